@@ -1,0 +1,60 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0"
+         xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.quorumlog</groupId>
+    <artifactId>quorumlog</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>integration-tests</artifactId>
+  <description>Tests with real processes, injected faults and stock Kafka clients.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.quorumlog</groupId>
+      <artifactId>admin</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.quorumlog</groupId>
+      <artifactId>broker</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.quorumlog</groupId>
+      <artifactId>client</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.quorumlog</groupId>
+      <artifactId>examples</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-clients</artifactId>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+          <systemPropertyVariables>
+            <quorumlog.root>${project.basedir}/..</quorumlog.root>
+          </systemPropertyVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,22 @@
+package dev.quorumlog.store;
+
+import java.util.List;
+
+/** All that one node keeps on disk. One thread writes; any thread reads. */
+public interface LogStore extends StoreReader, AutoCloseable {
+  /** Whose store this is. */
+  Identity identity();
+
+  /** Records, on disk, the cluster that this store belongs to from now on. */
+  void joinCluster(String clusterId);
+
+  /**
+   * Applies the changes in order, all or none, and returns once they are synced to disk.
+   *
+   * @throws StoreFailedException if they may not be; every later write then fails too
+   */
+  void write(List<Change> changes);
+
+  @Override
+  void close();
+}

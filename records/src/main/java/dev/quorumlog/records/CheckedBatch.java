@@ -1,0 +1,136 @@
+package dev.quorumlog.records;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.records.InvalidBatchException.Kind;
+import java.util.Objects;
+
+/**
+ * A producer's batch that has been verified, and whose bytes the broker owns and may patch. One
+ * thread uses it at a time.
+ */
+public final class CheckedBatch {
+  private final Region batch;
+  private BatchHeader header;
+  private boolean hasKeylessRecord;
+
+  private CheckedBatch(Region batch, BatchHeader header) {
+    this.batch = batch;
+    this.header = header;
+  }
+
+  /** Verifies that {@code owned} is exactly one batch. The caller must not touch it again. */
+  public static CheckedBatch check(byte[] owned) throws InvalidBatchException {
+    return check(owned, 0, owned.length);
+  }
+
+  /** Verifies that a region is exactly one batch. The caller must not touch that region again. */
+  public static CheckedBatch check(byte[] owned, int offset, int length)
+      throws InvalidBatchException {
+    Objects.checkFromIndexSize(offset, length, owned.length);
+    Region batch = new Region(owned, offset, length);
+    CheckedBatch checked = new CheckedBatch(batch, Envelope.verify(batch));
+    checked.checkHeader();
+    checked.checkRecords();
+    return checked;
+  }
+
+  /** The header as it stands, with whatever has been stamped on it so far. */
+  public BatchHeader header() {
+    return header;
+  }
+
+  public int sizeBytes() {
+    return batch.length();
+  }
+
+  /** A compacted topic refuses such a batch. */
+  public boolean hasKeylessRecord() {
+    return hasKeylessRecord;
+  }
+
+  /** A view of the batch as it stands, for forwarding it. A later patch shows through. */
+  public ByteString bytes() {
+    return batch.wrap();
+  }
+
+  /**
+   * Gives the batch its place in a log. The result shares this batch's bytes, so nothing may be
+   * patched while it is in use.
+   */
+  public ByteString stamp(long baseOffset, int leaderEpoch) {
+    Layout.putLong(batch.array(), batch.offset() + Layout.BASE_OFFSET, baseOffset);
+    Layout.putInt(batch.array(), batch.offset() + Layout.LEADER_EPOCH, leaderEpoch);
+    header = BatchHeader.of(batch);
+    return batch.wrap();
+  }
+
+  /** Makes {@code millis} the timestamp of every record. Call it before {@link #stamp}. */
+  public void setLogAppendTime(long millis) {
+    int attributes = header.attributes() | Layout.LOG_APPEND_TIME;
+    Layout.putShort(batch.array(), batch.offset() + Layout.ATTRIBUTES, attributes);
+    setMaxTimestamp(millis);
+  }
+
+  private void setMaxTimestamp(long millis) {
+    Layout.putLong(batch.array(), batch.offset() + Layout.MAX_TIMESTAMP, millis);
+    Layout.writeLengthAndCrc(batch);
+    header = BatchHeader.of(batch);
+  }
+
+  private void checkHeader() throws InvalidBatchException {
+    if ((header.attributes() & Layout.CONTROL) != 0) {
+      throw invalid("a producer may not write a control batch");
+    }
+    if ((header.attributes() & Layout.TRANSACTIONAL) != 0) {
+      throw invalid("the batch is transactional, and transactions are not supported");
+    }
+    if (header.hasLogAppendTime()) {
+      throw invalid("the batch claims a log append time, which only a broker may set");
+    }
+    int count = header.recordCount();
+    if (count <= 0) {
+      throw invalid("the batch states a count of " + count + " records: it needs at least one");
+    }
+    if (header.lastOffsetDelta() != count - 1) {
+      throw invalid(
+          "the batch states a count of "
+              + count
+              + " records, but a last offset delta of "
+              + header.lastOffsetDelta());
+    }
+    if (header.hasProducerId() && (header.producerEpoch() < 0 || header.baseSequence() < 0)) {
+      throw invalid("the batch has a producer id, but a negative producer epoch or sequence");
+    }
+  }
+
+  private void checkRecords() throws InvalidBatchException {
+    long baseTimestamp = header.baseTimestamp();
+    long maxTimestamp = Long.MIN_VALUE;
+    int count = header.recordCount();
+    try (RecordInput input = RecordInput.streamed(batch.from(Layout.RECORDS), header)) {
+      RecordScanner scanner = new RecordScanner(input);
+      for (int index = 0; index < count; index++) {
+        if (input.atEnd()) {
+          throw invalid("the batch states a count of " + count + " records, but holds " + index);
+        }
+        scanner.skipRecord();
+        if (scanner.offsetDelta() != index) {
+          throw invalid("record " + index + " has offset delta " + scanner.offsetDelta());
+        }
+        hasKeylessRecord |= !scanner.hasKey();
+        maxTimestamp = Math.max(maxTimestamp, baseTimestamp + scanner.timestampDelta());
+      }
+      if (!input.atEnd()) {
+        throw invalid("the batch states a count of " + count + " records, but holds more bytes");
+      }
+    }
+    // Some producers leave this field unset, and look-up by time depends on it.
+    if (maxTimestamp != header.maxTimestamp()) {
+      setMaxTimestamp(maxTimestamp);
+    }
+  }
+
+  private static InvalidBatchException invalid(String message) {
+    return new InvalidBatchException(Kind.INVALID, message);
+  }
+}

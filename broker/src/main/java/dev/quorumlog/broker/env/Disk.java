@@ -1,0 +1,34 @@
+package dev.quorumlog.broker.env;
+
+import dev.quorumlog.store.Change;
+import dev.quorumlog.store.StoreReader;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * A node's store, worked by other threads. If a write fails or a read finds damage, the node is
+ * never called again: its owner stops it.
+ */
+public interface Disk {
+  /**
+   * Queues changes. Writes are applied in order, each all or none, and many may share one sync.
+   * {@code Node.synced} then gets the highest sequence number that is on disk.
+   */
+  void write(long sequence, List<Change> changes);
+
+  /**
+   * Runs {@code read} on a reader thread, where it must touch no state of the node, and then {@code
+   * then} on the node's loop. The read sees every write reported as synced, and maybe later ones.
+   */
+  <T> void read(Function<StoreReader, T> read, Consumer<T> then);
+
+  /** Records the cluster's id in the store's identity, and returns once that is on disk. */
+  void joinCluster(String clusterId);
+
+  /** The volume's free bytes, as last measured. */
+  long freeBytes();
+
+  /** The volume's size. */
+  long totalBytes();
+}

@@ -1,0 +1,52 @@
+package dev.quorumlog.broker.group;
+
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.settings.ClusterSettings;
+import java.util.List;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** What a coordinator knows of its node and of the cluster, whose metadata may lag a little. */
+public interface CoordinatorContext {
+  /** A topic. One that is deleted and made again has another id. */
+  record Topic(long id, String name, int partitions) {}
+
+  /**
+   * An unclean election, after which offsets from {@code offset} on name other records.
+   *
+   * @param firstLeaderEpoch the lowest leader epoch of the new generation
+   */
+  record Cut(int generation, int firstLeaderEpoch, long offset) {}
+
+  int nodeId();
+
+  /** A clock that never steps, for sessions and timeouts. */
+  long nowMillis();
+
+  /** The cluster's wall time, which one node's clock cannot move. */
+  long clusterTimeMillis();
+
+  RandomGenerator random();
+
+  ClusterSettings settings();
+
+  @Nullable Topic topic(String name);
+
+  @Nullable Topic topic(long id);
+
+  /** A partition's unclean elections, oldest first. */
+  List<Cut> cuts(long topicId, int partition);
+
+  /** Rises whenever a topic is deleted or a cut is added. */
+  long metadataVersion();
+
+  /**
+   * Replies once this node's metadata is at least as new as the controller's was at the call. Only
+   * after that does a topic's absence prove that it was deleted.
+   */
+  void refreshMetadata(Reply<Long> reply);
+
+  /** Adds groups whose offsets were moved back to the loss report of that cut. Safe to repeat. */
+  void reportRewound(
+      long topicId, int partition, int generation, List<String> groups, Reply<Long> reply);
+}

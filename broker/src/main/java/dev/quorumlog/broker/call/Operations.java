@@ -68,71 +68,261 @@ import dev.quorumlog.v1.WriteResponse;
 /** The calls that doors make. The {@code quorumlog.v1} files say what each means. */
 public final class Operations {
   /** Reads from this node's replicas alone. */
-  public static final Operation<ReadRequest, ReadResponse> FETCH_BATCHES = new Operation<>("FetchBatches", Route.HERE, ReadRequest.getDefaultInstance(), ReadResponse.getDefaultInstance());
+  public static final Operation<ReadRequest, ReadResponse> FETCH_BATCHES =
+      new Operation<>(
+          "FetchBatches",
+          Route.HERE,
+          ReadRequest.getDefaultInstance(),
+          ReadResponse.getDefaultInstance());
 
   /** Writes unchecked batches to this node's replicas alone, for a node that forwards. */
-  public static final Operation<WriteRequest, WriteResponse> WRITE = new Operation<>("Write", Route.HERE, WriteRequest.getDefaultInstance(), WriteResponse.getDefaultInstance());
+  public static final Operation<WriteRequest, WriteResponse> WRITE =
+      new Operation<>(
+          "Write",
+          Route.HERE,
+          WriteRequest.getDefaultInstance(),
+          WriteResponse.getDefaultInstance());
 
   /** Asks this node's replicas alone. */
-  public static final Operation<ListOffsetsRequest, ListOffsetsResponse> LIST_OFFSETS = new Operation<>("ListOffsets", Route.HERE, ListOffsetsRequest.getDefaultInstance(), ListOffsetsResponse.getDefaultInstance());
+  public static final Operation<ListOffsetsRequest, ListOffsetsResponse> LIST_OFFSETS =
+      new Operation<>(
+          "ListOffsets",
+          Route.HERE,
+          ListOffsetsRequest.getDefaultInstance(),
+          ListOffsetsResponse.getDefaultInstance());
 
-  public static final Operation<MetadataRequest, MetadataResponse> METADATA = new Operation<>("Metadata", Route.HERE, MetadataRequest.getDefaultInstance(), MetadataResponse.getDefaultInstance());
+  public static final Operation<MetadataRequest, MetadataResponse> METADATA =
+      new Operation<>(
+          "Metadata",
+          Route.HERE,
+          MetadataRequest.getDefaultInstance(),
+          MetadataResponse.getDefaultInstance());
 
-  public static final Operation<InitProducerRequest, InitProducerResponse> INIT_PRODUCER = new Operation<>("InitProducer", Route.HERE, InitProducerRequest.getDefaultInstance(), InitProducerResponse.getDefaultInstance());
+  public static final Operation<InitProducerRequest, InitProducerResponse> INIT_PRODUCER =
+      new Operation<>(
+          "InitProducer",
+          Route.HERE,
+          InitProducerRequest.getDefaultInstance(),
+          InitProducerResponse.getDefaultInstance());
 
-  public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS = new Operation<>("DeleteRecords", Route.HERE, DeleteRecordsRequest.getDefaultInstance(), DeleteRecordsResponse.getDefaultInstance());
+  public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS =
+      new Operation<>(
+          "DeleteRecords",
+          Route.HERE,
+          DeleteRecordsRequest.getDefaultInstance(),
+          DeleteRecordsResponse.getDefaultInstance());
 
-  public static final Operation<DescribeSettingsRequest, DescribeSettingsResponse> DESCRIBE_SETTINGS = new Operation<>("DescribeSettings", Route.HERE, DescribeSettingsRequest.getDefaultInstance(), DescribeSettingsResponse.getDefaultInstance());
+  public static final Operation<DescribeSettingsRequest, DescribeSettingsResponse>
+      DESCRIBE_SETTINGS =
+          new Operation<>(
+              "DescribeSettings",
+              Route.HERE,
+              DescribeSettingsRequest.getDefaultInstance(),
+              DescribeSettingsResponse.getDefaultInstance());
 
-  public static final Operation<ClusterStatusRequest, ClusterStatusResponse> CLUSTER_STATUS = new Operation<>("ClusterStatus", Route.HERE, ClusterStatusRequest.getDefaultInstance(), ClusterStatusResponse.getDefaultInstance());
+  public static final Operation<ClusterStatusRequest, ClusterStatusResponse> CLUSTER_STATUS =
+      new Operation<>(
+          "ClusterStatus",
+          Route.HERE,
+          ClusterStatusRequest.getDefaultInstance(),
+          ClusterStatusResponse.getDefaultInstance());
 
-  public static final Operation<DescribeReplicasRequest, DescribeReplicasResponse> DESCRIBE_REPLICAS = new Operation<>("DescribeReplicas", Route.HERE, DescribeReplicasRequest.getDefaultInstance(), DescribeReplicasResponse.getDefaultInstance());
+  public static final Operation<DescribeReplicasRequest, DescribeReplicasResponse>
+      DESCRIBE_REPLICAS =
+          new Operation<>(
+              "DescribeReplicas",
+              Route.HERE,
+              DescribeReplicasRequest.getDefaultInstance(),
+              DescribeReplicasResponse.getDefaultInstance());
 
-  public static final Operation<ElectPreferredRequest, ElectPreferredResponse> ELECT_PREFERRED = new Operation<>("ElectPreferred", Route.HERE, ElectPreferredRequest.getDefaultInstance(), ElectPreferredResponse.getDefaultInstance());
+  public static final Operation<ElectPreferredRequest, ElectPreferredResponse> ELECT_PREFERRED =
+      new Operation<>(
+          "ElectPreferred",
+          Route.HERE,
+          ElectPreferredRequest.getDefaultInstance(),
+          ElectPreferredResponse.getDefaultInstance());
 
-  public static final Operation<ListLossesRequest, ListLossesResponse> LIST_LOSSES = new Operation<>("ListLosses", Route.HERE, ListLossesRequest.getDefaultInstance(), ListLossesResponse.getDefaultInstance());
+  public static final Operation<ListLossesRequest, ListLossesResponse> LIST_LOSSES =
+      new Operation<>(
+          "ListLosses",
+          Route.HERE,
+          ListLossesRequest.getDefaultInstance(),
+          ListLossesResponse.getDefaultInstance());
 
-  public static final Operation<ReadLossesRequest, ReadLossesResponse> READ_LOSSES = new Operation<>("ReadLosses", Route.HERE, ReadLossesRequest.getDefaultInstance(), ReadLossesResponse.getDefaultInstance());
+  public static final Operation<ReadLossesRequest, ReadLossesResponse> READ_LOSSES =
+      new Operation<>(
+          "ReadLosses",
+          Route.HERE,
+          ReadLossesRequest.getDefaultInstance(),
+          ReadLossesResponse.getDefaultInstance());
 
-  public static final Operation<RecoverClusterRequest, RecoverClusterResponse> RECOVER_CLUSTER = new Operation<>("RecoverCluster", Route.HERE, RecoverClusterRequest.getDefaultInstance(), RecoverClusterResponse.getDefaultInstance());
+  public static final Operation<RecoverClusterRequest, RecoverClusterResponse> RECOVER_CLUSTER =
+      new Operation<>(
+          "RecoverCluster",
+          Route.HERE,
+          RecoverClusterRequest.getDefaultInstance(),
+          RecoverClusterResponse.getDefaultInstance());
 
-  public static final Operation<ListGroupsRequest, ListGroupsResponse> LIST_GROUPS = new Operation<>("ListGroups", Route.HERE, ListGroupsRequest.getDefaultInstance(), ListGroupsResponse.getDefaultInstance());
+  public static final Operation<ListGroupsRequest, ListGroupsResponse> LIST_GROUPS =
+      new Operation<>(
+          "ListGroups",
+          Route.HERE,
+          ListGroupsRequest.getDefaultInstance(),
+          ListGroupsResponse.getDefaultInstance());
 
-  public static final Operation<CreateTopicsRequest, CreateTopicsResponse> CREATE_TOPICS = new Operation<>("CreateTopics", Route.CONTROLLER, CreateTopicsRequest.getDefaultInstance(), CreateTopicsResponse.getDefaultInstance());
+  public static final Operation<CreateTopicsRequest, CreateTopicsResponse> CREATE_TOPICS =
+      new Operation<>(
+          "CreateTopics",
+          Route.CONTROLLER,
+          CreateTopicsRequest.getDefaultInstance(),
+          CreateTopicsResponse.getDefaultInstance());
 
-  public static final Operation<AlterTopicRequest, AlterTopicResponse> ALTER_TOPIC = new Operation<>("AlterTopic", Route.CONTROLLER, AlterTopicRequest.getDefaultInstance(), AlterTopicResponse.getDefaultInstance());
+  public static final Operation<AlterTopicRequest, AlterTopicResponse> ALTER_TOPIC =
+      new Operation<>(
+          "AlterTopic",
+          Route.CONTROLLER,
+          AlterTopicRequest.getDefaultInstance(),
+          AlterTopicResponse.getDefaultInstance());
 
-  public static final Operation<DeleteTopicRequest, DeleteTopicResponse> DELETE_TOPIC = new Operation<>("DeleteTopic", Route.CONTROLLER, DeleteTopicRequest.getDefaultInstance(), DeleteTopicResponse.getDefaultInstance());
+  public static final Operation<DeleteTopicRequest, DeleteTopicResponse> DELETE_TOPIC =
+      new Operation<>(
+          "DeleteTopic",
+          Route.CONTROLLER,
+          DeleteTopicRequest.getDefaultInstance(),
+          DeleteTopicResponse.getDefaultInstance());
 
-  public static final Operation<AlterClusterSettingsRequest, AlterClusterSettingsResponse> ALTER_CLUSTER_SETTINGS = new Operation<>("AlterClusterSettings", Route.CONTROLLER, AlterClusterSettingsRequest.getDefaultInstance(), AlterClusterSettingsResponse.getDefaultInstance());
+  public static final Operation<AlterClusterSettingsRequest, AlterClusterSettingsResponse>
+      ALTER_CLUSTER_SETTINGS =
+          new Operation<>(
+              "AlterClusterSettings",
+              Route.CONTROLLER,
+              AlterClusterSettingsRequest.getDefaultInstance(),
+              AlterClusterSettingsResponse.getDefaultInstance());
 
-  public static final Operation<ElectUncleanRequest, ElectUncleanResponse> ELECT_UNCLEAN = new Operation<>("ElectUnclean", Route.CONTROLLER, ElectUncleanRequest.getDefaultInstance(), ElectUncleanResponse.getDefaultInstance());
+  public static final Operation<ElectUncleanRequest, ElectUncleanResponse> ELECT_UNCLEAN =
+      new Operation<>(
+          "ElectUnclean",
+          Route.CONTROLLER,
+          ElectUncleanRequest.getDefaultInstance(),
+          ElectUncleanResponse.getDefaultInstance());
 
-  public static final Operation<ReassignRequest, ReassignResponse> REASSIGN = new Operation<>("Reassign", Route.CONTROLLER, ReassignRequest.getDefaultInstance(), ReassignResponse.getDefaultInstance());
+  public static final Operation<ReassignRequest, ReassignResponse> REASSIGN =
+      new Operation<>(
+          "Reassign",
+          Route.CONTROLLER,
+          ReassignRequest.getDefaultInstance(),
+          ReassignResponse.getDefaultInstance());
 
-  public static final Operation<DecommissionRequest, DecommissionResponse> DECOMMISSION = new Operation<>("Decommission", Route.CONTROLLER, DecommissionRequest.getDefaultInstance(), DecommissionResponse.getDefaultInstance());
+  public static final Operation<DecommissionRequest, DecommissionResponse> DECOMMISSION =
+      new Operation<>(
+          "Decommission",
+          Route.CONTROLLER,
+          DecommissionRequest.getDefaultInstance(),
+          DecommissionResponse.getDefaultInstance());
 
-  public static final Operation<RebalanceRequest, RebalanceResponse> REBALANCE = new Operation<>("Rebalance", Route.CONTROLLER, RebalanceRequest.getDefaultInstance(), RebalanceResponse.getDefaultInstance());
+  public static final Operation<RebalanceRequest, RebalanceResponse> REBALANCE =
+      new Operation<>(
+          "Rebalance",
+          Route.CONTROLLER,
+          RebalanceRequest.getDefaultInstance(),
+          RebalanceResponse.getDefaultInstance());
 
-  public static final Operation<JoinGroupRequest, JoinGroupResponse> JOIN_GROUP = new Operation<>("JoinGroup", Route.COORDINATOR, JoinGroupRequest.getDefaultInstance(), JoinGroupResponse.getDefaultInstance());
+  public static final Operation<JoinGroupRequest, JoinGroupResponse> JOIN_GROUP =
+      new Operation<>(
+          "JoinGroup",
+          Route.COORDINATOR,
+          JoinGroupRequest.getDefaultInstance(),
+          JoinGroupResponse.getDefaultInstance());
 
-  public static final Operation<SyncGroupRequest, SyncGroupResponse> SYNC_GROUP = new Operation<>("SyncGroup", Route.COORDINATOR, SyncGroupRequest.getDefaultInstance(), SyncGroupResponse.getDefaultInstance());
+  public static final Operation<SyncGroupRequest, SyncGroupResponse> SYNC_GROUP =
+      new Operation<>(
+          "SyncGroup",
+          Route.COORDINATOR,
+          SyncGroupRequest.getDefaultInstance(),
+          SyncGroupResponse.getDefaultInstance());
 
-  public static final Operation<HeartbeatRequest, HeartbeatResponse> HEARTBEAT = new Operation<>("Heartbeat", Route.COORDINATOR, HeartbeatRequest.getDefaultInstance(), HeartbeatResponse.getDefaultInstance());
+  public static final Operation<HeartbeatRequest, HeartbeatResponse> HEARTBEAT =
+      new Operation<>(
+          "Heartbeat",
+          Route.COORDINATOR,
+          HeartbeatRequest.getDefaultInstance(),
+          HeartbeatResponse.getDefaultInstance());
 
-  public static final Operation<LeaveGroupRequest, LeaveGroupResponse> LEAVE_GROUP = new Operation<>("LeaveGroup", Route.COORDINATOR, LeaveGroupRequest.getDefaultInstance(), LeaveGroupResponse.getDefaultInstance());
+  public static final Operation<LeaveGroupRequest, LeaveGroupResponse> LEAVE_GROUP =
+      new Operation<>(
+          "LeaveGroup",
+          Route.COORDINATOR,
+          LeaveGroupRequest.getDefaultInstance(),
+          LeaveGroupResponse.getDefaultInstance());
 
-  public static final Operation<CommitOffsetsRequest, CommitOffsetsResponse> COMMIT_OFFSETS = new Operation<>("CommitOffsets", Route.COORDINATOR, CommitOffsetsRequest.getDefaultInstance(), CommitOffsetsResponse.getDefaultInstance());
+  public static final Operation<CommitOffsetsRequest, CommitOffsetsResponse> COMMIT_OFFSETS =
+      new Operation<>(
+          "CommitOffsets",
+          Route.COORDINATOR,
+          CommitOffsetsRequest.getDefaultInstance(),
+          CommitOffsetsResponse.getDefaultInstance());
 
-  public static final Operation<FetchOffsetsRequest, FetchOffsetsResponse> FETCH_OFFSETS = new Operation<>("FetchOffsets", Route.COORDINATOR, FetchOffsetsRequest.getDefaultInstance(), FetchOffsetsResponse.getDefaultInstance());
+  public static final Operation<FetchOffsetsRequest, FetchOffsetsResponse> FETCH_OFFSETS =
+      new Operation<>(
+          "FetchOffsets",
+          Route.COORDINATOR,
+          FetchOffsetsRequest.getDefaultInstance(),
+          FetchOffsetsResponse.getDefaultInstance());
 
-  public static final Operation<DeleteOffsetsRequest, DeleteOffsetsResponse> DELETE_OFFSETS = new Operation<>("DeleteOffsets", Route.COORDINATOR, DeleteOffsetsRequest.getDefaultInstance(), DeleteOffsetsResponse.getDefaultInstance());
+  public static final Operation<DeleteOffsetsRequest, DeleteOffsetsResponse> DELETE_OFFSETS =
+      new Operation<>(
+          "DeleteOffsets",
+          Route.COORDINATOR,
+          DeleteOffsetsRequest.getDefaultInstance(),
+          DeleteOffsetsResponse.getDefaultInstance());
 
-  public static final Operation<DescribeGroupRequest, DescribeGroupResponse> DESCRIBE_GROUP = new Operation<>("DescribeGroup", Route.COORDINATOR, DescribeGroupRequest.getDefaultInstance(), DescribeGroupResponse.getDefaultInstance());
+  public static final Operation<DescribeGroupRequest, DescribeGroupResponse> DESCRIBE_GROUP =
+      new Operation<>(
+          "DescribeGroup",
+          Route.COORDINATOR,
+          DescribeGroupRequest.getDefaultInstance(),
+          DescribeGroupResponse.getDefaultInstance());
 
-  public static final Operation<DeleteGroupRequest, DeleteGroupResponse> DELETE_GROUP = new Operation<>("DeleteGroup", Route.COORDINATOR, DeleteGroupRequest.getDefaultInstance(), DeleteGroupResponse.getDefaultInstance());
+  public static final Operation<DeleteGroupRequest, DeleteGroupResponse> DELETE_GROUP =
+      new Operation<>(
+          "DeleteGroup",
+          Route.COORDINATOR,
+          DeleteGroupRequest.getDefaultInstance(),
+          DeleteGroupResponse.getDefaultInstance());
 
-  public static final ImmutableList<Operation<?, ?>> ALL = ImmutableList.of(FETCH_BATCHES, WRITE, LIST_OFFSETS, METADATA, INIT_PRODUCER, DELETE_RECORDS, DESCRIBE_SETTINGS, CLUSTER_STATUS, DESCRIBE_REPLICAS, ELECT_PREFERRED, LIST_LOSSES, READ_LOSSES, RECOVER_CLUSTER, LIST_GROUPS, CREATE_TOPICS, ALTER_TOPIC, DELETE_TOPIC, ALTER_CLUSTER_SETTINGS, ELECT_UNCLEAN, REASSIGN, DECOMMISSION, REBALANCE, JOIN_GROUP, SYNC_GROUP, HEARTBEAT, LEAVE_GROUP, COMMIT_OFFSETS, FETCH_OFFSETS, DELETE_OFFSETS, DESCRIBE_GROUP, DELETE_GROUP);
+  public static final ImmutableList<Operation<?, ?>> ALL =
+      ImmutableList.of(
+          FETCH_BATCHES,
+          WRITE,
+          LIST_OFFSETS,
+          METADATA,
+          INIT_PRODUCER,
+          DELETE_RECORDS,
+          DESCRIBE_SETTINGS,
+          CLUSTER_STATUS,
+          DESCRIBE_REPLICAS,
+          ELECT_PREFERRED,
+          LIST_LOSSES,
+          READ_LOSSES,
+          RECOVER_CLUSTER,
+          LIST_GROUPS,
+          CREATE_TOPICS,
+          ALTER_TOPIC,
+          DELETE_TOPIC,
+          ALTER_CLUSTER_SETTINGS,
+          ELECT_UNCLEAN,
+          REASSIGN,
+          DECOMMISSION,
+          REBALANCE,
+          JOIN_GROUP,
+          SYNC_GROUP,
+          HEARTBEAT,
+          LEAVE_GROUP,
+          COMMIT_OFFSETS,
+          FETCH_OFFSETS,
+          DELETE_OFFSETS,
+          DESCRIBE_GROUP,
+          DELETE_GROUP);
 
   private Operations() {}
 }

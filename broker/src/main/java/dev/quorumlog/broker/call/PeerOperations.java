@@ -17,23 +17,69 @@ import dev.quorumlog.v1.RecoverClusterResponse;
 
 /** The calls that only nodes make. */
 public final class PeerOperations {
-  public static final Operation<ReplicaRequests, ReplicaAnswers> REPLICA_REQUESTS = new Operation<>("ReplicaRequests", Route.CONTROLLER, ReplicaRequests.getDefaultInstance(), ReplicaAnswers.getDefaultInstance());
+  public static final Operation<ReplicaRequests, ReplicaAnswers> REPLICA_REQUESTS =
+      new Operation<>(
+          "ReplicaRequests",
+          Route.CONTROLLER,
+          ReplicaRequests.getDefaultInstance(),
+          ReplicaAnswers.getDefaultInstance());
 
-  public static final Operation<Done, Done> CREATE_OFFSET_GROUPS = new Operation<>("CreateOffsetGroups", Route.CONTROLLER, Done.getDefaultInstance(), Done.getDefaultInstance());
+  public static final Operation<Done, Done> CREATE_OFFSET_GROUPS =
+      new Operation<>(
+          "CreateOffsetGroups",
+          Route.CONTROLLER,
+          Done.getDefaultInstance(),
+          Done.getDefaultInstance());
 
-  public static final Operation<RecoverGroupsRequest, RecoverClusterResponse> RECOVER_GROUPS = new Operation<>("RecoverGroups", Route.CONTROLLER, RecoverGroupsRequest.getDefaultInstance(), RecoverClusterResponse.getDefaultInstance());
+  public static final Operation<RecoverGroupsRequest, RecoverClusterResponse> RECOVER_GROUPS =
+      new Operation<>(
+          "RecoverGroups",
+          Route.CONTROLLER,
+          RecoverGroupsRequest.getDefaultInstance(),
+          RecoverClusterResponse.getDefaultInstance());
 
-  public static final Operation<RewoundGroupsRequest, Done> REWOUND_GROUPS = new Operation<>("RewoundGroups", Route.CONTROLLER, RewoundGroupsRequest.getDefaultInstance(), Done.getDefaultInstance());
+  public static final Operation<RewoundGroupsRequest, Done> REWOUND_GROUPS =
+      new Operation<>(
+          "RewoundGroups",
+          Route.CONTROLLER,
+          RewoundGroupsRequest.getDefaultInstance(),
+          Done.getDefaultInstance());
 
-  public static final Operation<InspectRequest, InspectResponse> INSPECT = new Operation<>("Inspect", Route.HERE, InspectRequest.getDefaultInstance(), InspectResponse.getDefaultInstance());
+  public static final Operation<InspectRequest, InspectResponse> INSPECT =
+      new Operation<>(
+          "Inspect",
+          Route.HERE,
+          InspectRequest.getDefaultInstance(),
+          InspectResponse.getDefaultInstance());
 
-  public static final Operation<SeizeControllerRequest, Done> SEIZE_CONTROLLER = new Operation<>("SeizeController", Route.HERE, SeizeControllerRequest.getDefaultInstance(), Done.getDefaultInstance());
+  public static final Operation<SeizeControllerRequest, Done> SEIZE_CONTROLLER =
+      new Operation<>(
+          "SeizeController",
+          Route.HERE,
+          SeizeControllerRequest.getDefaultInstance(),
+          Done.getDefaultInstance());
 
-  public static final Operation<ListHostedGroupsRequest, ListGroupsResponse> LIST_HOSTED_GROUPS = new Operation<>("ListHostedGroups", Route.HERE, ListHostedGroupsRequest.getDefaultInstance(), ListGroupsResponse.getDefaultInstance());
+  public static final Operation<ListHostedGroupsRequest, ListGroupsResponse> LIST_HOSTED_GROUPS =
+      new Operation<>(
+          "ListHostedGroups",
+          Route.HERE,
+          ListHostedGroupsRequest.getDefaultInstance(),
+          ListGroupsResponse.getDefaultInstance());
 
-  public static final Operation<Done, RefillResponse> REFILLS = new Operation<>("Refills", Route.HERE, Done.getDefaultInstance(), RefillResponse.getDefaultInstance());
+  public static final Operation<Done, RefillResponse> REFILLS =
+      new Operation<>(
+          "Refills", Route.HERE, Done.getDefaultInstance(), RefillResponse.getDefaultInstance());
 
-  public static final ImmutableList<Operation<?, ?>> ALL = ImmutableList.of(REPLICA_REQUESTS, CREATE_OFFSET_GROUPS, RECOVER_GROUPS, REWOUND_GROUPS, INSPECT, SEIZE_CONTROLLER, LIST_HOSTED_GROUPS, REFILLS);
+  public static final ImmutableList<Operation<?, ?>> ALL =
+      ImmutableList.of(
+          REPLICA_REQUESTS,
+          CREATE_OFFSET_GROUPS,
+          RECOVER_GROUPS,
+          REWOUND_GROUPS,
+          INSPECT,
+          SEIZE_CONTROLLER,
+          LIST_HOSTED_GROUPS,
+          REFILLS);
 
   private PeerOperations() {}
 }

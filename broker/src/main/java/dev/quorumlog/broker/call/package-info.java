@@ -1,5 +1,6 @@
 /**
- * The calls that a node answers, and how it refuses them. Pure values, shared by the doors and the node.
+ * The calls that a node answers, and how it refuses them. Pure values, shared by the doors and the
+ * node.
  */
 @NullMarked
 package dev.quorumlog.broker.call;

@@ -1,5 +1,6 @@
 /**
- * Decides changes to the cluster's metadata, on the node that leads the controller's group. Pure; runs on the node's loop.
+ * Decides changes to the cluster's metadata, on the node that leads the controller's group. Pure;
+ * runs on the node's loop.
  */
 @NullMarked
 package dev.quorumlog.broker.controller;

@@ -1,5 +1,6 @@
 /**
- * A log of record batches on one replica: writes, reads, producers and cleaning. Pure; runs on the node's loop.
+ * A log of record batches on one replica: writes, reads, producers and cleaning. Pure; runs on the
+ * node's loop.
  */
 @NullMarked
 package dev.quorumlog.broker.partition;

@@ -1,5 +1,6 @@
 /**
- * A replicated map of rows, on which the controller and the group coordinators are built. Pure; runs on the node's loop.
+ * A replicated map of rows, on which the controller and the group coordinators are built. Pure;
+ * runs on the node's loop.
  */
 @NullMarked
 package dev.quorumlog.broker.table;

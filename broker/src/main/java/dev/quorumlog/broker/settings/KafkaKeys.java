@@ -1,0 +1,147 @@
+package dev.quorumlog.broker.settings;
+
+import static dev.quorumlog.broker.settings.ValueType.FLAG;
+import static dev.quorumlog.broker.settings.ValueType.between;
+import static dev.quorumlog.broker.settings.ValueType.intFrom;
+import static dev.quorumlog.broker.settings.ValueType.longFrom;
+import static dev.quorumlog.broker.settings.ValueType.oneOf;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.collect.ImmutableSortedMap;
+import com.google.common.collect.ImmutableSortedSet;
+import dev.quorumlog.broker.settings.ValueType.Fraction;
+import dev.quorumlog.broker.settings.ValueType.Line;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** Kafka's keys that are not in the table: those that can be ignored, and those that cannot. */
+final class KafkaKeys {
+  /** A key that makes a promise in Kafka. Only the value that promises nothing more is taken. */
+  record Fixed(ValueType type, String reason) {}
+
+  /** Topic keys that only tune Kafka's storage. They are checked and stored, and have no effect. */
+  static final ImmutableSortedMap<String, ValueType> TOPIC_TUNING =
+      ImmutableSortedMap.<String, ValueType>naturalOrder()
+          .put("compression.gzip.level", between(-1, 9))
+          .put("compression.lz4.level", between(1, 17))
+          .put("compression.zstd.level", between(-131_072, 22))
+          .put("file.delete.delay.ms", longFrom(0))
+          .put("flush.messages", longFrom(1))
+          .put("flush.ms", longFrom(0))
+          .put("follower.replication.throttled.replicas", new Line(32_767))
+          .put("index.interval.bytes", intFrom(0))
+          .put("leader.replication.throttled.replicas", new Line(32_767))
+          .put("local.retention.bytes", longFrom(-2))
+          .put("local.retention.ms", longFrom(-2))
+          .put("message.downconversion.enable", FLAG)
+          .put("message.format.version", new Line(32))
+          .put("min.cleanable.dirty.ratio", new Fraction())
+          .put("preallocate", FLAG)
+          .put("remote.copy.lag.bytes", longFrom(-1))
+          .put("remote.copy.lag.ms", longFrom(-1))
+          .put("remote.log.copy.disable", FLAG)
+          .put("remote.log.delete.on.disable", FLAG)
+          .put("segment.bytes", intFrom(14))
+          .put("segment.index.bytes", intFrom(4))
+          .put("segment.jitter.ms", longFrom(0))
+          .put("segment.ms", longFrom(1))
+          .buildOrThrow();
+
+  private static final ValueType UNLIMITED = longFrom(Long.MAX_VALUE);
+  private static final Fixed COMPRESSION =
+      new Fixed(oneOf("producer"), "batches are stored as the producer compressed them");
+  private static final Fixed COMPACTION_DEADLINE =
+      new Fixed(UNLIMITED, "compaction keeps no deadline");
+  private static final Fixed OLD_TIMESTAMPS =
+      new Fixed(UNLIMITED, "old timestamps are always accepted");
+  private static final Fixed REMOTE_STORAGE =
+      new Fixed(oneOf("false"), "there is no tiered storage");
+  private static final Fixed INFLATED_SIZE =
+      new Fixed(between(2_147_483_639, 2_147_483_639), "the limit on an inflated batch is fixed");
+
+  static final ImmutableSortedMap<String, Fixed> TOPIC_FIXED =
+      ImmutableSortedMap.<String, Fixed>naturalOrder()
+          .put("compression.type", COMPRESSION)
+          .put(
+              "errors.deadletterqueue.group.enable",
+              new Fixed(oneOf("false"), "there are no share groups"))
+          .put("max.compaction.lag.ms", COMPACTION_DEADLINE)
+          .put("max.decompressed.message.bytes", INFLATED_SIZE)
+          .put("message.timestamp.before.max.ms", OLD_TIMESTAMPS)
+          .put("message.timestamp.difference.max.ms", OLD_TIMESTAMPS)
+          .put("remote.storage.enable", REMOTE_STORAGE)
+          .buildOrThrow();
+
+  static final ImmutableSortedMap<String, Fixed> BROKER_FIXED =
+      ImmutableSortedMap.<String, Fixed>naturalOrder()
+          .put("compression.type", COMPRESSION)
+          .put("delete.topic.enable", new Fixed(oneOf("true"), "topics can always be deleted"))
+          .put("log.cleaner.max.compaction.lag.ms", COMPACTION_DEADLINE)
+          .put("log.message.timestamp.before.max.ms", OLD_TIMESTAMPS)
+          .put("log.message.timestamp.difference.max.ms", OLD_TIMESTAMPS)
+          .put("max.decompressed.message.bytes", INFLATED_SIZE)
+          .put("remote.log.storage.system.enable", REMOTE_STORAGE)
+          .put(
+              "security.inter.broker.protocol",
+              new Fixed(oneOf("PLAINTEXT"), "there is no TLS or authentication"))
+          .buildOrThrow();
+
+  /** Broker keys with no meaning here. One that ends in a dot stands for all that start with it. */
+  static final ImmutableSortedSet<String> BROKER_IGNORED =
+      ImmutableSortedSet.copyOf(
+          Splitter.on(CharMatcher.whitespace())
+              .omitEmptyStrings()
+              .split(
+                  """
+          background.threads broker.heartbeat.interval.ms broker.id.generation.enable
+          broker.session.timeout.ms compression.gzip.level compression.lz4.level
+          compression.zstd.level confluent. connections.max.idle.ms controlled.shutdown.
+          controller.listener.names controller.quorum.append.linger.ms
+          controller.quorum.election.backoff.max.ms controller.quorum.election.timeout.ms
+          controller.quorum.fetch.timeout.ms controller.quorum.request.timeout.ms
+          controller.quorum.retry.backoff.ms controller.socket.timeout.ms
+          delete.records.purgatory.purge.interval.requests fetch.max.bytes
+          fetch.purgatory.purge.interval.requests follower.replication.throttled.rate
+          group.consumer. group.coordinator. group.share. group.streams.
+          inter.broker.listener.name inter.broker.protocol.version kafka.metrics.
+          leader.imbalance. leader.replication.throttled.rate listener.security.protocol.map
+          log.cleaner.backoff.ms log.cleaner.dedupe.buffer.size log.cleaner.enable log.cleaner.io.
+          log.cleaner.min.cleanable.ratio log.cleaner.threads log.flush. log.index.
+          log.local.retention. log.message.downconversion.enable log.message.format.version
+          log.preallocate log.roll. log.segment. max.incremental.fetch.session.cache.slots
+          metadata.log. metadata.max. metric.reporters metrics. num.io.threads num.network.threads
+          num.recovery.threads.per.data.dir num.replica.alter.log.dirs.threads num.replica.fetchers
+          offsets.commit. offsets.load.buffer.size offsets.retention.check.interval.ms
+          offsets.topic.compression.codec offsets.topic.segment.bytes
+          producer.id.expiration.check.interval.ms producer.purgatory.purge.interval.requests
+          queued.max. quota.window. replica.alter.log.dirs.io.max.bytes.per.second replica.fetch.
+          replica.high.watermark.checkpoint.interval.ms replica.selector.class replica.socket.
+          replication.quota. request.timeout.ms reserved.broker.max.id share.coordinator. socket.
+          transaction. transactional.id.expiration.ms zookeeper.
+          """));
+
+  /** Ignoring one of these would leave a cluster open that its operator takes for locked. */
+  private static final Pattern SECURITY =
+      Pattern.compile(
+          "(ssl|sasl|authorizer|principal|listener\\.name|delegation\\.token)\\..*|super\\.users|allow\\.everyone\\..*");
+
+  private KafkaKeys() {}
+
+  static boolean isIgnoredOnBroker(String key) {
+    return BROKER_IGNORED.stream()
+        .anyMatch(known -> known.endsWith(".") ? key.startsWith(known) : key.equals(known));
+  }
+
+  /** Why no value of a broker key can be taken, if that is so. */
+  static Optional<String> refusalOnBroker(String key) {
+    if (SECURITY.matcher(key).matches()) {
+      return Optional.of(
+          "there is no TLS or authentication. Remove it, and keep the ports private");
+    }
+    if (key.equals("controller.quorum.bootstrap.servers")) {
+      return Optional.of("list the controllers in controller.quorum.voters, as id@host:port");
+    }
+    return Optional.empty();
+  }
+}

@@ -1,0 +1,284 @@
+package dev.quorumlog.broker.settings;
+
+import static dev.quorumlog.broker.settings.ValueType.FLAG;
+import static dev.quorumlog.broker.settings.ValueType.between;
+import static dev.quorumlog.broker.settings.ValueType.intFrom;
+import static dev.quorumlog.broker.settings.ValueType.longFrom;
+import static dev.quorumlog.broker.settings.ValueType.oneOf;
+import static dev.quorumlog.broker.settings.ValueType.someOf;
+
+import dev.quorumlog.broker.settings.ValueType.Line;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** The table of settings. Validation, descriptions and the reference page all come from it. */
+enum Setting {
+  BROKER_ID(
+      node("broker.id", "node.id"),
+      intFrom(0),
+      "",
+      "This node's number, unique in the cluster. Required."),
+  LOG_DIRS(
+      node("log.dirs", "log.dir"),
+      new Line(4096),
+      "",
+      "The one directory that holds this node's data. Required."),
+  LISTENERS(
+      node("listeners"),
+      new Line(4096),
+      "",
+      "Addresses to bind, as NAME://host:port with commas between. The names are KAFKA (or PLAINTEXT), GRPC, HTTP"
+          + " and PEER (or CONTROLLER). One that is left out binds 127.0.0.1 on 9092, 9192, 9292 or 9392;"
+          + " PEER first tries this node's entry in controller.quorum.voters."),
+  ADVERTISED_LISTENERS(
+      node("advertised.listeners"),
+      new Line(4096),
+      "",
+      "Addresses that clients and other nodes are told to use, in the same form. Unset: those of listeners."),
+  VOTERS(
+      node("controller.quorum.voters"),
+      new Line(4096),
+      "",
+      "The founding controllers, as id@host:port of their PEER listeners with commas between. It founds a cluster"
+          + " once, and is afterwards a list of addresses to try. Unset: this node alone."),
+  ROLES(
+      node("process.roles"),
+      someOf("broker", "controller"),
+      "broker,controller",
+      "A broker holds partitions. A controller may hold a seat in the group that keeps the metadata."),
+  RACK(
+      node("broker.rack"),
+      new Line(255),
+      "",
+      "This node's rack or zone. A partition's replicas are spread across racks."),
+  PEER_TIMEOUT(
+      node("peer.timeout.ms"),
+      between(100, 600_000),
+      "1500",
+      "How long another node may be silent before it is taken for dead."),
+  STORE_MEMORY(
+      node("store.memory.bytes"),
+      longFrom(16L << 20),
+      "268435456",
+      "Memory outside the heap for the store's write buffers and cache."),
+  DISK_RESERVE(
+      node("disk.reserve.bytes"),
+      longFrom(0),
+      "268435456",
+      "Produce is refused when the disk has less than this free, so that reading and deleting still work."),
+  MAX_CONNECTIONS(
+      node("max.connections"),
+      intFrom(1),
+      "10000",
+      "The most client connections that a listener holds."),
+
+  NUM_PARTITIONS(
+      cluster("num.partitions"),
+      between(1, 100_000),
+      "1",
+      "Partitions of a topic that is created without a count."),
+  DEFAULT_REPLICATION_FACTOR(
+      cluster("default.replication.factor"),
+      between(1, 7),
+      "",
+      "Replicas of a topic that is created without a count. Unset: 3, or the number of brokers if fewer."),
+  AUTO_CREATE_TOPICS(
+      cluster("auto.create.topics.enable"),
+      FLAG,
+      "true",
+      "Whether a producer, or a Kafka Metadata request that allows it, creates a missing topic."),
+  AUTO_LEADER_REBALANCE(
+      cluster("auto.leader.rebalance.enable"),
+      FLAG,
+      "true",
+      "Whether leadership returns to a partition's first replica once that is in sync."),
+  REPLICA_LAG(
+      cluster("replica.lag.time.max.ms"),
+      intFrom(100),
+      "10000",
+      "How long a replica may stay behind before it leaves the in-sync set."),
+  MOVE_RATE(
+      cluster("replica.move.max.bytes.per.second"),
+      longFrom(1024),
+      "104857600",
+      "The rate at which a broker fills new replicas."),
+  QUARANTINE_MAX(
+      cluster("quarantine.max.bytes"),
+      longFrom(0),
+      "268435456",
+      "How much a broker keeps of the records that unclean elections discarded."),
+  RETENTION_CHECK(
+      cluster("log.retention.check.interval.ms"),
+      intFrom(1),
+      "30000",
+      "How often retention is applied."),
+  PRODUCER_EXPIRY(
+      cluster("producer.id.expiration.ms"),
+      intFrom(1),
+      "86400000",
+      "How long a partition remembers an idle producer, in order to recognise its retries."),
+  OFFSETS_PARTITIONS(
+      cluster("offsets.topic.num.partitions"),
+      between(1, 1000),
+      "12",
+      "Internal groups that hold committed offsets. Read once, when they are created."),
+  OFFSETS_REPLICATION_FACTOR(
+      cluster("offsets.topic.replication.factor"),
+      between(1, 7),
+      "",
+      "Copies of committed offsets. Unset: they grow by themselves to 3, or to the number of brokers if fewer."),
+  OFFSETS_RETENTION(
+      cluster("offsets.retention.minutes"),
+      intFrom(1),
+      "",
+      "How long a group with no members keeps its offsets. Unset: until the group or the topic is deleted."),
+  OFFSET_METADATA_MAX(
+      cluster("offset.metadata.max.bytes"),
+      between(0, 32_767),
+      "4096",
+      "The longest note that may be committed with an offset."),
+  GROUP_MIN_SESSION(
+      cluster("group.min.session.timeout.ms"),
+      intFrom(1),
+      "6000",
+      "The shortest session timeout that a group member may ask for."),
+  GROUP_MAX_SESSION(
+      cluster("group.max.session.timeout.ms"),
+      intFrom(1),
+      "1800000",
+      "The longest session timeout that a group member may ask for."),
+  GROUP_INITIAL_DELAY(
+      cluster("group.initial.rebalance.delay.ms"),
+      intFrom(0),
+      "0",
+      "How long an empty group waits for more members before its first assignment."),
+  GROUP_MAX_SIZE(
+      cluster("group.max.size"), intFrom(1), "10000", "The most members that a group may have."),
+
+  MIN_INSYNC_REPLICAS(
+      topic("min.insync.replicas", "min.insync.replicas"),
+      intFrom(1),
+      "",
+      "The fewest disks that hold a record before acks=all is answered. Unset: half the replicas, rounded up."),
+  UNCLEAN_ELECTION(
+      topic("unclean.leader.election.enable", "unclean.leader.election.enable"),
+      FLAG,
+      "false",
+      "Whether a replica that may lack committed records can lead when no other can. This can lose records."),
+  RETENTION_MILLIS(
+      topic("retention.ms", "log.retention.ms"),
+      longFrom(-1),
+      "604800000",
+      "How long records are kept; -1 for no limit."),
+  RETENTION_BYTES(
+      topic("retention.bytes", "log.retention.bytes"),
+      longFrom(-1),
+      "-1",
+      "How much each partition keeps; -1 for no limit."),
+  MAX_MESSAGE_BYTES(
+      topic("max.message.bytes", "message.max.bytes"),
+      between(0, 64 << 20),
+      "1048576",
+      "The largest record batch that is accepted, after compression."),
+  CLEANUP_POLICY(
+      topic("cleanup.policy", "log.cleanup.policy"),
+      someOf("delete", "compact"),
+      "delete",
+      "delete drops records that are past retention; compact keeps the last record of each key."),
+  DELETE_RETENTION(
+      topic("delete.retention.ms", "log.cleaner.delete.retention.ms"),
+      longFrom(0),
+      "86400000",
+      "How long compaction keeps a tombstone."),
+  MIN_COMPACTION_LAG(
+      topic("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms"),
+      longFrom(0),
+      "0",
+      "How long a new record is safe from compaction."),
+  TIMESTAMP_TYPE(
+      topic("message.timestamp.type", "log.message.timestamp.type"),
+      oneOf("CreateTime", "LogAppendTime"),
+      "CreateTime",
+      "Whether a record carries the producer's time or the leader's."),
+  TIMESTAMP_AFTER_MAX(
+      topic("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms"),
+      longFrom(0),
+      "9223372036854775807",
+      "How far a producer's timestamp may lie ahead of the leader's clock.");
+
+  /** The narrowest place where a setting may be given. Each also works in the ones before it. */
+  enum Scope {
+    NODE,
+    CLUSTER,
+    TOPIC
+  }
+
+  private record Names(Scope scope, String key, String otherKey) {}
+
+  private final Scope scope;
+  private final String key;
+  private final String otherKey;
+
+  private final ValueType type;
+  private final String defaultValue;
+  private final String description;
+
+  Setting(Names names, ValueType type, String defaultValue, String description) {
+    this.scope = names.scope();
+    this.key = names.key();
+    this.otherKey = names.otherKey();
+    this.type = type;
+    this.defaultValue = defaultValue;
+    this.description = description;
+  }
+
+  private static Names node(String key) {
+    return node(key, key);
+  }
+
+  private static Names node(String key, String alias) {
+    return new Names(Scope.NODE, key, alias);
+  }
+
+  private static Names cluster(String key) {
+    return new Names(Scope.CLUSTER, key, key);
+  }
+
+  private static Names topic(String topicKey, String clusterKey) {
+    return new Names(Scope.TOPIC, clusterKey, topicKey);
+  }
+
+  Scope scope() {
+    return scope;
+  }
+
+  /** The name in a node's file and on the cluster. */
+  String key() {
+    return key;
+  }
+
+  /** The name on a topic; or, for a node's setting, an alias. Often the same as {@link #key}. */
+  String otherKey() {
+    return otherKey;
+  }
+
+  ValueType type() {
+    return type;
+  }
+
+  /** Empty if there is no fixed default. */
+  String defaultValue() {
+    return defaultValue;
+  }
+
+  String description() {
+    return description;
+  }
+
+  /** Finds a setting by either of its names. */
+  static Optional<Setting> named(String name) {
+    return Arrays.stream(values())
+        .filter(setting -> setting.key.equals(name) || setting.otherKey.equals(name))
+        .findFirst();
+  }
+}

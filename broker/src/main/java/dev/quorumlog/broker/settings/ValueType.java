@@ -1,0 +1,117 @@
+package dev.quorumlog.broker.settings;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.collect.ImmutableList;
+import com.google.common.primitives.Doubles;
+import com.google.common.primitives.Longs;
+import java.util.Optional;
+import java.util.TreeSet;
+
+/** The values that a setting takes. */
+sealed interface ValueType {
+  ValueType FLAG = oneOf("true", "false");
+
+  /** The one spelling that is stored, or empty if the text is not of this type. */
+  Optional<String> canonical(String text);
+
+  /** Completes "must be ...". */
+  String expected();
+
+  static ValueType between(long min, long max) {
+    return new Whole(min, max);
+  }
+
+  static ValueType intFrom(int min) {
+    return new Whole(min, Integer.MAX_VALUE);
+  }
+
+  static ValueType longFrom(long min) {
+    return new Whole(min, Long.MAX_VALUE);
+  }
+
+  static ValueType oneOf(String... words) {
+    return new OneOf(ImmutableList.copyOf(words));
+  }
+
+  static ValueType someOf(String... words) {
+    return new SomeOf(new OneOf(ImmutableList.copyOf(words)));
+  }
+
+  record Whole(long min, long max) implements ValueType {
+    @Override
+    public Optional<String> canonical(String text) {
+      return Optional.ofNullable(Longs.tryParse(text.startsWith("+") ? text.substring(1) : text))
+          .filter(number -> number >= min && number <= max)
+          .map(String::valueOf);
+    }
+
+    @Override
+    public String expected() {
+      if (min == max) {
+        return Long.toString(min);
+      }
+      return "a whole number from " + min + (max == Long.MAX_VALUE ? " up" : " to " + max);
+    }
+  }
+
+  record Fraction() implements ValueType {
+    @Override
+    public Optional<String> canonical(String text) {
+      return Optional.ofNullable(Doubles.tryParse(text))
+          .filter(number -> number >= 0 && number <= 1)
+          .map(number -> text);
+    }
+
+    @Override
+    public String expected() {
+      return "a number from 0 to 1";
+    }
+  }
+
+  record OneOf(ImmutableList<String> words) implements ValueType {
+    @Override
+    public Optional<String> canonical(String text) {
+      return words.stream().filter(text::equalsIgnoreCase).findFirst();
+    }
+
+    @Override
+    public String expected() {
+      return String.join(" or ", words);
+    }
+  }
+
+  record SomeOf(OneOf choices) implements ValueType {
+    @Override
+    public Optional<String> canonical(String text) {
+      var chosen = new TreeSet<String>();
+      for (String item : Text.items(text)) {
+        Optional<String> word = choices.canonical(item);
+        if (word.isEmpty()) {
+          return Optional.empty();
+        }
+        chosen.add(word.get());
+      }
+      return chosen.isEmpty() ? Optional.empty() : Optional.of(String.join(",", chosen));
+    }
+
+    @Override
+    public String expected() {
+      return choices.expected() + ", or both with a comma";
+    }
+  }
+
+  record Line(int maxChars) implements ValueType {
+    @Override
+    public Optional<String> canonical(String text) {
+      return Optional.of(text)
+          .filter(
+              line ->
+                  line.length() <= maxChars && CharMatcher.javaIsoControl().matchesNoneOf(line));
+    }
+
+    @Override
+    public String expected() {
+      return "one line of up to " + maxChars + " characters";
+    }
+  }
+}

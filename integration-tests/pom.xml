@@ -13,6 +13,10 @@
   <artifactId>integration-tests</artifactId>
   <description>Tests with real processes, injected faults and stock Kafka clients.</description>
 
+  <properties>
+    <left.out.tags>slow</left.out.tags>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.quorumlog</groupId>
@@ -42,6 +46,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+          <excludedGroups>${left.out.tags}</excludedGroups>
           <systemPropertyVariables>
             <quorumlog.root>${project.basedir}/..</quorumlog.root>
           </systemPropertyVariables>
@@ -57,4 +62,19 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- -Dslow adds the tests that take minutes. -->
+    <profile>
+      <id>slow</id>
+      <activation>
+        <property>
+          <name>slow</name>
+        </property>
+      </activation>
+      <properties>
+        <left.out.tags/>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -1,0 +1,42 @@
+package dev.quorumlog.store;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.RocksDB;
+import org.rocksdb.RocksDBException;
+
+/**
+ * An open RocksDB instance.
+ *
+ * @param index the column family of {@link Keys}
+ * @param payloads the column family of {@link PayloadKey}
+ */
+record Database(Path path, RocksDB rocks, ColumnFamilyHandle index, ColumnFamilyHandle payloads)
+    implements AutoCloseable {
+
+  static Database open(Path path, Tuning tuning, boolean create) throws RocksDBException {
+    tuning.database().setCreateIfMissing(create).setCreateMissingColumnFamilies(create);
+    List<ColumnFamilyHandle> families = new ArrayList<>();
+    RocksDB rocks = RocksDB.open(tuning.database(), path.toString(), tuning.families(), families);
+    return new Database(path, rocks, families.get(0), families.get(1));
+  }
+
+  /** Replays the WAL into memory and changes no file. */
+  static Database openReadOnly(Path path, Tuning tuning) throws RocksDBException {
+    List<ColumnFamilyHandle> families = new ArrayList<>();
+    RocksDB rocks =
+        RocksDB.openReadOnly(tuning.database(), path.toString(), tuning.families(), families);
+    return new Database(path, rocks, families.get(0), families.get(1));
+  }
+
+  long freeDiskBytes() {
+    return path.toFile().getUsableSpace();
+  }
+
+  @Override
+  public void close() {
+    rocks.close();
+  }
+}

@@ -1,0 +1,32 @@
+package dev.quorumlog.store;
+
+import java.nio.ByteBuffer;
+
+/**
+ * A key of the payload column family. The segment comes first, so no two flushes overlap and
+ * RocksDB has nothing to merge. The slot comes next, so a log's payloads lie together in each file.
+ *
+ * @param segment the number of the first write after the previous flush
+ * @param write the write that stored the payload; a key is therefore never given a second value
+ */
+record PayloadKey(long segment, long slot, long index, long write) {
+  static final int BYTES = 4 * Long.BYTES;
+
+  static PayloadKey decode(byte[] key) {
+    ByteBuffer in = ByteBuffer.wrap(key);
+    return new PayloadKey(in.getLong(), in.getLong(), in.getLong(), in.getLong());
+  }
+
+  /** A key below all those of this segment and above all those of earlier ones. */
+  static byte[] startOf(long segment) {
+    return new PayloadKey(segment, 0, 0, 0).encode();
+  }
+
+  byte[] encode() {
+    return encode(ByteBuffer.allocate(BYTES)).array();
+  }
+
+  ByteBuffer encode(ByteBuffer out) {
+    return out.putLong(segment).putLong(slot).putLong(index).putLong(write);
+  }
+}

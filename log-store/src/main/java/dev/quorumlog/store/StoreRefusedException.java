@@ -1,0 +1,16 @@
+package dev.quorumlog.store;
+
+import org.jspecify.annotations.Nullable;
+
+/** This node must not use the data directory. Nothing was changed; the message is for the user. */
+public final class StoreRefusedException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  StoreRefusedException(String message) {
+    this(message, null);
+  }
+
+  StoreRefusedException(String message, @Nullable Throwable cause) {
+    super(message, cause);
+  }
+}

@@ -1,0 +1,96 @@
+package dev.quorumlog.store;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
+import org.rocksdb.FlushOptions;
+import org.rocksdb.RocksDBException;
+
+/**
+ * Numbers, syncs and marks writes, one at a time, and groups them into segments. A segment is what
+ * one flush holds, and is named by its first write.
+ */
+final class Writer implements AutoCloseable {
+  /** The content of a write. */
+  interface Content {
+    void addTo(Draft draft) throws RocksDBException;
+  }
+
+  private final Database database;
+  private final Reader reader;
+  private final Health health;
+  private final SyncMark mark;
+  private final long segmentBytes;
+  private final Batch batch;
+  private final FlushOptions inBackground =
+      new FlushOptions().setWaitForFlush(false).setAllowWriteStall(true);
+  private final Map<Long, Long> highestIndexes = new HashMap<>();
+
+  /** Fair, or a writer that is never idle would keep housekeeping out for ever. */
+  private final Lock lock = new ReentrantLock(true);
+
+  private long lastWrite;
+  private long filledBytes;
+  private volatile long segment;
+
+  Writer(Reader reader, Health health, SyncMark mark, StoreOptions options)
+      throws RocksDBException {
+    this.database = reader.database();
+    this.reader = reader;
+    this.health = health;
+    this.mark = mark;
+    this.segmentBytes = options.segmentBytes();
+    this.lastWrite = Recovery.lastWrite(database);
+    this.segment = lastWrite + 1;
+    this.batch = new Batch(database, segmentBytes);
+    // Recovery has flushed a write that was whole but unsynced, and callers will now rely on it.
+    mark.advance(lastWrite);
+  }
+
+  /** The segment that is being filled. No payload is ever added to an earlier one. */
+  long openSegment() {
+    return segment;
+  }
+
+  void write(Content content) {
+    lock.lock();
+    try {
+      health.checkWritable();
+      Draft draft = new Draft(reader, batch, highestIndexes, segment, lastWrite + 1);
+      content.addTo(draft);
+      draft.finish();
+      batch.writeAndSync();
+      mark.advance(++lastWrite);
+      draft.publish();
+      filledBytes += batch.weightBytes();
+      if (filledBytes >= segmentBytes) {
+        endSegment();
+      }
+    } catch (RocksDBException e) {
+      throw health.writeFailed(e.getStatus(), e);
+    } finally {
+      batch.clear();
+      lock.unlock();
+    }
+  }
+
+  /** Starts a flush, and a new segment. */
+  void endSegment() throws RocksDBException {
+    lock.lock();
+    try {
+      database.rocks().flush(inBackground, List.of(database.index(), database.payloads()));
+      segment = lastWrite + 1;
+      filledBytes = 0;
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  @Override
+  public void close() {
+    batch.close();
+    inBackground.close();
+  }
+}

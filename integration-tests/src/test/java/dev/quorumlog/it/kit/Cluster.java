@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Random;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Function;
 
@@ -28,6 +29,7 @@ public final class Cluster implements AutoCloseable {
   private final Path directory;
   private final Ports ports = Ports.reserve();
   private final NavigableMap<Integer, Node> nodes = new ConcurrentSkipListMap<>();
+  private final Links links = new Links();
   private final String voters;
   private final Thread cleanUp = new Thread(this::discard);
 
@@ -38,7 +40,7 @@ public final class Cluster implements AutoCloseable {
   Cluster(ClusterSpec spec, String name) {
     this.spec = spec;
     Path parent = Io.get(() -> Files.createDirectories(Checkout.target().resolve("clusters")));
-    directory = Io.get(() -> Files.createTempDirectory(parent, name + "-"));
+    directory = Io.get(() -> Files.createTempDirectory(parent, name + "-").toRealPath());
     for (int i = 0; i < spec.brokers; i++) {
       define(1 + i);
     }
@@ -48,7 +50,7 @@ public final class Cluster implements AutoCloseable {
     voters =
         nodes.values().stream()
             .filter(node -> spec.controllers > 0 ? !node.isBroker() : node.id() <= 3)
-            .map(node -> node.id() + "@" + node.peerAddress())
+            .map(node -> node.id() + "@" + node.advertisedPeerAddress)
             .collect(joining(","));
     nodes.values().forEach(node -> node.set("controller.quorum.voters", voters));
     Runtime.getRuntime().addShutdownHook(cleanUp);
@@ -61,6 +63,13 @@ public final class Cluster implements AutoCloseable {
     }
     spec.settings.forEach(node::set);
     node.jvmOptions.add("-Xmx" + spec.heapMegabytes + "m");
+    if (spec.proxied) {
+      node.advertisedPeerAddress = Io.get(() -> links.join(node, ports.next()));
+      node.set("advertised.listeners", "PEER://" + node.advertisedPeerAddress);
+    }
+    if (spec.onMachines) {
+      node.putOnMachine();
+    }
     nodes.put(id, node);
     return node;
   }
@@ -82,6 +91,26 @@ public final class Cluster implements AutoCloseable {
     List<Node> victims = Arrays.stream(ids).mapToObj(this::node).filter(Node::isRunning).toList();
     victims.forEach(Node::sendKill);
     victims.forEach(Node::awaitExit);
+  }
+
+  /** Kills the nodes and drops what they had not synced. Says how many bytes that was. */
+  public long losePower(Random random, int... ids) {
+    kill(ids);
+    long total = 0;
+    for (int id : ids) {
+      long dropped = node(id).machine().dropUnsynced(random);
+      node(id).note("power loss dropped " + dropped + " bytes");
+      total += dropped;
+    }
+    return total;
+  }
+
+  /** The network between the nodes, in a cluster that is {@link ClusterSpec#proxied}. */
+  public Links links() {
+    if (!spec.proxied) {
+      throw new IllegalStateException("The cluster is not proxied().");
+    }
+    return links;
   }
 
   /** Starts one more broker and waits until all know it. */
@@ -251,6 +280,7 @@ public final class Cluster implements AutoCloseable {
   private synchronized void discard() {
     nodes().forEach(Node::sendKill);
     nodes().forEach(Node::discard);
+    links.close();
     Io.run(ports::close);
   }
 }

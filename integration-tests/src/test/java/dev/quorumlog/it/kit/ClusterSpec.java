@@ -8,6 +8,8 @@ public final class ClusterSpec {
   final int brokers;
   final Map<String, String> settings = new LinkedHashMap<>();
   int controllers;
+  boolean proxied;
+  boolean onMachines;
   int heapMegabytes = 256;
 
   ClusterSpec(int brokers) {
@@ -37,6 +39,18 @@ public final class ClusterSpec {
 
   public ClusterSpec heapMegabytes(int size) {
     heapMegabytes = size;
+    return this;
+  }
+
+  /** Enables {@link Cluster#links}. See {@link NeedsMachine}. */
+  public ClusterSpec proxied() {
+    proxied = true;
+    return this;
+  }
+
+  /** Enables {@link Node#machine} and {@link Cluster#losePower}. See {@link NeedsMachine}. */
+  public ClusterSpec onMachines() {
+    onMachines = true;
     return this;
   }
 

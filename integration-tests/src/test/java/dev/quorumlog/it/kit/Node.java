@@ -1,6 +1,7 @@
 package dev.quorumlog.it.kit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.quorumlog.v1.AdminGrpc;
@@ -28,6 +29,7 @@ public final class Node {
   private static final int CALL_SECONDS = 45;
 
   final int peerPort;
+  String advertisedPeerAddress;
   final List<String> jvmOptions = new ArrayList<>();
   final Map<String, String> environment = new LinkedHashMap<>();
 
@@ -40,6 +42,7 @@ public final class Node {
   private volatile Process process;
   private volatile boolean paused;
   private ManagedChannel channel;
+  private Machine machine;
 
   Node(int id, Path directory, Ports ports) {
     this.id = id;
@@ -48,6 +51,7 @@ public final class Node {
     grpcPort = ports.next();
     httpPort = ports.next();
     peerPort = ports.next();
+    advertisedPeerAddress = peerAddress();
     Io.run(() -> Files.createDirectories(directory));
     set("broker.id", id);
     set("log.dirs", dataDirectory());
@@ -55,6 +59,16 @@ public final class Node {
         "listeners",
         "KAFKA://%s,GRPC://%s,HTTP://%s,PEER://%s"
             .formatted(kafkaAddress(), grpcAddress(), httpAddress(), peerAddress()));
+  }
+
+  void putOnMachine() {
+    machine = new Machine(dataDirectory(), directory.resolve("machine"));
+    environment.putAll(machine.environment());
+  }
+
+  /** The node's disk and clock, in a cluster that is {@link ClusterSpec#onMachines}. */
+  public Machine machine() {
+    return requireNonNull(machine, "The cluster is not onMachines().");
   }
 
   public int id() {

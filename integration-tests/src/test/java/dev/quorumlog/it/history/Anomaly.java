@@ -1,0 +1,37 @@
+package dev.quorumlog.it.history;
+
+/** Something in a history that a correct log cannot do, with the events that show it. */
+public record Anomaly(Kind kind, String evidence) {
+  /** The promise that was broken. */
+  public enum Kind {
+    /** An acknowledged record is not in the log. */
+    LOST,
+    /** A record is in the log twice. */
+    DOUBLED,
+    /** One producer's acknowledged records are not in the order sent. */
+    REORDERED,
+    /** A record is not where its acknowledgement or a reader put it. */
+    MOVED,
+    /** A record that was refused was read or stored. */
+    REFUSED_BUT_WRITTEN,
+    /** A record was read and is now gone. */
+    VANISHED,
+    /** One offset had two values. */
+    TWO_VALUES,
+    /** A value that nobody sent was read or stored, as with damaged bytes. */
+    NEVER_SENT,
+    /** The log's offsets are not dense. */
+    GAP,
+    /** A reader or a group passed over a record. */
+    SKIPPED,
+    /** A committed offset is lower than one that was acknowledged or seen before. */
+    COMMIT_WENT_BACK,
+    /** A committed offset was refused, or never asked for. */
+    COMMIT_NEVER_MADE
+  }
+
+  @Override
+  public String toString() {
+    return kind + ": " + evidence;
+  }
+}

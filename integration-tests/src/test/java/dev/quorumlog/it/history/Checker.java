@@ -1,0 +1,128 @@
+package dev.quorumlog.it.history;
+
+import dev.quorumlog.it.history.Anomaly.Kind;
+import dev.quorumlog.it.history.Event.Outcome;
+import dev.quorumlog.it.history.Event.Partition;
+import dev.quorumlog.it.history.Event.Read;
+import dev.quorumlog.it.history.Event.Stored;
+import dev.quorumlog.it.history.Event.Write;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Finds the anomalies in a history. It assumes that nothing was meant to be deleted: no retention,
+ * no compaction and no unclean election.
+ */
+public final class Checker {
+  private record Place(Partition partition, long offset) {}
+
+  private record Client(String name, Partition partition) {}
+
+  private final Map<String, Write> writes = new LinkedHashMap<>();
+  private final Map<String, Stored> stored = new HashMap<>();
+  private final Map<Place, String> values = new HashMap<>();
+  private final List<Anomaly> found = new ArrayList<>();
+
+  private Checker() {}
+
+  public static List<Anomaly> check(History history) {
+    var checker = new Checker();
+    history.all(Write.class).forEach(write -> checker.writes.put(write.value(), write));
+    checker.checkLogs(history.all(Stored.class));
+    checker.checkAcknowledgements();
+    checker.checkReads(history.all(Read.class));
+    checker.found.addAll(CommitChecker.check(history));
+    return checker.found;
+  }
+
+  private void checkLogs(List<Stored> records) {
+    var ends = new HashMap<Partition, Long>();
+    var latest = new HashMap<Client, Write>();
+    for (Stored record : records.stream().sorted(Comparator.comparing(Stored::offset)).toList()) {
+      long expected = ends.getOrDefault(record.partition(), 0L);
+      if (record.offset() > expected) {
+        report(Kind.GAP, "nothing at " + expected + " before " + record);
+      }
+      ends.put(record.partition(), record.offset() + 1);
+      claim(record.partition(), record.offset(), record.value(), record);
+      Write write = checkOrigin(record.value(), record);
+      Stored first = stored.putIfAbsent(record.value(), record);
+      if (first != null) {
+        report(Kind.DOUBLED, first + " and " + record);
+      } else if (write != null && isPromised(write)) {
+        // A write whose outcome is unknown may land at any later time, so it has no order.
+        Write before = latest.put(new Client(write.producer(), record.partition()), write);
+        if (before != null && before.sequence() > write.sequence()) {
+          report(Kind.REORDERED, before + " lies before " + write);
+        }
+      }
+    }
+  }
+
+  private void checkAcknowledgements() {
+    for (Write write : writes.values()) {
+      if (isPromised(write)) {
+        checkKept(write.partition(), write.offset(), write.value(), write, Kind.LOST);
+      }
+    }
+  }
+
+  private void checkReads(List<Read> reads) {
+    var seen = new LinkedHashMap<Client, BitSet>();
+    for (Read read : reads) {
+      if (checkOrigin(read.value(), read) != null) {
+        checkKept(read.partition(), read.offset(), read.value(), read, Kind.VANISHED);
+      }
+      seen.computeIfAbsent(new Client(read.reader(), read.partition()), reader -> new BitSet())
+          .set(Math.toIntExact(read.offset()));
+    }
+    seen.forEach(
+        (reader, offsets) -> {
+          if (offsets.nextClearBit(0) < offsets.length()) {
+            report(Kind.SKIPPED, reader + " never got offset " + offsets.nextClearBit(0));
+          }
+        });
+  }
+
+  private void checkKept(Partition partition, long offset, String value, Event told, Kind ifGone) {
+    var place = new Place(partition, offset);
+    Stored record = stored.get(value);
+    if (record == null) {
+      report(ifGone, told.toString());
+    } else if (!value.equals(values.get(place))) {
+      report(Kind.MOVED, told + " but " + record);
+    }
+    claim(partition, offset, value, told);
+  }
+
+  private void claim(Partition partition, long offset, String value, Event claimant) {
+    String other = values.putIfAbsent(new Place(partition, offset), value);
+    if (other != null && !other.equals(value)) {
+      report(Kind.TWO_VALUES, other + " and " + claimant);
+    }
+  }
+
+  /** Gives the write that a value came from, or null. */
+  private Write checkOrigin(String value, Event sighting) {
+    Write write = writes.get(value);
+    if (write == null) {
+      report(Kind.NEVER_SENT, sighting.toString());
+    } else if (write.outcome() == Outcome.REFUSED) {
+      report(Kind.REFUSED_BUT_WRITTEN, write + " but " + sighting);
+    }
+    return write;
+  }
+
+  private static boolean isPromised(Write write) {
+    return write.durable() && write.outcome() == Outcome.DONE;
+  }
+
+  private void report(Kind kind, String evidence) {
+    found.add(new Anomaly(kind, evidence));
+  }
+}

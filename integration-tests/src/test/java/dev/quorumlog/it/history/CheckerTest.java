@@ -1,0 +1,186 @@
+package dev.quorumlog.it.history;
+
+import static dev.quorumlog.it.history.Event.Outcome.DONE;
+import static dev.quorumlog.it.history.Event.Outcome.REFUSED;
+import static dev.quorumlog.it.history.Event.Outcome.UNKNOWN;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.quorumlog.it.history.Anomaly.Kind;
+import dev.quorumlog.it.history.Event.Outcome;
+import dev.quorumlog.it.history.Event.Partition;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Each defect is planted in a small history, and must be found under its own name. */
+class CheckerTest {
+  private static final Partition P = new Partition("t", 0);
+
+  private final History history = new History();
+  private long clock;
+
+  @Test
+  void aCleanHistoryHasNoAnomaly() {
+    write("a", DONE, 0);
+    write("b", REFUSED, -1);
+    write("c", UNKNOWN, -1);
+    write("d", UNKNOWN, -1);
+    write("e", DONE, 1);
+    read(0, "a");
+    read(1, "e");
+    read(0, "a");
+    committed(-1);
+    commit(2, DONE);
+    committed(2);
+    log("a", "e", "c");
+    assertThat(kinds()).isEmpty();
+  }
+
+  @Test
+  void findsALostRecord() {
+    write("a", DONE, 0);
+    write("b", DONE, 1);
+    log("a");
+    assertThat(kinds()).containsExactly(Kind.LOST);
+  }
+
+  @Test
+  void aWriteWithOneAcknowledgementMayBeLostUnlessItWasRead() {
+    history.add(new Event.Write("p", 0, P, "a", false, DONE, 0, 0, 0));
+    assertThat(kinds()).isEmpty();
+    read(0, "a");
+    assertThat(kinds()).containsExactly(Kind.VANISHED);
+  }
+
+  @Test
+  void findsADoubledRecord() {
+    write("a", DONE, 1);
+    log("a", "a");
+    assertThat(kinds()).containsExactly(Kind.DOUBLED);
+  }
+
+  @Test
+  void findsReorderedRecords() {
+    write("a", DONE, 1);
+    write("b", DONE, 0);
+    log("b", "a");
+    assertThat(kinds()).containsExactly(Kind.REORDERED);
+  }
+
+  @Test
+  void findsAMovedRecord() {
+    write("a", DONE, 5);
+    log("a");
+    assertThat(kinds()).containsExactly(Kind.MOVED);
+  }
+
+  @Test
+  void findsARecordMovedToAnotherPartition() {
+    write("a", DONE, 0);
+    history.add(new Event.Stored(new Partition("t", 1), 0, "a"));
+    assertThat(kinds()).containsExactly(Kind.MOVED);
+  }
+
+  @Test
+  void findsARefusedRecordThatWasRead() {
+    write("a", REFUSED, -1);
+    read(0, "a");
+    assertThat(kinds()).contains(Kind.REFUSED_BUT_WRITTEN);
+  }
+
+  @Test
+  void findsARefusedRecordThatWasStored() {
+    write("a", REFUSED, -1);
+    log("a");
+    assertThat(kinds()).containsExactly(Kind.REFUSED_BUT_WRITTEN);
+  }
+
+  @Test
+  void findsTwoValuesAtOneOffset() {
+    write("a", UNKNOWN, -1);
+    write("b", DONE, 0);
+    read(0, "a");
+    log("b");
+    assertThat(kinds()).containsExactly(Kind.VANISHED, Kind.TWO_VALUES);
+  }
+
+  @Test
+  void findsAValueThatNobodySent() {
+    write("a", DONE, 0);
+    read(0, "`");
+    log("a");
+    assertThat(kinds()).containsExactly(Kind.NEVER_SENT);
+  }
+
+  @Test
+  void findsAGap() {
+    write("a", DONE, 1);
+    history.add(new Event.Stored(P, 1, "a"));
+    assertThat(kinds()).containsExactly(Kind.GAP);
+  }
+
+  @Test
+  void findsASkippedRecord() {
+    write("a", DONE, 0);
+    write("b", DONE, 1);
+    read(1, "b");
+    log("a", "b");
+    assertThat(kinds()).containsExactly(Kind.SKIPPED);
+  }
+
+  @Test
+  void findsACommitThatWentBack() {
+    commit(5, DONE);
+    commit(9, DONE);
+    committed(5);
+    assertThat(kinds()).containsExactly(Kind.COMMIT_WENT_BACK);
+  }
+
+  @Test
+  void findsACommitThatWasSeenAndThenForgotten() {
+    commit(5, UNKNOWN);
+    committed(5);
+    committed(-1);
+    assertThat(kinds()).containsExactly(Kind.COMMIT_WENT_BACK);
+  }
+
+  @Test
+  void aQuestionThatOverlapsACommitMayGetTheOldOffset() {
+    commit(5, DONE);
+    history.add(new Event.Commit("g", P, 9, DONE, 10, 20));
+    history.add(new Event.Committed("g", P, 5, 15, 25));
+    assertThat(kinds()).isEmpty();
+  }
+
+  @Test
+  void findsARefusedCommitThatTookEffect() {
+    commit(5, REFUSED);
+    committed(5);
+    assertThat(kinds()).containsExactly(Kind.COMMIT_NEVER_MADE);
+  }
+
+  private void write(String value, Outcome outcome, long offset) {
+    history.add(new Event.Write("p", clock, P, value, true, outcome, offset, clock++, clock++));
+  }
+
+  private void read(long offset, String value) {
+    history.add(new Event.Read("g", P, offset, value, clock++));
+  }
+
+  private void commit(long offset, Outcome outcome) {
+    history.add(new Event.Commit("g", P, offset, outcome, clock++, clock++));
+  }
+
+  private void committed(long offset) {
+    history.add(new Event.Committed("g", P, offset, clock++, clock++));
+  }
+
+  private void log(String... values) {
+    for (int offset = 0; offset < values.length; offset++) {
+      history.add(new Event.Stored(P, offset, values[offset]));
+    }
+  }
+
+  private List<Kind> kinds() {
+    return Checker.check(history).stream().map(Anomaly::kind).toList();
+  }
+}

@@ -1,0 +1,80 @@
+package dev.quorumlog.it.kit;
+
+import static java.nio.file.StandardOpenOption.APPEND;
+
+import java.io.RandomAccessFile;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+
+/** Harms a stopped node's files. */
+public final class Damage {
+  private Damage() {}
+
+  static List<Path> files(Path directory) {
+    if (!Files.exists(directory)) {
+      return List.of();
+    }
+    try (var tree = Io.get(() -> Files.walk(directory))) {
+      return tree.filter(Files::isRegularFile).sorted().toList();
+    }
+  }
+
+  /** The live store's files with this ending, oldest first. Those set aside are left out. */
+  public static List<Path> storeFiles(Node node, String ending) {
+    return files(node.dataDirectory()).stream()
+        .filter(file -> file.toString().endsWith(ending))
+        .filter(file -> !isSetAside(node, file))
+        .toList();
+  }
+
+  /** The files that the node has set aside as damaged. */
+  public static List<Path> setAside(Node node) {
+    return files(node.dataDirectory()).stream().filter(file -> isSetAside(node, file)).toList();
+  }
+
+  private static boolean isSetAside(Node node, Path file) {
+    return node.dataDirectory().relativize(file).toString().contains("damaged");
+  }
+
+  public static Path newestWal(Node node) {
+    List<Path> wals = storeFiles(node, ".log");
+    return wals.get(wals.size() - 1);
+  }
+
+  public static Path largest(Node node, String ending) {
+    return storeFiles(node, ending).stream()
+        .max(Comparator.comparingLong(Damage::size))
+        .orElseThrow(() -> new AssertionError(node + " has no " + ending + " file."));
+  }
+
+  public static long size(Path file) {
+    return Io.get(() -> Files.size(file));
+  }
+
+  public static void flipBit(Path file, long position) {
+    Io.run(
+        () -> {
+          try (var bytes = new RandomAccessFile(file.toFile(), "rw")) {
+            bytes.seek(position);
+            int old = bytes.read();
+            bytes.seek(position);
+            bytes.write(old ^ 1);
+          }
+        });
+  }
+
+  public static void truncate(Path file, long size) {
+    Io.run(
+        () -> {
+          try (var bytes = new RandomAccessFile(file.toFile(), "rw")) {
+            bytes.setLength(size);
+          }
+        });
+  }
+
+  public static void append(Path file, byte[] bytes) {
+    Io.run(() -> Files.write(file, bytes, APPEND));
+  }
+}

@@ -1,0 +1,223 @@
+package dev.quorumlog.client;
+
+import dev.quorumlog.v1.AdminGrpc;
+import dev.quorumlog.v1.AlterClusterSettingsRequest;
+import dev.quorumlog.v1.AlterClusterSettingsResponse;
+import dev.quorumlog.v1.AlterTopicRequest;
+import dev.quorumlog.v1.AlterTopicResponse;
+import dev.quorumlog.v1.ClusterStatusRequest;
+import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.CreateTopicsResponse;
+import dev.quorumlog.v1.CreatedTopic;
+import dev.quorumlog.v1.DecommissionRequest;
+import dev.quorumlog.v1.DecommissionResponse;
+import dev.quorumlog.v1.DeleteGroupRequest;
+import dev.quorumlog.v1.DeleteGroupResponse;
+import dev.quorumlog.v1.DeleteOffsetsRequest;
+import dev.quorumlog.v1.DeleteOffsetsResponse;
+import dev.quorumlog.v1.DeleteRecordsRequest;
+import dev.quorumlog.v1.DeleteRecordsResponse;
+import dev.quorumlog.v1.DeleteTopicRequest;
+import dev.quorumlog.v1.DeleteTopicResponse;
+import dev.quorumlog.v1.DescribeGroupRequest;
+import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.DescribeReplicasRequest;
+import dev.quorumlog.v1.DescribeReplicasResponse;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeSettingsResponse;
+import dev.quorumlog.v1.ElectPreferredRequest;
+import dev.quorumlog.v1.ElectPreferredResponse;
+import dev.quorumlog.v1.ElectUncleanRequest;
+import dev.quorumlog.v1.ElectUncleanResponse;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.GroupsGrpc;
+import dev.quorumlog.v1.LeaveGroupRequest;
+import dev.quorumlog.v1.LeaveGroupResponse;
+import dev.quorumlog.v1.ListGroupsRequest;
+import dev.quorumlog.v1.ListGroupsResponse;
+import dev.quorumlog.v1.ListLossesRequest;
+import dev.quorumlog.v1.ListLossesResponse;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.LogGrpc;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.MetadataResponse;
+import dev.quorumlog.v1.NewTopic;
+import dev.quorumlog.v1.ReadLossesRequest;
+import dev.quorumlog.v1.ReadLossesResponse;
+import dev.quorumlog.v1.ReassignRequest;
+import dev.quorumlog.v1.ReassignResponse;
+import dev.quorumlog.v1.RebalanceRequest;
+import dev.quorumlog.v1.RebalanceResponse;
+import dev.quorumlog.v1.RecoverClusterRequest;
+import dev.quorumlog.v1.RecoverClusterResponse;
+import io.grpc.MethodDescriptor;
+
+/**
+ * Manages topics, groups and the cluster, with the messages of the gRPC API, whose {@code .proto}
+ * files describe each field. Thread-safe.
+ *
+ * <p>Each method waits for its answer, from whichever broker can give one, or throws {@link
+ * QuorumlogException}. A change that may already have happened is not repeated unless that is
+ * harmless: the exception then says that it may have been written.
+ */
+public final class Admin implements AutoCloseable {
+  private final Brokers brokers;
+
+  private Admin(ConnectionSettings connection) {
+    this.brokers = new Brokers(connection);
+  }
+
+  /** Nothing connects until the first call. */
+  public static Admin create(ConnectionSettings connection) {
+    return new Admin(connection);
+  }
+
+  /** Describes brokers and topics. Each topic has its own refusal in the answer. */
+  public MetadataResponse metadata(MetadataRequest request) {
+    return call(LogGrpc.getMetadataMethod(), request, Retry.READ);
+  }
+
+  /** Finds offsets by position or time. Each query has its own refusal in the answer. */
+  public ListOffsetsResponse listOffsets(ListOffsetsRequest request) {
+    return call(LogGrpc.getListOffsetsMethod(), request, Retry.READ);
+  }
+
+  /** Creates topics. Each has its own refusal in the answer. */
+  public CreateTopicsResponse createTopics(CreateTopicsRequest request) {
+    return call(AdminGrpc.getCreateTopicsMethod(), request, Retry.WRITE);
+  }
+
+  /** Creates one topic, or throws its refusal. */
+  public CreatedTopic createTopic(NewTopic topic) {
+    CreatedTopic created =
+        createTopics(CreateTopicsRequest.newBuilder().addTopics(topic).build()).getTopics(0);
+    QuorumlogException.throwIfRefused(created.getRefusal());
+    return created;
+  }
+
+  /** Changes a topic's partition count, replication factor or settings, all or nothing. */
+  public AlterTopicResponse alterTopic(AlterTopicRequest request) {
+    return call(AdminGrpc.getAlterTopicMethod(), request, Retry.WRITE);
+  }
+
+  /** Deletes a topic, its records and the offsets committed for it. */
+  public DeleteTopicResponse deleteTopic(DeleteTopicRequest request) {
+    return call(AdminGrpc.getDeleteTopicMethod(), request, Retry.WRITE);
+  }
+
+  /** Deletes a partition's records below an offset. */
+  public DeleteRecordsResponse deleteRecords(DeleteRecordsRequest request) {
+    return call(AdminGrpc.getDeleteRecordsMethod(), request, Retry.WRITE);
+  }
+
+  /** Gives each setting of a topic or of the cluster, and where its value comes from. */
+  public DescribeSettingsResponse describeSettings(DescribeSettingsRequest request) {
+    return call(AdminGrpc.getDescribeSettingsMethod(), request, Retry.READ);
+  }
+
+  /** Changes the cluster-wide defaults. */
+  public AlterClusterSettingsResponse alterClusterSettings(AlterClusterSettingsRequest request) {
+    return call(AdminGrpc.getAlterClusterSettingsMethod(), request, Retry.WRITE);
+  }
+
+  /** Gives every node's state. Needs no controller. */
+  public ClusterStatusResponse clusterStatus() {
+    return call(
+        AdminGrpc.getClusterStatusMethod(), ClusterStatusRequest.getDefaultInstance(), Retry.READ);
+  }
+
+  /** Gives the size of each replica that one broker holds. */
+  public DescribeReplicasResponse describeReplicas(DescribeReplicasRequest request) {
+    return call(AdminGrpc.getDescribeReplicasMethod(), request, Retry.READ);
+  }
+
+  /** Hands a partition to its first replica. */
+  public ElectPreferredResponse electPreferred(ElectPreferredRequest request) {
+    return call(AdminGrpc.getElectPreferredMethod(), request, Retry.WRITE);
+  }
+
+  /** Overrides a partition's lost quorum, which may discard records. */
+  public ElectUncleanResponse electUnclean(ElectUncleanRequest request) {
+    return call(AdminGrpc.getElectUncleanMethod(), request, Retry.WRITE);
+  }
+
+  /** Says what each unclean election of a partition discarded. */
+  public ListLossesResponse listLosses(ListLossesRequest request) {
+    return call(AdminGrpc.getListLossesMethod(), request, Retry.READ);
+  }
+
+  /** Reads a page of discarded records. */
+  public ReadLossesResponse readLosses(ReadLossesRequest request) {
+    return call(AdminGrpc.getReadLossesMethod(), request, Retry.READ);
+  }
+
+  /** Overrides a controller majority that is gone for good, which may discard records. */
+  public RecoverClusterResponse recoverCluster(RecoverClusterRequest request) {
+    return call(AdminGrpc.getRecoverClusterMethod(), request, Retry.WRITE);
+  }
+
+  /** Starts moving a partition. */
+  public ReassignResponse reassign(ReassignRequest request) {
+    return call(AdminGrpc.getReassignMethod(), request, Retry.WRITE);
+  }
+
+  /** Starts moving everything off a node. */
+  public DecommissionResponse decommission(DecommissionRequest request) {
+    return call(AdminGrpc.getDecommissionMethod(), request, Retry.WRITE);
+  }
+
+  /** Starts the moves that even out replicas and preferred leaders. */
+  public RebalanceResponse rebalance(RebalanceRequest request) {
+    return call(AdminGrpc.getRebalanceMethod(), request, Retry.WRITE);
+  }
+
+  /** Lists the groups of the whole cluster. */
+  public ListGroupsResponse listGroups() {
+    return call(
+        GroupsGrpc.getListGroupsMethod(), ListGroupsRequest.getDefaultInstance(), Retry.READ);
+  }
+
+  /** Gives a group's state and members. */
+  public DescribeGroupResponse describeGroup(DescribeGroupRequest request) {
+    return call(GroupsGrpc.getDescribeGroupMethod(), request, Retry.READ);
+  }
+
+  /** Deletes a group that has no members, with its offsets. */
+  public DeleteGroupResponse deleteGroup(DeleteGroupRequest request) {
+    return call(GroupsGrpc.getDeleteGroupMethod(), request, Retry.WRITE);
+  }
+
+  /** Gives a group's committed offsets. */
+  public FetchOffsetsResponse fetchOffsets(FetchOffsetsRequest request) {
+    return call(GroupsGrpc.getFetchOffsetsMethod(), request, Retry.READ);
+  }
+
+  /** Sets the offsets of a group that has no members. Each has its own refusal in the answer. */
+  public CommitOffsetsResponse commitOffsets(CommitOffsetsRequest request) {
+    return call(GroupsGrpc.getCommitOffsetsMethod(), request, Retry.REPEATABLE_WRITE);
+  }
+
+  /** Forgets offsets of topics that a group no longer reads. Each has its own refusal. */
+  public DeleteOffsetsResponse deleteOffsets(DeleteOffsetsRequest request) {
+    return call(GroupsGrpc.getDeleteOffsetsMethod(), request, Retry.REPEATABLE_WRITE);
+  }
+
+  /** Removes members, such as a static one that is gone for good. Each has its own refusal. */
+  public LeaveGroupResponse leaveGroup(LeaveGroupRequest request) {
+    return call(GroupsGrpc.getLeaveGroupMethod(), request, Retry.WRITE);
+  }
+
+  @Override
+  public void close() {
+    brokers.close();
+  }
+
+  private <Q, R> R call(MethodDescriptor<Q, R> method, Q request, Retry retry) {
+    return Futures.await(brokers.call(method, request, retry));
+  }
+}

@@ -1,0 +1,108 @@
+package dev.quorumlog.client;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+
+/** The partitions that a consumer reads now, on the thread that polls. */
+final class Assignment {
+  private final Routes routes;
+  private final Map<TopicPartition, Cursor> cursors = new TreeMap<>();
+
+  /** The first is served until its fetched records run out or fill a poll. */
+  private final Deque<Cursor> turns = new ArrayDeque<>();
+
+  Assignment(Routes routes) {
+    this.routes = routes;
+  }
+
+  /** Partitions that stay keep their positions. */
+  void replace(Collection<TopicPartition> partitions) {
+    Set<TopicPartition> wanted = new TreeSet<>(partitions);
+    for (Cursor cursor : turns) {
+      if (!wanted.contains(cursor.partition())) {
+        cursor.dropFetched();
+        cursors.remove(cursor.partition());
+      }
+    }
+    wanted.forEach(
+        each -> cursors.computeIfAbsent(each, key -> new Cursor(key, Cursor.Start.COMMITTED)));
+    turns.clear();
+    turns.addAll(cursors.values());
+    routes.trackOnly(wanted.stream().map(TopicPartition::topic).collect(Collectors.toSet()));
+  }
+
+  Set<TopicPartition> partitions() {
+    return Collections.unmodifiableSet(new TreeSet<>(cursors.keySet()));
+  }
+
+  Collection<Cursor> cursors() {
+    return turns;
+  }
+
+  Cursor cursor(TopicPartition partition) {
+    Cursor cursor = cursors.get(partition);
+    if (cursor == null) {
+      throw new IllegalStateException(partition + " is not assigned to this consumer");
+    }
+    return cursor;
+  }
+
+  /** The position of every partition that has one. */
+  Map<TopicPartition, Position> positions() {
+    Map<TopicPartition, Position> positions = new TreeMap<>();
+    for (Cursor cursor : turns) {
+      if (cursor.start() == Cursor.Start.KNOWN) {
+        positions.put(cursor.partition(), cursor.position());
+      }
+    }
+    return positions;
+  }
+
+  /**
+   * Asks about partitions that the client cannot place.
+   *
+   * @param strict whether one that does not exist is an error; in a group, a rebalance removes it
+   */
+  void checkTopics(boolean strict) {
+    for (Cursor cursor : turns) {
+      TopicPartition partition = cursor.partition();
+      TopicRoutes topic = routes.topic(partition.topic());
+      if (cursor.isPaused() || (topic != null && partition.partition() < topic.partitionCount())) {
+        continue;
+      }
+      routes.refresh();
+      QuorumlogException refusal = routes.refusal(partition.topic());
+      if (refusal != null && (strict || !refusal.isUnknownTopic())) {
+        throw refusal.withOutcome(false);
+      }
+      if (topic != null && strict) {
+        routes.require(partition.topic(), partition.partition(), false);
+      }
+    }
+  }
+
+  /** Failures are thrown before any position moves, so an exception never swallows records. */
+  List<ConsumerRecord> drain(int limit) {
+    for (Cursor cursor : turns) {
+      if (!cursor.isPaused()) {
+        cursor.throwIfFailed();
+      }
+    }
+    List<ConsumerRecord> records = new ArrayList<>();
+    for (int left = turns.size(); left > 0 && records.size() < limit; left--) {
+      Cursor cursor = turns.remove();
+      turns.add(cursor);
+      cursor.drainTo(records, limit);
+    }
+    return records;
+  }
+}

@@ -1,0 +1,161 @@
+package dev.quorumlog.client;
+
+import com.google.common.net.HostAndPort;
+import dev.quorumlog.v1.ErrorCode;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.ConnectivityState;
+import io.grpc.Context;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
+import io.grpc.netty.NettyChannelBuilder;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** One client's connections, one for each address. This is the only place that makes a channel. */
+final class Channels implements AutoCloseable {
+  /** The largest batch that a topic can allow, and room for the rest of an answer. */
+  private static final int MAX_ANSWER_BYTES = 80 * 1024 * 1024;
+
+  private final ConnectionSettings settings;
+  private final Map<String, ManagedChannel> byAddress = new HashMap<>();
+  private boolean closed;
+  private volatile boolean reachedABroker;
+
+  Channels(ConnectionSettings settings) {
+    this.settings = settings;
+  }
+
+  /** Until this is true, a failure more likely means a wrong address than a failover. */
+  boolean hasReachedABroker() {
+    return reachedABroker;
+  }
+
+  /** Makes one attempt. Cancelling the future cancels the call. */
+  <Q, R> CompletableFuture<R> call(
+      String address, MethodDescriptor<Q, R> method, Q request, long timeout) {
+    CompletableFuture<R> result = new CompletableFuture<>();
+    ClientCall<Q, R> call;
+    try {
+      call =
+          newCall(
+              address,
+              method,
+              CallOptions.DEFAULT.withDeadlineAfter(timeout, TimeUnit.NANOSECONDS));
+    } catch (QuorumlogException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+    call.start(new OneAnswer<>(address, result), new Metadata());
+    call.request(2);
+    call.sendMessage(request);
+    call.halfClose();
+    Futures.whenDone(
+        result,
+        () -> {
+          if (result.isCancelled()) {
+            call.cancel("the answer is no longer needed", null);
+          }
+        });
+    return result;
+  }
+
+  <Q, R> ClientCall<Q, R> newCall(
+      String address, MethodDescriptor<Q, R> method, CallOptions options) {
+    ManagedChannel channel = channel(address);
+    // gRPC would wait up to two minutes before it connects again; our callers pace themselves.
+    if (channel.getState(false) == ConnectivityState.TRANSIENT_FAILURE) {
+      channel.enterIdle();
+    }
+    // An application's own gRPC deadline must not cancel calls that outlive its request.
+    Context previous = Context.ROOT.attach();
+    try {
+      return channel.newCall(method, options);
+    } finally {
+      Context.ROOT.detach(previous);
+    }
+  }
+
+  /** Makes the next call use a new connection, since the old one may have died in silence. */
+  void reconnect(String address) {
+    ManagedChannel channel;
+    synchronized (this) {
+      channel = byAddress.get(address);
+    }
+    if (channel != null) {
+      channel.enterIdle();
+    }
+  }
+
+  synchronized boolean isClosed() {
+    return closed;
+  }
+
+  @Override
+  public void close() {
+    List<ManagedChannel> open;
+    synchronized (this) {
+      closed = true;
+      open = List.copyOf(byAddress.values());
+      byAddress.clear();
+    }
+    open.forEach(ManagedChannel::shutdownNow);
+  }
+
+  private synchronized ManagedChannel channel(String address) {
+    if (closed) {
+      throw new QuorumlogException(ErrorCode.INVALID_REQUEST, "the client is closed", false);
+    }
+    try {
+      return byAddress.computeIfAbsent(address, this::open);
+    } catch (IllegalArgumentException | IllegalStateException e) {
+      throw new QuorumlogException(
+          ErrorCode.BROKER_NOT_AVAILABLE, "'" + address + "' is not a usable address", false, e);
+    }
+  }
+
+  private ManagedChannel open(String address) {
+    HostAndPort target = HostAndPort.fromString(address);
+    return NettyChannelBuilder.forAddress(target.getHost(), target.getPort())
+        .usePlaintext()
+        .userAgent(settings.clientId().replaceAll("[^!-~]", "_"))
+        .maxInboundMessageSize(MAX_ANSWER_BYTES)
+        .disableRetry()
+        .directExecutor()
+        .build();
+  }
+
+  private final class OneAnswer<R> extends ClientCall.Listener<R> {
+    private final String address;
+    private final CompletableFuture<R> result;
+    private @Nullable R answer;
+
+    OneAnswer(String address, CompletableFuture<R> result) {
+      this.address = address;
+      this.result = result;
+    }
+
+    @Override
+    public void onMessage(R message) {
+      answer = message;
+    }
+
+    @Override
+    public void onClose(Status status, Metadata trailers) {
+      if (status.isOk() && answer != null) {
+        reachedABroker = true;
+        result.complete(answer);
+      } else if (!result.isDone()) {
+        if (Statuses.errorInfo(status, trailers) != null) {
+          reachedABroker = true;
+        }
+        result.completeExceptionally(Statuses.toException(address, status, trailers));
+      }
+    }
+  }
+}

@@ -1,0 +1,70 @@
+package dev.quorumlog.client;
+
+import com.google.common.net.HostAndPort;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+
+/** How a client reaches a cluster. Immutable, so any number of clients may share one. */
+public final class ConnectionSettings {
+  private final List<String> bootstrapServers;
+  private final String clientId;
+  private final Duration timeout;
+
+  private ConnectionSettings(List<String> bootstrapServers, String clientId, Duration timeout) {
+    this.bootstrapServers = bootstrapServers;
+    this.clientId = clientId;
+    this.timeout = timeout;
+  }
+
+  /**
+   * Names some of the cluster's gRPC listeners, as {@code HOST:PORT[,HOST:PORT...]}. The client
+   * learns the rest from the first that answers.
+   *
+   * @throws IllegalArgumentException if an address is malformed
+   */
+  public static ConnectionSettings of(String bootstrapServers) {
+    List<String> addresses =
+        Arrays.stream(bootstrapServers.split(",", -1))
+            .map(address -> checkAddress(address.strip()))
+            .distinct()
+            .toList();
+    return new ConnectionSettings(addresses, "quorumlog-java", Duration.ofSeconds(30));
+  }
+
+  /** Sets the name that a group's description shows for this client. */
+  public ConnectionSettings withClientId(String clientId) {
+    return new ConnectionSettings(bootstrapServers, clientId, timeout);
+  }
+
+  /** Sets how long a call, or the delivery of a record, may take with all its retries: 30 s. */
+  public ConnectionSettings withTimeout(Duration timeout) {
+    return new ConnectionSettings(bootstrapServers, clientId, Time.positive("timeout", timeout));
+  }
+
+  public List<String> bootstrapServers() {
+    return bootstrapServers;
+  }
+
+  public String clientId() {
+    return clientId;
+  }
+
+  public Duration timeout() {
+    return timeout;
+  }
+
+  private static String checkAddress(String address) {
+    String problem = "'" + address + "' is not HOST:PORT, such as 127.0.0.1:9192";
+    HostAndPort parsed;
+    try {
+      parsed = HostAndPort.fromString(address);
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(problem, e);
+    }
+    if (parsed.getPortOrDefault(0) == 0 || !parsed.getHost().matches("[\\w.:%-]+")) {
+      throw new IllegalArgumentException(problem);
+    }
+    return address;
+  }
+}

@@ -1,0 +1,503 @@
+package dev.quorumlog.client;
+
+import dev.quorumlog.v1.MemberIdentity;
+import dev.quorumlog.v1.OffsetAnswer;
+import dev.quorumlog.v1.OffsetQuery.Kind;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.ObjLongConsumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Reads committed records, from partitions that it is {@linkplain #assign assigned} or that it
+ * shares with the other {@linkplain #subscribe subscribers} of its group.
+ *
+ * <pre>{@code
+ * try (Consumer consumer = Consumer.builder(connection).group("billing").build()) {
+ *   consumer.subscribe(List.of("orders"));
+ *   while (running) {
+ *     consumer.poll(Duration.ofSeconds(1)).forEach(this::handle);
+ *   }
+ * }
+ * }</pre>
+ *
+ * <p>One thread uses a consumer at a time; only {@link #wakeup} may be called from another. Methods
+ * that ask the cluster retry until the connection's timeout, and then throw {@link
+ * QuorumlogException}.
+ */
+public final class Consumer implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Consumer.class);
+
+  private final Mailbox mailbox = new Mailbox();
+  private final AtomicBoolean woken = new AtomicBoolean();
+  private final Brokers brokers;
+  private final Routes routes;
+  private final Assignment assignment;
+  private final Fetcher fetcher;
+  private final OffsetLookups lookups;
+  private final GroupCalls.@Nullable Settings group;
+  private final @Nullable Committer committer;
+  private final boolean autoCommit;
+  private final long autoCommitInterval;
+  private final int maxPollRecords;
+  private @Nullable Subscription subscription;
+  private long autoCommitAt;
+  private long outageReportedAt = Time.LONG_AGO;
+  private boolean closed;
+
+  private Consumer(Builder builder) {
+    brokers = new Brokers(builder.connection);
+    routes = new Routes(brokers, mailbox::ring);
+    assignment = new Assignment(routes);
+    fetcher = new Fetcher(brokers, routes, mailbox, builder.offsetReset, builder.onTruncation);
+    lookups = new OffsetLookups(brokers, mailbox, builder.group, builder.offsetReset);
+    group =
+        builder.group == null
+            ? null
+            : new GroupCalls.Settings(
+                builder.group, builder.instanceId, builder.sessionTimeout, builder.maxPollInterval);
+    committer = builder.group == null ? null : new Committer(brokers, builder.group);
+    autoCommit = builder.autoCommit && builder.group != null;
+    autoCommitInterval = Time.nanos(builder.autoCommitInterval);
+    autoCommitAt = Time.now() + autoCommitInterval;
+    maxPollRecords = builder.maxPollRecords;
+  }
+
+  /** Starts describing a consumer. Nothing connects until it is used. */
+  public static Builder builder(ConnectionSettings connection) {
+    return new Builder(connection);
+  }
+
+  /** Shares these topics with the group, from the next poll. A missing topic is waited for. */
+  public void subscribe(Collection<String> topics) {
+    subscribe(topics, new RebalanceListener() {});
+  }
+
+  /** As {@link #subscribe(Collection)}, with a listener. It replaces an earlier subscription. */
+  public void subscribe(Collection<String> topics, RebalanceListener listener) {
+    GroupCalls.Settings settings = requireGroup();
+    if (topics.isEmpty()) {
+      throw new IllegalArgumentException("subscribe needs at least one topic");
+    }
+    List<String> sorted = List.copyOf(new TreeSet<>(topics));
+    if (subscription != null) {
+      subscription.change(sorted, listener);
+    } else if (assignment.cursors().isEmpty()) {
+      Membership membership = new Membership(brokers, settings, mailbox);
+      subscription =
+          new Subscription(membership, assignment, this::autoCommitNow, sorted, listener);
+    } else {
+      throw new IllegalStateException("partitions are assigned by hand: unsubscribe first");
+    }
+  }
+
+  /** Reads exactly these partitions, without joining a group. Those that stay keep their places. */
+  public void assign(Collection<TopicPartition> partitions) {
+    checkOpen();
+    if (subscription != null) {
+      throw new IllegalStateException(
+          "the group assigns this consumer's partitions: unsubscribe first");
+    }
+    autoCommitNow();
+    assignment.replace(partitions);
+  }
+
+  /** Gives up all partitions, and leaves the group if it has joined. */
+  public void unsubscribe() {
+    if (subscription == null) {
+      assign(Set.of());
+      return;
+    }
+    try {
+      subscription.end();
+    } finally {
+      subscription = null;
+    }
+  }
+
+  /** The partitions that this consumer reads now. */
+  public Set<TopicPartition> assignment() {
+    return assignment.partitions();
+  }
+
+  /**
+   * Returns the next records, in order within each partition, or none once {@code timeout} has
+   * passed. Failovers are ridden out in silence. After an exception no record has been skipped, and
+   * polling may go on.
+   *
+   * @throws QuorumlogException if no broker has ever answered or none has for the connection's
+   *     timeout, if an assigned partition does not exist, if the group refuses this member, or if a
+   *     partition has no valid position under {@link OffsetReset#NONE}
+   */
+  public List<ConsumerRecord> poll(Duration timeout) {
+    checkOpen();
+    if (subscription == null && assignment.cursors().isEmpty()) {
+      throw new IllegalStateException("subscribe or assign before polling");
+    }
+    long deadline = Time.now() + Time.nanos(timeout);
+    setPolling(true);
+    try {
+      while (!woken.getAndSet(false)) {
+        mailbox.runPosted();
+        if (subscription != null) {
+          subscription.advance();
+        }
+        long now = Time.now();
+        checkRoutes(now);
+        // Before the draining: only records that an earlier poll returned count as dealt with.
+        autoCommitIfDue(now);
+        List<ConsumerRecord> records = assignment.drain(maxPollRecords);
+        long wakeAt =
+            Math.min(
+                fetcher.advance(assignment.cursors(), now),
+                lookups.advance(assignment.cursors(), now));
+        if (!records.isEmpty() || now >= deadline) {
+          return records;
+        }
+        await(Math.min(Math.min(wakeAt, deadline), autoCommit ? autoCommitAt : Time.NEVER));
+      }
+      return List.of();
+    } finally {
+      setPolling(false);
+    }
+  }
+
+  /** Makes the poll that is waiting, or else the next one, return no records. Thread-safe. */
+  public void wakeup() {
+    woken.set(true);
+    mailbox.ring();
+  }
+
+  /** The offset of the next record that a poll will return from this partition. */
+  public long position(TopicPartition partition) {
+    checkOpen();
+    Cursor cursor = assignment.cursor(partition);
+    while (cursor.start() != Cursor.Start.KNOWN) {
+      lookups.start(cursor);
+    }
+    return cursor.position().offset();
+  }
+
+  public void seek(TopicPartition partition, long offset) {
+    seek(partition, Position.at(offset));
+  }
+
+  /** Goes on from a position that the application stored, checking its leader epoch. */
+  public void seek(TopicPartition partition, Position position) {
+    Cursor cursor = assignment.cursor(partition);
+    cursor.unbind();
+    cursor.seek(position);
+  }
+
+  /** The offsets are looked up by the next {@link #poll} or {@link #position}. */
+  public void seekToBeginning(Collection<TopicPartition> partitions) {
+    restart(partitions, Cursor.Start.EARLIEST);
+  }
+
+  /** The offsets are looked up by the next {@link #poll} or {@link #position}. */
+  public void seekToEnd(Collection<TopicPartition> partitions) {
+    restart(partitions, Cursor.Start.LATEST);
+  }
+
+  /** Returns nothing from these partitions until they are resumed or the group rebalances. */
+  public void pause(Collection<TopicPartition> partitions) {
+    partitions.forEach(partition -> assignment.cursor(partition).setPaused(true));
+  }
+
+  public void resume(Collection<TopicPartition> partitions) {
+    partitions.forEach(partition -> assignment.cursor(partition).setPaused(false));
+  }
+
+  /** Commits everything that polls have returned, and waits until a quorum has it on disk. */
+  public void commit() {
+    commit(assignment.positions());
+  }
+
+  /** Commits these positions, such as a record's {@link ConsumerRecord#nextPosition}, and waits. */
+  public void commit(Map<TopicPartition, Position> positions) {
+    Futures.await(startCommit(positions));
+  }
+
+  /** As {@link #commit()}, without waiting. Commits take effect in the order of the calls. */
+  public CompletableFuture<Void> commitAsync() {
+    return commitAsync(assignment.positions());
+  }
+
+  /** As {@link #commit(Map)}, without waiting. */
+  public CompletableFuture<Void> commitAsync(Map<TopicPartition, Position> positions) {
+    // The application's actions must not run on a network thread.
+    return startCommit(positions).whenCompleteAsync((done, failure) -> {}).thenAccept(done -> {});
+  }
+
+  /** The group's committed positions. A partition that has none is left out. */
+  public Map<TopicPartition, Position> committed(Collection<TopicPartition> partitions) {
+    return Futures.await(lookups.committed(requireGroup().group(), partitions));
+  }
+
+  /** The partitions of a topic, in order. This never creates the topic. */
+  public List<TopicPartition> partitionsFor(String topic) {
+    checkOpen();
+    return IntStream.range(0, routes.require(topic, 0, false).partitionCount())
+        .mapToObj(partition -> new TopicPartition(topic, partition))
+        .toList();
+  }
+
+  /** The first offset that remains in each partition. */
+  public Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions) {
+    return mapValues(
+        lookups.list(partitions, each -> OffsetLookups.query(each, Kind.EARLIEST)),
+        OffsetAnswer::getOffset);
+  }
+
+  /** The offset after each partition's last committed record. */
+  public Map<TopicPartition, EndOffset> endOffsets(Collection<TopicPartition> partitions) {
+    return mapValues(
+        lookups.list(partitions, each -> OffsetLookups.query(each, Kind.LATEST)),
+        answer -> new EndOffset(answer.getOffset(), answer.getIsLowerBound()));
+  }
+
+  /**
+   * The offset of each partition's first record at or after a time, in milliseconds since 1970. A
+   * partition that has no such record is left out.
+   */
+  public Map<TopicPartition, Long> offsetsForTimes(Map<TopicPartition, Long> timestamps) {
+    Map<TopicPartition, OffsetAnswer> answers =
+        lookups.list(
+            timestamps.keySet(),
+            each ->
+                OffsetLookups.query(each, Kind.TIMESTAMP)
+                    .setTimestamp(timestamps.getOrDefault(each, 0L)));
+    answers.values().removeIf(answer -> answer.getOffset() < 0);
+    return mapValues(answers, OffsetAnswer::getOffset);
+  }
+
+  /** Commits if that is automatic, waits for commits under way, and leaves the group. */
+  @Override
+  public void close() {
+    if (closed) {
+      return;
+    }
+    // An interrupt is a common way to stop a consumer, and must not cost it its last commit.
+    boolean interrupted = Thread.interrupted();
+    try {
+      if (committer != null) {
+        Futures.await(committer.drained());
+      }
+      unsubscribe();
+    } finally {
+      closed = true;
+      brokers.close();
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  private void restart(Collection<TopicPartition> partitions, Cursor.Start start) {
+    for (TopicPartition partition : partitions) {
+      Cursor cursor = assignment.cursor(partition);
+      cursor.unbind();
+      cursor.restart(start);
+    }
+  }
+
+  private void checkRoutes(long now) {
+    Routes.Outage outage = routes.outage();
+    if (outage != null
+        && !assignment.cursors().isEmpty()
+        && (!brokers.channels().hasReachedABroker()
+            || now - Math.max(outage.since(), outageReportedAt) > brokers.timeout())) {
+      outageReportedAt = now;
+      routes.refresh();
+      throw outage.cause().withOutcome(false);
+    }
+    assignment.checkTopics(subscription == null);
+  }
+
+  private CompletableFuture<Boolean> startCommit(Map<TopicPartition, Position> positions) {
+    checkOpen();
+    if (committer == null) {
+      throw noGroup();
+    }
+    if (positions.isEmpty()) {
+      return committer.drained();
+    }
+    try {
+      MemberIdentity member = subscription == null ? null : subscription.member();
+      return committer.commit(member, positions);
+    } catch (QuorumlogException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  private void autoCommitIfDue(long now) {
+    if (autoCommit && now >= autoCommitAt) {
+      autoCommitAt = now + autoCommitInterval;
+      Futures.when(startCommit(assignment.positions()), done -> {}, Consumer::autoCommitFailed);
+    }
+  }
+
+  private void autoCommitNow() {
+    if (autoCommit) {
+      try {
+        commit();
+      } catch (QuorumlogException e) {
+        autoCommitFailed(e);
+      }
+    }
+  }
+
+  private static void autoCommitFailed(QuorumlogException failure) {
+    LOG.warn("An automatic commit failed, so records may be read again: {}", failure.getMessage());
+  }
+
+  private void setPolling(boolean polling) {
+    if (subscription != null) {
+      subscription.setPolling(polling);
+    }
+  }
+
+  private void await(long instant) {
+    try {
+      mailbox.awaitUntil(instant);
+    } catch (InterruptedException e) {
+      throw Futures.interrupted().withOutcome(false);
+    }
+  }
+
+  private GroupCalls.Settings requireGroup() {
+    checkOpen();
+    if (group == null) {
+      throw noGroup();
+    }
+    return group;
+  }
+
+  private static IllegalStateException noGroup() {
+    return new IllegalStateException("this needs a group: name one when building the consumer");
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("the consumer is closed");
+    }
+  }
+
+  private static <T> Map<TopicPartition, T> mapValues(
+      Map<TopicPartition, OffsetAnswer> answers, Function<OffsetAnswer, T> value) {
+    Map<TopicPartition, T> result = new TreeMap<>();
+    answers.forEach((partition, answer) -> result.put(partition, value.apply(answer)));
+    return result;
+  }
+
+  /** A consumer's settings. Each is named after Kafka's, and has its meaning. */
+  public static final class Builder {
+    private final ConnectionSettings connection;
+    private @Nullable String group;
+    private @Nullable String instanceId;
+    private OffsetReset offsetReset = OffsetReset.LATEST;
+    private boolean autoCommit = true;
+    private Duration autoCommitInterval = Duration.ofSeconds(5);
+    private Duration sessionTimeout = Duration.ofSeconds(45);
+    private Duration maxPollInterval = Duration.ofMinutes(5);
+    private int maxPollRecords = 500;
+    private ObjLongConsumer<TopicPartition> onTruncation =
+        (partition, offset) ->
+            LOG.warn(
+                "An unclean election discarded records of {} from offset {}", partition, offset);
+
+    private Builder(ConnectionSettings connection) {
+      this.connection = connection;
+    }
+
+    /** The group to subscribe with and to commit for: none. */
+    public Builder group(String group) {
+      this.group = notEmpty("group", group);
+      return this;
+    }
+
+    /** Makes the member static: if it restarts within its session, the group does not rebalance. */
+    public Builder groupInstanceId(String instanceId) {
+      this.instanceId = notEmpty("groupInstanceId", instanceId);
+      return this;
+    }
+
+    /** Where to read with no committed offset, or one that is out of range: {@code LATEST}. */
+    public Builder autoOffsetReset(OffsetReset policy) {
+      this.offsetReset = policy;
+      return this;
+    }
+
+    /**
+     * Whether what earlier polls returned is committed now and then, before a rebalance and on
+     * closing: true, given a group.
+     */
+    public Builder autoCommit(boolean enabled) {
+      this.autoCommit = enabled;
+      return this;
+    }
+
+    /** The time between automatic commits: 5 s. */
+    public Builder autoCommitInterval(Duration interval) {
+      this.autoCommitInterval = Time.positive("autoCommitInterval", interval);
+      return this;
+    }
+
+    /** How long the group waits for a member that sends no heartbeat: 45 s. */
+    public Builder sessionTimeout(Duration timeout) {
+      this.sessionTimeout = Time.positive("sessionTimeout", timeout);
+      return this;
+    }
+
+    /** How long the application may take between polls before it loses its partitions: 5 min. */
+    public Builder maxPollInterval(Duration interval) {
+      this.maxPollInterval = Time.positive("maxPollInterval", interval);
+      return this;
+    }
+
+    /** The most records that one poll returns: 500. */
+    public Builder maxPollRecords(int count) {
+      if (count <= 0) {
+        throw new IllegalArgumentException("maxPollRecords must be above zero, not " + count);
+      }
+      this.maxPollRecords = count;
+      return this;
+    }
+
+    /**
+     * Hears, inside {@code poll}, that an unclean election discarded records that this consumer has
+     * read, and from which offset. Reading goes on from that offset, except under {@link
+     * OffsetReset#NONE}, where polls throw {@code LOG_TRUNCATED} until a seek. By default it is
+     * logged.
+     */
+    public Builder onTruncation(ObjLongConsumer<TopicPartition> listener) {
+      this.onTruncation = listener;
+      return this;
+    }
+
+    public Consumer build() {
+      if (instanceId != null && group == null) {
+        throw new IllegalStateException("groupInstanceId needs a group");
+      }
+      return new Consumer(this);
+    }
+
+    private static String notEmpty(String name, String value) {
+      if (value.isEmpty()) {
+        throw new IllegalArgumentException(name + " cannot be empty");
+      }
+      return value;
+    }
+  }
+}

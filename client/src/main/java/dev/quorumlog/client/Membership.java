@@ -1,0 +1,199 @@
+package dev.quorumlog.client;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.quorumlog.client.GroupCalls.Grant;
+import dev.quorumlog.v1.ErrorCode;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The thread that keeps a consumer in its group. It joins only when the polling thread says that it
+ * has let go of its partitions, then heartbeats until it is told to join again.
+ */
+final class Membership {
+  private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
+
+  private static final long LONGEST_BEAT_INTERVAL = Time.SECOND;
+  private static final int BEATS_BETWEEN_TOPIC_CHECKS = 3;
+
+  /** Where the member stands, as the polling thread needs to know it. */
+  sealed interface Standing {}
+
+  /** A join has been asked for and has not ended. */
+  record Joining() implements Standing {}
+
+  record Holding(Grant grant) implements Standing {}
+
+  /** The partitions must be given up, and can still be committed. */
+  record Rebalancing() implements Standing {}
+
+  /** The member has no partitions, and is out until it joins again. */
+  record Outside(@Nullable QuorumlogException failure) implements Standing {}
+
+  private final Brokers brokers;
+  private final GroupCalls.Settings settings;
+  private final GroupCalls calls;
+  private final Mailbox mailbox;
+  private final Thread thread = new Thread(this::run, "quorumlog-group-member");
+  private Standing standing = new Outside(null);
+  private @Nullable List<String> joinRequest;
+  private volatile long awaySince = Time.NEVER;
+
+  Membership(Brokers brokers, GroupCalls.Settings settings, Mailbox mailbox) {
+    this.brokers = brokers;
+    this.settings = settings;
+    this.calls = new GroupCalls(brokers, settings);
+    this.mailbox = mailbox;
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  synchronized Standing standing() {
+    return standing;
+  }
+
+  /** The caller holds no partitions, and is not {@link Joining} already. */
+  synchronized void join(List<String> topics) {
+    standing = new Joining();
+    joinRequest = topics;
+    notifyAll();
+  }
+
+  /** Says whether the application is inside {@code poll}, or busy with what it got. */
+  void setPolling(boolean polling) {
+    awaySince = polling ? Time.NEVER : Time.now();
+  }
+
+  /** Ends the thread and leaves the group. */
+  void leave() {
+    thread.interrupt();
+    Uninterruptibles.joinUninterruptibly(thread);
+    leaveQuietly();
+  }
+
+  private void run() {
+    try {
+      while (true) {
+        Grant grant = joinPatiently(takeJoinRequest());
+        if (grant != null) {
+          heartbeatWhileMember(grant);
+        }
+      }
+    } catch (InterruptedException leaving) {
+      LOG.debug("Leaving group {}", settings.group());
+    }
+  }
+
+  private @Nullable Grant joinPatiently(List<String> topics) {
+    long failingSince = Time.NEVER;
+    for (int failures = 1; !thread.isInterrupted(); failures++) {
+      try {
+        Grant grant = calls.join(topics);
+        report(new Holding(grant));
+        return grant;
+      } catch (IllegalArgumentException e) {
+        String detail = "a member of '" + settings.group() + "' sent bad data: " + e.getMessage();
+        report(
+            new Outside(
+                new QuorumlogException(ErrorCode.INCONSISTENT_GROUP_PROTOCOL, detail, false)));
+        return null;
+      } catch (QuorumlogException e) {
+        if (e.code() == ErrorCode.UNKNOWN_MEMBER_ID) {
+          calls.forgetMemberId();
+        }
+        failingSince = isOvertaken(e) ? Time.NEVER : Math.min(failingSince, Time.now());
+        boolean mayPass =
+            e.isRetriable()
+                && brokers.channels().hasReachedABroker()
+                && Time.now() - failingSince < brokers.timeout();
+        if (!isOvertaken(e) && !mayPass) {
+          report(new Outside(e.withOutcome(false)));
+          return null;
+        }
+        try {
+          Futures.pause(Time.backoff(failures));
+        } catch (QuorumlogException leaving) {
+          return null;
+        }
+      }
+    }
+    return null;
+  }
+
+  /** Goes on through a rebalance, while the application finishes its records and commits. */
+  private void heartbeatWhileMember(Grant grant) throws InterruptedException {
+    long interval = Math.min(LONGEST_BEAT_INTERVAL, Time.nanos(settings.sessionTimeout()) / 3);
+    for (int beat = 1; !awaitJoinRequest(interval); beat++) {
+      if (Time.now() - awaySince > Time.nanos(settings.maxPollInterval())) {
+        LOG.warn(
+            "Leaving group {}: poll was not called for {}",
+            settings.group(),
+            Time.describe(Time.nanos(settings.maxPollInterval())));
+        reportUnlessJoining(new Outside(null));
+        leaveQuietly();
+        return;
+      }
+      try {
+        calls.heartbeat(grant.member());
+        if (beat % BEATS_BETWEEN_TOPIC_CHECKS == 0 && calls.assignmentIsOutdated()) {
+          reportUnlessJoining(new Rebalancing());
+        }
+      } catch (QuorumlogException e) {
+        if (e.code() == ErrorCode.REBALANCE_IN_PROGRESS) {
+          reportUnlessJoining(new Rebalancing());
+        } else if (!e.isRetriable()) {
+          reportUnlessJoining(new Outside(isOvertaken(e) ? null : e));
+          return;
+        }
+      }
+    }
+  }
+
+  private synchronized boolean awaitJoinRequest(long interval) throws InterruptedException {
+    long deadline = Time.now() + interval;
+    while (joinRequest == null && Time.now() < deadline) {
+      TimeUnit.NANOSECONDS.timedWait(this, deadline - Time.now());
+    }
+    return joinRequest != null;
+  }
+
+  private synchronized List<String> takeJoinRequest() throws InterruptedException {
+    while (joinRequest == null) {
+      wait();
+    }
+    List<String> topics = joinRequest;
+    joinRequest = null;
+    return topics;
+  }
+
+  private void leaveQuietly() {
+    try {
+      calls.leave();
+    } catch (QuorumlogException e) {
+      LOG.debug("Group {} will notice by itself that this member is gone", settings.group(), e);
+    }
+  }
+
+  private synchronized void report(Standing news) {
+    standing = news;
+    mailbox.ring();
+  }
+
+  /** News of the old generation must not hide that the polling thread has moved on from it. */
+  private synchronized void reportUnlessJoining(Standing news) {
+    if (!(standing instanceof Joining)) {
+      report(news);
+    }
+  }
+
+  /** The group has moved on, and joining again is the remedy. */
+  private static boolean isOvertaken(QuorumlogException failure) {
+    return switch (failure.code()) {
+      case REBALANCE_IN_PROGRESS, ILLEGAL_GENERATION, UNKNOWN_MEMBER_ID -> true;
+      default -> false;
+    };
+  }
+}

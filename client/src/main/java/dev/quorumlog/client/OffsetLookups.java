@@ -1,0 +1,244 @@
+package dev.quorumlog.client;
+
+import dev.quorumlog.client.Cursor.Start;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.GroupsGrpc;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.LogGrpc;
+import dev.quorumlog.v1.OffsetAnswer;
+import dev.quorumlog.v1.OffsetQuery;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Asks the cluster for offsets, for the application or to start cursors, on the polling thread. */
+final class OffsetLookups {
+  private final Brokers brokers;
+  private final Mailbox mailbox;
+  private final @Nullable String group;
+  private final OffsetReset policy;
+  private boolean starting;
+
+  OffsetLookups(Brokers brokers, Mailbox mailbox, @Nullable String group, OffsetReset policy) {
+    this.brokers = brokers;
+    this.mailbox = mailbox;
+    this.group = group;
+    this.policy = policy;
+  }
+
+  static OffsetQuery.Builder query(TopicPartition partition, OffsetQuery.Kind kind) {
+    return OffsetQuery.newBuilder()
+        .setTopic(partition.topic())
+        .setPartition(partition.partition())
+        .setKind(kind);
+  }
+
+  /** Waits for an answer about every partition, through elections. */
+  Map<TopicPartition, OffsetAnswer> list(
+      Collection<TopicPartition> partitions, Function<TopicPartition, OffsetQuery.Builder> query) {
+    Map<TopicPartition, OffsetAnswer> answers = new TreeMap<>();
+    List<TopicPartition> left = new ArrayList<>(partitions);
+    long began = Time.now();
+    long deadline = began + brokers.timeout();
+    for (int round = 1; !left.isEmpty(); round++) {
+      ListOffsetsResponse response = Futures.await(ask(left, query, deadline - Time.now()));
+      long pause = Time.backoff(round);
+      for (int index = 0; index < left.size(); index++) {
+        OffsetAnswer answer = response.getAnswers(index);
+        if (answer.getRefusal().getCode() == ErrorCode.NONE) {
+          answers.put(left.get(index), answer);
+          continue;
+        }
+        QuorumlogException refusal = QuorumlogException.of(answer.getRefusal());
+        boolean again =
+            refusal.isRetriable() || (refusal.isUnknownTopic() && Time.now() - began < Time.SECOND);
+        if (!again || Time.now() + 2 * pause >= deadline) {
+          throw refusal.withOutcome(false);
+        }
+      }
+      left.removeIf(answers::containsKey);
+      if (!left.isEmpty()) {
+        tryAnotherBroker();
+        Futures.pause(pause);
+      }
+    }
+    return answers;
+  }
+
+  /** The group's committed positions. A partition that has none is left out. */
+  CompletableFuture<Map<TopicPartition, Position>> committed(
+      String groupId, Collection<TopicPartition> partitions) {
+    if (partitions.isEmpty()) {
+      return CompletableFuture.completedFuture(Map.of());
+    }
+    FetchOffsetsRequest.Builder request = FetchOffsetsRequest.newBuilder().setGroup(groupId);
+    partitions.forEach(
+        each ->
+            request.addPartitionsBuilder().setTopic(each.topic()).setPartition(each.partition()));
+    return brokers
+        .call(GroupsGrpc.getFetchOffsetsMethod(), request.build(), Retry.READ)
+        .thenApply(
+            response -> {
+              Map<TopicPartition, Position> positions = new TreeMap<>();
+              for (CommittedOffset stored : response.getOffsetsList()) {
+                if (stored.getOffset() >= 0) {
+                  int epoch = stored.hasLeaderEpoch() ? stored.getLeaderEpoch() : Position.NO_EPOCH;
+                  positions.put(
+                      new TopicPartition(stored.getTopic(), stored.getPartition()),
+                      new Position(
+                          stored.getOffset(),
+                          Math.max(Position.NO_EPOCH, epoch),
+                          stored.getMetadata()));
+                }
+              }
+              return positions;
+            });
+  }
+
+  /** Takes one step towards the cursor's start, and waits for it. */
+  void start(Cursor cursor) {
+    cursor.throwIfFailed();
+    List<TopicPartition> one = List.of(cursor.partition());
+    if (cursor.start() == Start.COMMITTED) {
+      startAtCommit(cursor, group == null ? Map.of() : Futures.await(committed(group, one)));
+    } else {
+      list(one, partition -> query(partition, edge(cursor)))
+          .forEach((partition, answer) -> cursor.seek(Position.at(answer.getOffset())));
+    }
+  }
+
+  /** Looks up, without waiting, where cursors start. Returns when to be called again. */
+  long advance(Collection<Cursor> cursors, long now) {
+    if (starting) {
+      return Time.NEVER;
+    }
+    long wakeAt = Time.NEVER;
+    Map<TopicPartition, Cursor> fromCommit = new TreeMap<>();
+    Map<TopicPartition, Cursor> fromEdge = new TreeMap<>();
+    for (Cursor cursor : cursors) {
+      if (cursor.start() == Start.KNOWN || cursor.start() == Start.STUCK) {
+        continue;
+      }
+      if (cursor.retryAt() > now) {
+        wakeAt = Math.min(wakeAt, cursor.retryAt());
+      } else {
+        (cursor.start() == Start.COMMITTED ? fromCommit : fromEdge).put(cursor.partition(), cursor);
+      }
+    }
+    if (!fromCommit.isEmpty()) {
+      startFromCommits(fromCommit);
+    } else if (!fromEdge.isEmpty()) {
+      startFromEdges(fromEdge);
+    }
+    return wakeAt;
+  }
+
+  private void startFromCommits(Map<TopicPartition, Cursor> cursors) {
+    CompletableFuture<Map<TopicPartition, Position>> lookup =
+        group == null
+            ? CompletableFuture.completedFuture(Map.of())
+            : committed(group, cursors.keySet());
+    apply(cursors.values(), lookup, this::startAtCommit);
+  }
+
+  private void startAtCommit(Cursor cursor, Map<TopicPartition, Position> committed) {
+    Position position = committed.get(cursor.partition());
+    if (position == null) {
+      cursor.reset(policy, noPosition(cursor.partition()));
+    } else {
+      cursor.seek(position);
+    }
+  }
+
+  private void startFromEdges(Map<TopicPartition, Cursor> cursors) {
+    List<TopicPartition> order = List.copyOf(cursors.keySet());
+    CompletableFuture<Map<TopicPartition, OffsetAnswer>> lookup =
+        ask(order, partition -> query(partition, edge(cursors.get(partition))), brokers.timeout())
+            .thenApply(
+                response -> {
+                  Map<TopicPartition, OffsetAnswer> answers = new TreeMap<>();
+                  for (int index = 0; index < order.size(); index++) {
+                    answers.put(order.get(index), response.getAnswers(index));
+                  }
+                  return answers;
+                });
+    apply(
+        cursors.values(),
+        lookup,
+        (cursor, answers) -> {
+          OffsetAnswer answer =
+              answers.getOrDefault(cursor.partition(), OffsetAnswer.getDefaultInstance());
+          if (answer.getRefusal().getCode() == ErrorCode.NONE) {
+            cursor.seek(Position.at(answer.getOffset()));
+            return;
+          }
+          QuorumlogException refusal = QuorumlogException.of(answer.getRefusal());
+          if (refusal.isRetriable() || refusal.isUnknownTopic()) {
+            cursor.backOff();
+            tryAnotherBroker();
+          } else {
+            cursor.fail(refusal);
+          }
+        });
+  }
+
+  /** Gives a lookup's result to each cursor that has not been moved in the meantime. */
+  private <T> void apply(
+      Collection<Cursor> cursors, CompletableFuture<T> lookup, BiConsumer<Cursor, T> action) {
+    starting = true;
+    List<Cursor> asked = List.copyOf(cursors);
+    int[] versions = asked.stream().mapToInt(Cursor::version).toArray();
+    Futures.whenDone(
+        lookup,
+        () ->
+            mailbox.post(
+                () -> {
+                  starting = false;
+                  for (int index = 0; index < versions.length; index++) {
+                    Cursor cursor = asked.get(index);
+                    if (cursor.version() == versions[index]) {
+                      Futures.when(lookup, result -> action.accept(cursor, result), cursor::fail);
+                    }
+                  }
+                }));
+  }
+
+  private CompletableFuture<ListOffsetsResponse> ask(
+      List<TopicPartition> partitions,
+      Function<TopicPartition, OffsetQuery.Builder> query,
+      long timeout) {
+    ListOffsetsRequest.Builder request = ListOffsetsRequest.newBuilder();
+    partitions.forEach(partition -> request.addQueries(query.apply(partition)));
+    return brokers.call(LogGrpc.getListOffsetsMethod(), request.build(), Retry.READ, timeout);
+  }
+
+  /** The one that refused may be cut off from the rest. */
+  private void tryAnotherBroker() {
+    String favourite = brokers.favourite();
+    if (favourite != null) {
+      brokers.shun(favourite);
+    }
+  }
+
+  private static OffsetQuery.Kind edge(@Nullable Cursor cursor) {
+    return cursor != null && cursor.start() == Start.EARLIEST
+        ? OffsetQuery.Kind.EARLIEST
+        : OffsetQuery.Kind.LATEST;
+  }
+
+  private static QuorumlogException noPosition(TopicPartition partition) {
+    return new QuorumlogException(
+        ErrorCode.OFFSET_OUT_OF_RANGE,
+        partition + " has no committed offset and auto.offset.reset is none: seek to start",
+        false);
+  }
+}

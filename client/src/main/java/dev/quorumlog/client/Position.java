@@ -1,0 +1,23 @@
+package dev.quorumlog.client;
+
+/**
+ * A place in a partition to go on from.
+ *
+ * @param offset the next offset to read
+ * @param leaderEpoch of the record before it, or {@link #NO_EPOCH}. With it, the consumer notices
+ *     if an unclean election has replaced that record.
+ * @param metadata any note that the application commits with the offset
+ */
+public record Position(long offset, int leaderEpoch, String metadata) {
+  public static final int NO_EPOCH = -1;
+
+  public Position {
+    if (offset < 0) {
+      throw new IllegalArgumentException("an offset cannot be negative, as " + offset + " is");
+    }
+  }
+
+  public static Position at(long offset) {
+    return new Position(offset, NO_EPOCH, "");
+  }
+}

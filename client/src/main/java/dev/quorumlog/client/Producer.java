@@ -1,0 +1,250 @@
+package dev.quorumlog.client;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import dev.quorumlog.records.BatchBuilder;
+import dev.quorumlog.records.Batches;
+import dev.quorumlog.records.Compression;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/**
+ * Writes records. It batches them, sends each batch to its partition's leader, and retries through
+ * failovers until the connection's timeout. By default a record that is acknowledged is stored
+ * once, and a partition's records are stored in the order in which they were sent.
+ *
+ * <pre>{@code
+ * try (Producer producer = Producer.builder(ConnectionSettings.of("127.0.0.1:9192")).build()) {
+ *   long offset = producer.send(ProducerRecord.ofText("orders", "key", "value")).join().offset();
+ * }
+ * }</pre>
+ *
+ * <p>A producer is thread-safe, and one for the whole application makes the best batches.
+ */
+public final class Producer implements AutoCloseable {
+  /** No topic can allow more. */
+  private static final int MAX_RECORD_BYTES = Batches.MAX_INFLATED_BYTES;
+
+  private final Routes routes;
+  private final Accumulator accumulator;
+  private final Sender sender;
+  private final Thread thread;
+  private final long maxBlock;
+  private volatile boolean closed;
+
+  private Producer(Builder builder) {
+    Brokers brokers = new Brokers(builder.connection);
+    Mailbox mailbox = new Mailbox();
+    routes = new Routes(brokers, mailbox::ring);
+    accumulator =
+        new Accumulator(
+            builder.compression,
+            builder.batchSize,
+            builder.bufferMemory,
+            this::handOver,
+            mailbox::ring);
+    boolean idempotent = builder.idempotence && builder.acks != Acks.ACKS_NONE;
+    long linger = Time.nanos(builder.linger);
+    Lane.Context context =
+        new Lane.Context(
+            accumulator,
+            idempotent ? new ProducerIds(brokers, mailbox) : null,
+            builder.acks,
+            brokers.timeout() + (linger > brokers.timeout() / 2 ? linger : 0));
+    sender = new Sender(brokers, routes, mailbox, context, linger);
+    maxBlock = Time.nanos(builder.maxBlock);
+    thread = new Thread(sender, "quorumlog-producer");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  /** Starts describing a producer. Nothing connects until it is used. */
+  public static Builder builder(ConnectionSettings connection) {
+    return new Builder(connection);
+  }
+
+  /**
+   * Queues a record. This blocks only to look up a topic on first use, which creates it if the
+   * cluster allows that, and while the buffer is full.
+   *
+   * <p>Every failure comes through the future, as a {@link QuorumlogException} that says whether
+   * the record may have been written. A partition's futures complete in order, on the producer's
+   * thread: an action attached to one must be quick, and must not wait for another record.
+   *
+   * @throws IllegalStateException if the producer is closed
+   */
+  public CompletableFuture<RecordMetadata> send(ProducerRecord record) {
+    checkOpen();
+    try {
+      long sizeBytes = BatchBuilder.recordSizeBound(record.key(), record.value(), record.headers());
+      if (sizeBytes > MAX_RECORD_BYTES) {
+        throw new QuorumlogException(
+            ErrorCode.MESSAGE_TOO_LARGE,
+            "the record has "
+                + sizeBytes
+                + " bytes, and no topic takes more than "
+                + MAX_RECORD_BYTES,
+            false);
+      }
+      int partition = record.partition() == null ? 0 : record.partition();
+      TopicRoutes topic = routes.topic(record.topic());
+      if (topic == null || partition >= topic.partitionCount()) {
+        topic = routes.require(record.topic(), partition, true);
+      }
+      long timestamp = record.timestamp() == null ? System.currentTimeMillis() : record.timestamp();
+      // Only the producer's own thread frees memory, so it must not wait for any.
+      long patience = isOnOwnThread() ? 0 : maxBlock;
+      return accumulator.append(record, timestamp, (int) sizeBytes, topic, patience);
+    } catch (QuorumlogException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  /** The number of partitions that a topic has now. Like {@link #send}, this may create it. */
+  public int partitionCount(String topic) {
+    checkOpen();
+    return routes.require(topic, 0, true).partitionCount();
+  }
+
+  /**
+   * Sends every queued record at once, and waits until each has succeeded or failed. Which of the
+   * two it was is in the record's future.
+   */
+  public void flush() {
+    if (isOnOwnThread()) {
+      throw new IllegalStateException("flush() in a future's action would wait for itself");
+    }
+    Futures.await(allDone(accumulator.sealAll()));
+  }
+
+  /** Flushes, and then frees the producer's thread and connections. */
+  @Override
+  public void close() {
+    close(Duration.ofNanos(Long.MAX_VALUE));
+  }
+
+  /** As {@link #close()}, but fails the records that are still unfinished after {@code limit}. */
+  public void close(Duration limit) {
+    closed = true;
+    accumulator.close();
+    CompletableFuture<Void> flushed = allDone(accumulator.sealAll());
+    if (isOnOwnThread()) {
+      Futures.whenDone(flushed, sender::stop);
+      Time.after(Time.nanos(limit), sender::stop);
+      return;
+    }
+    try {
+      flushed.get(Time.nanos(limit), TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    } catch (ExecutionException | TimeoutException unfinished) {
+      // Stopping the sender reports it through each record's future.
+    }
+    sender.stop();
+    Uninterruptibles.joinUninterruptibly(thread);
+  }
+
+  private void handOver(PendingBatch batch) {
+    sender.accept(batch);
+  }
+
+  private boolean isOnOwnThread() {
+    return Thread.currentThread().equals(thread);
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("the producer is closed");
+    }
+  }
+
+  private static CompletableFuture<Void> allDone(List<PendingBatch> batches) {
+    return CompletableFuture.allOf(
+        batches.stream().map(PendingBatch::done).toArray(CompletableFuture<?>[]::new));
+  }
+
+  /** A producer's settings. Each is named after Kafka's, and has its meaning. */
+  public static final class Builder {
+    private final ConnectionSettings connection;
+    private Acks acks = Acks.ACKS_ALL;
+    private boolean idempotence = true;
+    private Compression compression = Compression.NONE;
+    private Duration linger = Duration.ofMillis(5);
+    private int batchSize = 256 * 1024;
+    private long bufferMemory = 32 * 1024 * 1024;
+    private Duration maxBlock;
+
+    private Builder(ConnectionSettings connection) {
+      this.connection = connection;
+      // Longer than a record's timeout: by then memory is free, and the true cause is reported.
+      this.maxBlock = Duration.ofNanos(Time.nanos(connection.timeout())).plusSeconds(5);
+    }
+
+    /** When a record counts as written: {@code ACKS_ALL}. */
+    public Builder acks(Acks acks) {
+      if (acks == Acks.UNRECOGNIZED) {
+        throw new IllegalArgumentException("acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE");
+      }
+      this.acks = acks;
+      return this;
+    }
+
+    /** On by default, except with {@code ACKS_NONE}. Off, a retry may repeat or reorder records. */
+    public Builder idempotence(boolean enabled) {
+      this.idempotence = enabled;
+      return this;
+    }
+
+    /** How batches are compressed: not at all. */
+    public Builder compression(Compression compression) {
+      this.compression = compression;
+      return this;
+    }
+
+    /** How long a batch that is not full waits for more records: 5 ms. */
+    public Builder linger(Duration linger) {
+      if (linger.isNegative()) {
+        throw new IllegalArgumentException("linger cannot be negative, as " + linger + " is");
+      }
+      this.linger = linger;
+      return this;
+    }
+
+    /** The size of a full batch before compression: 256 KiB, or the topic's limit if lower. */
+    public Builder batchSize(int bytes) {
+      if (bytes < 0 || bytes > MAX_RECORD_BYTES) {
+        throw new IllegalArgumentException(
+            "batchSize must be from 0 to " + MAX_RECORD_BYTES + ", not " + bytes);
+      }
+      this.batchSize = bytes;
+      return this;
+    }
+
+    /** The memory for records that are not yet acknowledged, give or take a batch: 32 MiB. */
+    public Builder bufferMemory(long bytes) {
+      if (bytes <= 0) {
+        throw new IllegalArgumentException("bufferMemory must be above zero, not " + bytes);
+      }
+      this.bufferMemory = bytes;
+      return this;
+    }
+
+    /** How long {@code send} waits while the buffer is full: the connection's timeout and 5 s. */
+    public Builder maxBlock(Duration limit) {
+      if (limit.isNegative()) {
+        throw new IllegalArgumentException("maxBlock cannot be negative, as " + limit + " is");
+      }
+      this.maxBlock = limit;
+      return this;
+    }
+
+    public Producer build() {
+      return new Producer(this);
+    }
+  }
+}

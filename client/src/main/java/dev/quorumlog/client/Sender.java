@@ -1,0 +1,209 @@
+package dev.quorumlog.client;
+
+import dev.quorumlog.client.TopicRoutes.Route;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The producer's thread: it moves batches from their lanes to brokers and completes futures. */
+final class Sender implements Runnable {
+  private static final Logger LOG = LoggerFactory.getLogger(Sender.class);
+
+  /** A request takes no further batch once it is this large. */
+  private static final int REQUEST_BYTES = 1024 * 1024;
+
+  private static final long ROUTES_LAST = 10 * Time.SECOND;
+
+  private final Brokers brokers;
+  private final Routes routes;
+  private final Mailbox mailbox;
+  private final Lane.Context context;
+  private final long linger;
+  private final Map<TopicPartition, Lane> lanes = new HashMap<>();
+  private final Set<Lane> busy = new LinkedHashSet<>();
+  private final Map<Integer, WriteStream> streams = new HashMap<>();
+  private long wakeAt;
+  private volatile boolean stopping;
+
+  Sender(Brokers brokers, Routes routes, Mailbox mailbox, Lane.Context context, long linger) {
+    this.brokers = brokers;
+    this.routes = routes;
+    this.mailbox = mailbox;
+    this.context = context;
+    this.linger = linger;
+  }
+
+  /** Takes charge of a batch that has just got its first record. Called on any thread. */
+  void accept(PendingBatch batch) {
+    mailbox.post(
+        () -> {
+          Lane lane = lanes.computeIfAbsent(batch.partition(), key -> new Lane(key, context));
+          lane.add(batch);
+          busy.add(lane);
+        });
+  }
+
+  /** Fails whatever is unfinished and ends the thread. Called on any thread. */
+  void stop() {
+    stopping = true;
+    mailbox.ring();
+  }
+
+  @Override
+  public void run() {
+    try {
+      while (!stopping) {
+        mailbox.runPosted();
+        step(Time.now());
+        mailbox.awaitUntil(wakeAt);
+      }
+      failAll(closed("the producer was closed before the record was acknowledged", null));
+      if (context.acks() == Acks.ACKS_NONE) {
+        drainStreams();
+      }
+    } catch (InterruptedException | RuntimeException | Error e) {
+      LOG.error("The producer's thread failed", e);
+      failAll(closed("the producer's thread failed: " + e, e));
+    } finally {
+      brokers.close();
+    }
+  }
+
+  private void step(long now) {
+    wakeAt = Time.NEVER;
+    if (!busy.isEmpty()) {
+      // With no acknowledgements, nothing else would tell of a new leader.
+      routes.refreshIfOlderThan(context.acks() == Acks.ACKS_NONE ? Time.SUSPICION : ROUTES_LAST);
+    }
+    Map<Integer, List<Lane>> sendable = new HashMap<>();
+    for (Iterator<Lane> each = busy.iterator(); each.hasNext(); ) {
+      Lane lane = each.next();
+      Route route = routes.route(lane.partition());
+      boolean mayUseRoute = lane.follow(route);
+      wakeBy(lane.settle(now, obstacle(lane.partition(), route)));
+      if (lane.isIdle()) {
+        each.remove();
+      } else if (!route.isKnown()) {
+        lane.lacksLeader();
+        routes.refresh();
+      } else if (mayUseRoute && lane.sendableAt(now, 0) <= now) {
+        sendable.computeIfAbsent(route.broker(), broker -> new ArrayList<>()).add(lane);
+      } else if (mayUseRoute) {
+        wakeBy(lane.sendableAt(now, 0));
+      }
+    }
+    sendable.forEach((broker, ready) -> sendTo(broker, ready, now));
+    streams.values().removeIf(stream -> stream.failure() != null);
+    streams.forEach(
+        (broker, stream) -> {
+          if (!sendable.containsKey(broker)) {
+            stream.rest();
+          }
+          wakeBy(stream.watch(now));
+        });
+  }
+
+  /** Once one batch is due, those that are still lingering for the same broker go along. */
+  private void sendTo(int broker, List<Lane> ready, long now) {
+    long patience = context.accumulator().isStarved() ? 0 : linger;
+    long dueAt = Time.NEVER;
+    for (Lane lane : ready) {
+      dueAt = Math.min(dueAt, lane.sendableAt(now, patience));
+    }
+    if (dueAt > now) {
+      wakeBy(dueAt);
+      return;
+    }
+    WriteStream stream;
+    try {
+      stream = streamTo(broker);
+    } catch (QuorumlogException e) {
+      for (Lane lane : ready) {
+        lane.stumble(e);
+        routes.forget(lane.partition(), broker);
+      }
+      return;
+    }
+    if (!stream.offer(now)) {
+      return;
+    }
+    List<Lane.Attempt> attempts = new ArrayList<>();
+    long sizeBytes = 0;
+    for (int index = 0; index < ready.size() && sizeBytes < REQUEST_BYTES; index++) {
+      Lane lane = ready.get(index);
+      Route route = routes.route(lane.partition());
+      Lane.Attempt attempt = route.broker() == broker ? lane.send(route) : null;
+      if (attempt != null) {
+        attempts.add(attempt);
+        sizeBytes += attempt.bytes().size();
+        // To the back, so that full requests take turns among the partitions.
+        busy.remove(lane);
+        busy.add(lane);
+      }
+    }
+    if (!attempts.isEmpty()) {
+      stream.send(attempts, now);
+      wakeBy(now);
+    }
+  }
+
+  private WriteStream streamTo(int broker) {
+    WriteStream stream = streams.get(broker);
+    if (stream == null) {
+      String address = brokers.address(broker);
+      if (address == null) {
+        throw new QuorumlogException(
+            ErrorCode.BROKER_NOT_AVAILABLE, "broker " + broker + " has no gRPC listener", false);
+      }
+      stream = new WriteStream(broker, address, brokers, routes, context.acks(), mailbox);
+      streams.put(broker, stream);
+    }
+    QuorumlogException failure = stream.failure();
+    if (failure != null) {
+      throw failure;
+    }
+    return stream;
+  }
+
+  private @Nullable QuorumlogException obstacle(TopicPartition partition, Route route) {
+    if (route.isKnown()) {
+      return context.ids() == null ? null : context.ids().failure();
+    }
+    QuorumlogException refusal = routes.refusal(partition.topic());
+    Routes.Outage outage = routes.outage();
+    return refusal != null || outage == null ? refusal : outage.cause();
+  }
+
+  private void wakeBy(long instant) {
+    wakeAt = Math.min(wakeAt, instant);
+  }
+
+  private void failAll(QuorumlogException cause) {
+    context.accumulator().close();
+    mailbox.runPosted();
+    busy.forEach(lane -> lane.failAll(cause));
+  }
+
+  /** Unacknowledged records may still be in gRPC's buffers. */
+  private void drainStreams() throws InterruptedException {
+    streams.values().forEach(WriteStream::finish);
+    long deadline = Time.now() + Math.min(5 * Time.SECOND, context.timeout());
+    while (Time.now() < deadline && streams.values().stream().anyMatch(s -> s.failure() == null)) {
+      mailbox.awaitUntil(deadline);
+      mailbox.runPosted();
+    }
+  }
+
+  private static QuorumlogException closed(String why, @Nullable Throwable cause) {
+    return new QuorumlogException(ErrorCode.REQUEST_TIMED_OUT, why, false, cause);
+  }
+}

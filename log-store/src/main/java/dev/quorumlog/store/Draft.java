@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 import org.rocksdb.RocksDBException;
 
 /**
@@ -36,6 +37,7 @@ final class Draft {
 
   private final Map<Long, Cut> cuts = new HashMap<>();
   private final Map<Long, Long> garbageBytes = new HashMap<>();
+  private @Nullable PayloadKey lastPayload;
 
   /**
    * Starts a write.
@@ -87,7 +89,8 @@ final class Draft {
     Head head = Head.of(entry, segment, number);
     batch.put(Keys.head(slot, index), head.encode());
     if (!head.isInline()) {
-      batch.putPayload(head.payloadKey(slot), entry.payload());
+      lastPayload = head.payloadKey(slot);
+      batch.putPayload(lastPayload, entry.payload());
     }
     touchedIn(slot).put(index, Optional.of(head));
   }
@@ -200,6 +203,9 @@ final class Draft {
       } else {
         batch.put(Keys.garbage(count.getKey()), Longs.toByteArray(count.getValue()));
       }
+    }
+    if (lastPayload != null) {
+      batch.put(Keys.lastPayload(), lastPayload.encode());
     }
     batch.put(Keys.lastWrite(), Longs.toByteArray(number));
     // RocksDB's adding operator is little-endian.

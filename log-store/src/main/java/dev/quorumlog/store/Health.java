@@ -61,7 +61,7 @@ final class Health {
 
   RuntimeException writeFailed(@Nullable Status status, @Nullable Throwable cause) {
     String reason = status == null ? String.valueOf(cause) : status.getState();
-    if (status != null && status.getCode() == Status.Code.Corruption) {
+    if (isCorruption(status)) {
       return damaged(reason, cause);
     }
     StoreFailedException found =
@@ -89,6 +89,10 @@ final class Health {
   static StoreDamagedException describeDamage(
       Path database, String reason, @Nullable Throwable cause) {
     return new StoreDamagedException("The store in " + database + " is damaged: " + reason, cause);
+  }
+
+  static boolean isCorruption(@Nullable Status status) {
+    return status != null && status.getCode() == Status.Code.Corruption;
   }
 
   /** Whether a failed read means that stored bytes are wrong, gone or unreadable. */

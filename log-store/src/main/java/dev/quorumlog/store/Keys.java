@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
  * G segment     the bytes of that segment that no head refers to
  * H slot index  a {@link Head}
  * N             the number of the last write
+ * P             the {@link PayloadKey} that was stored last
  * R slot name   a row
  * T             a tally that each write adds one to
  * </pre>
@@ -28,6 +29,10 @@ final class Keys {
 
   static byte[] lastWrite() {
     return new byte[] {'N'};
+  }
+
+  static byte[] lastPayload() {
+    return new byte[] {'P'};
   }
 
   static byte[] tally() {

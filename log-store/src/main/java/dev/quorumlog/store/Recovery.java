@@ -27,6 +27,7 @@ final class Recovery {
     try {
       try (Database probe = Database.openReadOnly(path, tuning)) {
         checkComplete(probe, mark);
+        checkLastPayload(probe);
       }
       return Database.open(path, tuning, false);
     } catch (RocksDBException e) {
@@ -52,6 +53,17 @@ final class Recovery {
           database.path(),
           "%d writes were synced, but only %d can be read back".formatted(synced, held),
           null);
+    }
+  }
+
+  /**
+   * A manifest that has lost its end may list the newest file of the index but not its payloads.
+   */
+  private static void checkLastPayload(Database database) throws RocksDBException {
+    byte[] stored = database.rocks().get(database.index(), Keys.lastPayload());
+    if (stored != null) {
+      PayloadKey key = PayloadKey.decode(stored);
+      new Reader(database, Garbage.load(database)).entries(key.slot(), key.index(), key.index(), 0);
     }
   }
 

@@ -7,10 +7,12 @@ import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Predicate;
@@ -19,9 +21,11 @@ import org.rocksdb.RocksDBException;
 
 /** The store on disk: one RocksDB instance for all of a node's slots. See docs/storage.md. */
 public final class RocksLogStore implements LogStore {
-  private interface Read<T extends @Nullable Object> {
+  private interface Read<T> {
     T run() throws RocksDBException;
   }
+
+  private static final Duration HOUSEKEEPING_INTERVAL = Duration.ofSeconds(1);
 
   private final DataDirectory directory;
   private final Health health;
@@ -37,7 +41,11 @@ public final class RocksLogStore implements LogStore {
 
   private boolean closed;
 
-  private RocksLogStore(DataDirectory directory, StoreOptions options, Deque<Runnable> opened)
+  private RocksLogStore(
+      DataDirectory directory,
+      StoreOptions options,
+      Duration housekeepingInterval,
+      Deque<Runnable> opened)
       throws IOException, RocksDBException {
     this.directory = directory;
     this.opened = opened;
@@ -63,6 +71,11 @@ public final class RocksLogStore implements LogStore {
     reader = new Reader(database, Garbage.load(database));
     writer = new Writer(reader, health, mark, options);
     opened.push(writer::close);
+    PayloadFiles files = new PayloadFiles(reader, tuning);
+    Housekeeper housekeeper =
+        new Housekeeper(reader, writer, health, mark, files, options, housekeepingInterval);
+    housekeeper.start();
+    opened.push(housekeeper::close);
   }
 
   /**
@@ -73,10 +86,15 @@ public final class RocksLogStore implements LogStore {
    * @throws StoreFailedException if the disk cannot be read or written
    */
   public static RocksLogStore open(Path dataDirectory, int brokerId, StoreOptions options) {
+    return open(dataDirectory, brokerId, options, HOUSEKEEPING_INTERVAL);
+  }
+
+  static RocksLogStore open(
+      Path dataDirectory, int brokerId, StoreOptions options, Duration housekeepingInterval) {
     DataDirectory directory = DataDirectory.lock(dataDirectory, brokerId);
     Deque<Runnable> opened = new ArrayDeque<>();
     opened.push(directory::close);
-    return open(directory, options, opened);
+    return open(directory, options, housekeepingInterval, opened);
   }
 
   /**
@@ -86,13 +104,16 @@ public final class RocksLogStore implements LogStore {
    * @throws StoreFailedException if the disk cannot be read or written
    */
   public static RocksLogStore open(DataDirectory directory, StoreOptions options) {
-    return open(directory, options, new ArrayDeque<>());
+    return open(directory, options, HOUSEKEEPING_INTERVAL, new ArrayDeque<>());
   }
 
   private static RocksLogStore open(
-      DataDirectory directory, StoreOptions options, Deque<Runnable> opened) {
+      DataDirectory directory,
+      StoreOptions options,
+      Duration housekeepingInterval,
+      Deque<Runnable> opened) {
     try {
-      return new RocksLogStore(directory, options, opened);
+      return new RocksLogStore(directory, options, housekeepingInterval, opened);
     } catch (IOException | RocksDBException e) {
       opened.forEach(Runnable::run);
       if (e instanceof RocksDBException rocks && Health.isDamage(rocks.getStatus())) {
@@ -147,14 +168,15 @@ public final class RocksLogStore implements LogStore {
 
   @Override
   public @Nullable Entry lastHead(long slot) {
-    return this.<@Nullable Entry>read(() -> reader.lastHead(slot));
+    return read(() -> Optional.ofNullable(reader.lastHead(slot))).orElse(null);
   }
 
   @Override
   public @Nullable Entry firstHeadWhere(
       long slot, long firstIndex, long lastIndex, Predicate<Position> reached) {
-    return this.<@Nullable Entry>read(
-        () -> reader.firstHeadWhere(slot, firstIndex, lastIndex, reached));
+    return read(() ->
+            Optional.ofNullable(reader.firstHeadWhere(slot, firstIndex, lastIndex, reached)))
+        .orElse(null);
   }
 
   @Override
@@ -162,7 +184,7 @@ public final class RocksLogStore implements LogStore {
     return read(() -> reader.rows(slot));
   }
 
-  private <T extends @Nullable Object> T read(Read<T> read) {
+  private <T> T read(Read<T> read) {
     inUse.readLock().lock();
     try {
       checkState(!closed, "The store is closed");

@@ -27,6 +27,9 @@ final class Tuning implements AutoCloseable {
   /** Where payload files come to rest. The level above takes the files that delete from them. */
   static final int PAYLOAD_LEVEL = 2;
 
+  /** About the most that one compaction of the index writes, and so the free disk it needs. */
+  static final int SEGMENTS_IN_COMPACTION = 4;
+
   private static final Logger LOG = LoggerFactory.getLogger(RocksDB.class);
   private static final int MAX_OPEN_FILES = 512;
 
@@ -90,8 +93,7 @@ final class Tuning implements AutoCloseable {
         .setCompressionType(CompressionType.LZ4_COMPRESSION)
         .setTargetFileSizeBase(options.segmentBytes() / 2)
         .setMaxBytesForLevelBase(options.segmentBytes())
-        // A compaction needs this much free disk.
-        .setMaxCompactionBytes(4 * options.segmentBytes());
+        .setMaxCompactionBytes(SEGMENTS_IN_COMPACTION * options.segmentBytes());
   }
 
   private ColumnFamilyOptions payloadOptions(StoreOptions options, Cache cache) {

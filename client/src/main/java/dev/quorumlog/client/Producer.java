@@ -134,8 +134,7 @@ public final class Producer implements AutoCloseable {
     accumulator.close();
     CompletableFuture<Void> flushed = allDone(accumulator.sealAll());
     if (isOnOwnThread()) {
-      Futures.whenDone(flushed, sender::stop);
-      Time.after(Time.nanos(limit), sender::stop);
+      Futures.whenDone(flushed.orTimeout(Time.nanos(limit), TimeUnit.NANOSECONDS), sender::stop);
       return;
     }
     try {

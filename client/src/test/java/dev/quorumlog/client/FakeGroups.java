@@ -1,0 +1,111 @@
+package dev.quorumlog.client;
+
+import static dev.quorumlog.client.FakeCluster.answer;
+import static dev.quorumlog.client.FakeCluster.failure;
+
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.GroupsGrpc;
+import dev.quorumlog.v1.HeartbeatRequest;
+import dev.quorumlog.v1.HeartbeatResponse;
+import dev.quorumlog.v1.JoinGroupRequest;
+import dev.quorumlog.v1.JoinGroupResponse;
+import dev.quorumlog.v1.LeaveGroupRequest;
+import dev.quorumlog.v1.LeaveGroupResponse;
+import dev.quorumlog.v1.MemberIdentity;
+import dev.quorumlog.v1.SyncGroupRequest;
+import dev.quorumlog.v1.SyncGroupResponse;
+import io.grpc.stub.StreamObserver;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/** Coordinates a group of one member, whose rebalances and evictions the test decides. */
+final class FakeGroups extends GroupsGrpc.GroupsImplBase {
+  final Map<Integer, CommittedOffset> offsets = new ConcurrentHashMap<>();
+  final Queue<ErrorCode> joinFailures = new ConcurrentLinkedQueue<>();
+  final Queue<ErrorCode> commitFailures = new ConcurrentLinkedQueue<>();
+  volatile String member = "";
+  volatile ErrorCode heartbeatError = ErrorCode.NONE;
+  volatile int generation;
+
+  private int memberIds;
+
+  long committed(int partition) {
+    return offsets.containsKey(partition) ? offsets.get(partition).getOffset() : -1;
+  }
+
+  @Override
+  public void joinGroup(JoinGroupRequest request, StreamObserver<JoinGroupResponse> out) {
+    JoinGroupResponse.Builder response = JoinGroupResponse.newBuilder();
+    if (!joinFailures.isEmpty()) {
+      out.onError(failure(joinFailures.remove(), false));
+    } else if (request.getMemberId().isEmpty()) {
+      member = "member-" + ++memberIds;
+      answer(out, response.setMemberId(member).setMemberIdRequired(true).build());
+    } else if (!request.getMemberId().equals(member)) {
+      out.onError(failure(ErrorCode.UNKNOWN_MEMBER_ID, false));
+    } else {
+      heartbeatError = ErrorCode.NONE;
+      response
+          .addMembersBuilder()
+          .setMemberId(member)
+          .setMetadata(request.getProtocols(0).getMetadata());
+      answer(
+          out,
+          response.setMemberId(member).setLeaderId(member).setGeneration(++generation).build());
+    }
+  }
+
+  @Override
+  public void syncGroup(SyncGroupRequest request, StreamObserver<SyncGroupResponse> out) {
+    answer(
+        out,
+        SyncGroupResponse.newBuilder()
+            .setAssignment(request.getAssignmentsOrThrow(member))
+            .build());
+  }
+
+  @Override
+  public void heartbeat(HeartbeatRequest request, StreamObserver<HeartbeatResponse> out) {
+    ErrorCode error = isCurrent(request.getMember()) ? heartbeatError : ErrorCode.UNKNOWN_MEMBER_ID;
+    if (error == ErrorCode.NONE) {
+      answer(out, HeartbeatResponse.getDefaultInstance());
+    } else {
+      out.onError(failure(error, false));
+    }
+  }
+
+  @Override
+  public void leaveGroup(LeaveGroupRequest request, StreamObserver<LeaveGroupResponse> out) {
+    member = "";
+    answer(out, LeaveGroupResponse.getDefaultInstance());
+  }
+
+  @Override
+  public void commitOffsets(
+      CommitOffsetsRequest request, StreamObserver<CommitOffsetsResponse> out) {
+    if (!commitFailures.isEmpty()) {
+      out.onError(failure(commitFailures.remove(), false));
+    } else if (request.hasMember() && !isCurrent(request.getMember())) {
+      out.onError(failure(ErrorCode.UNKNOWN_MEMBER_ID, false));
+    } else {
+      request.getOffsetsList().forEach(offset -> offsets.put(offset.getPartition(), offset));
+      answer(out, CommitOffsetsResponse.getDefaultInstance());
+    }
+  }
+
+  @Override
+  public void fetchOffsets(FetchOffsetsRequest request, StreamObserver<FetchOffsetsResponse> out) {
+    answer(out, FetchOffsetsResponse.newBuilder().addAllOffsets(offsets.values()).build());
+  }
+
+  private boolean isCurrent(MemberIdentity identity) {
+    return identity.getMemberId().equals(member) && identity.getGeneration() == generation;
+  }
+}

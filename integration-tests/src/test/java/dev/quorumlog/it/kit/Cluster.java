@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
@@ -105,6 +106,15 @@ public final class Cluster implements AutoCloseable {
     return total;
   }
 
+  /** The same, but first holds their syncs for a moment, so that there is something to drop. */
+  public long losePowerWhileSyncing(Random random, int... ids) {
+    Arrays.stream(ids).forEach(id -> node(id).machine().hangSyncs());
+    Io.run(() -> Thread.sleep(200));
+    long dropped = losePower(random, ids);
+    Arrays.stream(ids).forEach(id -> node(id).machine().repairDisk());
+    return dropped;
+  }
+
   /** The network between the nodes, in a cluster that is {@link ClusterSpec#proxied}. */
   public Links links() {
     if (!spec.proxied) {
@@ -177,6 +187,11 @@ public final class Cluster implements AutoCloseable {
 
   private String bootstrap(Function<Node, String> door) {
     return brokers().stream().map(door).collect(joining(","));
+  }
+
+  /** An address of this cluster's on which nothing listens. */
+  public String spareAddress() {
+    return "127.0.0.1:" + ports.next();
   }
 
   /** The command line, pointed at this cluster. */
@@ -254,6 +269,30 @@ public final class Cluster implements AutoCloseable {
                     .allMatch(Cluster::isInSync);
               }
             });
+  }
+
+  /** Waits until no copy of anything is missing: topics, offsets and the controller's seats. */
+  public Cluster awaitWhole() {
+    var everything =
+        MetadataRequest.newBuilder().setAllTopics(true).setIncludeInternal(true).build();
+    int seats = spec.controllers > 0 ? spec.controllers : Math.min(3, nodes.size());
+    Patience.await("every replica is in sync")
+        .untilAsserted(
+            () -> {
+              for (Node node : runningBrokers()) {
+                node.requireRunning();
+                for (TopicInfo topic : node.log().metadata(everything).getTopicsList()) {
+                  assertThat(topic.getPartitionsList())
+                      .as("%s as %s sees it", topic.getName(), node)
+                      .allMatch(Cluster::isInSync);
+                }
+                var status = node.admin().clusterStatus(ClusterStatusRequest.getDefaultInstance());
+                assertThat(status.getNodesList())
+                    .filteredOn(each -> each.getHasControllerSeat() && each.getBroker().getLive())
+                    .hasSize(seats);
+              }
+            });
+    return this;
   }
 
   private static boolean isInSync(PartitionInfo info) {

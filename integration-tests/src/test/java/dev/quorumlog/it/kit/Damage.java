@@ -1,11 +1,12 @@
 package dev.quorumlog.it.kit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.APPEND;
 
+import com.google.common.primitives.Bytes;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.List;
 
 /** Harms a stopped node's files. */
@@ -43,10 +44,19 @@ public final class Damage {
     return wals.get(wals.size() - 1);
   }
 
-  public static Path largest(Node node, String ending) {
-    return storeFiles(node, ending).stream()
-        .max(Comparator.comparingLong(Damage::size))
-        .orElseThrow(() -> new AssertionError(node + " has no " + ending + " file."));
+  /** Where a text first occurs in a file, or -1. */
+  public static int find(Path file, String text) {
+    return Bytes.indexOf(Io.get(() -> Files.readAllBytes(file)), text.getBytes(UTF_8));
+  }
+
+  /** Flips a bit a little after a text, in the file with this ending that holds it. */
+  public static void flipBitAfter(Node node, String ending, String text) {
+    Path holder =
+        storeFiles(node, ending).stream()
+            .filter(file -> find(file, text) >= 0)
+            .findFirst()
+            .orElseThrow(() -> new AssertionError("No " + ending + " file holds " + text));
+    flipBit(holder, find(holder, text) + text.length() + 10);
   }
 
   public static long size(Path file) {

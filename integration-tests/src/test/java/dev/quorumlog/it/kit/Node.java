@@ -156,7 +156,7 @@ public final class Node {
     return this;
   }
 
-  void requireRunning() {
+  public void requireRunning() {
     if (!isRunning()) {
       throw new IllegalStateException(
           this + " exited with " + process.exitValue() + ":\n" + logTail(30));
@@ -247,6 +247,15 @@ public final class Node {
     return process.pid();
   }
 
+  /** The most memory that the process has had resident. Linux only. */
+  public long peakResidentBytes() {
+    return Io.get(() -> Files.readAllLines(Path.of("/proc/" + pid() + "/status"))).stream()
+        .filter(line -> line.startsWith("VmHWM:"))
+        .mapToLong(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
+        .findFirst()
+        .orElseThrow();
+  }
+
   /** A channel to the gRPC door, closed when the process ends. */
   public synchronized ManagedChannel channel() {
     if (channel == null) {
@@ -295,7 +304,7 @@ public final class Node {
   }
 
   /** Marks in the node's log what the test did to it. */
-  void note(String action) {
+  public void note(String action) {
     String line = "==== " + Instant.now() + " test: " + action + "\n";
     Io.run(
         () ->

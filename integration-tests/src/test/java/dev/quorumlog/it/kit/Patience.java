@@ -9,7 +9,24 @@ import org.awaitility.core.ConditionFactory;
 public final class Patience {
   public static final Duration LIMIT = Duration.ofSeconds(Long.getLong("patience.seconds", 120));
 
+  /** Long enough for an election that should not happen to have happened. */
+  public static final Duration SEVERAL_ELECTIONS = Duration.ofSeconds(5);
+
   private Patience() {}
+
+  /** Repeats a check for this long. Its first failure is the test's. */
+  public static void throughout(Duration period, Runnable check) {
+    long end = System.nanoTime() + period.toNanos();
+    Awaitility.await()
+        .forever()
+        .pollInSameThread()
+        .dontCatchUncaughtExceptions()
+        .until(
+            () -> {
+              check.run();
+              return System.nanoTime() - end > 0;
+            });
+  }
 
   /** Polls gently, and takes a failed gRPC call to mean "not yet". */
   public static ConditionFactory await(String what) {

@@ -1,0 +1,84 @@
+package dev.quorumlog.it.load;
+
+import dev.quorumlog.it.history.Event.Outcome;
+import dev.quorumlog.it.history.Event.Partition;
+import dev.quorumlog.it.history.Event.Stored;
+import dev.quorumlog.it.kit.Cluster;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RebalanceInProgressException;
+import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+
+/** Kafka's own consumer. */
+final class KafkaMember implements Member {
+  private final KafkaConsumer<byte[], byte[]> consumer;
+
+  KafkaMember(Cluster cluster, String group, List<String> topics) {
+    Map<String, Object> settings =
+        Map.of(
+            "bootstrap.servers",
+            cluster.kafkaBootstrap(),
+            "group.id",
+            group,
+            "group.protocol",
+            "classic",
+            "enable.auto.commit",
+            false,
+            "auto.offset.reset",
+            "earliest",
+            "max.poll.records",
+            10_000,
+            "session.timeout.ms",
+            10_000,
+            "heartbeat.interval.ms",
+            1_000,
+            "max.poll.interval.ms",
+            20_000,
+            "request.timeout.ms",
+            5_000);
+    consumer =
+        new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+    consumer.subscribe(topics);
+  }
+
+  @Override
+  public List<Stored> poll() {
+    var records = new ArrayList<Stored>();
+    for (var record : consumer.poll(Duration.ofMillis(200))) {
+      var partition = new Partition(record.topic(), record.partition());
+      records.add(new Stored(partition, record.offset(), Values.nameOf(record.value())));
+    }
+    return records;
+  }
+
+  @Override
+  public Outcome commit(Map<Partition, Long> nextOffsets) {
+    var offsets = new HashMap<TopicPartition, OffsetAndMetadata>();
+    nextOffsets.forEach(
+        (partition, offset) ->
+            offsets.put(
+                new TopicPartition(partition.topic(), partition.number()),
+                new OffsetAndMetadata(offset)));
+    try {
+      consumer.commitSync(offsets, Duration.ofSeconds(5));
+      return Outcome.DONE;
+    } catch (CommitFailedException | RebalanceInProgressException | RetriableException e) {
+      // The client retries inside the call, so even a refusal may follow a try that was stored.
+      return Outcome.UNKNOWN;
+    }
+  }
+
+  @Override
+  public void close() {
+    consumer.close(CloseOptions.timeout(Duration.ofSeconds(5)));
+  }
+}

@@ -1,0 +1,64 @@
+package dev.quorumlog.it.load;
+
+import dev.quorumlog.it.history.Event.Partition;
+import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.Node;
+import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.v1.ElectPreferredRequest;
+import dev.quorumlog.v1.PartitionInfo;
+import dev.quorumlog.v1.ReassignRequest;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Watches and moves leadership. */
+public final class Leaders {
+  private Leaders() {}
+
+  /** Each partition's leader epoch, from its leader. Any election changes the list. */
+  public static List<Integer> epochs(Cluster cluster, String topic) {
+    return Logs.partitionsOf(cluster, topic).stream()
+        .map(
+            p ->
+                cluster
+                    .describe(topic, cluster.leader(topic, p.number()))
+                    .getPartitions(p.number()))
+        .map(PartitionInfo::getLeaderEpoch)
+        .toList();
+  }
+
+  /** Waits until each partition is led by its first replica. */
+  public static void awaitPreferred(Cluster cluster, String topic) {
+    for (PartitionInfo info : cluster.describe(topic).getPartitionsList()) {
+      Patience.await(topic + "-" + info.getPartition() + " is led by its first replica")
+          .until(() -> cluster.leader(topic, info.getPartition()).id() == info.getReplicas(0));
+    }
+  }
+
+  /** Makes a replica the preferred one, and hands the partition to it. */
+  public static void move(Cluster cluster, Partition partition, Node to) {
+    var replicas =
+        new ArrayList<>(
+            cluster
+                .describe(partition.topic())
+                .getPartitions(partition.number())
+                .getReplicasList());
+    replicas.remove(Integer.valueOf(to.id()));
+    replicas.add(0, to.id());
+    var reorder =
+        ReassignRequest.newBuilder()
+            .setTopic(partition.topic())
+            .setPartition(partition.number())
+            .addAllReplicas(replicas);
+    var elect =
+        ElectPreferredRequest.newBuilder()
+            .setTopic(partition.topic())
+            .setPartition(partition.number());
+    Patience.await("the replicas are reordered")
+        .untilAsserted(() -> to.admin().reassign(reorder.build()));
+    Patience.await(to + " leads " + partition)
+        .until(
+            () ->
+                cluster.leader(partition.topic(), partition.number()) == to
+                    || to.admin().electPreferred(elect.build()).getLeader() == to.id());
+  }
+}

@@ -1,0 +1,147 @@
+package dev.quorumlog.it.load;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.quorumlog.it.history.Checker;
+import dev.quorumlog.it.history.Event.Partition;
+import dev.quorumlog.it.history.Event.Stored;
+import dev.quorumlog.it.history.History;
+import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.v1.Acks;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Producers and consumer groups that run against some topics while a test does its worst. */
+public final class Workload implements AutoCloseable {
+  private final Cluster cluster;
+  private final List<String> topics;
+  private final List<Partition> partitions;
+  private final History history = new History();
+  private final List<Writer> writers = new ArrayList<>();
+  private final Map<String, GroupWatch> groups = new LinkedHashMap<>();
+  private final List<Loop> loops = new ArrayList<>();
+  private Duration pause = Duration.ofMillis(10);
+
+  public Workload(Cluster cluster, String... topics) {
+    this.cluster = cluster;
+    this.topics = List.of(topics);
+    partitions =
+        this.topics.stream().flatMap(topic -> Logs.partitionsOf(cluster, topic).stream()).toList();
+  }
+
+  /** A producer and a group member on each door, and a producer that never retries. */
+  public static Workload onEveryDoor(Cluster cluster, String... topics) {
+    return new Workload(cluster, topics).addEveryDoor();
+  }
+
+  public Workload addEveryDoor() {
+    for (Door door : Door.values()) {
+      produce(door, Acks.ACKS_ALL);
+    }
+    return consume(Door.GRPC, topics.get(0) + "-grpc")
+        .consume(Door.KAFKA, topics.get(0) + "-kafka");
+  }
+
+  /** Sets the pause between the bursts of producers that are added from now on. */
+  public Workload pausing(Duration betweenBursts) {
+    pause = betweenBursts;
+    return this;
+  }
+
+  public Workload produce(Door door, Acks acks) {
+    var writer =
+        new Writer(
+            door.name() + loops.size(),
+            history,
+            door.sender(cluster, acks),
+            acks == Acks.ACKS_ALL,
+            partitions,
+            door == Door.PLAIN ? 1 : 4,
+            pause);
+    writers.add(writer);
+    return run(writer);
+  }
+
+  /** Adds a member to a group. */
+  public Workload consume(Door door, String group) {
+    if (!groups.containsKey(group)) {
+      groups.put(group, new GroupWatch(group, cluster, history, partitions));
+      run(groups.get(group));
+    }
+    Member member = door.member(cluster, group, topics);
+    return run(new Reader(group + loops.size(), history, member, groups.get(group)));
+  }
+
+  private Workload run(Loop loop) {
+    loops.add(loop);
+    loop.start();
+    return this;
+  }
+
+  public History history() {
+    return history;
+  }
+
+  /** Waits until, on every partition, each producer has a new record acknowledged. */
+  public void awaitWrites() {
+    long since = history.nowMicros();
+    Patience.await("every producer writes")
+        .untilAsserted(
+            () -> {
+              loops.forEach(Loop::requireAlive);
+              assertThat(writers.stream().flatMap(w -> w.idleSince(since).stream())).isEmpty();
+            });
+  }
+
+  /** Waits for that, and until each group has committed something new on every partition. */
+  public void awaitProgress() {
+    var before = new LinkedHashMap<GroupWatch, Map<Partition, Long>>();
+    groups.values().forEach(group -> before.put(group, group.readSoFar()));
+    awaitWrites();
+    Patience.await("every group commits")
+        .untilAsserted(
+            () -> {
+              loops.forEach(Loop::requireAlive);
+              before.forEach((group, offsets) -> assertThat(group.stuckAt(offsets)).isEmpty());
+            });
+  }
+
+  /** Stops the producers, lets the groups read to the end, and adds the logs to the history. */
+  public void finish() {
+    writers.forEach(Loop::askToStop);
+    writers.forEach(Loop::awaitStop);
+    for (Partition partition : partitions) {
+      long end = Logs.read(cluster, partition).size();
+      Patience.await("every group reads " + partition + " up to " + end)
+          .until(
+              () -> {
+                loops.forEach(Loop::requireAlive);
+                return groups.values().stream().allMatch(group -> group.hasRead(partition, end));
+              });
+    }
+    close();
+    // Read again: a write whose outcome is unknown may have landed, and been read, since.
+    for (Partition partition : partitions) {
+      for (Stored record : Logs.read(cluster, partition)) {
+        history.add(record);
+      }
+    }
+  }
+
+  /** Requires progress, finishes, and requires a history with no anomaly. */
+  public void verify() {
+    awaitProgress();
+    finish();
+    Logs.assertNone(Checker.check(history));
+  }
+
+  @Override
+  public void close() {
+    loops.forEach(Loop::askToStop);
+    loops.forEach(Loop::awaitStop);
+  }
+}

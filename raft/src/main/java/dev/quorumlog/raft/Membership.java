@@ -13,8 +13,10 @@ import java.util.Collection;
  * Who is in a group. It takes effect as soon as it is in a replica's log.
  *
  * @param learners get the log but have no say
+ * @param targetVersion of the {@link Target} that it was made for; no leader steers by an older one
  */
-public record Membership(Quorum quorum, ImmutableSortedSet<ReplicaId> learners) {
+public record Membership(
+    Quorum quorum, ImmutableSortedSet<ReplicaId> learners, long targetVersion) {
   /** Of a replica that has yet to hear from a leader. */
   public static final Membership UNKNOWN = of(new Quorum.Majority(ImmutableSortedSet.of()));
 
@@ -23,7 +25,7 @@ public record Membership(Quorum quorum, ImmutableSortedSet<ReplicaId> learners) 
   private static final byte JOINT = 2;
 
   public static Membership of(Quorum quorum) {
-    return new Membership(quorum, ImmutableSortedSet.of());
+    return new Membership(quorum, ImmutableSortedSet.of(), 0);
   }
 
   /** Voters and learners. */
@@ -43,13 +45,14 @@ public record Membership(Quorum quorum, ImmutableSortedSet<ReplicaId> learners) 
     ByteArrayDataOutput out = ByteStreams.newDataOutput();
     writeQuorum(out, quorum);
     writeReplicas(out, learners);
+    out.writeLong(targetVersion);
     return ByteString.copyFrom(out.toByteArray());
   }
 
   /** The reverse of {@link #encode}. */
   public static Membership decode(ByteString bytes) {
     ByteBuffer in = bytes.asReadOnlyByteBuffer();
-    return new Membership(readQuorum(in), readReplicas(in));
+    return new Membership(readQuorum(in), readReplicas(in), in.getLong());
   }
 
   private static void writeQuorum(ByteArrayDataOutput out, Quorum quorum) {

@@ -70,6 +70,11 @@ public final class PeerOperations {
       new Operation<>(
           "Refills", Route.HERE, Done.getDefaultInstance(), RefillResponse.getDefaultInstance());
 
+  /** Answered once the controller has proved that it leads. */
+  public static final Operation<Done, Done> SYNC_METADATA =
+      new Operation<>(
+          "SyncMetadata", Route.CONTROLLER, Done.getDefaultInstance(), Done.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
           REPLICA_REQUESTS,
@@ -79,7 +84,8 @@ public final class PeerOperations {
           INSPECT,
           SEIZE_CONTROLLER,
           LIST_HOSTED_GROUPS,
-          REFILLS);
+          REFILLS,
+          SYNC_METADATA);
 
   private PeerOperations() {}
 }

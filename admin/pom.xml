@@ -69,6 +69,18 @@
               <silent>true</silent>
             </configuration>
           </execution>
+          <!-- scripts/quorumlog builds again when a source file is newer than this one. -->
+          <execution>
+            <id>mark-built</id>
+            <phase>package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/built</outputFile>
+              <regenerateFile>true</regenerateFile>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>

@@ -1,0 +1,61 @@
+package dev.quorumlog.admin;
+
+import dev.quorumlog.broker.settings.InvalidSettingException;
+import dev.quorumlog.broker.settings.NodeSettings;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "run", description = "Run a node until it gets SIGTERM.")
+final class BrokerRun implements Callable<Integer> {
+  private final Session session;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "The settings file. QUORUMLOG_* variables override it.")
+  private @Nullable Path file;
+
+  @Option(names = "--set", paramLabel = "K=V", description = "A setting that overrides both.")
+  private Map<String, String> set = new LinkedHashMap<>();
+
+  @Option(names = "--check", description = "Only check the settings.")
+  private boolean check;
+
+  BrokerRun(Session session) {
+    this.session = session;
+  }
+
+  @Override
+  public Integer call() {
+    Terminal terminal = session.terminal();
+    if (file == null
+        && set.isEmpty()
+        && !terminal.environment().containsKey("QUORUMLOG_LOG_DIRS")) {
+      throw new WrongUsageException("broker run needs settings: give --config FILE.");
+    }
+    try {
+      NodeSettings settings =
+          NodeSettings.load(Optional.ofNullable(file), terminal.environment(), set);
+      settings.warnings().forEach(warning -> terminal.say("Warning: " + warning));
+      if (check) {
+        terminal.print("The settings of node " + settings.nodeId() + " are valid.");
+        return 0;
+      }
+      return (Integer)
+          Class.forName("dev.quorumlog.broker.runtime.BrokerProcess")
+              .getMethod("run", NodeSettings.class)
+              .invoke(null, settings);
+    } catch (InvalidSettingException e) {
+      throw new CommandFailedException("INVALID_CONFIG: " + e.getMessage());
+    } catch (ReflectiveOperationException e) {
+      throw new CommandFailedException(
+          String.valueOf(Problems.describe(e.getCause() == null ? e : e.getCause())));
+    }
+  }
+}

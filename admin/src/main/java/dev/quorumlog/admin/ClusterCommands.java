@@ -1,0 +1,208 @@
+package dev.quorumlog.admin;
+
+import com.google.common.base.Joiner;
+import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.Move;
+import dev.quorumlog.v1.NodeStatus;
+import dev.quorumlog.v1.RebalanceRequest;
+import dev.quorumlog.v1.RecoverClusterRequest;
+import dev.quorumlog.v1.RecoverClusterResponse;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.StringJoiner;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "cluster", description = "See, balance and recover the whole cluster.")
+final class ClusterCommands {
+  private final Session session;
+
+  ClusterCommands(Session session) {
+    this.session = session;
+  }
+
+  @Command(
+      name = "status",
+      description = "Show the controller, each node, and how many partitions are in trouble.")
+  void status(
+      @Option(
+              names = "--wait",
+              description =
+                  "First wait until every bootstrap server has joined and can take a write.")
+          boolean wait) {
+    if (wait) {
+      Readiness.await(session);
+    }
+    ClusterStatusResponse status = session.admin().clusterStatus();
+    session.print(() -> ProtoJson.of(status), () -> print(status));
+  }
+
+  @Command(
+      name = "rebalance",
+      description = "Even out replicas and preferred leaders across the brokers.")
+  void rebalance(
+      @Option(names = "--dry-run", description = "Only show the moves.") boolean dryRun,
+      @Mixin Moves moves) {
+    List<Move> plan =
+        session
+            .admin()
+            .rebalance(RebalanceRequest.newBuilder().setDryRun(dryRun).build())
+            .getMovesList();
+    var table = new Table("TOPIC", "PARTITION", "FROM", "TO");
+    plan.forEach(
+        move ->
+            table.add(
+                move.getTopic(),
+                move.getPartition(),
+                Table.commas(move.getFromList()),
+                Table.commas(move.getToList())));
+    session.print(
+        () -> ProtoJson.of(plan),
+        () -> {
+          if (!plan.isEmpty()) {
+            table.printTo(session.terminal());
+          }
+        });
+    if (dryRun && !plan.isEmpty()) {
+      session.terminal().say("Nothing was moved.");
+    } else {
+      session
+          .terminal()
+          .say(
+              plan.isEmpty() || moves.awaitArrived(session, plan)
+                  ? "The cluster is balanced."
+                  : "The moves have started.");
+    }
+  }
+
+  @Command(
+      name = "recover",
+      description =
+          "Override a controller majority that is gone for good, and every partition without a quorum. May discard records.")
+  void recover(@Mixin OverrideOptions guard) throws IOException {
+    if (!guard.isDryRun()) {
+      RecoverClusterResponse plan = recover(true);
+      if (plan.hasController() || plan.getElectionsCount() > 0) {
+        guard.confirm(session.terminal(), () -> describe(plan, true));
+      } else {
+        report(plan, true);
+        return;
+      }
+    }
+    report(recover(guard.isDryRun()), guard.isDryRun());
+  }
+
+  private RecoverClusterResponse recover(boolean dryRun) {
+    return session
+        .admin()
+        .recoverCluster(RecoverClusterRequest.newBuilder().setDryRun(dryRun).build());
+  }
+
+  private void report(RecoverClusterResponse result, boolean planned) {
+    session.print(
+        () -> ProtoJson.of(result),
+        () -> describe(result, planned).forEach(session.terminal()::print));
+  }
+
+  private static List<String> describe(RecoverClusterResponse result, boolean planned) {
+    var lines = new ArrayList<String>();
+    if (result.hasController()) {
+      lines.add(
+          "Node %s %s the controller alone. Seats given up: %s. The newest changes to topics and settings may be lost."
+              .formatted(
+                  result.getController(),
+                  planned ? "would run" : "runs",
+                  Table.commas(result.getLostControllersList())));
+    }
+    result
+        .getElectionsList()
+        .forEach(election -> lines.add(OverrideOptions.describe(election, planned)));
+    result
+        .getUnrecoverableList()
+        .forEach(
+            each ->
+                lines.add(
+                    "Partition %s of %s has no reachable broker to start on."
+                        .formatted(each.getPartition(), each.getTopic())));
+    return lines.isEmpty()
+        ? List.of(
+            "The controller and every partition have a quorum, so there is nothing to recover.")
+        : lines;
+  }
+
+  private void print(ClusterStatusResponse status) {
+    Terminal terminal = session.terminal();
+    terminal.print("Cluster: " + status.getClusterId());
+    terminal.print(
+        "Controller: "
+            + (status.hasController()
+                ? status.getController()
+                : "none, so what node " + status.getAnsweredBy() + " says here is possibly stale"));
+    terminal.print(
+        "Topics: %s  Partitions: %s  Under-replicated: %s  Under-min-ISR: %s  Unavailable: %s  Moving: %s"
+            .formatted(
+                status.getTopics(),
+                status.getPartitions(),
+                status.getUnderReplicated(),
+                status.getUnderMinIsr(),
+                status.getUnavailable(),
+                status.getMoving()));
+    terminal.print("");
+    var table =
+        new Table(
+            "NODE",
+            "STATE",
+            "ROLES",
+            "GRPC",
+            "KAFKA",
+            "RACK",
+            "VERSION",
+            "REPLICAS",
+            "LEADERS",
+            "DISK-FREE",
+            "NOTES");
+    for (NodeStatus node : status.getNodesList()) {
+      Broker broker = node.getBroker();
+      String roles =
+          Joiner.on(',')
+              .skipNulls()
+              .join(
+                  node.getIsBroker() ? "broker" : null,
+                  node.getHasControllerSeat() ? "controller" : null);
+      table.add(
+          broker.getId(),
+          broker.getLive() ? "up" : "down",
+          roles,
+          broker.getGrpcAddress(),
+          broker.getKafkaAddress(),
+          broker.getRack(),
+          node.getVersion(),
+          node.getReplicas(),
+          node.getLeaders(),
+          node.getDiskTotalBytes() == 0 ? "" : Table.size(node.getDiskFreeBytes()),
+          notes(node));
+    }
+    table.printTo(terminal);
+  }
+
+  private static String notes(NodeStatus node) {
+    var notes = new StringJoiner("; ");
+    if (node.getDiskFull()) {
+      notes.add("disk full");
+    }
+    if (node.getDecommissioning()) {
+      notes.add("decommissioning");
+    }
+    if (node.getRefillBytes() > 0) {
+      notes.add(
+          "refilling, "
+              + Table.size(node.getRefillBytes())
+              + (node.hasRefillSeconds() ? " and " + node.getRefillSeconds() + " s" : "")
+              + " left");
+    }
+    return notes.toString();
+  }
+}

@@ -1,0 +1,40 @@
+package dev.quorumlog.admin;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+
+/**
+ * Turns Ctrl-C or SIGTERM into a request to finish, and holds the JVM's exit until that is done.
+ */
+final class Interruption implements AutoCloseable {
+  private static final Duration GRACE = Duration.ofSeconds(10);
+
+  private final CountDownLatch finished = new CountDownLatch(1);
+  private final Thread hook = new Thread(this::awaitFinish, "interruption");
+  private volatile boolean hasCome;
+
+  Interruption() {
+    Runtime.getRuntime().addShutdownHook(hook);
+  }
+
+  boolean hasCome() {
+    return hasCome;
+  }
+
+  private void awaitFinish() {
+    hasCome = true;
+    // Past the grace the JVM exits anyway, and the last records may be printed again next time.
+    boolean unused = Uninterruptibles.awaitUninterruptibly(finished, GRACE);
+  }
+
+  @Override
+  public void close() {
+    finished.countDown();
+    try {
+      Runtime.getRuntime().removeShutdownHook(hook);
+    } catch (IllegalStateException alreadyExiting) {
+      // The hook has run or is running, and the latch has let it go.
+    }
+  }
+}

@@ -1,0 +1,167 @@
+package dev.quorumlog.admin;
+
+import dev.quorumlog.client.ConsumerRecord;
+import dev.quorumlog.client.Position;
+import dev.quorumlog.records.Header;
+import dev.quorumlog.v1.ListLossesRequest;
+import dev.quorumlog.v1.LossReport;
+import dev.quorumlog.v1.LostRange;
+import dev.quorumlog.v1.PlainRecord;
+import dev.quorumlog.v1.ReadLossesRequest;
+import dev.quorumlog.v1.ReadLossesResponse;
+import dev.quorumlog.v1.UncleanElection;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "losses",
+    description = "List each range of offsets that an unclean election discarded, as FIRST-LAST.")
+final class Losses implements Callable<Integer> {
+  private final Session session;
+
+  @Parameters(index = "0", paramLabel = "TOPIC", description = PartitionCommands.TOPIC)
+  private String topic = "";
+
+  @Parameters(index = "1", paramLabel = "P", description = PartitionCommands.PARTITION)
+  private int partition;
+
+  @Option(
+      names = "--export",
+      paramLabel = "FILE",
+      description = "Write the discarded records there, as consume --json would.")
+  private @Nullable Path export;
+
+  Losses(Session session) {
+    this.session = session;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    List<LossReport> reports =
+        session
+            .admin()
+            .listLosses(
+                ListLossesRequest.newBuilder().setTopic(topic).setPartition(partition).build())
+            .getReportsList();
+    session.print(() -> ProtoJson.of(reports), () -> reports.forEach(this::print));
+    if (reports.isEmpty()) {
+      session.terminal().say("This partition has had no unclean election.");
+    }
+    return export == null
+        ? 0
+        : export(
+            reports.stream().flatMap(report -> report.getRangesList().stream()).toList(), export);
+  }
+
+  private void print(LossReport report) {
+    Terminal terminal = session.terminal();
+    UncleanElection election = report.getElection();
+    terminal.say(
+        "Generation %s, %s: broker %s took over at offset %s."
+            .formatted(
+                election.getGeneration(),
+                Instant.ofEpochMilli(election.getTimeMs()),
+                election.getLeader(),
+                election.getCutOffset()));
+    for (LostRange range : report.getRangesList()) {
+      terminal.print(range.getFirstOffset() + "-" + range.getLastOffset());
+      terminal.say(
+          "  Records: %s, %s; %s."
+              .formatted(
+                  range.getLastOffset() - range.getFirstOffset() + 1,
+                  range.getCommitted() ? "committed" : "not known to be committed",
+                  range.hasBrokerId()
+                      ? "kept by broker " + range.getBrokerId()
+                      : "not kept, as they were over quarantine.max.bytes"));
+    }
+    if (!election.getLossless()
+        && election.getAwaitedBrokersCount() + election.getWipedBrokersCount() > 0) {
+      terminal.say("  " + OverrideOptions.risk(election));
+    } else if (report.getRangesCount() == 0) {
+      terminal.say("  No record was discarded.");
+    }
+    if (report.getRewoundGroupsCount() > 0) {
+      terminal.say(
+          "  Groups moved back to the cut: "
+              + String.join(", ", report.getRewoundGroupsList())
+              + ".");
+    }
+  }
+
+  /** A failure leaves an earlier export as it was: that may be the records' last copy. */
+  private int export(List<LostRange> ranges, Path file) throws IOException {
+    boolean isDevice = Files.exists(file) && !Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS);
+    Path partial = isDevice ? file : Path.of(file + ".partial");
+    long count = 0;
+    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {
+      for (LostRange range : ranges) {
+        count += range.hasBrokerId() ? copy(range, out) : 0;
+      }
+    }
+    Files.move(partial, file, StandardCopyOption.REPLACE_EXISTING);
+    session.terminal().say("Records written to " + file + ": " + count);
+    if (!ranges.stream().allMatch(LostRange::hasBrokerId)) {
+      throw new CommandFailedException(
+          "The export is incomplete: some records were over quarantine.max.bytes and were not kept.");
+    }
+    return 0;
+  }
+
+  private long copy(LostRange range, OutputStream out) throws IOException {
+    long count = 0;
+    long next = range.getFirstOffset();
+    while (next <= range.getLastOffset()) {
+      ReadLossesResponse page =
+          session
+              .admin()
+              .readLosses(
+                  ReadLossesRequest.newBuilder()
+                      .setTopic(topic)
+                      .setPartition(partition)
+                      .setRange(range.toBuilder().setFirstOffset(next))
+                      .build());
+      if (page.getNextOffset() <= next) {
+        throw new CommandFailedException(
+            "Broker "
+                + range.getBrokerId()
+                + " gave nothing from offset "
+                + next
+                + " of its quarantine.");
+      }
+      for (PlainRecord record : page.getRecordsList()) {
+        List<Header> headers =
+            record.getHeadersList().stream()
+                .map(
+                    header ->
+                        new Header(header.getKey(), header.hasValue() ? header.getValue() : null))
+                .toList();
+        out.write(
+            RecordJson.line(
+                new ConsumerRecord(
+                    topic,
+                    partition,
+                    record.getOffset(),
+                    record.getTimestamp(),
+                    record.hasKey() ? record.getKey() : null,
+                    record.hasValue() ? record.getValue() : null,
+                    headers,
+                    Position.NO_EPOCH)));
+      }
+      count += page.getRecordsCount();
+      next = page.getNextOffset();
+    }
+    return count;
+  }
+}

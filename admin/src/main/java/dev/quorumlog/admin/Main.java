@@ -1,0 +1,85 @@
+package dev.quorumlog.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedOutputStream;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.OutputStreamWriter;
+import java.io.PrintStream;
+import java.io.PrintWriter;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.logging.LogManager;
+import picocli.CommandLine;
+import picocli.CommandLine.Help.Ansi;
+
+/** The entry point. Exit codes: 0 done, 1 refused or failed, 2 wrong usage. */
+public final class Main {
+  private Main() {}
+
+  public static void main(String[] arguments) {
+    if (Collections.indexOfSubList(List.of(arguments), List.of("broker", "run")) < 0) {
+      // A command reports its own errors, and starts sooner with no logging to set up.
+      System.setProperty("slf4j.provider", "org.slf4j.helpers.NOP_FallbackServiceProvider");
+      System.setProperty("slf4j.internal.verbosity", "WARN");
+      LogManager.getLogManager().reset();
+    }
+    System.exit(
+        run(
+            arguments,
+            System.in,
+            new FileOutputStream(FileDescriptor.out),
+            new FileOutputStream(FileDescriptor.err),
+            System.getenv()));
+  }
+
+  /** Runs one command inside this JVM, and returns its exit code. */
+  public static int run(
+      String[] arguments,
+      InputStream in,
+      OutputStream out,
+      OutputStream err,
+      Map<String, String> environment) {
+    var terminal =
+        new Terminal(
+            in,
+            new BufferedOutputStream(out, 1 << 16),
+            new PrintStream(err, true, UTF_8),
+            environment);
+    try (var session = new Session(terminal)) {
+      return commands(session).execute(arguments);
+    }
+  }
+
+  static CommandLine commands(Session session) {
+    Terminal terminal = session.terminal();
+    return new CommandLine(session)
+        .addSubcommand(
+            new CommandLine(new BrokerCommands(session)).addSubcommand(new BrokerRun(session)))
+        .addSubcommand(new TopicCommands(session))
+        .addSubcommand(new Produce(session))
+        .addSubcommand(new Consume(session))
+        .addSubcommand(
+            new CommandLine(new GroupCommands(session)).addSubcommand(new ResetOffsets(session)))
+        .addSubcommand(
+            new CommandLine(new PartitionCommands(session)).addSubcommand(new Losses(session)))
+        .addSubcommand(new ClusterCommands(session))
+        .addSubcommand(new Bench(session))
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setSeparator("=")
+        .setUsageHelpWidth(100)
+        .setUsageHelpLongOptionsMaxWidth(34)
+        .setColorScheme(CommandLine.Help.defaultColorScheme(Ansi.OFF))
+        .setOut(new PrintWriter(new OutputStreamWriter(terminal.out(), UTF_8), true))
+        .setErr(new PrintWriter(new OutputStreamWriter(terminal.err(), UTF_8), true))
+        .setParameterExceptionHandler(
+            (problem, arguments) -> Problems.wrongUsage(problem, terminal))
+        .setExecutionExceptionHandler(
+            (problem, command, parsed) -> Problems.failed(problem, terminal));
+  }
+}

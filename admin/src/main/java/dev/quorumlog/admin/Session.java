@@ -1,0 +1,199 @@
+package dev.quorumlog.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.JsonElement;
+import com.google.protobuf.Message;
+import dev.quorumlog.client.Admin;
+import dev.quorumlog.client.ConnectionSettings;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.TopicInfo;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.StringReader;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Properties;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** One run of the command: the options that every subcommand takes, and its way to the cluster. */
+@Command(
+    name = "quorumlog",
+    description = "A replicated message log.",
+    scope = ScopeType.INHERIT,
+    sortOptions = false,
+    abbreviateSynopsis = true,
+    versionProvider = Session.Version.class)
+final class Session implements AutoCloseable {
+  private final Terminal terminal;
+  private @Nullable ConnectionSettings connection;
+  private @Nullable Admin admin;
+
+  @Option(
+      names = "--bootstrap-server",
+      paramLabel = "HOST:PORT[,...]",
+      scope = ScopeType.INHERIT,
+      description = "Brokers' gRPC ports. Default: QUORUMLOG_BOOTSTRAP, or else 127.0.0.1:9192.")
+  private @Nullable String bootstrap;
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "SECONDS",
+      scope = ScopeType.INHERIT,
+      description = "How long a call or a record may take, retries included. Default: 30.")
+  private double timeoutSeconds = 30;
+
+  @Option(
+      names = "--command-config",
+      paramLabel = "FILE",
+      scope = ScopeType.INHERIT,
+      description = "Kafka client properties. bootstrap.servers and client.id are used.")
+  private @Nullable Path commandConfig;
+
+  @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print the result as JSON.")
+  private boolean json;
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Show this help.")
+  private boolean help;
+
+  @Option(
+      names = {"-V", "--version"},
+      versionHelp = true,
+      description = "Show the version.")
+  private boolean version;
+
+  Session(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  Terminal terminal() {
+    return terminal;
+  }
+
+  boolean wantsJson() {
+    return json;
+  }
+
+  /** Prints a result in the form that was asked for. */
+  void print(Supplier<JsonElement> asJson, Runnable asText) {
+    if (json) {
+      terminal.print(asJson.get().toString());
+    } else {
+      asText.run();
+    }
+  }
+
+  void print(Message result, String text) {
+    print(() -> ProtoJson.of(result), () -> terminal.print(Terminal.plain(text)));
+  }
+
+  Duration timeout() {
+    if (!(timeoutSeconds >= 0.001 && timeoutSeconds <= 1_000_000)) {
+      throw new WrongUsageException(
+          "--timeout must be from 0.001 to 1000000 seconds, not " + timeoutSeconds + ".");
+    }
+    return Duration.ofMillis(Math.round(timeoutSeconds * 1000));
+  }
+
+  ConnectionSettings connection() {
+    if (connection == null) {
+      Duration timeout = timeout();
+      Properties file = readCommandConfig();
+      String addresses =
+          Stream.of(
+                  bootstrap,
+                  file.getProperty("bootstrap.servers"),
+                  terminal.environment().get("QUORUMLOG_BOOTSTRAP"))
+              .filter(Objects::nonNull)
+              .findFirst()
+              .orElse("127.0.0.1:9192");
+      try {
+        connection =
+            ConnectionSettings.of(addresses)
+                .withClientId(file.getProperty("client.id", "quorumlog-cli").strip())
+                .withTimeout(timeout);
+      } catch (IllegalArgumentException e) {
+        throw new WrongUsageException("Bad bootstrap server: " + e.getMessage() + ".");
+      }
+    }
+    return connection;
+  }
+
+  Admin admin() {
+    if (admin == null) {
+      admin = Admin.create(connection());
+    }
+    return admin;
+  }
+
+  /** Describes a topic, or fails if there is none of that name. */
+  TopicInfo topic(String name) {
+    TopicInfo topic =
+        admin().metadata(MetadataRequest.newBuilder().addTopics(name).build()).getTopics(0);
+    Problems.throwIfRefused(topic.getRefusal());
+    return topic;
+  }
+
+  private Properties readCommandConfig() {
+    var file = new Properties();
+    if (commandConfig == null) {
+      return file;
+    }
+    try (InputStream in = Problems.open(commandConfig)) {
+      byte[] bytes = in.readNBytes(1 << 20);
+      boolean isUtf16 = bytes.length > 0 && (bytes[0] == (byte) 0xFF || bytes[0] == (byte) 0xFE);
+      file.load(
+          new StringReader(new String(bytes, isUtf16 ? UTF_16 : UTF_8).replace("\uFEFF", "")));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    // Going on in the clear would send what the user meant to protect.
+    String protocol = file.getProperty("security.protocol", "PLAINTEXT").strip();
+    if (!protocol.equalsIgnoreCase("PLAINTEXT")) {
+      throw new CommandFailedException(
+          commandConfig
+              + " asks for security.protocol="
+              + protocol
+              + ", but there is no TLS or authentication.");
+    }
+    var unused = new TreeSet<>(file.stringPropertyNames());
+    unused.removeAll(Set.of("security.protocol", "bootstrap.servers", "client.id"));
+    if (!unused.isEmpty()) {
+      terminal.say("Warning: ignoring " + String.join(", ", unused) + " in " + commandConfig + ".");
+    }
+    return file;
+  }
+
+  @Override
+  public void close() {
+    if (admin != null) {
+      admin.close();
+    }
+  }
+
+  static final class Version implements IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      return new String[] {
+        "quorumlog "
+            + Objects.requireNonNullElse(
+                Main.class.getPackage().getImplementationVersion(), "(unpackaged)")
+      };
+    }
+  }
+}

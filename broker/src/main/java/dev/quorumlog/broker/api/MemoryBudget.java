@@ -26,12 +26,24 @@ public final class MemoryBudget {
    * alone.
    */
   public synchronized boolean acquire(long bytes, Runnable granted) {
-    if (waiters.isEmpty() && fits(bytes)) {
-      usedBytes += bytes;
+    if (tryAcquire(bytes)) {
       return true;
     }
     waiters.add(new Waiter(bytes, granted));
     return false;
+  }
+
+  /** Takes bytes if that needs no waiting. */
+  public synchronized boolean tryAcquire(long bytes) {
+    if (waiters.isEmpty() && fits(bytes)) {
+      usedBytes += bytes;
+      return true;
+    }
+    return false;
+  }
+
+  public long limitBytes() {
+    return limitBytes;
   }
 
   /** Gives bytes back. */

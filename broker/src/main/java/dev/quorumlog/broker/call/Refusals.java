@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.call;
 
+import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 
@@ -24,6 +25,23 @@ public final class Refusals {
     return of(
         ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
         "There is no topic " + quote(name) + ". `quorumlog topic list` shows those that exist.");
+  }
+
+  /** The refusal for bytes that must not enter a log. */
+  public static Refusal invalidBatch(InvalidBatchException cause) {
+    ErrorCode code =
+        switch (cause.kind()) {
+          case CORRUPT -> ErrorCode.CORRUPT_MESSAGE;
+          case INVALID -> ErrorCode.INVALID_RECORD;
+          case UNSUPPORTED_FORMAT -> ErrorCode.UNSUPPORTED_FOR_MESSAGE_FORMAT;
+          case TOO_LARGE -> ErrorCode.MESSAGE_TOO_LARGE;
+        };
+    return of(code, "The batch is refused: " + cause.getMessage() + ".");
+  }
+
+  /** The refusal for a number that is none of the values of {@code Acks}. */
+  public static Refusal unknownAcks() {
+    return of(ErrorCode.INVALID_REQUIRED_ACKS, "acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE.");
   }
 
   /** A user's text, made safe and short enough for a one-line message. */

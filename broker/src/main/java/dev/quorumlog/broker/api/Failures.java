@@ -1,0 +1,30 @@
+package dev.quorumlog.broker.api;
+
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import java.util.concurrent.CompletionException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads the failure of one of {@link Api}'s futures. */
+public final class Failures {
+  private static final Logger log = LoggerFactory.getLogger(Failures.class);
+
+  private Failures() {}
+
+  /** The refusal that it carries. Anything else is a bug: it is logged, and its outcome unknown. */
+  public static Refusal refusalOf(Throwable failure) {
+    Throwable cause =
+        failure instanceof CompletionException && failure.getCause() != null
+            ? failure.getCause()
+            : failure;
+    if (cause instanceof RefusedException refused) {
+      return refused.refusal();
+    }
+    log.error("A call failed", cause);
+    return Refusals.uncertain(
+        ErrorCode.UNKNOWN_SERVER_ERROR, "The broker failed to answer. Its log has the cause.");
+  }
+}

@@ -1,0 +1,32 @@
+package dev.quorumlog.broker.door.grpc;
+
+import java.util.concurrent.atomic.AtomicLong;
+
+/** A count with a limit, which refuses instead of waiting. Thread-safe. */
+final class Allowance {
+  private final long limit;
+  private final AtomicLong used = new AtomicLong();
+
+  Allowance(long limit) {
+    this.limit = limit;
+  }
+
+  /** An amount above the limit is allowed when it is alone. */
+  boolean tryTake(long amount) {
+    return tryGrow(0, amount);
+  }
+
+  /** As {@link #tryTake}, for a taker that already holds some. */
+  boolean tryGrow(long held, long amount) {
+    long before = used.getAndAdd(amount);
+    if (before > held && before + amount > limit) {
+      used.addAndGet(-amount);
+      return false;
+    }
+    return true;
+  }
+
+  void giveBack(long amount) {
+    used.addAndGet(-amount);
+  }
+}

@@ -1,0 +1,152 @@
+package dev.quorumlog.broker.door.grpc;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.v1.ErrorCode;
+import io.grpc.Context;
+import io.grpc.ForwardingServerCall.SimpleForwardingServerCall;
+import io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.ServerCallHandler;
+import io.grpc.ServerInterceptor;
+import io.grpc.ServerStreamTracer;
+import io.grpc.Status;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bounds the calls in progress, and the bytes of messages that have only partly arrived, which gRPC
+ * holds where no handler can see them.
+ */
+final class CallLimits extends ServerStreamTracer.Factory implements ServerInterceptor {
+  private static final Context.Key<Meter> METER = Context.key("quorumlog-meter");
+
+  /** A message this small is never refused: the limit on calls bounds those. */
+  private static final int UNCOUNTED_BYTES = 4096;
+
+  private final int maxCalls;
+  private final Allowance calls;
+  private final Allowance arriving;
+  private final Supplier<? extends Executor> currentLoop;
+
+  CallLimits(int maxCalls, long maxArrivingBytes, Supplier<? extends Executor> currentLoop) {
+    this.maxCalls = maxCalls;
+    this.currentLoop = currentLoop;
+    calls = new Allowance(maxCalls);
+    arriving = new Allowance(maxArrivingBytes);
+  }
+
+  @Override
+  public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
+    return new Meter();
+  }
+
+  @Override
+  public <Q, R> ServerCall.Listener<Q> interceptCall(
+      ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
+    if (!calls.tryTake(1)) {
+      CallContext.refuse(
+          call,
+          Refusals.of(
+              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+              "The broker has " + maxCalls + " calls in progress, which is its limit."));
+      return new ServerCall.Listener<>() {};
+    }
+    Meter meter = requireNonNull(METER.get());
+    meter.call = call;
+    ServerCall<Q, R> guarded =
+        new SimpleForwardingServerCall<>(call) {
+          @Override
+          public void sendMessage(R message) {
+            if (!meter.refused) {
+              super.sendMessage(message);
+            }
+          }
+
+          @Override
+          public void close(Status status, Metadata trailers) {
+            if (!meter.refused) {
+              super.close(status, trailers);
+            }
+          }
+        };
+    return new SimpleForwardingServerCallListener<>(next.startCall(guarded, headers)) {
+      @Override
+      public void onMessage(Q message) {
+        if (!meter.refused) {
+          super.onMessage(message);
+        }
+      }
+
+      @Override
+      public void onHalfClose() {
+        if (!meter.refused) {
+          super.onHalfClose();
+        }
+      }
+    };
+  }
+
+  /** Called on the event loop of its call's connection. */
+  private final class Meter extends ServerStreamTracer {
+    private @Nullable ServerCall<?, ?> call;
+    private long arrivedBytes;
+    private volatile boolean refused;
+    private boolean closed;
+
+    @Override
+    public Context filterContext(Context context) {
+      return context.withValue(METER, this);
+    }
+
+    @Override
+    public void inboundWireSize(long bytes) {
+      if (refused || closed) {
+        return;
+      }
+      if (arrivedBytes + bytes <= UNCOUNTED_BYTES
+          || arriving.tryGrow(counted(), uncounted(bytes))) {
+        arrivedBytes += bytes;
+      } else if (call != null) {
+        refused = true;
+        ServerCall<?, ?> toRefuse = call;
+        currentLoop.get().execute(() -> refuse(toRefuse));
+      }
+    }
+
+    @Override
+    public void inboundMessageRead(int sequence, long wireBytes, long plainBytes) {
+      arriving.giveBack(counted());
+      arrivedBytes = 0;
+    }
+
+    @Override
+    public void streamClosed(Status status) {
+      closed = true;
+      inboundMessageRead(0, 0, 0);
+      if (call != null) {
+        calls.giveBack(1);
+      }
+    }
+
+    private long counted() {
+      return arrivedBytes <= UNCOUNTED_BYTES ? 0 : arrivedBytes;
+    }
+
+    private long uncounted(long more) {
+      return arrivedBytes + more - counted();
+    }
+
+    private void refuse(ServerCall<?, ?> toRefuse) {
+      if (!closed) {
+        // Earlier requests of a stream may be under way, and will now get no answer.
+        boolean streamed = !toRefuse.getMethodDescriptor().getType().clientSendsOneMessage();
+        CallContext.refuse(
+            toRefuse, Admission.NO_MEMORY.toBuilder().setMayHaveBeenWritten(streamed).build());
+      }
+    }
+  }
+}

@@ -78,6 +78,11 @@ public final class RocksLogStore implements LogStore {
     opened.push(housekeeper::close);
   }
 
+  /** Loads RocksDB's code, which opening would do anyway, so that a start can overlap the two. */
+  public static void preload() {
+    NativeLibrary.load();
+  }
+
   /**
    * Locks the directory until the store is closed, and opens or creates the store in it.
    *

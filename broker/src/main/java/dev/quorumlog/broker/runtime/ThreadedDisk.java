@@ -1,0 +1,126 @@
+package dev.quorumlog.broker.runtime;
+
+import dev.quorumlog.broker.env.Disk;
+import dev.quorumlog.store.Change;
+import dev.quorumlog.store.LogStore;
+import dev.quorumlog.store.StoreReader;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A store, with the threads that keep the node from ever waiting for it. */
+final class ThreadedDisk implements Disk, AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(ThreadedDisk.class);
+
+  private static final int MEASURE_MILLIS = 200;
+  private static final int CLOSE_MILLIS = 10_000;
+
+  private final LogStore store;
+  private final File volume;
+  private final Executor nodeLoop;
+  private final Consumer<Throwable> onFailure;
+  private final DiskWriter writer;
+  private final ExecutorService readers =
+      Executors.newFixedThreadPool(
+          Math.max(2, Math.min(16, Runtime.getRuntime().availableProcessors())),
+          new DefaultThreadFactory("disk-reader", true));
+  private final ScheduledExecutorService gauge =
+      Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("disk-gauge", true));
+  private volatile long freeBytes;
+  private volatile long totalBytes;
+
+  /** Takes the store over, and closes it in the end. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Measuring does not throw, and ends with `gauge`.
+  ThreadedDisk(
+      LogStore store,
+      Path directory,
+      Executor nodeLoop,
+      LongConsumer onSynced,
+      Consumer<Throwable> onFailure) {
+    this.store = store;
+    this.nodeLoop = nodeLoop;
+    this.onFailure = onFailure;
+    volume = directory.toFile();
+    writer = new DiskWriter(store::write, onSynced, onFailure);
+    measure();
+    writer.start();
+    gauge.scheduleWithFixedDelay(
+        this::measure, MEASURE_MILLIS, MEASURE_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  @Override
+  public void write(long sequence, List<Change> changes) {
+    writer.write(sequence, changes);
+  }
+
+  @Override
+  public <T> void read(Function<StoreReader, T> read, Consumer<T> then) {
+    readers.execute(
+        () -> {
+          try {
+            T result = read.apply(store);
+            nodeLoop.execute(() -> then.accept(result));
+          } catch (RuntimeException | Error e) {
+            onFailure.accept(e);
+          }
+        });
+  }
+
+  @Override
+  public void joinCluster(String clusterId) {
+    store.joinCluster(clusterId);
+  }
+
+  @Override
+  public long freeBytes() {
+    return freeBytes;
+  }
+
+  @Override
+  public long totalBytes() {
+    return totalBytes;
+  }
+
+  /** Closes the store, but does not wait for ever for a disk that hangs. */
+  @Override
+  public void close() {
+    gauge.shutdownNow();
+    readers.shutdownNow();
+    Thread closer = new Thread(this::closeStore, "disk-closer");
+    closer.setDaemon(true);
+    closer.start();
+    try {
+      closer.join(CLOSE_MILLIS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    if (closer.isAlive()) {
+      log.warn("The store in {} did not close within {} ms", volume, CLOSE_MILLIS);
+    }
+  }
+
+  private void closeStore() {
+    try {
+      writer.stop();
+      store.close();
+    } catch (InterruptedException | RuntimeException e) {
+      log.warn("The store in {} did not close cleanly", volume, e);
+    }
+  }
+
+  private void measure() {
+    totalBytes = volume.getTotalSpace();
+    freeBytes = volume.getUsableSpace();
+  }
+}

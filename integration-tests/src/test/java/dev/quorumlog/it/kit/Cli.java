@@ -3,12 +3,16 @@ package dev.quorumlog.it.kit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.quorumlog.admin.Main;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Assertions;
 
 /** Runs the {@code quorumlog} command. */
 public final class Cli {
@@ -36,9 +40,16 @@ public final class Cli {
     return new Cli(environment, bytes.clone());
   }
 
-  /** Runs the command as cheaply as it can. */
+  /** Runs the command in this JVM. */
   public Result run(String... arguments) {
-    return fork(arguments);
+    var out = new ByteArrayOutputStream();
+    var err = new ByteArrayOutputStream();
+    int exitCode =
+        Assertions.assertTimeoutPreemptively(
+            Patience.LIMIT,
+            () -> Main.run(arguments, new ByteArrayInputStream(input), out, err, environment),
+            () -> List.of(arguments) + " did not end: " + err.toString(UTF_8));
+    return new Result(exitCode, out.toString(UTF_8), err.toString(UTF_8));
   }
 
   /** Runs the command in a JVM of its own. */

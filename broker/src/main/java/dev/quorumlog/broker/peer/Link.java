@@ -3,11 +3,13 @@ package dev.quorumlog.broker.peer;
 import com.google.common.base.Throwables;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.internal.Beat;
+import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import java.io.InputStream;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -103,9 +105,9 @@ final class Link {
     }
   }
 
-  void close() {
-    beats.close();
-    frames.close();
+  /** Returns the connections, which end once they have sent what they hold. */
+  List<ManagedChannel> close() {
+    return Stream.concat(frames.close(), beats.close()).toList();
   }
 
   private InputStream frameProbe() {

@@ -14,6 +14,7 @@ import io.netty.channel.EventLoop;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,8 +101,8 @@ final class Outlet<T> {
     }
   }
 
-  /** Ends the stream for good, after what has been written. */
-  void close() {
+  /** Ends the stream for good, after what has been written. Returns its connection, if any. */
+  Stream<ManagedChannel> close() {
     closed = true;
     Attempt last = attempt;
     attempt = null;
@@ -110,6 +111,7 @@ final class Outlet<T> {
       last.channel.shutdown();
       later(last.channel::shutdownNow, 1000);
     }
+    return Stream.ofNullable(last).map(closing -> closing.channel);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // Each task is harmless when it is late.

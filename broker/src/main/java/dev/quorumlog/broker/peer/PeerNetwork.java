@@ -4,10 +4,12 @@ import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.env.Network;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.internal.Beat;
+import io.grpc.ManagedChannel;
 import io.netty.channel.EventLoop;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -20,6 +22,8 @@ import org.slf4j.LoggerFactory;
  */
 public final class PeerNetwork implements Network, AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(PeerNetwork.class);
+
+  private static final int DRAIN_MILLIS = 200;
 
   private final LocalPeer self;
   private final Sockets sockets;
@@ -101,12 +105,22 @@ public final class PeerNetwork implements Network, AutoCloseable {
   @Override
   public void close() {
     ticker.cancel(false);
+    List<ManagedChannel> closing = new CopyOnWriteArrayList<>();
     loop.submit(
             () -> {
-              links.values().forEach(Link::close);
+              links.values().forEach(link -> closing.addAll(link.close()));
               links.clear();
             })
         .awaitUninterruptibly(1, TimeUnit.SECONDS);
+    long endNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(DRAIN_MILLIS);
+    try {
+      for (ManagedChannel channel : closing) {
+        channel.awaitTermination(endNanos - System.nanoTime(), TimeUnit.NANOSECONDS);
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    closing.forEach(ManagedChannel::shutdownNow);
   }
 
   private void withLink(int node, Consumer<Link> action) {

@@ -314,13 +314,13 @@ public final class Consumer implements AutoCloseable {
 
   private void checkRoutes(long now) {
     Routes.Outage outage = routes.outage();
-    if (outage != null
-        && !assignment.cursors().isEmpty()
-        && (!brokers.channels().hasReachedABroker()
-            || now - Math.max(outage.since(), outageReportedAt) > brokers.timeout())) {
-      outageReportedAt = now;
+    if (outage != null && !assignment.cursors().isEmpty()) {
       routes.refresh();
-      throw outage.cause().withOutcome(false);
+      long unreported = outage.until() - Math.max(outage.since(), outageReportedAt);
+      if (unreported >= (brokers.channels().hasReachedABroker() ? brokers.timeout() : 0)) {
+        outageReportedAt = now;
+        throw outage.cause().withOutcome(false);
+      }
     }
     assignment.checkTopics(subscription == null);
   }

@@ -26,8 +26,8 @@ final class Routes {
   private static final long EAGER_INTERVAL = 40 * Time.MILLISECOND;
   private static final long STEADY_INTERVAL = 200 * Time.MILLISECOND;
 
-  /** No broker has answered since {@code since}. */
-  record Outage(long since, QuorumlogException cause) {}
+  /** No broker answered any of the requests made from {@code since} to {@code until}. */
+  record Outage(long since, long until, QuorumlogException cause) {}
 
   private final Brokers brokers;
   private final Runnable onChange;
@@ -207,7 +207,7 @@ final class Routes {
   private synchronized void unanswered(QuorumlogException failure) {
     refreshing = false;
     Outage earlier = outage;
-    outage = new Outage(earlier == null ? lastRefresh : earlier.since(), failure);
+    outage = new Outage(earlier == null ? lastRefresh : earlier.since(), Time.now(), failure);
   }
 
   private synchronized boolean hasLongBeenMissing(String topic) {

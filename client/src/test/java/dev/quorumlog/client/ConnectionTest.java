@@ -11,6 +11,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import java.time.Duration;
 import java.util.List;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -57,6 +58,25 @@ class ConnectionTest {
                   assertFails(() -> member.poll(HOUR), ErrorCode.BROKER_NOT_AVAILABLE)))
           .allSatisfy(each -> assertThat(each).hasMessageContaining(cluster.broker(1).address()))
           .noneMatch(QuorumlogException::mayHaveBeenWritten);
+    }
+  }
+
+  @Test
+  void aConsumerSaysWhenEveryBrokerHasBeenGoneForItsTimeout() {
+    cluster.partition(0).add("a");
+    try (Consumer consumer =
+        Consumer.builder(cluster.connection().withTimeout(Duration.ofSeconds(1))).build()) {
+      consumer.assign(List.of(new TopicPartition(TOPIC, 0)));
+      consumer.seek(new TopicPartition(TOPIC, 0), 0);
+      // A cold JVM may need more than the short timeout to connect, and polling may go on.
+      Awaitility.await()
+          .pollInSameThread()
+          .atMost(Duration.ofMinutes(1))
+          .ignoreException(QuorumlogException.class)
+          .until(() -> !consumer.poll(HOUR).isEmpty());
+      List.of(1, 2, 3).forEach(id -> cluster.broker(id).kill());
+
+      assertFails(() -> consumer.poll(HOUR), ErrorCode.BROKER_NOT_AVAILABLE);
     }
   }
 

@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import dev.quorumlog.v1.ErrorCode;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One kind of call.
@@ -43,6 +44,17 @@ public record Operation<Q extends Message, R extends Message>(
       throw new RefusedException(
           ErrorCode.INVALID_REQUEST, "A message of " + name + " is malformed: " + e.getMessage());
     }
+  }
+
+  /** By name alone: to compare the empty messages would load their whole schema. */
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Operation<?, ?> operation && name.equals(operation.name);
+  }
+
+  @Override
+  public int hashCode() {
+    return name.hashCode();
   }
 
   @Override

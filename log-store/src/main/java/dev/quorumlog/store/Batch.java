@@ -36,8 +36,9 @@ final class Batch implements AutoCloseable {
     batch.put(key, value);
   }
 
-  void merge(byte[] key, byte[] operand) throws RocksDBException {
-    batch.merge(key, operand);
+  /** Adds bytes that go to the WAL alone. */
+  void putInWal(byte[] bytes) throws RocksDBException {
+    batch.putLogData(bytes);
   }
 
   void delete(byte[] key) throws RocksDBException {

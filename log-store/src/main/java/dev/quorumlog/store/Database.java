@@ -31,6 +31,17 @@ record Database(Path path, RocksDB rocks, ColumnFamilyHandle index, ColumnFamily
     return new Database(path, rocks, families.get(0), families.get(1));
   }
 
+  /** Shows what has been flushed, and changes no file. */
+  static Database openTablesOnly(Path path, Tuning tuning) throws RocksDBException {
+    // The data directory itself holds no WAL.
+    tuning.database().setWalDir(String.valueOf(path.toAbsolutePath().getParent()));
+    try {
+      return openReadOnly(path, tuning);
+    } finally {
+      tuning.database().setWalDir("");
+    }
+  }
+
   long freeDiskBytes() {
     return path.toFile().getUsableSpace();
   }

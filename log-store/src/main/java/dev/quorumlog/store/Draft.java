@@ -208,8 +208,6 @@ final class Draft {
       batch.put(Keys.lastPayload(), lastPayload.encode());
     }
     batch.put(Keys.lastWrite(), Longs.toByteArray(number));
-    // RocksDB's adding operator is little-endian.
-    batch.merge(Keys.tally(), Longs.toByteArray(Long.reverseBytes(1)));
   }
 
   /** Shows the cuts and garbage to other threads, once the write is synced. */

@@ -14,16 +14,17 @@ import java.nio.ByteBuffer;
  * N             the number of the last write
  * P             the {@link PayloadKey} that was stored last
  * R slot name   a row
- * T             a tally that each write adds one to
  * </pre>
  */
 final class Keys {
   static final byte CUT = 'C';
   static final byte GARBAGE = 'G';
 
+  /** The kind of a key and its slot. */
+  static final int PREFIX_BYTES = 1 + Long.BYTES;
+
   private static final byte HEAD = 'H';
   private static final byte ROW = 'R';
-  private static final int PREFIX_BYTES = 1 + Long.BYTES;
 
   private Keys() {}
 
@@ -33,10 +34,6 @@ final class Keys {
 
   static byte[] lastPayload() {
     return new byte[] {'P'};
-  }
-
-  static byte[] tally() {
-    return new byte[] {'T'};
   }
 
   static byte[] cut(long slot) {

@@ -12,6 +12,9 @@ import java.nio.ByteBuffer;
 record PayloadKey(long segment, long slot, long index, long write) {
   static final int BYTES = 4 * Long.BYTES;
 
+  /** The segment and the slot. */
+  static final int PREFIX_BYTES = 2 * Long.BYTES;
+
   static PayloadKey decode(byte[] key) {
     ByteBuffer in = ByteBuffer.wrap(key);
     return new PayloadKey(in.getLong(), in.getLong(), in.getLong(), in.getLong());

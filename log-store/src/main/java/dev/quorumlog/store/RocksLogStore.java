@@ -63,7 +63,9 @@ public final class RocksLogStore implements LogStore {
     Tuning tuning = new Tuning(options);
     opened.push(tuning::close);
     Database database =
-        file.created() ? Recovery.open(path, tuning, mark) : Database.open(path, tuning, true);
+        file.created()
+            ? new Recovery(path, tuning, mark).open()
+            : Database.open(path, tuning, true);
     opened.push(database::close);
     if (!file.created()) {
       directory.write(new IdentityFile(identity, true));
@@ -150,12 +152,7 @@ public final class RocksLogStore implements LogStore {
     inUse.readLock().lock();
     try {
       checkState(!closed, "The store is closed");
-      writer.write(
-          draft -> {
-            for (Change change : changes) {
-              draft.apply(change);
-            }
-          });
+      writer.write(changes);
     } finally {
       inUse.readLock().unlock();
     }

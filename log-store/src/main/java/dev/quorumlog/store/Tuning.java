@@ -17,7 +17,6 @@ import org.rocksdb.IndexType;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.RocksDB;
-import org.rocksdb.UInt64AddOperator;
 import org.rocksdb.WALRecoveryMode;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -65,16 +64,17 @@ final class Tuning implements AutoCloseable {
     withoutSetters.setProperty("max_background_flushes", "1");
     withoutSetters.setProperty("max_background_compactions", "2");
     return own(DBOptions.getDBOptionsFromProps(withoutSetters))
-        // Safe only because Recovery first proves that no whole write is skipped.
-        .setWalRecoveryMode(WALRecoveryMode.SkipAnyCorruptedRecords)
-        // The index's tally of writes then vouches for the payloads too.
+        // Recovery has proved that this loses nothing, and no stricter mode allows recycling.
+        .setWalRecoveryMode(WALRecoveryMode.PointInTimeRecovery)
+        // The number of the last write in the index's files then vouches for the payloads too.
         .setAtomicFlush(true)
         .setMaxBgErrorResumeCount(0)
         .setLogger(own(new ErrorLog()))
-        .setRecycleLogFileNum(Integer.getInteger("x.recycle", 0))
-        .setAllowFAllocate(Boolean.getBoolean("x.falloc"))
-        .setUseDirectIoForFlushAndCompaction(Boolean.getBoolean("x.direct"))
-        .setWritableFileMaxBufferSize(Integer.getInteger("x.buf", 1 << 20))
+        // A sync of overwritten blocks needs no change to the file system's own records.
+        .setRecycleLogFileNum(2)
+        .setAllowFAllocate(false)
+        .setWritableFileMaxBufferSize(Integer.getInteger("x.buf", 256 << 10))
+        // A flush that went to disk in one burst would hold up the WAL's syncs.
         .setBytesPerSync(Integer.getInteger("x.bps", 1 << 20))
         .setAllowConcurrentMemtableWrite(false)
         .setAvoidUnnecessaryBlockingIO(true)
@@ -87,9 +87,8 @@ final class Tuning implements AutoCloseable {
   }
 
   private ColumnFamilyOptions indexOptions(StoreOptions options, Cache cache) {
-    return family(options)
+    return family(options, Keys.PREFIX_BYTES)
         .setTableFormatConfig(table(cache).setBlockSize(8 << 10))
-        .setMergeOperator(own(new UInt64AddOperator()))
         .setCompressionType(CompressionType.LZ4_COMPRESSION)
         .setTargetFileSizeBase(options.segmentBytes() / 2)
         .setMaxBytesForLevelBase(options.segmentBytes())
@@ -97,7 +96,7 @@ final class Tuning implements AutoCloseable {
   }
 
   private ColumnFamilyOptions payloadOptions(StoreOptions options, Cache cache) {
-    return family(options)
+    return family(options, PayloadKey.PREFIX_BYTES)
         .setTableFormatConfig(table(cache).setBlockSize(Integer.getInteger("x.block", 32 << 10)))
         .setCompressionType(CompressionType.NO_COMPRESSION)
         // Each file moves to the last level at once, which only renames it in the manifest.
@@ -109,12 +108,15 @@ final class Tuning implements AutoCloseable {
         .setTargetFileSizeBase(1L << 32);
   }
 
-  private ColumnFamilyOptions family(StoreOptions options) {
-    return own(new ColumnFamilyOptions())
+  private ColumnFamilyOptions family(StoreOptions options, int slotPrefixBytes) {
+    Properties withoutSetters = new Properties();
+    // A slot's next key goes beside its last one, so the memtable need not search for the place.
+    withoutSetters.setProperty(
+        "memtable_insert_with_hint_prefix_extractor", "fixed:" + slotPrefixBytes);
+    return own(ColumnFamilyOptions.getColumnFamilyOptionsFromProps(withoutSetters))
         // Never reached: Writer flushes at the end of each segment.
         .setWriteBufferSize(2 * options.segmentBytes())
-        .setArenaBlockSize(
-            Math.min(Integer.getInteger("x.arena", 1 << 20), options.segmentBytes() / 16))
+        .setArenaBlockSize(Integer.getInteger("x.arena", 64 << 10))
         .setMaxWriteBufferNumber(StoreOptions.MEMTABLES)
         // A writer waits for one flush at most, and never for a compaction.
         .setLevel0SlowdownWritesTrigger(1 << 20)

@@ -1,8 +1,10 @@
 package dev.quorumlog.store;
 
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import org.rocksdb.FlushOptions;
@@ -18,6 +20,9 @@ final class Writer implements AutoCloseable {
     void addTo(Draft draft) throws RocksDBException;
   }
 
+  /** What the memtables spend on a slot, to remember where its next keys go. */
+  private static final int HINT_BYTES = 768;
+
   private final Database database;
   private final Reader reader;
   private final Health health;
@@ -27,6 +32,7 @@ final class Writer implements AutoCloseable {
   private final FlushOptions inBackground =
       new FlushOptions().setWaitForFlush(false).setAllowWriteStall(true);
   private final Map<Long, Long> highestIndexes = new HashMap<>();
+  private final Set<Long> slotsInSegment = new HashSet<>();
 
   /** Fair, or a writer that is never idle would keep housekeeping out for ever. */
   private final Lock lock = new ReentrantLock(true);
@@ -54,11 +60,24 @@ final class Writer implements AutoCloseable {
     return segment;
   }
 
+  void write(List<Change> changes) {
+    write(
+        draft -> {
+          for (Change change : changes) {
+            draft.apply(change);
+            if (slotsInSegment.add(change.slot())) {
+              filledBytes += HINT_BYTES;
+            }
+          }
+        });
+  }
+
   void write(Content content) {
     lock.lock();
     try {
       health.checkWritable();
       Draft draft = new Draft(reader, batch, highestIndexes, segment, lastWrite + 1);
+      batch.putInWal(mark.stamp().encode(lastWrite + 1));
       content.addTo(draft);
       draft.finish();
       batch.writeAndSync();
@@ -83,6 +102,7 @@ final class Writer implements AutoCloseable {
       database.rocks().flush(inBackground, List.of(database.index(), database.payloads()));
       segment = lastWrite + 1;
       filledBytes = 0;
+      slotsInSegment.clear();
     } finally {
       lock.unlock();
     }

@@ -7,6 +7,7 @@ import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Timeout.ThreadMode.SEPARATE_THREAD;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
@@ -19,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -75,6 +77,39 @@ class DamageTest {
     assertStartsUnaidedWith(WRITES);
   }
 
+  @ParameterizedTest
+  @ValueSource(bytes = {1, 5, 6, 8, 11})
+  @Timeout(value = 60, threadMode = SEPARATE_THREAD)
+  void garbageThatLooksLikeAHeaderIsIgnored(byte type) throws IOException {
+    Files.write(wal, new byte[] {1, 2, 3, 4, 2, 0, type, 4, 0, 0, 0, 9, 9}, APPEND);
+
+    assertStartsUnaidedWith(WRITES);
+  }
+
+  @Test
+  void aWellFormedWriteWithoutTheSecretIsNotReplayed(@TempDir Path other) throws IOException {
+    long intactBytes = Files.size(wal);
+    try (RocksLogStore twin = RocksLogStore.open(other, 1, Samples.SMALL, Duration.ofDays(1))) {
+      for (long index = 1; index <= WRITES + 1; index++) {
+        twin.write(puts(1, index, index, ENTRY_BYTES));
+      }
+    }
+    byte[] forged = Files.readAllBytes(other.resolve("db").resolve(wal.getFileName()));
+    Files.write(wal, Arrays.copyOfRange(forged, (int) intactBytes, forged.length), APPEND);
+
+    assertStartsUnaidedWith(WRITES);
+  }
+
+  @Test
+  @Timeout(value = 60, threadMode = SEPARATE_THREAD)
+  void aManifestWithAFlippedTypeIsDamageAndNoHang() throws IOException {
+    byte[] bytes = Files.readAllBytes(manifest());
+    int secondFragment = 7 + Byte.toUnsignedInt(bytes[4]);
+    Disk.overwrite(manifest(), secondFragment + 6, new byte[] {5});
+
+    assertRefusedAsDamaged("is garbled at byte " + secondFragment);
+  }
+
   @Test
   void zerosAfterTheLastWriteAreIgnored() throws IOException {
     Files.write(wal, new byte[100_000], APPEND);
@@ -109,7 +144,7 @@ class DamageTest {
     Files.write(mark, markBeforeAnyWrite);
     Disk.overwrite(wal, 32_768, new byte[32_768]);
 
-    assertRefusedAsDamaged("20 writes were synced");
+    assertRefusedAsDamaged("19 writes were synced, but only 3 can be read back");
   }
 
   @Test
@@ -159,8 +194,7 @@ class DamageTest {
   @Test
   void aManifestCutAnywhereIsDamageUnlessNothingIsLost() throws IOException {
     open().close();
-    Path manifest =
-        directory.resolve("db").resolve(Files.readString(directory.resolve("db/CURRENT")).strip());
+    Path manifest = manifest();
     byte[] whole = Files.readAllBytes(manifest);
 
     for (int length = 0; ; length += 20) {
@@ -176,6 +210,19 @@ class DamageTest {
         assertThat(all(store, 1)).isEqualTo(entries(1, WRITES, ENTRY_BYTES));
         return;
       }
+    }
+  }
+
+  @Test
+  void aTableThatWasDeletedOnTheWordOfTheWalIsNoDamage() {
+    try (RocksLogStore store = open(Duration.ofMillis(5))) {
+      Path payloads = Disk.largestTable(directory);
+      store.write(List.of(new Change.DropSlot(1)));
+      await().atMost(Duration.ofSeconds(60)).until(() -> Files.notExists(payloads));
+    }
+
+    try (RocksLogStore store = open()) {
+      assertThat(all(store, 1)).isEmpty();
     }
   }
 
@@ -262,6 +309,12 @@ class DamageTest {
       assertThat(locked.setAside()).isEqualTo(directory.resolve("damaged-2"));
     }
     assertThat(Disk.contents(directory.resolve("damaged-1"))).isEqualTo(evidence);
+  }
+
+  private Path manifest() throws IOException {
+    return directory
+        .resolve("db")
+        .resolve(Files.readString(directory.resolve("db/CURRENT")).strip());
   }
 
   private static void awaitDamage(RocksLogStore store) {

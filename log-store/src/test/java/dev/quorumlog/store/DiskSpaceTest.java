@@ -19,7 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Deleted bytes leave the disk with no further write. Each test writes dozens of segments. */
 class DiskSpaceTest {
-  private static final long OVERHEAD_BYTES = 3 * Samples.SMALL.segmentBytes();
+  private static final long OVERHEAD_BYTES = 6 * Samples.SMALL.segmentBytes();
   private static final int ENTRY_BYTES = 10_000;
 
   @TempDir Path directory;

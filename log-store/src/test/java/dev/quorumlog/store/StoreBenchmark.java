@@ -13,7 +13,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
+import org.rocksdb.RocksDBException;
 
 /**
  * Measures the store alone, with its default safety, and prints tables. It is not part of the
@@ -24,6 +27,8 @@ class StoreBenchmark {
       new StoreOptions(Long.getLong("memoryMiB", 128) << 20);
   private static final long RUN_BYTES = Long.getLong("runMiB", 512) << 20;
   private static final int WRITE_BYTES = Integer.getInteger("writeKiB", 256) << 10;
+  private static final String WRITE_COLUMNS =
+      "| Write MB/s | p50 ms | p99 ms | Max ms | CPU s/GB | Bytes written a byte ";
   private static final int READ_BYTES = 1 << 20;
   private static final Path DIRECTORY = Path.of("target", "benchmark");
 
@@ -75,57 +80,80 @@ class StoreBenchmark {
 
   @Test
   void appendAndRead() throws IOException {
-    appendAndRead(12, 1 << 10, RUN_BYTES / 4);
-    System.out.println(
-        "| Entry | Slots | Write MB/s | p50 ms | p99 ms | Max ms | CPU s/GB | Bytes written a byte"
-            + " | Read MB/s | Read CPU s/GB |");
+    warmUp();
+    System.out.println("| Entry | Slots " + WRITE_COLUMNS + "| Read MB/s | Read CPU s/GB |");
     for (String shape :
         System.getProperty("shapes", "1x12,1x200,16x12,16x200,256x12,256x200").split(",", -1)) {
       String[] kibAndSlots = shape.split("x", -1);
-      System.out.println(
-          appendAndRead(
-              Integer.parseInt(kibAndSlots[1]), Integer.parseInt(kibAndSlots[0]) << 10, RUN_BYTES));
+      Load load =
+          new Load(Integer.parseInt(kibAndSlots[1]), Integer.parseInt(kibAndSlots[0]) << 10);
+      try (RocksLogStore store = openEmpty()) {
+        String writing = append(load, RUN_BYTES, store::write);
+        System.out.printf(
+            "| %s KiB | %s %s%s%n", kibAndSlots[0], kibAndSlots[1], writing, read(load, store));
+      }
     }
   }
 
-  private static String appendAndRead(int slots, int entryBytes, long bytes) throws IOException {
-    Load load = new Load(slots, entryBytes);
-    long[] latencies = new long[(int) (bytes / WRITE_BYTES)];
-    Usage writing;
+  @Test
+  void layouts() throws IOException, RocksDBException {
+    warmUp();
+    System.out.println("| Layout " + WRITE_COLUMNS + "|");
+    for (boolean withBlobFiles : new boolean[] {false, true}) {
+      deleteDirectory();
+      try (PlainLayout plain = new PlainLayout(DIRECTORY, OPTIONS, withBlobFiles)) {
+        String name = withBlobFiles ? "By slot, with blob files" : "By slot";
+        System.out.printf(
+            "| %s %s|%n", name, append(new Load(12, 16 << 10), 2 * RUN_BYTES, plain::write));
+      }
+    }
     try (RocksLogStore store = openEmpty()) {
-      Usage start = Usage.now();
-      for (int i = 0; i < latencies.length; i++) {
-        List<Change> changes = load.nextWrite();
-        long before = System.nanoTime();
-        store.write(changes);
-        latencies[i] = System.nanoTime() - before;
-      }
-      writing = start.elapsed();
+      System.out.printf(
+          "| By segment %s|%n", append(new Load(12, 16 << 10), 2 * RUN_BYTES, store::write));
     }
-    Usage reading;
-    try (RocksLogStore store = RocksLogStore.open(DIRECTORY, 1, OPTIONS)) {
-      Usage start = Usage.now();
-      for (int slot = 0; slot < slots; slot++) {
-        for (long next = 1; next <= load.lastIndexes[slot]; ) {
-          next += store.entries(slot, next, Long.MAX_VALUE, READ_BYTES).size();
-        }
-      }
-      reading = start.elapsed();
+  }
+
+  private static void warmUp() throws IOException {
+    Load load = new Load(12, 1 << 10);
+    try (RocksLogStore store = openEmpty()) {
+      append(load, 96 << 20, store::write);
+      read(load, store);
     }
-    deleteDirectory();
+  }
+
+  private static String append(Load load, long bytes, Consumer<List<Change>> store)
+      throws IOException {
+    long[] latencies = new long[(int) (bytes / WRITE_BYTES)];
+    Usage start = Usage.now();
+    for (int i = 0; i < latencies.length; i++) {
+      List<Change> changes = load.nextWrite();
+      long before = System.nanoTime();
+      store.accept(changes);
+      latencies[i] = System.nanoTime() - before;
+    }
+    Usage used = start.elapsed();
     Arrays.sort(latencies);
-    return "| %d KiB | %d | %.0f | %.1f | %.1f | %.0f | %.2f | %.2f | %.0f | %.2f |"
+    return "| %.0f | %.2f | %.1f | %.0f | %.1f | %.2f "
         .formatted(
-            entryBytes >> 10,
-            slots,
-            bytes * 1e3 / writing.nanos,
+            bytes * 1e3 / used.nanos,
             latencies[latencies.length / 2] / 1e6,
             latencies[latencies.length * 99 / 100] / 1e6,
             latencies[latencies.length - 1] / 1e6,
-            (double) writing.cpuNanos / bytes,
-            (double) writing.writtenBytes / bytes,
-            bytes * 1e3 / reading.nanos,
-            (double) reading.cpuNanos / bytes);
+            (double) used.cpuNanos / bytes,
+            (double) used.writtenBytes / bytes);
+  }
+
+  /** Reads each slot through. Payloads are never in the block cache, but the page cache is warm. */
+  private static String read(Load load, StoreReader store) throws IOException {
+    Usage start = Usage.now();
+    for (int slot = 0; slot < load.lastIndexes.length; slot++) {
+      for (long next = 1; next <= load.lastIndexes[slot]; ) {
+        next += store.entries(slot, next, Long.MAX_VALUE, READ_BYTES).size();
+      }
+    }
+    Usage used = start.elapsed();
+    double bytes = (double) load.turn * load.payload.size();
+    return "| %.0f | %.1f |".formatted(bytes * 1e3 / used.nanos, used.cpuNanos / bytes);
   }
 
   @Test
@@ -172,7 +200,6 @@ class StoreBenchmark {
                   (double) used.cpuNanos / bytes,
                   (double) used.writtenBytes / bytes);
     }
-    deleteDirectory();
     return row;
   }
 
@@ -200,7 +227,6 @@ class StoreBenchmark {
           slots,
           (start.elapsed().nanos - opening.nanos) / 1_000_000);
     }
-    deleteDirectory();
   }
 
   private static RocksLogStore openEmpty() throws IOException {
@@ -208,7 +234,8 @@ class StoreBenchmark {
     return RocksLogStore.open(DIRECTORY, 1, OPTIONS);
   }
 
-  private static void deleteDirectory() throws IOException {
+  @AfterAll
+  static void deleteDirectory() throws IOException {
     if (Files.exists(DIRECTORY)) {
       MoreFiles.deleteRecursively(DIRECTORY, RecursiveDeleteOption.ALLOW_INSECURE);
     }

@@ -64,6 +64,15 @@ public final class MemoryBudget {
     return usedBytes;
   }
 
+  /** Takes bytes that are already in use, even past the limit, which holds later callers back. */
+  public synchronized void take(long bytes) {
+    usedBytes += bytes;
+  }
+
+  public synchronized boolean hasWaiters() {
+    return !waiters.isEmpty();
+  }
+
   private boolean fits(long bytes) {
     return usedBytes == 0 || usedBytes + bytes <= limitBytes;
   }

@@ -1,0 +1,223 @@
+package dev.quorumlog.broker.door.kafka;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.base.Strings;
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.api.Caller;
+import dev.quorumlog.broker.api.Failures;
+import dev.quorumlog.broker.call.BatchWrite;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.door.kafka.FrameReader.Prefix;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.WriteResult;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request, from its frame to its answer, and a translation's way to the node. Every future that
+ * it gives out completes on the connection's event loop.
+ */
+final class Exchange {
+  private final Shared shared;
+  private final Caller caller;
+  private final Executor loop;
+  private final Prefix prefix;
+  private final MemoryClaim memory;
+  private final Runnable onChange;
+  private int correlationId;
+  private String clientId = "";
+  private boolean letsProducesFollow;
+  private boolean silent;
+  private @Nullable ApiMessage answer;
+  private @Nullable Throwable failure;
+  private boolean starting;
+
+  Exchange(
+      Shared shared,
+      Caller caller,
+      Executor loop,
+      Prefix prefix,
+      MemoryClaim memory,
+      Runnable onChange) {
+    this.shared = shared;
+    this.caller = caller;
+    this.loop = loop;
+    this.prefix = prefix;
+    this.memory = memory;
+    this.onChange = onChange;
+  }
+
+  /** Reads the request and hands it to its translation. */
+  void start(ByteBuffer frame) {
+    starting = true;
+    try {
+      dispatch(prefix.endpoint(), frame).whenComplete(this::finish);
+    } catch (RuntimeException | OutOfMemoryError e) {
+      finish(null, e);
+    } finally {
+      starting = false;
+    }
+  }
+
+  private <Q extends ApiMessage> CompletableFuture<? extends ApiMessage> dispatch(
+      Endpoint<Q> endpoint, ByteBuffer frame) {
+    if (!endpoint.supports(version())) {
+      // Only ApiVersions gets this far: it is how a newer client learns what to speak.
+      correlationId = frame.getInt(4);
+      return completedFuture(Discovery.unsupportedApiVersions());
+    }
+    Q request = endpoint.emptyRequest().get();
+    try {
+      RequestInput input = new RequestInput(frame);
+      RequestHeaderData header =
+          new RequestHeaderData(input, endpoint.requestHeaderVersion(version()));
+      correlationId = header.correlationId();
+      clientId = Strings.nullToEmpty(header.clientId());
+      request.read(input, version());
+    } catch (RuntimeException e) {
+      String cause =
+          e instanceof BufferUnderflowException ? "it ends early" : String.valueOf(e.getMessage());
+      throw new BadRequestException(
+          "its %s v%d request is malformed: %s"
+              .formatted(endpoint.name(), version(), Refusals.quote(cause)));
+    }
+    return endpoint.translation().apply(this, request);
+  }
+
+  private void finish(@Nullable ApiMessage message, @Nullable Throwable thrown) {
+    answer = message;
+    failure = thrown == null ? null : unwrap(thrown);
+    letsProducesFollow &= thrown == null;
+    onChange.run();
+  }
+
+  boolean isDone() {
+    return answer != null || failure != null;
+  }
+
+  boolean hasFailed() {
+    return failure != null;
+  }
+
+  /** The frame to send, which is empty where none is expected; or throws why there is none. */
+  List<ByteBuf> encodeAnswer(ByteBufAllocator allocator) {
+    if (failure != null) {
+      throw failure instanceof RuntimeException known ? known : new IllegalStateException(failure);
+    }
+    if (silent) {
+      return List.of();
+    }
+    short version = prefix.endpoint().supports(version()) ? version() : 0;
+    return AnswerOutput.encode(
+        allocator,
+        correlationId,
+        prefix.endpoint().responseHeaderVersion(version),
+        requireNonNull(answer),
+        version);
+  }
+
+  /** Says that this request's writes have their place in the node's order. */
+  void letProducesFollow() {
+    letsProducesFollow = true;
+    if (!starting) {
+      onChange.run();
+    }
+  }
+
+  boolean letsProducesFollow() {
+    return letsProducesFollow;
+  }
+
+  void sendNoAnswer() {
+    silent = true;
+  }
+
+  short version() {
+    return prefix.version();
+  }
+
+  int frameBytes() {
+    return prefix.sizeBytes();
+  }
+
+  String clientId() {
+    return clientId;
+  }
+
+  Caller caller() {
+    return caller;
+  }
+
+  int nodeId() {
+    return shared.nodeId();
+  }
+
+  Executor loop() {
+    return loop;
+  }
+
+  Executor inflaters() {
+    return shared.inflaters();
+  }
+
+  MemoryClaim memory() {
+    return memory;
+  }
+
+  <Q extends Message, R extends Message> CompletableFuture<Outcome<R>> call(
+      Operation<Q, R> operation, Q request) {
+    return outcome(shared.api().call(caller, operation, request), operation.response());
+  }
+
+  CompletableFuture<Outcome<List<WriteResult>>> append(
+      List<BatchWrite> writes, Acks acks, int timeoutMillis) {
+    return outcome(shared.api().append(caller, writes, acks, timeoutMillis), List.of());
+  }
+
+  CompletableFuture<Outcome<Broker>> findCoordinator(String group) {
+    return outcome(shared.api().findCoordinator(caller, group), Broker.getDefaultInstance());
+  }
+
+  /**
+   * What this node knows of the cluster. It needs no other node, so only a stopping one refuses.
+   */
+  CompletableFuture<ClusterView> view(MetadataRequest.Builder request) {
+    return call(Operations.METADATA, request.build())
+        .thenApply(
+            outcome -> {
+              if (outcome.isRefused()) {
+                throw new BadRequestException(
+                    "metadata was refused: " + outcome.refusal().getMessage());
+              }
+              return new ClusterView(outcome.value());
+            });
+  }
+
+  private <R> CompletableFuture<Outcome<R>> outcome(CompletableFuture<R> call, R empty) {
+    return call.handleAsync(
+        (value, thrown) ->
+            thrown == null ? Outcome.done(value) : new Outcome<>(empty, Failures.refusalOf(thrown)),
+        loop);
+  }
+
+  private static Throwable unwrap(Throwable thrown) {
+    return thrown instanceof CompletionException && thrown.getCause() != null
+        ? thrown.getCause()
+        : thrown;
+  }
+}

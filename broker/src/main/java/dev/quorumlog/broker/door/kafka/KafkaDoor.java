@@ -1,0 +1,121 @@
+package dev.quorumlog.broker.door.kafka;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.net.HostAndPort;
+import com.google.common.util.concurrent.RateLimiter;
+import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.settings.Door;
+import dev.quorumlog.broker.settings.NodeSettings;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.ServerChannel;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.handler.timeout.IdleStateHandler;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.ImmediateEventExecutor;
+import java.io.IOException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Listens for Kafka's clients. */
+public final class KafkaDoor implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(KafkaDoor.class);
+
+  private final ChannelGroup clients =
+      new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
+  private final AtomicInteger connections = new AtomicInteger();
+  private final RateLimiter refusalLog = RateLimiter.create(1);
+  private final ExecutorService inflaters =
+      Executors.newFixedThreadPool(
+          Math.max(2, Runtime.getRuntime().availableProcessors() / 2),
+          new DefaultThreadFactory("kafka-inflate", true));
+  private final Shared shared;
+  private final int maxConnections;
+
+  private KafkaDoor(Api api, NodeSettings settings) {
+    shared = new Shared(api, settings.nodeId(), inflaters);
+    maxConnections = settings.maxConnections();
+  }
+
+  /**
+   * Binds the node's Kafka listener. The caller keeps the event loops, and ends them after this.
+   */
+  public static KafkaDoor start(
+      Api api,
+      NodeSettings settings,
+      EventLoopGroup loops,
+      Class<? extends ServerChannel> channelType)
+      throws IOException {
+    KafkaDoor door = new KafkaDoor(api, settings);
+    door.bind(requireNonNull(settings.listeners().get(Door.KAFKA)), loops, channelType);
+    return door;
+  }
+
+  private void bind(
+      HostAndPort address, EventLoopGroup loops, Class<? extends ServerChannel> channelType)
+      throws IOException {
+    ChannelFuture bound =
+        new ServerBootstrap()
+            .group(loops)
+            .channel(channelType)
+            .option(ChannelOption.SO_REUSEADDR, true)
+            .childOption(ChannelOption.TCP_NODELAY, true)
+            .childOption(ChannelOption.SO_KEEPALIVE, true)
+            .childHandler(
+                new ChannelInitializer<Channel>() {
+                  @Override
+                  protected void initChannel(Channel channel) {
+                    accept(channel);
+                  }
+                })
+            .bind(address.getHost(), address.getPort())
+            .awaitUninterruptibly();
+    if (!bound.isSuccess()) {
+      close();
+      throw new IOException(
+          "Cannot listen for Kafka clients on " + address + ": " + bound.cause().getMessage(),
+          bound.cause());
+    }
+    clients.add(bound.channel());
+  }
+
+  private void accept(Channel channel) {
+    channel.closeFuture().addListener(closed -> connections.decrementAndGet());
+    if (connections.incrementAndGet() > maxConnections) {
+      if (refusalLog.tryAcquire()) {
+        LOG.warn(
+            "Refused a Kafka connection from {}: max.connections ({}) are open.",
+            channel.remoteAddress(),
+            maxConnections);
+      }
+      channel.close();
+      return;
+    }
+    clients.add(channel);
+    channel
+        .config()
+        .setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(512, 2048, Limits.READ_BYTES));
+    channel
+        .pipeline()
+        .addLast(new IdleStateHandler(Limits.IDLE_SECONDS, 0, 0))
+        .addLast(new Connection(shared, channel));
+  }
+
+  /** Stops listening and closes every connection. */
+  @Override
+  public void close() {
+    clients.close().awaitUninterruptibly(5, TimeUnit.SECONDS);
+    inflaters.shutdown();
+  }
+}

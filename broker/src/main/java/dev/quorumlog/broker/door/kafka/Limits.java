@@ -1,0 +1,43 @@
+package dev.quorumlog.broker.door.kafka;
+
+/** What one client can make the door hold or do. docs/kafka-compatibility.md states these. */
+final class Limits {
+  /** The default of Kafka's {@code socket.request.max.bytes}. */
+  static final int PRODUCE_FRAME_BYTES = 100 << 20;
+
+  static final int OTHER_FRAME_BYTES = 8 << 20;
+
+  /** Above what stock producers send unless told to. */
+  static final int LARGE_FRAME_BYTES = 2 << 20;
+
+  static final int LARGE_FRAMES_ARRIVING_BYTES = 32 << 20;
+
+  /** A lone request or answer of this size needs no budget, so heartbeats never wait for memory. */
+  static final int FREE_BYTES = 8 << 10;
+
+  /** One read from a socket. */
+  static final int READ_BYTES = 256 << 10;
+
+  /** A connection that has to wait stops reading once it holds this much unparsed input. */
+  static final int BACKLOG_BYTES = 32 << 10;
+
+  /** Numbers and lengths in one request. A few bytes of either can become a much larger object. */
+  static final int FIELDS = 400_000;
+
+  /** Topics, groups or partitions in a request that takes a call to the node for each. */
+  static final int CALLS = 20_000;
+
+  static final int CALLS_AT_ONCE = 128;
+  static final int PRODUCES_IN_FLIGHT = 1024;
+
+  /** The default of Kafka's {@code connections.max.idle.ms}. */
+  static final int IDLE_SECONDS = 600;
+
+  /** A transfer is stalled while it neither ends nor moves this much. */
+  static final int PROGRESS_BYTES = 64 << 10;
+
+  static final int STALL_SECONDS = 30;
+  static final int STALL_SECONDS_WHILE_OTHERS_WAIT = 2;
+
+  private Limits() {}
+}

@@ -73,9 +73,9 @@ final class Tuning implements AutoCloseable {
         // A sync of overwritten blocks needs no change to the file system's own records.
         .setRecycleLogFileNum(2)
         .setAllowFAllocate(false)
-        .setWritableFileMaxBufferSize(Integer.getInteger("x.buf", 256 << 10))
+        .setWritableFileMaxBufferSize(256 << 10)
         // A flush that went to disk in one burst would hold up the WAL's syncs.
-        .setBytesPerSync(Integer.getInteger("x.bps", 1 << 20))
+        .setBytesPerSync(1 << 20)
         .setAllowConcurrentMemtableWrite(false)
         .setAvoidUnnecessaryBlockingIO(true)
         .setAdviseRandomOnOpen(false)
@@ -97,7 +97,7 @@ final class Tuning implements AutoCloseable {
 
   private ColumnFamilyOptions payloadOptions(StoreOptions options, Cache cache) {
     return family(options, PayloadKey.PREFIX_BYTES)
-        .setTableFormatConfig(table(cache).setBlockSize(Integer.getInteger("x.block", 32 << 10)))
+        .setTableFormatConfig(table(cache).setBlockSize(32 << 10))
         .setCompressionType(CompressionType.NO_COMPRESSION)
         // Each file moves to the last level at once, which only renames it in the manifest.
         .setNumLevels(PAYLOAD_LEVEL + 1)
@@ -116,7 +116,8 @@ final class Tuning implements AutoCloseable {
     return own(ColumnFamilyOptions.getColumnFamilyOptionsFromProps(withoutSetters))
         // Never reached: Writer flushes at the end of each segment.
         .setWriteBufferSize(2 * options.segmentBytes())
-        .setArenaBlockSize(Integer.getInteger("x.arena", 64 << 10))
+        // Small enough for malloc to reuse, instead of mapping fresh pages for each memtable.
+        .setArenaBlockSize(64 << 10)
         .setMaxWriteBufferNumber(StoreOptions.MEMTABLES)
         // A writer waits for one flush at most, and never for a compaction.
         .setLevel0SlowdownWritesTrigger(1 << 20)

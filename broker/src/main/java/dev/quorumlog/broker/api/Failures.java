@@ -14,6 +14,30 @@ public final class Failures {
 
   private Failures() {}
 
+  /** Whether waiting may cure a refusal, as an election or a busy moment passes. */
+  public static boolean mayPass(Refusal refusal) {
+    return switch (refusal.getCode()) {
+      case LEADER_NOT_AVAILABLE,
+          NOT_LEADER_OR_FOLLOWER,
+          BROKER_NOT_AVAILABLE,
+          NETWORK_EXCEPTION,
+          REQUEST_TIMED_OUT,
+          COORDINATOR_LOAD_IN_PROGRESS,
+          COORDINATOR_NOT_AVAILABLE,
+          NOT_COORDINATOR,
+          NOT_ENOUGH_REPLICAS,
+          NOT_ENOUGH_REPLICAS_AFTER_APPEND,
+          NOT_CONTROLLER,
+          CONTROLLER_NOT_AVAILABLE,
+          UNKNOWN_LEADER_EPOCH,
+          OFFSET_NOT_AVAILABLE,
+          KAFKA_STORAGE_ERROR,
+          THROTTLING_QUOTA_EXCEEDED ->
+          true;
+      default -> false;
+    };
+  }
+
   /** The refusal that it carries. Anything else is a bug: it is logged, and its outcome unknown. */
   public static Refusal refusalOf(Throwable failure) {
     Throwable cause =

@@ -96,6 +96,9 @@ public final class PlainRead {
             .setPartition(request.getPartition())
             .setOffset(offset)
             .setMaxBytes(maxBytes);
+    if (request.hasLastEpoch()) {
+      read.setLastEpoch(request.getLastEpoch());
+    }
     var batches =
         ReadRequest.newBuilder().addReads(read).setMaxBytes(maxBytes).setMaxWaitMs(waitMillis);
     return routes
@@ -115,11 +118,18 @@ public final class PlainRead {
     }
     Page page = new Page(offset);
     for (ByteString batch : result.getBatchesList()) {
+      BatchHeader header = BatchHeader.of(batch);
+      long before = page.next;
       Batches.forEach(batch, page::offer);
+      if (!page.full) {
+        page.next = Math.max(page.next, header.lastOffset() + 1);
+      }
+      if (page.next > before) {
+        page.response.setLastEpoch(header.leaderEpoch());
+      }
       if (page.full) {
         break;
       }
-      page.next = Math.max(page.next, BatchHeader.of(batch).lastOffset() + 1);
     }
     return page.response
         .setNextOffset(page.next)

@@ -62,6 +62,7 @@ final class Services {
 
     bind(LogGrpc.getTailMethod(), Requests.BYTES, TailStream::new);
     bind(LogGrpc.getProduceStreamMethod(), RawWrite.MARSHALLER, ProduceStream::new);
+    bind(GroupsGrpc.getSubscribeMethod(), Requests.BYTES, SubscribeStream::new);
   }
 
   /** The services, each with the schema that reflection shows. */

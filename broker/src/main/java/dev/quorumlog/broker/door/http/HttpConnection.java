@@ -1,0 +1,239 @@
+package dev.quorumlog.broker.door.http;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.api.Caller;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.TooLongFrameException;
+import io.netty.handler.codec.http.DefaultFullHttpResponse;
+import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.HttpVersion;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.util.ReferenceCountUtil;
+import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Reads one connection's requests and answers them one at a time, within limits. */
+@SuppressWarnings(
+    "FutureReturnValueIgnored") // A write or close that fails ends in channelInactive.
+final class HttpConnection extends ChannelInboundHandlerAdapter {
+  static final int MAX_BODY_BYTES = 8 << 20;
+
+  /** For the bodies and unread answers of all connections together. */
+  static final int MAX_HELD_BYTES = 32 << 20;
+
+  /** To send a request, and to read an answer. */
+  private static final int CLIENT_SECONDS = 60;
+
+  /** After refusing a body, how long it is read and dropped, so that the client sees why. */
+  private static final int LINGER_SECONDS = 2;
+
+  private static final Logger log = LoggerFactory.getLogger(HttpConnection.class);
+
+  private final Router router;
+  private final Executor worker;
+  private final AtomicLong allHeldBytes;
+  private final Deque<HttpObject> pipelined = new ArrayDeque<>();
+  private @Nullable HttpRequest head;
+  private ByteString body = ByteString.EMPTY;
+  private long heldBytes;
+  private @Nullable Future<?> deadline;
+
+  /** Set from the end of a request until its answer is written. */
+  private @Nullable CompletableFuture<Boolean> abandoned;
+
+  private boolean closing;
+
+  HttpConnection(Router router, Executor worker, AtomicLong allHeldBytes) {
+    this.router = router;
+    this.worker = worker;
+    this.allHeldBytes = allHeldBytes;
+  }
+
+  @Override
+  public void channelActive(ChannelHandlerContext context) {
+    closeIn(context, CLIENT_SECONDS);
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext context, Object message) {
+    if (!(message instanceof HttpObject part) || closing) {
+      ReferenceCountUtil.release(message);
+      return;
+    }
+    pipelined.add(part);
+    drain(context);
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    closing = true;
+    cancelDeadline();
+    pipelined.forEach(ReferenceCountUtil::release);
+    pipelined.clear();
+    if (abandoned == null) {
+      hold(-heldBytes);
+    } else {
+      abandoned.complete(true);
+    }
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    log.debug("An HTTP connection failed", cause);
+    context.close();
+  }
+
+  /** Reading goes on during a request, to notice a client that leaves, until the next arrives. */
+  private void drain(ChannelHandlerContext context) {
+    while (abandoned == null && !closing && !pipelined.isEmpty()) {
+      HttpObject part = pipelined.removeFirst();
+      try {
+        take(context, part);
+      } catch (HttpError e) {
+        closing = true;
+        body = ByteString.EMPTY;
+        hold(-heldBytes);
+        context.writeAndFlush(encode(e.response(), false));
+        closeIn(context, LINGER_SECONDS);
+      } finally {
+        ReferenceCountUtil.release(part);
+      }
+    }
+    context.channel().config().setAutoRead(closing || pipelined.isEmpty());
+  }
+
+  private void take(ChannelHandlerContext context, HttpObject part) {
+    if (part.decoderResult().isFailure()) {
+      throw part.decoderResult().cause() instanceof TooLongFrameException
+          ? new HttpError(431, "The request line may have 4096 bytes, and the headers 8192.")
+          : new HttpError(400, "The request is not well-formed HTTP.");
+    }
+    if (part instanceof HttpRequest request) {
+      head = request;
+      checkSize(HttpUtil.getContentLength(request, 0L));
+      if (HttpUtil.is100ContinueExpected(request)) {
+        // Below the codec, which would count it as this request's answer.
+        context
+            .pipeline()
+            .context(HttpServerCodec.class)
+            .writeAndFlush(Unpooled.copiedBuffer("HTTP/1.1 100 Continue\r\n\r\n", UTF_8));
+      }
+    }
+    if (part instanceof HttpContent content && content.content().isReadable()) {
+      int size = content.content().readableBytes();
+      checkSize(heldBytes + size);
+      checkMemory();
+      hold(size);
+      body = body.concat(ByteString.copyFrom(content.content().nioBuffer()));
+    }
+    if (part instanceof LastHttpContent) {
+      dispatch(context, requireNonNull(head));
+    }
+  }
+
+  private void dispatch(ChannelHandlerContext context, HttpRequest request) {
+    // A busy broker is still a healthy one.
+    if (body.isEmpty() && !request.uri().startsWith("/health/")) {
+      checkMemory();
+    }
+    cancelDeadline();
+    CompletableFuture<Boolean> gone = new CompletableFuture<>();
+    abandoned = gone;
+    ByteString whole = body;
+    body = ByteString.EMPTY;
+    Caller caller =
+        new Caller(
+            context.channel().remoteAddress() instanceof InetSocketAddress from
+                ? from.getHostString()
+                : "");
+    CompletableFuture.supplyAsync(() -> router.answer(caller, request, whole, gone), worker)
+        .thenCompose(answer -> answer)
+        .exceptionally(failure -> HttpError.of(failure).response())
+        .thenAcceptAsync(answer -> write(context, request, answer), context.executor());
+  }
+
+  private void write(ChannelHandlerContext context, HttpRequest request, Response response) {
+    boolean keepAlive = HttpUtil.isKeepAlive(request);
+    hold(response.body().size() - heldBytes);
+    if (!closing) {
+      closeIn(context, CLIENT_SECONDS);
+    }
+    context
+        .writeAndFlush(encode(response, keepAlive))
+        .addListener(
+            written -> {
+              hold(-heldBytes);
+              abandoned = null;
+              if (written.isSuccess() && keepAlive && !closing) {
+                closeIn(context, CLIENT_SECONDS);
+                drain(context);
+              } else {
+                closing = true;
+                context.close();
+              }
+            });
+  }
+
+  private static FullHttpResponse encode(Response response, boolean keepAlive) {
+    FullHttpResponse encoded =
+        new DefaultFullHttpResponse(
+            HttpVersion.HTTP_1_1,
+            HttpResponseStatus.valueOf(response.status()),
+            Unpooled.wrappedBuffer(response.body().asReadOnlyByteBuffer()));
+    response.headers().forEach(encoded.headers()::set);
+    encoded.headers().set("X-Content-Type-Options", "nosniff");
+    encoded.headers().set("Connection", keepAlive ? "keep-alive" : "close");
+    HttpUtil.setContentLength(encoded, response.body().size());
+    return encoded;
+  }
+
+  private static void checkSize(long bytes) {
+    if (bytes > MAX_BODY_BYTES) {
+      throw new HttpError(
+          413, "A body may have %d bytes. Send several smaller ones.".formatted(MAX_BODY_BYTES));
+    }
+  }
+
+  private void checkMemory() {
+    if (allHeldBytes.get() >= MAX_HELD_BYTES) {
+      throw new HttpError(
+          429, "The broker's memory for HTTP bodies is in use. Nothing was done. Try again.");
+    }
+  }
+
+  private void hold(long bytes) {
+    heldBytes += bytes;
+    allHeldBytes.addAndGet(bytes);
+  }
+
+  private void closeIn(ChannelHandlerContext context, int seconds) {
+    cancelDeadline();
+    deadline = context.executor().schedule(() -> context.close(), seconds, TimeUnit.SECONDS);
+  }
+
+  private void cancelDeadline() {
+    if (deadline != null) {
+      deadline.cancel(false);
+    }
+  }
+}

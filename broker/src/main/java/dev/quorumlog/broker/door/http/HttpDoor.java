@@ -1,0 +1,98 @@
+package dev.quorumlog.broker.door.http;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.net.HostAndPort;
+import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.settings.Door;
+import dev.quorumlog.broker.settings.NodeSettings;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.ServerChannel;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.util.concurrent.DefaultEventExecutor;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.concurrent.GlobalEventExecutor;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** The listener for HTTP clients. */
+public final class HttpDoor implements AutoCloseable {
+  private static final int CLOSE_MILLIS = 1_000;
+
+  private final EventExecutor worker =
+      new DefaultEventExecutor(new DefaultThreadFactory("http", true));
+  private final ChannelGroup channels = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE, true);
+  private final AtomicLong heldBytes = new AtomicLong();
+  private final Router router = new Router();
+  private final ConsumerInstances instances;
+
+  private HttpDoor(Api api, NodeSettings settings) {
+    instances = new ConsumerInstances(worker, System::nanoTime);
+    new TopicRoutes(api, worker).addTo(router);
+    new ProduceRoutes(api, worker).addTo(router);
+    String address = requireNonNull(settings.advertised().get(Door.HTTP)).toString();
+    new ConsumerRoutes(api, worker, instances, address).addTo(router);
+  }
+
+  /** Listens on the node's HTTP address. */
+  public static HttpDoor start(
+      Api api, NodeSettings settings, EventLoopGroup loops, Class<? extends ServerChannel> channel)
+      throws IOException {
+    HttpDoor door = new HttpDoor(api, settings);
+    HostAndPort address = requireNonNull(settings.listeners().get(Door.HTTP));
+    ChannelFuture bound =
+        new ServerBootstrap()
+            .group(loops)
+            .channel(channel)
+            .childHandler(
+                new ChannelInitializer<>() {
+                  @Override
+                  protected void initChannel(Channel connection) {
+                    door.accept(connection, settings.maxConnections());
+                  }
+                })
+            .bind(new InetSocketAddress(address.getHost(), address.getPort()))
+            .awaitUninterruptibly();
+    if (!bound.isSuccess()) {
+      door.close();
+      throw new IOException(bound.cause());
+    }
+    door.channels.add(bound.channel());
+    return door;
+  }
+
+  /** Closes every connection, and gives the consumer instances a moment to leave their groups. */
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // The worker is a daemon; nothing waits for it.
+  public void close() {
+    channels.close().awaitUninterruptibly(CLOSE_MILLIS);
+    CompletableFuture.supplyAsync(instances::endAll, worker)
+        .thenCompose(ended -> ended)
+        .completeOnTimeout(null, CLOSE_MILLIS, TimeUnit.MILLISECONDS)
+        .join();
+    worker.shutdownGracefully(0, CLOSE_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // A refused connection has nobody to tell.
+  private void accept(Channel connection, int maxConnections) {
+    // The group holds the listening socket too.
+    if (channels.size() > maxConnections) {
+      connection.close();
+      return;
+    }
+    channels.add(connection);
+    connection
+        .pipeline()
+        .addLast(new HttpServerCodec(), new HttpConnection(router, worker, heldBytes));
+  }
+}

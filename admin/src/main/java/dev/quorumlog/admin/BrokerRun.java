@@ -24,7 +24,9 @@ final class BrokerRun implements Callable<Integer> {
   @Option(names = "--set", paramLabel = "K=V", description = "A setting that overrides both.")
   private Map<String, String> set = new LinkedHashMap<>();
 
-  @Option(names = "--check", description = "Only check the settings.")
+  @Option(
+      names = "--check",
+      description = "Only check the settings, and show the addresses that they come to.")
   private boolean check;
 
   BrokerRun(Session session) {
@@ -44,7 +46,12 @@ final class BrokerRun implements Callable<Integer> {
           NodeSettings.load(Optional.ofNullable(file), terminal.environment(), set);
       settings.warnings().forEach(warning -> terminal.say("Warning: " + warning));
       if (check) {
-        terminal.print("The settings of node " + settings.nodeId() + " are valid.");
+        terminal.print(
+            "Node %s would keep its data in %s"
+                .formatted(settings.nodeId(), Path.of(settings.dataDirectory()).toAbsolutePath()));
+        terminal.print("Listeners: " + settings.listeners());
+        terminal.print("Advertised: " + settings.advertised());
+        terminal.print("Voters: " + settings.voters());
         return 0;
       }
       return (Integer)

@@ -11,8 +11,10 @@ import java.io.OutputStreamWriter;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.logging.LogManager;
 import picocli.CommandLine;
 import picocli.CommandLine.Help.Ansi;
@@ -51,25 +53,37 @@ public final class Main {
             new PrintStream(err, true, UTF_8),
             environment);
     try (var session = new Session(terminal)) {
-      return commands(session).execute(arguments);
+      return commands(session, arguments.length == 0 ? "" : arguments[0]).execute(arguments);
     }
   }
 
-  static CommandLine commands(Session session) {
+  /**
+   * Reading a command's annotations is slow, so only the one that is named is set up, if any is.
+   */
+  static CommandLine commands(Session session, String first) {
+    Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
+    commands.put(
+        "broker",
+        () -> new CommandLine(new BrokerCommands(session)).addSubcommand(new BrokerRun(session)));
+    commands.put("topic", () -> new TopicCommands(session));
+    commands.put("produce", () -> new Produce(session));
+    commands.put("consume", () -> new Consume(session));
+    commands.put(
+        "group",
+        () -> new CommandLine(new GroupCommands(session)).addSubcommand(new ResetOffsets(session)));
+    commands.put(
+        "partition",
+        () -> new CommandLine(new PartitionCommands(session)).addSubcommand(new Losses(session)));
+    commands.put("cluster", () -> new ClusterCommands(session));
+    commands.put("bench", () -> new Bench(session));
+    if (commands.containsKey(first)) {
+      commands.keySet().retainAll(List.of(first));
+    }
+
+    var root = new CommandLine(session);
+    commands.values().forEach(command -> root.addSubcommand(command.get()));
     Terminal terminal = session.terminal();
-    return new CommandLine(session)
-        .addSubcommand(
-            new CommandLine(new BrokerCommands(session)).addSubcommand(new BrokerRun(session)))
-        .addSubcommand(new TopicCommands(session))
-        .addSubcommand(new Produce(session))
-        .addSubcommand(new Consume(session))
-        .addSubcommand(
-            new CommandLine(new GroupCommands(session)).addSubcommand(new ResetOffsets(session)))
-        .addSubcommand(
-            new CommandLine(new PartitionCommands(session)).addSubcommand(new Losses(session)))
-        .addSubcommand(new ClusterCommands(session))
-        .addSubcommand(new Bench(session))
-        .setExpandAtFiles(false)
+    return root.setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setSeparator("=")
         .setUsageHelpWidth(100)

@@ -29,7 +29,7 @@ class CliPageTest {
     var terminal =
         new Terminal(
             InputStream.nullInputStream(), OutputStream.nullOutputStream(), System.err, Map.of());
-    describe(Main.commands(new Session(terminal)).getCommandSpec(), expected);
+    describe(Main.commands(new Session(terminal), "").getCommandSpec(), expected);
 
     if (Boolean.getBoolean("docs.update")) {
       Files.writeString(PAGE, expected);

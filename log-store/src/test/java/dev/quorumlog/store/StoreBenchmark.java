@@ -24,7 +24,7 @@ import org.rocksdb.RocksDBException;
  */
 class StoreBenchmark {
   private static final StoreOptions OPTIONS =
-      new StoreOptions(Long.getLong("memoryMiB", 128) << 20);
+      new StoreOptions(Long.getLong("memoryMiB", 256) << 20);
   private static final long RUN_BYTES = Long.getLong("runMiB", 512) << 20;
   private static final int WRITE_BYTES = Integer.getInteger("writeKiB", 256) << 10;
   private static final String WRITE_COLUMNS =

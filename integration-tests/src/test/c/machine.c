@@ -5,8 +5,9 @@
  * that stands for the disk; other files are left alone.
  *
  * Each successful sync notes on the file itself, in extended attributes, what is now durable: its
- * length and, for a small file that may be overwritten in place, its bytes. A power loss is then a
- * SIGKILL, after which the test puts every file back to what its attributes say.
+ * length and, for a small file that may be changed through a mapping, its bytes. What a write
+ * replaces goes to an undo log until the next sync. A power loss is then a SIGKILL, after which the
+ * test puts every file back as it was when last synced.
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -24,6 +25,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 #include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
@@ -41,6 +43,7 @@ struct control {
   _Atomic int64_t failed_syncs;
   _Atomic int64_t retried_syncs;
   _Atomic int64_t hung_syncs;
+  _Atomic int64_t undo_logs;
 };
 
 static struct control no_faults;
@@ -91,13 +94,35 @@ static void mark(int fd, const char *name, const void *value, size_t size) {
   }
 }
 
-static ssize_t read_image(int fd, char image[static SMALL_FILE_BYTES]) {
+static ssize_t read_at(int fd, void *bytes, size_t size, off_t offset) {
   char link[32];
   link_of(fd, link);
   int reader = open(link, O_RDONLY); /* fd itself may be write-only */
-  ssize_t size = pread(reader, image, SMALL_FILE_BYTES, 0);
+  ssize_t got = pread(reader, bytes, size, offset);
   close(reader);
-  return size;
+  return got > 0 ? got : 0;
+}
+
+/* Opens a file's undo log, or gives -1. Its number is an attribute, so it follows a rename. */
+static int open_undo(int fd, int create) {
+  int64_t number;
+  if (fgetxattr(fd, "user.undo", &number, sizeof number) != sizeof number) {
+    if (!create) {
+      return -1;
+    }
+    number = ++control->undo_logs;
+    mark(fd, "user.undo", &number, sizeof number);
+  }
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s.undo-%lld", getenv("FAULT_CONTROL"), (long long)number);
+  return open(path, O_WRONLY | O_APPEND | create, 0600);
+}
+
+static void clear_undo(int fd) {
+  int undo = open_undo(fd, 0);
+  if (undo >= 0 && (ftruncate(undo, 0) != 0 || close(undo) != 0)) {
+    abort();
+  }
 }
 
 static bool injected_sync_failure(ino_t inode) {
@@ -128,7 +153,7 @@ static int sync_file(int fd, int (*real)(int)) {
     return real(fd);
   }
   char image[SMALL_FILE_BYTES];
-  ssize_t image_size = before.st_size <= SMALL_FILE_BYTES ? read_image(fd, image) : 0;
+  ssize_t image_size = before.st_size <= SMALL_FILE_BYTES ? read_at(fd, image, sizeof image, 0) : 0;
   if (injected_sync_failure(before.st_ino)) {
     errno = EIO;
     return -1;
@@ -144,6 +169,7 @@ static int sync_file(int fd, int (*real)(int)) {
   /* Of two syncs at once, the one that began earlier may end later. */
   bool overtaken = marked > length && fstat(fd, &now) == 0 && now.st_size >= marked;
   if (!overtaken) {
+    clear_undo(fd);
     mark(fd, "user.synced.image", image, image_size > 0 ? image_size : 0);
     mark(fd, "user.synced.length", &length, sizeof length);
   }
@@ -161,43 +187,63 @@ int fdatasync(int fd) {
   return sync_file(fd, real);
 }
 
-/* ---- Space ---- */
+/* ---- Writes ---- */
 
-/* Charges for the bytes by which a write grows its file. An offset of -1 is the file's position. */
-static bool has_room(int fd, off64_t offset, size_t size) {
+/* Saves the bytes that a write is about to replace, as an offset, a length and the bytes. */
+static void save_old_bytes(int fd, int64_t offset, int64_t size) {
+  int64_t *record = malloc(2 * sizeof *record + size);
+  record[0] = offset;
+  record[1] = read_at(fd, record + 2, size, offset);
+  pthread_mutex_lock(&marking);
+  int undo = open_undo(fd, O_CREAT);
+  struct iovec whole = {record, 2 * sizeof *record + record[1]};
+  if (writev(undo, &whole, 1) != (ssize_t)whole.iov_len) {
+    abort();
+  }
+  close(undo);
+  pthread_mutex_unlock(&marking);
+  free(record);
+}
+
+/* Says whether there is room for a write, and prepares for it. -1 is the file's own position. */
+static bool admit(int fd, off64_t offset, size_t size) {
   struct stat file;
-  if (!control->space_limited || fstat(fd, &file) != 0 || !S_ISREG(file.st_mode) || !on_disk(fd)) {
+  if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode) || !on_disk(fd)) {
     return true;
   }
   if (offset < 0) {
     offset = fcntl(fd, F_GETFL) & O_APPEND ? file.st_size : lseek64(fd, 0, SEEK_CUR);
   }
   int64_t growth = offset + (int64_t)size - file.st_size;
-  if (growth <= 0) {
-    return true;
+  if (control->space_limited && growth > 0) {
+    if (growth > control->free_bytes) {
+      errno = ENOSPC;
+      return false;
+    }
+    control->free_bytes -= growth;
   }
-  if (growth > control->free_bytes) {
-    errno = ENOSPC;
-    return false;
+  if (offset < file.st_size) {
+    save_old_bytes(fd, offset, size);
   }
-  control->free_bytes -= growth;
   return true;
 }
 
 ssize_t write(int fd, const void *bytes, size_t size) {
   REAL(write);
-  return has_room(fd, -1, size) ? real(fd, bytes, size) : -1;
+  return admit(fd, -1, size) ? real(fd, bytes, size) : -1;
 }
 
 ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset) {
   REAL(pwrite);
-  return has_room(fd, offset, size) ? real(fd, bytes, size, offset) : -1;
+  return admit(fd, offset, size) ? real(fd, bytes, size, offset) : -1;
 }
 
 ssize_t pwrite64(int fd, const void *bytes, size_t size, off64_t offset) {
   REAL(pwrite64);
-  return has_room(fd, offset, size) ? real(fd, bytes, size, offset) : -1;
+  return admit(fd, offset, size) ? real(fd, bytes, size, offset) : -1;
 }
+
+/* ---- Space ---- */
 
 int unlink(const char *path) {
   REAL(unlink);

@@ -12,6 +12,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.UserDefinedFileAttributeView;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Map;
 import java.util.Random;
 
@@ -27,8 +29,11 @@ public final class Machine {
     CLOCK_STEP_SECONDS,
     FAILED_SYNCS,
     RETRIED_SYNCS,
-    HUNG_SYNCS
+    HUNG_SYNCS,
+    UNDO_LOGS
   }
+
+  private record Overwrite(long offset, ByteBuffer oldBytes) {}
 
   private static Path library;
 
@@ -142,16 +147,41 @@ public final class Machine {
     return dropped;
   }
 
-  private static long rollBack(Path file, Random random) throws IOException {
+  private long rollBack(Path file, Random random) throws IOException {
     ByteBuffer length = attribute(file, "synced.length");
     long synced = length.hasRemaining() ? length.getLong() : 0;
+    boolean tears = random.nextInt(4) == 0;
+    long dropped = 0;
     try (var channel = FileChannel.open(file, WRITE)) {
-      long unsynced = Math.max(0, channel.size() - synced);
-      long torn = random.nextInt(4) == 0 ? random.nextLong(unsynced + 1) : 0;
+      for (Overwrite undo : takeOverwrites(file)) {
+        int torn = tears ? random.nextInt(undo.oldBytes.remaining() + 1) : 0;
+        dropped += channel.write(undo.oldBytes.position(torn), undo.offset + torn);
+      }
+      long tail = Math.max(0, channel.size() - synced);
+      long torn = tears ? random.nextLong(tail + 1) : 0;
       channel.truncate(synced + torn);
       channel.write(attribute(file, "synced.image"), 0);
-      return unsynced - torn;
+      return dropped + tail - torn;
     }
+  }
+
+  /** Empties a file's undo log, and gives its entries, newest first. */
+  private Deque<Overwrite> takeOverwrites(Path file) throws IOException {
+    var overwrites = new ArrayDeque<Overwrite>();
+    ByteBuffer number = attribute(file, "undo");
+    Path undo = Path.of(controlFile + ".undo-" + (number.hasRemaining() ? number.getLong() : 0));
+    if (Files.exists(undo)) {
+      var log = ByteBuffer.wrap(Files.readAllBytes(undo)).order(ByteOrder.nativeOrder());
+      while (log.remaining() >= 2 * Long.BYTES) {
+        long offset = log.getLong();
+        // The kill may have cut the last entry short, in which case its write never began.
+        int size = (int) Math.min(log.getLong(), log.remaining());
+        overwrites.push(new Overwrite(offset, log.slice(log.position(), size)));
+        log.position(log.position() + size);
+      }
+      Files.delete(undo);
+    }
+    return overwrites;
   }
 
   private static ByteBuffer attribute(Path file, String name) throws IOException {

@@ -37,6 +37,8 @@ class MachineIT {
   void powerLossKeepsWhatWasSyncedAndNothingElse() {
     run("printf old > a; sync a; printf new > a; printf more >> a; printf never > b");
     run("head -c 5000 /dev/zero > c; sync c; mv c d; head -c 5000 /dev/zero >> d");
+    run("head -c 5000 /dev/zero > e; sync e; printf kept | dd conv=notrunc of=e; sync e");
+    run("printf undone | dd conv=notrunc of=e");
 
     machine.dropUnsynced(
         new Random() {
@@ -48,6 +50,7 @@ class MachineIT {
     assertThat(disk.resolve("a")).hasContent("old");
     assertThat(disk.resolve("b")).isEmptyFile();
     assertThat(disk.resolve("d")).hasSize(5000);
+    assertThat(disk.resolve("e")).content().startsWith("kept\0\0");
   }
 
   @Test

@@ -12,6 +12,10 @@ import dev.quorumlog.internal.ReplicaAnswers;
 import dev.quorumlog.internal.ReplicaRequests;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.SeizeControllerRequest;
+import dev.quorumlog.v1.DeleteRecordsRequest;
+import dev.quorumlog.v1.DeleteRecordsResponse;
+import dev.quorumlog.v1.ElectPreferredRequest;
+import dev.quorumlog.v1.ElectPreferredResponse;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.RecoverClusterResponse;
 
@@ -75,6 +79,20 @@ public final class PeerOperations {
       new Operation<>(
           "SyncMetadata", Route.CONTROLLER, Done.getDefaultInstance(), Done.getDefaultInstance());
 
+  public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS_HERE =
+      new Operation<>(
+          "DeleteRecordsHere",
+          Route.HERE,
+          DeleteRecordsRequest.getDefaultInstance(),
+          DeleteRecordsResponse.getDefaultInstance());
+
+  public static final Operation<ElectPreferredRequest, ElectPreferredResponse> HAND_TO_PREFERRED =
+      new Operation<>(
+          "HandToPreferred",
+          Route.HERE,
+          ElectPreferredRequest.getDefaultInstance(),
+          ElectPreferredResponse.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
           REPLICA_REQUESTS,
@@ -85,7 +103,9 @@ public final class PeerOperations {
           SEIZE_CONTROLLER,
           LIST_HOSTED_GROUPS,
           REFILLS,
-          SYNC_METADATA);
+          SYNC_METADATA,
+          DELETE_RECORDS_HERE,
+          HAND_TO_PREFERRED);
 
   private PeerOperations() {}
 }

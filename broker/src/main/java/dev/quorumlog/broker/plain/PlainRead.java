@@ -2,10 +2,10 @@ package dev.quorumlog.broker.plain;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PlainRecords;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
-import dev.quorumlog.records.Header;
 import dev.quorumlog.records.LogRecord;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchRequest;
@@ -17,7 +17,6 @@ import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResult;
-import dev.quorumlog.v1.RecordHeader;
 import dev.quorumlog.v1.Refusal;
 import java.util.concurrent.CompletableFuture;
 
@@ -143,24 +142,6 @@ public final class PlainRead {
     return asked == 0 ? usual : Math.min(asked, most);
   }
 
-  private static PlainRecord plain(LogRecord record) {
-    var plain =
-        PlainRecord.newBuilder().setOffset(record.offset()).setTimestamp(record.timestamp());
-    if (record.key() != null) {
-      plain.setKey(record.key());
-    }
-    if (record.value() != null) {
-      plain.setValue(record.value());
-    }
-    for (Header header : record.headers()) {
-      RecordHeader.Builder copy = plain.addHeadersBuilder().setKey(header.key());
-      if (header.value() != null) {
-        copy.setValue(header.value());
-      }
-    }
-    return plain.build();
-  }
-
   /** The records that fit the request's limits. */
   private final class Page {
     private final FetchResponse.Builder response = FetchResponse.newBuilder();
@@ -176,7 +157,7 @@ public final class PlainRead {
       if (full || record.offset() < next) {
         return;
       }
-      PlainRecord plain = plain(record);
+      PlainRecord plain = PlainRecords.of(record);
       bytes += plain.getSerializedSize();
       int count = response.getRecordsCount();
       full = count >= maxRecords || (count > 0 && bytes > maxBytes);

@@ -10,6 +10,14 @@ public interface TableMachine {
    */
   void apply(List<Row> rows);
 
+  /**
+   * The same, for a snapshot from a newer generation. An override may have undone writes, so a row
+   * that is gone may have been forgotten rather than removed.
+   */
+  default void applyRolledBack(List<Row> rows) {
+    apply(rows);
+  }
+
   /** This replica leads, and has applied every write that was committed before. */
   void lead(TableLeader leader);
 

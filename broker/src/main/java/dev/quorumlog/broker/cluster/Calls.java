@@ -1,0 +1,200 @@
+package dev.quorumlog.broker.cluster;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.internal.Answer;
+import dev.quorumlog.internal.Call;
+import dev.quorumlog.internal.Control;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+
+/** Calls to one named node, which may be this one, and the answering of other nodes' calls. */
+public final class Calls {
+  /** A response, and how far its sender had applied the controller's log. */
+  public record Answered<R>(R response, long metadataIndex) {}
+
+  private record Pending(int node, Timers.Timer timeout, Reply<Answer> reply) {}
+
+  private static final int MAX_PENDING = 50_000;
+
+  private final Peers peers;
+  private final Outbox outbox;
+  private final Timers timers;
+  private final Handlers handlers;
+  private final LongSupplier metadataIndex;
+  private final Map<String, Operation<?, ?>> operations = new TreeMap<>();
+  private final Map<Long, Pending> pending = new LinkedHashMap<>();
+
+  /** Starts at the boot id, so that an answer meant for an earlier process matches nothing. */
+  private long lastId;
+
+  public Calls(
+      Peers peers, Outbox outbox, Timers timers, Handlers handlers, LongSupplier metadataIndex) {
+    this.peers = peers;
+    this.outbox = outbox;
+    this.timers = timers;
+    this.handlers = handlers;
+    this.metadataIndex = metadataIndex;
+    lastId = peers.bootId();
+    Operations.ALL.forEach(operation -> operations.put(operation.name(), operation));
+    PeerOperations.ALL.forEach(operation -> operations.put(operation.name(), operation));
+  }
+
+  /** Calls a node, which answers from its own state and forwards nothing. */
+  public <Q extends Message, R extends Message> void call(
+      int node, Operation<Q, R> operation, Q request, long timeoutMillis, Reply<R> reply) {
+    callIndexed(
+        node, operation, request, timeoutMillis, reply.after(done -> reply.done(done.response())));
+  }
+
+  /** Makes the same call on many nodes, and gives the responses of those that answered. */
+  public <Q extends Message, R extends Message> void gather(
+      Map<Integer, Q> requests,
+      Operation<Q, R> operation,
+      long timeoutMillis,
+      Consumer<Map<Integer, R>> then) {
+    Map<Integer, R> responses = new TreeMap<>();
+    Countdown left = new Countdown(requests.size(), () -> then.accept(responses));
+    requests.forEach(
+        (node, request) ->
+            call(
+                node,
+                operation,
+                request,
+                timeoutMillis,
+                Reply.of(
+                    response -> {
+                      responses.put(node, response);
+                      left.arrive();
+                    },
+                    refusal -> left.arrive())));
+  }
+
+  /** Like {@link #call}, for a caller that must see what the callee has done to the metadata. */
+  public <Q extends Message, R extends Message> void callIndexed(
+      int node,
+      Operation<Q, R> operation,
+      Q request,
+      long timeoutMillis,
+      Reply<Answered<R>> reply) {
+    if (node == peers.self().getId()) {
+      handlers.handle(
+          operation,
+          request,
+          reply.after(response -> reply.done(new Answered<>(response, metadataIndex.getAsLong()))));
+    } else if (!peers.isLive(node)) {
+      reply.refuse(
+          Refusals.of(ErrorCode.BROKER_NOT_AVAILABLE, "Node " + node + " cannot be reached."));
+    } else if (pending.size() >= MAX_PENDING) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+              "This node already waits on " + MAX_PENDING + " calls to others. Try again."));
+    } else {
+      long id = ++lastId;
+      String late = "Node " + node + " did not answer within " + timeoutMillis + " ms.";
+      Timers.Timer timeout =
+          timers.after(timeoutMillis, () -> fail(id, ErrorCode.REQUEST_TIMED_OUT, late));
+      pending.put(
+          id, new Pending(node, timeout, reply.after(answer -> parse(operation, answer, reply))));
+      Call.Builder call =
+          Call.newBuilder()
+              .setId(id)
+              .setOperation(operation.name())
+              .setRequest(request.toByteString());
+      outbox.add(node, Control.newBuilder().setCall(call));
+    }
+  }
+
+  public void receive(int from, Call call) {
+    Answer.Builder answer = Answer.newBuilder().setId(call.getId());
+    Operation<?, ?> operation = operations.get(call.getOperation());
+    if (operation == null) {
+      String message =
+          "Node " + peers.self().getId() + " is too old for " + Refusals.quote(call.getOperation());
+      send(from, answer.setRefusal(Refusals.of(ErrorCode.UNSUPPORTED_VERSION, message)));
+    } else {
+      answer(from, operation, call, answer);
+    }
+  }
+
+  public void receive(Answer answer) {
+    Pending call = pending.remove(answer.getId());
+    if (call == null) {
+      return;
+    }
+    call.timeout().cancel();
+    if (answer.hasRefusal()) {
+      call.reply().refuse(answer.getRefusal());
+    } else {
+      call.reply().done(answer);
+    }
+  }
+
+  /** Ends the calls to a node that has gone, or whose link has lost messages. */
+  public void abandon(int node) {
+    List<Long> ids = new ArrayList<>();
+    pending.forEach(
+        (id, call) -> {
+          if (call.node() == node) {
+            ids.add(id);
+          }
+        });
+    for (long id : ids) {
+      fail(
+          id,
+          ErrorCode.NETWORK_EXCEPTION,
+          "The link to node " + node + " broke before it answered.");
+    }
+  }
+
+  private <Q extends Message, R extends Message> void answer(
+      int from, Operation<Q, R> operation, Call call, Answer.Builder answer) {
+    Consumer<Refusal> refuse = refusal -> send(from, answer.setRefusal(refusal));
+    Q request;
+    try {
+      request = operation.parseRequest(call.getRequest());
+    } catch (RefusedException e) {
+      refuse.accept(e.refusal());
+      return;
+    }
+    handlers.handle(
+        operation,
+        request,
+        Reply.of(response -> send(from, answer.setResponse(response.toByteString())), refuse));
+  }
+
+  private static <R extends Message> void parse(
+      Operation<?, R> operation, Answer answer, Reply<Answered<R>> reply) {
+    R response;
+    try {
+      response = operation.parseResponse(answer.getResponse());
+    } catch (RefusedException e) {
+      reply.refuse(e.refusal().toBuilder().setMayHaveBeenWritten(true).build());
+      return;
+    }
+    reply.done(new Answered<>(response, answer.getMetadataIndex()));
+  }
+
+  private void send(int to, Answer.Builder answer) {
+    outbox.add(
+        to, Control.newBuilder().setAnswer(answer.setMetadataIndex(metadataIndex.getAsLong())));
+  }
+
+  private void fail(long id, ErrorCode code, String message) {
+    receive(Answer.newBuilder().setId(id).setRefusal(Refusals.uncertain(code, message)).build());
+  }
+}

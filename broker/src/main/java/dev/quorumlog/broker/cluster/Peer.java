@@ -1,0 +1,54 @@
+package dev.quorumlog.broker.cluster;
+
+import dev.quorumlog.internal.Beat;
+import dev.quorumlog.internal.NodeInfo;
+
+/** What this node knows of another from its beats. */
+public final class Peer {
+  final int id;
+  String address = "";
+  NodeInfo info = NodeInfo.getDefaultInstance();
+  Beat beat = Beat.getDefaultInstance();
+  boolean live;
+  long changedAt;
+
+  /** Only an echo of a beat sent since then shows that the link works. */
+  long brokenAt;
+
+  /** Its wall time minus this node's steady clock. */
+  long wallOffsetMillis;
+
+  /** The last of its leader reports that this node has, with none missing before it. */
+  long reportsSeen;
+
+  long reportsSent;
+  long reportsSentAt;
+
+  Peer(int id, long now) {
+    this.id = id;
+    changedAt = now;
+  }
+
+  public int id() {
+    return id;
+  }
+
+  /** As its current process described itself; empty before the first beat. */
+  public NodeInfo info() {
+    return info;
+  }
+
+  /** Its latest beat; empty before the first. */
+  public Beat beat() {
+    return beat;
+  }
+
+  public boolean isLive() {
+    return live;
+  }
+
+  /** When it last came or went. */
+  public long changedAt() {
+    return changedAt;
+  }
+}

@@ -1,0 +1,130 @@
+package dev.quorumlog.broker.controller;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.broker.table.Row;
+import dev.quorumlog.broker.table.TableLeader;
+import dev.quorumlog.internal.Done;
+import java.util.List;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Answers the calls for the controller while this node leads its group. */
+public final class Controller {
+  /** What lasts for one term of leading. */
+  private record Term(Replica replica, Decisions decisions, Recoveries recoveries) {}
+
+  private final Services services;
+  private final Calls calls;
+  private final Registrar registrar;
+  private final Topics topics;
+  private final Moves moves;
+  private @Nullable Term term;
+  private boolean tidying;
+
+  public Controller(Services services, Calls calls) {
+    this.services = services;
+    this.calls = calls;
+    Placement placement = new Placement(services);
+    moves = new Moves(services, placement);
+    topics = new Topics(services, placement, moves);
+    registrar = new Registrar(services, moves);
+  }
+
+  public void register(Handlers handlers) {
+    SettingChanges settings = new SettingChanges(services.metadata());
+    Losses losses = new Losses(services.metadata());
+    decide(handlers, Operations.CREATE_TOPICS, topics::create);
+    decide(handlers, Operations.ALTER_TOPIC, topics::alter);
+    decide(handlers, Operations.DELETE_TOPIC, topics::delete);
+    decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
+    decide(handlers, Operations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
+    decide(handlers, Operations.REASSIGN, moves::reassign);
+    decide(handlers, Operations.DECOMMISSION, moves::decommission);
+    decide(
+        handlers,
+        Operations.REBALANCE,
+        (request, rows) -> new Rebalance(services, moves).decide(request, rows));
+    decide(handlers, PeerOperations.REWOUND_GROUPS, losses::rewound);
+    decide(
+        handlers,
+        PeerOperations.REPLICA_REQUESTS,
+        (requests, rows) ->
+            new ReplicaDesk(services, losses, term().recoveries()).answer(requests, rows));
+    handlers
+        .on(
+            Operations.ELECT_UNCLEAN,
+            (request, reply) -> term().recoveries().electUnclean(request, reply))
+        .on(
+            PeerOperations.RECOVER_GROUPS,
+            (request, reply) -> term().recoveries().recoverAll(request, reply))
+        .on(PeerOperations.SYNC_METADATA, (request, reply) -> confirm(reply));
+  }
+
+  public void lead(Replica replica, TableLeader table) {
+    Decisions decisions = new Decisions(table, services.timers());
+    term = new Term(replica, decisions, new Recoveries(services, calls, decisions));
+    tidying = false;
+    tidy();
+  }
+
+  public void resign() {
+    Term ended = term;
+    term = null;
+    if (ended != null) {
+      ended.decisions().end();
+    }
+  }
+
+  /**
+   * Queues whatever the controller must do unasked, such as registering a node that has appeared.
+   */
+  public void tidy() {
+    Term current = term;
+    if (current == null || tidying) {
+      return;
+    }
+    tidying = true;
+    current
+        .decisions()
+        .submit(
+            rows -> {
+              tidying = false;
+              return registrar.tidy(current.replica(), rows);
+            },
+            Reply.of(done -> {}, refusal -> tidying = false));
+  }
+
+  private void confirm(Reply<Done> reply) {
+    term()
+        .decisions()
+        .table()
+        .confirm(
+            Reply.of(
+                index -> reply.done(Done.getDefaultInstance()),
+                refusal -> reply.refuse(Decisions.NOT_CONTROLLER)));
+  }
+
+  private <Q extends Message, R extends Message> void decide(
+      Handlers handlers, Operation<Q, R> operation, BiFunction<Q, List<Row>, R> decision) {
+    handlers.on(
+        operation,
+        (request, reply) ->
+            term().decisions().submit(rows -> decision.apply(request, rows), reply));
+  }
+
+  private Term term() {
+    if (term == null) {
+      throw new RefusedException(Decisions.NOT_CONTROLLER);
+    }
+    return term;
+  }
+}

@@ -1,0 +1,53 @@
+package dev.quorumlog.broker.metadata;
+
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.table.Row;
+import dev.quorumlog.internal.ClusterRecord;
+import dev.quorumlog.internal.InSyncRecord;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.internal.TopicRecord;
+
+/** The rows of the controller's table. A key is a kind and its ids, joined by slashes. */
+public final class MetadataRows {
+  static final String CLUSTER = "cluster";
+  static final String NODE = "node";
+  static final String TOPIC = "topic";
+  static final String PARTITION = "partition";
+  static final String IN_SYNC = "insync";
+  static final String LOSS = "loss";
+
+  private MetadataRows() {}
+
+  public static Row of(ClusterRecord record) {
+    return new Row(CLUSTER, record.toByteString());
+  }
+
+  public static Row of(NodeRecord record) {
+    return new Row(NODE + "/" + record.getInfo().getId(), record.toByteString());
+  }
+
+  public static Row of(TopicRecord record) {
+    return new Row(TOPIC + "/" + Long.toHexString(record.getId()), record.toByteString());
+  }
+
+  public static Row of(PartitionRecord record) {
+    return new Row(PARTITION + "/" + GroupId.of(record.getGroup()), record.toByteString());
+  }
+
+  public static Row of(InSyncRecord record) {
+    return new Row(IN_SYNC + "/" + GroupId.of(record.getGroup()), record.toByteString());
+  }
+
+  public static Row of(LossRecord record) {
+    return new Row(
+        LOSS + "/" + GroupId.of(record.getGroup()) + "/" + record.getElection().getGeneration(),
+        record.toByteString());
+  }
+
+  /** The change that removes a row. */
+  public static Row without(Row row) {
+    return new Row(row.key(), null);
+  }
+}

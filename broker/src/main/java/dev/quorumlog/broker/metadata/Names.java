@@ -1,0 +1,44 @@
+package dev.quorumlog.broker.metadata;
+
+import com.google.common.collect.ImmutableSortedSet;
+import dev.quorumlog.internal.ReplicaName;
+import dev.quorumlog.internal.Seat;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import java.util.Collection;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Converts between the ways in which replicas are named. */
+public final class Names {
+  private Names() {}
+
+  public static ReplicaId replica(ReplicaName name) {
+    return new ReplicaId(name.getBroker(), name.getIncarnation(), name.getSeat());
+  }
+
+  public static ImmutableSortedSet<ReplicaId> replicas(Collection<ReplicaName> names) {
+    return ImmutableSortedSet.copyOf(names.stream().map(Names::replica).toList());
+  }
+
+  public static ReplicaName name(ReplicaId replica) {
+    return ReplicaName.newBuilder()
+        .setBroker(replica.broker())
+        .setIncarnation(replica.incarnation())
+        .setSeat(replica.seat())
+        .build();
+  }
+
+  public static List<ReplicaName> names(Collection<ReplicaId> replicas) {
+    return replicas.stream().map(Names::name).toList();
+  }
+
+  public static List<Integer> brokers(Collection<Seat> seats) {
+    return seats.stream().map(Seat::getBroker).toList();
+  }
+
+  /** "broker 1" or "brokers 1, 2", for a message. */
+  public static String inWords(Collection<Integer> brokers) {
+    return (brokers.size() == 1 ? "broker " : "brokers ")
+        + brokers.stream().map(String::valueOf).collect(Collectors.joining(", "));
+  }
+}

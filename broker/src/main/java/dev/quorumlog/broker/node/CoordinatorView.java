@@ -1,0 +1,94 @@
+package dev.quorumlog.broker.node;
+
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Router;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.group.CoordinatorContext;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.broker.settings.ClusterSettings;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.RewoundGroupsRequest;
+import dev.quorumlog.raft.Terms;
+import java.util.List;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** The node, as its group coordinators see it. */
+record CoordinatorView(Services services, Router router) implements CoordinatorContext {
+  @Override
+  public int nodeId() {
+    return services.nodeId();
+  }
+
+  @Override
+  public long nowMillis() {
+    return services.nowMillis();
+  }
+
+  @Override
+  public long clusterTimeMillis() {
+    return services.peers().earlyTimeMillis();
+  }
+
+  @Override
+  public RandomGenerator random() {
+    return services.env().random();
+  }
+
+  @Override
+  public ClusterSettings settings() {
+    return services.metadata().settings();
+  }
+
+  @Override
+  public @Nullable Topic topic(String name) {
+    var topic = services.metadata().topic(name);
+    return topic == null ? null : topic(topic.id());
+  }
+
+  @Override
+  public @Nullable Topic topic(long id) {
+    var topic = services.metadata().topic(id);
+    return topic == null || topic.isInternal()
+        ? null
+        : new Topic(id, topic.name(), topic.partitions());
+  }
+
+  @Override
+  public List<Cut> cuts(long topicId, int partition) {
+    return services.metadata().losses(new GroupId(topicId, partition)).stream()
+        .map(LossRecord::getElection)
+        .filter(election -> !election.getLossless())
+        .map(
+            election ->
+                new Cut(
+                    election.getGeneration(),
+                    (int) Terms.firstOf(election.getGeneration()),
+                    election.getCutOffset()))
+        .toList();
+  }
+
+  @Override
+  public long metadataVersion() {
+    return services.metadata().removalsAndCuts();
+  }
+
+  @Override
+  public void refreshMetadata(Reply<Long> reply) {
+    router.syncMetadata(reply);
+  }
+
+  @Override
+  public void reportRewound(
+      long topicId, int partition, int generation, List<String> groups, Reply<Long> reply) {
+    RewoundGroupsRequest request =
+        RewoundGroupsRequest.newBuilder()
+            .setGroup(new GroupId(topicId, partition).toName())
+            .setGeneration(generation)
+            .addAllGroups(groups)
+            .build();
+    router.callController(
+        PeerOperations.REWOUND_GROUPS, request, reply.after(done -> reply.done(0L)));
+  }
+}

@@ -1,0 +1,93 @@
+package dev.quorumlog.broker.node;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Router;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.v1.AlterTopicRequest;
+import dev.quorumlog.v1.CreateTopicsResponse;
+import dev.quorumlog.v1.ElectUncleanResponse;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Sends each call from a door to the node that answers it. */
+final class Dispatcher {
+  private static final int LEADER_WAIT_MILLIS = 5000;
+
+  private final Services services;
+  private final Handlers handlers;
+  private final Router router;
+  private final Coordinators coordinators;
+
+  Dispatcher(Services services, Handlers handlers, Router router, Coordinators coordinators) {
+    this.services = services;
+    this.handlers = handlers;
+    this.router = router;
+    this.coordinators = coordinators;
+  }
+
+  <Q extends Message, R extends Message> void call(
+      Operation<Q, R> operation, Q request, Reply<R> reply) {
+    switch (operation.route()) {
+      case HERE -> handlers.handle(operation, request, reply);
+      case COORDINATOR -> coordinators.call(operation, request, reply);
+      case CONTROLLER ->
+          router.callController(
+              operation,
+              request,
+              reply.after(
+                  response ->
+                      awaitLeaders(
+                          services,
+                          router,
+                          awaited(request, response),
+                          () -> reply.done(response))));
+    }
+  }
+
+  /**
+   * Waits a while for groups to have leaders, so that the caller's next step finds them working.
+   */
+  static void awaitLeaders(Services services, Router router, List<GroupId> groups, Runnable then) {
+    Deque<GroupId> left = new ArrayDeque<>(groups);
+    router.await(
+        () -> {
+          while (!left.isEmpty()
+              && (services.directory().leaderOf(left.getFirst()) >= 0
+                  || !services.metadata().exists(left.getFirst()))) {
+            left.removeFirst();
+          }
+          return left.isEmpty();
+        },
+        LEADER_WAIT_MILLIS,
+        all -> then.run());
+  }
+
+  private List<GroupId> awaited(Message request, Message response) {
+    if (response instanceof CreateTopicsResponse created) {
+      return created.getTopicsList().stream()
+          .flatMap(topic -> groupsOf(services.metadata().topic(topic.getId())).stream())
+          .toList();
+    }
+    if (request instanceof AlterTopicRequest alter && alter.hasPartitions()) {
+      return groupsOf(services.metadata().topic(alter.getName()));
+    }
+    if (response instanceof ElectUncleanResponse elected
+        && elected.getElection().getGeneration() > 0) {
+      return groupsOf(services.metadata().topic(elected.getElection().getTopic())).stream()
+          .filter(group -> group.partition() == elected.getElection().getPartition())
+          .toList();
+    }
+    return List.of();
+  }
+
+  private static List<GroupId> groupsOf(@Nullable Topic topic) {
+    return topic == null ? List.of() : topic.groups();
+  }
+}

@@ -1,0 +1,139 @@
+package dev.quorumlog.broker.node;
+
+import com.google.common.collect.ImmutableSortedSet;
+import dev.quorumlog.broker.cluster.Peer;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Replicas;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.internal.Beat;
+import dev.quorumlog.internal.Introduction;
+import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.Membership;
+import dev.quorumlog.raft.quorum.Quorum;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import java.util.Base64;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Gets an empty node into a cluster. It joins any that introduces itself. The first of the voters
+ * founds one, but only once it sees all of them and all are empty.
+ */
+final class Founding {
+  private static final Logger LOG = LoggerFactory.getLogger(Founding.class);
+
+  /** A sole voter may be an old cluster's, on a new disk. That cluster will call on it at once. */
+  private static final int SOLE_VOTER_WAIT_MILLIS = 800;
+
+  private final NodeSettings settings;
+  private final Services services;
+  private final Replicas replicas;
+  private String clusterId;
+
+  Founding(NodeSettings settings, String clusterId, Services services, Replicas replicas) {
+    this.settings = settings;
+    this.clusterId = clusterId;
+    this.services = services;
+    this.replicas = replicas;
+  }
+
+  /** Empty until the node has founded or joined a cluster. */
+  String clusterId() {
+    return clusterId;
+  }
+
+  void start() {
+    boolean hasReplica = replicas.get(GroupId.CONTROLLER) != null;
+    if (hasReplica && clusterId.isEmpty()) {
+      nameCluster();
+    } else if (!hasReplica && !clusterId.isEmpty()) {
+      replicas.createController(Membership.UNKNOWN);
+    } else if (!hasReplica) {
+      services.timers().after(SOLE_VOTER_WAIT_MILLIS, this::foundIfAllMeet);
+    }
+  }
+
+  void heard(Peer peer) {
+    Beat beat = peer.beat();
+    if (replicas.get(GroupId.CONTROLLER) == null
+        && !beat.getClusterId().isEmpty()
+        && beat.hasIntroduction()) {
+      join(beat.getClusterId());
+      replicas.createController(
+          Membership.of(
+              new Quorum.Majority(Names.replicas(beat.getIntroduction().getFoundersList()))));
+      LOG.info("Joined cluster {}", clusterId);
+    }
+    if (beat.getIntroduction().hasController()) {
+      services
+          .peers()
+          .meet(
+              beat.getIntroduction().getController().getId(),
+              beat.getIntroduction().getController().getPeerAddress());
+    }
+    foundIfAllMeet();
+  }
+
+  /** Tells a node that is not registered yet where the controller is, and who founded it. */
+  void introduce(Peer to, Beat.Builder beat) {
+    Replica controller = replicas.get(GroupId.CONTROLLER);
+    NodeRecord known = services.metadata().node(to.id());
+    boolean registered =
+        known != null && known.getInfo().equals(to.info()) && !to.beat().getClusterId().isEmpty();
+    if (controller == null || clusterId.isEmpty() || registered) {
+      return;
+    }
+    Introduction.Builder introduction = Introduction.newBuilder();
+    LogBase base = controller.raft().log().base();
+    if (base.index() == 0) {
+      introduction.addAllFounders(Names.names(base.membership().quorum().voters()));
+    }
+    NodeRecord leader = services.metadata().node(services.directory().leaderOf(GroupId.CONTROLLER));
+    if (leader != null) {
+      introduction.setController(leader.getInfo());
+    }
+    beat.setIntroduction(introduction);
+  }
+
+  private void foundIfAllMeet() {
+    if (replicas.get(GroupId.CONTROLLER) != null
+        || settings.voters().firstKey() != services.nodeId()
+        || services.peers().all().stream().anyMatch(peer -> !peer.beat().getClusterId().isEmpty())
+        || (settings.voters().size() == 1
+            && services.nowMillis() - services.peers().startedAt() < SOLE_VOTER_WAIT_MILLIS)) {
+      return;
+    }
+    ImmutableSortedSet.Builder<ReplicaId> founders = ImmutableSortedSet.naturalOrder();
+    for (int voter : settings.voters().keySet()) {
+      if (!services.peers().isLive(voter)) {
+        return;
+      }
+      Peer peer = services.peers().get(voter);
+      founders.add(
+          new ReplicaId(
+              voter, (peer == null ? services.peers().self() : peer.info()).getIncarnation(), 0));
+    }
+    replicas.createController(Membership.of(new Quorum.Majority(founders.build())));
+    // The id comes second: a node that has one never founds again.
+    services.disk().afterSync(this::nameCluster);
+  }
+
+  private void nameCluster() {
+    byte[] id = new byte[16];
+    services.env().random().nextBytes(id);
+    // Kafka's form of a cluster id, kept from starting with a dash, which would read as a flag.
+    id[0] &= 0x7f;
+    join(Base64.getUrlEncoder().withoutPadding().encodeToString(id));
+    LOG.info("Founded cluster {} with voters {}", clusterId, settings.voters().keySet());
+    services.peers().beatAll();
+  }
+
+  private void join(String id) {
+    services.env().disk().joinCluster(id);
+    clusterId = id;
+  }
+}

@@ -1,0 +1,123 @@
+package dev.quorumlog.broker.node;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PlainRecords;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.broker.partition.BatchRead;
+import dev.quorumlog.broker.replica.Replicas;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.QuarantineRecord;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.Batches;
+import dev.quorumlog.records.LogRecord;
+import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.ListLossesRequest;
+import dev.quorumlog.v1.ListLossesResponse;
+import dev.quorumlog.v1.LossReport;
+import dev.quorumlog.v1.LostRange;
+import dev.quorumlog.v1.ReadLossesRequest;
+import dev.quorumlog.v1.ReadLossesResponse;
+import dev.quorumlog.v1.UncleanElection;
+import java.util.SortedSet;
+import java.util.TreeSet;
+
+/** The loss report: what each unclean election discarded, and the records themselves. */
+final class LossCalls {
+  private static final int PAGE_BYTES = 1 << 20;
+  private static final int TIMEOUT_MILLIS = 10_000;
+
+  private final Services services;
+  private final Replicas replicas;
+  private final Calls calls;
+
+  LossCalls(Services services, Replicas replicas, Calls calls) {
+    this.services = services;
+    this.replicas = replicas;
+    this.calls = calls;
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(Operations.LIST_LOSSES, (request, reply) -> reply.done(list(request)))
+        .on(Operations.READ_LOSSES, this::read);
+  }
+
+  private ListLossesResponse list(ListLossesRequest request) {
+    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    ListLossesResponse.Builder response = ListLossesResponse.newBuilder();
+    for (LossRecord record : services.metadata().losses(group)) {
+      if (!record.getElection().getLossless() || record.getQuarantinesCount() > 0) {
+        response.addReports(
+            LossReport.newBuilder()
+                .setElection(
+                    current(record)
+                        .setTopic(request.getTopic())
+                        .setPartition(request.getPartition()))
+                .addAllRanges(LostRanges.of(record.getQuarantinesList(), services.peers()::isLive))
+                .addAllRewoundGroups(record.getRewoundGroupsList()));
+      }
+    }
+    return response.build();
+  }
+
+  /** The election, with the brokers that can still tell and those that no longer can. */
+  private UncleanElection.Builder current(LossRecord record) {
+    SortedSet<Integer> awaited = new TreeSet<>();
+    SortedSet<Integer> wiped = new TreeSet<>(record.getElection().getWipedBrokersList());
+    for (ReplicaId replica : Names.replicas(record.getAwaitedList())) {
+      (services.metadata().isLost(replica) ? wiped : awaited).add(replica.broker());
+    }
+    return record.getElection().toBuilder()
+        .clearAwaitedBrokers()
+        .addAllAwaitedBrokers(awaited)
+        .clearWipedBrokers()
+        .addAllWipedBrokers(wiped);
+  }
+
+  private void read(ReadLossesRequest request, Reply<ReadLossesResponse> reply) {
+    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    LostRange range = request.getRange();
+    if (range.hasBrokerId() && range.getBrokerId() != services.nodeId()) {
+      calls.call(range.getBrokerId(), Operations.READ_LOSSES, request, TIMEOUT_MILLIS, reply);
+      return;
+    }
+    QuarantineRecord lot = replicas.quarantines().get(range.getQuarantineId());
+    if (!range.hasBrokerId()
+        || lot == null
+        || !GroupId.of(lot.getGroup()).equals(group)
+        || range.getLastOffset() >= lot.getKeptEndOffset()) {
+      throw new RefusedException(
+          ErrorCode.RESOURCE_NOT_FOUND,
+          "Offsets %s-%s are in no quarantine: they were over quarantine.max.bytes, or the disk that held them is gone."
+              .formatted(range.getFirstOffset(), range.getLastOffset()));
+    }
+    services.env().disk().read(store -> page(store, range), reply::done);
+  }
+
+  private static ReadLossesResponse page(StoreReader store, LostRange range) {
+    ReadLossesResponse.Builder response =
+        ReadLossesResponse.newBuilder().setNextOffset(range.getLastOffset() + 1);
+    BatchRead read =
+        new BatchRead(
+            range.getQuarantineId(), 1, Long.MAX_VALUE - 1, range.getFirstOffset(), PAGE_BYTES);
+    for (ByteString batch : read.run(store, PAGE_BYTES)) {
+      for (LogRecord record : Batches.records(batch)) {
+        if (record.offset() >= range.getFirstOffset() && record.offset() <= range.getLastOffset()) {
+          response.addRecords(PlainRecords.of(record));
+        }
+      }
+      response.setNextOffset(
+          Math.min(range.getLastOffset(), BatchHeader.of(batch).lastOffset()) + 1);
+    }
+    return response.build();
+  }
+}

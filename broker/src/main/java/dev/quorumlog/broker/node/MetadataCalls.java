@@ -1,0 +1,215 @@
+package dev.quorumlog.broker.node;
+
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Router;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Replicas;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.broker.settings.SettingValue;
+import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.CreatedTopic;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeSettingsResponse;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.InitProducerResponse;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.MetadataResponse;
+import dev.quorumlog.v1.NewTopic;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.Setting;
+import dev.quorumlog.v1.TopicInfo;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Answers what clients ask of the metadata, from this node's own copy. */
+final class MetadataCalls {
+  /** How long after its start a node holds answers back while its metadata catches up. */
+  private static final int START_MILLIS = 3000;
+
+  /** How long an answer waits for proof that a topic which this node lacks does not exist. */
+  private static final int SYNC_MILLIS = 1000;
+
+  private final Services services;
+  private final ClusterMetadata metadata;
+  private final Router router;
+  private final Presence presence;
+  private final Descriptions descriptions;
+
+  MetadataCalls(Services services, Replicas replicas, Router router, Presence presence) {
+    this.services = services;
+    this.router = router;
+    this.presence = presence;
+    metadata = services.metadata();
+    descriptions = new Descriptions(services, replicas);
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(Operations.METADATA, this::metadata)
+        .on(Operations.DESCRIBE_SETTINGS, this::describeSettings)
+        // Random rather than counted, so that it needs no controller and no rollback can repeat
+        // one.
+        .on(
+            Operations.INIT_PRODUCER,
+            (request, reply) ->
+                reply.done(
+                    InitProducerResponse.newBuilder()
+                        .setProducerId(services.env().random().nextLong(Long.MAX_VALUE))
+                        .build()));
+  }
+
+  private void metadata(MetadataRequest request, Reply<MetadataResponse> reply) {
+    long startingFor = services.peers().startedAt() + START_MILLIS - services.nowMillis();
+    router.await(
+        presence::isReady,
+        startingFor,
+        ready -> {
+          boolean known =
+              missing(request).isEmpty()
+                  && request.getTopicIdsList().stream().allMatch(id -> metadata.topic(id) != null);
+          afterSyncUnless(known, () -> createMissing(request, reply));
+        });
+  }
+
+  /** So that a topic created through one broker is at once there for a client of another. */
+  private void afterSyncUnless(boolean known, Runnable then) {
+    if (known || !router.hasController()) {
+      then.run();
+      return;
+    }
+    boolean[] synced = {false};
+    router.syncMetadata(Reply.of(index -> synced[0] = true, refusal -> synced[0] = true));
+    router.await(() -> synced[0], SYNC_MILLIS, inTime -> then.run());
+  }
+
+  private void createMissing(MetadataRequest request, Reply<MetadataResponse> reply) {
+    Map<String, Refusal> refusals = new TreeMap<>();
+    CreateTopicsRequest.Builder create = CreateTopicsRequest.newBuilder();
+    for (String name : missing(request)) {
+      try {
+        if (!name.equals(Topic.OFFSETS)) {
+          Topic.checkName(name);
+          create.addTopics(NewTopic.newBuilder().setName(name));
+        }
+      } catch (RefusedException e) {
+        refusals.put(name, e.refusal());
+      }
+    }
+    if (create.getTopicsCount() == 0
+        || !request.getAllowAutoCreate()
+        || !metadata.settings().autoCreateTopics()) {
+      reply.done(describe(request, refusals));
+      return;
+    }
+    router.callController(
+        Operations.CREATE_TOPICS,
+        create.build(),
+        Reply.of(
+            response -> {
+              List<GroupId> groups = new ArrayList<>();
+              for (CreatedTopic created : response.getTopicsList()) {
+                Topic topic = metadata.topic(created.getName());
+                if (topic != null) {
+                  groups.addAll(topic.groups());
+                } else if (created.hasRefusal()
+                    && created.getRefusal().getCode() != ErrorCode.TOPIC_ALREADY_EXISTS) {
+                  refusals.put(created.getName(), created.getRefusal());
+                }
+              }
+              Dispatcher.awaitLeaders(
+                  services, router, groups, () -> reply.done(describe(request, refusals)));
+            },
+            refusal -> {
+              create.getTopicsList().forEach(topic -> refusals.put(topic.getName(), refusal));
+              reply.done(describe(request, refusals));
+            }));
+  }
+
+  private List<String> missing(MetadataRequest request) {
+    return request.getTopicsList().stream()
+        .filter(name -> metadata.topic(name) == null)
+        .distinct()
+        .toList();
+  }
+
+  private MetadataResponse describe(MetadataRequest request, Map<String, Refusal> refusals) {
+    MetadataResponse.Builder response =
+        MetadataResponse.newBuilder()
+            .setClusterId(presence.clusterId())
+            .setBrokerId(services.nodeId())
+            .setPossiblyStale(!router.hasController() || !presence.isReady());
+    for (NodeRecord node : metadata.nodes()) {
+      if (node.getInfo().getBroker()) {
+        response.addBrokers(Descriptions.broker(services, node.getInfo()));
+      }
+    }
+    if (metadata.node(services.nodeId()) == null && services.peers().self().getBroker()) {
+      response.addBrokers(Descriptions.broker(services, services.peers().self()));
+    }
+    if (request.getAllTopics()) {
+      metadata.topics().stream()
+          .filter(topic -> !topic.isInternal() || request.getIncludeInternal())
+          .forEach(topic -> response.addTopics(descriptions.topic(topic)));
+    } else {
+      request.getTopicsList().forEach(name -> response.addTopics(describe(name, 0, refusals)));
+      request.getTopicIdsList().forEach(id -> response.addTopics(describe("", id, refusals)));
+    }
+    return response.build();
+  }
+
+  private TopicInfo describe(String name, long id, Map<String, Refusal> refusals) {
+    try {
+      return descriptions.topic(metadata.requireTopic(name, id));
+    } catch (RefusedException e) {
+      return TopicInfo.newBuilder()
+          .setName(name)
+          .setId(id)
+          .setRefusal(refusals.getOrDefault(name, e.refusal()))
+          .build();
+    }
+  }
+
+  private void describeSettings(
+      DescribeSettingsRequest request, Reply<DescribeSettingsResponse> reply) {
+    // Always synced, so that a change made through another broker shows.
+    afterSyncUnless(
+        false,
+        () -> {
+          try {
+            reply.done(settingsOf(request.getTopic()));
+          } catch (RefusedException e) {
+            reply.refuse(e.refusal());
+          }
+        });
+  }
+
+  private DescribeSettingsResponse settingsOf(String topicName) {
+    Topic topic = topicName.isEmpty() ? null : metadata.requireTopic(topicName, 0);
+    List<SettingValue> values =
+        topic == null
+            ? metadata.settings().describe()
+            : metadata.settings().describeTopic(new TreeMap<>(topic.record().getConfigsMap()));
+    DescribeSettingsResponse.Builder response = DescribeSettingsResponse.newBuilder();
+    for (SettingValue value : values) {
+      String shown = value.value();
+      if (topic != null && value.name().equals("min.insync.replicas")) {
+        shown = Integer.toString(metadata.target(new GroupId(topic.id(), 0)).minCopies());
+      }
+      response.addSettings(
+          Setting.newBuilder()
+              .setName(value.name())
+              .setValue(shown)
+              .setSource(Setting.Source.valueOf(value.source().name()))
+              .setDescription(value.description()));
+    }
+    return response.build();
+  }
+}

@@ -1,0 +1,251 @@
+package dev.quorumlog.broker.node;
+
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.cluster.Peer;
+import dev.quorumlog.broker.cluster.Peers;
+import dev.quorumlog.broker.cluster.Router;
+import dev.quorumlog.broker.controller.Controller;
+import dev.quorumlog.broker.controller.Seats;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.replica.Health;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Replicas;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.internal.Beat;
+import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.raft.Leader;
+import dev.quorumlog.raft.Target;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The node's standing in the cluster, from its start to its stop, and what its beats say of it. */
+final class Presence implements Peers.Listener {
+  private static final Logger LOG = LoggerFactory.getLogger(Presence.class);
+  private static final int CHECK_MILLIS = 250;
+  private static final int SYNC_RETRY_MILLIS = 20;
+
+  /** How long a starting node tries the controller before its partitions elect without it. */
+  private static final int START_MILLIS = 1500;
+
+  private static final int DISK_STUCK_MILLIS = 3000;
+  private static final int HANDOVER_MILLIS = 10_000;
+
+  /** After the handover, for clients to hear of the new leaders from this node. */
+  private static final int LINGER_MILLIS = 200;
+
+  private final NodeSettings settings;
+  private final Services services;
+  private final Health health;
+  private final Replicas replicas;
+  private final Controller controller;
+  private final Calls calls;
+  private final Router router;
+  private final Founding founding;
+  private final Set<Integer> refusedPeers = new TreeSet<>();
+  private boolean synced;
+  private boolean stopped;
+  private @Nullable String fatal;
+
+  Presence(
+      NodeSettings settings,
+      String clusterId,
+      Services services,
+      Replicas replicas,
+      Controller controller,
+      Calls calls,
+      Router router) {
+    this.settings = settings;
+    this.services = services;
+    this.replicas = replicas;
+    this.controller = controller;
+    this.calls = calls;
+    this.router = router;
+    health = services.health();
+    founding = new Founding(settings, clusterId, services, replicas);
+  }
+
+  String clusterId() {
+    return founding.clusterId();
+  }
+
+  boolean isReady() {
+    NodeRecord record = services.metadata().node(services.nodeId());
+    return synced && record != null && record.getInfo().equals(services.peers().self());
+  }
+
+  @Nullable String fatal() {
+    return fatal;
+  }
+
+  void start() {
+    services.peers().listen(this);
+    founding.start();
+    settings.voters().forEach((id, address) -> services.peers().meet(id, address.toString()));
+    nodesChanged();
+    checkDisk();
+    services.timers().every(() -> CHECK_MILLIS, this::check);
+    services.timers().after(START_MILLIS, this::started);
+    services.timers().soon(this::sync);
+  }
+
+  void stop(Runnable handedOver) {
+    health.stop();
+    services.peers().beatAll();
+    replicas.reconsider();
+    router.await(
+        () -> replicas.all().stream().noneMatch(this::canHandOver),
+        HANDOVER_MILLIS,
+        all ->
+            services
+                .timers()
+                .after(
+                    LINGER_MILLIS,
+                    () -> {
+                      stopped = true;
+                      services.peers().beatAll();
+                      handedOver.run();
+                    }));
+  }
+
+  /** The metadata's nodes, or the cluster's settings, have changed. */
+  void nodesChanged() {
+    for (NodeRecord node : services.metadata().nodeRecords()) {
+      int id = node.getInfo().getId();
+      Peer peer = services.peers().get(id);
+      if (!node.getRemoved()) {
+        services.peers().meet(id, node.getInfo().getPeerAddress());
+      } else if (peer != null && !peer.isLive()) {
+        services.peers().forget(id);
+      }
+    }
+    aimController(true);
+  }
+
+  @Override
+  public void complete(Peer to, Beat.Builder beat) {
+    beat.setClusterId(clusterId())
+        .setFailing(stopped || health.isDiskStuck())
+        .setStopping(health.isStopping())
+        .setDiskFreeBytes(services.env().disk().freeBytes())
+        .setDiskTotalBytes(services.env().disk().totalBytes())
+        .setDiskFull(health.isDiskFull())
+        .setMinProtocol(Node.MIN_PROTOCOL)
+        .setMaxProtocol(Node.MAX_PROTOCOL);
+    NodeRecord record = services.metadata().node(to.id());
+    beat.setRemovedIncarnation(
+        record != null && record.getRemoved() ? record.getInfo().getIncarnation() : 0);
+    founding.introduce(to, beat);
+  }
+
+  @Override
+  public boolean admits(Beat beat) {
+    String problem = null;
+    if (!clusterId().isEmpty()
+        && !beat.getClusterId().isEmpty()
+        && !clusterId().equals(beat.getClusterId())) {
+      problem = "it belongs to cluster " + beat.getClusterId() + " and this node to " + clusterId();
+    } else if (beat.getMaxProtocol() < Node.MIN_PROTOCOL
+        || beat.getMinProtocol() > Node.MAX_PROTOCOL) {
+      problem =
+          "it speaks protocols %s to %s and this node %s to %s"
+              .formatted(
+                  beat.getMinProtocol(),
+                  beat.getMaxProtocol(),
+                  Node.MIN_PROTOCOL,
+                  Node.MAX_PROTOCOL);
+    }
+    if (problem != null && refusedPeers.add(beat.getNodeId())) {
+      LOG.error("Refusing node {}: {}", beat.getNodeId(), problem);
+    }
+    return problem == null;
+  }
+
+  @Override
+  public void heard(Peer peer) {
+    founding.heard(peer);
+    services.directory().heard(peer);
+    if (peer.beat().getRemovedIncarnation() == services.peers().self().getIncarnation()
+        && !isReady()) {
+      fatal =
+          "Node "
+              + services.nodeId()
+              + " was decommissioned. To add it again, start it with an empty data directory.";
+    }
+  }
+
+  @Override
+  public void changed(Peer peer) {
+    if (peer.isLive()) {
+      services.directory().resend(peer);
+      controller.tidy();
+    } else {
+      calls.abandon(peer.id());
+    }
+    aimController(false);
+    replicas.reconsider();
+  }
+
+  private void sync() {
+    router.syncMetadata(
+        Reply.of(
+            index -> {
+              synced = true;
+              started();
+            },
+            refusal -> services.timers().after(SYNC_RETRY_MILLIS, this::sync)));
+  }
+
+  private void started() {
+    if (health.isStarting()) {
+      health.started();
+      replicas.reconsider();
+    }
+  }
+
+  private void check() {
+    checkDisk();
+    aimController(false);
+  }
+
+  private void checkDisk() {
+    boolean stuck = services.disk().stalledMillis() >= DISK_STUCK_MILLIS;
+    if (stuck != health.isDiskStuck()) {
+      LOG.warn(
+          stuck ? "A write to {} has hung; leaving all groups until it ends" : "{} answers again",
+          settings.dataDirectory());
+      health.setDiskStuck(stuck);
+      services.peers().beatAll();
+      replicas.reconsider();
+    }
+    boolean full = services.env().disk().freeBytes() < settings.diskReserveBytes();
+    if (full != health.isDiskFull()) {
+      LOG.warn(
+          full ? "{} is down to disk.reserve.bytes; refusing produce" : "{} has room again",
+          settings.dataDirectory());
+      health.setDiskFull(full);
+      services.peers().beatAll();
+    }
+  }
+
+  private void aimController(boolean always) {
+    Replica replica = replicas.get(GroupId.CONTROLLER);
+    if (replica != null) {
+      Target target = Seats.target(services, replica.raft().membership());
+      if (always || !target.equals(replica.target())) {
+        replica.aimFor(target);
+      }
+    }
+  }
+
+  private boolean canHandOver(Replica replica) {
+    Leader leader = replica.raft().leadership();
+    return leader != null
+        && (!leader.isReady()
+            || leader.isr().stream().anyMatch(voter -> services.peers().isStaying(voter.broker())));
+  }
+}

@@ -1,0 +1,187 @@
+package dev.quorumlog.broker.node;
+
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.cluster.Router;
+import dev.quorumlog.broker.controller.Eras;
+import dev.quorumlog.broker.controller.Recoveries;
+import dev.quorumlog.broker.controller.Survey;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Replicas;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.InspectRequest;
+import dev.quorumlog.internal.InspectResponse;
+import dev.quorumlog.internal.Inspection;
+import dev.quorumlog.internal.RecoverGroupsRequest;
+import dev.quorumlog.internal.SeizeControllerRequest;
+import dev.quorumlog.raft.Raft;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.RecoverClusterRequest;
+import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.UncleanElection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** {@code cluster recover}, and a node's part in any override: showing and fencing its replicas. */
+final class RecoverCalls {
+  private static final Logger LOG = LoggerFactory.getLogger(RecoverCalls.class);
+  private static final int TIMEOUT_MILLIS = 10_000;
+
+  /** Two operators on two sides of a cut network must not start the same generation. */
+  private static final int GENERATION_SPREAD = 256;
+
+  private final Services services;
+  private final Replicas replicas;
+  private final Calls calls;
+  private final Router router;
+
+  RecoverCalls(Services services, Replicas replicas, Calls calls, Router router) {
+    this.services = services;
+    this.replicas = replicas;
+    this.calls = calls;
+    this.router = router;
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(PeerOperations.INSPECT, this::inspect)
+        .on(PeerOperations.SEIZE_CONTROLLER, this::seize)
+        .on(Operations.RECOVER_CLUSTER, this::recover);
+  }
+
+  private void inspect(InspectRequest request, Reply<InspectResponse> reply) {
+    InspectResponse.Builder response = InspectResponse.newBuilder();
+    for (InspectRequest.Target target : request.getTargetsList()) {
+      Replica replica = replicas.get(GroupId.of(target.getGroup()));
+      if (replica != null) {
+        Raft raft = replica.raft();
+        raft.fence(target.getFenceGeneration());
+        response.addInspections(
+            Inspection.newBuilder()
+                .setGroup(target.getGroup())
+                .setReplica(Names.name(raft.self()))
+                .setTerm(raft.term())
+                .setLastIndex(raft.log().lastIndex())
+                .setLastTerm(raft.log().lastTerm())
+                .setEndOffset(raft.log().lastPosition().endOffset())
+                .setCommittedEndOffset(replica.machine().endOffset())
+                .setMembership(raft.membership().encode())
+                .setHasLeader(raft.leader() != null)
+                .setFenced(raft.isFenced())
+                .setGeneration(raft.generation()));
+      }
+    }
+    services.disk().afterSync(() -> reply.done(response.build()));
+  }
+
+  private void seize(SeizeControllerRequest request, Reply<Done> reply) {
+    Replica replica = replicas.get(GroupId.CONTROLLER);
+    if (replica == null) {
+      throw new RefusedException(
+          ErrorCode.NOT_CONTROLLER, "This node has no copy of the metadata.");
+    }
+    LOG.warn("`cluster recover`: this node's copy of the metadata now overrides all others");
+    replica.raft().override(request.getGeneration());
+    services.disk().afterSync(() -> reply.done(Done.getDefaultInstance()));
+  }
+
+  private void recover(RecoverClusterRequest request, Reply<RecoverClusterResponse> reply) {
+    router.await(
+        router::hasController,
+        Router.ELECTION_WAIT_MILLIS,
+        hasController -> {
+          if (hasController) {
+            recoverGroups(request.getDryRun(), RecoverClusterResponse.getDefaultInstance(), reply);
+            return;
+          }
+          Map<GroupId, Integer> unfenced = new TreeMap<>();
+          unfenced.put(GroupId.CONTROLLER, 0);
+          Recoveries.survey(
+              services,
+              calls,
+              unfenced,
+              surveys -> surveys.values().forEach(survey -> override(request, survey, reply)));
+        });
+  }
+
+  private void override(
+      RecoverClusterRequest request, Survey survey, Reply<RecoverClusterResponse> reply) {
+    if (survey.replicas().isEmpty() || survey.best().getLastIndex() == 0) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE,
+              "This node has no copy of the metadata. Run the command against a broker that kept its disk."));
+      return;
+    }
+    if (survey.hasLeader() || survey.canElect()) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.ELECTION_NOT_NEEDED,
+              "The controller's majority is up and is electing a leader."));
+      return;
+    }
+    int chosen = survey.best().getReplica().getBroker();
+    RecoverClusterResponse.Builder plan = RecoverClusterResponse.newBuilder().setController(chosen);
+    for (ReplicaId voter : survey.quorum().voters()) {
+      if (services.peers().bootOf(voter) == 0) {
+        plan.addLostControllers(voter.broker());
+      }
+    }
+    if (request.getDryRun()) {
+      Recoveries.preview(services, calls, groups -> reply.done(plan.mergeFrom(groups).build()));
+      return;
+    }
+    int generation;
+    try {
+      generation =
+          Eras.firstOfNext(survey.highestGeneration())
+              + services.env().random().nextInt(GENERATION_SPREAD);
+    } catch (RefusedException e) {
+      reply.refuse(e.refusal());
+      return;
+    }
+    calls.call(
+        chosen,
+        PeerOperations.SEIZE_CONTROLLER,
+        SeizeControllerRequest.newBuilder().setGeneration(generation).build(),
+        TIMEOUT_MILLIS,
+        reply.after(done -> recoverGroups(false, plan.build(), reply)));
+  }
+
+  private void recoverGroups(
+      boolean dryRun, RecoverClusterResponse plan, Reply<RecoverClusterResponse> reply) {
+    router.callController(
+        PeerOperations.RECOVER_GROUPS,
+        RecoverGroupsRequest.newBuilder().setDryRun(dryRun).build(),
+        reply.after(
+            groups -> {
+              List<GroupId> overridden = new ArrayList<>();
+              for (UncleanElection election :
+                  dryRun ? List.<UncleanElection>of() : groups.getElectionsList()) {
+                Topic topic = services.metadata().topic(election.getTopic());
+                if (topic != null) {
+                  overridden.add(new GroupId(topic.id(), election.getPartition()));
+                }
+              }
+              Dispatcher.awaitLeaders(
+                  services,
+                  router,
+                  overridden,
+                  () -> reply.done(plan.toBuilder().mergeFrom(groups).build()));
+            }));
+  }
+}

@@ -1,0 +1,218 @@
+package dev.quorumlog.broker.node;
+
+import com.google.common.collect.Multiset;
+import com.google.common.collect.TreeMultiset;
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.cluster.Peer;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.partition.Partition;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Replicas;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.internal.RefillResponse;
+import dev.quorumlog.raft.Leader;
+import dev.quorumlog.raft.Progress;
+import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.DescribeReplicasRequest;
+import dev.quorumlog.v1.DescribeReplicasResponse;
+import dev.quorumlog.v1.NodeStatus;
+import dev.quorumlog.v1.PartitionInfo;
+import dev.quorumlog.v1.ReplicaInfo;
+import java.util.Collection;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Answers questions about the state of the cluster's nodes. */
+final class StatusCalls {
+  private static final int REFILLS_MILLIS = 1000;
+  private static final int DESCRIBE_MILLIS = 10_000;
+
+  private final Services services;
+  private final Replicas replicas;
+  private final Calls calls;
+  private final Presence presence;
+
+  StatusCalls(Services services, Replicas replicas, Calls calls, Presence presence) {
+    this.services = services;
+    this.replicas = replicas;
+    this.calls = calls;
+    this.presence = presence;
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(Operations.CLUSTER_STATUS, (request, reply) -> status(reply))
+        .on(Operations.DESCRIBE_REPLICAS, this::describeReplicas)
+        .on(PeerOperations.REFILLS, (request, reply) -> reply.done(refills()));
+  }
+
+  private void status(Reply<ClusterStatusResponse> reply) {
+    Map<Integer, Done> everyone = new TreeMap<>();
+    services
+        .metadata()
+        .nodes()
+        .forEach(node -> everyone.put(node.getInfo().getId(), Done.getDefaultInstance()));
+    calls.gather(
+        everyone,
+        PeerOperations.REFILLS,
+        REFILLS_MILLIS,
+        refills -> reply.done(status(refills.values())));
+  }
+
+  private ClusterStatusResponse status(Collection<RefillResponse> refills) {
+    ClusterStatusResponse.Builder status =
+        ClusterStatusResponse.newBuilder()
+            .setClusterId(presence.clusterId())
+            .setAnsweredBy(services.nodeId());
+    int controller = services.directory().leaderOf(GroupId.CONTROLLER);
+    if (controller >= 0) {
+      status.setController(controller);
+    }
+    Multiset<Integer> held = TreeMultiset.create();
+    Multiset<Integer> led = TreeMultiset.create();
+    Descriptions descriptions = new Descriptions(services, replicas);
+    for (Topic topic : services.metadata().topics()) {
+      if (!topic.isInternal()) {
+        status.setTopics(status.getTopics() + 1);
+        for (GroupId group : topic.groups()) {
+          PartitionInfo partition = descriptions.partition(group);
+          count(topic, partition, status);
+          held.addAll(partition.getReplicasList());
+          led.add(partition.hasLeader() ? partition.getLeader() : -1);
+        }
+      }
+    }
+    for (NodeRecord node : services.metadata().nodes()) {
+      int id = node.getInfo().getId();
+      status.addNodes(
+          describe(node, refills).setReplicas(held.count(id)).setLeaders(led.count(id)));
+    }
+    return status.build();
+  }
+
+  private static void count(
+      Topic topic, PartitionInfo partition, ClusterStatusResponse.Builder status) {
+    int assigned = partition.getReplicasCount() - partition.getRemovingReplicasCount();
+    int settled =
+        Math.min(assigned, partition.getReplicasCount() - partition.getAddingReplicasCount());
+    boolean moving = partition.getAddingReplicasCount() + partition.getRemovingReplicasCount() > 0;
+    status
+        .setPartitions(status.getPartitions() + 1)
+        .setUnderReplicated(
+            status.getUnderReplicated() + (partition.getIsrCount() < settled ? 1 : 0))
+        .setUnderMinIsr(
+            status.getUnderMinIsr() + (partition.getIsrCount() < topic.minCopies(assigned) ? 1 : 0))
+        .setUnavailable(status.getUnavailable() + (partition.hasLeader() ? 0 : 1))
+        .setMoving(status.getMoving() + (moving ? 1 : 0));
+  }
+
+  private NodeStatus.Builder describe(NodeRecord node, Collection<RefillResponse> refills) {
+    int id = node.getInfo().getId();
+    Replica controller = replicas.get(GroupId.CONTROLLER);
+    NodeStatus.Builder status =
+        NodeStatus.newBuilder()
+            .setBroker(Descriptions.broker(services, node.getInfo()))
+            .setIsBroker(node.getInfo().getBroker())
+            .setIsController(node.getInfo().getController())
+            .setHasControllerSeat(
+                controller != null
+                    && controller.raft().membership().quorum().voters().stream()
+                        .anyMatch(
+                            voter -> voter.broker() == id && !services.metadata().isLost(voter)))
+            .setDecommissioning(node.getDecommissioning())
+            .setVersion(node.getInfo().getVersion());
+    Peer peer = services.peers().get(id);
+    if (peer != null) {
+      status
+          .setDiskFreeBytes(peer.beat().getDiskFreeBytes())
+          .setDiskTotalBytes(peer.beat().getDiskTotalBytes())
+          .setDiskFull(peer.beat().getDiskFull());
+    } else if (id == services.nodeId()) {
+      status
+          .setDiskFreeBytes(services.env().disk().freeBytes())
+          .setDiskTotalBytes(services.env().disk().totalBytes())
+          .setDiskFull(services.health().isDiskFull());
+    }
+    long bytesPerSecond = 0;
+    for (RefillResponse response : refills) {
+      RefillResponse.Refill refill =
+          response.getRefillsOrDefault(id, RefillResponse.Refill.getDefaultInstance());
+      status.setRefillBytes(status.getRefillBytes() + refill.getBytes());
+      bytesPerSecond += refill.getBytesPerSecond();
+    }
+    if (bytesPerSecond > 0) {
+      status.setRefillSeconds((status.getRefillBytes() + bytesPerSecond - 1) / bytesPerSecond);
+    }
+    return status;
+  }
+
+  private RefillResponse refills() {
+    Map<Integer, Long> bytes = new TreeMap<>();
+    for (Replica replica : replicas.all()) {
+      Leader leader = replica.raft().leadership();
+      if (leader != null && replica.machine() instanceof Partition partition) {
+        for (Progress follower : leader.followers()) {
+          if (!follower.isInSync() && !services.metadata().isLost(follower.replica())) {
+            bytes.merge(
+                follower.replica().broker(), missingBytes(replica, partition, follower), Long::sum);
+          }
+        }
+      }
+    }
+    RefillResponse.Builder response = RefillResponse.newBuilder();
+    bytes.forEach(
+        (broker, left) ->
+            response.putRefills(
+                broker,
+                RefillResponse.Refill.newBuilder()
+                    .setBytes(left)
+                    .setBytesPerSecond(replicas.windows().refillBytesPerSecond(broker))
+                    .build()));
+    return response.build();
+  }
+
+  /** Where the leader has yet to learn what a follower holds, a learner counts as empty. */
+  private static long missingBytes(Replica replica, Partition partition, Progress follower) {
+    if (follower.matchBytes() < 0) {
+      return replica.raft().membership().learners().contains(follower.replica())
+          ? partition.sizeBytes()
+          : 0;
+    }
+    long behind = replica.raft().log().lastPosition().totalBytes() - follower.matchBytes();
+    return Math.min(behind, partition.sizeBytes());
+  }
+
+  private void describeReplicas(
+      DescribeReplicasRequest request, Reply<DescribeReplicasResponse> reply) {
+    if (request.getBrokerId() != services.nodeId()) {
+      calls.call(
+          request.getBrokerId(), Operations.DESCRIBE_REPLICAS, request, DESCRIBE_MILLIS, reply);
+      return;
+    }
+    DescribeReplicasResponse.Builder response =
+        DescribeReplicasResponse.newBuilder()
+            .setDirectory(services.peers().self().getDirectory())
+            .setDiskFreeBytes(services.env().disk().freeBytes())
+            .setDiskTotalBytes(services.env().disk().totalBytes());
+    for (Replica replica : replicas.all()) {
+      if (replica.machine() instanceof Partition partition) {
+        response.addReplicas(
+            ReplicaInfo.newBuilder()
+                .setTopic(services.metadata().requireTopic("", replica.group().topic()).name())
+                .setPartition(replica.group().partition())
+                .setSizeBytes(partition.sizeBytes())
+                .setStartOffset(partition.startOffset())
+                .setCommittedEndOffset(partition.endOffset())
+                .setLogEndOffset(replica.raft().log().lastPosition().endOffset()));
+      }
+    }
+    reply.done(response.build());
+  }
+}

@@ -1,0 +1,199 @@
+package dev.quorumlog.broker.partition;
+
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Peer;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Leadership;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.broker.settings.TopicSettings;
+import dev.quorumlog.internal.NodeInfo;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.CheckedBatch;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteResult;
+import org.jspecify.annotations.Nullable;
+
+/** One batch on its way into a partition, from the moment that the leader can take it. */
+final class Append implements Reply<Leadership> {
+  private final Partition partition;
+  private final Replica replica;
+  private final Services services;
+  private final CheckedBatch batch;
+  private final Acks acks;
+  private final long deadline;
+  private final Reply<WriteResult> reply;
+
+  Append(
+      Partition partition, CheckedBatch batch, Acks acks, long deadline, Reply<WriteResult> reply) {
+    this.partition = partition;
+    this.batch = batch;
+    this.acks = acks;
+    this.deadline = deadline;
+    this.reply = reply;
+    replica = partition.replica();
+    services = replica.services();
+  }
+
+  @Override
+  public void refuse(Refusal refusal) {
+    reply.refuse(refusal);
+  }
+
+  @Override
+  public void done(Leadership leadership) {
+    Topic topic = services.metadata().requireTopic("", replica.group().topic());
+    TopicSettings settings = topic.settings();
+    BatchHeader header = batch.header();
+    Producers.Producer producer =
+        header.hasProducerId() ? partition.producers().latest(header.producerId()) : null;
+    // A retry must learn that it was written, whatever would refuse a new batch now.
+    Producers.Batch original =
+        producer != null && producer.epoch() == header.producerEpoch()
+            ? producer.find(header)
+            : null;
+    if (original != null) {
+      answer(
+          leadership,
+          original.index(),
+          original.baseOffset(),
+          settings.logAppendTime() ? original.timestamp() : -1);
+      return;
+    }
+    Refusal refusal = checkBatch(topic);
+    if (refusal == null && acks == Acks.ACKS_ALL) {
+      refusal = leadership.shortage();
+    }
+    if (refusal == null) {
+      refusal = checkDisks();
+    }
+    if (refusal == null && header.hasProducerId()) {
+      refusal = checkSequence(producer, header);
+    }
+    if (refusal != null) {
+      reply.refuse(refusal);
+    } else {
+      append(leadership, settings);
+    }
+  }
+
+  private void append(Leadership leadership, TopicSettings settings) {
+    long now = services.peers().lateTimeMillis();
+    if (settings.logAppendTime()) {
+      batch.setLogAppendTime(now);
+    }
+    Position last = replica.raft().log().lastPosition();
+    BatchHeader header = batch.header();
+    Position next =
+        last.plus(header.lastOffsetDelta() + 1, batch.sizeBytes(), header.maxTimestamp(), now);
+    Entry entry =
+        leadership.append(
+            Entry.Kind.RECORDS, next, batch.stamp(last.endOffset(), (int) leadership.term()));
+    partition.producers().append(entry, BatchHeader.of(entry.payload()));
+    answer(leadership, entry.index(), last.endOffset(), settings.logAppendTime() ? now : -1);
+  }
+
+  private void answer(Leadership leadership, long index, long baseOffset, long appendTime) {
+    WriteResult result =
+        WriteResult.newBuilder()
+            .setBaseOffset(baseOffset)
+            .setLogAppendTime(appendTime)
+            .setStartOffset(partition.startOffset())
+            .build();
+    Reply<WriteResult> to = reply;
+    leadership.await(
+        acks == Acks.ACKS_ALL ? Leadership.Until.HELD : Leadership.Until.SYNCED_HERE,
+        index,
+        deadline,
+        to.after(held -> to.done(result)));
+  }
+
+  private @Nullable Refusal checkBatch(Topic topic) {
+    TopicSettings settings = topic.settings();
+    if (batch.sizeBytes() > settings.maxMessageBytes()) {
+      return Refusals.of(
+          ErrorCode.MESSAGE_TOO_LARGE,
+          "A batch of %s bytes is over the max.message.bytes of topic %s, %s. Send less, or raise that setting."
+              .formatted(batch.sizeBytes(), topic.name(), settings.maxMessageBytes()));
+    }
+    if (settings.compact() && batch.hasKeylessRecord()) {
+      return Refusals.of(
+          ErrorCode.INVALID_RECORD,
+          "Topic " + topic.name() + " is compacted, so every record needs a key.");
+    }
+    if (!settings.logAppendTime()
+        && settings.isTooFarAhead(
+            batch.header().maxTimestamp(), services.peers().lateTimeMillis())) {
+      return Refusals.of(
+          ErrorCode.INVALID_TIMESTAMP,
+          "Timestamp "
+              + batch.header().maxTimestamp()
+              + " is further ahead than message.timestamp.after.max.ms allows.");
+    }
+    return null;
+  }
+
+  private @Nullable Refusal checkDisks() {
+    if (services.health().isDiskFull()) {
+      return diskFull(services.peers().self());
+    }
+    for (ReplicaId voter : replica.target().voters()) {
+      Peer peer = services.peers().get(voter.broker());
+      if (peer != null && peer.isLive() && peer.beat().getDiskFull()) {
+        return diskFull(peer.info());
+      }
+    }
+    return null;
+  }
+
+  private static Refusal diskFull(NodeInfo node) {
+    return Refusals.of(
+        ErrorCode.KAFKA_STORAGE_ERROR,
+        "The disk of broker %s, %s, is full. Free some space, shorten retention or delete a topic."
+            .formatted(node.getId(), node.getDirectory()));
+  }
+
+  private @Nullable Refusal checkSequence(
+      Producers.@Nullable Producer producer, BatchHeader header) {
+    if (producer == null && partition.producers().forgotSome()) {
+      return null;
+    }
+    if (producer != null && header.producerEpoch() < producer.epoch()) {
+      return Refusals.of(
+          ErrorCode.INVALID_PRODUCER_EPOCH,
+          "Producer epoch "
+              + header.producerEpoch()
+              + " has been replaced by "
+              + producer.epoch()
+              + ".");
+    }
+    boolean continues = producer != null && header.producerEpoch() == producer.epoch();
+    int expected =
+        producer != null && continues
+            ? BatchHeader.sequenceAfter(producer.last().lastSequence(), 1)
+            : 0;
+    if (header.baseSequence() == expected) {
+      return null;
+    }
+    // Sequences wrap, so the nearer way round decides whether a batch is behind or ahead.
+    boolean behind =
+        continues
+            && ((expected - 1 - header.lastSequence()) & Integer.MAX_VALUE) < Integer.MAX_VALUE / 2;
+    return behind
+        ? Refusals.uncertain(
+            ErrorCode.DUPLICATE_SEQUENCE_NUMBER,
+            "Sequence "
+                + header.baseSequence()
+                + " was written before, too long ago for its offset to be known.")
+        : Refusals.of(
+            ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER,
+            "%s expects sequence %s from this producer, not %s."
+                .formatted(replica, expected, header.baseSequence()));
+  }
+}

@@ -1,0 +1,240 @@
+package dev.quorumlog.broker.partition;
+
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Leadership;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.settings.TopicSettings;
+import dev.quorumlog.internal.Cleaning;
+import dev.quorumlog.internal.PartitionState;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The leader's decisions to delete or compact. Each is an entry in the log, so all replicas agree.
+ * Age is by the time of appending, so a producer's timestamps neither pin nor empty a log.
+ */
+final class Cleaner {
+  private static final int TIMEOUT_MILLIS = 30_000;
+
+  /** A busy log is cut before the next check once it is this far, and an eighth, over its size. */
+  private static final long MIN_OVERRUN_BYTES = 1 << 20;
+
+  /** A compacted log smaller than this is worth compacting for any new record. */
+  private static final long SMALL_LOG_BYTES = 8 << 20;
+
+  private final Partition partition;
+  private boolean busy;
+  private long checkedAtBytes;
+
+  /** No stored batch is older. */
+  private long oldestMillis;
+
+  private long compactedBytes;
+  private long oldestTombstoneMillis;
+
+  Cleaner(Partition partition) {
+    this.partition = partition;
+  }
+
+  void grew() {
+    TopicSettings settings = settings();
+    if (settings != null && settings.delete() && settings.retentionBytes() >= 0) {
+      long overrun = Math.max(MIN_OVERRUN_BYTES, settings.retentionBytes() / 8);
+      if (partition.applied().totalBytes() - checkedAtBytes > overrun) {
+        check();
+      }
+    }
+  }
+
+  /** This replica has finished a pass. */
+  void compacted(long sizeBytes, long oldestTombstone) {
+    compactedBytes = sizeBytes;
+    oldestTombstoneMillis = oldestTombstone;
+  }
+
+  void check() {
+    Leadership leadership = replica().leadership();
+    TopicSettings settings = settings();
+    if (busy
+        || leadership == null
+        || settings == null
+        || partition.startOffset() == partition.endOffset()) {
+      return;
+    }
+    busy = true;
+    checkedAtBytes = partition.applied().totalBytes();
+    retain(leadership, settings, () -> compact(leadership, settings, () -> busy = false));
+  }
+
+  void deleteBefore(long offset, long deadline, Reply<Long> reply) {
+    replica()
+        .whenWritable(
+            deadline,
+            reply.after(
+                leadership -> {
+                  long before = offset == -1 ? partition.endOffset() : offset;
+                  Refusal refusal = checkDeletion(leadership, before);
+                  if (refusal != null) {
+                    reply.refuse(refusal);
+                    return;
+                  }
+                  Cut.Range range =
+                      new Cut.Range(
+                          replica().slot(), partition.firstIndex(), partition.appliedIndex());
+                  find(
+                      store -> Cut.before(store, range, at -> at.endOffset() > before),
+                      cut ->
+                          order(
+                              leadership,
+                              cut.map(Cut::toOrder)
+                                  .orElseGet(Cleaning::newBuilder)
+                                  .setStartOffset(before),
+                              reply.after(index -> reply.done(partition.startOffset()))));
+                }));
+  }
+
+  private @Nullable Refusal checkDeletion(Leadership leadership, long before) {
+    TopicSettings settings = settings();
+    if (settings != null && !settings.delete()) {
+      return Refusals.of(
+          ErrorCode.POLICY_VIOLATION,
+          "Records can be deleted only where cleanup.policy includes delete.");
+    }
+    if (before < 0 || before > partition.endOffset()) {
+      return Refusals.of(
+          ErrorCode.OFFSET_OUT_OF_RANGE,
+          "Offset %s is not in %s, which ends at %s."
+              .formatted(before, replica(), partition.endOffset()));
+    }
+    return leadership.shortage();
+  }
+
+  private void retain(Leadership leadership, TopicSettings settings, Runnable then) {
+    long timeCut = settings.retentionMillis() < 0 ? 0 : nowMillis() - settings.retentionMillis();
+    boolean tooBig =
+        settings.retentionBytes() >= 0 && partition.sizeBytes() > settings.retentionBytes();
+    if (!settings.delete() || (!tooBig && oldestMillis >= timeCut)) {
+      then.run();
+      return;
+    }
+    Cut.Range range = cleanable(leadership, partition.firstIndex());
+    long excess = tooBig ? partition.applied().totalBytes() - settings.retentionBytes() : -1;
+    boolean shrunk = tooBig && partition.state().getCompactThroughIndex() >= range.firstIndex();
+    find(
+        store -> {
+          long sizeCut =
+              shrunk ? Cut.excessOfCompacted(store, range, settings.retentionBytes()) : excess;
+          return Cut.before(
+              store, range, at -> at.totalBytes() > sizeCut && at.appendedAtMillis() >= timeCut);
+        },
+        found -> {
+          Cut cut = found.orElse(null);
+          if (cut != null && cut.position().endOffset() > partition.startOffset()) {
+            order(
+                leadership, cut.toOrder().setStartOffset(cut.position().endOffset()), either(then));
+          } else {
+            oldestMillis = cut == null ? 0 : cut.nextAppendedAtMillis();
+            then.run();
+          }
+        });
+  }
+
+  private void compact(Leadership leadership, TopicSettings settings, Runnable then) {
+    PartitionState state = partition.state();
+    long horizon = nowMillis() - settings.deleteRetentionMillis();
+    long cleanBytes = replica().raft().log().base().position().totalBytes();
+    long dirtyBytes = partition.applied().totalBytes() - cleanBytes;
+    boolean tombstonesDue =
+        state.getCompactThroughIndex() >= partition.firstIndex() && oldestTombstoneMillis < horizon;
+    boolean dirty =
+        dirtyBytes > 0 && (compactedBytes < SMALL_LOG_BYTES || dirtyBytes >= compactedBytes);
+    if (!settings.compact()
+        || state.getCompactionPending()
+        || partition.isSendingSnapshot()
+        || !(dirty || tombstonesDue)) {
+      then.run();
+      return;
+    }
+    Cut.Range range = cleanable(leadership, replica().raft().log().base().index() + 1);
+    long youngFrom =
+        settings.minCompactionLagMillis() == 0
+            ? Long.MAX_VALUE
+            : nowMillis() - settings.minCompactionLagMillis();
+    find(
+        store -> Cut.before(store, range, at -> at.appendedAtMillis() >= youngFrom),
+        found -> {
+          Optional<Cut> cut =
+              found.filter(
+                  at ->
+                      at.throughIndex() >= range.firstIndex()
+                          && at.position().totalBytes() > cleanBytes);
+          if (cut.isPresent() || tombstonesDue) {
+            order(
+                leadership,
+                cut.map(Cut::toOrder)
+                    .orElseGet(Cleaning::newBuilder)
+                    .setTombstoneHorizonMs(horizon),
+                either(then));
+          } else {
+            then.run();
+          }
+        });
+  }
+
+  /**
+   * Cleaning stays behind the followers that are in sync, which would otherwise need a snapshot.
+   */
+  private Cut.Range cleanable(Leadership leadership, long firstIndex) {
+    long lastIndex = Math.min(partition.appliedIndex(), leadership.leader().replicatedIndex());
+    return new Cut.Range(replica().slot(), firstIndex, lastIndex);
+  }
+
+  private void find(Function<StoreReader, @Nullable Cut> search, Consumer<Optional<Cut>> then) {
+    replica().readSynced(store -> Optional.ofNullable(search.apply(store)), then);
+  }
+
+  private void order(Leadership decidedBy, Cleaning.Builder order, Reply<Long> reply) {
+    long deadline = replica().nowMillis() + TIMEOUT_MILLIS;
+    replica()
+        .whenWritable(
+            deadline,
+            reply.after(
+                leadership -> {
+                  if (leadership != decidedBy) {
+                    reply.refuse(replica().explain().notLeader());
+                    return;
+                  }
+                  Entry entry =
+                      leadership.append(
+                          Entry.Kind.COMMAND,
+                          replica().raft().log().lastPosition(),
+                          order.build().toByteString());
+                  leadership.await(Leadership.Until.HELD, entry.index(), deadline, reply);
+                }));
+  }
+
+  private static Reply<Long> either(Runnable then) {
+    return Reply.of(index -> then.run(), refusal -> then.run());
+  }
+
+  private long nowMillis() {
+    return replica().services().peers().earlyTimeMillis();
+  }
+
+  private @Nullable TopicSettings settings() {
+    Topic topic = replica().services().metadata().topic(replica().group().topic());
+    return topic == null ? null : topic.settings();
+  }
+
+  private Replica replica() {
+    return partition.replica();
+  }
+}

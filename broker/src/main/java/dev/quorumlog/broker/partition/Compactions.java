@@ -1,0 +1,109 @@
+package dev.quorumlog.broker.partition;
+
+import dev.quorumlog.broker.compaction.CompactionPass;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.internal.PartitionState;
+import dev.quorumlog.store.Change;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Carries out the leaders' orders to compact, one partition and one bounded step at a time. */
+final class Compactions {
+  private static final int SNAPSHOT_WAIT_MILLIS = 1000;
+
+  private final Services services;
+  private final Set<Partition> waiting = new LinkedHashSet<>();
+  private boolean running;
+
+  Compactions(Services services) {
+    this.services = services;
+  }
+
+  void add(Partition partition) {
+    waiting.add(partition);
+    if (!running) {
+      running = true;
+      services.timers().soon(this::next);
+    }
+  }
+
+  private void next() {
+    Iterator<Partition> first = waiting.iterator();
+    running = first.hasNext();
+    if (running) {
+      Partition partition = first.next();
+      first.remove();
+      new Run(partition).step();
+    }
+  }
+
+  private final class Run {
+    private final Partition partition;
+    private final Replica replica;
+    private final PartitionState order;
+    private final long history;
+    private final CompactionPass pass;
+
+    Run(Partition partition) {
+      this.partition = partition;
+      replica = partition.replica();
+      order = partition.state();
+      history = replica.history();
+      // A snapshot may name an order whose entry has yet to arrive and move the base.
+      long through = Math.min(order.getCompactThroughIndex(), replica.raft().log().base().index());
+      pass =
+          new CompactionPass(
+              replica.slot(), partition.firstIndex(), through, order.getTombstoneHorizonMs());
+    }
+
+    void step() {
+      replica.readSynced(pass::step, this::apply);
+    }
+
+    private void apply(List<Change> changes) {
+      if (replica.history() != history) {
+        restart(0);
+      } else if (partition.isSendingSnapshot()) {
+        // The follower could get a key's old value and then miss the tombstone that follows it.
+        restart(SNAPSHOT_WAIT_MILLIS);
+      } else {
+        changes.stream().filter(this::isStillStored).forEach(services.disk()::add);
+        if (pass.isDone()) {
+          finish();
+        } else {
+          step();
+        }
+      }
+    }
+
+    private boolean isStillStored(Change change) {
+      long index =
+          change instanceof Change.PutEntry put
+              ? put.entry().index()
+              : ((Change.RemoveEntry) change).index();
+      return index >= partition.firstIndex();
+    }
+
+    private void restart(int afterMillis) {
+      if (!partition.isClosed() && partition.state().getCompactionPending()) {
+        services.timers().after(afterMillis, () -> add(partition));
+      }
+      services.timers().soon(Compactions.this::next);
+    }
+
+    private void finish() {
+      partition.compacted(order);
+      long slot = replica.slot();
+      long firstIndex = partition.firstIndex();
+      replica.readSynced(
+          store -> new Heads(store, slot, firstIndex, order.getCompactThroughIndex()).sizeBytes(),
+          bytes -> {
+            partition.cleaner().compacted(bytes, pass.oldestTombstoneMillis());
+            next();
+          });
+    }
+  }
+}

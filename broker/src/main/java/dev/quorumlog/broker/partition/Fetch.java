@@ -1,0 +1,98 @@
+package dev.quorumlog.broker.partition;
+
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Countdown;
+import dev.quorumlog.broker.cluster.Timers;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReadResponse;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One long poll over many partitions. It looks at memory first, and reads the disk in one task. */
+final class Fetch {
+  private static final int MAX_WAIT_MILLIS = 30_000;
+  private static final int MAX_BYTES = 8 << 20;
+
+  private final Services services;
+  private final Reply<ReadResponse> reply;
+  private final List<PartitionFetch> parts = new ArrayList<>();
+  private final int minBytes;
+  private final int maxBytes;
+  private final long deadline;
+  private final Runnable wake = this::wake;
+  private Timers.@Nullable Timer timer;
+
+  Fetch(Partitions partitions, ReadRequest request, Reply<ReadResponse> reply) {
+    this.reply = reply;
+    services = partitions.services();
+    request.getReadsList().forEach(read -> parts.add(new PartitionFetch(partitions, read)));
+    maxBytes = request.getMaxBytes() <= 0 ? MAX_BYTES : Math.min(request.getMaxBytes(), MAX_BYTES);
+    minBytes = Math.max(1, Math.min(request.getMinBytes(), maxBytes));
+    deadline = services.nowMillis() + Math.min(request.getMaxWaitMs(), MAX_WAIT_MILLIS);
+  }
+
+  void start() {
+    timer = null;
+    int bytes = 0;
+    boolean enough = false;
+    List<PartitionFetch> doubtful = new ArrayList<>(0);
+    List<PartitionFetch> onDisk = new ArrayList<>(0);
+    for (PartitionFetch part : parts) {
+      switch (part.look(maxBytes - bytes, bytes == 0 && onDisk.isEmpty())) {
+        case ALL_THERE_IS -> {}
+        case WORTH_SENDING -> enough = true;
+        case ON_DISK -> onDisk.add(part);
+        case NEEDS_PROOF -> doubtful.add(part);
+      }
+      bytes += part.bytes();
+    }
+    if (!doubtful.isEmpty()) {
+      parts.forEach(part -> part.unwatch(wake));
+      Countdown left = new Countdown(doubtful.size(), () -> services.timers().soon(this::start));
+      doubtful.forEach(part -> part.prove(left::arrive));
+    } else if (!onDisk.isEmpty()) {
+      parts.forEach(part -> part.unwatch(wake));
+      read(onDisk, bytes);
+    } else if (enough || bytes >= minBytes || services.nowMillis() >= deadline) {
+      finish();
+    } else {
+      parts.forEach(part -> part.watch(wake));
+      timer = services.timers().at(deadline, this::start);
+    }
+  }
+
+  private void wake() {
+    if (timer != null) {
+      timer.cancel();
+      timer = null;
+      services.timers().soon(this::start);
+    }
+  }
+
+  private void read(List<PartitionFetch> onDisk, int bytesInMemory) {
+    List<BatchRead> reads = onDisk.stream().map(PartitionFetch::diskRead).toList();
+    int roomBytes = maxBytes - bytesInMemory;
+    services
+        .env()
+        .disk()
+        .read(
+            store -> BatchRead.runAll(store, reads, roomBytes, bytesInMemory == 0),
+            found -> {
+              for (int i = 0; i < onDisk.size(); i++) {
+                onDisk.get(i).take(found.get(i));
+              }
+              finish();
+            });
+  }
+
+  private void finish() {
+    ReadResponse.Builder response = ReadResponse.newBuilder();
+    for (PartitionFetch part : parts) {
+      part.unwatch(wake);
+      response.addResults(part.result());
+    }
+    reply.done(response.build());
+  }
+}

@@ -1,0 +1,317 @@
+package dev.quorumlog.broker.partition;
+
+import com.google.common.collect.ImmutableSortedMap;
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.replica.DiskQueue;
+import dev.quorumlog.broker.replica.Leadership;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.RowSnapshot;
+import dev.quorumlog.broker.replica.StateMachine;
+import dev.quorumlog.broker.table.Stored;
+import dev.quorumlog.internal.Cleaning;
+import dev.quorumlog.internal.PartitionState;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.raft.Terms;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.store.Change;
+import dev.quorumlog.store.StoreReader;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** One replica's committed view of a log of record batches: its ends and its producers. */
+public final class Partition implements StateMachine {
+  private static final String STATE = "state";
+
+  /** A restart replays at most this many heads to rebuild the producers. */
+  private static final int CHECKPOINT_ENTRIES = 256;
+
+  private final Replica replica;
+  private final Compactions compactions;
+  private final Cleaner cleaner;
+  private final Set<Runnable> watchers = new LinkedHashSet<>(0);
+  private PartitionState state;
+  private Producers producers;
+  private long appliedIndex;
+  private Position applied;
+  private long announcedEnd;
+  private int openSnapshots;
+  private boolean closed;
+
+  Partition(Replica replica, Saved saved, Compactions compactions) {
+    this.replica = replica;
+    this.compactions = compactions;
+    cleaner = new Cleaner(this);
+    state = stateIn(saved.rows());
+    producers = new Producers(saved.rows(), state.getForgotProducers());
+    appliedIndex = saved.outline().base().index();
+    applied = saved.outline().base().position();
+    if (saved.store() != null) {
+      replay(
+          saved.store(), saved.slot(), Math.max(saved.commitIndex(), state.getCheckpointIndex()));
+    }
+    if (state.getCompactionPending()) {
+      compactions.add(this);
+    }
+  }
+
+  /** The first offset that can be read. */
+  public long startOffset() {
+    return Math.min(state.getStartOffset(), applied.endOffset());
+  }
+
+  @Override
+  public long endOffset() {
+    return applied.endOffset();
+  }
+
+  /** The bytes appended since the log's start. */
+  public long sizeBytes() {
+    return Math.max(0, replica.raft().log().lastPosition().totalBytes() - state.getStartBytes());
+  }
+
+  @Override
+  public long appliedIndex() {
+    return appliedIndex;
+  }
+
+  @Override
+  public void apply(Entry entry) {
+    appliedIndex = entry.index();
+    applied = entry.position();
+    switch (entry.kind()) {
+      case RECORDS -> applyToProducers(entry);
+      case COMMAND -> clean(Stored.parse(Cleaning.parser(), entry.payload()));
+      case MEMBERSHIP -> {
+        if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
+          forgetAfter(entry.index());
+        }
+      }
+      case NOOP -> {}
+    }
+    if (appliedIndex - state.getCheckpointIndex() >= CHECKPOINT_ENTRIES) {
+      checkpoint();
+    }
+  }
+
+  @Override
+  public void flush(long now) {
+    if (announcedEnd != applied.endOffset()) {
+      announcedEnd = applied.endOffset();
+      wakeWatchers();
+      cleaner.grew();
+    } else if (!watchers.isEmpty() && replica.isLedElsewhere()) {
+      wakeWatchers();
+    }
+  }
+
+  @Override
+  public void lead(Leadership leadership) {
+    wakeWatchers();
+  }
+
+  @Override
+  public void resign() {
+    producers.dropAppended();
+    wakeWatchers();
+  }
+
+  @Override
+  public RaftStorage.Snapshot openSnapshot() {
+    LogBase base = replica.raft().log().base();
+    NavigableMap<String, ByteString> rows = new TreeMap<>();
+    producers.copyRowsTo(rows);
+    // What lies after the base reaches the follower as entries, cleaning commands among them.
+    PartitionState sent =
+        state.toBuilder()
+            .setCheckpointIndex(base.index())
+            .setForgotProducers(producers.forgotSome())
+            .build();
+    rows.put(STATE, sent.toByteString());
+    openSnapshots++;
+    return new PartitionSnapshot(
+        replica,
+        firstIndex(),
+        base.index(),
+        new RowSnapshot(replica, ImmutableSortedMap.copyOfSorted(rows), base),
+        () -> openSnapshots--);
+  }
+
+  @Override
+  public void restore(LogBase base, NavigableMap<String, ByteString> rows) {
+    state = stateIn(rows);
+    producers = new Producers(rows, state.getForgotProducers());
+    appliedIndex = base.index();
+    applied = base.position();
+    if (state.getCompactionPending()) {
+      compactions.add(this);
+    }
+  }
+
+  @Override
+  public boolean canRewindTo(long index, Position position) {
+    // A discarded command may have hidden records that the new history still has.
+    return state.getStartOffset() <= replica.raft().log().base().position().endOffset()
+        || index >= appliedIndex;
+  }
+
+  @Override
+  public void rewindTo(long index, Position position) {
+    if (index < appliedIndex) {
+      appliedIndex = index;
+      applied = position;
+    }
+    forgetAfter(index);
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    wakeWatchers();
+  }
+
+  Replica replica() {
+    return replica;
+  }
+
+  Producers producers() {
+    return producers;
+  }
+
+  Cleaner cleaner() {
+    return cleaner;
+  }
+
+  PartitionState state() {
+    return state;
+  }
+
+  Position applied() {
+    return applied;
+  }
+
+  /** No entry below this index is stored. */
+  long firstIndex() {
+    return Math.max(1, state.getFirstIndex());
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  boolean isSendingSnapshot() {
+    return openSnapshots > 0;
+  }
+
+  /** Runs a task whenever records are committed or the leader changes, until it is unwatched. */
+  void watch(Runnable watcher) {
+    watchers.add(watcher);
+  }
+
+  void unwatch(Runnable watcher) {
+    watchers.remove(watcher);
+  }
+
+  /** This replica has carried out the order to compact that the given state held. */
+  void compacted(PartitionState ordered) {
+    if (ordered.getCompactThroughIndex() == state.getCompactThroughIndex()
+        && ordered.getTombstoneHorizonMs() == state.getTombstoneHorizonMs()) {
+      state = state.toBuilder().setCompactionPending(false).build();
+      checkpoint();
+    } else {
+      compactions.add(this);
+    }
+  }
+
+  private void replay(StoreReader store, long slot, long commitIndex) {
+    long from = Math.max(appliedIndex + 1, Math.min(commitIndex, state.getCheckpointIndex() + 1));
+    for (Entry head :
+        from > commitIndex
+            ? List.<Entry>of()
+            : store.heads(slot, from, commitIndex, Integer.MAX_VALUE)) {
+      appliedIndex = head.index();
+      applied = head.position();
+      if (head.index() <= state.getCheckpointIndex()) {
+        continue;
+      }
+      if (head.kind() == Entry.Kind.RECORDS) {
+        applyToProducers(head);
+      } else if (head.kind() != Entry.Kind.NOOP) {
+        // It was committed but not yet applied, so it and the rest are applied in the usual way.
+        appliedIndex = head.index() - 1;
+        return;
+      }
+    }
+  }
+
+  private void applyToProducers(Entry entry) {
+    long expiryMillis = replica.services().metadata().settings().producerExpiryMillis();
+    producers.apply(entry, BatchHeader.of(entry.payload()), expiryMillis);
+  }
+
+  private void clean(Cleaning order) {
+    long through = order.getThroughIndex();
+    replica
+        .raft()
+        .log()
+        .rebase(
+            through,
+            new Position(
+                order.getEndOffset(),
+                order.getTotalBytes(),
+                order.getMaxTimestamp(),
+                order.getAppendedAtMs()));
+    replica.evictThrough(through);
+    PartitionState.Builder next = state.toBuilder();
+    if (order.hasTombstoneHorizonMs()) {
+      next.setCompactThroughIndex(Math.max(through, state.getCompactThroughIndex()))
+          .setTombstoneHorizonMs(order.getTombstoneHorizonMs())
+          .setCompactionPending(true);
+      compactions.add(this);
+    } else {
+      next.setStartOffset(Math.max(state.getStartOffset(), order.getStartOffset()));
+      if (through >= firstIndex()) {
+        next.setFirstIndex(through + 1).setStartBytes(order.getTotalBytes());
+        disk().add(new Change.TruncatePrefix(replica.slot(), through + 1));
+      }
+    }
+    state = next.build();
+    checkpoint();
+  }
+
+  /** Drops state that came from entries after an index, which an override has discarded. */
+  private void forgetAfter(long index) {
+    producers.truncateAfter(index);
+    state = state.toBuilder().setStartOffset(startOffset()).build();
+    checkpoint();
+  }
+
+  private void checkpoint() {
+    state =
+        state.toBuilder()
+            .setCheckpointIndex(appliedIndex)
+            .setForgotProducers(producers.forgotSome())
+            .build();
+    producers.save(replica.slot(), disk()::add);
+    disk().add(new Change.PutRow(replica.slot(), STATE, state.toByteString()));
+  }
+
+  private void wakeWatchers() {
+    if (!watchers.isEmpty()) {
+      List.copyOf(watchers).forEach(Runnable::run);
+    }
+  }
+
+  private DiskQueue disk() {
+    return replica.services().disk();
+  }
+
+  private static PartitionState stateIn(NavigableMap<String, ByteString> rows) {
+    return Stored.parse(PartitionState.parser(), rows.getOrDefault(STATE, ByteString.EMPTY));
+  }
+}

@@ -1,0 +1,214 @@
+package dev.quorumlog.broker.partition;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.replica.Leadership;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.TermHistory;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.v1.Refusal;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One partition's part in a {@link Fetch}. */
+final class PartitionFetch {
+  enum Outlook {
+    /** The result holds all that is committed, which may be nothing. */
+    ALL_THERE_IS,
+    /** The result is a refusal, or holds as much as it may. */
+    WORTH_SENDING,
+    ON_DISK,
+    /** The offset is not in this log, which only a leader that is sure of itself may say. */
+    NEEDS_PROOF
+  }
+
+  private static final int DEFAULT_BYTES = 1 << 20;
+
+  private final Partitions partitions;
+  private final PartitionRead read;
+  private final ReadResult.Builder result = ReadResult.newBuilder();
+  private @Nullable Partition partition;
+  private @Nullable Leadership proved;
+  private @Nullable Refusal disproved;
+  private long history;
+  private int bytes;
+
+  PartitionFetch(Partitions partitions, PartitionRead read) {
+    this.partitions = partitions;
+    this.read = read;
+  }
+
+  int bytes() {
+    return bytes;
+  }
+
+  ReadResult result() {
+    return result.build();
+  }
+
+  /** Fills the result from memory, if it can. With {@code mustProgress}, one batch may overrun. */
+  Outlook look(int roomBytes, boolean mustProgress) {
+    result.clear();
+    bytes = 0;
+    try {
+      if (disproved != null) {
+        throw new RefusedException(disproved);
+      }
+      if (partition == null || partition.isClosed()) {
+        partition = partitions.local(read.getTopic(), read.getTopicId(), read.getPartition());
+      }
+      return look(partition, Math.min(roomBytes, ownLimit()), mustProgress);
+    } catch (RefusedException e) {
+      result.setRefusal(e.refusal());
+      return Outlook.WORTH_SENDING;
+    }
+  }
+
+  void prove(Runnable then) {
+    Replica replica = found().replica();
+    Leadership leadership = Objects.requireNonNull(replica.leadership());
+    leadership.confirm(
+        replica.nowMillis() + Standing.CONFIRM_MILLIS,
+        Reply.of(
+            index -> {
+              proved = leadership;
+              then.run();
+            },
+            refusal -> {
+              disproved = replica.explain().notLeader();
+              then.run();
+            }));
+  }
+
+  BatchRead diskRead() {
+    Partition source = found();
+    Replica replica = source.replica();
+    history = replica.history();
+    long lastIndex = Math.min(source.appliedIndex(), replica.raft().log().durableIndex());
+    return new BatchRead(
+        replica.slot(), source.firstIndex(), lastIndex, read.getOffset(), ownLimit());
+  }
+
+  /** Takes what the disk gave, unless the log has changed under the read. */
+  void take(List<ByteString> batches) {
+    Partition source = found();
+    if (source.replica().history() != history) {
+      result.setRefusal(source.replica().explain().notLeader());
+    } else if (read.getOffset() < source.startOffset()) {
+      result.setStartOffset(source.startOffset()).setRefusal(outOfRange(source));
+    } else {
+      result.addAllBatches(batches);
+    }
+  }
+
+  void watch(Runnable watcher) {
+    if (partition != null) {
+      partition.watch(watcher);
+    }
+  }
+
+  void unwatch(Runnable watcher) {
+    if (partition != null) {
+      partition.unwatch(watcher);
+    }
+  }
+
+  private Outlook look(Partition source, int roomBytes, boolean mustProgress) {
+    Replica replica = source.replica();
+    RaftLog log = replica.raft().log();
+    Standing standing = Standing.of(replica);
+    long offset = read.getOffset();
+    result
+        .setStartOffset(source.startOffset())
+        .setEndOffset(source.endOffset())
+        .setEndIsLowerBound(standing == Standing.SURVIVOR);
+    if (offset < source.startOffset()) {
+      throw new RefusedException(outOfRange(source));
+    }
+    TermHistory.Start next =
+        read.hasLastEpoch() && read.getLastEpoch() >= 0
+            ? log.terms().firstAfter(read.getLastEpoch())
+            : null;
+    boolean diverged = next != null && next.offset() < offset;
+    if (diverged || offset > log.lastPosition().endOffset()) {
+      if (standing == Standing.SURVIVOR) {
+        return Outlook.ALL_THERE_IS;
+      }
+      if (proved != replica.leadership()) {
+        return Outlook.NEEDS_PROOF;
+      }
+      if (next == null || !diverged) {
+        throw new RefusedException(outOfRange(source));
+      }
+      result.setTruncatedAt(next.offset());
+      throw new RefusedException(
+          ErrorCode.LOG_TRUNCATED,
+          "An unclean election replaced the records of "
+              + replica
+              + " from offset "
+              + next.offset()
+              + " on.");
+    }
+    if (offset >= source.endOffset()) {
+      return Outlook.ALL_THERE_IS;
+    }
+    if (log.tailIndex() > source.appliedIndex()
+        || offset < baseOffset(log.entry(log.tailIndex()))) {
+      return Outlook.ON_DISK;
+    }
+    return takeFromMemory(log, source.appliedIndex(), roomBytes, mustProgress);
+  }
+
+  private Outlook takeFromMemory(RaftLog log, long lastIndex, int roomBytes, boolean mustProgress) {
+    long low = log.tailIndex();
+    for (long high = lastIndex; low < high; ) {
+      long middle = (low + high) >>> 1;
+      if (log.entry(middle).position().endOffset() > read.getOffset()) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    for (long index = low; index <= lastIndex; index++) {
+      Entry entry = log.entry(index);
+      if (entry.kind() == Entry.Kind.RECORDS) {
+        if (bytes + entry.payload().size() > roomBytes && (bytes > 0 || !mustProgress)) {
+          return Outlook.WORTH_SENDING;
+        }
+        result.addBatches(entry.payload());
+        bytes += entry.payload().size();
+      }
+    }
+    return Outlook.ALL_THERE_IS;
+  }
+
+  private static long baseOffset(Entry entry) {
+    return entry.kind() == Entry.Kind.RECORDS
+        ? BatchHeader.of(entry.payload()).baseOffset()
+        : entry.position().endOffset();
+  }
+
+  private Refusal outOfRange(Partition source) {
+    return Refusals.of(
+        ErrorCode.OFFSET_OUT_OF_RANGE,
+        "Offset %s is not in %s, which starts at %s and ends at %s."
+            .formatted(
+                read.getOffset(), source.replica(), source.startOffset(), source.endOffset()));
+  }
+
+  private int ownLimit() {
+    return read.getMaxBytes() <= 0 ? DEFAULT_BYTES : read.getMaxBytes();
+  }
+
+  private Partition found() {
+    return Objects.requireNonNull(partition);
+  }
+}

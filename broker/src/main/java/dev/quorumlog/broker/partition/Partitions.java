@@ -1,0 +1,172 @@
+package dev.quorumlog.broker.partition;
+
+import dev.quorumlog.broker.call.BatchWrite;
+import dev.quorumlog.broker.call.Handlers;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Countdown;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Explanations;
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.replica.Replicas;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.broker.replica.StateMachine;
+import dev.quorumlog.records.CheckedBatch;
+import dev.quorumlog.records.InvalidBatchException;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.PartitionWrite;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteRequest;
+import dev.quorumlog.v1.WriteResponse;
+import dev.quorumlog.v1.WriteResult;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** The way in to this node's partitions. */
+public final class Partitions {
+  private static final int DEFAULT_TIMEOUT_MILLIS = 30_000;
+  private static final int MAX_TIMEOUT_MILLIS = 120_000;
+
+  private final Services services;
+  private final Replicas replicas;
+  private final Compactions compactions;
+  private long cleanedAt;
+
+  public Partitions(Services services, Replicas replicas) {
+    this.services = services;
+    this.replicas = replicas;
+    compactions = new Compactions(services);
+    cleanedAt = services.nowMillis();
+    services.timers().every(() -> Math.min(1000, checkMillis()), this::cleanIfDue);
+  }
+
+  public StateMachine create(Replica replica, StateMachine.Saved saved) {
+    return new Partition(replica, saved, compactions);
+  }
+
+  public void register(Handlers handlers) {
+    handlers
+        .on(Operations.WRITE, this::write)
+        .on(Operations.FETCH_BATCHES, (request, reply) -> new Fetch(this, request, reply).start())
+        .on(
+            Operations.LIST_OFFSETS,
+            (request, reply) -> OffsetLookup.answerAll(this, request, reply));
+  }
+
+  /** Appends batches to partitions that this node leads, and gives a result for each. */
+  public void append(
+      List<BatchWrite> writes, Acks acks, int timeoutMillis, Consumer<List<WriteResult>> then) {
+    WriteResult[] results = new WriteResult[writes.size()];
+    Countdown left = new Countdown(results.length, () -> then.accept(Arrays.asList(results)));
+    for (int i = 0; i < results.length; i++) {
+      append(writes.get(i), acks, deadline(timeoutMillis), resultAt(results, i, left));
+    }
+  }
+
+  /** Deletes the records below an offset, on the leader, and replies with the new start. */
+  public void deleteRecords(String topic, int partition, long beforeOffset, Reply<Long> reply) {
+    local(topic, 0, partition).cleaner().deleteBefore(beforeOffset, deadline(0), reply);
+  }
+
+  Services services() {
+    return services;
+  }
+
+  /** This node's replica of a partition; refuses if it has none. */
+  Partition local(String topic, long topicId, int partition) {
+    GroupId group = services.metadata().requireGroup(topic, topicId, partition);
+    if (!group.holdsRecords()) {
+      throw new RefusedException(
+          ErrorCode.INVALID_TOPIC_EXCEPTION,
+          Topic.OFFSETS + " holds no records. `quorumlog group describe` shows committed offsets.");
+    }
+    Replica replica = replicas.get(group);
+    if (replica == null) {
+      throw new RefusedException(Explanations.notLeader(services, group));
+    }
+    return (Partition) replica.machine();
+  }
+
+  private void append(BatchWrite write, Acks acks, long deadline, Reply<WriteResult> reply) {
+    Partition partition;
+    try {
+      partition = local(write.topic(), write.topicId(), write.partition());
+    } catch (RefusedException e) {
+      reply.refuse(e.refusal());
+      return;
+    }
+    partition
+        .replica()
+        .whenWritable(deadline, new Append(partition, write.batch(), acks, deadline, reply));
+  }
+
+  private void write(WriteRequest request, Reply<WriteResponse> reply) {
+    WriteResult[] results = new WriteResult[request.getWritesCount()];
+    WriteResponse.Builder response =
+        WriteResponse.newBuilder().setRequestId(request.getRequestId());
+    Countdown left =
+        new Countdown(
+            results.length,
+            () -> reply.done(response.addAllResults(Arrays.asList(results)).build()));
+    for (int i = 0; i < results.length; i++) {
+      PartitionWrite write = request.getWrites(i);
+      Reply<WriteResult> result = resultAt(results, i, left);
+      try {
+        CheckedBatch batch = CheckedBatch.check(write.getBatch().toByteArray());
+        append(
+            new BatchWrite(write.getTopic(), 0, write.getPartition(), batch),
+            request.getAcks(),
+            deadline(request.getTimeoutMs()),
+            result);
+      } catch (InvalidBatchException e) {
+        result.refuse(Refusals.invalidBatch(e));
+      }
+    }
+  }
+
+  private static Reply<WriteResult> resultAt(WriteResult[] results, int index, Countdown left) {
+    Consumer<WriteResult> store =
+        result -> {
+          results[index] = result;
+          left.arrive();
+        };
+    return Reply.of(store, refusal -> store.accept(refused(refusal)));
+  }
+
+  private static WriteResult refused(Refusal refusal) {
+    return WriteResult.newBuilder()
+        .setRefusal(refusal)
+        .setBaseOffset(-1)
+        .setLogAppendTime(-1)
+        .setStartOffset(-1)
+        .build();
+  }
+
+  private long deadline(int timeoutMillis) {
+    return services.nowMillis()
+        + (timeoutMillis <= 0
+            ? DEFAULT_TIMEOUT_MILLIS
+            : Math.min(timeoutMillis, MAX_TIMEOUT_MILLIS));
+  }
+
+  private long checkMillis() {
+    return services.metadata().settings().retentionCheckMillis();
+  }
+
+  private void cleanIfDue() {
+    if (services.nowMillis() - cleanedAt < checkMillis()) {
+      return;
+    }
+    cleanedAt = services.nowMillis();
+    for (Replica replica : replicas.all()) {
+      if (replica.machine() instanceof Partition partition) {
+        partition.cleaner().check();
+      }
+    }
+  }
+}

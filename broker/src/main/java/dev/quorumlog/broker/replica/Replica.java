@@ -1,0 +1,436 @@
+package dev.quorumlog.broker.replica;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Timers;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.env.PeerMessage;
+import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.internal.GroupName;
+import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.internal.ReplicaRecord;
+import dev.quorumlog.raft.Arbiter;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.HardState;
+import dev.quorumlog.raft.Leader;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.LogOutline;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.raft.Raft;
+import dev.quorumlog.raft.RaftHost;
+import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.RaftMessage;
+import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.raft.SendWindow;
+import dev.quorumlog.raft.Target;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.v1.Refusal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** This node's copy of one group: joins its Raft to the node, and feeds its state machine. */
+public final class Replica implements RaftHost {
+  /** How long an election may take before the group counts as having no quorum. */
+  public static final int ELECTION_GRACE_MILLIS = 2000;
+
+  private static final int COMMIT_DELAY_MILLIS = 10;
+  private static final long HAS_LEADER = Long.MAX_VALUE;
+
+  private final Replicas owner;
+  private final Services services;
+  private final GroupId group;
+  private final GroupName groupName;
+  private final ReplicaStorage storage;
+  private final SendWindow window;
+  private final ControllerLink controller;
+  private final WriteQueue writes;
+  private final LeaderReporter reporter;
+  private final Succession succession;
+  private final StateMachine machine;
+  private final Raft raft;
+  private Target target;
+  private PartitionRecord assignment = PartitionRecord.getDefaultInstance();
+  private boolean inSyncDoubted;
+  private @Nullable Leader elected;
+  private @Nullable Leadership leadership;
+  private long leaderlessSince;
+  private long evictableIndex;
+  private long history;
+  private Timers.@Nullable Timer timer;
+  private boolean queued;
+  private boolean closed;
+
+  /**
+   * Opens a replica.
+   *
+   * @param store where its entries are; null if it is new
+   */
+  Replica(
+      Replicas owner,
+      ReplicaRecord record,
+      LogOutline outline,
+      NavigableMap<String, ByteString> rows,
+      @Nullable StoreReader store,
+      StateMachine.Factory machines) {
+    this.owner = owner;
+    services = owner.services();
+    groupName = record.getGroup();
+    group = GroupId.of(groupName);
+    target = services.metadata().target(group);
+    leaderlessSince = services.nowMillis();
+    storage = new ReplicaStorage(this, owner, group, record.getSlot());
+    window = owner.windows().viewFor(this);
+    controller = new ControllerLink(this, owner.controller());
+    writes = new WriteQueue(this);
+    reporter = new LeaderReporter(this);
+    succession = new Succession(this);
+    machine =
+        machines.create(
+            this,
+            new StateMachine.Saved(
+                record.getSlot(), outline, record.getCommitIndex(), rows, store));
+    ReplicaId self =
+        new ReplicaId(
+            services.nodeId(), services.peers().self().getIncarnation(), record.getSeat());
+    HardState state =
+        new HardState(
+            record.getTerm(),
+            record.hasVote() ? Names.replica(record.getVote()) : null,
+            Math.max(record.getCommitIndex(), machine.appliedIndex()),
+            record.getGeneration());
+    raft = new Raft(self, this, openLog(storage, outline, store, machine.appliedIndex()), state);
+  }
+
+  private static RaftLog openLog(
+      ReplicaStorage storage, LogOutline outline, @Nullable StoreReader store, long appliedIndex) {
+    Entry last = store == null ? null : store.lastHead(storage.slot());
+    if (store == null || last == null || last.index() <= outline.base().index()) {
+      return new RaftLog(storage, outline, null, List.of());
+    }
+    List<Entry> tail = new ArrayList<>();
+    if (last.index() > appliedIndex) {
+      tail.addAll(store.entries(storage.slot(), appliedIndex + 1, last.index(), Integer.MAX_VALUE));
+    }
+    return new RaftLog(storage, outline, last, tail);
+  }
+
+  public GroupId group() {
+    return group;
+  }
+
+  public Raft raft() {
+    return raft;
+  }
+
+  public StateMachine machine() {
+    return machine;
+  }
+
+  public Services services() {
+    return services;
+  }
+
+  /** Where its entries and rows are. A snapshot moves them. */
+  public long slot() {
+    return storage.slot();
+  }
+
+  /** Changes whenever applied entries are undone or replaced, which outdates reads under way. */
+  public long history() {
+    return history;
+  }
+
+  /** Its leadership, if it leads and has applied all that earlier terms committed. */
+  public @Nullable Leadership leadership() {
+    return leadership != null && leadership.isCurrent() ? leadership : null;
+  }
+
+  /** Whether another node is known to lead. */
+  public boolean isLedElsewhere() {
+    if (raft.leader() != null) {
+      return !raft.isLeader();
+    }
+    int listed = services.directory().leaderOf(group);
+    return listed >= 0 && listed != services.nodeId();
+  }
+
+  /** Whether an election has had its chance and given no working leader. */
+  public boolean hasMissedElection() {
+    return services.nowMillis() - ELECTION_GRACE_MILLIS >= leaderlessSince && !isLedElsewhere();
+  }
+
+  public Explanations explain() {
+    return new Explanations(this);
+  }
+
+  /** Replies, in order of asking, once the replica can take a write, or is known not to. */
+  public void whenWritable(long deadline, Reply<Leadership> reply) {
+    if (closed) {
+      reply.refuse(explain().notLeader());
+    } else {
+      writes.submit(deadline, reply);
+    }
+  }
+
+  /** Reads the store on a reader thread. */
+  public <T> void read(Function<StoreReader, T> read, Consumer<T> then) {
+    services.env().disk().read(read, then);
+  }
+
+  /** Reads the store once every change so far is in it. */
+  public <T> void readSynced(Function<StoreReader, T> read, Consumer<T> then) {
+    services.disk().afterSync(() -> read(read, then));
+  }
+
+  /** Lets go of applied entries in memory. */
+  public void evictThrough(long index) {
+    evictableIndex = Math.max(evictableIndex, index);
+    raft.log().evictThrough(Math.min(evictableIndex, machine.appliedIndex()));
+  }
+
+  /** Gives the replica a new target, or tells it that nodes have come or gone. */
+  public void aimFor(Target changed) {
+    target = changed;
+    raft.reconsider();
+  }
+
+  @Override
+  public RaftStorage storage() {
+    return storage;
+  }
+
+  @Override
+  public Arbiter arbiter() {
+    return controller;
+  }
+
+  @Override
+  public SendWindow window() {
+    return window;
+  }
+
+  @Override
+  public Target target() {
+    return target;
+  }
+
+  @Override
+  public long nowMillis() {
+    return services.nowMillis();
+  }
+
+  @Override
+  public int random(int bound) {
+    return services.env().random().nextInt(bound);
+  }
+
+  @Override
+  public long bootOf(ReplicaId replica) {
+    // The others have been told to do without a node whose disk is stuck.
+    return services.health().isDiskStuck() ? 0 : services.peers().bootOf(replica);
+  }
+
+  @Override
+  public boolean mayLead() {
+    Health health = services.health();
+    return !health.isStopping()
+        && !health.isDiskStuck()
+        && (!health.isStarting() || group.equals(GroupId.CONTROLLER));
+  }
+
+  @Override
+  public long commitDelayMillis() {
+    return group.equals(GroupId.CONTROLLER) ? 0 : COMMIT_DELAY_MILLIS;
+  }
+
+  @Override
+  public void send(ReplicaId to, RaftMessage message) {
+    if (!closed) {
+      services
+          .outbox()
+          .add(to.broker(), new PeerMessage.ForReplica(group, raft.self(), to, message));
+    }
+  }
+
+  @Override
+  public void needFlush() {
+    if (!queued && !closed) {
+      queued = true;
+      owner.enqueue(this);
+    }
+  }
+
+  @Override
+  public void flushAt(long millis) {
+    if (timer != null && timer.atMillis() <= millis) {
+      return;
+    }
+    if (timer != null) {
+      timer.cancel();
+    }
+    if (millis != Long.MAX_VALUE) {
+      timer = services.timers().at(millis, this::timerRang);
+    }
+  }
+
+  @Override
+  public String toString() {
+    return services.metadata().label(group);
+  }
+
+  /**
+   * Runs a task that adds changes just before the next write, unless the replica is gone by then.
+   */
+  void beforeWrite(Runnable task) {
+    services
+        .disk()
+        .beforeWrite(
+            () -> {
+              if (!closed) {
+                task.run();
+              }
+            });
+  }
+
+  GroupName groupName() {
+    return groupName;
+  }
+
+  PartitionRecord assignment() {
+    return assignment;
+  }
+
+  long leaderlessSince() {
+    return Math.min(leaderlessSince, services.nowMillis());
+  }
+
+  boolean isInSyncDoubted() {
+    return inSyncDoubted && (target.inSyncRule() || raft.membership().quorum().usesInSyncSet());
+  }
+
+  boolean isControllerLongGone() {
+    return services.directory().leaderOf(GroupId.CONTROLLER) < 0
+        && services.nowMillis() - services.directory().leaderlessSince(GroupId.CONTROLLER)
+            >= ELECTION_GRACE_MILLIS;
+  }
+
+  /** Follows the metadata of a partition or an offset group. */
+  void readMetadata() {
+    assignment = services.metadata().partition(group);
+    inSyncDoubted = services.metadata().isInSyncDoubted(group);
+    if (assignment.hasChosen() && Names.replica(assignment.getChosen()).equals(raft.self())) {
+      raft.override(assignment.getGeneration());
+    }
+    raft.fence(assignment.getGeneration());
+    aimFor(services.metadata().target(group));
+  }
+
+  void flush() {
+    queued = false;
+    if (closed) {
+      return;
+    }
+    raft.flush();
+    long now = services.nowMillis();
+    if (elected != raft.leadership()) {
+      resign(
+          raft.membership().quorum().isElectedBy(this::isLive)
+              ? explain().notLeader()
+              : explain().noQuorum());
+      elected = raft.leadership();
+      if (elected != null) {
+        reporter.elected(raft.term());
+      }
+    }
+    applyCommitted();
+    if (elected != null && leadership == null && elected.isReady()) {
+      leadership = new Leadership(this, elected, owner.memory());
+      machine.lead(leadership);
+    }
+    boolean led = leadership != null || (raft.leader() != null && elected == null);
+    leaderlessSince = led ? HAS_LEADER : Math.min(leaderlessSince, now);
+    if (leadership != null) {
+      leadership.flush(now);
+      succession.flush(leadership.leader(), now);
+    }
+    writes.flush(now);
+    reporter.flush();
+    controller.flush(now);
+    machine.flush(now);
+    evictThrough(leadership == null ? machine.appliedIndex() : 0);
+  }
+
+  void restore(LogBase base, NavigableMap<String, ByteString> rows) {
+    forgetHistory();
+    machine.restore(base, rows);
+  }
+
+  void rewind(long index, Position position) {
+    forgetHistory();
+    machine.rewindTo(index, position);
+  }
+
+  /** Stops the replica. What it has on disk stays, unless it is also deleted. */
+  void close(Refusal why, boolean delete) {
+    closed = true;
+    history++;
+    raft.close();
+    resign(why);
+    writes.close(why);
+    machine.close();
+    if (timer != null) {
+      timer.cancel();
+    }
+    if (delete) {
+      storage.delete();
+    }
+  }
+
+  private boolean isLive(ReplicaId replica) {
+    return services.peers().bootOf(replica) != 0;
+  }
+
+  private void forgetHistory() {
+    resign(explain().notLeader());
+    history++;
+    evictableIndex = 0;
+  }
+
+  private void resign(Refusal why) {
+    Leadership ended = leadership;
+    leadership = null;
+    if (ended != null) {
+      ended.end(why);
+      machine.resign();
+    }
+    if (elected != null) {
+      elected = null;
+      reporter.resigned();
+    }
+  }
+
+  private void applyCommitted() {
+    long bytes = 0;
+    while (machine.appliedIndex() < raft.commitIndex()) {
+      Entry entry = raft.log().entry(machine.appliedIndex() + 1);
+      bytes += entry.weightBytes();
+      if (leadership != null) {
+        leadership.applied(entry);
+      }
+      machine.apply(entry);
+    }
+    if (bytes > 0 && elected != null) {
+      owner.memory().cache(this, machine.appliedIndex(), bytes);
+    }
+  }
+
+  private void timerRang() {
+    timer = null;
+    needFlush();
+  }
+}

@@ -1,0 +1,163 @@
+package dev.quorumlog.broker.replica;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.internal.ReplicaRecord;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.HardState;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.LogOutline;
+import dev.quorumlog.raft.RaftMessage.SnapshotPart;
+import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.store.Change;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps one replica's Raft state in a slot of the node's store. */
+final class ReplicaStorage implements RaftStorage {
+  static final String RECORD_PREFIX = "replica/";
+  static final String OUTLINE = "~outline";
+
+  private record Staged(long slot, NavigableMap<String, ByteString> rows) {}
+
+  private final Replica replica;
+  private final Replicas owner;
+  private final DiskQueue disk;
+  private final String recordKey;
+  private long slot;
+  private boolean dirty;
+  private boolean deleted;
+  private @Nullable LogOutline unsavedOutline;
+  private @Nullable Staged staged;
+
+  ReplicaStorage(Replica replica, Replicas owner, GroupId group, long slot) {
+    this.replica = replica;
+    this.owner = owner;
+    this.slot = slot;
+    disk = owner.services().disk();
+    recordKey = RECORD_PREFIX + group;
+  }
+
+  long slot() {
+    return slot;
+  }
+
+  /** Removes all of the replica from the disk. */
+  void delete() {
+    dropStaged();
+    deleted = true;
+    disk.add(new Change.RemoveRow(DiskQueue.CATALOG, recordKey));
+    disk.add(new Change.DropSlot(slot));
+  }
+
+  @Override
+  public void append(Entry entry) {
+    disk.add(new Change.PutEntry(slot, entry));
+  }
+
+  @Override
+  public void truncate(long firstIndex, long lastIndex) {
+    disk.add(new Change.TruncateSuffix(slot, firstIndex, lastIndex));
+  }
+
+  @Override
+  public void saveHardState() {
+    if (!dirty) {
+      dirty = true;
+      disk.beforeWrite(this::writeState);
+    }
+  }
+
+  @Override
+  public void saveOutline(LogOutline outline) {
+    unsavedOutline = outline;
+    saveHardState();
+  }
+
+  @Override
+  public void afterSync(Runnable task) {
+    disk.afterSync(task);
+  }
+
+  @Override
+  public void load(long firstIndex, long lastIndex, int maxBytes, Consumer<List<Entry>> then) {
+    long from = slot;
+    owner
+        .services()
+        .env()
+        .disk()
+        .read(store -> store.entries(from, firstIndex, lastIndex, maxBytes), then);
+  }
+
+  @Override
+  public Snapshot openSnapshot() {
+    return replica.machine().openSnapshot();
+  }
+
+  @Override
+  public void stage(SnapshotPart part) {
+    if (staged == null || part.sequence() == 0) {
+      dropStaged();
+      staged = new Staged(owner.slots().allocateStaging(), new TreeMap<>());
+    }
+    long into = staged.slot();
+    staged.rows().putAll(part.rows());
+    part.entries().forEach(entry -> disk.add(new Change.PutEntry(into, entry)));
+    part.rows().forEach((key, value) -> disk.add(new Change.PutRow(into, key, value)));
+  }
+
+  @Override
+  public void dropStaged() {
+    if (staged != null) {
+      owner.slots().dropStaging(staged.slot());
+      staged = null;
+    }
+  }
+
+  @Override
+  public void installStaged(LogBase base) {
+    Staged snapshot = staged;
+    if (snapshot == null) {
+      throw new IllegalStateException("no snapshot is staged");
+    }
+    staged = null;
+    disk.add(new Change.DropSlot(slot));
+    slot = snapshot.slot();
+    owner.slots().keepStaging(slot);
+    saveHardState();
+    replica.restore(base, snapshot.rows());
+  }
+
+  @Override
+  public void planDiscard(long commonIndex, Consumer<Discard> then) {
+    disk.afterSync(() -> DiscardPlan.make(replica, owner.quarantines(), commonIndex, then));
+  }
+
+  private void writeState() {
+    dirty = false;
+    if (deleted) {
+      return;
+    }
+    if (unsavedOutline != null) {
+      disk.add(new Change.PutRow(slot, OUTLINE, unsavedOutline.encode()));
+      unsavedOutline = null;
+    }
+    HardState state = replica.raft().takeHardState();
+    ReplicaRecord.Builder record =
+        ReplicaRecord.newBuilder()
+            .setGroup(replica.groupName())
+            .setSeat(replica.raft().self().seat())
+            .setSlot(slot)
+            .setTerm(state.term())
+            .setCommitIndex(state.commitIndex())
+            .setGeneration(state.generation());
+    if (state.vote() != null) {
+      record.setVote(Names.name(state.vote()));
+    }
+    disk.add(new Change.PutRow(DiskQueue.CATALOG, recordKey, record.build().toByteString()));
+  }
+}

@@ -1,0 +1,263 @@
+package dev.quorumlog.broker.replica;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.env.PeerMessage;
+import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.broker.table.Stored;
+import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.internal.ReplicaRecord;
+import dev.quorumlog.internal.Seat;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.LogOutline;
+import dev.quorumlog.raft.Membership;
+import dev.quorumlog.raft.quorum.Quorum;
+import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.v1.ErrorCode;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** All of a node's replicas: makes and deletes them as the metadata says, and flushes busy ones. */
+public final class Replicas {
+  private static final Logger LOG = LoggerFactory.getLogger(Replicas.class);
+
+  /** Reports on a deleted group may still be on their way for this long. */
+  private static final int LATE_REPORT_MILLIS = 10_000;
+
+  /** One turn flushes no more, so that beats and answers are not kept waiting by a burst. */
+  private static final int FLUSHES_PER_TURN = 2000;
+
+  private final Services services;
+  private final StateMachine.Factory machines;
+  private final Slots slots;
+  private final PeerWindows windows;
+  private final TailMemory memory;
+  private final ControllerRequests controller;
+  private final Quarantines quarantines;
+  private final Map<GroupId, Replica> byGroup = new LinkedHashMap<>();
+  private final Map<GroupId, ReplicaRecord> unopened = new LinkedHashMap<>();
+  private final Deque<Replica> ready = new ArrayDeque<>();
+
+  public Replicas(
+      Services services, Calls calls, StoreReader store, StateMachine.Factory machines) {
+    this.services = services;
+    this.machines = machines;
+    NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
+    slots = new Slots(services.disk(), catalog);
+    windows = new PeerWindows(services);
+    memory = new TailMemory(services.disk(), services.env().heapBytes());
+    controller = new ControllerRequests(services, calls);
+    quarantines = new Quarantines(services, slots, controller, catalog);
+    for (ByteString bytes : Slots.withPrefix(catalog, ReplicaStorage.RECORD_PREFIX).values()) {
+      ReplicaRecord record = Stored.parse(ReplicaRecord.parser(), bytes);
+      unopened.put(GroupId.of(record.getGroup()), record);
+    }
+  }
+
+  public @Nullable Replica get(GroupId group) {
+    return byGroup.get(group);
+  }
+
+  public Collection<Replica> all() {
+    return byGroup.values();
+  }
+
+  public PeerWindows windows() {
+    return windows;
+  }
+
+  public Quarantines quarantines() {
+    return quarantines;
+  }
+
+  /**
+   * Opens what is on disk: the controller's replica, whose rows are the metadata, and then those
+   * that the metadata knows. The rest stay on disk untouched, since only a deletion that this node
+   * has seen may remove a copy.
+   */
+  public void open(StoreReader store) {
+    ReplicaRecord metadataRecord = unopened.remove(GroupId.CONTROLLER);
+    if (metadataRecord != null) {
+      open(metadataRecord, store);
+    }
+    for (PartitionRecord partition : services.metadata().partitions()) {
+      GroupId group = GroupId.of(partition.getGroup());
+      ReplicaRecord record = unopened.remove(group);
+      if (record != null) {
+        open(record, store).readMetadata();
+      } else {
+        follow(group, true);
+      }
+    }
+    if (!unopened.isEmpty()) {
+      LOG.warn("Keeping {} replicas of topics that the metadata does not list", unopened.size());
+    }
+  }
+
+  /** Makes this node's replica of the controller's group. */
+  public Replica createController(Membership founders) {
+    return create(GroupId.CONTROLLER, 0, founders);
+  }
+
+  /**
+   * Follows a change of the metadata.
+   *
+   * @param rolledBack the change came with {@code cluster recover}, so what is missing from the
+   *     metadata was forgotten rather than deleted
+   */
+  public void follow(ClusterMetadata.Delta delta, boolean rolledBack) {
+    for (GroupId group : delta.groups()) {
+      follow(group, rolledBack);
+    }
+    List<GroupId> gone =
+        delta.groups().stream().filter(group -> !services.metadata().exists(group)).toList();
+    if (!gone.isEmpty()) {
+      gone.forEach(services.directory()::remove);
+      services.timers().after(LATE_REPORT_MILLIS, () -> gone.forEach(services.directory()::remove));
+    }
+    if (delta.touchesEverything()) {
+      for (Replica replica : byGroup.values()) {
+        if (!replica.group().equals(GroupId.CONTROLLER)) {
+          replica.readMetadata();
+        }
+      }
+    }
+  }
+
+  /** Some node, perhaps this one, has come, gone or changed its condition. */
+  public void reconsider() {
+    byGroup.values().forEach(replica -> replica.raft().reconsider());
+  }
+
+  public void receive(PeerMessage.ForReplica message) {
+    Replica replica = byGroup.get(message.group());
+    if (replica != null && replica.raft().self().equals(message.to())) {
+      replica.raft().receive(message.from(), message.message());
+    }
+  }
+
+  /** Flushes replicas that have work, and says how many. */
+  public int flush(int alreadyThisTurn) {
+    int flushed = 0;
+    while (!ready.isEmpty() && alreadyThisTurn + flushed < FLUSHES_PER_TURN) {
+      ready.removeFirst().flush();
+      flushed++;
+    }
+    return flushed;
+  }
+
+  public boolean hasWork() {
+    return !ready.isEmpty();
+  }
+
+  Services services() {
+    return services;
+  }
+
+  Slots slots() {
+    return slots;
+  }
+
+  TailMemory memory() {
+    return memory;
+  }
+
+  ControllerRequests controller() {
+    return controller;
+  }
+
+  void enqueue(Replica replica) {
+    ready.add(replica);
+  }
+
+  private void follow(GroupId group, boolean keep) {
+    boolean exists = services.metadata().exists(group);
+    PartitionRecord record = services.metadata().partition(group);
+    Seat seat =
+        Stream.concat(record.getReplicasList().stream(), record.getLeavingList().stream())
+            .filter(candidate -> candidate.getBroker() == services.nodeId())
+            .findFirst()
+            .orElse(null);
+    Replica replica = byGroup.get(group);
+    if (replica != null && !exists) {
+      close(replica, !keep);
+      replica = null;
+    } else if (replica != null && !keep && !holds(replica, seat) && wasAssigned(replica, seat)) {
+      close(replica, true);
+      replica = null;
+    }
+    if (!exists && !keep) {
+      quarantines.removeAll(group);
+    }
+    if (replica == null && seat != null) {
+      var founders = Names.replicas(record.getFoundersList());
+      Quorum quorum =
+          record.getFoundedInSync() ? new Quorum.InSync(founders) : new Quorum.Majority(founders);
+      replica = create(group, seat.getSeat(), Membership.of(quorum));
+    }
+    if (replica != null) {
+      replica.readMetadata();
+    }
+  }
+
+  private static boolean holds(Replica replica, @Nullable Seat seat) {
+    return seat != null && seat.getSeat() == replica.raft().self().seat();
+  }
+
+  /** A copy that a rolled-back metadata never listed is kept, unless its seat is given anew. */
+  private boolean wasAssigned(Replica replica, @Nullable Seat seat) {
+    PartitionRecord before = replica.assignment();
+    return seat != null
+        || Names.brokers(before.getReplicasList()).contains(services.nodeId())
+        || Names.brokers(before.getLeavingList()).contains(services.nodeId());
+  }
+
+  private Replica open(ReplicaRecord record, StoreReader store) {
+    NavigableMap<String, ByteString> rows = store.rows(record.getSlot());
+    ByteString outline =
+        Objects.requireNonNull(rows.remove(ReplicaStorage.OUTLINE), "a log's outline");
+    return add(new Replica(this, record, LogOutline.decode(outline), rows, store, machines));
+  }
+
+  private Replica create(GroupId group, int seat, Membership founders) {
+    ReplicaRecord record =
+        ReplicaRecord.newBuilder()
+            .setGroup(group.toName())
+            .setSeat(seat)
+            .setSlot(slots.allocate())
+            .build();
+    LogOutline outline = LogOutline.of(LogBase.start(founders));
+    Replica replica = add(new Replica(this, record, outline, new TreeMap<>(), null, machines));
+    replica.storage().saveOutline(outline);
+    return replica;
+  }
+
+  private Replica add(Replica replica) {
+    byGroup.put(replica.group(), replica);
+    replica.needFlush();
+    return replica;
+  }
+
+  private void close(Replica replica, boolean delete) {
+    byGroup.remove(replica.group());
+    replica.close(
+        services.metadata().exists(replica.group())
+            ? Explanations.notLeader(services, replica.group())
+            : Refusals.of(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, "The topic was deleted."),
+        delete);
+  }
+}

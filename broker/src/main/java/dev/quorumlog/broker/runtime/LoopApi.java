@@ -1,0 +1,178 @@
+package dev.quorumlog.broker.runtime;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.api.Caller;
+import dev.quorumlog.broker.api.MemoryBudget;
+import dev.quorumlog.broker.call.BatchWrite;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.env.Clock;
+import dev.quorumlog.broker.node.Node;
+import dev.quorumlog.broker.plain.Brokers;
+import dev.quorumlog.broker.plain.OffsetLookup;
+import dev.quorumlog.broker.plain.PlainRead;
+import dev.quorumlog.broker.plain.PlainWrite;
+import dev.quorumlog.broker.plain.Routes;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.FetchResponse;
+import dev.quorumlog.v1.JoinGroupRequest;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.ProduceRequest;
+import dev.quorumlog.v1.ProduceResponse;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteResult;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
+
+/** The doors' view of a node that runs on its own loop. */
+final class LoopApi implements Api, Brokers {
+  /** How long a plain call waits for a leader. */
+  private static final int PATIENCE_MILLIS = 10_000;
+
+  private final int nodeId;
+  private final NodeLoop<Node> loop;
+  private final MemoryBudget memory;
+  private final Routes routes;
+  private final AtomicInteger unansweredWrites = new AtomicInteger();
+  private volatile boolean refusesWrites;
+
+  LoopApi(
+      int nodeId,
+      NodeLoop<Node> loop,
+      MemoryBudget memory,
+      Clock clock,
+      ScheduledExecutorService workers) {
+    this.nodeId = nodeId;
+    this.loop = loop;
+    this.memory = memory;
+    routes = new Routes(this, clock, workers, PATIENCE_MILLIS);
+  }
+
+  @Override
+  @SuppressWarnings("unchecked") // A request is replaced only by one of its own class.
+  public <Q extends Message, R extends Message> CompletableFuture<R> call(
+      Caller caller, Operation<Q, R> operation, Q request) {
+    if (request instanceof JoinGroupRequest join) {
+      return call(operation, (Q) join.toBuilder().setClientHost(caller.host()).build());
+    }
+    CompletableFuture<R> answer = call(operation, request);
+    return operation.equals(Operations.COMMIT_OFFSETS) ? counted(answer) : answer;
+  }
+
+  @Override
+  public <Q extends Message, R extends Message> CompletableFuture<R> call(
+      Operation<Q, R> operation, Q request) {
+    return submit((node, reply) -> node.call(operation, request, reply));
+  }
+
+  @Override
+  public <Q extends Message, R extends Message> CompletableFuture<R> callNode(
+      int target, Operation<Q, R> operation, Q request, long timeoutMillis) {
+    return target == nodeId
+        ? call(operation, request)
+        : submit((node, reply) -> node.callNode(target, operation, request, timeoutMillis, reply));
+  }
+
+  @Override
+  public CompletableFuture<List<WriteResult>> append(
+      Caller caller, List<BatchWrite> writes, Acks acks, int timeoutMillis) {
+    return counted(submit((node, reply) -> node.append(writes, acks, timeoutMillis, reply::done)));
+  }
+
+  @Override
+  public CompletableFuture<Broker> findCoordinator(Caller caller, String group) {
+    return submit((node, reply) -> node.findCoordinator(group, reply));
+  }
+
+  @Override
+  public CompletableFuture<ProduceResponse> produce(Caller caller, ProduceRequest request) {
+    if (refusesWrites) {
+      return CompletableFuture.failedFuture(new RefusedException(stopping()));
+    }
+    return counted(PlainWrite.start(routes, memory, request));
+  }
+
+  @Override
+  public CompletableFuture<FetchResponse> fetch(Caller caller, FetchRequest request) {
+    return PlainRead.start(routes, request);
+  }
+
+  @Override
+  public CompletableFuture<ListOffsetsResponse> listOffsets(
+      Caller caller, ListOffsetsRequest request) {
+    return OffsetLookup.start(routes, request);
+  }
+
+  @Override
+  public MemoryBudget memory() {
+    return memory;
+  }
+
+  /** Takes no more writes to pass on, since this node may be gone before their answers come. */
+  void stopForwarding() {
+    refusesWrites = true;
+  }
+
+  /** Whether to exit now would leave a client unsure of a write. */
+  boolean hasUnansweredWrites() {
+    return unansweredWrites.get() > 0;
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The caller gets the outcome from `write`.
+  private <T> CompletableFuture<T> counted(CompletableFuture<T> write) {
+    unansweredWrites.incrementAndGet();
+    write.whenComplete((result, failure) -> unansweredWrites.decrementAndGet());
+    return write;
+  }
+
+  private <R> CompletableFuture<R> submit(BiConsumer<Node, Reply<R>> call) {
+    Pending<R> pending = new Pending<>();
+    boolean queued =
+        loop.call(
+            node -> {
+              try {
+                call.accept(node, pending);
+              } catch (RefusedException e) {
+                pending.refuse(e.refusal());
+              }
+            });
+    if (!queued) {
+      pending.refuse(loop.isHalted() ? stopping() : overloaded());
+    }
+    return pending;
+  }
+
+  private Refusal stopping() {
+    return Refusals.of(
+        ErrorCode.BROKER_NOT_AVAILABLE, "Broker " + nodeId + " is stopping. Ask another.");
+  }
+
+  private Refusal overloaded() {
+    return Refusals.of(
+        ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+        "Broker %d has %d calls waiting. Try again.".formatted(nodeId, NodeLoop.MAX_CALLS));
+  }
+
+  private static final class Pending<R> extends CompletableFuture<R> implements Reply<R> {
+    @Override
+    public void done(R result) {
+      complete(result);
+    }
+
+    @Override
+    public void refuse(Refusal refusal) {
+      completeExceptionally(new RefusedException(refusal));
+    }
+  }
+}

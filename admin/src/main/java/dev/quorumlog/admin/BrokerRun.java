@@ -1,5 +1,7 @@
 package dev.quorumlog.admin;
 
+import dev.quorumlog.broker.runtime.BrokerProcess;
+import dev.quorumlog.broker.runtime.StartupException;
 import dev.quorumlog.broker.settings.InvalidSettingException;
 import dev.quorumlog.broker.settings.NodeSettings;
 import java.nio.file.Path;
@@ -54,15 +56,11 @@ final class BrokerRun implements Callable<Integer> {
         terminal.print("Voters: " + settings.voters());
         return 0;
       }
-      return (Integer)
-          Class.forName("dev.quorumlog.broker.runtime.BrokerProcess")
-              .getMethod("run", NodeSettings.class)
-              .invoke(null, settings);
+      return BrokerProcess.run(settings);
     } catch (InvalidSettingException e) {
       throw new CommandFailedException("INVALID_CONFIG: " + e.getMessage());
-    } catch (ReflectiveOperationException e) {
-      throw new CommandFailedException(
-          String.valueOf(Problems.describe(e.getCause() == null ? e : e.getCause())));
+    } catch (StartupException e) {
+      throw new CommandFailedException(String.valueOf(e.getMessage()));
     }
   }
 }

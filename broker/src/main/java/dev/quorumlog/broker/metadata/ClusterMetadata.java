@@ -181,7 +181,7 @@ public final class ClusterMetadata {
     PartitionRecord record = partition(group);
     Topic topic = topic(group.topic());
     int replicas = record.getReplicasCount();
-    int minCopies = topic == null ? replicas : topic.minCopies(replicas);
+    int minCopies = topic == null ? 1 : topic.minCopies(replicas);
     return new Target(
         record.getReplicasList().stream()
             .map(this::replicaIn)

@@ -333,7 +333,9 @@ public final class Leader implements Role {
       follower.review(now, target.lagMillis());
       quiet &= !follower.isLive() || follower.matchIndex() == log.lastIndex();
     }
-    if (!quorum().isElectedBy(replica -> isReachable(replica, now))) {
+    // A leader that is itself the one in trouble must not drop the others from the in-sync set.
+    boolean failing = host.bootOf(raft.self()) == 0;
+    if (failing || !quorum().isElectedBy(replica -> isReachable(replica, now))) {
       raft.become(new Follower(raft));
       return;
     }

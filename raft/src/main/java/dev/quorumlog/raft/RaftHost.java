@@ -22,7 +22,10 @@ public interface RaftHost {
   /** A random number from 0 to {@code bound - 1}. */
   int random(int bound);
 
-  /** Names the running process that holds another replica; 0 if none is known to be alive. */
+  /**
+   * Names the running process that holds a replica; 0 if none is known to be alive. A node whose
+   * disk is stuck counts as dead, also to itself.
+   */
   long bootOf(ReplicaId replica);
 
   /** False while the node is shutting down. */

@@ -1,0 +1,148 @@
+package dev.quorumlog.broker.sim;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Raft;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.records.Batches;
+import dev.quorumlog.records.LogRecord;
+import dev.quorumlog.v1.LossReport;
+import dev.quorumlog.v1.LostRange;
+import dev.quorumlog.v1.PlainRecord;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Compares what a quiet partition serves and stores, and its loss report, with its history. */
+final class Audit {
+  private final SimCluster cluster;
+  private final SimPartition partition;
+  private final SimTopic topic;
+  private final GroupHistory history;
+
+  Audit(SimCluster cluster, SimPartition partition) {
+    this.cluster = cluster;
+    this.partition = partition;
+    topic = partition.topic();
+    history = cluster.invariants.history(partition.group());
+  }
+
+  void run() {
+    Raft leader = cluster.node(partition.leader()).replica(history.group).raft();
+    Ledger ledger = history.ledger(leader.generation());
+    int broker = leader.self().broker();
+    long start = partition.startOffset(broker);
+    checkRecords(broker, ledger, start, partition.read(broker, start));
+    for (ReplicaId voter : leader.membership().quorum().voters()) {
+      checkRecords(voter.broker(), ledger, start, stored(cluster.node(voter.broker()), start));
+    }
+    checkLosses(ledger);
+  }
+
+  private List<LogRecord> stored(SimNode node, long start) {
+    long slot = node.replica(history.group).slot();
+    return node.disk().store.entries(slot, 1, Long.MAX_VALUE, Integer.MAX_VALUE).stream()
+        .filter(entry -> entry.kind() == Entry.Kind.RECORDS)
+        .flatMap(entry -> Batches.records(entry.payload()).stream())
+        .filter(record -> record.offset() >= start)
+        .toList();
+  }
+
+  private void checkRecords(int broker, Ledger ledger, long start, List<LogRecord> records) {
+    if (start > topic.highestStart(partition.number())) {
+      throw new Violation(
+          "records go only when they are deleted", partition + " starts at " + start);
+    }
+    Map<Long, LogRecord> expected = new TreeMap<>();
+    Map<ByteString, LogRecord> lastOfKey = new HashMap<>();
+    for (Written entry : ledger.batches().values()) {
+      if (entry.endOffset() > start) {
+        for (LogRecord record : Batches.records(entry.entry.payload())) {
+          expected.put(record.offset(), record);
+          lastOfKey.put(record.key(), record);
+        }
+      }
+    }
+    Map<ByteString, LogRecord> lastServed = new HashMap<>();
+    for (LogRecord served : records) {
+      if (!served.equals(expected.remove(served.offset()))) {
+        throw new Violation(
+            "readers see what was written", "n" + broker + " of " + partition + " has " + served);
+      }
+      lastServed.put(served.key(), served);
+    }
+    for (LogRecord missing : expected.values()) {
+      boolean superseded = lastOfKey.get(missing.key()) != missing;
+      boolean keyIsGone = missing.value() == null && !lastServed.containsKey(missing.key());
+      if (missing.offset() >= start && !(topic.compacted && (superseded || keyIsGone))) {
+        throw new Violation(
+            topic.compacted
+                ? "the last value of each key survives compaction"
+                : "every committed record is on every replica",
+            "n" + broker + " of " + partition + " lacks offset " + missing.offset());
+      }
+    }
+  }
+
+  private void checkLosses(Ledger ledger) {
+    if (!history.wasOverridden()) {
+      return;
+    }
+    Set<String> exported = new HashSet<>();
+    List<LossReport> reports = partition.losses();
+    for (LossReport report : reports) {
+      for (LostRange range : report.getRangesList()) {
+        if (range.hasBrokerId() && cluster.node(range.getBrokerId()).isReady()) {
+          for (PlainRecord record : export(range)) {
+            exported.add(record.getOffset() + " " + record.getValue().toStringUtf8());
+          }
+        }
+      }
+    }
+    for (SimBatch batch : cluster.batches()) {
+      for (Written entry : batch.entries) {
+        if (entry.history == history && entry.acknowledged && !ledger.holds(entry)) {
+          checkReported(entry, reports, exported);
+        }
+      }
+    }
+  }
+
+  /** A quarantine goes with its disk. */
+  private List<PlainRecord> export(LostRange range) {
+    try {
+      return partition.export(range);
+    } catch (RefusedException e) {
+      if (cluster.hasWipedDisk()) {
+        return List.of();
+      }
+      throw e;
+    }
+  }
+
+  private void checkReported(Written lost, List<LossReport> reports, Set<String> exported) {
+    boolean returned = cluster.nodes().stream().anyMatch(node -> lost.wasGivenUpBy(node.disk()));
+    if (!returned || lost.firstOffset() < topic.highestStart(partition.number())) {
+      return;
+    }
+    boolean listed =
+        reports.stream()
+            .flatMap(report -> report.getRangesList().stream())
+            .anyMatch(
+                range ->
+                    range.getFirstOffset() <= lost.firstOffset()
+                        && lost.firstOffset() <= range.getLastOffset());
+    String first = Batches.records(lost.entry.payload()).get(0).value().toStringUtf8();
+    if (!listed || !(topic.compacted || exported.contains(lost.firstOffset() + " " + first))) {
+      throw new Violation(
+          "the loss report holds every lost acknowledged record whose disk returned",
+          lost
+              + (listed ? " cannot be exported from " : " is not in ")
+              + reports.stream().map(Trace::text).toList());
+    }
+  }
+}

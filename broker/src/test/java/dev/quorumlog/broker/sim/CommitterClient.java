@@ -1,0 +1,145 @@
+package dev.quorumlog.broker.sim;
+
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicPartition;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/**
+ * Commits a reader's position for one group, and fetches it back from any broker. Each commit
+ * carries a serial number, so that a fetch shows which one it returns.
+ */
+final class CommitterClient extends Client {
+  private final String group;
+  private final SimTopic topic;
+  private final int partition;
+  private final ReaderClient reader;
+  private final int pauseMillis;
+
+  /** The last record read at each commit, by serial number. */
+  private final List<Written> commits = new ArrayList<>();
+
+  /** Commits with no answer. Any of them may yet arrive, however late. */
+  private final Set<Integer> uncertain = new TreeSet<>();
+
+  private int current = -1;
+
+  CommitterClient(
+      SimCluster cluster, Dice dice, String group, SimPartition of, ReaderClient reader) {
+    super(cluster, dice, group);
+    this.group = group;
+    this.topic = of.topic();
+    this.partition = of.number();
+    this.reader = reader;
+    pauseMillis = dice.spread(100, 1500);
+  }
+
+  @Override
+  void start() {
+    later(dice.between(1, 2 * pauseMillis), dice.percent(50) ? this::commit : this::fetch);
+  }
+
+  /** Whether, with all faults over, the committed offset is right and skips no record. */
+  boolean isSettled() {
+    if (topic.mayBeDeleted) {
+      return true;
+    }
+    CommittedOffset fetched = cluster.call(Operations.FETCH_OFFSETS, fetchRequest()).getOffsets(0);
+    Written read = check(fetched);
+    Ledger ledger = cluster.invariants.history(topic.group(partition)).latest();
+    while (read != null && !ledger.holds(read)) {
+      read = read.previous;
+    }
+    return cluster.mayBeRecovered() || fetched.getOffset() <= (read == null ? 0 : read.endOffset());
+  }
+
+  private void commit() {
+    Written read = reader.lastRead();
+    if (read == null) {
+      start();
+      return;
+    }
+    int serial = commits.size();
+    commits.add(read);
+    uncertain.add(serial);
+    CommittedOffset.Builder offset =
+        CommittedOffset.newBuilder()
+            .setTopic(topic.name)
+            .setPartition(partition)
+            .setOffset(read.endOffset())
+            .setLeaderEpoch((int) read.term())
+            .setMetadata(Integer.toString(serial));
+    connection.call(
+        anyBroker(),
+        Operations.COMMIT_OFFSETS,
+        CommitOffsetsRequest.newBuilder().setGroup(group).addOffsets(offset).build(),
+        Reply.of(
+            response -> committed(serial, response.getResults(0)),
+            refusal -> committed(serial, refusal)));
+  }
+
+  private void committed(int serial, Refusal result) {
+    if (result.getCode() == ErrorCode.NONE) {
+      current = serial;
+    }
+    if (!result.getMayHaveBeenWritten()) {
+      uncertain.remove(serial);
+    }
+    start();
+  }
+
+  private void fetch() {
+    connection.call(
+        anyBroker(),
+        Operations.FETCH_OFFSETS,
+        fetchRequest(),
+        Reply.of(
+            response -> {
+              check(response.getOffsets(0));
+              start();
+            },
+            refusal -> start()));
+  }
+
+  private FetchOffsetsRequest fetchRequest() {
+    return FetchOffsetsRequest.newBuilder()
+        .setGroup(group)
+        .addPartitions(TopicPartition.newBuilder().setTopic(topic.name).setPartition(partition))
+        .build();
+  }
+
+  /** Returns the last record that was read when the fetched offset was committed. */
+  private Written check(CommittedOffset fetched) {
+    if (topic.mayBeDeleted || cluster.mayBeRecovered()) {
+      return null;
+    }
+    int serial = fetched.getOffset() < 0 ? -1 : Integer.parseInt(fetched.getMetadata());
+    if (serial != current && !uncertain.remove(serial)) {
+      throw new Violation(
+          "a committed offset is never stale",
+          "%s got commit %d, not %d or one of %s".formatted(group, serial, current, uncertain));
+    }
+    current = serial;
+    Written read = serial < 0 ? null : commits.get(serial);
+    boolean cut =
+        read != null && read.history.wasOverridden() && fetched.getOffset() < read.endOffset();
+    if (read != null && fetched.getOffset() != read.endOffset() && !cut) {
+      throw new Violation(
+          "a committed offset moves only to a cut", Trace.text(fetched) + " was " + read);
+    }
+    return read;
+  }
+
+  @Override
+  public String toString() {
+    return group + " on " + topic + "/" + partition;
+  }
+}

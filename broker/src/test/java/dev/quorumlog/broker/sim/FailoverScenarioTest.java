@@ -1,0 +1,135 @@
+package dev.quorumlog.broker.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.quorumlog.v1.Acks;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Who leads after faults of the network, a disk or a clock. Times are simulated. */
+@ExtendWith(SilentNodes.class)
+class FailoverScenarioTest {
+  private static final int DAY_MILLIS = 86_400_000;
+
+  private final SimCluster cluster = SimCluster.start(Shape.of(3, 1));
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aKilledLeaderIsReplacedWithinASecond(int minimum) {
+    SimPartition log = create(minimum);
+
+    cluster.kill(1);
+
+    assertThat(millisUntilAWriteElsewhere(log)).isLessThan(1000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aPausedLeaderIsReplacedWithinTwoAndAHalfSeconds(int minimum) {
+    SimPartition log = create(minimum);
+
+    cluster.setPaused(1, true);
+
+    assertThat(millisUntilAWriteElsewhere(log)).isLessThan(2500);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aLeaderWhoseSyncHangsIsReplacedWithinFiveSeconds(int minimum) {
+    SimPartition log = create(minimum);
+    cluster.stallDisk(1, 60_000);
+    log.writeWithoutWaiting(1);
+
+    assertThat(millisUntilAWriteElsewhere(log)).isLessThan(5000);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aHiccupOfTheDiskOrAStepOfTheClockCausesNoElection(int minimum) {
+    SimPartition log = create(minimum);
+    log.set("retention.ms", DAY_MILLIS / 2);
+    log.write(Acks.ACKS_ALL, 1);
+    int elections = log.elections();
+
+    cluster.stallDisk(1, 300);
+    log.write(Acks.ACKS_ALL, 1);
+    for (int skew : List.of(DAY_MILLIS, -DAY_MILLIS)) {
+      cluster.node(1).setWallSkew(skew);
+      cluster.runFor(40_000);
+    }
+
+    assertThat(log.elections()).isEqualTo(elections);
+    assertThat(log.read(1, 0)).hasSize(2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "1,true,true",
+    "1,true,false",
+    "1,false,true",
+    "2,true,true",
+    "2,true,false",
+    "2,false,true"
+  })
+  void oneBadLinkLeavesOneStableLeader(int minimum, boolean outward, boolean inward) {
+    SimPartition log = create(minimum);
+    if (outward) {
+      cluster.cut(1, 2);
+    }
+    if (inward) {
+      cluster.cut(2, 1);
+    }
+    cluster.runFor(10_000);
+    int elections = log.elections();
+
+    for (int i = 0; i < 30; i++) {
+      assertThat(log.write(Acks.ACKS_ALL, 1)).isEqualTo(i);
+      cluster.runFor(2000);
+    }
+
+    assertThat(log.elections()).isEqualTo(elections);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aStoppingLeaderHandsOverBeforeItExits(int minimum) {
+    SimPartition log = create(minimum);
+
+    cluster.stop(1);
+    cluster.time.runUntil(() -> !cluster.node(1).isRunning(), 5000);
+
+    assertThat(cluster.node(1).isRunning()).isFalse();
+    assertThat(log.hasLeader()).isTrue();
+  }
+
+  @Test
+  void anIdleClusterSendsNoRaftMessage() {
+    create(2).write(Acks.ACKS_ALL, 1);
+    cluster.runFor(5000);
+    long sent = cluster.replicaMessages();
+
+    cluster.runFor(120_000);
+
+    assertThat(cluster.replicaMessages()).isEqualTo(sent);
+  }
+
+  private SimPartition create(int minimum) {
+    SimPartition log =
+        cluster.createTopic("t", List.of(1, 2, 3), Map.of("min.insync.replicas", "" + minimum));
+    cluster.runFor(2000);
+    assertThat(log.leader()).isEqualTo(1);
+    return log;
+  }
+
+  private long millisUntilAWriteElsewhere(SimPartition log) {
+    long start = cluster.nowMillis();
+    cluster.await("another broker leads", () -> log.leader() != 1);
+    log.write(Acks.ACKS_ALL, 1);
+    return cluster.nowMillis() - start;
+  }
+}

@@ -1,0 +1,65 @@
+package dev.quorumlog.broker.sim;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** A mistake that the simulator must catch, as a substitution in a copy of the source. */
+enum PlantedBug {
+  UNSYNCED_COPY(
+      "counting an unsynced copy",
+      "Follower",
+      "answerOnceOnDisk(from, new Accepted(",
+      "host.send(from, new Accepted("),
+  OLD_TERM_BY_COUNT(
+      "committing an older term's entry by count",
+      "Leader",
+      "index > raft.commitIndex() && index >= firstIndex",
+      "index > raft.commitIndex()"),
+  EARLY_SHRINK(
+      "shrinking the in-sync set before the controller agrees",
+      "InSyncSet",
+      ".addAll(accepted)",
+      ""),
+  GROW_WHILE_BEHIND(
+      "growing the in-sync set with a replica that is behind",
+      "InSyncSet",
+      "follower.matchIndex() >= Math.max(raft.commitIndex(), leader.firstIndex())",
+      "true"),
+  WIPED_REPLICA_VOTES("a wiped replica that votes", "Candidate", "granted.add(from);", ""),
+  LATE_COMPLETION(
+      "a late disk completion applied after a truncation",
+      "RaftLog",
+      "sync.index = Math.min(sync.index, index);",
+      "");
+
+  private final String description;
+  private final String className;
+  private final String right;
+  private final String wrong;
+
+  PlantedBug(String description, String className, String right, String wrong) {
+    this.description = description;
+    this.className = className;
+    this.right = right;
+    this.wrong = wrong;
+  }
+
+  String description() {
+    return description;
+  }
+
+  Path file(Path root) {
+    return root.resolve("raft/src/main/java/dev/quorumlog/raft/" + className + ".java");
+  }
+
+  /** The file's text with the bug in it. */
+  String plantIn(Path root) throws IOException {
+    String source = Files.readString(file(root));
+    int at = source.indexOf(right);
+    if (at < 0 || at != source.lastIndexOf(right)) {
+      throw new IllegalStateException(this + " needs `" + right + "` once in " + file(root));
+    }
+    return source.replace(right, wrong);
+  }
+}

@@ -1,0 +1,131 @@
+package dev.quorumlog.broker.sim;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReadResult;
+
+/** Reads one partition from any broker, and checks that it gets exactly the committed records. */
+final class ReaderClient extends Client {
+  private final SimTopic topic;
+  private final int partition;
+  private final GroupHistory history;
+  private final int pauseMillis;
+  private SimNode source;
+  private long offset;
+  private Written lastRead;
+
+  ReaderClient(SimCluster cluster, Dice dice, SimTopic topic, int partition) {
+    super(cluster, dice, "reader");
+    this.topic = topic;
+    this.partition = partition;
+    history = cluster.invariants.history(topic.group(partition));
+    pauseMillis = dice.spread(50, 3000);
+  }
+
+  @Override
+  void start() {
+    source = guessLeader(history.group);
+    fetch();
+  }
+
+  /** The entry of the last batch read, if any. */
+  Written lastRead() {
+    return lastRead;
+  }
+
+  private void fetch() {
+    PartitionRead.Builder read =
+        PartitionRead.newBuilder()
+            .setTopicId(topic.id)
+            .setPartition(partition)
+            .setOffset(offset)
+            .setMaxBytes(dice.oneOf(0, 0, 300));
+    if (lastRead != null) {
+      read.setLastEpoch((int) lastRead.term());
+    }
+    connection.call(
+        source,
+        Operations.FETCH_BATCHES,
+        ReadRequest.newBuilder().addReads(read).setMaxWaitMs(dice.oneOf(0, 900, 900)).build(),
+        Reply.of(response -> received(response.getResults(0)), refusal -> moveOn()));
+  }
+
+  private void received(ReadResult result) {
+    if (result.hasRefusal()) {
+      refused(result);
+      return;
+    }
+    result.getBatchesList().forEach(this::check);
+    if (dice.percent(3)) {
+      seek(0);
+    }
+    if (dice.percent(10)) {
+      source = anyBroker();
+    }
+    later(dice.between(1, 2 * pauseMillis), this::fetch);
+  }
+
+  private void check(ByteString bytes) {
+    BatchHeader header = BatchHeader.of(bytes);
+    Written entry = history.findBatch(header.baseOffset(), header.leaderEpoch());
+    if (entry == null || !entry.committed) {
+      throw new Violation(
+          "readers see only committed records", source + " served " + header + " of " + entry);
+    }
+    if (!topic.compacted && !bytes.equals(entry.entry.payload())) {
+      throw new Violation("readers see what was written", source + " changed " + entry);
+    }
+    boolean skips = header.baseOffset() > offset && !topic.compacted;
+    if (skips || header.lastOffset() < offset) {
+      throw new Violation(
+          "a read starts at its offset", source + " served " + entry + " for offset " + offset);
+    }
+    if (lastRead != null && !entry.follows(lastRead)) {
+      throw new Violation(
+          "a reader is told of an override", source + " served " + entry + " after " + lastRead);
+    }
+    lastRead = entry;
+    offset = header.lastOffset() + 1;
+  }
+
+  private void refused(ReadResult result) {
+    boolean overridden = history.wasOverridden();
+    switch (result.getRefusal().getCode()) {
+      case LOG_TRUNCATED -> {
+        require(overridden, result);
+        seek(result.getTruncatedAt());
+      }
+      case OFFSET_OUT_OF_RANGE -> {
+        boolean deleted =
+            offset < result.getStartOffset()
+                && result.getStartOffset() <= topic.highestStart(partition);
+        require(deleted || overridden, result);
+        seek(result.getStartOffset());
+      }
+      default -> {}
+    }
+    moveOn();
+  }
+
+  private void require(boolean justified, ReadResult result) {
+    if (!justified) {
+      throw new Violation(
+          "a valid offset is never out of range",
+          "%s refused offset %d of %s: %s"
+              .formatted(source, offset, history.group, Trace.text(result)));
+    }
+  }
+
+  private void seek(long to) {
+    offset = to;
+    lastRead = null;
+  }
+
+  private void moveOn() {
+    later(dice.between(100, 1000), this::start);
+  }
+}

@@ -1,0 +1,172 @@
+package dev.quorumlog.broker.sim;
+
+import dev.quorumlog.broker.env.Disk;
+import dev.quorumlog.store.Change;
+import dev.quorumlog.store.Identity;
+import dev.quorumlog.store.LogStore;
+import dev.quorumlog.store.MemoryLogStore;
+import dev.quorumlog.store.StoreReader;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/**
+ * One volume. Its store holds exactly what would survive a power loss; writes wait in a queue until
+ * their sync ends. A sync is reported a little later still, so reads may see writes that the node
+ * has not yet heard of.
+ */
+final class SimDisk {
+  private record Write(long sequence, List<Change> changes) {}
+
+  static final long TOTAL_BYTES = 1L << 40;
+
+  /** Unique in the run, and below 64, so that a set of disks fits in a long. */
+  final int number;
+
+  final LogStore store;
+
+  private final SimCluster cluster;
+  private final SimNode owner;
+  private final Dice dice;
+  private final Deque<Write> waiting = new ArrayDeque<>();
+  private boolean busy;
+  private int syncing;
+  private int mounts;
+  private long stalledUntilMicros;
+  private long writeCount;
+  private boolean full;
+
+  SimDisk(SimCluster cluster, SimNode owner, int number, Dice dice) {
+    this.cluster = cluster;
+    this.owner = owner;
+    this.number = number;
+    this.dice = dice;
+    store = new MemoryLogStore(new Identity("", owner.id, (dice.anyLong() >>> 1) | 1));
+  }
+
+  long incarnation() {
+    return store.identity().incarnation();
+  }
+
+  long writeCount() {
+    return writeCount;
+  }
+
+  /** No sync ends for this long. Zero ends a stall. */
+  void stall(long millis) {
+    stalledUntilMicros = cluster.time.nowMicros() + millis * 1000;
+  }
+
+  void setFull(boolean isFull) {
+    full = isFull;
+  }
+
+  /** The process is gone. Of the writes that it had handed to the kernel, any prefix may remain. */
+  void crash(boolean powerLoss) {
+    mounts++;
+    persist(powerLoss ? dice.between(0, syncing) : syncing);
+    waiting.clear();
+    busy = false;
+    syncing = 0;
+    stalledUntilMicros = 0;
+  }
+
+  /** The disk as one process sees it. */
+  Disk open() {
+    int mount = ++mounts;
+    return new Disk() {
+      @Override
+      public void write(long sequence, List<Change> changes) {
+        writeCount++;
+        waiting.add(new Write(sequence, List.copyOf(changes)));
+        cluster.invariants.writeQueued(changes);
+        if (!busy) {
+          startSync(mount);
+        }
+      }
+
+      @Override
+      public <T> void read(Function<StoreReader, T> read, Consumer<T> then) {
+        after(
+            mount,
+            latencyMicros() / 2,
+            () -> {
+              T result = read.apply(store);
+              after(mount, latencyMicros() / 4, () -> owner.input(node -> then.accept(result)));
+            });
+      }
+
+      @Override
+      public void joinCluster(String clusterId) {
+        store.joinCluster(clusterId);
+      }
+
+      @Override
+      public long freeBytes() {
+        return full ? 1 << 20 : TOTAL_BYTES / 2;
+      }
+
+      @Override
+      public long totalBytes() {
+        return TOTAL_BYTES;
+      }
+    };
+  }
+
+  private void startSync(int mount) {
+    busy = true;
+    syncing = dice.percent(70) ? waiting.size() : dice.between(1, waiting.size());
+    after(mount, latencyMicros(), () -> finishSync(mount));
+  }
+
+  private void finishSync(int mount) {
+    long leftMicros = stalledUntilMicros - cluster.time.nowMicros();
+    if (leftMicros > 0) {
+      after(mount, Math.min(leftMicros, 100_000), () -> finishSync(mount));
+      return;
+    }
+    long sequence = persist(syncing);
+    after(
+        mount,
+        latencyMicros() / 8,
+        () -> {
+          cluster.trace.detail(() -> owner + " synced " + sequence);
+          owner.input(node -> node.synced(sequence));
+          busy = false;
+          if (!waiting.isEmpty()) {
+            startSync(mount);
+          }
+        });
+    syncing = 0;
+  }
+
+  private long persist(int count) {
+    long sequence = 0;
+    for (int i = 0; i < count; i++) {
+      Write write = waiting.remove();
+      store.write(write.changes);
+      cluster.invariants.writeStored(this, write.changes);
+      sequence = write.sequence;
+    }
+    return sequence;
+  }
+
+  private int latencyMicros() {
+    int usual = cluster.shape.syncMicros();
+    return dice.percent(3) && cluster.isRough()
+        ? dice.between(usual, 8 * usual)
+        : dice.between(usual / 2, usual);
+  }
+
+  private void after(int mount, long micros, Runnable action) {
+    cluster.time.afterMicros(
+        micros,
+        () -> {
+          if (mount == mounts) {
+            action.run();
+          }
+        });
+  }
+}

@@ -1,0 +1,75 @@
+package dev.quorumlog.broker.sim;
+
+import java.io.PrintStream;
+import java.util.Arrays;
+import java.util.Set;
+
+/** One run: a seed picks a cluster, a workload and faults, and the result is audited. */
+final class Simulation {
+  private final Dice dice;
+  private final Set<Hazard> hazards;
+  private final SimCluster cluster;
+
+  /** Hazards in {@code without} are left out, which helps to narrow a failure down. */
+  Simulation(long seed, Set<Hazard> without, Trace.Detail detail, PrintStream out) {
+    dice = new Dice(seed);
+    hazards = Hazard.random(dice);
+    hazards.removeAll(without);
+    cluster = new SimCluster(Shape.random(dice), dice.fork(), detail, out);
+  }
+
+  static Simulation of(long seed) {
+    return new Simulation(seed, Set.of(), Trace.Detail.NOTHING, System.out);
+  }
+
+  /** Runs to the end, or throws the first {@link Violation}. */
+  Simulation run() {
+    try {
+      play();
+      return this;
+    } catch (RuntimeException e) {
+      throw new Violation("nothing throws", e + " at " + place(e), e);
+    }
+  }
+
+  SimCluster cluster() {
+    return cluster;
+  }
+
+  Set<Hazard> hazards() {
+    return hazards;
+  }
+
+  private void play() {
+    cluster.trace.story(() -> cluster.shape + " " + hazards);
+    Operator operator = new Operator(cluster, dice.fork(), hazards);
+    Nemesis nemesis = new Nemesis(cluster, dice.fork(), hazards);
+    cluster.setRough(true);
+    for (SimNode node : cluster.nodes()) {
+      cluster.time.afterMillis(dice.spread(1, 300), () -> cluster.start(node.id));
+    }
+    if (dice.percent(85)) {
+      cluster.runFor(300);
+      cluster.awaitReady();
+    }
+    operator.start();
+    nemesis.start();
+    cluster.runFor(dice.between(5_000, 25_000));
+
+    cluster.trace.story(() -> "the faults end");
+    operator.stopAll();
+    nemesis.mendAll();
+    cluster.setRough(false);
+    for (SimPartition partition : new Recovery(cluster, operator).await()) {
+      new Audit(cluster, partition).run();
+    }
+  }
+
+  private static String place(RuntimeException e) {
+    return Arrays.stream(e.getStackTrace())
+        .filter(frame -> frame.getClassName().startsWith("dev.quorumlog"))
+        .findFirst()
+        .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
+        .orElse("an unknown place");
+  }
+}

@@ -1,0 +1,96 @@
+package dev.quorumlog.broker.sim;
+
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Membership;
+
+/**
+ * An entry that some leader has made. An index and a term name one entry and all that precede it,
+ * so the entries of a group form a tree, and any log is a path from its root.
+ */
+final class Written {
+  final GroupHistory history;
+  final Entry entry;
+
+  /** Null for the first entry of a log. */
+  Written previous;
+
+  /** Null unless the entry holds records. */
+  SimBatch batch;
+
+  boolean committed;
+
+  /** With acks=all. */
+  boolean acknowledged;
+
+  /** One bit for each disk that has synced it. */
+  private long disks;
+
+  Written(GroupHistory history, Entry entry) {
+    this.history = history;
+    this.entry = entry;
+  }
+
+  long index() {
+    return entry.index();
+  }
+
+  long term() {
+    return entry.term();
+  }
+
+  long endOffset() {
+    return entry.position().endOffset();
+  }
+
+  long firstOffset() {
+    return batch == null ? endOffset() : endOffset() - batch.header.recordCount();
+  }
+
+  void storedOn(SimDisk disk) {
+    disks |= 1L << disk.number;
+  }
+
+  /** A snapshot through this entry stands for it and for all before it. */
+  void snapshotOn(SimDisk disk) {
+    for (Written at = this; at != null && !at.isOn(disk); at = at.previous) {
+      at.storedOn(disk);
+    }
+  }
+
+  boolean isOn(SimDisk disk) {
+    return disk != null && (disks & 1L << disk.number) != 0;
+  }
+
+  /** Whether a disk held it, and has not dropped it for any reason but an override. */
+  boolean wasGivenUpBy(SimDisk disk) {
+    return isOn(disk);
+  }
+
+  boolean follows(Written ancestor) {
+    Written at = this;
+    while (at != null && at.index() > ancestor.index()) {
+      at = at.previous;
+    }
+    return at == ancestor;
+  }
+
+  /** The membership in force at this entry. Every log begins with one. */
+  Membership membership() {
+    for (Written at = this; at != null; at = at.previous) {
+      if (at.entry.kind() == Entry.Kind.MEMBERSHIP) {
+        return Membership.decode(at.entry.payload());
+      }
+    }
+    throw new Violation("a log begins with its membership", toString());
+  }
+
+  int copies() {
+    return Long.bitCount(disks);
+  }
+
+  @Override
+  public String toString() {
+    return "%s entry %d@%d (%s, ends at offset %d)"
+        .formatted(history.group, index(), term(), entry.kind(), endOffset());
+  }
+}

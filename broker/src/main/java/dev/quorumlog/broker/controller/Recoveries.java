@@ -357,6 +357,8 @@ public final class Recoveries {
                   record.toBuilder()
                       .setGeneration(generation)
                       .setChosen(survey.best().getReplica())
+                      .setChosenTerms(survey.best().getTerms())
+                      .setChosenLastIndex(survey.best().getLastIndex())
                       .build()));
           rows.add(
               MetadataRows.of(

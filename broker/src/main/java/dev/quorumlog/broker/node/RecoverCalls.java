@@ -82,7 +82,8 @@ final class RecoverCalls {
                 .setMembership(raft.membership().encode())
                 .setHasLeader(raft.leader() != null)
                 .setFenced(raft.isFenced())
-                .setGeneration(raft.generation()));
+                .setGeneration(raft.generation())
+                .setTerms(raft.log().terms().encode()));
       }
     }
     services.disk().afterSync(() -> reply.done(response.build()));

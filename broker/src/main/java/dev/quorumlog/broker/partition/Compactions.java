@@ -64,7 +64,7 @@ final class Compactions {
     }
 
     private void apply(List<Change> changes) {
-      if (replica.history() != history) {
+      if (partition.isClosed() || replica.history() != history) {
         restart(0);
       } else if (partition.isSendingSnapshot()) {
         // The follower could get a key's old value and then miss the tombstone that follows it.

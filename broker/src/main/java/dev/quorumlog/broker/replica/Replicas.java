@@ -14,6 +14,8 @@ import dev.quorumlog.internal.Seat;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.LogOutline;
 import dev.quorumlog.raft.Membership;
+import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
@@ -98,10 +100,9 @@ public final class Replicas {
       GroupId group = GroupId.of(partition.getGroup());
       ReplicaRecord record = unopened.remove(group);
       if (record != null) {
-        open(record, store).readMetadata();
-      } else {
-        follow(group, true);
+        open(record, store);
       }
+      follow(group, true);
     }
     if (!unopened.isEmpty()) {
       LOG.warn("Keeping {} replicas of topics that the metadata does not list", unopened.size());
@@ -196,6 +197,9 @@ public final class Replicas {
     if (replica != null && !exists) {
       close(replica, !keep);
       replica = null;
+    } else if (replica != null && !holds(replica, seat) && missedOverride(replica, record)) {
+      retire(replica, record);
+      return;
     } else if (replica != null && !keep && !holds(replica, seat) && wasAssigned(replica, seat)) {
       close(replica, true);
       replica = null;
@@ -212,6 +216,40 @@ public final class Replicas {
     if (replica != null) {
       replica.readMetadata();
     }
+  }
+
+  private static boolean missedOverride(Replica replica, PartitionRecord record) {
+    return replica.raft().generation() < record.getGeneration();
+  }
+
+  /**
+   * Deletes a copy that was moved away after an override which it never met. No leader will tell it
+   * what to give up, and it may be the only one that can say what was lost.
+   */
+  private void retire(Replica replica, PartitionRecord record) {
+    replica.raft().fence(record.getGeneration());
+    RaftLog log = replica.raft().log();
+    long common =
+        log.terms()
+            .commonIndex(
+                log.lastIndex(),
+                TermHistory.decode(record.getChosenTerms()),
+                record.getChosenLastIndex());
+    int generation = replica.raft().generation();
+    replica
+        .storage()
+        .planDiscard(
+            common,
+            discard -> {
+              if (byGroup.get(replica.group()) != replica) {
+                return;
+              }
+              if (replica.raft().generation() == generation) {
+                discard.quarantine(record.getGeneration());
+              }
+              close(replica, true);
+              follow(replica.group(), false);
+            });
   }
 
   private static boolean holds(Replica replica, @Nullable Seat seat) {

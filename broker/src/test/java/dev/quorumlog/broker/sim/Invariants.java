@@ -34,6 +34,7 @@ final class Invariants {
     int generation = -1;
     long commitIndex;
     long durableIndex = -1;
+    Written durable;
     Membership membership;
     long seenInRound;
 
@@ -127,6 +128,7 @@ final class Invariants {
       if (watch == null) {
         watch = new Watch(replica, history(replica.group()));
         watched.put(replica, watch);
+        cluster.seenOn(node.disk(), replica.raft().self());
       }
       watch.seenInRound = round;
       if (watch.slot != replica.slot()) {
@@ -137,6 +139,12 @@ final class Invariants {
     learnEntries(node);
     for (Watch watch : watched.values()) {
       check(node, watch);
+      boolean deleted = watch.seenInRound != round;
+      if (deleted
+          && watch.durable != null
+          && watch.generation < watch.history.latest().generation) {
+        watch.durable.metOverrideOn(node.disk());
+      }
     }
     if (watched.size() > replicas.size()) {
       watched.values().removeIf(watch -> watch.seenInRound != round);
@@ -193,6 +201,9 @@ final class Invariants {
   private void check(SimNode node, Watch watch) {
     Raft raft = watch.replica.raft();
     if (raft.generation() != watch.generation) {
+      if (watch.durable != null) {
+        watch.durable.metOverrideOn(node.disk());
+      }
       watch.generation = raft.generation();
       watch.commitIndex = 0;
     }
@@ -216,6 +227,7 @@ final class Invariants {
     var log = watch.replica.raft().log();
     watch.durableIndex = log.durableIndex();
     Written durable = at(watch.replica, watch.history, watch.durableIndex);
+    watch.durable = durable;
     if (durable == null) {
       return;
     }

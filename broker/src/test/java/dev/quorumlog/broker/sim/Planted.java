@@ -65,6 +65,7 @@ public final class Planted {
         new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:+UseSerialGC",
+                "-XX:TieredStopAtLevel=1",
                 "-cp",
                 scratch + File.pathSeparator + classPath(),
                 Simulate.class.getName(),

@@ -8,28 +8,32 @@ import java.nio.file.Path;
 enum PlantedBug {
   UNSYNCED_COPY(
       "counting an unsynced copy",
-      "Follower",
+      "raft/Follower",
       "answerOnceOnDisk(from, new Accepted(",
       "host.send(from, new Accepted("),
   OLD_TERM_BY_COUNT(
       "committing an older term's entry by count",
-      "Leader",
+      "raft/Leader",
       "index > raft.commitIndex() && index >= firstIndex",
       "index > raft.commitIndex()"),
   EARLY_SHRINK(
       "shrinking the in-sync set before the controller agrees",
-      "InSyncSet",
+      "raft/InSyncSet",
       ".addAll(accepted)",
       ""),
   GROW_WHILE_BEHIND(
       "growing the in-sync set with a replica that is behind",
-      "InSyncSet",
+      "raft/InSyncSet",
       "follower.matchIndex() >= Math.max(raft.commitIndex(), leader.firstIndex())",
       "true"),
-  WIPED_REPLICA_VOTES("a wiped replica that votes", "Candidate", "granted.add(from);", ""),
+  WIPED_REPLICA_VOTES(
+      "a wiped replica that votes",
+      "broker/node/Node",
+      ".setIncarnation(identity.incarnation())",
+      ".setIncarnation(1 + settings.nodeId())"),
   LATE_COMPLETION(
       "a late disk completion applied after a truncation",
-      "RaftLog",
+      "raft/RaftLog",
       "sync.index = Math.min(sync.index, index);",
       "");
 
@@ -50,7 +54,8 @@ enum PlantedBug {
   }
 
   Path file(Path root) {
-    return root.resolve("raft/src/main/java/dev/quorumlog/raft/" + className + ".java");
+    String module = className.substring(0, className.indexOf('/'));
+    return root.resolve(module + "/src/main/java/dev/quorumlog/" + className + ".java");
   }
 
   /** The file's text with the bug in it. */

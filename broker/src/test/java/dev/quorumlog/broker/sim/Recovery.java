@@ -15,6 +15,7 @@ import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
@@ -114,7 +115,8 @@ final class Recovery {
     NodeRecord record = controller.replica(GroupId.CONTROLLER).services().metadata().node(node.id);
     return record != null
         && record.getRemoved()
-        && record.getInfo().getIncarnation() == node.disk().incarnation();
+        && cluster.diskOf(new ReplicaId(node.id, record.getInfo().getIncarnation(), 0))
+            == node.disk();
   }
 
   private boolean hasLeader(GroupId group, TopicInfo topic) {
@@ -132,19 +134,30 @@ final class Recovery {
       return false;
     }
     List<ReplicaId> inSync = cluster.invariants.inSyncSets().members(group);
-    List<Raft> copies =
+    Raft best =
         cluster.nodes().stream()
             .map(node -> node.replica(group))
             .filter(Objects::nonNull)
             .map(Replica::raft)
-            .filter(raft -> !raft.membership().quorum().voters().isEmpty())
-            .toList();
-    Predicate<ReplicaId> survived = id -> cluster.node(id.broker()).disk() == cluster.diskOf(id);
-    return cluster.mayBeRecovered()
-        || (copies.isEmpty() && cluster.hasWipedDisk())
-        || copies.stream().anyMatch(raft -> !raft.membership().quorum().isMetBy(survived, inSync))
-        || (!group.holdsRecords()
-            && copies.stream().anyMatch(raft -> !raft.membership().quorum().isElectedBy(survived)));
+            .max(
+                Comparator.comparingLong((Raft raft) -> raft.log().lastTerm())
+                    .thenComparingLong(raft -> raft.log().lastIndex()))
+            .orElse(null);
+    if (best == null || cluster.mayBeRecovered()) {
+      return true;
+    }
+    Predicate<ReplicaId> survived =
+        id -> {
+          Replica replica = cluster.node(id.broker()).replica(group);
+          return replica != null && replica.raft().self().equals(id);
+        };
+    Quorum quorum = best.membership().quorum();
+    // A later generation may have had its only copy on a disk that is gone.
+    boolean outlived = cluster.hasWipedDisk() && best.isFenced();
+    return outlived
+        || (group.equals(GroupId.CONTROLLER)
+            ? !quorum.isElectedBy(survived)
+            : !quorum.isMetBy(survived, inSync));
   }
 
   private void override(GroupId group, TopicInfo info) {

@@ -19,6 +19,7 @@ import dev.quorumlog.v1.ReplicaList;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -53,6 +54,7 @@ public final class SimCluster {
   private final List<SimDisk> disks = new ArrayList<>();
   private final NavigableMap<Long, SimTopic> topics = new TreeMap<>();
   private final List<SimBatch> batches = new ArrayList<>();
+  private final Map<Long, SimDisk> disksByIncarnation = new HashMap<>();
   private final Connection script;
   private boolean rough;
   private boolean mayBeRecovered;
@@ -291,13 +293,13 @@ public final class SimCluster {
     return disks.size() > nodes.size();
   }
 
+  /** The disk on which a replica of that incarnation was last seen, if any. */
   SimDisk diskOf(ReplicaId replica) {
-    for (SimDisk disk : disks) {
-      if (disk.incarnation() == replica.incarnation()) {
-        return disk;
-      }
-    }
-    return null;
+    return disksByIncarnation.get(replica.incarnation());
+  }
+
+  void seenOn(SimDisk disk, ReplicaId replica) {
+    disksByIncarnation.put(replica.incarnation(), disk);
   }
 
   SimTopic addTopic(CreatedTopic created, Map<String, String> configs) {

@@ -46,10 +46,6 @@ final class SimDisk {
     store = new MemoryLogStore(new Identity("", owner.id, (dice.anyLong() >>> 1) | 1));
   }
 
-  long incarnation() {
-    return store.identity().incarnation();
-  }
-
   long writeCount() {
     return writeCount;
   }

@@ -25,6 +25,8 @@ final class Written {
   /** One bit for each disk that has synced it. */
   private long disks;
 
+  private long disksAtOverride;
+
   Written(GroupHistory history, Entry entry) {
     this.history = history;
     this.entry = entry;
@@ -61,9 +63,15 @@ final class Written {
     return disk != null && (disks & 1L << disk.number) != 0;
   }
 
-  /** Whether a disk held it, and has not dropped it for any reason but an override. */
+  /** A disk that held the log through this entry has met a later generation. */
+  void metOverrideOn(SimDisk disk) {
+    for (Written at = this; at != null; at = at.previous) {
+      at.disksAtOverride |= 1L << disk.number;
+    }
+  }
+
   boolean wasGivenUpBy(SimDisk disk) {
-    return isOn(disk);
+    return (disksAtOverride & 1L << disk.number) != 0;
   }
 
   boolean follows(Written ancestor) {

@@ -43,6 +43,7 @@ public final class Node {
   private volatile boolean paused;
   private ManagedChannel channel;
   private Machine machine;
+  private boolean discarded;
 
   Node(int id, Path directory, Ports ports) {
     this.id = id;
@@ -115,8 +116,8 @@ public final class Node {
 
   /** Starts the process and returns at once. */
   public synchronized Node launch() {
-    if (isRunning()) {
-      throw new IllegalStateException(this + " is already running.");
+    if (isRunning() || discarded) {
+      throw new IllegalStateException(this + " is already running, or its cluster has ended.");
     }
     Io.run(this::spawn);
     return this;
@@ -317,7 +318,8 @@ public final class Node {
   }
 
   /** Ends the process and removes every directory, which leaves the log and the settings. */
-  void discard() {
+  synchronized void discard() {
+    discarded = true;
     if (process != null) {
       sendKill();
       awaitExit();

@@ -2,6 +2,8 @@ package dev.quorumlog.it.load;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import dev.quorumlog.it.history.Checker;
 import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.history.Event.Stored;
@@ -14,9 +16,15 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.slf4j.LoggerFactory;
 
 /** Producers and consumer groups that run against some topics while a test does its worst. */
 public final class Workload implements AutoCloseable {
+  static {
+    // Under faults, Kafka's clients warn of every retry.
+    ((Logger) LoggerFactory.getLogger("org.apache.kafka")).setLevel(Level.OFF);
+  }
+
   private final Cluster cluster;
   private final List<String> topics;
   private final List<Partition> partitions;

@@ -1,0 +1,230 @@
+package dev.quorumlog.it.benchmark;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import dev.quorumlog.it.benchmark.Contender.Flood;
+import dev.quorumlog.it.benchmark.Driver.Tuning;
+import dev.quorumlog.it.kit.Checkout;
+import dev.quorumlog.it.kit.Io;
+import dev.quorumlog.it.kit.Patience;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.EnumSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** Runs the measures in turn. Both clusters stay up and warm, and only one is ever under load. */
+@Command(
+    name = "scripts/benchmark",
+    mixinStandardHelpOptions = true,
+    showDefaultValues = true,
+    description = "Measures quorumlog beside Apache Kafka.")
+public final class Benchmark implements Runnable {
+  private enum Part {
+    THROUGHPUT,
+    WIDE,
+    LATENCY,
+    FAILOVER
+  }
+
+  private static final String DEFAULT_RATE =
+      "Produce, 12 partitions, default batches (thousand records/s)";
+  private static final int MAX_WARM_RUNS = 10;
+
+  @Option(
+      names = "--parts",
+      split = ",",
+      description = "Any of throughput, wide, latency and failover.")
+  private Set<Part> parts = EnumSet.allOf(Part.class);
+
+  @Option(names = "--rounds", description = "Runs of each throughput measure.")
+  private int rounds = 3;
+
+  @Option(names = "--seconds", description = "The length of a run.")
+  private double seconds = 4;
+
+  @Option(names = "--heap", description = "Of each broker of both systems.")
+  private String heap = "512m";
+
+  @Option(names = "--port", description = "Ports from here to 900 above are used, on 127.0.0.1.")
+  private int port = 19092;
+
+  @Option(names = "--out", description = "Where the table, the chart and the brokers' data go.")
+  private Path out = Checkout.root().resolve("target/benchmark");
+
+  @Option(names = "--kafka-jars", hidden = true, required = true)
+  private Path kafkaJars;
+
+  private List<Contender> contenders;
+  private Results results;
+
+  public static void main(String[] arguments) {
+    ((Logger) LoggerFactory.getLogger("ROOT")).setLevel(Level.ERROR);
+    System.exit(
+        new CommandLine(new Benchmark())
+            .setCaseInsensitiveEnumValuesAllowed(true)
+            .execute(arguments));
+  }
+
+  @Override
+  public void run() {
+    Path data = Io.get(() -> Files.createTempDirectory(Files.createDirectories(out), "data"));
+    Brokers kafka = new KafkaBrokers(data.resolve("kafka"), port + 500, heap, kafkaJars);
+    Brokers ours = new QuorumlogBrokers(data.resolve("quorumlog"), port, heap);
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(List.of(kafka, ours), data)));
+    contenders =
+        List.of(
+            new Contender("Kafka", kafka, new KafkaDriver(kafka.bootstrap(0)), false),
+            new Contender("Kafka, fsync", kafka, new KafkaDriver(kafka.bootstrap(0)), true),
+            new Contender("quorumlog", ours, new KafkaDriver(ours.bootstrap(0)), false),
+            new Contender(
+                "quorumlog, gRPC client",
+                ours,
+                new GrpcDriver(ours.bootstrap(QuorumlogBrokers.GRPC)),
+                false));
+    results = new Results(contenders.stream().map(Contender::name).toList());
+    double diskLimit = DiskLimit.recordsPerSecond(data);
+    start(contenders.get(0));
+    start(contenders.get(2));
+    contenders.forEach(this::warm);
+    measure();
+    String table =
+        results.toMarkdown()
+            + "\nThree synced copies with no broker: %s thousand records/s.\n"
+                .formatted(Results.number(diskLimit / 1000));
+    Io.run(() -> Files.writeString(out.resolve("results.md"), table));
+    System.out.print(table);
+  }
+
+  private void measure() {
+    if (parts.contains(Part.THROUGHPUT) || parts.contains(Part.LATENCY)) {
+      flood(12, Tuning.DEFAULT, "12 partitions, default batches");
+      flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
+    }
+    if (parts.contains(Part.WIDE)) {
+      flood(200, Tuning.DEFAULT, "200 partitions, default batches");
+    }
+    if (parts.contains(Part.LATENCY)) {
+      latency();
+    }
+    if (parts.contains(Part.FAILOVER)) {
+      failover("Gap after SIGSTOP of the leader (ms)", 1, "STOP");
+      failover("Gap through a clean restart (ms)", 1, "TERM");
+      failover("Gap after SIGKILL of the leader (ms)", 1, "KILL");
+      failover("Gap after SIGKILL, 1,000 partitions (ms)", 1000, "KILL");
+    }
+  }
+
+  private void start(Contender contender) {
+    Brokers brokers = contender.brokers();
+    Brokers.IDS.forEach(brokers::prepare);
+    long began = System.nanoTime();
+    Brokers.IDS.forEach(brokers::start);
+    String topic =
+        Patience.await(brokers.name() + " to start")
+            .ignoreExceptions()
+            .until(() -> brokers.createTopic(1, false), made -> true);
+    try (Driver.Writer writer = contender.driver().writer(topic, Tuning.FAILOVER)) {
+      writer.send(0, new byte[Contender.RECORD_BYTES], failure -> {});
+    }
+    results.add(
+        "Start of three new brokers to the first acknowledgement (s)",
+        contender.name(),
+        (System.nanoTime() - began) / 1e9);
+    brokers.deleteTopic(topic);
+  }
+
+  /** Runs until the rate has twice failed to beat its best by a twentieth. */
+  private void warm(Contender contender) {
+    double best = 0;
+    for (int run = 0, flat = 0; run < MAX_WARM_RUNS && flat < 2; run++) {
+      double rate = contender.flood(12, Tuning.DEFAULT, seconds, true).recordsPerSecond();
+      System.err.println(
+          "Warming " + contender.name() + ": " + Results.number(rate) + " records/s");
+      flat = rate > best * 1.05 ? 0 : flat + 1;
+      best = Math.max(best, rate);
+    }
+  }
+
+  private void flood(int partitions, Tuning tuning, String shape) {
+    boolean read = tuning == Tuning.LARGE_BATCHES;
+    for (int round = 0; round < rounds; round++) {
+      for (Contender contender : contenders) {
+        if (tuning == Tuning.DEFAULT
+            && partitions == 12
+            && contender.driver() instanceof GrpcDriver) {
+          continue;
+        }
+        Flood flood = contender.flood(partitions, tuning, seconds, read);
+        results.add(
+            "Produce, " + shape + " (thousand records/s)",
+            contender.name(),
+            flood.recordsPerSecond() / 1000);
+        results.add("Brokers' CPU, " + shape + " (ms/MB)", contender.name(), flood.brokerCpu());
+        results.add("Client's CPU, " + shape + " (ms/MB)", contender.name(), flood.clientCpu());
+        if (read) {
+          results.add(
+              "Consume from the start (thousand records/s)",
+              contender.name(),
+              flood.readPerSecond() / 1000);
+          results.add(
+              "Resident memory of a broker (MiB)", contender.name(), flood.residentMegabytes());
+        }
+      }
+    }
+  }
+
+  private void latency() {
+    double peak = results.median(DEFAULT_RATE, contenders.get(1).name());
+    Map<String, SortedMap<Double, Double>> lines = new LinkedHashMap<>();
+    // Small batches take other paths than a flood does, and those need warming too.
+    contenders.forEach(contender -> contender.p99Millis(peak * 250, seconds));
+    for (int percent : List.of(10, 50, 100)) {
+      double rate = peak * percent / 100;
+      for (Contender contender : contenders) {
+        double millis = contender.p99Millis(rate * 1000, seconds * 1.25);
+        results.add(
+            "p99 from produce to consume at " + percent + "% of synced Kafka's peak (ms)",
+            contender.name(),
+            millis);
+        lines.computeIfAbsent(contender.name(), unused -> new TreeMap<>()).put(rate, millis);
+      }
+    }
+    Io.run(() -> Files.writeString(out.resolve("latency.svg"), LatencyChart.toSvg(lines)));
+  }
+
+  private void failover(String measure, int partitions, String signal) {
+    for (Contender contender : contenders) {
+      if (!contender.flushEachWrite()) {
+        results.add(measure, contender.name(), contender.gapMillis(partitions, signal));
+      }
+    }
+  }
+
+  /** Ends the brokers and deletes their data, but keeps their logs. */
+  private void cleanUp(List<Brokers> systems, Path data) {
+    for (Brokers brokers : systems) {
+      brokers.close();
+      for (Path log : Io.list(brokers.directory)) {
+        if (log.toString().endsWith(".log")) {
+          Io.run(
+              () ->
+                  Files.move(
+                      log,
+                      out.resolve(brokers.name() + "-" + log.getFileName()),
+                      StandardCopyOption.REPLACE_EXISTING));
+        }
+      }
+    }
+    Io.deleteTree(data);
+  }
+}

@@ -1,0 +1,174 @@
+package dev.quorumlog.it.benchmark;
+
+import com.google.common.util.concurrent.Futures;
+import dev.quorumlog.it.kit.Io;
+import dev.quorumlog.it.kit.Patience;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.common.TopicPartitionInfo;
+
+/**
+ * Three broker processes of one system, each also a controller, driven through Kafka's protocol.
+ */
+abstract class Brokers implements AutoCloseable {
+  static final List<Integer> IDS = List.of(1, 2, 3);
+
+  final Path directory;
+  final int port;
+  final String heap;
+  private final Map<Integer, Process> processes = new ConcurrentSkipListMap<>();
+  private int topics;
+
+  Brokers(Path directory, int port, String heap) {
+    this.directory = Io.get(() -> Files.createDirectories(directory));
+    this.port = port;
+    this.heap = heap;
+  }
+
+  abstract String name();
+
+  /** Writes a node's settings, and does whatever else must come before its first start. */
+  abstract void prepare(int id);
+
+  abstract ProcessBuilder command(int id);
+
+  String address(int offset, int id) {
+    return "127.0.0.1:" + (port + offset + id - 1);
+  }
+
+  String bootstrap(int offset) {
+    return IDS.stream().map(id -> address(offset, id)).collect(Collectors.joining(","));
+  }
+
+  String voters() {
+    return IDS.stream().map(id -> id + "@" + address(300, id)).collect(Collectors.joining(","));
+  }
+
+  Path settings(int id) {
+    return directory.resolve(id + ".properties");
+  }
+
+  Process launch(ProcessBuilder command, int id) {
+    ProcessBuilder.Redirect log =
+        ProcessBuilder.Redirect.appendTo(directory.resolve(id + ".log").toFile());
+    return Io.get(() -> command.redirectErrorStream(true).redirectOutput(log).start());
+  }
+
+  void start(int id) {
+    processes.put(id, launch(command(id), id));
+  }
+
+  void signal(int id, String signal) {
+    String pid = Long.toString(processes.get(id).pid());
+    Io.run(
+        () ->
+            new ProcessBuilder("sh", "-c", "kill -s \"$0\" \"$1\"", signal, pid).start().waitFor());
+  }
+
+  void awaitExit(int id) {
+    Io.run(() -> processes.get(id).waitFor());
+  }
+
+  long cpuMillis() {
+    return processes.values().stream()
+        .mapToLong(process -> process.info().totalCpuDuration().orElseThrow().toMillis())
+        .sum();
+  }
+
+  /** The mean resident memory of a broker. */
+  double residentMegabytes() {
+    return processes.values().stream()
+            .flatMap(
+                process ->
+                    Io.get(() -> Files.readAllLines(Path.of("/proc/" + process.pid() + "/status")))
+                        .stream())
+            .filter(line -> line.startsWith("VmRSS:"))
+            .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+            .average()
+            .orElseThrow()
+        / 1024;
+  }
+
+  /** Makes a topic of three replicas and a minimum of two, and waits until all are in sync. */
+  String createTopic(int partitions, boolean flushEachWrite) {
+    String name = "bench-" + ++topics;
+    Map<String, String> configs =
+        flushEachWrite
+            ? Map.of("min.insync.replicas", "2", "flush.messages", "1")
+            : Map.of("min.insync.replicas", "2");
+    try (Admin admin = admin()) {
+      Futures.getUnchecked(
+          admin
+              .createTopics(List.of(new NewTopic(name, partitions, (short) 3).configs(configs)))
+              .all());
+    }
+    awaitInSync(name);
+    return name;
+  }
+
+  void awaitInSync(String topic) {
+    try (Admin admin = admin()) {
+      Patience.await(name() + " to have every replica in sync")
+          .ignoreExceptions()
+          .until(
+              () ->
+                  describe(admin, topic).stream()
+                      .allMatch(one -> one.leader() != null && one.isr().size() == 3));
+    }
+  }
+
+  int leader(String topic) {
+    try (Admin admin = admin()) {
+      return describe(admin, topic).get(0).leader().id();
+    }
+  }
+
+  /**
+   * Deletes a topic, and waits until the brokers have done with it, so that it slows no other run.
+   */
+  void deleteTopic(String topic) {
+    try (Admin admin = admin()) {
+      Futures.getUnchecked(admin.deleteTopics(List.of(topic)).all());
+    }
+    long[] last = {Long.MIN_VALUE / 2};
+    Patience.await(name() + " to go idle")
+        .pollDelay(Duration.ofMillis(300))
+        .pollInterval(Duration.ofMillis(300))
+        .until(
+            () -> {
+              long before = last[0];
+              last[0] = cpuMillis();
+              return last[0] - before < 90;
+            });
+  }
+
+  @Override
+  public void close() {
+    processes.values().forEach(Process::destroyForcibly);
+    processes.keySet().forEach(this::awaitExit);
+  }
+
+  private Admin admin() {
+    return Admin.create(
+        Map.of(
+            "bootstrap.servers",
+            bootstrap(0),
+            "reconnect.backoff.max.ms",
+            50,
+            "retry.backoff.max.ms",
+            100));
+  }
+
+  private static List<TopicPartitionInfo> describe(Admin admin, String topic) {
+    return Futures.getUnchecked(admin.describeTopics(List.of(topic)).allTopicNames())
+        .get(topic)
+        .partitions();
+  }
+}

@@ -1,0 +1,246 @@
+package dev.quorumlog.it.benchmark;
+
+import dev.quorumlog.it.benchmark.Driver.Tuning;
+import dev.quorumlog.it.kit.Patience;
+import java.nio.ByteBuffer;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongConsumer;
+import java.util.stream.IntStream;
+import org.HdrHistogram.Histogram;
+
+/** One column of the table: brokers, a client, and whether the topic asks for an fsync. */
+record Contender(String name, Brokers brokers, Driver driver, boolean flushEachWrite) {
+  static final int RECORD_BYTES = 350;
+
+  /** Three copies of this many stay under 2 GB. */
+  private static final long MAX_RECORDS = 1_700_000;
+
+  private static final long SECOND = TimeUnit.SECONDS.toNanos(1);
+  private static final byte[][] VALUES =
+      IntStream.range(0, 4096).mapToObj(Contender::noise).toArray(byte[][]::new);
+
+  /** One run at full speed. CPU is in milliseconds for each MB of values. */
+  record Flood(
+      double recordsPerSecond,
+      double brokerCpu,
+      double clientCpu,
+      double readPerSecond,
+      double residentMegabytes) {}
+
+  /** Writes as fast as it can, through the last acknowledgement, and then reads it all if asked. */
+  Flood flood(int partitions, Tuning tuning, double seconds, boolean read) {
+    String topic = createTopic(partitions);
+    AtomicLong failed = new AtomicLong();
+    long sent = 0;
+    long began;
+    long brokerCpu;
+    long clientCpu;
+    try (Driver.Writer writer = driver.writer(topic, tuning)) {
+      brokerCpu = brokers.cpuMillis();
+      clientCpu = ownCpuMillis();
+      began = System.nanoTime();
+      for (;
+          sent < MAX_RECORDS && (sent % 256 != 0 || System.nanoTime() - began < seconds * SECOND);
+          sent++) {
+        writer.send(null, VALUES[(int) (sent % VALUES.length)], failure -> count(failure, failed));
+      }
+    }
+    double rate = (double) sent * SECOND / (System.nanoTime() - began);
+    double megabytes = sent * RECORD_BYTES / 1e6;
+    requireNone(failed);
+    Flood flood =
+        new Flood(
+            rate,
+            (brokers.cpuMillis() - brokerCpu) / megabytes,
+            (ownCpuMillis() - clientCpu) / megabytes,
+            read ? readRate(topic, sent + partitions) : Double.NaN,
+            brokers.residentMegabytes());
+    brokers.deleteTopic(topic);
+    return flood;
+  }
+
+  /** The p99, in milliseconds, from when each record was due to when a tailing consumer had it. */
+  double p99Millis(double recordsPerSecond, double seconds) {
+    String topic = createTopic(12);
+    long records = (long) Math.min(MAX_RECORDS, recordsPerSecond * seconds);
+    Histogram latencies = new Histogram(3);
+    AtomicLong failed = new AtomicLong();
+    try (Driver.Reader reader = driver.reader(topic);
+        Driver.Writer writer = driver.writer(topic, Tuning.LOW_LATENCY)) {
+      // The first fifth opens the connections and is not counted.
+      long countFrom = System.nanoTime() + (long) (records / 5 / recordsPerSecond * SECOND);
+      CompletableFuture<Void> read =
+          CompletableFuture.runAsync(
+              () ->
+                  readAll(
+                      reader,
+                      records + 12,
+                      due -> {
+                        if (due >= countFrom) {
+                          latencies.recordValue((System.nanoTime() - due) / 1000);
+                        }
+                      }),
+              task -> new Thread(task).start());
+      AtomicLong sent = new AtomicLong();
+      pace(
+          recordsPerSecond,
+          () -> sent.get() < records,
+          due -> {
+            byte[] value = VALUES[(int) (sent.getAndIncrement() % VALUES.length)].clone();
+            writer.send(
+                null,
+                ByteBuffer.wrap(value).putLong(due).array(),
+                failure -> count(failure, failed));
+          });
+      read.join();
+    }
+    requireNone(failed);
+    brokers.deleteTopic(topic);
+    return latencies.getValueAtPercentile(99) / 1000.0;
+  }
+
+  /**
+   * The longest that any record waited for its acknowledgement, in milliseconds, while the leader
+   * of partition 0 got a signal. After SIGTERM the wait covers its restart too.
+   */
+  double gapMillis(int partitions, String signal) {
+    String topic = createTopic(partitions);
+    int victim = brokers.leader(topic);
+    AtomicLong failed = new AtomicLong();
+    AtomicLong longest = new AtomicLong();
+    AtomicLong sent = new AtomicLong();
+    AtomicLong answered = new AtomicLong();
+    try (Driver.Writer writer = driver.writer(topic, Tuning.FAILOVER)) {
+      CompletableFuture<Void> strike =
+          CompletableFuture.runAsync(
+              () -> strike(topic, victim, signal, sent, answered, longest),
+              task -> new Thread(task).start());
+      pace(
+          500,
+          () -> !strike.isDone(),
+          due ->
+              writer.send(
+                  (int) (sent.getAndIncrement() % partitions),
+                  VALUES[0],
+                  failure -> {
+                    count(failure, failed);
+                    longest.accumulateAndGet(System.nanoTime() - due, Math::max);
+                    answered.incrementAndGet();
+                  }));
+      strike.join();
+    }
+    requireNone(failed);
+    if (signal.equals("STOP")) {
+      brokers.signal(victim, "CONT");
+    } else if (signal.equals("KILL")) {
+      brokers.awaitExit(victim);
+      brokers.start(victim);
+    }
+    brokers.awaitInSync(topic);
+    brokers.deleteTopic(topic);
+    return longest.get() / 1e6;
+  }
+
+  /**
+   * Makes a topic and writes one record to each partition, so that every leader is known to work.
+   */
+  private String createTopic(int partitions) {
+    String topic = brokers.createTopic(partitions, flushEachWrite);
+    AtomicLong failed = new AtomicLong();
+    try (Driver.Writer writer = driver.writer(topic, Tuning.LOW_LATENCY)) {
+      for (int partition = 0; partition < partitions; partition++) {
+        writer.send(partition, new byte[RECORD_BYTES], failure -> count(failure, failed));
+      }
+    }
+    requireNone(failed);
+    return topic;
+  }
+
+  private void strike(
+      String topic,
+      int victim,
+      String signal,
+      AtomicLong sent,
+      AtomicLong answered,
+      AtomicLong longest) {
+    awaitFlowing(sent, answered, 1500);
+    longest.set(0);
+    brokers.signal(victim, signal);
+    if (signal.equals("TERM")) {
+      brokers.awaitExit(victim);
+      brokers.start(victim);
+      brokers.awaitInSync(topic);
+    }
+    awaitFlowing(sent, answered, 500);
+  }
+
+  /** Waits until that many more records are sent and next to none is unanswered. */
+  private static void awaitFlowing(AtomicLong sent, AtomicLong answered, int more) {
+    long until = sent.get() + more;
+    Patience.await("acknowledgements to flow")
+        .until(() -> sent.get() >= until && sent.get() - answered.get() < 25);
+  }
+
+  private double readRate(String topic, long records) {
+    try (Driver.Reader reader = driver.reader(topic)) {
+      long began = System.nanoTime();
+      readAll(reader, records, stamp -> {});
+      return (double) records * SECOND / (System.nanoTime() - began);
+    }
+  }
+
+  private void readAll(Driver.Reader reader, long records, LongConsumer stamps) {
+    long[] read = {0};
+    long deadline = System.nanoTime() + Patience.LIMIT.toNanos();
+    while (read[0] < records) {
+      if (System.nanoTime() > deadline) {
+        throw new IllegalStateException(
+            name + " gave back " + read[0] + " of " + records + " records");
+      }
+      reader.poll(
+          stamp -> {
+            read[0]++;
+            stamps.accept(stamp);
+          });
+    }
+  }
+
+  /** Calls {@code send} with each record's due time, late if need be, but never early. */
+  private static void pace(double recordsPerSecond, BooleanSupplier more, LongConsumer send) {
+    long began = System.nanoTime();
+    for (long number = 0; more.getAsBoolean(); number++) {
+      long due = began + (long) (number * SECOND / recordsPerSecond);
+      while (due > System.nanoTime()) {
+        LockSupport.parkNanos(Math.max(due - System.nanoTime(), 200_000));
+      }
+      send.accept(due);
+    }
+  }
+
+  private static void count(Throwable failure, AtomicLong failed) {
+    if (failure != null && failed.getAndIncrement() == 0) {
+      System.err.println("A write failed: " + failure);
+    }
+  }
+
+  private void requireNone(AtomicLong failed) {
+    if (failed.get() > 0) {
+      throw new IllegalStateException(failed + " writes to " + name + " failed");
+    }
+  }
+
+  private static long ownCpuMillis() {
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
+  }
+
+  private static byte[] noise(int seed) {
+    byte[] value = new byte[RECORD_BYTES];
+    new Random(seed).nextBytes(value);
+    return value;
+  }
+}

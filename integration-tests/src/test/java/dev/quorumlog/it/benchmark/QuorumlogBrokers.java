@@ -1,0 +1,43 @@
+package dev.quorumlog.it.benchmark;
+
+import dev.quorumlog.it.kit.Checkout;
+import dev.quorumlog.it.kit.Io;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** quorumlog, started by its own script with its own defaults. */
+final class QuorumlogBrokers extends Brokers {
+  static final int GRPC = 100;
+
+  QuorumlogBrokers(Path directory, int port, String heap) {
+    super(directory, port, heap);
+  }
+
+  @Override
+  String name() {
+    return "quorumlog";
+  }
+
+  @Override
+  void prepare(int id) {
+    List<String> lines =
+        List.of(
+            "broker.id=" + id,
+            "log.dirs=" + directory.resolve("data-" + id),
+            "listeners=KAFKA://%s,GRPC://%s,HTTP://%s,PEER://%s"
+                .formatted(address(0, id), address(GRPC, id), address(200, id), address(300, id)),
+            "controller.quorum.voters=" + voters());
+    Io.run(() -> Files.write(settings(id), lines));
+  }
+
+  @Override
+  ProcessBuilder command(int id) {
+    String script = Checkout.root().resolve("admin/src/main/sh/quorumlog").toString();
+    ProcessBuilder command =
+        new ProcessBuilder(script, "broker", "run", "--config", settings(id).toString());
+    command.environment().put("QUORUMLOG_HOME", Checkout.jar().getParent().toString());
+    command.environment().put("QUORUMLOG_HEAP", heap);
+    return command;
+  }
+}

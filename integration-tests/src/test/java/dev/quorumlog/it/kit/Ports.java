@@ -11,7 +11,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * JVMs. Blocks lie below the ephemeral range, so no outgoing connection takes a stopped node's
  * port.
  */
-final class Ports implements AutoCloseable {
+public final class Ports implements AutoCloseable {
   private static final int FIRST = 27_000;
   private static final int BLOCKS = 40;
   private static final int BLOCK_SIZE = 50;
@@ -23,7 +23,7 @@ final class Ports implements AutoCloseable {
     this.claim = claim;
   }
 
-  static Ports reserve() {
+  public static Ports reserve() {
     int from = ThreadLocalRandom.current().nextInt(BLOCKS);
     IOException last = null;
     for (int i = 0; i < BLOCKS; i++) {
@@ -36,7 +36,7 @@ final class Ports implements AutoCloseable {
     throw new UncheckedIOException("Every block of ports from " + FIRST + " is taken.", last);
   }
 
-  synchronized int next() {
+  public synchronized int next() {
     while (used < BLOCK_SIZE) {
       int port = claim.getLocalPort() + used++;
       if (isFree(port)) {

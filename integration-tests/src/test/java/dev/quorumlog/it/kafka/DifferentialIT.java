@@ -1,0 +1,69 @@
+package dev.quorumlog.it.kafka;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.Maps;
+import dev.quorumlog.it.kit.Checkout;
+import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.TestClusters;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Plays one script to Apache Kafka and to a broker, and compares what they answer. */
+class DifferentialIT {
+  @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
+
+  /** Each step that is meant to differ, and its row in the manual's tables. */
+  private static final Map<String, String> KNOWN =
+      Map.ofEntries(Map.entry("open a fetch session", "Fetch sessions"));
+
+  @BeforeAll
+  static void needsKafka() {
+    Installed.orSkip("the comparisons with Apache Kafka");
+  }
+
+  @Test
+  void everyDifferenceIsInTheManual(@TempDir Path directory) throws Exception {
+    Map<String, String> ours;
+    Map<String, String> kafkas;
+    try (ApacheKafka kafka = new ApacheKafka(directory)) {
+      ours = play(CLUSTERS.start(Cluster.brokers(1).set("log.retention.ms", -1)).kafkaBootstrap());
+      kafkas = play(kafka.awaitAddress());
+    }
+
+    var differences = Maps.difference(kafkas, ours).entriesDiffering();
+    System.out.printf(
+        "%d of %d steps differ from Apache Kafka.%n", differences.size(), kafkas.size());
+    assertThat(differences.keySet())
+        .as(
+            () ->
+                differences.entrySet().stream()
+                    .map(
+                        step ->
+                            "%n%s%n  Kafka: %s%n  here:  %s"
+                                .formatted(
+                                    step.getKey(),
+                                    step.getValue().leftValue(),
+                                    step.getValue().rightValue()))
+                    .collect(Collectors.joining()))
+        .containsExactlyInAnyOrderElementsOf(KNOWN.keySet());
+    assertThat(Files.readString(Checkout.root().resolve("docs/kafka-compatibility.md")))
+        .contains(KNOWN.values().stream().map(row -> "| " + row + " |").toList());
+  }
+
+  private static Map<String, String> play(String address) throws IOException {
+    try (Transcript transcript = new Transcript(address)) {
+      new RecordScript(transcript).play();
+      new AdminScript(transcript).play();
+      new GroupScript(transcript).play();
+      return transcript.answers();
+    }
+  }
+}

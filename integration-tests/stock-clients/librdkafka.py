@@ -1,0 +1,93 @@
+"""Uses confluent-kafka as an application would. Arguments: SCENARIO BOOTSTRAP TOPIC."""
+
+import select
+import sys
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import libversion
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
+
+RECENT = libversion()[1] >= 0x02030000
+
+
+def next_message(consumer):
+    while True:
+        message = consumer.poll(1)
+        if message is not None:
+            return message
+
+
+def tour(settings, topic):
+    admin = AdminClient(settings)
+    admin.create_topics([NewTopic(topic, 2, 3, config={"retention.ms": "-1"})])[topic].result()
+    for codec in ("none", "gzip", "snappy", "lz4", "zstd"):
+        producer = Producer({**settings, "compression.type": codec, "enable.idempotence": True})
+        for n in range(20):
+            producer.produce(topic, key=b"%d" % n, value=b"v" * 100, headers={"codec": codec})
+        assert producer.flush() == 0
+
+    consumer = Consumer(
+        {
+            **settings,
+            "group.id": topic,
+            "auto.offset.reset": "earliest",
+            "partition.assignment.strategy": "cooperative-sticky",
+        }
+    )
+    consumer.subscribe([topic])
+    messages = [next_message(consumer) for _ in range(100)]
+    assert not [message.error() for message in messages if message.error()]
+    assert len({(message.key(), message.headers()[0]) for message in messages}) == 100
+    consumer.commit(asynchronous=False)
+    committed = consumer.committed([TopicPartition(topic, 0), TopicPartition(topic, 1)])
+    assert sum(position.offset for position in committed) == 100
+    assert [group.id for group in admin.list_groups(timeout=60)].count(topic) == 1
+    consumer.close()
+
+    resource = ConfigResource("topic", topic)
+    assert admin.describe_configs([resource])[resource].result()["retention.ms"].value == "-1"
+    refuse_transactions(settings)
+    if RECENT:
+        refuse_new_group_protocol(settings, topic)
+    admin.delete_topics([topic])[topic].result()
+    print("toured")
+
+
+def refuse_transactions(settings):
+    error = None
+    try:
+        Producer({**settings, "transactional.id": "t"}).init_transactions(60)
+    except KafkaException as raised:
+        error = raised.args[0]
+    assert error.code() == KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, error
+
+
+def refuse_new_group_protocol(settings, topic):
+    consumer = Consumer({**settings, "group.id": "new", "group.protocol": "consumer"})
+    consumer.subscribe([topic])
+    try:
+        error = next_message(consumer).error()
+    except KafkaException as raised:
+        error = raised.args[0]
+    assert "not supported" in error.str(), error
+    consumer.close()
+
+
+def stream(settings, topic):
+    """Writes 0, 1, 2... until stdin ends, and prints how many were acknowledged."""
+    producer = Producer({**settings, "enable.idempotence": RECENT})
+    errors = []
+    while not select.select([sys.stdin], [], [], 0.005)[0]:
+        errors.append("unanswered")
+        number = len(errors) - 1
+        producer.produce(
+            topic, b"%d" % number, on_delivery=lambda error, _, n=number: errors.__setitem__(n, error)
+        )
+        producer.poll(0)
+    producer.flush()
+    assert not any(errors), [error for error in errors if error][0]
+    print(len(errors))
+
+
+scenario, bootstrap, topic_name = sys.argv[1:]
+{"tour": tour, "stream": stream}[scenario]({"bootstrap.servers": bootstrap}, topic_name)

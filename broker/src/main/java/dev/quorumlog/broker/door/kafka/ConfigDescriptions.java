@@ -12,7 +12,6 @@ import dev.quorumlog.v1.Setting;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData.DescribeConfigsResource;
 import org.apache.kafka.common.message.DescribeConfigsResponseData;
@@ -25,8 +24,6 @@ import org.jspecify.annotations.Nullable;
 final class ConfigDescriptions {
   static final byte TOPIC = 2;
   static final byte BROKER = 4;
-
-  private static final String MINIMUM = "min.insync.replicas";
 
   private ConfigDescriptions() {}
 
@@ -81,35 +78,7 @@ final class ConfigDescriptions {
       return refused(
           Refusals.of(ErrorCode.INVALID_TOPIC_EXCEPTION, "A topic's name cannot be empty."));
     }
-    return ask(exchange, topic)
-        .thenCompose(
-            outcome -> {
-              if (outcome.value().stream().noneMatch(ConfigDescriptions::isUnsetMinimum)) {
-                return completedFuture(outcome);
-              }
-              return exchange
-                  .view(ClusterView.named(Stream.of(topic)))
-                  .thenApply(
-                      view ->
-                          Outcome.done(
-                              withMinimum(
-                                  outcome.value(), view.topics().get(0).getMinInsyncReplicas())));
-            });
-  }
-
-  private static boolean isUnsetMinimum(Setting setting) {
-    return setting.getName().equals(MINIMUM) && setting.getValue().isEmpty();
-  }
-
-  /** Kafka's tools expect a number, so they get the one in force. */
-  private static List<Setting> withMinimum(List<Setting> settings, int minimum) {
-    return settings.stream()
-        .map(
-            setting ->
-                isUnsetMinimum(setting)
-                    ? setting.toBuilder().setValue(Integer.toString(minimum)).build()
-                    : setting)
-        .toList();
+    return ask(exchange, topic);
   }
 
   private static CompletableFuture<Outcome<List<Setting>>> ask(Exchange exchange, String topic) {

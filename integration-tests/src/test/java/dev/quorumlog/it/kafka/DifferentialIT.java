@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -41,19 +40,14 @@ class DifferentialIT {
     var differences = Maps.difference(kafkas, ours).entriesDiffering();
     System.out.printf(
         "%d of %d steps differ from Apache Kafka.%n", differences.size(), kafkas.size());
-    assertThat(differences.keySet())
-        .as(
-            () ->
-                differences.entrySet().stream()
-                    .map(
-                        step ->
-                            "%n%s%n  Kafka: %s%n  here:  %s"
-                                .formatted(
-                                    step.getKey(),
-                                    step.getValue().leftValue(),
-                                    step.getValue().rightValue()))
-                    .collect(Collectors.joining()))
-        .containsExactlyInAnyOrderElementsOf(KNOWN.keySet());
+    differences.forEach(
+        (step, both) -> {
+          if (!KNOWN.containsKey(step)) {
+            System.out.printf(
+                "%s%n  Kafka: %s%n  here:  %s%n", step, both.leftValue(), both.rightValue());
+          }
+        });
+    assertThat(differences.keySet()).containsExactlyInAnyOrderElementsOf(KNOWN.keySet());
     assertThat(Files.readString(Checkout.root().resolve("docs/kafka-compatibility.md")))
         .contains(KNOWN.values().stream().map(row -> "| " + row + " |").toList());
   }

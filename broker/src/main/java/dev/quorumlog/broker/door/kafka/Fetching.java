@@ -30,6 +30,7 @@ final class Fetching {
   private static final int FIRST_VERSION_WITH_IDS = 13;
   private static final int FIRST_VERSION_WITH_HINTS = 16;
   private static final int MAX_WAIT_MILLIS = 30_000;
+  private static final int READ_COMMITTED = 1;
   private static final int NEW_SESSION = 0;
   private static final int NO_SESSION = -1;
 
@@ -154,6 +155,7 @@ final class Fetching {
     // With no transactions, everything committed is stable and nothing is aborted.
     return data.setHighWatermark(result.getEndOffset())
         .setLastStableOffset(result.getEndOffset())
+        .setAbortedTransactions(request.isolationLevel() == READ_COMMITTED ? List.of() : null)
         .setLogStartOffset(result.getStartOffset())
         .setRecords(StoredBatches.of(result.getBatchesList()));
   }

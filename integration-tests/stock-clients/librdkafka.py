@@ -69,7 +69,7 @@ def refuse_new_group_protocol(settings, topic):
         error = next_message(consumer).error()
     except KafkaException as raised:
         error = raised.args[0]
-    assert "not supported" in error.str(), error
+    assert "API version not supported" in error.str(), error
     consumer.close()
 
 

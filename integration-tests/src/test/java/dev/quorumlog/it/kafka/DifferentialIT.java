@@ -21,7 +21,27 @@ class DifferentialIT {
 
   /** Each step that is meant to differ, and its row in the manual's tables. */
   private static final Map<String, String> KNOWN =
-      Map.ofEntries(Map.entry("open a fetch session", "Fetch sessions"));
+      Map.ofEntries(
+          Map.entry("open a fetch session", "Fetch sessions"),
+          Map.entry("batch cut short", "A batch that is cut short"),
+          Map.entry("unknown compression", "A batch that cannot be inflated"),
+          Map.entry("garbage for gzip", "A batch that cannot be inflated"),
+          Map.entry("retried sequence", "A retried batch"),
+          Map.entry("new producer in mid-sequence", "A producer's first batch in a partition"),
+          Map.entry("fetch with a limit inside a batch", "Size of a Fetch answer"),
+          Map.entry("fetch with a future leader epoch", "Fetch with another leader epoch"),
+          Map.entry("end of a future epoch", "End of an epoch later than the leader's"),
+          Map.entry("metadata that creates", "Metadata that creates a topic"),
+          Map.entry("create with recompression", "`compression.type` of a topic"),
+          Map.entry("describe cleanup.policy", "DescribeConfigs"),
+          Map.entry("describe min.insync.replicas", "DescribeConfigs"),
+          Map.entry("describe a setting's type", "DescribeConfigs"),
+          Map.entry("describe a bad name", "DescribeConfigs of an impossible topic name"),
+          Map.entry("set on one broker", "Settings of one broker"),
+          Map.entry("find a transaction coordinator", "Transactions"),
+          Map.entry(
+              "commit as a member of no group in v9",
+              "OffsetCommit v9 as a member of an unknown group"));
 
   @BeforeAll
   static void needsKafka() {

@@ -26,6 +26,10 @@ final class KafkaTools implements AutoCloseable {
   /** Unwinds a tool that asked to end the process. */
   private static final class Exited extends Error {
     private static final long serialVersionUID = 1;
+
+    Exited() {
+      super("the tool exited", null, false, false);
+    }
   }
 
   KafkaTools(String bootstrap) throws ReflectiveOperationException {
@@ -61,12 +65,15 @@ final class KafkaTools implements AutoCloseable {
 
   String run(String tool, String arguments, String input) {
     PrintStream realOut = System.out;
+    PrintStream realErr = System.err;
     InputStream realIn = System.in;
     ClassLoader realLoader = Thread.currentThread().getContextClassLoader();
     ByteArrayOutputStream out = new ByteArrayOutputStream();
+    ByteArrayOutputStream err = new ByteArrayOutputStream();
     exitCode = null;
     try {
       System.setOut(new PrintStream(out, true, UTF_8));
+      System.setErr(new PrintStream(err, true, UTF_8));
       System.setIn(new ByteArrayInputStream(input.getBytes(UTF_8)));
       Thread.currentThread().setContextClassLoader(jars);
       Object words = ("--bootstrap-server " + bootstrap + " " + arguments).split(" ");
@@ -82,10 +89,11 @@ final class KafkaTools implements AutoCloseable {
       throw new IllegalStateException(e);
     } finally {
       System.setOut(realOut);
+      System.setErr(realErr);
       System.setIn(realIn);
       Thread.currentThread().setContextClassLoader(realLoader);
     }
-    assertThat(exitCode).as("%s %s: %s", tool, arguments, out.toString(UTF_8)).isIn(null, 0);
+    assertThat(exitCode).as("%s %s: %s%s", tool, arguments, out, err).isIn(null, 0);
     return out.toString(UTF_8);
   }
 

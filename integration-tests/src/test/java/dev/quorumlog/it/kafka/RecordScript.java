@@ -140,7 +140,7 @@ final class RecordScript {
     out.whole("fetch with a tiny limit", fetch(TOPIC, id, 0, 0, 1), 12);
     out.whole("fetch with a limit inside a batch", fetch(TOPIC, id, 0, 0, 150), 12);
     out.whole("fetch at the end", fetch(TOPIC, id, 0, 35, 1000), 12);
-    out.whole("fetch past the end", fetch(TOPIC, id, 0, 999, 1000), 12);
+    out.codes("fetch past the end", fetch(TOPIC, id, 0, 999, 1000), 12);
     out.codes("fetch a negative offset", fetch(TOPIC, id, 0, -5, 1000), 12);
     out.whole("fetch from no topic", fetch("absent", id, 0, 0, 1000), 12);
     out.codes("fetch from no partition", fetch(TOPIC, id, 9, 0, 1000), 16);

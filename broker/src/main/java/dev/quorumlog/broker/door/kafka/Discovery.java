@@ -46,7 +46,12 @@ final class Discovery {
     if (!named || (request.clusterId() == null) != (request.nodeId() == -1)) {
       return completedFuture(answer.setErrorCode(Codes.of(ErrorCode.INVALID_REQUEST)));
     }
-    Endpoints.ALL.forEach(endpoint -> answer.apiKeys().add(range(endpoint)));
+    for (Endpoint<?> endpoint : Endpoints.ALL) {
+      // librdkafka waits for ever for a coordinator that lists this API, and stops at a refusal.
+      if (endpoint.key() != Endpoint.CONSUMER_GROUP_HEARTBEAT || isLibrdkafka(request)) {
+        answer.apiKeys().add(range(endpoint));
+      }
+    }
     if (request.clusterId() == null) {
       return completedFuture(answer);
     }
@@ -60,6 +65,11 @@ final class Discovery {
                             || view.clusterId().equals(request.clusterId()))
                     ? answer
                     : new ApiVersionsResponseData().setErrorCode(Codes.REBOOTSTRAP_REQUIRED));
+  }
+
+  private static boolean isLibrdkafka(ApiVersionsRequestData request) {
+    String software = request.clientSoftwareName() + " " + request.clientSoftwareVersion();
+    return software.contains("rdkafka") || software.startsWith("confluent-kafka");
   }
 
   /** The answer, in v0, to a version of ApiVersions that is newer than this door. */

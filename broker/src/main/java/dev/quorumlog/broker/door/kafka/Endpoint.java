@@ -20,6 +20,7 @@ record Endpoint<Q extends ApiMessage>(
     BiFunction<Exchange, Q, CompletableFuture<? extends ApiMessage>> translation) {
   static final int PRODUCE = 0;
   static final int API_VERSIONS = 18;
+  static final int CONSUMER_GROUP_HEARTBEAT = 68;
 
   boolean isProduce() {
     return key == PRODUCE;

@@ -6,6 +6,7 @@ import com.google.common.collect.Maps;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
@@ -195,6 +196,14 @@ final class Endpoints {
               0,
               DescribeClusterRequestData::new,
               Discovery::describeCluster),
+          new Endpoint<>(
+              Endpoint.CONSUMER_GROUP_HEARTBEAT,
+              "ConsumerGroupHeartbeat",
+              0,
+              1,
+              0,
+              ConsumerGroupHeartbeatRequestData::new,
+              Membership::refuseNewProtocol),
           new Endpoint<>(
               75,
               "DescribeTopicPartitions",

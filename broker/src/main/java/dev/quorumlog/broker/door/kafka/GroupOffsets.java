@@ -8,7 +8,6 @@ import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
-import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
@@ -43,7 +42,6 @@ import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchRespon
 
 /** OffsetCommit, OffsetFetch and OffsetDelete. */
 final class GroupOffsets {
-  private static final int FIRST_COMMIT_WITH_UNKNOWN_GROUP = 9;
   private static final int FIRST_FETCH_WITH_GROUP_ERROR = 2;
   private static final int FIRST_FETCH_WITH_MANY_GROUPS = 8;
 
@@ -65,7 +63,7 @@ final class GroupOffsets {
     }
     return exchange
         .call(Operations.COMMIT_OFFSETS, commit.build())
-        .thenApply(outcome -> committed(request, outcome, exchange.version()));
+        .thenApply(outcome -> committed(request, outcome));
   }
 
   private static CommittedOffset.Builder offset(
@@ -82,7 +80,7 @@ final class GroupOffsets {
   }
 
   private static OffsetCommitResponseData committed(
-      OffsetCommitRequestData request, Outcome<CommitOffsetsResponse> outcome, short version) {
+      OffsetCommitRequestData request, Outcome<CommitOffsetsResponse> outcome) {
     OffsetCommitResponseData answer = new OffsetCommitResponseData();
     Iterator<Refusal> results = outcome.value().getResultsList().iterator();
     for (OffsetCommitRequestTopic topic : request.topics()) {
@@ -90,16 +88,12 @@ final class GroupOffsets {
       answer.topics().add(topicAnswer);
       for (OffsetCommitRequestPartition partition : topic.partitions()) {
         Refusal refusal = outcome.refusalOr(all -> results.next());
-        boolean tooNew =
-            refusal.getCode() == ErrorCode.GROUP_ID_NOT_FOUND
-                && version < FIRST_COMMIT_WITH_UNKNOWN_GROUP;
         topicAnswer
             .partitions()
             .add(
                 new OffsetCommitResponsePartition()
                     .setPartitionIndex(partition.partitionIndex())
-                    .setErrorCode(
-                        tooNew ? Codes.of(ErrorCode.ILLEGAL_GENERATION) : Codes.ofGroup(refusal)));
+                    .setErrorCode(Codes.ofGroup(refusal)));
       }
     }
     return answer;

@@ -18,6 +18,8 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SyncGroupRequest;
 import java.util.Iterator;
 import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
+import org.apache.kafka.common.message.ConsumerGroupHeartbeatResponseData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData.Coordinator;
@@ -235,6 +237,14 @@ final class Membership {
               }
               return answer;
             });
+  }
+
+  static CompletableFuture<ConsumerGroupHeartbeatResponseData> refuseNewProtocol(
+      Exchange exchange, ConsumerGroupHeartbeatRequestData request) {
+    return completedFuture(
+        new ConsumerGroupHeartbeatResponseData()
+            .setErrorCode(Codes.of(ErrorCode.UNSUPPORTED_VERSION))
+            .setErrorMessage("quorumlog does not support group.protocol=consumer. Use classic."));
   }
 
   static MemberIdentity member(String memberId, @Nullable String instanceId, int generation) {

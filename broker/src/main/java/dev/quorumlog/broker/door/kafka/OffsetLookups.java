@@ -142,6 +142,9 @@ final class OffsetLookups {
     if (Codes.isRefusal(found.getRefusal())) {
       return answer.setErrorCode(Codes.ofRead(found.getRefusal()));
     }
+    if (asked.leaderEpoch() < 0) {
+      return answer;
+    }
     if (found.getIsLowerBound()) {
       // A replica with no leader may be behind the consumer, who would take that for a truncation.
       // The consumer asks again when there is a new leader.

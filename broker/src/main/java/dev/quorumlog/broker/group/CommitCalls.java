@@ -160,7 +160,7 @@ final class CommitCalls {
             .setVersion(GroupRows.VERSION)
             .setOffset(offset.getOffset())
             .setMetadata(offset.getMetadata())
-            .setCommittedMs(context.clusterTimeMillis())
+            .setCommittedMs(context.stampMillis())
             .setLogGeneration(cuts.isEmpty() ? 0 : cuts.get(cuts.size() - 1).generation());
     if (offset.hasLeaderEpoch() && offset.getLeaderEpoch() >= 0) {
       stored.setLeaderEpoch(offset.getLeaderEpoch());

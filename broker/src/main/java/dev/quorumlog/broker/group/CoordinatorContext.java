@@ -23,8 +23,11 @@ public interface CoordinatorContext {
   /** A clock that never steps, for sessions and timeouts. */
   long nowMillis();
 
-  /** The cluster's wall time, which one node's clock cannot move. */
+  /** The cluster's wall time, erring early: for deciding that something is old. */
   long clusterTimeMillis();
+
+  /** The same, erring late: for stamping, so that one wrong clock expires nothing early. */
+  long stampMillis();
 
   RandomGenerator random();
 

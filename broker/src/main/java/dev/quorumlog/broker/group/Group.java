@@ -383,7 +383,7 @@ final class Group {
     protocolName = "";
     leaderId = "";
     gatherUntilMillis = Long.MIN_VALUE;
-    emptySinceMillis = host.context().clusterTimeMillis();
+    emptySinceMillis = host.context().stampMillis();
     saveEventually();
   }
 

@@ -61,8 +61,7 @@ final class LiveGroups implements Group.Host {
           "This offsets partition has %d groups, which is its limit. Delete unused groups."
               .formatted(Limits.GROUPS));
     }
-    StoredGroup blank =
-        StoredGroup.newBuilder().setEmptySinceMs(context.clusterTimeMillis()).build();
+    StoredGroup blank = StoredGroup.newBuilder().setEmptySinceMs(context.stampMillis()).build();
     group = new Group(name, blank, this);
     groups.put(name, group);
     return group;

@@ -32,6 +32,11 @@ record CoordinatorView(Services services, Router router) implements CoordinatorC
   }
 
   @Override
+  public long stampMillis() {
+    return services.peers().lateTimeMillis();
+  }
+
+  @Override
   public RandomGenerator random() {
     return services.env().random();
   }

@@ -25,6 +25,7 @@ final class FakeContext implements CoordinatorContext {
   Controller controller = Controller.ANSWERS;
   boolean lagging;
   long now;
+  long slowestClockLagMillis;
 
   private final Map<String, String> overrides = new TreeMap<>();
   private final Map<String, Topic> trueTopics = new TreeMap<>();
@@ -89,6 +90,11 @@ final class FakeContext implements CoordinatorContext {
 
   @Override
   public long clusterTimeMillis() {
+    return stampMillis() - slowestClockLagMillis;
+  }
+
+  @Override
+  public long stampMillis() {
     return 1_700_000_000_000L + now;
   }
 

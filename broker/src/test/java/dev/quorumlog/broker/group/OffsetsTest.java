@@ -223,6 +223,17 @@ class OffsetsTest {
   }
 
   @Test
+  void aClockThatWasBehindAtTheCommitExpiresNothingEarly() {
+    stage.cluster.set("offsets.retention.minutes", 60);
+    stage.cluster.slowestClockLagMillis = 86_400_000;
+    stage.commit("g", at("t", 0, 5));
+
+    stage.cluster.slowestClockLagMillis = 0;
+    stage.pass(2 * Sweep.INTERVAL_MILLIS);
+    assertThat(stage.offset("g", "t", 0)).isEqualTo(5);
+  }
+
+  @Test
   void onlyAnEmptyGroupCanBeDeletedAndItsOffsetsGoWithIt() {
     var delete = DeleteGroupRequest.newBuilder().setGroup("g").build();
     assertThat(stage.call(Operations.DELETE_GROUP, delete).error()).isEqualTo(GROUP_ID_NOT_FOUND);

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Not a module: it only names the jars of Apache Kafka and its tools, for the install script. -->
+<!-- Not a module: it only names the jars of Apache Kafka and its tools, for install-kafka. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>dev.quorumlog</groupId>

@@ -103,6 +103,10 @@ final class Losses implements Callable<Integer> {
   /** A failure leaves an earlier export as it was: that may be the records' last copy. */
   private int export(List<LostRange> ranges, Path file) throws IOException {
     boolean isDevice = Files.exists(file) && !Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS);
+    if (Files.isDirectory(file) || !Files.isDirectory(file.toAbsolutePath().resolveSibling("."))) {
+      throw new CommandFailedException(
+          "Cannot write " + file + ": it must name a file in a directory that exists.");
+    }
     Path partial = isDevice ? file : Path.of(file + ".partial");
     long count = 0;
     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {

@@ -58,7 +58,7 @@ final class Problems {
     Throwable problem = unwrap(wrapped);
     if (problem instanceof QuorumlogException) {
       String message = String.valueOf(problem.getMessage());
-      return message.matches("(?s).*([.?]|: quorumlog .*)") ? message : message + ".";
+      return message.matches("(?s).*([.?)]|: quorumlog .*)") ? message : message + ".";
     }
     if (problem instanceof NoSuchFileException missing) {
       return missing.getFile() + ": there is no such file or directory.";

@@ -91,6 +91,7 @@ class ScriptsIT {
         .succeeded();
 
     assertThat(cluster("add").succeeded().out()).isEqualTo("2\n");
+    quorumlog("broker decommission 2").succeeded();
     cluster("stop 2").succeeded();
     assertThat(cluster("status").out())
         .containsPattern("\n2 +stopped")
@@ -98,8 +99,9 @@ class ScriptsIT {
     cluster("down").succeeded();
     assertThat(cluster("status").out()).doesNotContain("running");
 
-    assertThat(cluster("up").succeeded().out())
-        .isEqualTo("127.0.0.1:%s,127.0.0.1:%s\n".formatted(port + 100, port + 101));
+    Cli.Result again = cluster("up").succeeded();
+    assertThat(again.out()).isEqualTo("127.0.0.1:" + (port + 100) + "\n");
+    assertThat(again.err()).contains("Node 2 was decommissioned");
     assertThat(quorumlog("consume kept --from-beginning --until-end --json").out())
         .contains("\"key\":\"clé\",\"value\":\"thé\"");
     assertThat(quorumlog("topic describe kept").out()).contains("PartitionCount: 2");

@@ -3,6 +3,9 @@ package dev.quorumlog.admin;
 import com.google.common.base.Joiner;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.DoctorRequest;
+import dev.quorumlog.v1.DoctorResponse;
+import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.Move;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.RebalanceRequest;
@@ -12,6 +15,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -38,6 +42,25 @@ final class ClusterCommands {
     }
     ClusterStatusResponse status = session.admin().clusterStatus();
     session.print(() -> ProtoJson.of(status), () -> print(status));
+  }
+
+  @Command(
+      name = "doctor",
+      description =
+          "Find what could lose records or stop writes, and how to fix it. Exits 1 if there is any.")
+  int doctor(
+      @Option(
+              names = "--restart",
+              paramLabel = "ID",
+              description = "Only ask whether writes would go on while this node restarts.")
+          @Nullable Integer restart) {
+    var request = DoctorRequest.newBuilder();
+    if (restart != null) {
+      request.setRestart(restart);
+    }
+    DoctorResponse report = session.admin().doctor(request.build());
+    session.print(() -> ProtoJson.of(report), () -> print(report, restart));
+    return report.getFindingsCount() == 0 ? 0 : Problems.FAILED;
   }
 
   @Command(
@@ -133,6 +156,26 @@ final class ClusterCommands {
         : lines;
   }
 
+  private void print(DoctorResponse report, @Nullable Integer restart) {
+    Terminal terminal = session.terminal();
+    int count = report.getFindingsCount() + report.getOmitted();
+    if (restart != null) {
+      terminal.print(
+          "It is %s to restart node %s.".formatted(count == 0 ? "safe" : "not safe", restart));
+    } else {
+      terminal.print(count == 0 ? "No risk found." : "Risks found: " + count);
+    }
+    for (Finding finding : report.getFindingsList()) {
+      terminal.print("");
+      terminal.print(Terminal.plain(finding.getKind() + ": " + finding.getProblem()));
+      terminal.print(Terminal.plain("  Fix: " + finding.getFix()));
+    }
+    if (report.getOmitted() > 0) {
+      terminal.print("");
+      terminal.print("Not shown: " + report.getOmitted());
+    }
+  }
+
   private void print(ClusterStatusResponse status) {
     Terminal terminal = session.terminal();
     terminal.print("Cluster: " + status.getClusterId());
@@ -141,6 +184,7 @@ final class ClusterCommands {
             + (status.hasController()
                 ? status.getController()
                 : "none, so what node " + status.getAnsweredBy() + " says here is possibly stale"));
+    terminal.print("Protocol: " + status.getProtocol() + "  Format: " + status.getFormat());
     terminal.print(
         "Topics: %s  Partitions: %s  Under-replicated: %s  Under-min-ISR: %s  Unavailable: %s  Moving: %s"
             .formatted(

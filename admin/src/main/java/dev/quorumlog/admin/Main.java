@@ -75,6 +75,7 @@ public final class Main {
         "partition",
         () -> new CommandLine(new PartitionCommands(session)).addSubcommand(new Losses(session)));
     commands.put("cluster", () -> new ClusterCommands(session));
+    commands.put("backup", () -> new BackupCommands(session));
     commands.put("bench", () -> new Bench(session));
     if (commands.containsKey(first)) {
       commands.keySet().retainAll(List.of(first));

@@ -28,6 +28,8 @@ import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
+import dev.quorumlog.v1.DoctorRequest;
+import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectPreferredResponse;
 import dev.quorumlog.v1.ElectUncleanRequest;
@@ -47,14 +49,18 @@ import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.NewTopic;
+import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.ReadLossesResponse;
+import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.ReassignResponse;
 import dev.quorumlog.v1.RebalanceRequest;
 import dev.quorumlog.v1.RebalanceResponse;
 import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.RestoreBatchesRequest;
+import dev.quorumlog.v1.RestoreBatchesResponse;
 import io.grpc.MethodDescriptor;
 
 /**
@@ -174,6 +180,21 @@ public final class Admin implements AutoCloseable {
   /** Starts the moves that even out replicas and preferred leaders. */
   public RebalanceResponse rebalance(RebalanceRequest request) {
     return call(AdminGrpc.getRebalanceMethod(), request, Retry.WRITE);
+  }
+
+  /** Finds what could lose records or stop writes, or what one restart would. */
+  public DoctorResponse doctor(DoctorRequest request) {
+    return call(AdminGrpc.getDoctorMethod(), request, Retry.READ);
+  }
+
+  /** Reads some of a partition's stored batches, for a backup. */
+  public ReadResult readBatches(PartitionRead request) {
+    return call(AdminGrpc.getReadBatchesMethod(), request, Retry.READ);
+  }
+
+  /** Appends batches from a backup at the offsets that they carry. */
+  public RestoreBatchesResponse restoreBatches(RestoreBatchesRequest request) {
+    return call(AdminGrpc.getRestoreBatchesMethod(), request, Retry.WRITE);
   }
 
   /** Lists the groups of the whole cluster. */

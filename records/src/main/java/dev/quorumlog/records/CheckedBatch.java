@@ -29,8 +29,18 @@ public final class CheckedBatch {
     Objects.checkFromIndexSize(offset, length, owned.length);
     Region batch = new Region(owned, offset, length);
     CheckedBatch checked = new CheckedBatch(batch, Envelope.verify(batch));
+    checked.checkKind();
     checked.checkHeader();
     checked.checkRecords();
+    return checked;
+  }
+
+  /** As {@link #check}, for a batch out of a log: it may be thinned, or have a log append time. */
+  public static CheckedBatch checkStored(byte[] owned) throws InvalidBatchException {
+    Region batch = new Region(owned, 0, owned.length);
+    CheckedBatch checked = new CheckedBatch(batch, Envelope.verify(batch));
+    checked.checkKind();
+    checked.checkThinnedRecords();
     return checked;
   }
 
@@ -77,13 +87,16 @@ public final class CheckedBatch {
     header = BatchHeader.of(batch);
   }
 
-  private void checkHeader() throws InvalidBatchException {
+  private void checkKind() throws InvalidBatchException {
     if ((header.attributes() & Layout.CONTROL) != 0) {
       throw invalid("a producer may not write a control batch");
     }
     if ((header.attributes() & Layout.TRANSACTIONAL) != 0) {
       throw invalid("the batch is transactional, and transactions are not supported");
     }
+  }
+
+  private void checkHeader() throws InvalidBatchException {
     if (header.hasLogAppendTime()) {
       throw invalid("the batch claims a log append time, which only a broker may set");
     }
@@ -127,6 +140,27 @@ public final class CheckedBatch {
     // Some producers leave this field unset, and look-up by time depends on it.
     if (maxTimestamp != header.maxTimestamp()) {
       setMaxTimestamp(maxTimestamp);
+    }
+  }
+
+  private void checkThinnedRecords() throws InvalidBatchException {
+    if (header.recordCount() < 0 || header.lastOffsetDelta() < 0) {
+      throw invalid("the batch states a negative count or last offset delta");
+    }
+    long previous = -1;
+    try (RecordInput input = RecordInput.streamed(batch.from(Layout.RECORDS), header)) {
+      RecordScanner scanner = new RecordScanner(input);
+      for (int index = 0; index < header.recordCount(); index++) {
+        scanner.skipRecord();
+        if (scanner.offsetDelta() <= previous || scanner.offsetDelta() > header.lastOffsetDelta()) {
+          throw invalid("record " + index + " has offset delta " + scanner.offsetDelta());
+        }
+        previous = scanner.offsetDelta();
+        hasKeylessRecord |= !scanner.hasKey();
+      }
+      if (!input.atEnd()) {
+        throw invalid("bytes follow the batch's last record");
+      }
     }
   }
 

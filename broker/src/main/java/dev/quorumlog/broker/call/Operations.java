@@ -2,6 +2,8 @@ package dev.quorumlog.broker.call;
 
 import com.google.common.collect.ImmutableList;
 import dev.quorumlog.broker.call.Operation.Route;
+import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
 import dev.quorumlog.v1.AlterTopicRequest;
@@ -28,6 +30,8 @@ import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
+import dev.quorumlog.v1.DoctorRequest;
+import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectPreferredResponse;
 import dev.quorumlog.v1.ElectUncleanRequest;
@@ -50,16 +54,20 @@ import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
+import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.ReadLossesResponse;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
+import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.ReassignResponse;
 import dev.quorumlog.v1.RebalanceRequest;
 import dev.quorumlog.v1.RebalanceResponse;
 import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.RestoreBatchesRequest;
+import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
 import dev.quorumlog.v1.WriteRequest;
@@ -290,8 +298,39 @@ public final class Operations {
           DeleteGroupRequest.getDefaultInstance(),
           DeleteGroupResponse.getDefaultInstance());
 
+  /** Answered beside the node rather than by it, because it opens connections. */
+  public static final Operation<DoctorRequest, DoctorResponse> DOCTOR =
+      new Operation<>(
+          "Doctor",
+          Route.HERE,
+          DoctorRequest.getDefaultInstance(),
+          DoctorResponse.getDefaultInstance());
+
+  public static final Operation<PartitionRead, ReadResult> READ_BATCHES =
+      new Operation<>(
+          "ReadBatches",
+          Route.HERE,
+          PartitionRead.getDefaultInstance(),
+          ReadResult.getDefaultInstance());
+
+  public static final Operation<RestoreBatchesRequest, RestoreBatchesResponse> RESTORE_BATCHES =
+      new Operation<>(
+          "RestoreBatches",
+          Route.HERE,
+          RestoreBatchesRequest.getDefaultInstance(),
+          RestoreBatchesResponse.getDefaultInstance());
+
+  /** For the metrics page; it has no gRPC method. */
+  public static final Operation<Done, NodeCounts> COUNTS =
+      new Operation<>(
+          "Counts", Route.HERE, Done.getDefaultInstance(), NodeCounts.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
+          DOCTOR,
+          READ_BATCHES,
+          RESTORE_BATCHES,
+          COUNTS,
           FETCH_BATCHES,
           WRITE,
           LIST_OFFSETS,

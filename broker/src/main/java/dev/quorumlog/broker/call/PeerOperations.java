@@ -18,6 +18,8 @@ import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectPreferredResponse;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.RestoreBatchesRequest;
+import dev.quorumlog.v1.RestoreBatchesResponse;
 
 /** The calls that only nodes make. */
 public final class PeerOperations {
@@ -93,8 +95,17 @@ public final class PeerOperations {
           ElectPreferredRequest.getDefaultInstance(),
           ElectPreferredResponse.getDefaultInstance());
 
+  public static final Operation<RestoreBatchesRequest, RestoreBatchesResponse>
+      RESTORE_BATCHES_HERE =
+          new Operation<>(
+              "RestoreBatchesHere",
+              Route.HERE,
+              RestoreBatchesRequest.getDefaultInstance(),
+              RestoreBatchesResponse.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
+          RESTORE_BATCHES_HERE,
           REPLICA_REQUESTS,
           CREATE_OFFSET_GROUPS,
           RECOVER_GROUPS,

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.cluster.Peer;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.MetadataRows;
 import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.broker.metadata.Versions;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.broker.table.Row;
@@ -49,6 +50,12 @@ final class Registrar {
     }
     if (rows.isEmpty()) {
       metadata.nodes().forEach(node -> removeIfDrained(node, controller, rows));
+    }
+    if (rows.isEmpty()) {
+      ClusterRecord agreed = Versions.agree(cluster, metadata.nodes());
+      if (!agreed.equals(cluster)) {
+        rows.add(MetadataRows.of(agreed));
+      }
     }
     return Done.getDefaultInstance();
   }

@@ -17,7 +17,9 @@ import dev.quorumlog.broker.env.Environment;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Versions;
 import dev.quorumlog.broker.partition.Partitions;
+import dev.quorumlog.broker.replica.Counters;
 import dev.quorumlog.broker.replica.DiskQueue;
 import dev.quorumlog.broker.replica.Health;
 import dev.quorumlog.broker.replica.Replica;
@@ -47,10 +49,6 @@ import org.jspecify.annotations.Nullable;
  * #flush}, all on one thread; it reaches the world only through its {@link Environment}.
  */
 public final class Node {
-  /** The oldest and newest peer protocols that this release speaks. */
-  public static final int MIN_PROTOCOL = 1;
-
-  public static final int MAX_PROTOCOL = 1;
 
   private final Services services;
   private final Handlers handlers = new Handlers();
@@ -77,7 +75,8 @@ public final class Node {
             new Directory(peers, outbox, timers),
             new DiskQueue(env.disk(), env.clock()),
             new ClusterMetadata(settings),
-            new Health());
+            new Health(),
+            new Counters());
     calls = new Calls(peers, outbox, timers, handlers, this::metadataIndex);
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
     controller = new Controller(services, calls);
@@ -184,6 +183,11 @@ public final class Node {
     return presence.isReady();
   }
 
+  /** The protocols and formats that this node accepts of others. */
+  public Versions versions() {
+    return presence.versions();
+  }
+
   /** Why the node must exit, if it must. */
   public @Nullable String fatal() {
     return presence.fatal();
@@ -242,6 +246,8 @@ public final class Node {
         .setHttpAddress(Objects.toString(settings.advertised().get(Door.HTTP), ""))
         .setDirectory(settings.dataDirectory())
         .setVersion(env.version())
+        .setMaxProtocol(Versions.OF_THIS_RELEASE.maxProtocol())
+        .setMaxFormat(Versions.OF_THIS_RELEASE.maxFormat())
         .build();
   }
 }

@@ -21,11 +21,15 @@ import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectPreferredResponse;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.Refusal;
 
 /** An operator's calls on one partition, which go to its leader. */
 final class PartitionCalls {
   private static final int TIMEOUT_MILLIS = 35_000;
+  private static final int READ_BYTES = 4 << 20;
 
   private final Services services;
   private final Replicas replicas;
@@ -61,6 +65,16 @@ final class PartitionCalls {
                         start ->
                             reply.done(
                                 DeleteRecordsResponse.newBuilder().setStartOffset(start).build()))))
+        .on(Operations.READ_BATCHES, this::readBatches)
+        .on(
+            Operations.RESTORE_BATCHES,
+            (request, reply) ->
+                toLeader(
+                    request.getTopic(),
+                    request.getPartition(),
+                    PeerOperations.RESTORE_BATCHES_HERE,
+                    request,
+                    reply))
         .on(Operations.ELECT_PREFERRED, this::electPreferred)
         .on(PeerOperations.HAND_TO_PREFERRED, this::handToPreferred);
   }
@@ -72,6 +86,26 @@ final class PartitionCalls {
         Refusals.of(
             ErrorCode.LEADER_NOT_AVAILABLE, services.metadata().label(group) + " has no leader.");
     router.callLeader(group, operation, request, TIMEOUT_MILLIS, none, reply);
+  }
+
+  private void readBatches(PartitionRead read, Reply<ReadResult> reply) {
+    int bytes = read.getMaxBytes() > 0 ? Math.min(read.getMaxBytes(), READ_BYTES) : READ_BYTES;
+    ReadRequest request =
+        ReadRequest.newBuilder().addReads(read.toBuilder().setMaxBytes(bytes)).build();
+    toLeader(
+        read.getTopic(),
+        read.getPartition(),
+        Operations.FETCH_BATCHES,
+        request,
+        reply.after(
+            response -> {
+              ReadResult result = response.getResults(0);
+              if (result.hasRefusal()) {
+                reply.refuse(result.getRefusal());
+              } else {
+                reply.done(result);
+              }
+            }));
   }
 
   private void electPreferred(ElectPreferredRequest request, Reply<ElectPreferredResponse> reply) {

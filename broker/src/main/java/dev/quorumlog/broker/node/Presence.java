@@ -8,6 +8,7 @@ import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.controller.Controller;
 import dev.quorumlog.broker.controller.Seats;
 import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Versions;
 import dev.quorumlog.broker.replica.Health;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.replica.Replicas;
@@ -73,6 +74,14 @@ final class Presence implements Peers.Listener {
     return founding.clusterId();
   }
 
+  long diskReserveBytes() {
+    return settings.diskReserveBytes();
+  }
+
+  Versions versions() {
+    return Versions.OF_THIS_RELEASE.within(services.metadata().cluster());
+  }
+
   boolean isReady() {
     NodeRecord record = services.metadata().node(services.nodeId());
     return synced && record != null && record.getInfo().equals(services.peers().self());
@@ -128,14 +137,18 @@ final class Presence implements Peers.Listener {
 
   @Override
   public void complete(Peer to, Beat.Builder beat) {
+    Versions versions = versions();
     beat.setClusterId(clusterId())
         .setFailing(stopped || health.isDiskStuck())
         .setStopping(health.isStopping())
         .setDiskFreeBytes(services.env().disk().freeBytes())
         .setDiskTotalBytes(services.env().disk().totalBytes())
         .setDiskFull(health.isDiskFull())
-        .setMinProtocol(Node.MIN_PROTOCOL)
-        .setMaxProtocol(Node.MAX_PROTOCOL);
+        .setDiskReserveBytes(settings.diskReserveBytes())
+        .setMinProtocol(versions.minProtocol())
+        .setMaxProtocol(versions.maxProtocol())
+        .setMinFormat(versions.minFormat())
+        .setMaxFormat(versions.maxFormat());
     NodeRecord record = services.metadata().node(to.id());
     beat.setRemovedIncarnation(
         record != null && record.getRemoved() ? record.getInfo().getIncarnation() : 0);
@@ -149,15 +162,8 @@ final class Presence implements Peers.Listener {
         && !beat.getClusterId().isEmpty()
         && !clusterId().equals(beat.getClusterId())) {
       problem = "it belongs to cluster " + beat.getClusterId() + " and this node to " + clusterId();
-    } else if (beat.getMaxProtocol() < Node.MIN_PROTOCOL
-        || beat.getMinProtocol() > Node.MAX_PROTOCOL) {
-      problem =
-          "it speaks protocols %s to %s and this node %s to %s"
-              .formatted(
-                  beat.getMinProtocol(),
-                  beat.getMaxProtocol(),
-                  Node.MIN_PROTOCOL,
-                  Node.MAX_PROTOCOL);
+    } else if (!Versions.of(beat).meets(versions())) {
+      problem = "it works with %s, and this node with %s".formatted(Versions.of(beat), versions());
     }
     if (problem != null && refusedPeers.add(beat.getNodeId())) {
       LOG.error("Refusing node {}: {}", beat.getNodeId(), problem);

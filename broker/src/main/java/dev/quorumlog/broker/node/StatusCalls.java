@@ -19,6 +19,7 @@ import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.RefillResponse;
 import dev.quorumlog.raft.Leader;
 import dev.quorumlog.raft.Progress;
+import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
@@ -26,6 +27,7 @@ import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.ReplicaInfo;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -50,6 +52,7 @@ final class StatusCalls {
     handlers
         .on(Operations.CLUSTER_STATUS, (request, reply) -> status(reply))
         .on(Operations.DESCRIBE_REPLICAS, this::describeReplicas)
+        .on(Operations.COUNTS, (request, reply) -> reply.done(Counts.of(services, replicas)))
         .on(PeerOperations.REFILLS, (request, reply) -> reply.done(refills()));
   }
 
@@ -70,7 +73,10 @@ final class StatusCalls {
     ClusterStatusResponse.Builder status =
         ClusterStatusResponse.newBuilder()
             .setClusterId(presence.clusterId())
-            .setAnsweredBy(services.nodeId());
+            .setAnsweredBy(services.nodeId())
+            .setControllerSeats(seats().size())
+            .setProtocol(services.metadata().cluster().getProtocol())
+            .setFormat(services.metadata().cluster().getFormat());
     int controller = services.directory().leaderOf(GroupId.CONTROLLER);
     if (controller >= 0) {
       status.setController(controller);
@@ -115,30 +121,31 @@ final class StatusCalls {
 
   private NodeStatus.Builder describe(NodeRecord node, Collection<RefillResponse> refills) {
     int id = node.getInfo().getId();
-    Replica controller = replicas.get(GroupId.CONTROLLER);
+
     NodeStatus.Builder status =
         NodeStatus.newBuilder()
             .setBroker(Descriptions.broker(services, node.getInfo()))
             .setIsBroker(node.getInfo().getBroker())
             .setIsController(node.getInfo().getController())
             .setHasControllerSeat(
-                controller != null
-                    && controller.raft().membership().quorum().voters().stream()
-                        .anyMatch(
-                            voter -> voter.broker() == id && !services.metadata().isLost(voter)))
+                seats().stream().anyMatch(voter -> voter.broker() == id && hasItsDisk(voter)))
             .setDecommissioning(node.getDecommissioning())
-            .setVersion(node.getInfo().getVersion());
+            .setVersion(node.getInfo().getVersion())
+            .setMaxProtocol(node.getInfo().getMaxProtocol())
+            .setMaxFormat(node.getInfo().getMaxFormat());
     Peer peer = services.peers().get(id);
     if (peer != null) {
       status
           .setDiskFreeBytes(peer.beat().getDiskFreeBytes())
           .setDiskTotalBytes(peer.beat().getDiskTotalBytes())
-          .setDiskFull(peer.beat().getDiskFull());
+          .setDiskFull(peer.beat().getDiskFull())
+          .setDiskReserveBytes(peer.beat().getDiskReserveBytes());
     } else if (id == services.nodeId()) {
       status
           .setDiskFreeBytes(services.env().disk().freeBytes())
           .setDiskTotalBytes(services.env().disk().totalBytes())
-          .setDiskFull(services.health().isDiskFull());
+          .setDiskFull(services.health().isDiskFull())
+          .setDiskReserveBytes(presence.diskReserveBytes());
     }
     long bytesPerSecond = 0;
     for (RefillResponse response : refills) {
@@ -151,6 +158,17 @@ final class StatusCalls {
       status.setRefillSeconds((status.getRefillBytes() + bytesPerSecond - 1) / bytesPerSecond);
     }
     return status;
+  }
+
+  private Collection<ReplicaId> seats() {
+    Replica controller = replicas.get(GroupId.CONTROLLER);
+    return controller == null ? List.of() : controller.raft().membership().quorum().voters();
+  }
+
+  /** A node that is back empty says so in its beats before the metadata does, if that ever can. */
+  private boolean hasItsDisk(ReplicaId voter) {
+    return !services.metadata().isLost(voter)
+        && (!services.peers().isLive(voter.broker()) || services.peers().bootOf(voter) != 0);
   }
 
   private RefillResponse refills() {

@@ -71,7 +71,7 @@ final class Append implements Reply<Leadership> {
       refusal = leadership.shortage();
     }
     if (refusal == null) {
-      refusal = checkDisks();
+      refusal = checkDisks(replica);
     }
     if (refusal == null && header.hasProducerId()) {
       refusal = checkSequence(producer, header);
@@ -96,6 +96,7 @@ final class Append implements Reply<Leadership> {
         leadership.append(
             Entry.Kind.RECORDS, next, batch.stamp(last.endOffset(), (int) leadership.term()));
     partition.producers().append(entry, BatchHeader.of(entry.payload()));
+    services.counters().appended(header.recordCount(), batch.sizeBytes());
     answer(leadership, entry.index(), last.endOffset(), settings.logAppendTime() ? now : -1);
   }
 
@@ -139,7 +140,8 @@ final class Append implements Reply<Leadership> {
     return null;
   }
 
-  private @Nullable Refusal checkDisks() {
+  static @Nullable Refusal checkDisks(Replica replica) {
+    Services services = replica.services();
     if (services.health().isDiskFull()) {
       return diskFull(services.peers().self());
     }

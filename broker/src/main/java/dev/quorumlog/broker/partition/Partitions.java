@@ -3,6 +3,7 @@ package dev.quorumlog.broker.partition;
 import dev.quorumlog.broker.call.BatchWrite;
 import dev.quorumlog.broker.call.Handlers;
 import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
@@ -19,7 +20,11 @@ import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionWrite;
+import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.RestoreBatchesRequest;
+import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.WriteRequest;
 import dev.quorumlog.v1.WriteResponse;
 import dev.quorumlog.v1.WriteResult;
@@ -52,7 +57,8 @@ public final class Partitions {
   public void register(Handlers handlers) {
     handlers
         .on(Operations.WRITE, this::write)
-        .on(Operations.FETCH_BATCHES, (request, reply) -> new Fetch(this, request, reply).start())
+        .on(Operations.FETCH_BATCHES, this::fetch)
+        .on(PeerOperations.RESTORE_BATCHES_HERE, this::restore)
         .on(
             Operations.LIST_OFFSETS,
             (request, reply) -> OffsetLookup.answerAll(this, request, reply));
@@ -105,6 +111,22 @@ public final class Partitions {
         .whenWritable(deadline, new Append(partition, write.batch(), acks, deadline, reply));
   }
 
+  private void fetch(ReadRequest request, Reply<ReadResponse> reply) {
+    Reply<ReadResponse> counted =
+        reply.after(
+            response -> {
+              services.counters().fetched(response);
+              reply.done(response);
+            });
+    new Fetch(this, request, counted).start();
+  }
+
+  private void restore(RestoreBatchesRequest request, Reply<RestoreBatchesResponse> reply) {
+    Partition partition = local(request.getTopic(), 0, request.getPartition());
+    long deadline = deadline(0);
+    partition.replica().whenWritable(deadline, new Restore(partition, request, deadline, reply));
+  }
+
   private void write(WriteRequest request, Reply<WriteResponse> reply) {
     WriteResult[] results = new WriteResult[request.getWritesCount()];
     WriteResponse.Builder response =
@@ -129,13 +151,18 @@ public final class Partitions {
     }
   }
 
-  private static Reply<WriteResult> resultAt(WriteResult[] results, int index, Countdown left) {
+  private Reply<WriteResult> resultAt(WriteResult[] results, int index, Countdown left) {
     Consumer<WriteResult> store =
         result -> {
           results[index] = result;
           left.arrive();
         };
-    return Reply.of(store, refusal -> store.accept(refused(refusal)));
+    return Reply.of(
+        store,
+        refusal -> {
+          services.counters().refused(refusal.getCode());
+          store.accept(refused(refusal));
+        });
   }
 
   private static WriteResult refused(Refusal refusal) {

@@ -345,6 +345,7 @@ public final class Replica implements RaftHost {
       elected = raft.leadership();
       if (elected != null) {
         reporter.elected(raft.term());
+        services.counters().wonElection();
       }
     }
     applyCommitted();

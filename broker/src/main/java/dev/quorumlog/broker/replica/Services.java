@@ -16,7 +16,8 @@ public record Services(
     Directory directory,
     DiskQueue disk,
     ClusterMetadata metadata,
-    Health health) {
+    Health health,
+    Counters counters) {
 
   public int nodeId() {
     return peers.self().getId();

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.api.Api;
 import dev.quorumlog.broker.door.grpc.GrpcDoor;
 import dev.quorumlog.broker.door.http.HttpDoor;
 import dev.quorumlog.broker.door.kafka.KafkaDoor;
+import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.peer.Sockets;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
@@ -38,7 +39,7 @@ final class Doors implements AutoCloseable {
   }
 
   /** Opens every door. Their calls wait in {@code api} until the node runs. */
-  void open(Api api) {
+  void open(Api api, Timings timings) {
     if (!settings.isBroker()) {
       return;
     }
@@ -46,7 +47,11 @@ final class Doors implements AutoCloseable {
         add(Door.GRPC, () -> GrpcDoor.start(api, settings, sockets.loops(), sockets.server()));
     readinessListeners.add(grpc::setServing);
     add(Door.KAFKA, () -> KafkaDoor.start(api, settings, sockets.loops(), sockets.server()));
-    add(Door.HTTP, () -> HttpDoor.start(api, settings, sockets.loops(), sockets.server()));
+    HttpDoor http =
+        add(
+            Door.HTTP,
+            () -> HttpDoor.start(api, timings, settings, sockets.loops(), sockets.server()));
+    readinessListeners.add(http::setReady);
   }
 
   /** Tells the doors whether the node can do its work, for their health checks. */

@@ -10,7 +10,11 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.doctor.Doctor;
+import dev.quorumlog.broker.doctor.Probes;
 import dev.quorumlog.broker.env.Clock;
+import dev.quorumlog.broker.metrics.Histogram;
+import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.node.Node;
 import dev.quorumlog.broker.plain.Brokers;
 import dev.quorumlog.broker.plain.OffsetLookup;
@@ -19,6 +23,7 @@ import dev.quorumlog.broker.plain.PlainWrite;
 import dev.quorumlog.broker.plain.Routes;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
@@ -34,6 +39,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 
 /** The doors' view of a node that runs on its own loop. */
 final class LoopApi implements Api, Brokers {
@@ -44,6 +50,8 @@ final class LoopApi implements Api, Brokers {
   private final NodeLoop<Node> loop;
   private final MemoryBudget memory;
   private final Routes routes;
+  private final Doctor doctor;
+  private final Timings timings;
   private final AtomicInteger unansweredWrites = new AtomicInteger();
   private volatile boolean refusesWrites;
 
@@ -52,7 +60,11 @@ final class LoopApi implements Api, Brokers {
       NodeLoop<Node> loop,
       MemoryBudget memory,
       Clock clock,
-      ScheduledExecutorService workers) {
+      ScheduledExecutorService workers,
+      Probes probes,
+      Timings timings) {
+    this.timings = timings;
+    doctor = new Doctor(this, probes, workers);
     this.nodeId = nodeId;
     this.loop = loop;
     this.memory = memory;
@@ -60,14 +72,18 @@ final class LoopApi implements Api, Brokers {
   }
 
   @Override
-  @SuppressWarnings("unchecked") // A request is replaced only by one of its own class.
+  @SuppressWarnings("unchecked") // A request's class decides its operation's types.
   public <Q extends Message, R extends Message> CompletableFuture<R> call(
       Caller caller, Operation<Q, R> operation, Q request) {
+    if (request instanceof DoctorRequest asked) {
+      return (CompletableFuture<R>) doctor.examine(asked);
+    }
     if (request instanceof JoinGroupRequest join) {
       return call(operation, (Q) join.toBuilder().setClientHost(caller.host()).build());
     }
-    CompletableFuture<R> answer = call(operation, request);
-    return operation.equals(Operations.COMMIT_OFFSETS) ? counted(answer) : answer;
+    return operation.equals(Operations.COMMIT_OFFSETS)
+        ? counted(timings.commit(), () -> call(operation, request))
+        : call(operation, request);
   }
 
   @Override
@@ -87,7 +103,9 @@ final class LoopApi implements Api, Brokers {
   @Override
   public CompletableFuture<List<WriteResult>> append(
       Caller caller, List<BatchWrite> writes, Acks acks, int timeoutMillis) {
-    return counted(submit((node, reply) -> node.append(writes, acks, timeoutMillis, reply::done)));
+    return counted(
+        timings.produce(),
+        () -> submit((node, reply) -> node.append(writes, acks, timeoutMillis, reply::done)));
   }
 
   @Override
@@ -100,7 +118,7 @@ final class LoopApi implements Api, Brokers {
     if (refusesWrites) {
       return CompletableFuture.failedFuture(new RefusedException(stopping()));
     }
-    return counted(PlainWrite.start(routes, memory, request));
+    return counted(timings.produce(), () -> PlainWrite.start(routes, memory, request));
   }
 
   @Override
@@ -130,9 +148,16 @@ final class LoopApi implements Api, Brokers {
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The caller gets the outcome from `write`.
-  private <T> CompletableFuture<T> counted(CompletableFuture<T> write) {
+  private <T> CompletableFuture<T> counted(
+      Histogram latency, Supplier<CompletableFuture<T>> start) {
+    long startNanos = System.nanoTime();
+    CompletableFuture<T> write = start.get();
     unansweredWrites.incrementAndGet();
-    write.whenComplete((result, failure) -> unansweredWrites.decrementAndGet());
+    write.whenComplete(
+        (result, failure) -> {
+          unansweredWrites.decrementAndGet();
+          latency.record(System.nanoTime() - startNanos);
+        });
     return write;
   }
 

@@ -5,7 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.broker.api.MemoryBudget;
+import dev.quorumlog.broker.doctor.Probes;
 import dev.quorumlog.broker.env.Environment;
+import dev.quorumlog.broker.metadata.Versions;
+import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.node.Node;
 import dev.quorumlog.broker.peer.Hello;
 import dev.quorumlog.broker.peer.LocalPeer;
@@ -56,6 +59,7 @@ final class NodeRun implements AutoCloseable {
   private final SystemClock clock = new SystemClock();
   private final CompletableFuture<Ending> ending = new CompletableFuture<>();
   private final Deque<Runnable> closers = new ArrayDeque<>();
+  private final Timings timings = new Timings();
   private final LocalPeer self;
   private final Sockets peerSockets;
   private final NodeLoop<Node> loop;
@@ -85,7 +89,17 @@ final class NodeRun implements AutoCloseable {
         Executors.newScheduledThreadPool(
             Math.max(1, Math.min(8, CORES / 2)), new DefaultThreadFactory("plain", true));
     closers.push(workers::shutdownNow);
-    api = new LoopApi(settings.nodeId(), loop, new MemoryBudget(HEAP_BYTES / 8), clock, workers);
+    Probes probes = new Probes();
+    closers.push(probes::close);
+    api =
+        new LoopApi(
+            settings.nodeId(),
+            loop,
+            new MemoryBudget(HEAP_BYTES / 8),
+            clock,
+            workers,
+            probes,
+            timings);
     doors = new Doors(settings);
   }
 
@@ -131,7 +145,8 @@ final class NodeRun implements AutoCloseable {
 
   /** Binds every port and checks with the voters, all before the store is touched. */
   private PeerServer listen() {
-    var doorsOpen = CompletableFuture.runAsync(() -> doors.open(api), BrokerProcess::inBackground);
+    var doorsOpen =
+        CompletableFuture.runAsync(() -> doors.open(api, timings), BrokerProcess::inBackground);
     try {
       var address = requireNonNull(settings.listeners().get(Door.PEER));
       PeerServer peers =
@@ -140,7 +155,7 @@ final class NodeRun implements AutoCloseable {
       closers.push(peers::close);
       new StartupCheck(
               settings,
-              describe().build(),
+              describe(Versions.OF_THIS_RELEASE).build(),
               voter -> Hello.ask(peerSockets, voter, settings.nodeId(), HELLO_MILLIS))
           .run();
       doorsOpen.join();
@@ -159,6 +174,7 @@ final class NodeRun implements AutoCloseable {
             Path.of(settings.dataDirectory()),
             task -> loop.work(node -> task.run()),
             sequence -> loop.urgent(node -> node.synced(sequence)),
+            timings.sync(),
             this::fail);
     // Last of all, so that peers see the end of this node without waiting for its disk.
     closers.addLast(disk::close);
@@ -223,27 +239,29 @@ final class NodeRun implements AutoCloseable {
 
   private CompletableFuture<HelloResponse> hello(HelloRequest request) {
     if (!running) {
-      return CompletableFuture.completedFuture(describe().build());
+      return CompletableFuture.completedFuture(describe(Versions.OF_THIS_RELEASE).build());
     }
     var answer = new CompletableFuture<HelloResponse>();
     loop.urgent(
         node -> {
-          HelloResponse.Builder response = describe().setReady(node.isReady());
+          HelloResponse.Builder response = describe(node.versions()).setReady(node.isReady());
           NodeInfo namesake = node.livePeer(request.getNodeId());
           answer.complete((namesake == null ? response : response.setNamesake(namesake)).build());
         });
     return answer;
   }
 
-  private HelloResponse.Builder describe() {
+  private HelloResponse.Builder describe(Versions versions) {
     return HelloResponse.newBuilder()
         .setNodeId(settings.nodeId())
         .setRunId(self.runId())
         .setClusterId(clusterId.get())
         .setDirectory(settings.dataDirectory())
         .setVersion(VERSION)
-        .setMinProtocol(Node.MIN_PROTOCOL)
-        .setMaxProtocol(Node.MAX_PROTOCOL)
+        .setMinProtocol(versions.minProtocol())
+        .setMaxProtocol(versions.maxProtocol())
+        .setMinFormat(versions.minFormat())
+        .setMaxFormat(versions.maxFormat())
         .setRunning(running);
   }
 }

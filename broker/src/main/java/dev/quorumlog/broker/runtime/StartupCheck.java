@@ -51,6 +51,7 @@ final class StartupCheck {
     refuseOtherCluster(voters);
     List<Answer> members = voters.stream().filter(answer -> !isForeign(answer)).toList();
     members.forEach(this::refuseOtherProtocol);
+    members.forEach(this::refuseOtherFormat);
     members.forEach(this::refuseNamesake);
     // A voter may still believe in this node's last life, so only the namesake's own word counts.
     ask(
@@ -132,6 +133,24 @@ final class StartupCheck {
                   other.getVersion(),
                   other.getMinProtocol(),
                   other.getMaxProtocol()));
+    }
+  }
+
+  private void refuseOtherFormat(Answer answer) {
+    HelloResponse other = answer.node();
+    boolean tooOld = self.getMaxFormat() < other.getMinFormat();
+    if (tooOld || self.getMinFormat() > other.getMaxFormat()) {
+      throw new StartupException(
+          "This release (%s) is too %s: it stores formats %d to %d, and %s (%s) stores %d to %d. Run a release that shares a format with it."
+              .formatted(
+                  self.getVersion(),
+                  tooOld ? "old" : "new",
+                  self.getMinFormat(),
+                  self.getMaxFormat(),
+                  answer,
+                  other.getVersion(),
+                  other.getMinFormat(),
+                  other.getMaxFormat()));
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.runtime;
 
 import dev.quorumlog.broker.env.Disk;
+import dev.quorumlog.broker.metrics.Histogram;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.LogStore;
 import dev.quorumlog.store.StoreReader;
@@ -47,12 +48,21 @@ final class ThreadedDisk implements Disk, AutoCloseable {
       Path directory,
       Executor nodeLoop,
       LongConsumer onSynced,
+      Histogram syncTime,
       Consumer<Throwable> onFailure) {
     this.store = store;
     this.nodeLoop = nodeLoop;
     this.onFailure = onFailure;
     volume = directory.toFile();
-    writer = new DiskWriter(store::write, onSynced, onFailure);
+    writer =
+        new DiskWriter(
+            changes -> {
+              long startNanos = System.nanoTime();
+              store.write(changes);
+              syncTime.record(System.nanoTime() - startNanos);
+            },
+            onSynced,
+            onFailure);
     measure();
     writer.start();
     gauge.scheduleWithFixedDelay(

@@ -92,6 +92,7 @@ final class Services {
     boolean onlyReads =
         operation.equals(Operations.FETCH_BATCHES)
             || operation.equals(Operations.READ_LOSSES)
+            || operation.equals(Operations.READ_BATCHES)
             || operation.name().startsWith("Describe")
             || operation.name().startsWith("List");
     bindUnary(

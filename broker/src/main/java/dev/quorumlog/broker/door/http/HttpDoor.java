@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import io.netty.bootstrap.ServerBootstrap;
@@ -35,9 +36,15 @@ public final class HttpDoor implements AutoCloseable {
   private final AtomicLong heldBytes = new AtomicLong();
   private final Router router = new Router();
   private final ConsumerInstances instances;
+  private final HealthRoutes health;
 
-  private HttpDoor(Api api, NodeSettings settings) {
+  private HttpDoor(Api api, Timings timings, NodeSettings settings) {
     instances = new ConsumerInstances(worker, System::nanoTime);
+    health = new HealthRoutes(api);
+    health.addTo(router);
+    Observer observer = new Observer(api, worker);
+    new MetricsRoutes(observer, timings, worker).addTo(router);
+    new StatusRoutes(observer, worker).addTo(router);
     new TopicRoutes(api, worker).addTo(router);
     new ProduceRoutes(api, worker).addTo(router);
     String address = requireNonNull(settings.advertised().get(Door.HTTP)).toString();
@@ -46,9 +53,13 @@ public final class HttpDoor implements AutoCloseable {
 
   /** Listens on the node's HTTP address. */
   public static HttpDoor start(
-      Api api, NodeSettings settings, EventLoopGroup loops, Class<? extends ServerChannel> channel)
+      Api api,
+      Timings timings,
+      NodeSettings settings,
+      EventLoopGroup loops,
+      Class<? extends ServerChannel> channel)
       throws IOException {
-    HttpDoor door = new HttpDoor(api, settings);
+    HttpDoor door = new HttpDoor(api, timings, settings);
     HostAndPort address = requireNonNull(settings.listeners().get(Door.HTTP));
     ChannelFuture bound =
         new ServerBootstrap()
@@ -69,6 +80,11 @@ public final class HttpDoor implements AutoCloseable {
     }
     door.channels.add(bound.channel());
     return door;
+  }
+
+  /** Sets what {@code /health/ready} says. */
+  public void setReady(boolean ready) {
+    health.setReady(ready);
   }
 
   /** Closes every connection, and gives the consumer instances a moment to leave their groups. */

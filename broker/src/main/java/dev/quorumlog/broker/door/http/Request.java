@@ -43,6 +43,11 @@ record Request(
     return (parameters < 0 ? type : type.substring(0, parameters)).strip().toLowerCase(Locale.ROOT);
   }
 
+  /** A query parameter, or an empty string. */
+  String text(String name) {
+    return query.getOrDefault(name, List.of("")).get(0);
+  }
+
   /** A query parameter that is a whole number, cut down to {@code most}. */
   int number(String name, int absent, int most) {
     List<String> values = query.getOrDefault(name, List.of());

@@ -1,0 +1,54 @@
+package dev.quorumlog.broker.door.http;
+
+import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.internal.Done;
+import io.netty.handler.codec.http.HttpMethod;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/** The checks that a supervisor or a load balancer makes. */
+final class HealthRoutes {
+  private static final int ANSWER_SECONDS = 5;
+
+  private final Api api;
+  private volatile boolean ready;
+
+  HealthRoutes(Api api) {
+    this.api = api;
+  }
+
+  void addTo(Router router) {
+    // A restart cures neither a long recovery nor a lost quorum, so neither counts against life.
+    router
+        .on(
+            HttpMethod.GET,
+            "/health/live",
+            request -> CompletableFuture.completedFuture(say(200, "live")))
+        .on(HttpMethod.GET, "/health/ready", this::ready);
+  }
+
+  void setReady(boolean ready) {
+    this.ready = ready;
+  }
+
+  private CompletableFuture<Response> ready(Request request) {
+    if (!ready) {
+      return CompletableFuture.completedFuture(
+          say(503, "not ready: stopping, or not yet caught up with the controller"));
+    }
+    return api.call(request.caller(), Operations.COUNTS, Done.getDefaultInstance())
+        .thenApply(
+            counts ->
+                counts.getDiskStuck()
+                    ? say(503, "not ready: a write to the disk hangs")
+                    : say(200, "ready"))
+        .orTimeout(ANSWER_SECONDS, TimeUnit.SECONDS)
+        .exceptionally(failure -> say(503, "not ready: overloaded"));
+  }
+
+  private static Response say(int status, String state) {
+    return Response.text(status, "text/plain; charset=utf-8", state + "\n")
+        .with("Cache-Control", "no-store");
+  }
+}

@@ -1,0 +1,92 @@
+# Prometheus alert rules. They expect one scrape job for each cluster, named quorumlog or quorumlog-*.
+groups:
+  - name: quorumlog
+    rules:
+      - alert: QuorumlogBrokerNotScraped
+        expr: up{job=~"quorumlog.*"} == 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+      - alert: QuorumlogNoController
+        expr: max by (job) (quorumlog_has_controller) == 0
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "The controller has no majority. Run quorumlog cluster doctor."
+      - alert: QuorumlogPartitionsOffline
+        expr: max by (job) (quorumlog_offline_partitions + quorumlog_offline_offset_partitions) > 0
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} partitions have no leader. Run quorumlog cluster doctor."
+      - alert: QuorumlogUnderMinimum
+        expr: max by (job) (quorumlog_under_min_isr_partitions) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} partitions refuse acks=all. Run quorumlog cluster doctor."
+      - alert: QuorumlogUnderReplicated
+        expr: max by (job) (quorumlog_under_replicated_partitions) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} partitions lack a copy."
+      - alert: QuorumlogNodeDown
+        expr: max by (job, node) (quorumlog_node_up) == 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Node {{ $labels.node }} is down."
+      - alert: QuorumlogUncleanElection
+        expr: max by (job) (quorumlog_unclean_elections) > max by (job) (quorumlog_unclean_elections offset 15m)
+        labels:
+          severity: critical
+        annotations:
+          summary: "A quorum was overridden. Run quorumlog partition losses."
+      - alert: QuorumlogRecordsLost
+        expr: max by (job) (quorumlog_lost_records) > max by (job) (quorumlog_lost_records offset 15m)
+        labels:
+          severity: critical
+        annotations:
+          summary: "An override discarded records. quorumlog partition losses --export saves them."
+      - alert: QuorumlogDiskFull
+        expr: max by (job, node) (quorumlog_node_disk_full) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "The disk of node {{ $labels.node }} is full, so produce is refused."
+      - alert: QuorumlogDiskFilling
+        expr: min by (job, node) (quorumlog_node_disk_free_bytes / quorumlog_node_disk_size_bytes) < 0.15
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Node {{ $labels.node }} has {{ $value | humanizePercentage }} of its disk free."
+      - alert: QuorumlogDiskStuck
+        expr: quorumlog_disk_stuck == 1
+        for: 30s
+        labels:
+          severity: critical
+        annotations:
+          summary: "A write to the disk of {{ $labels.instance }} hangs."
+      - alert: QuorumlogSlowFsync
+        expr: histogram_quantile(0.99, rate(quorumlog_fsync_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The slowest 1% of syncs on {{ $labels.instance }} take over 250 ms."
+      - alert: QuorumlogGroupFallingBehind
+        expr: max by (job, group, topic) (quorumlog_group_lag) > 10000 and max by (job, group, topic) (deriv(quorumlog_group_lag[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Group {{ $labels.group }} is {{ $value }} behind on {{ $labels.topic }}, and losing ground."

@@ -95,6 +95,9 @@ final class Audit {
     Set<String> exported = new HashSet<>();
     List<LossReport> reports = partition.losses();
     for (LossReport report : reports) {
+      if (report.getElection().getLossless()) {
+        history.checkNothingLostBy(report.getElection().getGeneration());
+      }
       for (LostRange range : report.getRangesList()) {
         if (range.hasBrokerId() && cluster.node(range.getBrokerId()).isReady()) {
           for (PlainRecord record : export(range)) {

@@ -6,7 +6,12 @@ import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.GroupProtocol;
+import dev.quorumlog.v1.JoinGroupRequest;
+import dev.quorumlog.v1.JoinGroupResponse;
+import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,10 +19,13 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * Commits a reader's position for one group, and fetches it back from any broker. Each commit
- * carries a serial number, so that a fetch shows which one it returns.
+ * Commits a reader's position for one group, as its member or from outside, and fetches it back
+ * from any broker. Each commit carries a serial number, so that a fetch shows which one it returns.
  */
 final class CommitterClient extends Client {
+  private static final int SESSION_MILLIS = 3000;
+  private static final int REBALANCE_MILLIS = 1000;
+
   private final String group;
   private final SimTopic topic;
   private final int partition;
@@ -30,6 +38,10 @@ final class CommitterClient extends Client {
   /** Commits with no answer. Any of them may yet arrive, however late. */
   private final Set<Integer> uncertain = new TreeSet<>();
 
+  private final boolean joins;
+  private MemberIdentity member;
+  private String memberId = "";
+  private int syncedGeneration;
   private int current = -1;
 
   CommitterClient(
@@ -40,11 +52,13 @@ final class CommitterClient extends Client {
     this.partition = of.number();
     this.reader = reader;
     pauseMillis = dice.spread(100, 1500);
+    joins = dice.percent(50);
   }
 
   @Override
   void start() {
-    later(dice.between(1, 2 * pauseMillis), dice.percent(50) ? this::commit : this::fetch);
+    Runnable step = dice.percent(50) ? this::commit : this::fetch;
+    later(dice.between(1, 2 * pauseMillis), joins && member == null ? this::join : step);
   }
 
   /** Whether, with all faults over, the committed offset is right and skips no record. */
@@ -77,10 +91,12 @@ final class CommitterClient extends Client {
             .setOffset(read.endOffset())
             .setLeaderEpoch((int) read.term())
             .setMetadata(Integer.toString(serial));
+    CommitOffsetsRequest.Builder request =
+        CommitOffsetsRequest.newBuilder().setGroup(group).addOffsets(offset);
     connection.call(
         anyBroker(),
         Operations.COMMIT_OFFSETS,
-        CommitOffsetsRequest.newBuilder().setGroup(group).addOffsets(offset).build(),
+        (joins ? request.setMember(member) : request).build(),
         Reply.of(
             response -> committed(serial, response.getResults(0)),
             refusal -> committed(serial, refusal)));
@@ -92,6 +108,61 @@ final class CommitterClient extends Client {
     }
     if (!result.getMayHaveBeenWritten()) {
       uncertain.remove(serial);
+    }
+    goOnAfter(result);
+  }
+
+  private void join() {
+    connection.call(
+        anyBroker(),
+        Operations.JOIN_GROUP,
+        JoinGroupRequest.newBuilder()
+            .setGroup(group)
+            .setMemberId(memberId)
+            .setSessionTimeoutMs(SESSION_MILLIS)
+            .setRebalanceTimeoutMs(REBALANCE_MILLIS)
+            .setProtocolType("simulated")
+            .addProtocols(GroupProtocol.newBuilder().setName("all"))
+            .build(),
+        Reply.of(this::sync, this::goOnAfter));
+  }
+
+  private void sync(JoinGroupResponse joined) {
+    memberId = joined.getMemberId();
+    MemberIdentity identity =
+        MemberIdentity.newBuilder()
+            .setMemberId(memberId)
+            .setGeneration(joined.getGeneration())
+            .build();
+    connection.call(
+        anyBroker(),
+        Operations.SYNC_GROUP,
+        SyncGroupRequest.newBuilder().setGroup(group).setMember(identity).build(),
+        Reply.of(synced -> synced(identity), this::goOnAfter));
+  }
+
+  private void synced(MemberIdentity identity) {
+    if (identity.getGeneration() < syncedGeneration
+        && !cluster.mayBeRecovered()
+        && !topic.mayBeDeleted) {
+      throw new Violation(
+          "a group's generation never goes back",
+          this + " had " + syncedGeneration + " before " + Trace.text(identity));
+    }
+    // A group with no members and no offsets is forgotten, and starts again.
+    syncedGeneration = current >= 0 ? identity.getGeneration() : 0;
+    member = identity;
+    start();
+  }
+
+  private void goOnAfter(Refusal result) {
+    switch (result.getCode()) {
+      case UNKNOWN_MEMBER_ID -> {
+        memberId = "";
+        member = null;
+      }
+      case ILLEGAL_GENERATION, REBALANCE_IN_PROGRESS -> member = null;
+      default -> {}
     }
     start();
   }

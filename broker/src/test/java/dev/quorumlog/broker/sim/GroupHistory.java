@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.raft.Terms;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.Collection;
 import java.util.HashMap;
@@ -62,6 +63,21 @@ final class GroupHistory {
 
   Ledger latest() {
     return ledgers.lastEntry().getValue();
+  }
+
+  /** Checks the claim that a generation kept all that the one before it had committed. */
+  void checkNothingLostBy(int generation) {
+    Ledger after = ledgers.get(generation);
+    Written before = ledgers.lowerEntry(generation).getValue().last();
+    boolean tookHold =
+        after != null
+            && after.last() != null
+            && Terms.generationOf(after.last().term()) >= generation;
+    if (tookHold && before != null && !after.holds(before)) {
+      throw new Violation(
+          "an election that is called lossless loses nothing",
+          "generation " + generation + " lacks " + before);
+    }
   }
 
   Collection<Ledger> ledgers() {

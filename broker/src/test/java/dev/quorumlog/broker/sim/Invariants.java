@@ -203,6 +203,7 @@ final class Invariants {
     if (raft.generation() != watch.generation) {
       if (watch.durable != null) {
         watch.durable.metOverrideOn(node.disk());
+        cluster.turningPoint(node);
       }
       watch.generation = raft.generation();
       watch.commitIndex = 0;
@@ -212,6 +213,7 @@ final class Invariants {
     }
     if (raft.isLeader() && raft.term() != watch.ledTerm) {
       watch.ledTerm = raft.term();
+      cluster.turningPoint(node);
       checkElection(node, watch);
     }
     if (raft.commitIndex() != watch.commitIndex) {
@@ -219,6 +221,7 @@ final class Invariants {
     }
     if (raft.membership() != watch.membership && raft.isLeader()) {
       watch.membership = raft.membership();
+      cluster.turningPoint(node);
       cluster.trace.story(() -> node + " " + watch.history.group + " has " + raft.membership());
     }
   }

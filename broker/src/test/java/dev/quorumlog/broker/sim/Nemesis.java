@@ -15,24 +15,23 @@ final class Nemesis extends Client {
   private final int pauseMillis;
   private final int longestMillis;
   private final List<Runnable> oldDisks = new ArrayList<>();
+  private final int ambushPercent;
+  private int ambushesLeft = 20;
   private int wipes;
 
   Nemesis(SimCluster cluster, Dice dice, Set<Hazard> hazards) {
     super(cluster, dice, "nemesis");
     faults = hazards.stream().filter(Hazard::isFault).toList();
     pauseMillis = dice.spread(400, 3000);
+    ambushPercent = dice.oneOf(0, 10, 30);
     longestMillis = dice.oneOf(1000, 4000, 10_000);
   }
 
   @Override
   void start() {
     if (!faults.isEmpty()) {
-      later(
-          dice.percent(25) ? dice.spread(1, 100) : dice.between(1, 2 * pauseMillis),
-          () -> {
-            inject(dice.pick(faults), victim());
-            start();
-          });
+      cluster.onTurningPoint(this::ambush);
+      next();
     }
   }
 
@@ -47,6 +46,28 @@ final class Nemesis extends Client {
       node.disk().setFull(false);
     }
     cluster.startAll();
+  }
+
+  private void next() {
+    later(
+        dice.percent(25) ? dice.spread(1, 100) : dice.between(1, 2 * pauseMillis),
+        () -> {
+          inject(dice.pick(faults), victim());
+          next();
+        });
+  }
+
+  /**
+   * Elections and changes of membership are over in milliseconds, which chance would rarely hit.
+   */
+  private void ambush(SimNode node) {
+    if (ambushesLeft > 0 && dice.percent(ambushPercent)) {
+      ambushesLeft--;
+      int roundMillis = 1 + (cluster.shape.networkMicros() + cluster.shape.syncMicros()) / 500;
+      later(
+          dice.between(0, roundMillis),
+          () -> inject(dice.pick(faults), dice.percent(60) ? node : anyNode()));
+    }
   }
 
   /** Leaders are where faults matter most. */

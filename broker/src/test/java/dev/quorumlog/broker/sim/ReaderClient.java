@@ -4,6 +4,9 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.OffsetAnswer;
+import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResult;
@@ -60,6 +63,9 @@ final class ReaderClient extends Client {
       return;
     }
     result.getBatchesList().forEach(this::check);
+    if (dice.percent(15)) {
+      askForTheEnd();
+    }
     if (dice.percent(3)) {
       seek(0);
     }
@@ -67,6 +73,26 @@ final class ReaderClient extends Client {
       source = anyBroker();
     }
     later(dice.between(1, 2 * pauseMillis), this::fetch);
+  }
+
+  private void askForTheEnd() {
+    long committed = history.latest().endOffset();
+    OffsetQuery.Builder query =
+        OffsetQuery.newBuilder().setTopic(topic.name).setPartition(partition);
+    connection.call(
+        dice.percent(50) ? source : anyBroker(),
+        Operations.LIST_OFFSETS,
+        ListOffsetsRequest.newBuilder().addQueries(query).build(),
+        Reply.of(response -> checkEnd(response.getAnswers(0), committed), refusal -> {}));
+  }
+
+  private void checkEnd(OffsetAnswer end, long committedBefore) {
+    boolean exact = !end.hasRefusal() && !end.getIsLowerBound() && !history.wasOverridden();
+    if (exact && end.getOffset() < committedBefore) {
+      throw new Violation(
+          "the end offset never goes back",
+          history.group + " had " + committedBefore + " and gave " + Trace.text(end));
+    }
   }
 
   private void check(ByteString bytes) {

@@ -56,6 +56,7 @@ public final class SimCluster {
   private final List<SimBatch> batches = new ArrayList<>();
   private final Map<Long, SimDisk> disksByIncarnation = new HashMap<>();
   private final Connection script;
+  private Consumer<SimNode> turningPoints = node -> {};
   private boolean rough;
   private boolean mayBeRecovered;
   private long replicaMessages;
@@ -355,6 +356,15 @@ public final class SimCluster {
 
   void setRough(boolean isRough) {
     rough = isRough;
+  }
+
+  /** Sets who hears that a node has just been elected, or changed a membership or a generation. */
+  void onTurningPoint(Consumer<SimNode> listener) {
+    turningPoints = listener;
+  }
+
+  void turningPoint(SimNode node) {
+    turningPoints.accept(node);
   }
 
   void replicaMessageSent() {

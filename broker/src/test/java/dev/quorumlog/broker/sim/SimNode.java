@@ -36,6 +36,7 @@ final class SimNode {
   private SimDisk disk;
   private Node process;
   private int boots;
+  private int stoppingBoot;
   private long bootId;
   private long steadyOriginMillis;
   private long wallSkewMillis;
@@ -73,7 +74,7 @@ final class SimNode {
   }
 
   boolean isReady() {
-    return process != null && process.isReady();
+    return process != null && process.isReady() && stoppingBoot != boots;
   }
 
   /** Changes whenever a process starts or ends. */
@@ -161,6 +162,7 @@ final class SimNode {
   /** Hands leaderships over and then exits, as on SIGTERM. */
   void stop() {
     int boot = boots;
+    stoppingBoot = boot;
     Runnable exit =
         () -> {
           if (boots == boot) {

@@ -13,6 +13,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The program behind {@code scripts/simulate}. It exits with 1 if any seed fails. */
 public final class Simulate {
+  private static final int PROGRESS_SEEDS = 250;
   private static final int SHOWN_PER_RULE = 8;
 
   private final PrintStream out = System.out;
@@ -118,6 +119,9 @@ public final class Simulate {
         }
       }
       coverage.add(simulation.cluster());
+      if ((seed - first + 1) % PROGRESS_SEEDS == 0) {
+        out.printf("Through seed %d, with %d failed.%n", seed, failures);
+      }
     }
     failuresByRule.forEach((rule, times) -> out.printf("%6d broke: %s%n", times, rule));
     out.printf(

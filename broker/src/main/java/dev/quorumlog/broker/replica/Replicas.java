@@ -15,6 +15,7 @@ import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.LogOutline;
 import dev.quorumlog.raft.Membership;
 import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.RaftMessage;
 import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.store.StoreReader;
@@ -42,6 +43,13 @@ public final class Replicas {
 
   /** One turn flushes no more, so that beats and answers are not kept waiting by a burst. */
   private static final int FLUSHES_PER_TURN = 2000;
+
+  /** Why the metadata is being followed. Only a change that this node has seen deletes a copy. */
+  private enum Cause {
+    START,
+    CHANGE,
+    ROLLBACK
+  }
 
   private final Services services;
   private final StateMachine.Factory machines;
@@ -102,7 +110,7 @@ public final class Replicas {
       if (record != null) {
         open(record, store);
       }
-      follow(group, true);
+      follow(group, Cause.START);
     }
     if (!unopened.isEmpty()) {
       LOG.warn("Keeping {} replicas of topics that the metadata does not list", unopened.size());
@@ -122,7 +130,7 @@ public final class Replicas {
    */
   public void follow(ClusterMetadata.Delta delta, boolean rolledBack) {
     for (GroupId group : delta.groups()) {
-      follow(group, rolledBack);
+      follow(group, rolledBack ? Cause.ROLLBACK : Cause.CHANGE);
     }
     List<GroupId> gone =
         delta.groups().stream().filter(group -> !services.metadata().exists(group)).toList();
@@ -146,7 +154,16 @@ public final class Replicas {
 
   public void receive(PeerMessage.ForReplica message) {
     Replica replica = byGroup.get(message.group());
-    if (replica != null && replica.raft().self().equals(message.to())) {
+    if (replica == null || !replica.raft().self().equals(message.to())) {
+      return;
+    }
+    // A copy that a rollback has made again may have forgotten a vote, so it gives none while
+    // empty.
+    boolean abstains =
+        message.message() instanceof RaftMessage.VoteRequest
+            && !message.group().equals(GroupId.CONTROLLER)
+            && replica.raft().membership().equals(Membership.UNKNOWN);
+    if (!abstains) {
       replica.raft().receive(message.from(), message.message());
     }
   }
@@ -185,7 +202,8 @@ public final class Replicas {
     ready.add(replica);
   }
 
-  private void follow(GroupId group, boolean keep) {
+  private void follow(GroupId group, Cause cause) {
+    boolean keep = cause != Cause.CHANGE;
     boolean exists = services.metadata().exists(group);
     PartitionRecord record = services.metadata().partition(group);
     Seat seat =
@@ -211,7 +229,12 @@ public final class Replicas {
       var founders = Names.replicas(record.getFoundersList());
       Quorum quorum =
           record.getFoundedInSync() ? new Quorum.InSync(founders) : new Quorum.Majority(founders);
-      replica = create(group, seat.getSeat(), Membership.of(quorum));
+      // The history that was rolled back may have had this very copy vote, and then deleted it.
+      replica =
+          create(
+              group,
+              seat.getSeat(),
+              cause == Cause.ROLLBACK ? Membership.UNKNOWN : Membership.of(quorum));
     }
     if (replica != null) {
       replica.readMetadata();
@@ -248,7 +271,7 @@ public final class Replicas {
                 discard.quarantine(record.getGeneration());
               }
               close(replica, true);
-              follow(replica.group(), false);
+              follow(replica.group(), Cause.CHANGE);
             });
   }
 

@@ -223,6 +223,45 @@ class DurabilityScenarioTest {
     assertThat(log.export(log.losses().get(0).getRanges(0))).hasSize(5);
   }
 
+  @Test
+  void aCopyThatIsMovedAwayBeforeItMeetsAnOverrideStillReportsItsRecords() {
+    SimPartition log = create(List.of(1, 2), 1);
+    cluster.kill(2);
+    log.write(Acks.ACKS_ALL, 5);
+    cluster.kill(1);
+    cluster.start(2);
+    cluster.runFor(3000);
+    log.electUnclean(false);
+    log.moveTo(List.of(2, 3));
+
+    cluster.start(1);
+    cluster.runFor(5000);
+
+    assertThat(log.export(log.losses().get(0).getRanges(0))).hasSize(5);
+  }
+
+  @Test
+  void aMoveThatRecoveryForgetsNeverRestartsAPartitionUnasked() {
+    cluster = SimCluster.start(Shape.of(3, 0));
+    SimPartition log = create(List.of(1), 1);
+    log.write(Acks.ACKS_ALL, 5);
+    cluster.runFor(1000);
+    cluster.kill(3);
+    log.moveTo(List.of(2));
+    cluster.kill(1, 2);
+    cluster.start(3);
+    cluster.runFor(5000);
+    cluster.recover(3);
+
+    cluster.start(1);
+    cluster.runFor(10_000);
+    assertThat(log.hasLeader()).isFalse();
+
+    cluster.start(2);
+    cluster.runFor(10_000);
+    assertThat(log.read(log.leader(), 0)).hasSize(5);
+  }
+
   private SimPartition create(List<Integer> brokers, int minimum) {
     return cluster.createTopic("t", brokers, Map.of("min.insync.replicas", "" + minimum));
   }

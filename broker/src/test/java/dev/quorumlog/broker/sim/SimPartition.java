@@ -27,6 +27,7 @@ import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.ReadLossesResponse;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.UncleanElection;
@@ -171,6 +172,16 @@ public final class SimPartition {
     cluster.call(
         Operations.ALTER_TOPIC,
         AlterTopicRequest.newBuilder().setName(topic.name).putSet(key, value.toString()).build());
+  }
+
+  /** Reassigns the partition, and waits until the move is done. */
+  public void moveTo(List<Integer> brokers) {
+    ReassignRequest.Builder request =
+        ReassignRequest.newBuilder().setTopic(topic.name).setPartition(partition);
+    cluster.call(Operations.REASSIGN, request.addAllReplicas(brokers).build());
+    cluster.await(
+        this + " has moved", () -> describe(brokers.get(0)).getReplicasList().equals(brokers));
+    cluster.runFor(1000);
   }
 
   public UncleanElection electUnclean(boolean dryRun) {

@@ -100,7 +100,7 @@ final class InSyncSet {
         }
       } else if (follower.isInSync() && follower.caughtUpWithin(now, NEARLY_CAUGHT_UP_MILLIS)) {
         near.add(voter);
-        if (follower.matchIndex() >= Math.max(raft.commitIndex(), leader.firstIndex())) {
+        if (follower.matchIndex() >= neededToJoin(leader)) {
           wanted.add(voter);
         }
       }
@@ -113,6 +113,12 @@ final class InSyncSet {
       }
     }
     return wanted;
+  }
+
+  /** A member that lacked the entry which made it a voter would never stand. */
+  private long neededToJoin(Leader leader) {
+    long first = Math.max(leader.firstIndex(), raft.log().membership().index());
+    return Math.max(raft.commitIndex(), first);
   }
 
   private void answered(Leader leader, long expected, Arbiter.Answer answer) {

@@ -186,7 +186,10 @@ public final class Progress {
       probeMillis = backoff;
     }
     if (snapshot == null && nextIndex <= log.base().index() && retryAt == NEVER) {
-      startSnapshot();
+      // Only a follower that asks gets a snapshot. One that does not exist yet, or is of an older
+      // generation, would ignore it while it held the window that all groups share.
+      probe();
+      nextIndex = log.base().index() + 1;
     }
     if (snapshot != null) {
       if (snapshot.flush(diskTraffic())) {
@@ -247,7 +250,11 @@ public final class Progress {
       case EARLIER_ENTRIES -> {
         long limit = Math.min(rejected.hintIndex(), log.lastIndex());
         nextIndex = Math.max(matchIndex, log.terms().lastIndexUpTo(rejected.hintTerm(), limit)) + 1;
-        probe();
+        if (nextIndex <= log.base().index()) {
+          startSnapshot();
+        } else {
+          probe();
+        }
       }
     }
   }

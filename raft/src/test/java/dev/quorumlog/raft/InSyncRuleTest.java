@@ -6,6 +6,7 @@ import static dev.quorumlog.raft.Scenario.C;
 import static dev.quorumlog.raft.Scenario.D;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.raft.quorum.ReplicaId;
 import org.junit.jupiter.api.Test;
 
 class InSyncRuleTest {
@@ -46,6 +47,18 @@ class InSyncRuleTest {
     group.start(C).settle();
 
     assertThat(group.controller.members).containsExactly(A, B);
+  }
+
+  @Test
+  void aNewReplicaJoinsOnlyOnceItKnowsThatItVotes() {
+    group.start(D).lose(sent -> sent.to().equals(D) && votes(D));
+
+    group.steerTo(1, A, B, C, D).elapse(500);
+    assertThat(votes(D)).isTrue();
+    assertThat(group.controller.members).containsExactly(A, B, C);
+
+    group.heal().settle();
+    assertThat(group.controller.members).containsExactly(A, B, C, D);
   }
 
   @Test
@@ -97,5 +110,9 @@ class InSyncRuleTest {
 
     assertThat(four.elapse(60_000).isCommitted(write)).isFalse();
     assertThat(four.controller.members).hasSize(2);
+  }
+
+  private boolean votes(ReplicaId replica) {
+    return group.raft(A).membership().quorum().voters().contains(replica);
   }
 }

@@ -152,6 +152,18 @@ class ReplicationTest {
   }
 
   @Test
+  void aFollowerThatDoesNotAnswerIsSentNoSnapshot() {
+    var group = Scenario.of(A, B, C).lose(sent -> sent.to().equals(C));
+    group.crash(C).start(C).propose(A, "trimmed");
+
+    group.trim(A).elapse(30_000);
+    assertThat(group.sentBy(A, RaftMessage.SnapshotPart.class)).isEmpty();
+    assertThat(group.node(A).bytesInFlightTo(C)).isZero();
+
+    assertThat(group.heal().settle().node(C).disk.snapshotsInstalled).isOne();
+  }
+
+  @Test
   void anIdleGroupSendsNothingAndSetsNoTimer() {
     var group = Scenario.of(A, B, C);
     Entry write = group.propose(A, "x");

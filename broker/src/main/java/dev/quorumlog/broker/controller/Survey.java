@@ -53,7 +53,8 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
     return !best().getFenced()
         && !Terms.isLast(best().getTerm())
         && quorum.isElectedBy(able::contains)
-        && (!quorum.usesInSyncSet() || inSync().stream().anyMatch(able::contains));
+        && (!quorum.usesInSyncSet()
+            || inSync().stream().filter(quorum.voters()::contains).anyMatch(able::contains));
   }
 
   /** Whether they must hold every committed entry between them, so that no override is needed. */

@@ -96,7 +96,9 @@ final class ControllerLink implements Arbiter {
             || replica.isInSyncDoubted()
             || !quorum.isElectedBy(voter -> !metadata.isLost(voter))
             || (quorum.usesInSyncSet()
-                && Names.replicas(inSync.getMembersList()).stream().allMatch(metadata::isLost));
+                && Names.replicas(inSync.getMembersList()).stream()
+                    .filter(quorum.voters()::contains)
+                    .allMatch(metadata::isLost));
     if (hopeless) {
       return replica.leaderlessSince() + REPEAT_MILLIS;
     }

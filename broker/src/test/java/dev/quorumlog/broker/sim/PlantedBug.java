@@ -24,7 +24,7 @@ enum PlantedBug {
   GROW_WHILE_BEHIND(
       "growing the in-sync set with a replica that is behind",
       "raft/InSyncSet",
-      "follower.matchIndex() >= Math.max(raft.commitIndex(), leader.firstIndex())",
+      "follower.matchIndex() >= neededToJoin(leader)",
       "true"),
   WIPED_REPLICA_VOTES(
       "a wiped replica that votes",

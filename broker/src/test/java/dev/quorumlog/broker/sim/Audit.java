@@ -2,11 +2,13 @@ package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.partition.Partition;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Raft;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.LogRecord;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.LossReport;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.PlainRecord;
@@ -35,12 +37,27 @@ final class Audit {
     Raft leader = cluster.node(partition.leader()).replica(history.group).raft();
     Ledger ledger = history.ledger(leader.generation());
     int broker = leader.self().broker();
-    long start = partition.startOffset(broker);
-    checkRecords(broker, ledger, start, partition.read(broker, start));
+    cluster.await(partition + " is read from its start", () -> checkServed(broker, ledger));
     for (ReplicaId voter : leader.membership().quorum().voters()) {
-      checkRecords(voter.broker(), ledger, start, stored(cluster.node(voter.broker()), start));
+      SimNode node = cluster.node(voter.broker());
+      long start = ((Partition) node.replica(history.group).machine()).startOffset();
+      checkRecords(node.id, ledger, start, stored(node, start));
     }
     checkLosses(ledger);
+  }
+
+  /** False if retention has moved the start in the middle of the read. */
+  private boolean checkServed(int broker, Ledger ledger) {
+    long start = partition.startOffset(broker);
+    try {
+      checkRecords(broker, ledger, start, partition.read(broker, start));
+      return true;
+    } catch (RefusedException e) {
+      if (topic.hasRetention && e.refusal().getCode() == ErrorCode.OFFSET_OUT_OF_RANGE) {
+        return false;
+      }
+      throw e;
+    }
   }
 
   private List<LogRecord> stored(SimNode node, long start) {

@@ -4,10 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Iterables;
+import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.records.LogRecord;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.UncleanElection;
@@ -260,6 +263,40 @@ class DurabilityScenarioTest {
     cluster.start(2);
     cluster.runFor(10_000);
     assertThat(log.read(log.leader(), 0)).hasSize(5);
+  }
+
+  @Test
+  void offsetGroupsThatRecoveryForgetsAreNeverMixedWithTheirSuccessors() {
+    cluster = SimCluster.start(Shape.of(3, 0).with("offsets.topic.num.partitions", 1));
+    create(ALL, 2);
+    cluster.kill(3);
+    commit(1, 7);
+    cluster.kill(1, 2);
+    cluster.start(3);
+    cluster.runFor(5000);
+    cluster.recover(3);
+
+    cluster.startAll();
+    cluster.runFor(5000);
+    commit(3, 9);
+
+    FetchOffsetsRequest fetch = FetchOffsetsRequest.newBuilder().setGroup("g").build();
+    for (int broker : ALL) {
+      assertThat(cluster.call(broker, Operations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
+          .isEqualTo(9);
+    }
+  }
+
+  private void commit(int broker, long offset) {
+    CommitOffsetsRequest.Builder request = CommitOffsetsRequest.newBuilder().setGroup("g");
+    request.addOffsetsBuilder().setTopic("t").setOffset(offset);
+    cluster.runFor(2000);
+    assertThat(
+            cluster
+                .call(broker, Operations.COMMIT_OFFSETS, request.build())
+                .getResults(0)
+                .getCode())
+        .isEqualTo(ErrorCode.NONE);
   }
 
   private SimPartition create(List<Integer> brokers, int minimum) {

@@ -46,10 +46,15 @@ final class Placement {
                       .thenComparing(inCluster::leaders)
                       .thenComparing(inCluster::replicas))
               .orElseThrow();
-      List<Integer> assignment = fill(List.of(leader), replicas, brokers, inTopic, inCluster);
-      inTopic.add(assignment, 1);
-      inCluster.add(assignment, 1);
-      all.add(assignment);
+      all.add(List.of(leader));
+      Moves.recount(List.of(), List.of(leader), inTopic, inCluster);
+    }
+    // All leaders are counted first, so that followers do not take the room that they need.
+    for (int i = 0; i < partitions; i++) {
+      List<Integer> assignment =
+          fill(all.get(i), replicas, i / brokers.size(), brokers, inTopic, inCluster);
+      Moves.recount(all.get(i), assignment, inTopic, inCluster);
+      all.set(i, assignment);
     }
     return all;
   }
@@ -61,6 +66,16 @@ final class Placement {
       List<Integer> brokers,
       BrokerLoads inTopic,
       BrokerLoads inCluster) {
+    return fill(start, replicas, 0, brokers, inTopic, inCluster);
+  }
+
+  private List<Integer> fill(
+      List<Integer> start,
+      int replicas,
+      int round,
+      List<Integer> brokers,
+      BrokerLoads inTopic,
+      BrokerLoads inCluster) {
     List<Integer> assignment = new ArrayList<>(start);
     // Ties go round the brokers from a point that shifts, so that a dead leader's partitions
     // scatter.
@@ -69,7 +84,7 @@ final class Placement {
             ? 0
             : brokers.indexOf(start.get(0))
                 + 1
-                + inCluster.leaders(start.get(0)) % Math.max(1, brokers.size() - 1);
+                + (inCluster.leaders(start.get(0)) + round) % Math.max(1, brokers.size() - 1);
     while (assignment.size() < replicas) {
       assignment.add(
           brokers.stream()

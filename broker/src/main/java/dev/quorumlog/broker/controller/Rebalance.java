@@ -14,6 +14,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
  * Plans few moves that spread each partition over racks, then even out the live brokers' replicas,
@@ -38,26 +39,16 @@ final class Rebalance {
   }
 
   RebalanceResponse decide(RebalanceRequest request, List<Row> rows) {
-    // The first round evens each topic out by itself, so that no broker gets one topic's whole
-    // load.
-    for (int round = 0; round < 2; round++) {
-      for (Topic topic : metadata.topics()) {
-        BrokerLoads inTopic = new BrokerLoads();
-        topic
-            .groups()
-            .forEach(group -> inTopic.add(plan.computeIfAbsent(group, moves::brokersOf), 1));
-        for (GroupId group : topic.groups()) {
-          spreadReplicas(group, inTopic, round == 0 ? inTopic : loads);
-        }
-      }
+    Map<Topic, BrokerLoads> topics = new LinkedHashMap<>();
+    for (Topic topic : metadata.topics()) {
+      topics.put(topic, moves.loadsOf(topic));
+      topic.groups().forEach(group -> plan.put(group, moves.brokersOf(group)));
     }
-    boolean changed = true;
-    for (int round = 0; changed && round < MAX_ROUNDS; round++) {
-      changed = false;
-      for (GroupId group : plan.keySet()) {
-        changed |= spreadLeaders(group);
-      }
-    }
+    // Each topic is first evened out by itself, so that no broker gets one topic's whole load.
+    topics.forEach((topic, own) -> repeat(topic, group -> spreadReplicas(group, own, own)));
+    topics.forEach((topic, own) -> repeat(topic, group -> spreadReplicas(group, own, loads)));
+    topics.forEach((topic, own) -> repeat(topic, group -> spreadLeaders(group, own, own)));
+    topics.forEach((topic, own) -> repeat(topic, group -> spreadLeaders(group, own, loads)));
     RebalanceResponse.Builder response = RebalanceResponse.newBuilder();
     plan.forEach(
         (group, assignment) -> {
@@ -71,7 +62,17 @@ final class Rebalance {
     return response.build();
   }
 
-  private void spreadReplicas(GroupId group, BrokerLoads inTopic, BrokerLoads toEven) {
+  private static void repeat(Topic topic, Predicate<GroupId> improve) {
+    boolean changed = true;
+    for (int round = 0; changed && round < MAX_ROUNDS; round++) {
+      changed = false;
+      for (GroupId group : topic.groups()) {
+        changed |= improve.test(group);
+      }
+    }
+  }
+
+  private boolean spreadReplicas(GroupId group, BrokerLoads inTopic, BrokerLoads toEven) {
     List<Integer> assignment = plan.getOrDefault(group, List.of());
     List<Integer> fullestFirst =
         assignment.stream()
@@ -79,41 +80,51 @@ final class Rebalance {
             .sorted(Comparator.comparing(toEven::replicas).reversed())
             .toList();
     for (int from : fullestFirst) {
-      List<Integer> current = assignment;
-      List<Integer> rest = current.stream().filter(broker -> broker != from).toList();
+      List<Integer> rest = assignment.stream().filter(broker -> broker != from).toList();
       int to =
           brokers.stream()
-              .filter(broker -> !current.contains(broker))
+              .filter(broker -> !assignment.contains(broker))
               .min(
                   Comparator.comparing((Integer broker) -> placement.sharingRack(broker, rest))
                       .thenComparing(toEven::replicas)
                       .thenComparing(loads::replicas))
               .orElse(from);
       long racksGained = placement.sharingRack(from, rest) - placement.sharingRack(to, rest);
-      if (racksGained > 0
-          || (racksGained == 0 && toEven.replicas(from) - toEven.replicas(to) > 1)) {
-        assignment = current.stream().map(broker -> broker == from ? to : broker).toList();
-        Moves.recount(current, assignment, inTopic, loads);
-        plan.put(group, assignment);
+      boolean evener =
+          toEven.replicas(from) - toEven.replicas(to) > 1
+              && inTopic.replicas(from) > inTopic.replicas(to);
+      if (racksGained > 0 || (racksGained == 0 && evener)) {
+        change(
+            group,
+            assignment.stream().map(broker -> broker == from ? to : broker).toList(),
+            inTopic);
+        return true;
       }
     }
+    return false;
   }
 
-  private boolean spreadLeaders(GroupId group) {
+  private boolean spreadLeaders(GroupId group, BrokerLoads inTopic, BrokerLoads toEven) {
     List<Integer> assignment = plan.getOrDefault(group, List.of());
     int leader = assignment.get(0);
     int lightest =
         assignment.stream()
-            .filter(brokers::contains)
-            .min(Comparator.comparing(loads::leaders))
+            .filter(
+                broker ->
+                    brokers.contains(broker) && inTopic.leaders(broker) < inTopic.leaders(leader))
+            .min(Comparator.comparing(toEven::leaders).thenComparing(loads::leaders))
             .orElse(leader);
-    if (loads.leaders(leader) - loads.leaders(lightest) <= 1) {
+    if (toEven.leaders(leader) - toEven.leaders(lightest) <= 1) {
       return false;
     }
     List<Integer> next = new ArrayList<>(assignment);
     Collections.swap(next, 0, next.indexOf(lightest));
-    Moves.recount(assignment, next, loads);
-    plan.put(group, next);
+    change(group, next, inTopic);
     return true;
+  }
+
+  private void change(GroupId group, List<Integer> next, BrokerLoads inTopic) {
+    Moves.recount(plan.getOrDefault(group, List.of()), next, inTopic, loads);
+    plan.put(group, next);
   }
 }

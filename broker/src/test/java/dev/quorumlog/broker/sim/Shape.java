@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * The machines of a cluster. Brokers are numbered from 1 and dedicated controllers from 101.
  *
  * @param dedicatedControllers 0 puts the controller's group on the first three brokers
- * @param settings given to every node
+ * @param settings given to every node, but {@code broker.rack} has a letter for each broker
  * @param networkMicros the usual delay of a message
  * @param syncMicros the usual time that a sync takes
  * @param encodeMessages whether messages pass through the peers' wire format
@@ -86,6 +86,7 @@ public record Shape(
     Map<String, String> typed = new TreeMap<>(settings);
     typed.put("broker.id", Integer.toString(id));
     typed.put("log.dirs", "data");
+    typed.computeIfPresent("broker.rack", (key, racks) -> racks.substring(id - 1, id));
     typed.put(
         "controller.quorum.voters",
         voterIds().stream()

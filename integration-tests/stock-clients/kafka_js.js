@@ -41,6 +41,7 @@ async function tour() {
   assert.equal(partitions.reduce((sum, { offset }) => sum + Number(offset), 0), 100);
   const { groups } = await admin.listGroups();
   assert.equal(groups.filter(({ groupId }) => groupId === topic).length, 1);
+  await assert.rejects(kafka.producer({ transactionalId: 't' }).transaction(), { retriable: false });
   await admin.deleteGroups([topic]);
   await admin.deleteTopics({ topics: [topic] });
   console.log('toured');

@@ -327,6 +327,11 @@ class JavaClientIT {
       consumer.commitSync();
       assertThat(values(read)).isEqualTo(numbers(0, 21_000));
     }
+    try (Admin admin = admin(cluster)) {
+      assertThat(Futures.getUnchecked(admin.listGroups().all()))
+          .map(GroupListing::groupId)
+          .contains("failover");
+    }
   }
 
   @Test
@@ -346,15 +351,7 @@ class JavaClientIT {
       Patience.await("a refusal")
           .untilAsserted(
               () ->
-                  assertThatThrownBy(
-                          () ->
-                              write(
-                                  cluster,
-                                  "minority",
-                                  20,
-                                  21,
-                                  "enable.idempotence=false",
-                                  "retries=0"))
+                  assertThatThrownBy(() -> write(cluster, "minority", 20, 21, "retries=2"))
                       .hasCauseInstanceOf(NotEnoughReplicasException.class));
       assertThat(values(readAll(cluster, "minority"))).isEqualTo(numbers(0, 20));
       assertThat(poll(running, 1).get(0).offset()).isEqualTo(10);

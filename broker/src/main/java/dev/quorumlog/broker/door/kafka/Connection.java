@@ -30,6 +30,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private final Caller caller;
   private final FrameReader frames = new FrameReader();
   private final Deque<Exchange> inFlight = new ArrayDeque<>();
+  private final MemoryClaim ordinaryFrame;
   private final MemoryClaim largeFrame;
   private final StallWatch requestStall;
   private final AnswerQueue answers;
@@ -49,6 +50,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
             channel.remoteAddress() instanceof InetSocketAddress address
                 ? address.getAddress().getHostAddress()
                 : "");
+    ordinaryFrame = new MemoryClaim(shared.ordinaryFrames(), channel.eventLoop());
     largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
     nextFrame = newClaim();
     requestStall = new StallWatch(channel.eventLoop(), frames::isHalfSent, this::onRequestStalled);
@@ -141,13 +143,16 @@ final class Connection extends ChannelInboundHandlerAdapter {
       ending = true;
       return false;
     }
-    if (prefix == null || (!frames.isFilling() && !(isTurnOf(prefix) && hasMemoryFor(prefix)))) {
+    if (prefix == null
+        || (!frames.isFilling()
+            && !(frames.needsArray() && isTurnOf(prefix) && hasMemoryFor(prefix)))) {
       return false;
     }
     ByteBuffer frame = frames.frame();
     if (frame == null) {
       return false;
     }
+    ordinaryFrame.release();
     largeFrame.release();
     Exchange exchange =
         new Exchange(shared, caller, channel.eventLoop(), prefix, nextFrame, this::advance);
@@ -176,8 +181,10 @@ final class Connection extends ChannelInboundHandlerAdapter {
     if (size <= Limits.FREE_BYTES && inFlight.isEmpty()) {
       return true;
     }
-    return (size <= Limits.LARGE_FRAME_BYTES || hold(largeFrame, size))
-        && hold(nextFrame, size + REQUEST_OVERHEAD_BYTES);
+    boolean mayArrive =
+        frames.hasWholeFrame()
+            || hold(size > Limits.LARGE_FRAME_BYTES ? largeFrame : ordinaryFrame, size);
+    return mayArrive && hold(nextFrame, size + REQUEST_OVERHEAD_BYTES);
   }
 
   private boolean hold(MemoryClaim claim, int bytes) {
@@ -205,7 +212,10 @@ final class Connection extends ChannelInboundHandlerAdapter {
   }
 
   private void onRequestStalled(int seconds) {
-    boolean othersWait = nextFrame.keepsOthersWaiting() || largeFrame.keepsOthersWaiting();
+    boolean othersWait =
+        nextFrame.keepsOthersWaiting()
+            || ordinaryFrame.keepsOthersWaiting()
+            || largeFrame.keepsOthersWaiting();
     if (seconds >= (othersWait ? Limits.STALL_SECONDS_WHILE_OTHERS_WAIT : Limits.STALL_SECONDS)) {
       abort("it stalled for " + seconds + " s in the middle of a request");
     }
@@ -236,6 +246,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
   private void dropInput() {
     frames.clear();
+    ordinaryFrame.release();
     largeFrame.release();
     nextFrame.release();
   }

@@ -69,7 +69,12 @@ final class FrameReader {
 
   /** Whether a frame has begun, and it is the client's turn to go on with it. */
   boolean isHalfSent() {
-    return body != null || (prefix == null && start.position() > 0);
+    return body != null || (prefix == null ? start.position() > 0 : !needsArray());
+  }
+
+  /** Whether the frame whose prefix is known is whole, or has outgrown the backlog. */
+  boolean needsArray() {
+    return backlogCapacity >= Limits.BACKLOG_BYTES || hasWholeFrame();
   }
 
   /** Whether the frame whose prefix is known could be finished with no more input. */
@@ -80,6 +85,9 @@ final class FrameReader {
             : requireNonNull(prefix).sizeBytes() - KEY_AND_VERSION_BYTES;
     for (ByteBuf bytes : backlog) {
       missing -= bytes.readableBytes();
+      if (missing <= 0) {
+        break;
+      }
     }
     return missing <= 0;
   }

@@ -10,8 +10,6 @@ final class Limits {
   /** Above what stock producers send unless told to. */
   static final int LARGE_FRAME_BYTES = 2 << 20;
 
-  static final int LARGE_FRAMES_ARRIVING_BYTES = 32 << 20;
-
   /** A lone request or answer of this size needs no budget, so heartbeats never wait for memory. */
   static final int FREE_BYTES = 8 << 10;
 

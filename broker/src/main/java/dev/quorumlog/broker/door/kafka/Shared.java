@@ -8,11 +8,22 @@ import java.util.concurrent.Executor;
  * What all connections of one door use.
  *
  * @param inflaters checks compressed batches, whose cost cannot be told from their size
- * @param largeFrames taken before the node's budget by a large frame while it arrives, so that
- *     clients who announce large frames and stall can hold up only other large frames
+ * @param ordinaryFrames taken before the node's budget by a frame that is still arriving, so that
+ *     clients who stall in the middle of one cannot hold all of that budget
+ * @param largeFrames the same for large frames, which then cannot hold up the ordinary ones
  */
-record Shared(Api api, int nodeId, Executor inflaters, MemoryBudget largeFrames) {
+record Shared(
+    Api api,
+    int nodeId,
+    Executor inflaters,
+    MemoryBudget ordinaryFrames,
+    MemoryBudget largeFrames) {
   Shared(Api api, int nodeId, Executor inflaters) {
-    this(api, nodeId, inflaters, new MemoryBudget(Limits.LARGE_FRAMES_ARRIVING_BYTES));
+    this(
+        api,
+        nodeId,
+        inflaters,
+        new MemoryBudget(api.memory().limitBytes() / 2),
+        new MemoryBudget(api.memory().limitBytes() / 4));
   }
 }

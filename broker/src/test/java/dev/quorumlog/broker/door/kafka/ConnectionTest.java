@@ -35,6 +35,7 @@ import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ConnectionTest {
   private static final ReadResponse LARGE_READ =
@@ -143,7 +144,7 @@ class ConnectionTest {
   @Test
   void aHalfSentFrameGivesWayWhenOthersWaitEvenIfItTrickles() {
     byte[] frame = Frames.of(Frames.produce(1, Frames.batch(60_000)), 9, 0);
-    client.send(Arrays.copyOf(frame, 100));
+    client.send(Arrays.copyOf(frame, 40_000));
     FakeClient other = new FakeClient(api).send(frame);
     assertThat(api.appends).isEmpty();
 
@@ -166,13 +167,24 @@ class ConnectionTest {
   }
 
   @Test
-  void manyAnnouncedLargeFramesDoNotHoldUpOrdinaryWrites() {
-    FakeApi node = new FakeApi();
-    for (int count = 0; count < 20; count++) {
-      new FakeClient(node).send(ByteBuffer.allocate(8).putInt(20 << 20).putInt(9).array());
+  void aFrameThatIsOnlyAnnouncedHoldsNoMemoryAndEndsInTime() {
+    client.send(ByteBuffer.allocate(100).putInt(2 << 20).putInt(9).array());
+    assertThat(api.memory().usedBytes()).isZero();
+
+    client.passSeconds(Limits.STALL_SECONDS);
+    assertThat(client.isOpen()).isFalse();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1 << 20, 3 << 20})
+  void manyStalledFramesLeaveRoomForWholeOnes(int announcedBytes) {
+    FakeApi node = new FakeApi(16 << 20);
+    for (int count = 0; count < 50; count++) {
+      new FakeClient(node)
+          .send(ByteBuffer.allocate(40_000).putInt(announcedBytes).putInt(9).array());
     }
 
-    new FakeClient(node).send(Frames.produce(1, Frames.batch(1_000_000)), 9);
+    new FakeClient(node).send(Frames.produce(1, Frames.batch(100_000)), 9);
 
     assertThat(node.appends).hasSize(1);
   }

@@ -39,7 +39,7 @@ final class FakeApi implements Api {
 
   final Deque<Call> calls = new ArrayDeque<>();
   final List<Append> appends = new ArrayList<>();
-  final Shared shared = new Shared(this, 1, Runnable::run);
+  final Shared shared;
   private final MemoryBudget memory;
 
   FakeApi() {
@@ -48,6 +48,7 @@ final class FakeApi implements Api {
 
   FakeApi(long memoryBytes) {
     memory = new MemoryBudget(memoryBytes);
+    shared = new Shared(this, 1, Runnable::run);
   }
 
   /** Answers the oldest call, and returns its request. */

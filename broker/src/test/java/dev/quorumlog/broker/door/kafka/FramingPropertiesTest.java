@@ -136,6 +136,7 @@ class FramingPropertiesTest {
         .hasSizeBetween(closedByDoor ? 1 : 0, 1)
         .allMatch(line -> line.getLevel() == Level.WARN);
     assertThat(api.memory().usedBytes()).isZero();
+    assertThat(api.shared.ordinaryFrames().usedBytes()).isZero();
     assertThat(api.shared.largeFrames().usedBytes()).isZero();
   }
 

@@ -103,6 +103,7 @@ public final class Table implements StateMachine {
     }
     if (leading) {
       if (now >= tickAt) {
+        forgetReplicatedEntries();
         // On a common grid, so that all of a node's tables wake its loop once.
         tickAt = now - now % TICK_MILLIS + TICK_MILLIS;
         logic.tick();
@@ -153,6 +154,14 @@ public final class Table implements StateMachine {
 
   @Override
   public void close() {}
+
+  /** Nobody tails a table, so entries that its followers have would only crowd the heap. */
+  private void forgetReplicatedEntries() {
+    Leadership leadership = replica.leadership();
+    if (leadership != null) {
+      replica.evictThrough(Math.min(appliedIndex, leadership.leader().replicatedIndex()));
+    }
+  }
 
   private void saveAppliedIndex() {
     if (appliedIndexUnsaved) {

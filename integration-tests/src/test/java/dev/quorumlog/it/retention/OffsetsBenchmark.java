@@ -16,6 +16,7 @@ import io.grpc.stub.StreamObserver;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -34,7 +35,7 @@ class OffsetsBenchmark {
   private static final int GROUPS = 1_000;
   private static final int OFFSETS_A_SECOND = 10_000;
   private static final int PARTITIONS = Integer.getInteger("partitions", 10);
-  private static final int ROUNDS = Integer.getInteger("rounds", 6);
+  private static final int ROUNDS = Integer.getInteger("rounds", 10);
   private static final int ROUND_SECONDS = Integer.getInteger("seconds", 10);
   private static final long MB = 1_000_000;
   private static final Pattern TOTAL = Pattern.compile("Total\\s+\\d+\\s+(\\d+)");
@@ -67,7 +68,8 @@ class OffsetsBenchmark {
     for (int group = 0; group < GROUPS; group += 50) {
       assertThat(committed(cluster, group)).isEqualTo(acknowledged.get(group));
     }
-    assertThat(heaps.get(ROUNDS - 1)).isLessThan(heaps.get(ROUNDS / 2 - 1) + 10 * MB);
+    assertThat(Collections.max(heaps.subList(ROUNDS / 2, ROUNDS)))
+        .isLessThan(Collections.max(heaps.subList(0, ROUNDS / 2)) + 3 * MB);
     assertThat(Disks.largestBytes(cluster)).isLessThan(250 * MB);
   }
 

@@ -96,13 +96,18 @@ public final class Benchmark implements Runnable {
     start(contenders.get(0));
     start(contenders.get(2));
     contenders.forEach(this::warm);
-    measure();
-    String table =
-        results.toMarkdown()
-            + "\nThree synced copies with no broker: %s thousand records/s.\n"
-                .formatted(Results.number(diskLimit / 1000));
-    Io.run(() -> Files.writeString(out.resolve("results.md"), table));
-    System.out.print(table);
+    try {
+      measure();
+    } finally {
+      String limit = Results.number(diskLimit / 1000);
+      String table =
+          results.toMarkdown()
+              + "\nThree synced copies with no broker: "
+              + limit
+              + " thousand records/s.\n";
+      Io.run(() -> Files.writeString(out.resolve("results.md"), table));
+      System.out.print(table);
+    }
   }
 
   private void measure() {

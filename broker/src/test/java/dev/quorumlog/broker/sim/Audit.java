@@ -146,7 +146,7 @@ final class Audit {
 
   private void checkReported(Written lost, List<LossReport> reports, Set<String> exported) {
     boolean returned = cluster.nodes().stream().anyMatch(node -> lost.wasGivenUpBy(node.disk()));
-    if (!returned || lost.firstOffset() < topic.highestStart(partition.number())) {
+    if (!returned) {
       return;
     }
     boolean listed =
@@ -157,7 +157,7 @@ final class Audit {
                     range.getFirstOffset() <= lost.firstOffset()
                         && lost.firstOffset() <= range.getLastOffset());
     String first = Batches.records(lost.entry.payload()).get(0).value().toStringUtf8();
-    if (!listed || !(topic.compacted || exported.contains(lost.firstOffset() + " " + first))) {
+    if (!listed || !exported.contains(lost.firstOffset() + " " + first)) {
       throw new Violation(
           "the loss report holds every lost acknowledged record whose disk returned",
           lost

@@ -34,6 +34,7 @@ final class Invariants {
     int generation = -1;
     long commitIndex;
     long durableIndex = -1;
+    long baseIndex;
     Written durable;
     Membership membership;
     long seenInRound;
@@ -143,7 +144,7 @@ final class Invariants {
       if (deleted
           && watch.durable != null
           && watch.generation < watch.history.latest().generation) {
-        watch.durable.metOverrideOn(node.disk());
+        watch.durable.metOverrideOn(node.disk(), watch.baseIndex);
       }
     }
     if (watched.size() > replicas.size()) {
@@ -202,12 +203,13 @@ final class Invariants {
     Raft raft = watch.replica.raft();
     if (raft.generation() != watch.generation) {
       if (watch.durable != null) {
-        watch.durable.metOverrideOn(node.disk());
+        watch.durable.metOverrideOn(node.disk(), watch.baseIndex);
         cluster.turningPoint(node);
       }
       watch.generation = raft.generation();
       watch.commitIndex = 0;
     }
+    watch.baseIndex = raft.log().base().index();
     if (raft.log().durableIndex() != watch.durableIndex) {
       checkDurable(node, watch);
     }

@@ -63,9 +63,12 @@ final class Written {
     return disk != null && (disks & 1L << disk.number) != 0;
   }
 
-  /** A disk that held the log through this entry has met a later generation. */
-  void metOverrideOn(SimDisk disk) {
-    for (Written at = this; at != null; at = at.previous) {
+  /**
+   * A disk that held the log through this entry has met a later generation. Up to the log's base,
+   * retention or compaction may have taken the records before that.
+   */
+  void metOverrideOn(SimDisk disk, long baseIndex) {
+    for (Written at = this; at != null && at.index() > baseIndex; at = at.previous) {
       at.disksAtOverride |= 1L << disk.number;
     }
   }

@@ -76,11 +76,18 @@ final class Append implements Reply<Leadership> {
     if (refusal == null && header.hasProducerId()) {
       refusal = checkSequence(producer, header);
     }
-    if (refusal != null) {
-      reply.refuse(refusal);
-    } else {
+    if (refusal == null) {
       append(leadership, settings);
+    } else if (refusal.getCode() == ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER) {
+      refuseOnceProved(leadership, refusal);
+    } else {
+      reply.refuse(refusal);
     }
+  }
+
+  /** A leader that has been deposed unawares sees gaps that its successor has filled. */
+  private void refuseOnceProved(Leadership leadership, Refusal refusal) {
+    leadership.confirm(deadline, reply.after(index -> reply.refuse(refusal)));
   }
 
   private void append(Leadership leadership, TopicSettings settings) {

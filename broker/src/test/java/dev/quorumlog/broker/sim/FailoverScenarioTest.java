@@ -1,8 +1,11 @@
 package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -105,6 +108,26 @@ class FailoverScenarioTest {
 
     assertThat(cluster.node(1).isRunning()).isFalse();
     assertThat(log.hasLeader()).isTrue();
+  }
+
+  @Test
+  void aLeaderDeposedUnawaresNeverCallsABatchOutOfOrder() {
+    SimPartition log = create(2);
+    cluster.setPaused(1, true);
+    cluster.isolate(1);
+    cluster.await("another broker leads", () -> log.leader() != 1);
+    log.writeInSequence(log.leader(), 0);
+
+    cluster.setPaused(1, false);
+
+    assertThatThrownBy(() -> log.writeInSequence(1, 1))
+        .isInstanceOfSatisfying(
+            RefusedException.class,
+            e ->
+                assertThat(e.refusal().getCode())
+                    .isNotEqualTo(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER));
+    assertThatThrownBy(() -> log.writeInSequence(log.leader(), 2))
+        .hasMessageContaining("expects sequence 1");
   }
 
   @Test

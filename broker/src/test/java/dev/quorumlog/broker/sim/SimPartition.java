@@ -105,6 +105,24 @@ public final class SimPartition {
     send(broker, Acks.ACKS_ALL, 1, Reply.of(result -> {}, refusal -> {}));
   }
 
+  /** Makes one attempt to write one record as an idempotent producer, always the same one. */
+  public long writeInSequence(int broker, int sequence) {
+    SimNode node = cluster.node(broker);
+    SimBatch batch =
+        cluster.newBatch(
+            topic,
+            partition,
+            number ->
+                new BatchBuilder()
+                    .append(node.wallMillis(), null, SimBatch.value(number, 0, 0))
+                    .producer(1, 0, sequence));
+    return cluster
+        .<WriteResult>waitFor(
+            reply ->
+                cluster.script().append(node, batch, Acks.ACKS_ALL, WRITE_TIMEOUT_MILLIS, reply))
+        .getBaseOffset();
+  }
+
   private void send(int broker, Acks acks, int records, Reply<WriteResult> reply) {
     SimNode node = cluster.node(broker);
     SimBatch batch =

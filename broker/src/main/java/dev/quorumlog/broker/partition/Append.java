@@ -190,11 +190,8 @@ final class Append implements Reply<Leadership> {
     if (header.baseSequence() == expected) {
       return null;
     }
-    // Sequences wrap, so the nearer way round decides whether a batch is behind or ahead.
-    boolean behind =
-        continues
-            && ((expected - 1 - header.lastSequence()) & Integer.MAX_VALUE) < Integer.MAX_VALUE / 2;
-    return behind
+    // Kafka's clients take DUPLICATE_SEQUENCE_NUMBER for an acknowledgement.
+    return producer != null && producer.hasWritten(header)
         ? Refusals.uncertain(
             ErrorCode.DUPLICATE_SEQUENCE_NUMBER,
             "Sequence "

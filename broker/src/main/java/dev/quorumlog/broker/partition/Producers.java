@@ -29,10 +29,22 @@ final class Producers {
   /** A producer's batch in the log. */
   record Batch(int firstSequence, int lastSequence, long baseOffset, long index, long timestamp) {}
 
-  /** One producer, with at least one batch. */
-  record Producer(int epoch, ImmutableList<Batch> batches, long lastWrittenMillis) {
+  /**
+   * One producer, with at least one batch.
+   *
+   * @param joinedLate its first batch here was not at sequence 0, and may have overtaken others
+   */
+  record Producer(
+      int epoch, ImmutableList<Batch> batches, long lastWrittenMillis, boolean joinedLate) {
     Batch last() {
       return batches.get(batches.size() - 1);
+    }
+
+    /** Whether a batch is certainly in the log, even if it is too old for {@link #find}. */
+    boolean hasWritten(BatchHeader header) {
+      // Sequences wrap, so the nearer way round decides whether a batch is behind or ahead.
+      int behindBy = (last().lastSequence() - header.lastSequence()) & Integer.MAX_VALUE;
+      return header.producerEpoch() == epoch && !joinedLate && behindBy < Integer.MAX_VALUE / 2;
     }
 
     @Nullable Batch find(BatchHeader header) {
@@ -119,7 +131,9 @@ final class Producers {
           forgotSome = true;
         } else {
           applied.put(
-              known.getKey(), new Producer(producer.epoch(), kept, producer.lastWrittenMillis()));
+              known.getKey(),
+              new Producer(
+                  producer.epoch(), kept, producer.lastWrittenMillis(), producer.joinedLate()));
         }
       }
     }
@@ -157,7 +171,9 @@ final class Producers {
   private static Producer plus(@Nullable Producer old, Entry entry, BatchHeader header) {
     ImmutableList.Builder<Batch> batches =
         ImmutableList.builderWithExpectedSize(REMEMBERED_BATCHES);
+    boolean joinedLate = header.baseSequence() != 0;
     if (old != null && old.epoch() == header.producerEpoch()) {
+      joinedLate = old.joinedLate();
       int size = old.batches().size();
       batches.addAll(old.batches().subList(Math.max(0, size - REMEMBERED_BATCHES + 1), size));
     }
@@ -169,14 +185,15 @@ final class Producers {
             entry.index(),
             header.maxTimestamp()));
     return new Producer(
-        header.producerEpoch(), batches.build(), entry.position().appendedAtMillis());
+        header.producerEpoch(), batches.build(), entry.position().appendedAtMillis(), joinedLate);
   }
 
   private static ByteString encode(Producer producer) {
     ProducerRecord.Builder record =
         ProducerRecord.newBuilder()
             .setEpoch(producer.epoch())
-            .setLastWrittenMs(producer.lastWrittenMillis());
+            .setLastWrittenMs(producer.lastWrittenMillis())
+            .setJoinedLate(producer.joinedLate());
     for (Batch batch : producer.batches()) {
       record.addBatches(
           ProducerRecord.Batch.newBuilder()
@@ -203,6 +220,7 @@ final class Producers {
                         batch.getIndex(),
                         batch.getTimestamp()))
             .collect(ImmutableList.toImmutableList()),
-        record.getLastWrittenMs());
+        record.getLastWrittenMs(),
+        record.getJoinedLate());
   }
 }

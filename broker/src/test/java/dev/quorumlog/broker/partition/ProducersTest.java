@@ -1,0 +1,62 @@
+package dev.quorumlog.broker.partition;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.records.BatchBuilder;
+import dev.quorumlog.records.BatchHeader;
+import java.util.Map;
+import java.util.TreeMap;
+import org.junit.jupiter.api.Test;
+
+class ProducersTest {
+  private static final long ID = 7;
+
+  private final Producers producers = new Producers(Map.of(), true);
+  private long lastIndex;
+
+  @Test
+  void everyEarlierBatchOfAProducerKnownFromItsStartIsWritten() {
+    for (int sequence = 0; sequence < 10; sequence++) {
+      apply(0, sequence);
+    }
+
+    assertThat(reloaded().hasWritten(header(0, 0))).isTrue();
+    assertThat(reloaded().hasWritten(header(0, 10))).isFalse();
+    assertThat(reloaded().hasWritten(header(1, 0))).isFalse();
+  }
+
+  @Test
+  void aBatchThatOthersOvertookIsNotWritten() {
+    apply(0, 1);
+    apply(0, 2);
+
+    assertThat(reloaded().hasWritten(header(0, 0))).isFalse();
+  }
+
+  @Test
+  void aNewEpochIsKnownFromItsStart() {
+    apply(0, 1);
+    apply(1, 0);
+
+    assertThat(reloaded().hasWritten(header(1, 0))).isTrue();
+  }
+
+  private void apply(int epoch, int sequence) {
+    Entry entry = new Entry(++lastIndex, 1, Entry.Kind.RECORDS, Position.START, ByteString.EMPTY);
+    producers.apply(entry, header(epoch, sequence), 1000);
+  }
+
+  private Producers.Producer reloaded() {
+    Map<String, ByteString> rows = new TreeMap<>();
+    producers.copyRowsTo(rows);
+    return new Producers(rows, true).latest(ID);
+  }
+
+  private static BatchHeader header(int epoch, int sequence) {
+    BatchBuilder batch = new BatchBuilder().producer(ID, epoch, sequence).append(0, null, null);
+    return BatchHeader.of(ByteString.copyFrom(batch.build()));
+  }
+}

@@ -356,6 +356,8 @@ public final class Recoveries {
               MetadataRows.of(
                   record.toBuilder()
                       .setGeneration(generation)
+                      // The chosen copy must outlive a move that only the old history finished.
+                      .setVersion(record.getVersion() + 1)
                       .setChosen(survey.best().getReplica())
                       .setChosenTerms(survey.best().getTerms())
                       .setChosenLastIndex(survey.best().getLastIndex())

@@ -126,9 +126,9 @@ final class ReplicaDesk {
     return true;
   }
 
-  private boolean moved(GroupId group, int version, List<Row> rows) {
+  private boolean moved(GroupId group, long version, List<Row> rows) {
     PartitionRecord record = metadata.partition(group);
-    if (record.getVersion() != version || record.getMovedFromCount() == 0) {
+    if (metadata.target(group).version() != version || record.getMovedFromCount() == 0) {
       return false;
     }
     rows.add(MetadataRows.of(record.toBuilder().clearLeaving().clearMovedFrom().build()));

@@ -72,7 +72,8 @@ final class ControllerLink implements Arbiter {
     PartitionRecord record = replica.assignment();
     if (leader != null && !replica.isInSyncDoubted()) {
       if (record.getMovedFromCount() > 0 && leader.hasReachedTarget() && isDue(now)) {
-        tell(request().setMoved(ReplicaRequest.Moved.newBuilder().setVersion(record.getVersion())));
+        long version = replica.target().version();
+        tell(request().setMoved(ReplicaRequest.Moved.newBuilder().setVersion(version)));
       }
     } else if (leader != null || replica.raft().leader() == null) {
       long from = leader != null ? now : stuckFrom();

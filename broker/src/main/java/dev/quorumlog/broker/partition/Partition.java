@@ -89,7 +89,8 @@ public final class Partition implements StateMachine {
       case COMMAND -> clean(Stored.parse(Cleaning.parser(), entry.payload()));
       case MEMBERSHIP -> {
         if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
-          forgetAfter(entry.index());
+          // A snapshot may have told of a batch at the very index that this entry has taken.
+          forgetAfter(entry.index() - 1);
         }
       }
       case NOOP -> {}

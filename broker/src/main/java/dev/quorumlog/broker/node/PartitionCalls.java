@@ -145,6 +145,11 @@ final class PartitionCalls {
           ErrorCode.ELECTION_NOT_NEEDED,
           replica + " is already led by its preferred replica, broker " + preferred.broker() + ".");
     }
+    if (!replica.canElectSuccessor()) {
+      throw new RefusedException(
+          unavailable(
+              group, preferred.broker(), "cannot take over while the controller has no majority"));
+    }
     if (!leadership.leader().handOverTo(preferred)) {
       throw new RefusedException(unavailable(group, preferred.broker(), "is down or not in sync"));
     }

@@ -164,6 +164,12 @@ public final class Replica implements RaftHost {
     return services.nowMillis() - ELECTION_GRACE_MILLIS >= leaderlessSince && !isLedElsewhere();
   }
 
+  /** False while a handover would leave no leader, since no controller could grant the term. */
+  public boolean canElectSuccessor() {
+    return !raft.membership().quorum().usesInSyncSet()
+        || services.directory().leaderOf(GroupId.CONTROLLER) >= 0;
+  }
+
   public Explanations explain() {
     return new Explanations(this);
   }

@@ -49,11 +49,12 @@ final class Succession {
       preferredReadySince = now;
     }
     if (now >= preferredReadySince + STEADY_MILLIS) {
-      preferredReadySince = NOT_READY;
-      leader.handOverTo(voters.get(0));
-    } else {
-      replica.flushAt(preferredReadySince + STEADY_MILLIS);
+      preferredReadySince = now;
+      if (replica.canElectSuccessor()) {
+        leader.handOverTo(voters.get(0));
+      }
     }
+    replica.flushAt(preferredReadySince + STEADY_MILLIS);
   }
 
   private boolean isFit(Leader leader, ReplicaId voter) {

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.replica;
 
+import com.google.common.math.LongMath;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.internal.TermStart;
 import dev.quorumlog.raft.Entry;
@@ -119,7 +120,7 @@ final class DiscardPlan implements RaftStorage.Discard {
     }
     Entry over = null;
     if (first != null) {
-      long roomEnd = bytesBefore(first) + limitBytes;
+      long roomEnd = LongMath.saturatedAdd(bytesBefore(first), limitBytes);
       over = store.firstHeadWhere(slot, first.index(), lastIndex, at -> at.totalBytes() > roomEnd);
     }
     return new Found(common.isEmpty() ? null : common.get(0), first, over);

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.node;
 
 import dev.quorumlog.broker.call.Handlers;
 import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Router;
@@ -28,6 +29,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Answers what clients ask of the metadata, from this node's own copy. */
 final class MetadataCalls {
@@ -36,6 +38,9 @@ final class MetadataCalls {
 
   /** How long an answer waits for proof that a topic which this node lacks does not exist. */
   private static final int SYNC_MILLIS = 1000;
+
+  /** How many more partitions than the cluster has an answer may list, by repeating topics. */
+  private static final int MAX_REPEATED_PARTITIONS = 50_000;
 
   private final Services services;
   private final ClusterMetadata metadata;
@@ -106,7 +111,7 @@ final class MetadataCalls {
     if (create.getTopicsCount() == 0
         || !request.getAllowAutoCreate()
         || !metadata.settings().autoCreateTopics()) {
-      reply.done(describe(request, refusals));
+      answer(request, refusals, reply);
       return;
     }
     router.callController(
@@ -125,11 +130,11 @@ final class MetadataCalls {
                 }
               }
               Dispatcher.awaitLeaders(
-                  services, router, groups, () -> reply.done(describe(request, refusals)));
+                  services, router, groups, () -> answer(request, refusals, reply));
             },
             refusal -> {
               create.getTopicsList().forEach(topic -> refusals.put(topic.getName(), refusal));
-              reply.done(describe(request, refusals));
+              answer(request, refusals, reply);
             }));
   }
 
@@ -138,6 +143,24 @@ final class MetadataCalls {
         .filter(name -> metadata.topic(name) == null)
         .distinct()
         .toList();
+  }
+
+  private void answer(
+      MetadataRequest request, Map<String, Refusal> refusals, Reply<MetadataResponse> reply) {
+    long partitions =
+        Stream.concat(
+                request.getTopicsList().stream().map(metadata::topic),
+                request.getTopicIdsList().stream().map(metadata::topic))
+            .mapToLong(topic -> topic == null ? 0 : topic.partitions())
+            .sum();
+    if (partitions - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.INVALID_REQUEST,
+              "The request names the same topics again and again. Name each once."));
+    } else {
+      reply.done(describe(request, refusals));
+    }
   }
 
   private MetadataResponse describe(MetadataRequest request, Map<String, Refusal> refusals) {

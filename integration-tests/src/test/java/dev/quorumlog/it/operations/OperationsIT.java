@@ -1,20 +1,25 @@
 package dev.quorumlog.it.operations;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.ByteString;
 import dev.quorumlog.it.history.Event;
 import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.ClusterSpec;
 import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.it.load.Door;
 import dev.quorumlog.it.load.Workload;
+import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.RestoreBatchesRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,12 +39,12 @@ import org.junit.jupiter.api.io.TempDir;
  */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class OperationsIT {
-  @RegisterExtension
-  static final TestClusters CLUSTERS =
-      TestClusters.sharing(
-          Cluster.brokers(3)
-              .set("offsets.topic.num.partitions", 3)
-              .set("log.retention.check.interval.ms", 200));
+  private static final ClusterSpec SPEC =
+      Cluster.brokers(3)
+          .set("offsets.topic.num.partitions", 3)
+          .set("log.retention.check.interval.ms", 200);
+
+  @RegisterExtension static final TestClusters CLUSTERS = TestClusters.sharing(SPEC);
 
   private final Cluster cluster = CLUSTERS.shared();
 
@@ -120,7 +125,7 @@ class OperationsIT {
       load.awaitWrites();
     }
 
-    Cluster fresh = CLUSTERS.start(Cluster.brokers(3));
+    Cluster fresh = CLUSTERS.start(SPEC);
     Path file = backup.resolve("0-1.batches");
     byte[] sound = Files.readAllBytes(file);
     Files.write(file, Arrays.copyOf(sound, sound.length - 1));
@@ -135,8 +140,9 @@ class OperationsIT {
     assertThat(fresh.describe("busy").getConfigsMap()).containsEntry("retention.ms", "-1");
     assertThat(run(fresh, "broker config").out()).containsPattern("num.partitions +5 +cluster");
     assertThat(committed(fresh, "ahead", 0)).isEqualTo(10);
-    // The followers must hold the same, so read once a leader is gone.
-    fresh.leader("keyed", 0).kill();
+    // Followers and disks must hold the same, so read once a leader has been through a crash.
+    fresh.leader("keyed", 0).kill().start();
+    fresh.awaitWhole();
     for (String topic : awkward) {
       fresh.leader(topic, 0);
       assertThat(dump(fresh, topic, 0)).as(topic).isEqualTo(dump(cluster, topic, 0));
@@ -157,6 +163,31 @@ class OperationsIT {
 
   @Test
   @Order(4)
+  void aRestoreCanOnlyExtendALog() {
+    cluster.createTopic("guarded", "1:2:3");
+    byte[] bytes = new BatchBuilder().append(1, null, ByteString.copyFromUtf8("v")).build();
+    ByteString first = ByteString.copyFrom(bytes);
+    bytes[bytes.length - 2] ^= 1;
+    var request = RestoreBatchesRequest.newBuilder().setTopic("guarded").addBatches(first).build();
+    Node node = cluster.node(1);
+
+    assertThatThrownBy(
+            () ->
+                node.admin()
+                    .restoreBatches(
+                        request.toBuilder().addBatches(ByteString.copyFrom(bytes)).build()))
+        .hasMessageContaining("The batch is refused");
+    assertThat(node.admin().restoreBatches(request).getEndOffset()).isEqualTo(1);
+    assertThatThrownBy(() -> node.admin().restoreBatches(request))
+        .hasMessageContaining("ends at 1, not at 0");
+    assertThatThrownBy(
+            () -> node.admin().restoreBatches(request.toBuilder().setExpectedEndOffset(1).build()))
+        .hasMessageContaining("begins at offset 0");
+    assertThat(dump(cluster, "guarded", 0)).hasSize(1);
+  }
+
+  @Test
+  @Order(5)
   void writesAndGroupsOutliveAddingDecommissioningAndKilling() {
     cluster.createTopic("steady", 3, 3);
     assertThat(attempt("broker decommission 1").exitedWith(1).err())

@@ -154,7 +154,10 @@ public final class Leader implements Role {
     return true;
   }
 
-  /** Whether the voters are those of the target, in a committed membership. */
+  /**
+   * Whether the voters are those of the target, in a committed membership, and have enough copies
+   * among them that those on earlier voters can go.
+   */
   public boolean hasReachedTarget() {
     Membership membership = raft.membership();
     Target target = host.target();
@@ -162,7 +165,8 @@ public final class Leader implements Role {
         && !membership.isJoint()
         && membership.targetVersion() == target.version()
         && quorum().voters().size() == target.voters().size()
-        && quorum().voters().containsAll(target.voters());
+        && quorum().voters().containsAll(target.voters())
+        && heldIndex(target.minCopies()) >= log.membership().index();
   }
 
   @Override

@@ -59,6 +59,19 @@ class MembershipTest {
   }
 
   @Test
+  void aMoveEndsOnlyOnceTheNewVotersHoldTheMinimumOfCopies() {
+    var group = Scenario.withMinimum(3, A, B, C).start(D);
+    group.lose(
+        sent -> sent.to().equals(D) && group.raft(A).membership().quorum().voters().contains(D));
+
+    group.steerTo(3, A, B, D).settle();
+    assertThat(group.raft(A).membership().quorum()).isEqualTo(majority(A, B, D));
+    assertThat(group.raft(A).leadership().hasReachedTarget()).isFalse();
+
+    assertThat(group.heal().settle().raft(A).leadership().hasReachedTarget()).isTrue();
+  }
+
+  @Test
   void aLeaderThatIsToLeaveHandsOverFirst() {
     var group = Scenario.of(A, B, C);
     group.propose(A, "x");

@@ -15,6 +15,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /** What the reachable replicas of one group said of their logs, and what follows from it. */
 public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> replicas) {
@@ -46,7 +47,7 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
   /** Whether these replicas can elect a leader by themselves, given time. */
   public boolean canElect() {
     SortedSet<ReplicaId> able = new TreeSet<>();
-    replicas.stream()
+    witnesses()
         .filter(replica -> !replica.getFenced())
         .forEach(replica -> able.add(Names.replica(replica.getReplica())));
     Quorum quorum = quorum();
@@ -59,9 +60,10 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
 
   /** Whether they must hold every committed entry between them, so that no override is needed. */
   boolean isLossless() {
-    SortedSet<ReplicaId> reached = reached();
+    SortedSet<ReplicaId> survivors =
+        Names.replicas(witnesses().map(Inspection::getReplica).toList());
     return Terms.generationOf(best().getLastTerm()) >= metadata.partition(group).getGeneration()
-        && quorum().isMetBy(reached::contains, inSync());
+        && quorum().isMetBy(survivors::contains, inSync());
   }
 
   /** The other replicas that may hold something, and can still say so. */
@@ -96,6 +98,17 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
     record.getReplicasList().forEach(seat -> known.add(metadata.replicaIn(seat)));
     record.getLeavingList().forEach(seat -> known.add(metadata.replicaIn(seat)));
     return known;
+  }
+
+  /**
+   * Leaves out an empty copy that a rollback has made again: it has only the name of the old one.
+   */
+  private Stream<Inspection> witnesses() {
+    return replicas.stream()
+        .filter(
+            replica ->
+                group.equals(GroupId.CONTROLLER)
+                    || !Membership.decode(replica.getMembership()).equals(Membership.UNKNOWN));
   }
 
   private SortedSet<ReplicaId> reached() {

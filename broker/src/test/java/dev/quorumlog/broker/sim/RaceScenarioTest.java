@@ -146,6 +146,30 @@ class RaceScenarioTest {
         () -> cluster.call(Operations.METADATA, request.build()), ErrorCode.INVALID_REQUEST);
   }
 
+  @Test
+  void copiesThatARollbackMadeAgainDoNotPassForSurvivors() {
+    create(Shape.of(5, 1), ALL, 2);
+    log.write(Acks.ACKS_ALL, 1);
+    cluster.runFor(2000);
+    cluster.kill(1, 5);
+    log.set("min.insync.replicas", 1);
+    log.moveTo(List.of(4));
+    log.write(Acks.ACKS_ALL, 5);
+    cluster.kill(2, 3, 4, CONTROLLER);
+    cluster.start(5);
+    cluster.runFor(5000);
+    cluster.recover(5);
+
+    cluster.start(2, 3);
+    cluster.runFor(5000);
+    cluster.start(1);
+    cluster.runFor(10_000);
+    assertThat(log.hasLeader()).isFalse();
+
+    assertThat(log.electUnclean(false).getLossless()).isFalse();
+    log.awaitInSync(3);
+  }
+
   private void create(Shape shape, List<Integer> brokers, int minimum) {
     cluster = SimCluster.start(shape);
     log = cluster.createTopic("t", brokers, Map.of("min.insync.replicas", "" + minimum));

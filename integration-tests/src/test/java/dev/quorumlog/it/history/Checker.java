@@ -52,7 +52,8 @@ public final class Checker {
       claim(record.partition(), record.offset(), record.value(), record);
       Write write = checkOrigin(record.value(), record);
       Stored first = stored.putIfAbsent(record.value(), record);
-      if (first != null) {
+      // Only acks=all producers are idempotent, so the others' retries may be stored twice.
+      if (first != null && (write == null || write.durable())) {
         report(Kind.DOUBLED, first + " and " + record);
       } else if (write != null && isPromised(write)) {
         // A write whose outcome is unknown may land at any later time, so it has no order.

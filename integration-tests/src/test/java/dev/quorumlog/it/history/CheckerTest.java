@@ -59,6 +59,15 @@ class CheckerTest {
   }
 
   @Test
+  void aWriteWithOneAcknowledgementMayBeDoubled() {
+    history.add(new Event.Write("p", 0, P, "a", false, DONE, 1, 0, 0));
+    read(0, "a");
+    read(1, "a");
+    log("a", "a");
+    assertThat(kinds()).isEmpty();
+  }
+
+  @Test
   void findsReorderedRecords() {
     write("a", DONE, 1);
     write("b", DONE, 0);

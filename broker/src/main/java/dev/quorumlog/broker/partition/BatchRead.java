@@ -15,14 +15,17 @@ public record BatchRead(long slot, long firstIndex, long lastIndex, long offset,
       StoreReader store, List<BatchRead> reads, int roomBytes, boolean mustProgress) {
     List<List<ByteString>> all = new ArrayList<>();
     int used = 0;
+    boolean full = false;
     for (BatchRead read : reads) {
       int room = Math.min(read.maxBytes(), roomBytes - used);
       boolean first = mustProgress && used == 0;
-      List<ByteString> batches = room > 0 || first ? read.run(store, room) : List.of();
+      List<ByteString> batches = (room > 0 && !full) || first ? read.run(store, room) : List.of();
       int bytes = batches.stream().mapToInt(ByteString::size).sum();
       boolean fits = bytes <= room || first;
       all.add(fits ? batches : List.of());
       used += fits ? bytes : 0;
+      // Each further partition would cost a read that is likely to be dropped too.
+      full |= !fits && room < read.maxBytes();
     }
     return all;
   }

@@ -20,6 +20,9 @@ import picocli.CommandLine.Option;
 final class Moves {
   private static final Duration POLL = Duration.ofMillis(300);
   private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(2);
+  private static final String NO_LEADER =
+      "a partition with no leader cannot move. See topic describe --unavailable, and bring its"
+          + " brokers back, or use partition elect --unclean, or delete its topic.";
 
   @Option(names = "--no-wait", description = "Start the moves and return at once.")
   private boolean noWait;
@@ -120,7 +123,10 @@ final class Moves {
                 + session.timeout().toSeconds()
                 + " s. "
                 + left.get()
-                + ". The cluster keeps trying; look for a dead broker in cluster status.");
+                + ". The cluster keeps trying; "
+                + (status.getUnavailable() > 0
+                    ? NO_LEADER
+                    : "look for a dead broker in cluster status."));
       }
       Uninterruptibles.sleepUninterruptibly(POLL);
     }

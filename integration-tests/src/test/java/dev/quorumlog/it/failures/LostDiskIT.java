@@ -153,12 +153,17 @@ class LostDiskIT {
         .matches(report -> report.getElection().getRestartedEmpty());
 
     cli.run("topic", "delete", "deleted").succeeded();
-    cli.run("broker", "decommission", "4").succeeded();
-    Patience.await("the broker holds nothing")
+    // The disk may yet come back, so only the override gives a partition up.
+    assertThat(cli.run("broker", "decommission", "4", "--timeout", "10").exitedWith(1).err())
+        .contains("elect --unclean");
+    cli.run("partition", "elect", "abandoned", "0", "--unclean", "--yes").succeeded();
+    Patience.await("the broker has left")
         .untilAsserted(
             () ->
-                assertThat(cluster.describe("restarted").getPartitions(0).getReplicasList())
-                    .doesNotContain(4));
+                assertThat(cli.run("cluster", "status").succeeded().out())
+                    .doesNotContain(spare.grpcAddress()));
+    assertThat(new Ledger(cluster, "abandoned").append(1)).isZero();
+    assertThat(new Ledger(cluster, "restarted").append(1)).isEqualTo(1);
   }
 
   @Slow

@@ -21,8 +21,8 @@ final class LatencyChart {
         lines.values().stream().mapToDouble(SortedMap::lastKey).max().orElseThrow() * 1.05;
     StringBuilder svg =
         new StringBuilder(
-            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 800 350' font-family='sans-serif' font-size='13'>\n");
-    svg.append("<rect width='800' height='350' fill='white'/>\n");
+            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='-14 0 814 350' font-family='sans-serif' font-size='13'>\n");
+    svg.append("<rect x='-14' width='814' height='350' fill='white'/>\n");
     for (int millis = 1; millis <= 10_000; millis *= 10) {
       svg.append(format("<path d='M%d %.0fh%d' stroke='#ddd'/>", LEFT, y(millis), WIDTH));
       svg.append(

@@ -11,6 +11,7 @@ import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.internal.Answer;
 import dev.quorumlog.internal.Call;
 import dev.quorumlog.internal.Control;
+import dev.quorumlog.internal.Done;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
@@ -142,6 +143,15 @@ public final class Calls {
     } else {
       call.reply().done(answer);
     }
+  }
+
+  /**
+   * Messages to a node were lost: calls, or answers. Only the sender hears of a loss, and a caller
+   * may wait without limit, as for a rebalance.
+   */
+  public void linkReset(int node) {
+    abandon(node);
+    outbox.add(node, Control.newBuilder().setAnswersLost(Done.getDefaultInstance()));
   }
 
   /** Ends the calls to a node that has gone, or whose link has lost messages. */

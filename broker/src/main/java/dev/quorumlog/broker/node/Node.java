@@ -124,7 +124,7 @@ public final class Node {
     Peer peer = services.peers().get(node);
     if (peer != null) {
       services.directory().resend(peer);
-      calls.abandon(node);
+      calls.linkReset(node);
       replicas.all().forEach(replica -> replica.raft().linkReset(node));
     }
   }
@@ -208,6 +208,7 @@ public final class Node {
       case REPORTS -> services.directory().receive(from, control.getReports(), this::reported);
       case CALL -> calls.receive(from, control.getCall());
       case ANSWER -> calls.receive(control.getAnswer());
+      case ANSWERS_LOST -> calls.abandon(from);
       case MESSAGE_NOT_SET -> {}
     }
   }

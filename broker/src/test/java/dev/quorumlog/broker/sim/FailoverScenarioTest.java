@@ -3,9 +3,17 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.GroupProtocol;
+import dev.quorumlog.v1.JoinGroupRequest;
+import dev.quorumlog.v1.Refusal;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -128,6 +136,40 @@ class FailoverScenarioTest {
                     .isNotEqualTo(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER));
     assertThatThrownBy(() -> log.writeInSequence(log.leader(), 2))
         .hasMessageContaining("expects sequence 1");
+  }
+
+  @Test
+  void aForwardedCallWhoseAnswerIsLostEndsWhenTheLinkIsBack() {
+    cluster.call(
+        1, Operations.FETCH_OFFSETS, FetchOffsetsRequest.newBuilder().setGroup("g").build());
+    JoinGroupRequest.Builder join =
+        JoinGroupRequest.newBuilder()
+            .setGroup("g")
+            .setSessionTimeoutMs(30_000)
+            .setRebalanceTimeoutMs(30_000)
+            .setProtocolType("simulated")
+            .addProtocols(GroupProtocol.newBuilder().setName("all"));
+    List<Message> answers = new ArrayList<>();
+    cluster.runFor(5000);
+
+    // One of these two is not the coordinator.
+    for (int broker : List.of(1, 2)) {
+      for (int other : List.of(1, 2, 3)) {
+        cluster.cut(other, broker);
+      }
+      cluster
+          .script()
+          .call(
+              cluster.node(broker),
+              Operations.JOIN_GROUP,
+              join.setRequireMemberId(true).build(),
+              Reply.of(answers::add, answers::add));
+      cluster.runFor(300);
+      cluster.heal();
+      cluster.runFor(5000);
+    }
+
+    assertThat(answers).hasSize(2).hasAtLeastOneElementOfType(Refusal.class);
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.raft.Terms;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
@@ -61,7 +62,10 @@ final class CommitterClient extends Client {
     later(dice.between(1, 2 * pauseMillis), joins && member == null ? this::join : step);
   }
 
-  /** Whether, with all faults over, the committed offset is right and skips no record. */
+  /**
+   * Whether, with all faults over, the committed offset is right and skips no record written since
+   * an override.
+   */
   boolean isSettled() {
     if (topic.mayBeDeleted) {
       return true;
@@ -69,10 +73,9 @@ final class CommitterClient extends Client {
     CommittedOffset fetched = cluster.call(Operations.FETCH_OFFSETS, fetchRequest()).getOffsets(0);
     Written read = check(fetched);
     Ledger ledger = cluster.invariants.history(topic.group(partition)).latest();
-    while (read != null && !ledger.holds(read)) {
-      read = read.previous;
-    }
-    return cluster.mayBeRecovered() || fetched.getOffset() <= (read == null ? 0 : read.endOffset());
+    return read == null
+        || ledger.holds(read)
+        || fetched.getOffset() <= ledger.cutAfter(Terms.generationOf(read.term()));
   }
 
   private void commit() {

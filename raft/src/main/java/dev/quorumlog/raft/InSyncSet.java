@@ -107,8 +107,10 @@ final class InSyncSet {
     }
     joining = near.build();
     Target target = raft.host().target();
+    // A minimum meant for a later, larger group must not keep an outgoing replica for ever.
+    int minimum = Math.min(target.minCopies(), eligible.size());
     for (ReplicaId member : accepted) {
-      if (wanted.size() < target.minCopies() && !target.replaces(member)) {
+      if (wanted.size() < minimum && !target.replaces(member)) {
         wanted.add(member);
       }
     }

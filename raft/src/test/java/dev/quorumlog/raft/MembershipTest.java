@@ -96,6 +96,17 @@ class MembershipTest {
   }
 
   @Test
+  void aMoveEndsAlthoughTheNextTargetAsksForMoreCopies() {
+    var group = Scenario.withMinimum(1, A, B).start(C);
+    group.lose(sent -> group.raft(A).membership().isJoint()).steerTo(1, A, C);
+    assertThat(group.raft(A).membership().isJoint()).isTrue();
+
+    group.steerTo(3, A, B, C, D, E).start(D, E).heal().settle().settle();
+
+    assertThat(group.raft(A).membership().quorum()).isEqualTo(majority(A, B, C, D, E));
+  }
+
+  @Test
   void theRuleChangesInBothDirections() {
     var group = Scenario.of(A, B, C).steerTo(1, A, B, C).settle().crash(B, C);
     assertThat(group.isCommitted(group.propose(A, "alone"))).isTrue();

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.call.PeerOperations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.cluster.Peer;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.MetadataRows;
@@ -36,6 +37,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -76,7 +78,7 @@ public final class Recoveries {
     Map<Integer, InspectRequest.Builder> builders = new TreeMap<>();
     fences.forEach(
         (group, generation) -> {
-          for (int node : holders(metadata, group)) {
+          for (int node : asked(services, group)) {
             builders
                 .computeIfAbsent(node, unused -> InspectRequest.newBuilder())
                 .addTargets(
@@ -414,6 +416,17 @@ public final class Recoveries {
               }
             });
     return response.build();
+  }
+
+  /** In a young cluster, a survivor's metadata may not yet list even the survivor. */
+  private static List<Integer> asked(Services services, GroupId group) {
+    List<Integer> nodes = new ArrayList<>(holders(services.metadata(), group));
+    if (group.equals(GroupId.CONTROLLER)) {
+      Stream.concat(Stream.of(services.nodeId()), services.peers().all().stream().map(Peer::id))
+          .filter(node -> services.metadata().node(node) == null)
+          .forEach(nodes::add);
+    }
+    return nodes;
   }
 
   private static List<Integer> holders(ClusterMetadata metadata, GroupId group) {

@@ -13,19 +13,19 @@ import dev.quorumlog.v1.UncleanElection;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** What the reachable replicas of one group said of their logs, and what follows from it. */
 public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> replicas) {
+  private static final Comparator<Inspection> BY_LOG =
+      Comparator.comparingLong(Inspection::getLastTerm).thenComparingLong(Inspection::getLastIndex);
+
   /** The most complete log, by Raft's comparison. There must be a replica. */
   public Inspection best() {
-    return replicas.stream()
-        .max(
-            Comparator.comparingLong(Inspection::getLastTerm)
-                .thenComparingLong(Inspection::getLastIndex))
-        .orElseThrow();
+    return replicas.stream().max(BY_LOG).orElseThrow();
   }
 
   public boolean hasLeader() {
@@ -41,7 +41,7 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
   }
 
   public Quorum quorum() {
-    return Membership.decode(best().getMembership()).quorum();
+    return quorumOf(best());
   }
 
   /** Whether these replicas can elect a leader by themselves, given time. */
@@ -50,12 +50,27 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
     witnesses()
         .filter(replica -> !replica.getFenced())
         .forEach(replica -> able.add(Names.replica(replica.getReplica())));
-    Quorum quorum = quorum();
+    // The longest log may be a learner's, whose membership no candidate has heard of.
+    Optional<Quorum> ofCandidate =
+        replicas.stream()
+            .filter(
+                replica -> quorumOf(replica).voters().contains(Names.replica(replica.getReplica())))
+            .max(BY_LOG)
+            .map(Survey::quorumOf);
     return !best().getFenced()
         && !Terms.isLast(best().getTerm())
-        && quorum.isElectedBy(able::contains)
+        && elects(quorum(), able)
+        && ofCandidate.filter(quorum -> elects(quorum, able)).isPresent();
+  }
+
+  private boolean elects(Quorum quorum, SortedSet<ReplicaId> able) {
+    return quorum.isElectedBy(able::contains)
         && (!quorum.usesInSyncSet()
             || inSync().stream().filter(quorum.voters()::contains).anyMatch(able::contains));
+  }
+
+  private static Quorum quorumOf(Inspection replica) {
+    return Membership.decode(replica.getMembership()).quorum();
   }
 
   /** Whether they must hold every committed entry between them, so that no override is needed. */

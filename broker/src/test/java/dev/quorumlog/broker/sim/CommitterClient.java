@@ -204,7 +204,9 @@ final class CommitterClient extends Client {
     current = serial;
     Written read = serial < 0 ? null : commits.get(serial);
     boolean cut =
-        read != null && read.history.wasOverridden() && fetched.getOffset() < read.endOffset();
+        read != null
+            && cluster.mayBeOverridden(read.history.group)
+            && fetched.getOffset() < read.endOffset();
     if (read != null && fetched.getOffset() != read.endOffset() && !cut) {
       throw new Violation(
           "a committed offset moves only to a cut", Trace.text(fetched) + " was " + read);

@@ -139,6 +139,10 @@ final class Recovery {
             .map(node -> node.replica(group))
             .filter(Objects::nonNull)
             .map(Replica::raft)
+            .filter(
+                raft ->
+                    group.holdsRecords()
+                        || raft.membership().quorum().voters().contains(raft.self()))
             .max(
                 Comparator.comparingLong((Raft raft) -> raft.log().lastTerm())
                     .thenComparingLong(raft -> raft.log().lastIndex()))

@@ -92,21 +92,34 @@ final class Fetching {
 
   /**
    * A long poll cannot reserve what it might get, so it pays afterwards. If it cannot pay at once
-   * it lets go of the batches, waits for the memory, and reads that much again.
+   * it lets go of the batches, waits for a small share, and reads that much again: writes wait in
+   * the same line, behind every reader that may turn out to have stalled.
    */
   private CompletableFuture<Outcome<ReadResponse>> withinBudget(Outcome<ReadResponse> outcome) {
     int size = sizeBytes(outcome.value());
     exchange.memory().release();
     CompletableFuture<Boolean> granted = new CompletableFuture<>();
-    if (size <= Limits.FREE_BYTES
-        || exchange.memory().acquire(size, () -> granted.complete(true))) {
+    if (size <= Limits.FREE_BYTES || exchange.memory().tryAcquire(size)) {
       return completedFuture(outcome);
+    }
+    int share = Math.max(firstBatchBytes(outcome.value()), Math.min(size, Limits.SHARE_BYTES));
+    if (exchange.memory().acquire(share, () -> granted.complete(true))) {
+      granted.complete(true);
     }
     return granted.thenCompose(
         ready ->
             exchange.call(
                 Operations.FETCH_BATCHES,
-                query.toBuilder().setMaxWaitMs(0).setMaxBytes(size).build()));
+                query.toBuilder().setMaxWaitMs(0).setMaxBytes(share).build()));
+  }
+
+  /** It comes whatever the limit. */
+  private static int firstBatchBytes(ReadResponse response) {
+    return response.getResultsList().stream()
+        .flatMap(result -> result.getBatchesList().stream())
+        .findFirst()
+        .orElseThrow()
+        .size();
   }
 
   private static int sizeBytes(ReadResponse response) {

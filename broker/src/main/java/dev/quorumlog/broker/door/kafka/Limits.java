@@ -13,6 +13,9 @@ final class Limits {
   /** A lone request or answer of this size needs no budget, so heartbeats never wait for memory. */
   static final int FREE_BYTES = 8 << 10;
 
+  /** What a fetch gets when it has had to wait for memory. */
+  static final int SHARE_BYTES = 1 << 20;
+
   /** One read from a socket. */
   static final int READ_BYTES = 256 << 10;
 

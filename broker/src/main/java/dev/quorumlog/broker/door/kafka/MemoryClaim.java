@@ -29,6 +29,15 @@ final class MemoryClaim {
     return true;
   }
 
+  /** Takes bytes if that needs no waiting. */
+  boolean tryAcquire(long bytes) {
+    boolean taken = budget.tryAcquire(bytes);
+    if (taken) {
+      heldBytes += bytes;
+    }
+    return taken;
+  }
+
   private void runOnLoop(Runnable task, long grantedBytes) {
     try {
       loop.execute(task);

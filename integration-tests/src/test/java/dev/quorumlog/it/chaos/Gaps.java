@@ -17,7 +17,7 @@ import java.util.stream.LongStream;
 
 /** Times the longest pause between the Java producer's acknowledgements when its leader fails. */
 final class Gaps {
-  private static final int REPEATS = 5;
+  private static final int REPEATS = 3;
   private static final String TOPIC = "gaps";
 
   private Gaps() {}
@@ -30,7 +30,7 @@ final class Gaps {
         out.printf("%-20s %10s %10s%n", "Fault on the leader", "Median ms", "Worst ms");
         for (Fault fault :
             List.of(
-                Fault.SIGTERM, Fault.SIGKILL, Fault.SIGSTOP, Fault.ISOLATION, Fault.HUNG_SYNC)) {
+                Fault.SIGSTOP, Fault.HUNG_SYNC, Fault.SIGKILL, Fault.ISOLATION, Fault.SIGTERM)) {
           long[] gaps =
               LongStream.generate(() -> gapMillis(fault, cluster, load))
                   .limit(REPEATS)

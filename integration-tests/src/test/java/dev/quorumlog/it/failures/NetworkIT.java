@@ -52,7 +52,8 @@ class NetworkIT {
       Node old = cluster.leader("cut-off", 0);
       cluster.links().isolate(old.id());
       load.produce(Door.GRPC, ACKS_ALL).produce(Door.KAFKA, ACKS_ALL);
-      load.awaitProgress();
+      // Kafka's producer may stay with the cut-off broker until the cut heals: see docs/testing.md.
+      load.awaitWrites(Door.GRPC);
       List<Integer> epochs = Leaders.epochs(cluster, "cut-off");
       Patience.throughout(
           Duration.ofSeconds(15), () -> assertThat(cluster.leader("cut-off", 0)).isNotSameAs(old));

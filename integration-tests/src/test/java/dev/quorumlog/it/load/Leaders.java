@@ -9,21 +9,21 @@ import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.ReassignRequest;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.TreeMap;
 
 /** Watches and moves leadership. */
 public final class Leaders {
   private Leaders() {}
 
-  /** Each partition's leader epoch, from its leader. Any election changes the list. */
+  /** Each partition's highest leader epoch on any broker. Any election changes the list. */
   public static List<Integer> epochs(Cluster cluster, String topic) {
-    return Logs.partitionsOf(cluster, topic).stream()
-        .map(
-            p ->
-                cluster
-                    .describe(topic, cluster.leader(topic, p.number()))
-                    .getPartitions(p.number()))
-        .map(PartitionInfo::getLeaderEpoch)
-        .toList();
+    var highest = new TreeMap<Integer, Integer>();
+    for (Node node : cluster.runningBrokers()) {
+      for (PartitionInfo info : cluster.describe(topic, node).getPartitionsList()) {
+        highest.merge(info.getPartition(), info.getLeaderEpoch(), Math::max);
+      }
+    }
+    return List.copyOf(highest.values());
   }
 
   /** Waits until each partition is led by its first replica. */

@@ -118,6 +118,8 @@ final class Invariants {
 
   void processEnded(SimNode node) {
     watches.remove(node);
+    // A slot whose allocation was never synced is handed out again.
+    slots.keySet().removeIf(slot -> slot.disk() == node.disk());
   }
 
   void inputHandled(SimNode node) {

@@ -33,7 +33,10 @@ public final class Benchmark implements Runnable {
     THROUGHPUT,
     WIDE,
     LATENCY,
-    FAILOVER
+    FAILOVER,
+    PARTITIONS,
+    TOPICS,
+    STORED
   }
 
   private static final String DEFAULT_RATE =
@@ -43,7 +46,7 @@ public final class Benchmark implements Runnable {
   @Option(
       names = "--parts",
       split = ",",
-      description = "Any of throughput, wide, latency and failover.")
+      description = "Any of throughput, wide, latency, failover, partitions, topics and stored.")
   private Set<Part> parts = EnumSet.allOf(Part.class);
 
   @Option(names = "--rounds", description = "Runs of each throughput measure.")
@@ -77,6 +80,22 @@ public final class Benchmark implements Runnable {
 
   @Override
   public void run() {
+    Scale scale = new Scale(out, port);
+    if (parts.remove(Part.PARTITIONS)) {
+      scale.partitions();
+    }
+    if (parts.remove(Part.TOPICS)) {
+      scale.topics();
+    }
+    if (parts.remove(Part.STORED)) {
+      scale.stored(heap);
+    }
+    if (!parts.isEmpty()) {
+      compare();
+    }
+  }
+
+  private void compare() {
     Path data = Io.get(() -> Files.createTempDirectory(Files.createDirectories(out), "data"));
     Brokers kafka = new KafkaBrokers(data.resolve("kafka"), port + 500, heap, kafkaJars);
     Brokers ours = new QuorumlogBrokers(data.resolve("quorumlog"), port, heap);

@@ -72,6 +72,10 @@ abstract class Brokers implements AutoCloseable {
             new ProcessBuilder("sh", "-c", "kill -s \"$0\" \"$1\"", signal, pid).start().waitFor());
   }
 
+  ProcessHandle process(int id) {
+    return processes.get(id).toHandle();
+  }
+
   void awaitExit(int id) {
     Io.run(() -> processes.get(id).waitFor());
   }

@@ -83,7 +83,10 @@ record Descriptions(Services services, Replicas replicas) {
     info.setLeaderEpoch((int) term);
     if (leader >= 0) {
       int leading = leader;
-      info.setLeader(leader).setServedBy(leader);
+      info.setServedBy(leader);
+      if (local == null || !local.mayHaveBeenReplaced()) {
+        info.setLeader(leader);
+      }
       holders.stream()
           .filter(broker -> broker == leading || (lastIsr.contains(broker) && isLive(broker)))
           .forEach(info::addIsr);

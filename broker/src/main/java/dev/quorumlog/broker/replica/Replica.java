@@ -159,6 +159,17 @@ public final class Replica implements RaftHost {
     return listed >= 0 && listed != services.nodeId();
   }
 
+  /**
+   * Whether it leads under the in-sync rule, but reaches neither a replica that could take over nor
+   * the controller that would say so. It can commit nothing meanwhile.
+   */
+  public boolean mayHaveBeenReplaced() {
+    Leader leader = raft.leadership();
+    return leader != null
+        && leader.awaitsController()
+        && services.directory().leaderOf(GroupId.CONTROLLER) < 0;
+  }
+
   /** Whether an election has had its chance and given no working leader. */
   public boolean hasMissedElection() {
     return services.nowMillis() - ELECTION_GRACE_MILLIS >= leaderlessSince && !isLedElsewhere();

@@ -118,6 +118,21 @@ class FailoverScenarioTest {
     assertThat(log.hasLeader()).isTrue();
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aLeaderThatCannotHearStopsNamingItself(int minimum) {
+    SimCluster deafened = SimCluster.start(Shape.of(3, 0));
+    SimPartition partition =
+        deafened.createTopic("t", List.of(1, 2, 3), Map.of("min.insync.replicas", "" + minimum));
+
+    deafened.cut(2, 1);
+    deafened.cut(3, 1);
+    deafened.runFor(5000);
+
+    assertThat(partition.describe(2).getLeader()).isIn(2, 3);
+    assertThat(partition.describe(1).hasLeader()).isFalse();
+  }
+
   @Test
   void aLeaderDeposedUnawaresNeverCallsABatchOutOfOrder() {
     SimPartition log = create(2);

@@ -45,6 +45,9 @@ public interface Api {
   /** Looks offsets up, wherever they are served. */
   CompletableFuture<ListOffsetsResponse> listOffsets(Caller caller, ListOffsetsRequest request);
 
-  /** The memory that all doors share for requests and answers in flight. */
+  /** The memory that all doors share for requests in flight. */
   MemoryBudget memory();
+
+  /** The same for answers. It is apart, so that readers who stall cannot delay a write. */
+  MemoryBudget answerMemory();
 }

@@ -49,6 +49,7 @@ final class LoopApi implements Api, Brokers {
   private final int nodeId;
   private final NodeLoop<Node> loop;
   private final MemoryBudget memory;
+  private final MemoryBudget answerMemory;
   private final Routes routes;
   private final Doctor doctor;
   private final Timings timings;
@@ -68,6 +69,7 @@ final class LoopApi implements Api, Brokers {
     this.nodeId = nodeId;
     this.loop = loop;
     this.memory = memory;
+    answerMemory = new MemoryBudget(memory.limitBytes());
     routes = new Routes(this, clock, workers, PATIENCE_MILLIS);
   }
 
@@ -135,6 +137,11 @@ final class LoopApi implements Api, Brokers {
   @Override
   public MemoryBudget memory() {
     return memory;
+  }
+
+  @Override
+  public MemoryBudget answerMemory() {
+    return answerMemory;
   }
 
   /** Takes no more writes to pass on, since this node may be gone before their answers come. */

@@ -52,8 +52,7 @@ class NetworkIT {
       Node old = cluster.leader("cut-off", 0);
       cluster.links().isolate(old.id());
       load.produce(Door.GRPC, ACKS_ALL).produce(Door.KAFKA, ACKS_ALL);
-      // Kafka's producer may stay with the cut-off broker until the cut heals: see docs/testing.md.
-      load.awaitWrites(Door.GRPC);
+      load.awaitProgress();
       List<Integer> epochs = Leaders.epochs(cluster, "cut-off");
       Patience.throughout(
           Duration.ofSeconds(15), () -> assertThat(cluster.leader("cut-off", 0)).isNotSameAs(old));
@@ -102,6 +101,11 @@ class NetworkIT {
       List<List<Integer>> settled = epochs(majority, inSync);
       Patience.throughout(Patience.SEVERAL_ELECTIONS.multipliedBy(2), load::awaitWrites);
       assertThat(epochs(majority, inSync)).isEqualTo(settled);
+      for (int partition = 0; partition < 3; partition++) {
+        // Each waits until exactly one broker names itself.
+        cluster.leader(majority, partition);
+        cluster.leader(inSync, partition);
+      }
       cluster.links().heal();
       load.verify();
     }

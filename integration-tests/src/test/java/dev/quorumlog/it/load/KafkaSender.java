@@ -15,14 +15,13 @@ final class KafkaSender implements Sender {
   private final KafkaProducer<byte[], byte[]> producer;
 
   KafkaSender(Cluster cluster, Acks acks) {
-    // No batch may expire: the client would then raise its epoch, which ends deduplication.
     Map<String, Object> settings =
         Map.of(
             "bootstrap.servers", cluster.kafkaBootstrap(),
             "acks", acks == Acks.ACKS_ALL ? "all" : "1",
             "linger.ms", 20,
             "request.timeout.ms", 5_000,
-            "delivery.timeout.ms", 600_000);
+            "delivery.timeout.ms", 30_000);
     producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
   }
 

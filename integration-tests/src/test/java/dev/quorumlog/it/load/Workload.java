@@ -96,21 +96,12 @@ public final class Workload implements AutoCloseable {
 
   /** Waits until, on every partition, each producer has a new record acknowledged. */
   public void awaitWrites() {
-    awaitWrites(writers);
-  }
-
-  /** The same, for the producers on one door. */
-  public void awaitWrites(Door door) {
-    awaitWrites(writers.stream().filter(writer -> writer.name.startsWith(door.name())).toList());
-  }
-
-  private void awaitWrites(List<Writer> awaited) {
     long since = history.nowMicros();
     Patience.await("every producer writes")
         .untilAsserted(
             () -> {
               loops.forEach(Loop::requireAlive);
-              assertThat(awaited.stream().flatMap(w -> w.idleSince(since).stream())).isEmpty();
+              assertThat(writers.stream().flatMap(w -> w.idleSince(since).stream())).isEmpty();
             });
   }
 

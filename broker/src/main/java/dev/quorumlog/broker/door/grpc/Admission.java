@@ -11,8 +11,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Charges messages to the doors' memory budget. gRPC tells a message's size only once it is in
- * memory, so those that wait for the budget have a limit of their own.
+ * Charges messages to one of the doors' memory budgets. gRPC tells a message's size only once it is
+ * in memory, so those that wait for the budget have a limit of their own.
  */
 final class Admission {
   static final Refusal NO_MEMORY =
@@ -20,7 +20,7 @@ final class Admission {
           ErrorCode.THROTTLING_QUOTA_EXCEEDED,
           "The broker's memory for requests and answers is in use. Try again, with fewer at once.");
 
-  /** After this long, an answer that its client has not read stops counting against producers. */
+  /** After this long, an answer that its client has not read stops counting against others. */
   private static final int STALL_MILLIS = 2000;
 
   private final MemoryBudget budget;
@@ -30,14 +30,12 @@ final class Admission {
   Admission(MemoryBudget budget) {
     this.budget = budget;
     waiting = new Allowance(budget.limitBytes());
-    stalled = new Allowance(budget.limitBytes());
+    stalled = new Allowance(budget.limitBytes() / 2);
   }
 
   /** Runs {@code admitted} now, or later on {@code loop}; false if it can do neither. */
   boolean admit(long bytes, ScheduledExecutorService loop, Consumer<Charge> admitted) {
-    Charge charge = new Charge(bytes, loop);
-    if (budget.tryAcquire(bytes)) {
-      admitted.accept(charge);
+    if (admitAtOnce(bytes, loop, admitted)) {
       return true;
     }
     if (!waiting.tryTake(bytes)) {
@@ -46,12 +44,21 @@ final class Admission {
     Runnable granted =
         () -> {
           waiting.giveBack(bytes);
-          loop.execute(() -> admitted.accept(charge));
+          loop.execute(() -> admitted.accept(new Charge(bytes, loop)));
         };
     if (budget.acquire(bytes, granted)) {
       granted.run();
     }
     return true;
+  }
+
+  /** Runs {@code admitted} now, or returns false. */
+  boolean admitAtOnce(long bytes, ScheduledExecutorService loop, Consumer<Charge> admitted) {
+    boolean taken = budget.tryAcquire(bytes);
+    if (taken) {
+      admitted.accept(new Charge(bytes, loop));
+    }
+    return taken;
   }
 
   /** Bytes that have been taken. Used on one event loop. */
@@ -66,9 +73,13 @@ final class Admission {
       this.loop = loop;
     }
 
-    /** The bytes now wait for a client that may never read them. */
-    void awaitClient() {
-      stallTimer = loop.schedule(this::stall, STALL_MILLIS, TimeUnit.MILLISECONDS);
+    /**
+     * The bytes now wait for a client that may never read them.
+     *
+     * @param giveWay runs if the client has stalled while others wait for these bytes
+     */
+    void awaitClient(Runnable giveWay) {
+      stallTimer = loop.schedule(() -> stall(giveWay), STALL_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     /** Once only. */
@@ -83,12 +94,14 @@ final class Admission {
       }
     }
 
-    private void stall() {
+    private void stall(Runnable giveWay) {
       isStalled = stalled.tryTake(bytes);
       if (isStalled) {
         budget.release(bytes);
+      } else if (budget.hasWaiters()) {
+        giveWay.run();
       } else {
-        awaitClient();
+        awaitClient(giveWay);
       }
     }
   }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param loop that of the call's connection; the call's state is touched nowhere else
  */
-record CallContext(Api api, Admission admission, Caller caller, EventExecutor loop) {
+record CallContext(Api api, Memory memory, Caller caller, EventExecutor loop) {
   static Caller callerOf(ServerCall<?, ?> call) {
     return new Caller(
         call.getAttributes().get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR) instanceof InetSocketAddress from

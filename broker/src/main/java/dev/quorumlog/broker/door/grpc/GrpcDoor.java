@@ -35,7 +35,7 @@ public final class GrpcDoor implements AutoCloseable {
   static final int MAX_CALLS = 20_000;
 
   /** How much a client may send ahead on a stream that the door is not reading. */
-  private static final int WINDOW_BYTES = 2 << 20;
+  static final int WINDOW_BYTES = 2 << 20;
 
   private static final int DRAIN_MILLIS = 200;
 

@@ -18,17 +18,24 @@ import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Appends a stream's batches in order. It asks gRPC for the next request only when this one has its
  * memory and the client is reading its answers, so a client that outruns the node is held back by
- * HTTP/2 flow control.
+ * HTTP/2 flow control. What it sends ahead meanwhile is held too, so only so many streams may be
+ * paused; the others go on reading, and refuse.
  */
 final class ProduceStream extends ServerCall.Listener<RawWrite> {
   static final int MAX_IN_FLIGHT = 1024;
 
   private static final int DEFAULT_TIMEOUT_MILLIS = 30_000;
+
+  /** How long a stream that may not be paused can leave its answers unread. */
+  private static final int UNREAD_MILLIS = 2000;
 
   /** What the node holds for each batch, besides its bytes. */
   private static final int PART_BYTES = 256;
@@ -43,6 +50,8 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
   /** How the stream will end, once every request that it took has its answer. */
   private @Nullable Runnable ending;
 
+  private boolean paused;
+  private @Nullable Future<?> unreadTimer;
   private boolean over;
 
   ProduceStream(ServerCall<RawWrite, WriteResponse> call, CallContext context) {
@@ -62,10 +71,19 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
     }
     inFlight++;
     long bytes = request.sizeBytes() + (long) PART_BYTES * request.parts().size();
-    if (!context.admission().admit(bytes, context.loop(), charge -> append(request, charge))) {
+    if (!admit(request, bytes)) {
       reading = false;
       answer(request.requestId(), request.acks(), refuseAll(request, Admission.NO_MEMORY));
     }
+  }
+
+  private boolean admit(RawWrite request, long bytes) {
+    Admission requests = context.memory().requests();
+    Consumer<Admission.Charge> then = charge -> append(request, charge);
+    return inFlight <= MAX_IN_FLIGHT
+        && !over
+        && (requests.admitAtOnce(bytes, context.loop(), then)
+            || (pause() && requests.admit(bytes, context.loop(), then)));
   }
 
   @Override
@@ -83,12 +101,13 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
 
   @Override
   public void onCancel() {
-    over = true;
+    onComplete();
   }
 
   @Override
   public void onComplete() {
     over = true;
+    resume();
   }
 
   private void append(RawWrite request, Admission.Charge charge) {
@@ -180,9 +199,43 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
         over = true;
         ending.run();
       }
-    } else if (!reading && inFlight < MAX_IN_FLIGHT && call.isReady()) {
+    } else if (!reading) {
+      readOrPause();
+    }
+  }
+
+  private void readOrPause() {
+    boolean ready = call.isReady();
+    if ((inFlight >= MAX_IN_FLIGHT || !ready) && pause()) {
+      return;
+    }
+    if (ready) {
+      resume();
       reading = true;
       call.request(1);
+    } else if (unreadTimer == null) {
+      unreadTimer = context.loop().schedule(this::giveWay, UNREAD_MILLIS, TimeUnit.MILLISECONDS);
+    }
+  }
+
+  private void giveWay() {
+    unreadTimer = null;
+    if (!over && !reading && !call.isReady() && !pause()) {
+      over = true;
+      StreamReset.reset(call, WriteResponse.getDefaultInstance());
+    }
+  }
+
+  /** Says whether the stream may stop reading. */
+  private boolean pause() {
+    paused = paused || context.memory().sentAhead().tryTake(GrpcDoor.WINDOW_BYTES);
+    return paused;
+  }
+
+  private void resume() {
+    if (paused) {
+      paused = false;
+      context.memory().sentAhead().giveBack(GrpcDoor.WINDOW_BYTES);
     }
   }
 }

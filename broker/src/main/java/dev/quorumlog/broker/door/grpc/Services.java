@@ -28,7 +28,7 @@ import java.util.function.Supplier;
 /** Binds each method of {@code quorumlog.v1} to the code that answers it. */
 final class Services {
   private final Api api;
-  private final Admission admission;
+  private final Memory memory;
   private final Supplier<EventExecutor> currentLoop;
   private final Map<String, ServerMethodDefinition<?, ?>> byFullName = new HashMap<>();
   private final List<ServiceDescriptor> declared =
@@ -40,7 +40,7 @@ final class Services {
   Services(Api api, Supplier<EventExecutor> currentLoop) {
     this.api = api;
     this.currentLoop = currentLoop;
-    admission = new Admission(api.memory());
+    memory = new Memory(api);
 
     for (ServiceDescriptor service : declared) {
       for (MethodDescriptor<?, ?> method : service.getMethods()) {
@@ -113,14 +113,17 @@ final class Services {
       MethodDescriptor<?, R> method,
       MethodDescriptor.Marshaller<Q> marshaller,
       BiFunction<ServerCall<Q, R>, CallContext, ServerCall.Listener<Q>> start) {
+    MethodDescriptor.Marshaller<R> answers =
+        method.getType().serverSendsOneMessage()
+            ? method.getResponseMarshaller()
+            : new StreamReset<>(method.getResponseMarshaller());
     byFullName.put(
         method.getFullMethodName(),
         ServerMethodDefinition.create(
-            method.toBuilder(marshaller, method.getResponseMarshaller()).build(),
+            method.toBuilder(marshaller, answers).build(),
             (call, headers) ->
                 start.apply(
                     call,
-                    new CallContext(
-                        api, admission, CallContext.callerOf(call), currentLoop.get()))));
+                    new CallContext(api, memory, CallContext.callerOf(call), currentLoop.get()))));
   }
 }

@@ -189,7 +189,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   /** The next poll waits until the budget has covered what was just sent. */
   @SuppressWarnings("FutureReturnValueIgnored") // It does nothing once the stream is over.
   private void charge(long bytes) {
-    if (!over && !context.admission().admit(bytes, context.loop(), this::charged)) {
+    if (!over && !context.memory().answers().admit(bytes, context.loop(), this::charged)) {
       context.loop().schedule(() -> charge(bytes), RETRY_MILLIS, TimeUnit.MILLISECONDS);
     }
   }
@@ -200,7 +200,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
     } else {
       stopWaitingForClient();
       unread = charge;
-      charge.awaitClient();
+      charge.awaitClient(this::giveWay);
     }
     context
         .loop()
@@ -235,6 +235,11 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
             ErrorCode.REQUEST_TIMED_OUT,
             "The client read nothing for %d minutes, so its partitions go to other members."
                 .formatted(MAX_STALL_MINUTES)));
+  }
+
+  private void giveWay() {
+    end();
+    StreamReset.reset(call, SubscribeResponse.getDefaultInstance());
   }
 
   private void stopWaitingForClient() {

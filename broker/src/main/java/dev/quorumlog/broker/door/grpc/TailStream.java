@@ -93,7 +93,8 @@ final class TailStream extends ServerCall.Listener<byte[]> {
       next = after;
       fetchAgain();
     } else if (!context
-        .admission()
+        .memory()
+        .answers()
         .admit(answer.getSerializedSize(), context.loop(), it -> send(answer, after, it))) {
       retrySoon();
     }
@@ -108,7 +109,7 @@ final class TailStream extends ServerCall.Listener<byte[]> {
     unread = charge;
     call.sendMessage(answer);
     if (!call.isReady()) {
-      charge.awaitClient();
+      charge.awaitClient(this::giveWay);
     }
     fetchAgain();
   }
@@ -133,6 +134,13 @@ final class TailStream extends ServerCall.Listener<byte[]> {
   private void fetchAgain() {
     fetching = false;
     onReady();
+  }
+
+  private void giveWay() {
+    if (!over) {
+      onComplete();
+      StreamReset.reset(call, FetchResponse.getDefaultInstance());
+    }
   }
 
   private void releaseUnread() {

@@ -46,7 +46,10 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
     requested = true;
     if (bytes.length <= SMALL_BYTES) {
       invoke(bytes, null);
-    } else if (!context.admission().admit(bytes.length, context.loop(), it -> invoke(bytes, it))) {
+    } else if (!context
+        .memory()
+        .requests()
+        .admit(bytes.length, context.loop(), it -> invoke(bytes, it))) {
       refuse(Admission.NO_MEMORY);
     }
   }
@@ -102,7 +105,10 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
     int size = answer.getSerializedSize();
     if (size <= SMALL_BYTES || over) {
       send(answer, null);
-    } else if (!context.admission().admit(size, context.loop(), charge -> send(answer, charge))) {
+    } else if (!context
+        .memory()
+        .answers()
+        .admit(size, context.loop(), charge -> send(answer, charge))) {
       if (method.onlyReads()) {
         refuse(Admission.NO_MEMORY);
       } else {
@@ -118,7 +124,8 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
       return;
     }
     if (charge != null) {
-      charge.awaitClient();
+      // A closed call cannot be reset. Keep-alive pings end it if its client is frozen.
+      charge.awaitClient(() -> {});
     }
     call.sendHeaders(new Metadata());
     call.sendMessage(answer);

@@ -92,6 +92,16 @@ final class ClusterView {
     return live.values();
   }
 
+  /** Whether this broker reaches neither a controller nor a majority of the brokers. */
+  boolean isCutOff() {
+    return metadata.getPossiblyStale() && 2 * live.size() <= brokers.size();
+  }
+
+  /** The live brokers; or all, if this one cannot tell, since a client forgets those left out. */
+  Collection<Reachable> brokersWorthTrying() {
+    return isCutOff() ? brokers : live.values();
+  }
+
   boolean isLive(int brokerId) {
     return live.containsKey(brokerId);
   }

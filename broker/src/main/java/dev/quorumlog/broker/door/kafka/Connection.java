@@ -34,6 +34,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private final MemoryClaim largeFrame;
   private final StallWatch requestStall;
   private final AnswerQueue answers;
+  private final DeadEnd deadEnd;
   private MemoryClaim nextFrame;
   private boolean awaitingMemory;
   private boolean advancing;
@@ -55,6 +56,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
     nextFrame = newClaim();
     requestStall = new StallWatch(channel.eventLoop(), frames::isHalfSent, this::onRequestStalled);
     answers = new AnswerQueue(channel, this::abort);
+    deadEnd = new DeadEnd(channel.eventLoop().ticker(), this::sendAway);
   }
 
   @Override
@@ -155,7 +157,14 @@ final class Connection extends ChannelInboundHandlerAdapter {
     ordinaryFrame.release();
     largeFrame.release();
     Exchange exchange =
-        new Exchange(shared, caller, channel.eventLoop(), prefix, nextFrame, this::advance);
+        new Exchange(
+            shared,
+            caller,
+            channel.eventLoop(),
+            prefix,
+            nextFrame,
+            !channel.isActive(),
+            this::advance);
     nextFrame = newClaim();
     inFlight.add(exchange);
     exchange.start(frame);
@@ -201,14 +210,21 @@ final class Connection extends ChannelInboundHandlerAdapter {
     while (!inFlight.isEmpty() && inFlight.getFirst().isDone()) {
       Exchange exchange = inFlight.removeFirst();
       try {
-        answers.send(exchange.encodeAnswer(channel.alloc()), exchange.memory());
+        answers.send(exchange.encodeAnswer(channel.alloc()), exchange.answerMemory());
+        deadEnd.answered(exchange, exchange.answer());
       } catch (RuntimeException | OutOfMemoryError e) {
-        exchange.memory().release();
+        exchange.answerMemory().release();
         fail(e);
         // A later answer would be taken for this one.
         answers.closeWhenSent();
       }
     }
+  }
+
+  private void sendAway() {
+    LOG.debug("Sending {} away, since this broker is cut off.", channel.remoteAddress());
+    ending = true;
+    advance();
   }
 
   private void onRequestStalled(int seconds) {

@@ -120,7 +120,7 @@ final class Discovery {
     if (request.includeClusterAuthorizedOperations()) {
       answer.setClusterAuthorizedOperations(AllowedOperations.ON_CLUSTER);
     }
-    for (Reachable broker : view.liveBrokers()) {
+    for (Reachable broker : view.brokersWorthTrying()) {
       answer
           .brokers()
           .add(

@@ -37,7 +37,9 @@ final class Exchange {
   private final Caller caller;
   private final Executor loop;
   private final Prefix prefix;
-  private final MemoryClaim memory;
+  private final MemoryClaim requestMemory;
+  private final MemoryClaim answerMemory;
+  private final boolean abandoned;
   private final Runnable onChange;
   private int correlationId;
   private String clientId = "";
@@ -52,13 +54,16 @@ final class Exchange {
       Caller caller,
       Executor loop,
       Prefix prefix,
-      MemoryClaim memory,
+      MemoryClaim requestMemory,
+      boolean abandoned,
       Runnable onChange) {
     this.shared = shared;
     this.caller = caller;
     this.loop = loop;
     this.prefix = prefix;
-    this.memory = memory;
+    this.requestMemory = requestMemory;
+    this.abandoned = abandoned;
+    answerMemory = new MemoryClaim(shared.api().answerMemory(), loop);
     this.onChange = onChange;
   }
 
@@ -108,6 +113,10 @@ final class Exchange {
 
   boolean isDone() {
     return answer != null || failure != null;
+  }
+
+  ApiMessage answer() {
+    return requireNonNull(answer);
   }
 
   boolean hasFailed() {
@@ -175,8 +184,15 @@ final class Exchange {
     return shared.inflaters();
   }
 
-  MemoryClaim memory() {
-    return memory;
+  /** Lets go of the request's memory, and gives the claim that its answer is charged to. */
+  MemoryClaim answerMemory() {
+    requestMemory.release();
+    return answerMemory;
+  }
+
+  /** Whether the client had hung up before the request was started. */
+  boolean isAbandoned() {
+    return abandoned;
   }
 
   <Q extends Message, R extends Message> CompletableFuture<Outcome<R>> call(

@@ -92,18 +92,18 @@ final class Fetching {
 
   /**
    * A long poll cannot reserve what it might get, so it pays afterwards. If it cannot pay at once
-   * it lets go of the batches, waits for a small share, and reads that much again: writes wait in
-   * the same line, behind every reader that may turn out to have stalled.
+   * it lets go of the batches, waits for a small share, and reads that much again: other fetches
+   * wait in the same line, behind every reader that may turn out to have stalled.
    */
   private CompletableFuture<Outcome<ReadResponse>> withinBudget(Outcome<ReadResponse> outcome) {
     int size = sizeBytes(outcome.value());
-    exchange.memory().release();
+    MemoryClaim memory = exchange.answerMemory();
     CompletableFuture<Boolean> granted = new CompletableFuture<>();
-    if (size <= Limits.FREE_BYTES || exchange.memory().tryAcquire(size)) {
+    if (size <= Limits.FREE_BYTES || memory.tryAcquire(size)) {
       return completedFuture(outcome);
     }
     int share = Math.max(firstBatchBytes(outcome.value()), Math.min(size, Limits.SHARE_BYTES));
-    if (exchange.memory().acquire(share, () -> granted.complete(true))) {
+    if (memory.acquire(share, () -> granted.complete(true))) {
       granted.complete(true);
     }
     return granted.thenCompose(

@@ -40,5 +40,8 @@ final class Limits {
   static final int STALL_SECONDS = 30;
   static final int STALL_SECONDS_WHILE_OTHERS_WAIT = 2;
 
+  /** How long a broker that is cut off keeps a connection on which it serves no records. */
+  static final int DEAD_END_SECONDS = 3;
+
   private Limits() {}
 }

@@ -59,6 +59,10 @@ final class Producing {
 
   static CompletableFuture<ProduceResponseData> produce(
       Exchange exchange, ProduceRequestData request) {
+    if (exchange.isAbandoned() && request.acks() != 0) {
+      // Its client sends it again, and under a new epoch that would not be known for a duplicate.
+      return completedFuture(new ProduceResponseData());
+    }
     return new Producing(exchange, request).run();
   }
 

@@ -175,7 +175,7 @@ class GrpcDoorTest {
   }
 
   @Test
-  void aTailThatIsNotReadStopsFetchingAndGivesWayToProducers() {
+  void aTailThatIsNotReadStopsFetchingAndGivesWayToOthers() {
     AtomicInteger fetches = new AtomicInteger();
     door.api.onFetch =
         request -> {
@@ -188,14 +188,32 @@ class GrpcDoorTest {
     tail.sendMessage(FetchRequest.getDefaultInstance());
     tail.halfClose();
 
-    soon().until(() -> door.api.memory.usedBytes() > 0);
-    soon().until(() -> door.api.memory.usedBytes() == 0);
+    soon().until(() -> door.api.answerMemory.usedBytes() > 0);
+    soon().until(() -> door.api.answerMemory.usedBytes() == 0);
     assertThat(fetches).hasValue(1);
 
     tail.request(3);
     soon().until(() -> fetches.get() == 4);
     tail.cancel("done", null);
-    soon().until(() -> door.api.memory.usedBytes() == 0);
+    soon().until(() -> door.api.answerMemory.usedBytes() == 0);
+  }
+
+  @Test
+  void tailsThatAreNotReadDelayNoWriteAndAreResetForReadersThatWait() {
+    door.api.onFetch = request -> page(request, 400_000);
+    for (int count = 0; count < 6; count++) {
+      ClientCall<FetchRequest, FetchResponse> tail =
+          door.channel.newCall(LogGrpc.getTailMethod(), CallOptions.DEFAULT);
+      tail.start(new ClientCall.Listener<>() {}, new Metadata());
+      tail.sendMessage(FetchRequest.getDefaultInstance());
+      tail.halfClose();
+    }
+    soon().until(door.api.answerMemory::hasWaiters);
+
+    assertThat(door.api.memory.usedBytes()).isZero();
+    log().produce(produce(900_000));
+    soon().until(() -> !door.api.answerMemory.hasWaiters());
+    assertThat(log().fetch(FetchRequest.getDefaultInstance()).getRecordsCount()).isEqualTo(1);
   }
 
   @Test

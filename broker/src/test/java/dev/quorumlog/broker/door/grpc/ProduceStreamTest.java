@@ -102,6 +102,22 @@ class ProduceStreamTest {
   }
 
   @Test
+  void streamsPastThoseThatMayBePausedAreRefusedInsteadOfBuffered() {
+    door.api.memory.tryAcquire(1 << 20);
+    StreamObserver<WriteRequest> paused = LogGrpc.newStub(door.channel).produceStream(answers);
+    paused.onNext(request(1, 10).build());
+    soon().until(door.api.memory::hasWaiters);
+
+    sendAll(List.of(request(2, 10).build()));
+
+    assertThat(answers.values)
+        .extracting(it -> it.getResults(0).getRefusal().getCode())
+        .containsExactly(ErrorCode.THROTTLING_QUOTA_EXCEEDED);
+    door.api.memory.release(1 << 20);
+    soon().until(() -> door.api.appends.size() == 1);
+  }
+
+  @Test
   void aCancelledStreamGivesItsMemoryBack() {
     door.api.holdsAppends = true;
     StreamObserver<WriteRequest> stream = LogGrpc.newStub(door.channel).produceStream(answers);

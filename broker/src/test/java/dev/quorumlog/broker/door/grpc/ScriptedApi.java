@@ -35,6 +35,7 @@ final class ScriptedApi implements Api {
   final List<String> calls = new CopyOnWriteArrayList<>();
   final List<Append> appends = new CopyOnWriteArrayList<>();
   final MemoryBudget memory = new MemoryBudget(1 << 20);
+  final MemoryBudget answerMemory = new MemoryBudget(1 << 20);
   volatile RuntimeException failure;
   volatile boolean holdsAppends;
   volatile Function<FetchRequest, CompletableFuture<FetchResponse>> onFetch =
@@ -83,6 +84,11 @@ final class ScriptedApi implements Api {
   @Override
   public MemoryBudget memory() {
     return memory;
+  }
+
+  @Override
+  public MemoryBudget answerMemory() {
+    return answerMemory;
   }
 
   private <R> CompletableFuture<R> answer(String call, R response) {

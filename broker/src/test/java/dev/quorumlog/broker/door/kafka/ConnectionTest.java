@@ -10,6 +10,7 @@ import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.settings.NodeSettings;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.HeartbeatResponse;
+import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
@@ -32,6 +33,8 @@ import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.HeartbeatRequestData;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.message.MetadataResponseData;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -207,7 +210,78 @@ class ConnectionTest {
     ReadRequest again = api.answer(Operations.FETCH_BATCHES, LARGE_READ);
     assertThat(again.getMaxBytes()).isEqualTo(LARGE_READ.getResults(0).getBatches(0).size());
     assertThat(other.hasAnswer()).isTrue();
+    assertThat(api.memory().usedBytes() + api.answerMemory().usedBytes()).isZero();
+  }
+
+  @Test
+  void readersThatStallDelayNoWrite() {
+    for (int count = 0; count < 5; count++) {
+      FakeClient reader = new FakeClient(api);
+      reader.stopReading();
+      reader.send(Frames.fetch(-1), 12);
+      api.answer(Operations.FETCH_BATCHES, LARGE_READ);
+      reader.run();
+    }
+    assertThat(api.answerMemory().hasWaiters()).isTrue();
+
+    client.send(Frames.produce(1, Frames.batch(60_000)), 9);
+
+    assertThat(api.appends).hasSize(1);
+  }
+
+  @Test
+  void aWriteWhoseClientHasGivenUpWaitingIsNotStarted() {
+    client
+        .send(Frames.produce(-1, Frames.batch(60_000)), 9)
+        .send(Frames.produce(-1, Frames.batch(60_000)), 9);
+    client.channel.close();
+
+    api.appends.get(0).succeed(0);
+    client.run();
+
+    assertThat(api.appends).hasSize(1);
     assertThat(api.memory().usedBytes()).isZero();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true, 1, false", "true, 2, true", "false, 1, true"})
+  void onlyABrokerThatIsCutOffSendsARefusedProducerAway(
+      boolean hasNoController, int liveBrokers, boolean staysOpen) {
+    client.passSeconds(Limits.DEAD_END_SECONDS);
+    client.send(Frames.produce(-1, Frames.batch(1)), 9);
+    api.appends
+        .get(0)
+        .answer()
+        .completeExceptionally(new RefusedException(ErrorCode.NOT_ENOUGH_REPLICAS, "alone"));
+    assertThat(client.hasAnswer()).isTrue();
+
+    api.answer(Operations.METADATA, threeBrokers(hasNoController, liveBrokers));
+
+    assertThat(client.isOpen()).isEqualTo(staysOpen);
+  }
+
+  @Test
+  void theLastSurvivorNamesEveryBrokerAndKeepsTheClientsThatItServes() {
+    client.send(new MetadataRequestData(), 12);
+    api.answer(Operations.METADATA, threeBrokers(true, 1));
+    assertThat(client.answer(new MetadataResponseData(), 12).body().brokers()).hasSize(3);
+
+    for (int second = 0; second < 3 * Limits.DEAD_END_SECONDS; second++) {
+      client.send(Frames.fetch(-1), 12);
+      api.answer(Operations.FETCH_BATCHES, LARGE_READ);
+      client.passSeconds(1);
+    }
+
+    assertThat(api.calls).isEmpty();
+    assertThat(client.isOpen()).isTrue();
+  }
+
+  private static MetadataResponse threeBrokers(boolean hasNoController, int live) {
+    var metadata = MetadataResponse.newBuilder().setBrokerId(1).setPossiblyStale(hasNoController);
+    for (int id = 1; id <= 3; id++) {
+      metadata.addBrokersBuilder().setId(id).setKafkaAddress("127.0.0.1:" + id).setLive(id <= live);
+    }
+    return metadata.build();
   }
 
   @Test

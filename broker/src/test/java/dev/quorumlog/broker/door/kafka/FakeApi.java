@@ -41,6 +41,7 @@ final class FakeApi implements Api {
   final List<Append> appends = new ArrayList<>();
   final Shared shared;
   private final MemoryBudget memory;
+  private final MemoryBudget answerMemory;
 
   FakeApi() {
     this(128 << 20);
@@ -48,6 +49,7 @@ final class FakeApi implements Api {
 
   FakeApi(long memoryBytes) {
     memory = new MemoryBudget(memoryBytes);
+    answerMemory = new MemoryBudget(memoryBytes);
     shared = new Shared(this, 1, Runnable::run);
   }
 
@@ -102,5 +104,10 @@ final class FakeApi implements Api {
   @Override
   public MemoryBudget memory() {
     return memory;
+  }
+
+  @Override
+  public MemoryBudget answerMemory() {
+    return answerMemory;
   }
 }

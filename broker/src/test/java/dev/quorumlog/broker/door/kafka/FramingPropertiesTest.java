@@ -91,7 +91,7 @@ class FramingPropertiesTest {
       assertThat(answer.correlationId()).isEqualTo(index);
       assertThat(partitions(answer.body()).get(0).baseOffset()).isEqualTo(100 + index);
     }
-    assertThat(api.memory().usedBytes()).isZero();
+    assertThat(api.memory().usedBytes() + api.answerMemory().usedBytes()).isZero();
   }
 
   @Property(seed = "2", tries = 2000)
@@ -135,7 +135,7 @@ class FramingPropertiesTest {
     assertThat(log.list)
         .hasSizeBetween(closedByDoor ? 1 : 0, 1)
         .allMatch(line -> line.getLevel() == Level.WARN);
-    assertThat(api.memory().usedBytes()).isZero();
+    assertThat(api.memory().usedBytes() + api.answerMemory().usedBytes()).isZero();
     assertThat(api.shared.ordinaryFrames().usedBytes()).isZero();
     assertThat(api.shared.largeFrames().usedBytes()).isZero();
   }
@@ -201,7 +201,7 @@ class FramingPropertiesTest {
                         ByteString.copyFrom(((MemoryRecords) partition.records()).buffer()))
                 .toList())
         .isEqualTo(read.getResultsList().stream().map(result -> result.getBatches(0)).toList());
-    assertThat(api.memory().usedBytes()).isZero();
+    assertThat(api.memory().usedBytes() + api.answerMemory().usedBytes()).isZero();
   }
 
   private static void assertRefusedBesideAGoodBatch(byte[] bad, ErrorCode expected) {

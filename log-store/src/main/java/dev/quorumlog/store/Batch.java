@@ -6,12 +6,13 @@ import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
 import org.rocksdb.WriteOptions;
 
-/** The native batch of one write. Its memory is used again, so a steady load allocates none. */
+/**
+ * One write, built for the WAL and for RocksDB at once. Its memory is used again, so a steady load
+ * allocates none.
+ */
 final class Batch implements AutoCloseable {
-  /** Covers the largest record batch that a topic takes by default. */
-  private static final int STAGING_BYTES = (1 << 20) + (64 << 10);
-
   private static final long MAX_KEPT_BYTES = 16 << 20;
+  private static final byte[] NO_VALUE = {};
 
   /** What a memtable spends on a key besides its bytes. */
   private static final int NODE_BYTES = 32;
@@ -20,44 +21,45 @@ final class Batch implements AutoCloseable {
   private static final int MAX_RANGE_DELETIONS_IN_SEGMENT = 1000;
 
   private final Database database;
+  private final WalWriter wal;
   private final long rangeDeletionBytes;
-  private final WriteOptions synced = new WriteOptions().setSync(true);
-  private final ByteBuffer stagedKey = ByteBuffer.allocateDirect(PayloadKey.BYTES);
-  private final ByteBuffer stagedPayload = ByteBuffer.allocateDirect(STAGING_BYTES);
+  private final WriteOptions toMemory = new WriteOptions().setDisableWAL(true);
   private WriteBatch batch = new WriteBatch();
   private long rangeDeletions;
 
-  Batch(Database database, long segmentBytes) {
+  Batch(Database database, WalWriter wal, long segmentBytes) {
     this.database = database;
+    this.wal = wal;
     this.rangeDeletionBytes = segmentBytes / MAX_RANGE_DELETIONS_IN_SEGMENT;
   }
 
   void put(byte[] key, byte[] value) throws RocksDBException {
-    batch.put(key, value);
-  }
-
-  /** Adds bytes that go to the WAL alone. */
-  void putInWal(byte[] bytes) throws RocksDBException {
-    batch.putLogData(bytes);
+    add(new Mutation(Mutation.PUT, key, value));
   }
 
   void delete(byte[] key) throws RocksDBException {
-    batch.delete(key);
+    add(new Mutation(Mutation.DELETE, key, NO_VALUE));
   }
 
   void deleteRange(byte[] from, byte[] until) throws RocksDBException {
-    batch.deleteRange(from, until);
+    add(new Mutation(Mutation.DELETE_RANGE, from, until));
     rangeDeletions++;
   }
 
-  /** An array would be copied twice, first out of its ByteString and again to cross JNI. */
+  /** RocksDB takes the payload from the WAL's buffer: an array would be copied to cross JNI. */
   void putPayload(PayloadKey key, ByteString payload) throws RocksDBException {
-    if (payload.size() > STAGING_BYTES) {
+    ByteBuffer staged = wal.add(Mutation.PUT_PAYLOAD, key.encode(), payload);
+    if (staged == null) {
       batch.put(database.payloads(), key.encode(), payload.toByteArray());
-      return;
+    } else {
+      ByteBuffer stagedKey = staged.slice(0, PayloadKey.BYTES);
+      batch.put(database.payloads(), stagedKey, staged.position(PayloadKey.BYTES));
     }
-    payload.copyTo(stagedPayload.clear());
-    batch.put(database.payloads(), key.encode(stagedKey.clear()).flip(), stagedPayload.flip());
+  }
+
+  private void add(Mutation mutation) throws RocksDBException {
+    wal.add(mutation);
+    mutation.addTo(batch, database);
   }
 
   /** How much of a segment this batch fills. */
@@ -67,8 +69,10 @@ final class Batch implements AutoCloseable {
         + rangeDeletions * rangeDeletionBytes;
   }
 
-  void writeAndSync() throws RocksDBException {
-    database.rocks().write(synced, batch);
+  /** Readers and flushes see the write only once it is on disk. */
+  void syncAndApply() throws RocksDBException {
+    wal.sync();
+    database.rocks().write(toMemory, batch);
   }
 
   void clear() {
@@ -84,6 +88,6 @@ final class Batch implements AutoCloseable {
   @Override
   public void close() {
     batch.close();
-    synced.close();
+    toMemory.close();
   }
 }

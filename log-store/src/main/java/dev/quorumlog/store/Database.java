@@ -4,6 +4,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.rocksdb.ColumnFamilyHandle;
+import org.rocksdb.FlushOptions;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 
@@ -23,23 +24,23 @@ record Database(Path path, RocksDB rocks, ColumnFamilyHandle index, ColumnFamily
     return new Database(path, rocks, families.get(0), families.get(1));
   }
 
-  /** Replays the WAL into memory and changes no file. */
+  /** Shows what has been flushed, and changes no file. */
   static Database openReadOnly(Path path, Tuning tuning) throws RocksDBException {
     List<ColumnFamilyHandle> families = new ArrayList<>();
-    RocksDB rocks =
-        RocksDB.openReadOnly(tuning.database(), path.toString(), tuning.families(), families);
-    return new Database(path, rocks, families.get(0), families.get(1));
-  }
-
-  /** Shows what has been flushed, and changes no file. */
-  static Database openTablesOnly(Path path, Tuning tuning) throws RocksDBException {
-    // The data directory itself holds no WAL.
+    // The data directory itself holds nothing that RocksDB would take for a WAL of its own.
     tuning.database().setWalDir(String.valueOf(path.toAbsolutePath().getParent()));
     try {
-      return openReadOnly(path, tuning);
+      RocksDB rocks =
+          RocksDB.openReadOnly(tuning.database(), path.toString(), tuning.families(), families);
+      return new Database(path, rocks, families.get(0), families.get(1));
     } finally {
       tuning.database().setWalDir("");
     }
+  }
+
+  /** Both families go to their tables together, or neither does. */
+  void flush(FlushOptions options) throws RocksDBException {
+    rocks.flush(options, List.of(index, payloads));
   }
 
   long freeDiskBytes() {

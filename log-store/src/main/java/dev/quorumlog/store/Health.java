@@ -59,8 +59,8 @@ final class Health {
         : new StoreFailedException("Cannot read the store in " + database + ": " + reason, e);
   }
 
-  RuntimeException writeFailed(@Nullable Status status, @Nullable Throwable cause) {
-    String reason = status == null ? String.valueOf(cause) : status.getState();
+  RuntimeException writeFailed(@Nullable Status status, Throwable cause) {
+    String reason = status == null ? String.valueOf(cause.getMessage()) : status.getState();
     if (isCorruption(status)) {
       return damaged(reason, cause);
     }

@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
  */
 record IdentityFile(Identity identity, boolean created) {
   /** Covers everything in the data directory. */
-  static final int FORMAT = 1;
+  static final int FORMAT = 2;
 
   private static final int MAX_BYTES = 64 << 10;
   private static final Pattern CHECKSUMMED =
@@ -28,7 +28,7 @@ record IdentityFile(Identity identity, boolean created) {
   private static final Pattern FIRST_LINE = Pattern.compile("format=(\\d{1,9})\n");
   private static final Pattern FIELDS =
       Pattern.compile(
-          "format=1\ncluster\\.id=([^\n]*)\nbroker\\.id=(-?\\d+)\nincarnation=(\\d+)\n"
+          "format=2\ncluster\\.id=([^\n]*)\nbroker\\.id=(-?\\d+)\nincarnation=(\\d+)\n"
               + "created=(true|false)\n");
 
   IdentityFile {
@@ -38,7 +38,7 @@ record IdentityFile(Identity identity, boolean created) {
   /**
    * Reads and checks the file.
    *
-   * @throws StoreRefusedException if a newer release wrote it
+   * @throws StoreRefusedException if it is of another format
    * @throws StoreDamagedException if it is not as it was written
    */
   static IdentityFile read(Path file) throws IOException {
@@ -48,10 +48,10 @@ record IdentityFile(Identity identity, boolean created) {
     }
     // Before the checksum: when in doubt, a refusal changes nothing, and healing would.
     Matcher format = FIRST_LINE.matcher(text);
-    if (format.lookingAt() && Integer.parseInt(format.group(1)) > FORMAT) {
+    if (format.lookingAt() && Integer.parseInt(format.group(1)) != FORMAT) {
       throw new StoreRefusedException(
           ("The data directory %s has format %s, but this release reads only format %d."
-                  + " Run the release that wrote it, or a newer one.")
+                  + " Run the release that wrote it.")
               .formatted(file.getParent(), format.group(1), FORMAT));
     }
     Matcher whole = CHECKSUMMED.matcher(text);

@@ -26,10 +26,11 @@ record PayloadKey(long segment, long slot, long index, long write) {
   }
 
   byte[] encode() {
-    return encode(ByteBuffer.allocate(BYTES)).array();
-  }
-
-  ByteBuffer encode(ByteBuffer out) {
-    return out.putLong(segment).putLong(slot).putLong(index).putLong(write);
+    return ByteBuffer.allocate(BYTES)
+        .putLong(segment)
+        .putLong(slot)
+        .putLong(index)
+        .putLong(write)
+        .array();
   }
 }

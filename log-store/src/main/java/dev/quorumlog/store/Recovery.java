@@ -1,27 +1,30 @@
 package dev.quorumlog.store;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import com.google.common.primitives.Longs;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.rocksdb.FlushOptions;
+import org.rocksdb.ReadOptions;
+import org.rocksdb.ReadTier;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.Status;
+import org.rocksdb.WriteBatch;
+import org.rocksdb.WriteOptions;
 
 /**
  * Tells a torn last write, which nobody was promised, from the loss of a synced one.
  *
  * <p>Writes are numbered, and each is synced before the next begins. So a write was synced if the
  * {@link SyncMark} has reached it, or if any trace of a later one is in a WAL. The tables and the
- * WALs must hold all those, without a gap. That is proved before any file changes, because
- * RocksDB's own recovery deletes the WAL, and with it the evidence and whatever else it held.
+ * WALs must hold all those, without a gap. That is proved before any file changes, because RocksDB
+ * deletes the tables that its manifest has lost, and a start ends by deleting the WALs.
  */
 final class Recovery {
-  /** The highest type of fragment in a manifest. */
-  private static final int LAST_MANIFEST_TYPE = 4;
-
   private final Path path;
   private final Tuning tuning;
   private final SyncMark mark;
@@ -34,7 +37,7 @@ final class Recovery {
 
   /** Opens the database if it has every synced write. */
   Database open() throws RocksDBException, IOException {
-    checkManifest();
+    ManifestCheck.run(path);
     try {
       return proveAndOpen();
     } catch (RocksDBException e) {
@@ -45,39 +48,73 @@ final class Recovery {
     }
   }
 
-  /** The number of the last write that the database holds. */
-  static long lastWrite(Database database) throws RocksDBException {
-    byte[] value = database.rocks().get(database.index(), Keys.lastWrite());
-    return value == null ? Stamp.NO_WRITE : Longs.fromByteArray(value);
+  /** The number of the last write that is in RocksDB's tables, and so needs no WAL. */
+  static long lastFlushedWrite(Database database) throws RocksDBException {
+    try (ReadOptions tablesOnly = new ReadOptions().setReadTier(ReadTier.PERSISTED_TIER)) {
+      byte[] value = database.rocks().get(database.index(), tablesOnly, Keys.lastWrite());
+      return value == null ? Stamp.NO_WRITE : Longs.fromByteArray(value);
+    }
   }
 
   private Database proveAndOpen() throws RocksDBException, IOException {
     List<WalFile> wals = WalFile.readAll(path, mark.stamp());
+    long flushed;
     long held;
-    boolean hasLastPayload;
-    try (Database tables = Database.openTablesOnly(path, tuning)) {
-      held = checkComplete(lastWrite(tables), wals);
-      hasLastPayload = hasLastPayload(tables);
-    }
-    // RocksDB must not see a tail: it would replay a forged record, and some garbage hangs it.
-    for (WalFile wal : wals) {
-      wal.trim();
-    }
-    if (!hasLastPayload) {
-      // That is in order only if a write in the WAL has deleted the entry.
-      try (Database replayed = Database.openReadOnly(path, tuning)) {
-        if (!hasLastPayload(replayed)) {
-          throw damaged("its manifest lacks the newest file of payloads");
-        }
+    try (Database tables = Database.openReadOnly(path, tuning)) {
+      flushed = lastFlushedWrite(tables);
+      held = checkComplete(flushed, wals);
+      PayloadKey missing = missingLastPayload(tables);
+      if (missing != null && !isOutdated(missing, flushed, wals)) {
+        throw damaged("its manifest lacks the newest file of payloads");
       }
     }
+    deleteRocksWals();
     Database database = Database.open(path, tuning, false);
     try {
-      checkHolds(lastWrite(database), held);
+      checkHolds(lastFlushedWrite(database), flushed);
+      for (WalFile wal : wals) {
+        replay(wal, database);
+      }
+      checkHolds(lastFlushedWrite(database), held);
+      for (WalFile wal : wals) {
+        Files.delete(wal.path());
+      }
       return database;
-    } catch (RocksDBException | RuntimeException e) {
+    } catch (RocksDBException | IOException | RuntimeException e) {
       database.close();
       throw e;
+    }
+  }
+
+  /** Moves a WAL's writes, which are one segment, into tables. */
+  private static void replay(WalFile wal, Database database) throws RocksDBException, IOException {
+    try (WriteBatch batch = new WriteBatch();
+        WriteOptions toMemory = new WriteOptions().setDisableWAL(true);
+        FlushOptions andWait = new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true)) {
+      wal.replay(
+          lastFlushedWrite(database),
+          new WalFile.Replay() {
+            @Override
+            public void add(Mutation mutation) throws RocksDBException {
+              mutation.addTo(batch, database);
+            }
+
+            @Override
+            public void endWrite() throws RocksDBException {
+              database.rocks().write(toMemory, batch);
+              batch.clear();
+            }
+          });
+      database.flush(andWait);
+    }
+  }
+
+  /** RocksDB makes a WAL of its own, which stays empty. Some garbage there would hang it. */
+  private void deleteRocksWals() throws IOException {
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(path, "[0-9]*.log")) {
+      for (Path file : files) {
+        Files.delete(file);
+      }
     }
   }
 
@@ -104,32 +141,23 @@ final class Recovery {
   /**
    * A manifest that has lost its end may list the newest file of the index but not its payloads.
    */
-  private static boolean hasLastPayload(Database database) throws RocksDBException {
-    byte[] key = database.rocks().get(database.index(), Keys.lastPayload());
-    return key == null
-        || !new Reader(database, Garbage.load(database)).isCurrent(PayloadKey.decode(key))
-        || database.rocks().get(database.payloads(), key) != null;
+  private static @Nullable PayloadKey missingLastPayload(Database tables) throws RocksDBException {
+    byte[] key = tables.rocks().get(tables.index(), Keys.lastPayload());
+    return key != null
+            && new Reader(tables, Garbage.load(tables)).isCurrent(PayloadKey.decode(key))
+            && tables.rocks().get(tables.payloads(), key) == null
+        ? PayloadKey.decode(key)
+        : null;
   }
 
-  /** RocksDB 11 loops for ever on a fragment whose type has turned into that of a WAL's. */
-  private void checkManifest() throws IOException {
-    Path current = path.resolve("CURRENT");
-    String name = Files.exists(current) ? Files.readString(current, ISO_8859_1).strip() : "";
-    if (!name.matches("MANIFEST-\\d+") || Files.notExists(path.resolve(name))) {
-      throw damaged("its file CURRENT is missing or names no manifest");
+  /** Whether a write that is only in a WAL has let the payload go. */
+  private static boolean isOutdated(PayloadKey payload, long flushed, List<WalFile> wals)
+      throws RocksDBException, IOException {
+    AtomicBoolean found = new AtomicBoolean();
+    for (WalFile wal : wals) {
+      wal.replay(flushed, mutation -> found.compareAndSet(false, mutation.outdates(payload)));
     }
-    try (LogBlocks blocks = new LogBlocks(path.resolve(name), LogBlocks.MANIFEST_HEADER_BYTES)) {
-      while (blocks.next()) {
-        for (int at = 0; blocks.hasHeader(at); at = blocks.end(at)) {
-          if (blocks.type(at) > LAST_MANIFEST_TYPE) {
-            throw damaged(name + " is garbled at byte " + blocks.filePosition(at));
-          }
-          if (!blocks.isIntact(at)) {
-            break;
-          }
-        }
-      }
-    }
+    return found.get();
   }
 
   /** As when the manifest has lost its end. */

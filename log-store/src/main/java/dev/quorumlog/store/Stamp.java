@@ -3,9 +3,9 @@ package dev.quorumlog.store;
 import java.nio.ByteBuffer;
 
 /**
- * Opens each write in the WAL with the store's secret, the write's number and its complement. A WAL
- * file is used again, so past its end lie old payloads, which a producer may have shaped like WAL
- * records. The secret tells the two apart.
+ * Marks each {@link Fragment} with the store's secret, the write's number and its complement. A WAL
+ * file is used again, so past its end lie old payloads, which a producer may have shaped like
+ * fragments. The secret tells the two apart.
  */
 record Stamp(long secret) {
   static final int BYTES = 3 * Long.BYTES;

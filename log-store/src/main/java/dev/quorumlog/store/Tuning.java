@@ -17,7 +17,6 @@ import org.rocksdb.IndexType;
 import org.rocksdb.InfoLogLevel;
 import org.rocksdb.LRUCache;
 import org.rocksdb.RocksDB;
-import org.rocksdb.WALRecoveryMode;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -64,14 +63,12 @@ final class Tuning implements AutoCloseable {
     withoutSetters.setProperty("max_background_flushes", "1");
     withoutSetters.setProperty("max_background_compactions", "2");
     return own(DBOptions.getDBOptionsFromProps(withoutSetters))
-        // Recovery has proved that this loses nothing, and no stricter mode allows recycling.
-        .setWalRecoveryMode(WALRecoveryMode.PointInTimeRecovery)
+        // The WAL has what a flush would save.
+        .setAvoidFlushDuringShutdown(true)
         // The number of the last write in the index's files then vouches for the payloads too.
         .setAtomicFlush(true)
         .setMaxBgErrorResumeCount(0)
         .setLogger(own(new ErrorLog()))
-        // A sync of overwritten blocks needs no change to the file system's own records.
-        .setRecycleLogFileNum(2)
         .setAllowFAllocate(false)
         .setWritableFileMaxBufferSize(256 << 10)
         // A flush that went to disk in one burst would hold up the WAL's syncs.

@@ -1,5 +1,7 @@
 package dev.quorumlog.store;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -28,6 +30,7 @@ final class Writer implements AutoCloseable {
   private final Health health;
   private final SyncMark mark;
   private final long segmentBytes;
+  private final WalWriter wal;
   private final Batch batch;
   private final FlushOptions inBackground =
       new FlushOptions().setWaitForFlush(false).setAllowWriteStall(true);
@@ -42,15 +45,18 @@ final class Writer implements AutoCloseable {
   private volatile long segment;
 
   Writer(Reader reader, Health health, SyncMark mark, StoreOptions options)
-      throws RocksDBException {
+      throws RocksDBException, IOException {
     this.database = reader.database();
     this.reader = reader;
     this.health = health;
     this.mark = mark;
     this.segmentBytes = options.segmentBytes();
-    this.lastWrite = Recovery.lastWrite(database);
+    this.lastWrite = Recovery.lastFlushedWrite(database);
     this.segment = lastWrite + 1;
-    this.batch = new Batch(database, segmentBytes);
+    this.wal =
+        new WalWriter(
+            new WalFiles(database.path(), segmentBytes), mark.stamp(), segment, segmentBytes);
+    this.batch = new Batch(database, wal, segmentBytes);
     // Recovery has flushed a write that was whole but unsynced, and callers will now rely on it.
     mark.advance(lastWrite);
   }
@@ -77,18 +83,23 @@ final class Writer implements AutoCloseable {
     try {
       health.checkWritable();
       Draft draft = new Draft(reader, batch, highestIndexes, segment, lastWrite + 1);
-      batch.putInWal(mark.stamp().encode(lastWrite + 1));
+      if (segment == lastWrite + 1 && wal.sizeBytes() > 0) {
+        wal.nextFile(segment, Recovery.lastFlushedWrite(database));
+      }
+      wal.begin(lastWrite + 1);
       content.addTo(draft);
       draft.finish();
-      batch.writeAndSync();
+      batch.syncAndApply();
       mark.advance(++lastWrite);
       draft.publish();
       filledBytes += batch.weightBytes();
-      if (filledBytes >= segmentBytes) {
+      if (Math.max(filledBytes, wal.sizeBytes()) >= segmentBytes) {
         endSegment();
       }
     } catch (RocksDBException e) {
       throw health.writeFailed(e.getStatus(), e);
+    } catch (UncheckedIOException e) {
+      throw health.writeFailed(null, e);
     } finally {
       batch.clear();
       lock.unlock();
@@ -99,7 +110,7 @@ final class Writer implements AutoCloseable {
   void endSegment() throws RocksDBException {
     lock.lock();
     try {
-      database.rocks().flush(inBackground, List.of(database.index(), database.payloads()));
+      database.flush(inBackground);
       segment = lastWrite + 1;
       filledBytes = 0;
       slotsInSegment.clear();
@@ -112,5 +123,6 @@ final class Writer implements AutoCloseable {
   public void close() {
     batch.close();
     inBackground.close();
+    wal.close();
   }
 }

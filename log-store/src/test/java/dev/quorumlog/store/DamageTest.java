@@ -80,8 +80,10 @@ class DamageTest {
   @ParameterizedTest
   @ValueSource(bytes = {1, 5, 6, 8, 11})
   @Timeout(value = 60, threadMode = SEPARATE_THREAD)
-  void garbageThatLooksLikeAHeaderIsIgnored(byte type) throws IOException {
-    Files.write(wal, new byte[] {1, 2, 3, 4, 2, 0, type, 4, 0, 0, 0, 9, 9}, APPEND);
+  void garbageInTheWalThatRocksDbDoesNotUseIsIgnored(byte type) throws IOException {
+    Path unused = Disk.files(directory, ".log").get(0);
+    assertThat(unused).isEmptyFile();
+    Files.write(unused, new byte[] {1, 2, 3, 4, 2, 0, type, 4, 0, 0, 0, 9, 9});
 
     assertStartsUnaidedWith(WRITES);
   }
@@ -119,7 +121,7 @@ class DamageTest {
 
   @Test
   void anEmptyExtraWalIsIgnored() throws IOException {
-    Files.createFile(wal.resolveSibling("000900.log"));
+    Files.createFile(wal.resolveSibling("000000000000900.wal"));
 
     assertStartsUnaidedWith(WRITES);
   }
@@ -132,7 +134,7 @@ class DamageTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {0, 4, 6, 32_768, 80_000, 160_000})
+  @ValueSource(ints = {0, 4, 14, 22, 28, 31, 32_768, 80_000, 160_000})
   void aFlippedByteInTheWalIsDamage(int position) throws IOException {
     Disk.flipByte(wal, position);
 
@@ -142,7 +144,7 @@ class DamageTest {
   @Test
   void aHoleInTheWalIsDamageEvenIfTheMarkLags() throws IOException {
     Files.write(mark, markBeforeAnyWrite);
-    Disk.overwrite(wal, 32_768, new byte[32_768]);
+    Disk.overwrite(wal, 40_000, new byte[32_768]);
 
     assertRefusedAsDamaged("19 writes were synced, but only 3 can be read back");
   }
@@ -155,7 +157,7 @@ class DamageTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {".log", "CURRENT", "SYNCED"})
+  @ValueSource(strings = {".wal", "CURRENT", "SYNCED"})
   void aMissingFileIsDamage(String suffix) throws IOException {
     Files.delete(Disk.files(directory, suffix).get(0));
 

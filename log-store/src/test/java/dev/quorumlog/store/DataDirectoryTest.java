@@ -34,9 +34,9 @@ class DataDirectoryTest {
 
   @Test
   void aNewerFormatIsRefused() throws IOException {
-    Files.writeString(directory.resolve("identity"), "format=2\nwhatever comes next\n");
+    Files.writeString(directory.resolve("identity"), "format=3\nwhatever comes next\n");
 
-    assertRefusedUntouched(1, "has format 2, but this release reads only format 1");
+    assertRefusedUntouched(1, "has format 3, but this release reads only format 2");
     assertThat(directory.resolve("lock")).doesNotExist();
   }
 

@@ -27,7 +27,7 @@ final class Disk {
   }
 
   static Path newestWal(Path directory) {
-    List<Path> wals = files(directory, ".log");
+    List<Path> wals = files(directory, ".wal");
     return wals.get(wals.size() - 1);
   }
 

@@ -43,7 +43,7 @@ class FailedWriteTest {
 
     assertThat(child.waitFor()).isZero();
     assertThat(outcomes).hasSize(3).startsWith("synced");
-    assertThat(outcomes.get(1)).contains("Cannot write the store in " + directory, ".log");
+    assertThat(outcomes.get(1)).contains("Cannot write the store in " + directory, ".wal");
     assertThat(outcomes.get(2)).isEqualTo(outcomes.get(1));
     try (RocksLogStore store = RocksLogStore.open(directory, 1, Samples.SMALL)) {
       assertThat(all(store, 1)).isEqualTo(entries(1, 1, 1000));

@@ -42,13 +42,13 @@ class LostDiskIT {
 
     Path halved = Damage.newestWal(cluster.node(1));
     // The first record's header, which promises more bytes than follow.
-    Damage.append(halved, Arrays.copyOf(Files.readAllBytes(halved), 15));
+    Damage.append(halved, Arrays.copyOf(Files.readAllBytes(halved), 40));
     byte[] garbage = new byte[5000];
     new Random(1).nextBytes(garbage);
     Damage.append(Damage.newestWal(cluster.node(2)), garbage);
     Path newest = Damage.newestWal(cluster.node(3));
-    long number = Long.parseLong(newest.getFileName().toString().replace(".log", ""));
-    Files.createFile(newest.resolveSibling("%06d.log".formatted(number + 50)));
+    long number = Long.parseLong(newest.getFileName().toString().replace(".wal", ""));
+    Files.createFile(newest.resolveSibling("%015d.wal".formatted(number + 50)));
 
     cluster.startAll().awaitInSync("torn");
     ledger.append(100);
@@ -63,7 +63,7 @@ class LostDiskIT {
 
   @Test
   void aFlippedBitInTheWalIsNeverServedAndHealsFromA() {
-    damagedReplicaHeals("flipped", (c, ledger) -> Damage.flipBitAfter(c, ".log", ledger.name(150)));
+    damagedReplicaHeals("flipped", (c, ledger) -> Damage.flipBitAfter(c, ".wal", ledger.name(150)));
   }
 
   @Slow

@@ -40,7 +40,7 @@ public final class Damage {
   }
 
   public static Path newestWal(Node node) {
-    List<Path> wals = storeFiles(node, ".log");
+    List<Path> wals = storeFiles(node, ".wal");
     return wals.get(wals.size() - 1);
   }
 

@@ -20,6 +20,11 @@ final class EventQueue {
   private final PriorityQueue<Event> events = new PriorityQueue<>();
   private long nowMicros;
   private long scheduled;
+  private long maxEvents = MAX_EVENTS;
+
+  void allowEvents(long most) {
+    maxEvents = most;
+  }
 
   long nowMicros() {
     return nowMicros;
@@ -34,8 +39,8 @@ final class EventQueue {
   }
 
   void at(long micros, Runnable action) {
-    if (scheduled > MAX_EVENTS) {
-      throw new Violation("work is bounded", "more than " + MAX_EVENTS + " events");
+    if (scheduled > maxEvents) {
+      throw new Violation("work is bounded", "more than " + maxEvents + " events");
     }
     events.add(new Event(Math.max(micros, nowMicros), scheduled++, action));
   }

@@ -56,10 +56,15 @@ final class Invariants {
   private final List<Runnable> deferred = new ArrayList<>();
   private final InSyncSets inSyncSets;
   private long round;
+  private boolean off;
 
   Invariants(SimCluster cluster) {
     this.cluster = cluster;
     inSyncSets = new InSyncSets(cluster);
+  }
+
+  void switchOff() {
+    off = true;
   }
 
   GroupHistory history(GroupId group) {
@@ -81,6 +86,9 @@ final class Invariants {
   }
 
   void writeQueued(List<Change> changes) {
+    if (off) {
+      return;
+    }
     for (Change change : changes) {
       if (change instanceof Change.PutEntry put) {
         queuedEntries.add(put);
@@ -104,7 +112,7 @@ final class Invariants {
   }
 
   void messageSent(PeerMessage message) {
-    if (!(message instanceof PeerMessage.ForReplica sent)) {
+    if (off || !(message instanceof PeerMessage.ForReplica sent)) {
       return;
     }
     cluster.replicaMessageSent();
@@ -123,6 +131,9 @@ final class Invariants {
   }
 
   void inputHandled(SimNode node) {
+    if (off) {
+      return;
+    }
     Map<Replica, Watch> watched = watches.computeIfAbsent(node, key -> new LinkedHashMap<>());
     Collection<Replica> replicas = node.replicas();
     round++;

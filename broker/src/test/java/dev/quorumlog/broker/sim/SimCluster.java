@@ -47,6 +47,7 @@ public final class SimCluster {
   final Shape shape;
   final EventQueue time = new EventQueue();
   final Trace trace;
+  final Tally tally = new Tally();
   final Invariants invariants = new Invariants(this);
 
   private final Dice dice;
@@ -75,6 +76,16 @@ public final class SimCluster {
   public static SimCluster start(Shape shape) {
     Trace.Detail detail = Trace.Detail.valueOf(System.getProperty("sim.trace", "NOTHING"));
     SimCluster cluster = new SimCluster(shape, new Dice(1), detail, System.out);
+    cluster.startAll();
+    cluster.awaitReady();
+    return cluster;
+  }
+
+  /** A running cluster that is too large to check after every step, and is there to be counted. */
+  static SimCluster startUnchecked(Shape shape) {
+    SimCluster cluster = new SimCluster(shape, new Dice(1), Trace.Detail.NOTHING, System.out);
+    cluster.invariants.switchOff();
+    cluster.time.allowEvents(Long.MAX_VALUE);
     cluster.startAll();
     cluster.awaitReady();
     return cluster;

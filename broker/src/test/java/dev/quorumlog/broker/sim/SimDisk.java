@@ -76,6 +76,7 @@ final class SimDisk {
       @Override
       public void write(long sequence, List<Change> changes) {
         writeCount++;
+        cluster.tally.written(changes);
         waiting.add(new Write(sequence, List.copyOf(changes)));
         cluster.invariants.writeQueued(changes);
         if (!busy) {

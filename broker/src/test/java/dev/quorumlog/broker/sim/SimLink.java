@@ -125,6 +125,7 @@ final class SimLink {
     if (!connected || state != State.OPEN) {
       return;
     }
+    cluster.tally.beaten(beat);
     int boot = to.boots();
     lastBeatMicros = Math.max(lastBeatMicros, cluster.time.nowMicros() + delayMicros());
     cluster.time.at(
@@ -146,10 +147,7 @@ final class SimLink {
       lostSomething = true;
       return;
     }
-    inFlight.add(
-        cluster.shape.encodeMessages()
-            ? PeerCodec.decode(PeerCodec.encode(messages))
-            : List.copyOf(messages));
+    inFlight.add(cluster.shape.encodeMessages() ? overTheWire(messages) : List.copyOf(messages));
     if (inFlight.size() > MAX_HELD && state == State.HOLDING) {
       breakConnection();
       return;
@@ -165,6 +163,12 @@ final class SimLink {
             deliverArrived();
           }
         });
+  }
+
+  private List<PeerMessage> overTheWire(List<PeerMessage> messages) {
+    byte[] frame = PeerCodec.encode(messages);
+    cluster.tally.sent(messages, frame.length);
+    return PeerCodec.decode(frame);
   }
 
   private void deliverArrived() {

@@ -20,6 +20,7 @@ public final class Simulate {
   private final Set<Hazard> without = EnumSet.noneOf(Hazard.class);
   private Trace.Detail detail = Trace.Detail.STORY;
   private Long single;
+  private List<Topology.Size> topologies = List.of();
   private long first = 1;
   private long count = 100;
   private long maxFailures = Long.MAX_VALUE;
@@ -35,6 +36,10 @@ public final class Simulate {
       System.exit(2);
     }
     NodeLogs.silence();
+    if (!simulate.topologies.isEmpty()) {
+      simulate.out.print(TopologyTable.of(simulate.topologies));
+      return;
+    }
     System.exit((simulate.single != null ? simulate.replay() : simulate.runMany()) ? 0 : 1);
   }
 
@@ -46,6 +51,9 @@ public final class Simulate {
         case "--seeds" -> count = number(flag, args);
         case "--from" -> first = number(flag, args);
         case "--max-failures" -> maxFailures = number(flag, args);
+        case "--topologies" ->
+            topologies =
+                Arrays.stream(value(flag, args).split(",", -1)).map(Topology.Size::parse).toList();
         case "--verbose" -> detail = Trace.Detail.EVERYTHING;
         case "--quiet" -> detail = Trace.Detail.NOTHING;
         case "--without" -> {

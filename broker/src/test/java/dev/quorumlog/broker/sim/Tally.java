@@ -1,0 +1,68 @@
+package dev.quorumlog.broker.sim;
+
+import dev.quorumlog.broker.env.PeerMessage;
+import dev.quorumlog.internal.Beat;
+import dev.quorumlog.store.Change;
+import java.util.List;
+
+/** Counts what all nodes send and write. Messages count only if they pass the wire format. */
+final class Tally {
+  /**
+   * Totals over the whole cluster.
+   *
+   * @param messages those of Raft, and calls between nodes
+   * @param reports of who leads a group, once for each node that is told
+   * @param bytes of messages and reports
+   * @param changes the entries and rows that are written or removed
+   */
+  record Counts(
+      long beats,
+      long beatBytes,
+      long messages,
+      long reports,
+      long bytes,
+      long diskWrites,
+      long changes) {}
+
+  private long beats;
+  private long beatBytes;
+  private long messages;
+  private long reports;
+  private long bytes;
+  private long diskWrites;
+  private long changes;
+
+  void beaten(Beat beat) {
+    beats++;
+    beatBytes += beat.getSerializedSize();
+  }
+
+  void sent(List<PeerMessage> frame, int frameBytes) {
+    bytes += frameBytes;
+    for (PeerMessage message : frame) {
+      if (message instanceof PeerMessage.ForNode forNode && forNode.control().hasReports()) {
+        reports += forNode.control().getReports().getReportsCount();
+      } else {
+        messages++;
+      }
+    }
+  }
+
+  void written(List<Change> write) {
+    diskWrites++;
+    changes += write.size();
+  }
+
+  /** What is counted while the work runs. */
+  Counts during(Runnable work) {
+    beats = 0;
+    beatBytes = 0;
+    messages = 0;
+    reports = 0;
+    bytes = 0;
+    diskWrites = 0;
+    changes = 0;
+    work.run();
+    return new Counts(beats, beatBytes, messages, reports, bytes, diskWrites, changes);
+  }
+}

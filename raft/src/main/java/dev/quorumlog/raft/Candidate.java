@@ -39,7 +39,7 @@ final class Candidate implements Role {
   /** Begins an attempt. */
   void start() {
     beginRound(true);
-    retryAt = host.nowMillis() + backoff(TRIAL_MILLIS, trials++);
+    retryAt = host.nowMillis() + backoff(TRIAL_MILLIS, trials++) + host.backlogMillis();
     requestVotes(raft.term() + 1);
   }
 
@@ -108,7 +108,10 @@ final class Candidate implements Role {
         .afterSync(
             () -> {
               if (raft.isIn(this)) {
-                retryAt = host.nowMillis() + backoff(ELECTION_MILLIS, Math.min(elections++, 2));
+                retryAt =
+                    host.nowMillis()
+                        + backoff(ELECTION_MILLIS, Math.min(elections++, 2))
+                        + host.backlogMillis();
                 requestVotes(term);
                 host.needFlush();
               }

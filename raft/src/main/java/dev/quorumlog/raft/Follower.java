@@ -86,7 +86,8 @@ final class Follower implements Role {
     if (leader != null || !raft.canStand()) {
       return;
     }
-    long turn = turnsFrom + rank() * (raft.term() == 0 ? FIRST_STAGGER_MILLIS : STAGGER_MILLIS);
+    int staggerMillis = raft.term() == 0 ? FIRST_STAGGER_MILLIS : STAGGER_MILLIS;
+    long turn = turnsFrom + rank() * (staggerMillis + host.backlogMillis());
     if (now >= turn) {
       raft.become(new Candidate(raft)).start();
     } else {
@@ -105,7 +106,7 @@ final class Follower implements Role {
   }
 
   void yieldToCandidate() {
-    turnsFrom = host.nowMillis() + ELECTION_MILLIS;
+    turnsFrom = host.nowMillis() + ELECTION_MILLIS + host.backlogMillis();
   }
 
   /** Takes a message from the leader of the current term. */

@@ -349,7 +349,7 @@ public final class Progress {
   }
 
   private void expectAnswer(long now, int withinMillis) {
-    retryAt = Math.min(retryAt, now + withinMillis);
+    retryAt = Math.min(retryAt, now + withinMillis + host.backlogMillis());
     silentSince = Math.min(silentSince, now);
   }
 

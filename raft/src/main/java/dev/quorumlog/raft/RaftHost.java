@@ -34,6 +34,9 @@ public interface RaftHost {
   /** How long a new commit index may wait for entries to ride along with. */
   long commitDelayMillis();
 
+  /** How much longer than usual an answer may take, behind those of the node's other groups. */
+  long backlogMillis();
+
   void send(ReplicaId to, RaftMessage message);
 
   /**

@@ -18,6 +18,19 @@ class ElectionTest {
   }
 
   @Test
+  void aSlowElectionOnBusyNodesGetsNoRivalAndNoRetry() {
+    var group = Scenario.of(A, B, C).forgetMessages();
+    group.node(B).backlogMillis = 2000;
+    group.node(C).backlogMillis = 2000;
+
+    group.holdDisk(C).crash(A).elapse(1900).releaseDisk(C);
+
+    assertThat(group.leaders()).containsExactly(B);
+    assertThat(group.sentBy(B, RaftMessage.VoteRequest.class)).hasSize(2);
+    assertThat(group.sentBy(C, RaftMessage.VoteRequest.class)).isEmpty();
+  }
+
+  @Test
   void aReplicaThatCannotWinNeverRaisesItsTerm() {
     var group = Scenario.of(A, B, C);
     long term = group.raft(A).term();

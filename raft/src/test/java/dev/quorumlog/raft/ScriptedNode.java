@@ -14,6 +14,7 @@ final class ScriptedNode implements RaftHost, SendWindow {
   Raft raft;
   long boot;
   long wakeAt = Long.MAX_VALUE;
+  long backlogMillis;
   long windowBytes = Long.MAX_VALUE;
 
   private final Scenario scenario;
@@ -91,6 +92,11 @@ final class ScriptedNode implements RaftHost, SendWindow {
   @Override
   public boolean mayLead() {
     return true;
+  }
+
+  @Override
+  public long backlogMillis() {
+    return backlogMillis;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.cluster;
 
+import com.google.common.collect.ImmutableSortedSet;
 import dev.quorumlog.internal.Beat;
 import dev.quorumlog.internal.NodeInfo;
 
@@ -9,6 +10,7 @@ public final class Peer {
   String address = "";
   NodeInfo info = NodeInfo.getDefaultInstance();
   Beat beat = Beat.getDefaultInstance();
+  ImmutableSortedSet<Integer> liveNodes = ImmutableSortedSet.of();
   boolean live;
   long changedAt;
 

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.cluster;
 
+import com.google.common.collect.ImmutableSortedSet;
 import dev.quorumlog.broker.env.Environment;
 import dev.quorumlog.internal.Beat;
 import dev.quorumlog.internal.NodeInfo;
@@ -52,6 +53,7 @@ public final class Peers {
   private final long wallOffsetMillis;
 
   private long lastBeatAt;
+  private long liveChangedAt;
   private long excusedUntil;
   private long earlyOffsetMillis;
   private long lateOffsetMillis;
@@ -116,8 +118,7 @@ public final class Peers {
   /** Whether this node or any live peer can see it, so that clients may well reach it. */
   public boolean isLiveSomewhere(int node) {
     return isLive(node)
-        || byId.values().stream()
-            .anyMatch(peer -> peer.live && peer.beat.getLiveNodesList().contains(node));
+        || byId.values().stream().anyMatch(peer -> peer.live && peer.liveNodes.contains(node));
   }
 
   /** Whether it is live and not shutting down. */
@@ -166,6 +167,9 @@ public final class Peers {
     }
     boolean beganToStop = beat.getStopping() && !peer.beat.getStopping();
     peer.beat = beat;
+    if (!beat.getSameLiveNodes()) {
+      peer.liveNodes = ImmutableSortedSet.copyOf(beat.getLiveNodesList());
+    }
     peer.wallOffsetMillis = beat.getWallMs() - now;
     if (restarted) {
       peer.info = beat.getInfo();
@@ -244,6 +248,7 @@ public final class Peers {
     }
     peer.live = live;
     peer.changedAt = env.clock().nowMillis();
+    liveChangedAt = peer.changedAt;
     if (live) {
       LOG.info("Node {} is up", peer.id);
     } else {
@@ -272,10 +277,11 @@ public final class Peers {
     if (!peer.live) {
       beat.setInfo(self);
     }
-    for (Peer other : byId.values()) {
-      if (other.live) {
-        beat.addLiveNodes(other.id);
-      }
+    if (peer.live && peer.beat.getEchoSentAt() > liveChangedAt) {
+      // So that a beat's size does not grow with the cluster's.
+      beat.setSameLiveNodes(true);
+    } else {
+      byId.values().stream().filter(Peer::isLive).forEach(other -> beat.addLiveNodes(other.id));
     }
     listeners.forEach(listener -> listener.complete(peer, beat));
     env.network().beat(peer.id, beat.build());

@@ -6,6 +6,8 @@ import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.TreeSet;
@@ -16,6 +18,12 @@ import java.util.TreeSet;
  */
 final class Placement {
   static final int MAX_REPLICAS = 7;
+
+  /** What speaks against a broker, the weightiest first. It is worked out once for each choice. */
+  @FunctionalInterface
+  private interface Cost {
+    int[] of(int broker, int placeInList);
+  }
 
   private final Services services;
 
@@ -38,14 +46,17 @@ final class Placement {
     List<List<Integer>> all = new ArrayList<>();
     for (int i = 0; i < partitions; i++) {
       int leader =
-          brokers.stream()
-              .min(
-                  Comparator.comparing(this::isDown)
-                      .thenComparing(inTopic::leaders)
-                      .thenComparing(inTopic::replicas)
-                      .thenComparing(inCluster::leaders)
-                      .thenComparing(inCluster::replicas))
-              .orElseThrow();
+          least(
+              brokers,
+              List.of(),
+              (broker, place) ->
+                  new int[] {
+                    isDown(broker) ? 1 : 0,
+                    inTopic.leaders(broker),
+                    inTopic.replicas(broker),
+                    inCluster.leaders(broker),
+                    inCluster.replicas(broker)
+                  });
       all.add(List.of(leader));
       Moves.recount(List.of(), List.of(leader), inTopic, inCluster);
     }
@@ -86,20 +97,38 @@ final class Placement {
                 + 1
                 + (inCluster.leaders(start.get(0)) + round) % Math.max(1, brokers.size() - 1);
     while (assignment.size() < replicas) {
+      List<String> racks =
+          assignment.stream().map(this::rack).filter(rack -> !rack.isEmpty()).toList();
       assignment.add(
-          brokers.stream()
-              .filter(broker -> !assignment.contains(broker))
-              .min(
-                  Comparator.comparing(this::isDown)
-                      .thenComparing(broker -> sharingRack(broker, assignment))
-                      .thenComparing(inTopic::replicas)
-                      .thenComparing(inCluster::replicas)
-                      .thenComparing(
-                          broker ->
-                              Math.floorMod(brokers.indexOf(broker) - origin, brokers.size())))
-              .orElseThrow());
+          least(
+              brokers,
+              assignment,
+              (broker, place) ->
+                  new int[] {
+                    isDown(broker) ? 1 : 0,
+                    racks.isEmpty() ? 0 : Collections.frequency(racks, rack(broker)),
+                    inTopic.replicas(broker),
+                    inCluster.replicas(broker),
+                    Math.floorMod(place - origin, brokers.size())
+                  }));
     }
     return assignment;
+  }
+
+  /** The first broker of the lowest cost that is not yet taken. */
+  private static int least(List<Integer> brokers, List<Integer> taken, Cost cost) {
+    int best = -1;
+    int[] lowest = {Integer.MAX_VALUE};
+    for (int place = 0; place < brokers.size(); place++) {
+      if (!taken.contains(brokers.get(place))) {
+        int[] costs = cost.of(brokers.get(place), place);
+        if (Arrays.compare(costs, lowest) < 0) {
+          best = place;
+          lowest = costs;
+        }
+      }
+    }
+    return brokers.get(best);
   }
 
   /**

@@ -81,6 +81,9 @@ final class Rebalance {
             .toList();
     for (int from : fullestFirst) {
       List<Integer> rest = assignment.stream().filter(broker -> broker != from).toList();
+      if (placement.sharingRack(from, rest) == 0 && !hasLighter(from, toEven)) {
+        continue;
+      }
       int to =
           brokers.stream()
               .filter(broker -> !assignment.contains(broker))
@@ -102,6 +105,12 @@ final class Rebalance {
       }
     }
     return false;
+  }
+
+  /** Spares the search for a better broker where there can be none, as for most of many topics. */
+  private boolean hasLighter(int broker, BrokerLoads toEven) {
+    int most = toEven.replicas(broker) - 2;
+    return most >= 0 && brokers.stream().anyMatch(other -> toEven.replicas(other) <= most);
   }
 
   private boolean spreadLeaders(GroupId group, BrokerLoads inTopic, BrokerLoads toEven) {

@@ -1,13 +1,13 @@
 package dev.quorumlog.broker.metadata;
 
+import com.google.common.collect.LinkedHashMultiset;
 import com.google.common.collect.Multiset;
-import com.google.common.collect.TreeMultiset;
 import java.util.List;
 
 /** How many replicas each broker is assigned, and of how many it is the preferred leader. */
 public final class BrokerLoads {
-  private final Multiset<Integer> replicas = TreeMultiset.create();
-  private final Multiset<Integer> leaders = TreeMultiset.create();
+  private final Multiset<Integer> replicas = LinkedHashMultiset.create();
+  private final Multiset<Integer> leaders = LinkedHashMultiset.create();
 
   public int replicas(int broker) {
     return replicas.count(broker);

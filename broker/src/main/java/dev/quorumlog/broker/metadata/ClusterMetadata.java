@@ -8,6 +8,7 @@ import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.settings.ClusterSettings;
 import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.broker.settings.TopicSettings;
 import dev.quorumlog.broker.table.Row;
 import dev.quorumlog.broker.table.Stored;
 import dev.quorumlog.internal.ClusterRecord;
@@ -47,6 +48,8 @@ public final class ClusterMetadata {
     }
   }
 
+  private static final int MAX_RESOLVED = 256;
+
   private final NodeSettings nodeSettings;
   private final Map<Integer, NodeRecord> nodes = new TreeMap<>();
   private final Map<Long, Topic> topicsById = new LinkedHashMap<>();
@@ -55,6 +58,10 @@ public final class ClusterMetadata {
   private final Map<GroupId, InSyncRecord> inSync = new LinkedHashMap<>();
   private final Map<GroupId, NavigableMap<Integer, LossRecord>> losses = new TreeMap<>();
   private final BrokerLoads loads = new BrokerLoads();
+
+  /** By the overrides that give them. Thousands of topics have the same few. */
+  private final Map<Map<String, String>, TopicSettings> resolved = new LinkedHashMap<>();
+
   private ClusterRecord cluster = ClusterRecord.getDefaultInstance();
   private ClusterSettings settings;
   private long removalsAndCuts;
@@ -230,6 +237,7 @@ public final class ClusterMetadata {
   private void applyCluster(@Nullable ByteString value, Delta delta) {
     cluster = Stored.parse(ClusterRecord.parser(), value == null ? ByteString.EMPTY : value);
     settings = nodeSettings.cluster(new TreeMap<>(cluster.getSettingsMap()));
+    resolved.clear();
     List.copyOf(topicsById.values()).forEach(topic -> putTopic(topic.record()));
     delta.everything = true;
   }
@@ -249,7 +257,13 @@ public final class ClusterMetadata {
   }
 
   private void putTopic(TopicRecord record) {
-    Topic topic = new Topic(record, settings.topic(new TreeMap<>(record.getConfigsMap())));
+    if (resolved.size() >= MAX_RESOLVED) {
+      resolved.clear();
+    }
+    Topic topic =
+        new Topic(
+            record,
+            resolved.computeIfAbsent(new TreeMap<>(record.getConfigsMap()), settings::topic));
     topicsById.put(topic.id(), topic);
     topicsByName.put(topic.name(), topic);
   }

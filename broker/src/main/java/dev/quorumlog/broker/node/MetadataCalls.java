@@ -5,6 +5,7 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Chores;
 import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
@@ -153,17 +154,25 @@ final class MetadataCalls {
                 request.getTopicIdsList().stream().map(metadata::topic))
             .mapToLong(topic -> topic == null ? 0 : topic.partitions())
             .sum();
-    if (partitions - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
+    int topics =
+        request.getAllTopics()
+            ? metadata.topics().size()
+            : request.getTopicsCount() + request.getTopicIdsCount();
+    Refusal busy = services.chores().refusal(topics);
+    if (busy != null) {
+      reply.refuse(busy);
+    } else if (partitions - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
       reply.refuse(
           Refusals.of(
               ErrorCode.INVALID_REQUEST,
               "The request names the same topics again and again. Name each once."));
     } else {
-      reply.done(describe(request, refusals));
+      describe(request, refusals, reply);
     }
   }
 
-  private MetadataResponse describe(MetadataRequest request, Map<String, Refusal> refusals) {
+  private void describe(
+      MetadataRequest request, Map<String, Refusal> refusals, Reply<MetadataResponse> reply) {
     MetadataResponse.Builder response =
         MetadataResponse.newBuilder()
             .setClusterId(presence.clusterId())
@@ -177,15 +186,28 @@ final class MetadataCalls {
     if (metadata.node(services.nodeId()) == null && services.peers().self().getBroker()) {
       response.addBrokers(Descriptions.broker(services, services.peers().self()));
     }
+    Chores chores = services.chores();
+    Runnable done = () -> reply.done(response.build());
     if (request.getAllTopics()) {
-      metadata.topics().stream()
-          .filter(topic -> !topic.isInternal() || request.getIncludeInternal())
-          .forEach(topic -> response.addTopics(descriptions.topic(topic)));
+      chores.forEach(
+          List.copyOf(metadata.topics()),
+          listed -> {
+            Topic topic = metadata.topic(listed.name());
+            if (topic != null && (!topic.isInternal() || request.getIncludeInternal())) {
+              response.addTopics(descriptions.topic(topic));
+            }
+          },
+          done);
     } else {
-      request.getTopicsList().forEach(name -> response.addTopics(describe(name, 0, refusals)));
-      request.getTopicIdsList().forEach(id -> response.addTopics(describe("", id, refusals)));
+      chores.forEach(
+          request.getTopicsList(),
+          name -> response.addTopics(describe(name, 0, refusals)),
+          () ->
+              chores.forEach(
+                  request.getTopicIdsList(),
+                  id -> response.addTopics(describe("", id, refusals)),
+                  done));
     }
-    return response.build();
   }
 
   private TopicInfo describe(String name, long id, Map<String, Refusal> refusals) {

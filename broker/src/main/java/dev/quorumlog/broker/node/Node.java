@@ -6,6 +6,7 @@ import dev.quorumlog.broker.call.Handlers;
 import dev.quorumlog.broker.call.Operation;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.cluster.Chores;
 import dev.quorumlog.broker.cluster.Directory;
 import dev.quorumlog.broker.cluster.Outbox;
 import dev.quorumlog.broker.cluster.Peer;
@@ -49,6 +50,8 @@ import org.jspecify.annotations.Nullable;
  * #flush}, all on one thread; it reaches the world only through its {@link Environment}.
  */
 public final class Node {
+  private static final int MAX_SLICE_ITEMS = 1000;
+  private static final int HEAP_BYTES_PER_ITEM = 128 << 10;
 
   private final Services services;
   private final Handlers handlers = new Handlers();
@@ -70,6 +73,7 @@ public final class Node {
         new Services(
             env,
             timers,
+            new Chores(timers, sliceItems(env)),
             peers,
             outbox,
             new Directory(peers, outbox, timers),
@@ -141,7 +145,7 @@ public final class Node {
     boolean busy = true;
     while (busy) {
       busy = services.disk().runDue() | services.timers().runDue(now);
-      int more = replicas.flush(flushed);
+      int more = replicas.flush(flushed, now);
       flushed += more;
       busy |= more > 0;
     }
@@ -232,6 +236,11 @@ public final class Node {
   private long metadataIndex() {
     Replica replica = replicas.get(GroupId.CONTROLLER);
     return replica == null ? 0 : replica.machine().appliedIndex();
+  }
+
+  /** What a slice makes stays in memory until it is written, so a small heap gets small ones. */
+  private static int sliceItems(Environment env) {
+    return (int) Math.max(1, Math.min(MAX_SLICE_ITEMS, env.heapBytes() / HEAP_BYTES_PER_ITEM));
   }
 
   private static NodeInfo describe(NodeSettings settings, Identity identity, Environment env) {

@@ -25,6 +25,7 @@ import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionInfo;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.ReplicaInfo;
 import java.util.Collection;
 import java.util.List;
@@ -57,6 +58,11 @@ final class StatusCalls {
   }
 
   private void status(Reply<ClusterStatusResponse> reply) {
+    Refusal busy = services.chores().refusal(services.metadata().topics().size());
+    if (busy != null) {
+      reply.refuse(busy);
+      return;
+    }
     Map<Integer, Done> everyone = new TreeMap<>();
     services
         .metadata()
@@ -66,10 +72,10 @@ final class StatusCalls {
         everyone,
         PeerOperations.REFILLS,
         REFILLS_MILLIS,
-        refills -> reply.done(status(refills.values())));
+        refills -> status(refills.values(), reply));
   }
 
-  private ClusterStatusResponse status(Collection<RefillResponse> refills) {
+  private void status(Collection<RefillResponse> refills, Reply<ClusterStatusResponse> reply) {
     ClusterStatusResponse.Builder status =
         ClusterStatusResponse.newBuilder()
             .setClusterId(presence.clusterId())
@@ -84,23 +90,31 @@ final class StatusCalls {
     Multiset<Integer> held = TreeMultiset.create();
     Multiset<Integer> led = TreeMultiset.create();
     Descriptions descriptions = new Descriptions(services, replicas);
-    for (Topic topic : services.metadata().topics()) {
-      if (!topic.isInternal()) {
-        status.setTopics(status.getTopics() + 1);
-        for (GroupId group : topic.groups()) {
-          PartitionInfo partition = descriptions.partition(group);
-          count(topic, partition, status);
-          held.addAll(partition.getReplicasList());
-          led.add(partition.hasLeader() ? partition.getLeader() : -1);
-        }
-      }
-    }
-    for (NodeRecord node : services.metadata().nodes()) {
-      int id = node.getInfo().getId();
-      status.addNodes(
-          describe(node, refills).setReplicas(held.count(id)).setLeaders(led.count(id)));
-    }
-    return status.build();
+    services
+        .chores()
+        .forEach(
+            List.copyOf(services.metadata().topics()),
+            listed -> {
+              Topic topic = services.metadata().topic(listed.id());
+              if (topic == null || topic.isInternal()) {
+                return;
+              }
+              status.setTopics(status.getTopics() + 1);
+              for (GroupId group : topic.groups()) {
+                PartitionInfo partition = descriptions.partition(group);
+                count(topic, partition, status);
+                held.addAll(partition.getReplicasList());
+                led.add(partition.hasLeader() ? partition.getLeader() : -1);
+              }
+            },
+            () -> {
+              for (NodeRecord node : services.metadata().nodes()) {
+                int id = node.getInfo().getId();
+                status.addNodes(
+                    describe(node, refills).setReplicas(held.count(id)).setLeaders(led.count(id)));
+              }
+              reply.done(status.build());
+            });
   }
 
   private static void count(

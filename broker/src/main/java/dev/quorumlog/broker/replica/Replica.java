@@ -62,6 +62,7 @@ public final class Replica implements RaftHost {
   private long evictableIndex;
   private long history;
   private Timers.@Nullable Timer timer;
+  private boolean electing;
   private boolean queued;
   private boolean closed;
 
@@ -266,6 +267,11 @@ public final class Replica implements RaftHost {
   }
 
   @Override
+  public long backlogMillis() {
+    return group.equals(GroupId.CONTROLLER) ? 0 : owner.elections().backlogMillis();
+  }
+
+  @Override
   public void send(ReplicaId to, RaftMessage message) {
     if (!closed) {
       services
@@ -372,6 +378,7 @@ public final class Replica implements RaftHost {
     }
     boolean led = leadership != null || (raft.leader() != null && elected == null);
     leaderlessSince = led ? HAS_LEADER : Math.min(leaderlessSince, now);
+    setElecting(!led && raft.membership().quorum().isElectedBy(this::isLive));
     if (leadership != null) {
       leadership.flush(now);
       succession.flush(leadership.leader(), now);
@@ -398,6 +405,7 @@ public final class Replica implements RaftHost {
     closed = true;
     history++;
     raft.close();
+    setElecting(false);
     resign(why);
     writes.close(why);
     machine.close();
@@ -406,6 +414,13 @@ public final class Replica implements RaftHost {
     }
     if (delete) {
       storage.delete();
+    }
+  }
+
+  private void setElecting(boolean now) {
+    if (electing != now) {
+      electing = now;
+      owner.elections().count(now ? 1 : -1);
     }
   }
 

@@ -21,6 +21,7 @@ import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.LinkedHashMap;
@@ -44,6 +45,11 @@ public final class Replicas {
   /** One turn flushes no more, so that beats and answers are not kept waiting by a burst. */
   private static final int FLUSHES_PER_TURN = 2000;
 
+  /** Nor does it go on for longer, as it would while the JVM is cold or the machine is busy. */
+  private static final int TURN_MILLIS = 20;
+
+  private static final int MIN_FLUSHES_PER_TURN = 64;
+
   /** Why the metadata is being followed. Only a change that this node has seen deletes a copy. */
   private enum Cause {
     START,
@@ -58,6 +64,7 @@ public final class Replicas {
   private final TailMemory memory;
   private final ControllerRequests controller;
   private final Quarantines quarantines;
+  private final Elections elections = new Elections();
   private final Map<GroupId, Replica> byGroup = new LinkedHashMap<>();
   private final Map<GroupId, ReplicaRecord> unopened = new LinkedHashMap<>();
   private final Deque<Replica> ready = new ArrayDeque<>();
@@ -129,9 +136,16 @@ public final class Replicas {
    *     metadata was forgotten rather than deleted
    */
   public void follow(ClusterMetadata.Delta delta, boolean rolledBack) {
+    List<GroupId> fresh = new ArrayList<>();
     for (GroupId group : delta.groups()) {
-      follow(group, rolledBack ? Cause.ROLLBACK : Cause.CHANGE);
+      if (!rolledBack && isNewHere(group)) {
+        fresh.add(group);
+      } else {
+        follow(group, rolledBack ? Cause.ROLLBACK : Cause.CHANGE);
+      }
     }
+    // Making a replica can wait: until then it has promised nothing, and a restart makes it too.
+    services.chores().forEach(fresh, this::createIfStillNew, () -> {});
     List<GroupId> gone =
         delta.groups().stream().filter(group -> !services.metadata().exists(group)).toList();
     if (!gone.isEmpty()) {
@@ -169,9 +183,9 @@ public final class Replicas {
   }
 
   /** Flushes replicas that have work, and says how many. */
-  public int flush(int alreadyThisTurn) {
+  public int flush(int alreadyThisTurn, long turnBeganMillis) {
     int flushed = 0;
-    while (!ready.isEmpty() && alreadyThisTurn + flushed < FLUSHES_PER_TURN) {
+    while (!ready.isEmpty() && hasRoom(alreadyThisTurn + flushed, turnBeganMillis)) {
       ready.removeFirst().flush();
       flushed++;
     }
@@ -198,8 +212,27 @@ public final class Replicas {
     return controller;
   }
 
+  Elections elections() {
+    return elections;
+  }
+
   void enqueue(Replica replica) {
     ready.add(replica);
+  }
+
+  private boolean hasRoom(int flushed, long turnBeganMillis) {
+    return flushed < MIN_FLUSHES_PER_TURN
+        || (flushed < FLUSHES_PER_TURN && services.nowMillis() - turnBeganMillis < TURN_MILLIS);
+  }
+
+  private boolean isNewHere(GroupId group) {
+    return !byGroup.containsKey(group) && services.metadata().exists(group);
+  }
+
+  private void createIfStillNew(GroupId group) {
+    if (isNewHere(group)) {
+      follow(group, Cause.CHANGE);
+    }
   }
 
   private void follow(GroupId group, Cause cause) {

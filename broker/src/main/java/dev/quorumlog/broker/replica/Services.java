@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.replica;
 
+import dev.quorumlog.broker.cluster.Chores;
 import dev.quorumlog.broker.cluster.Directory;
 import dev.quorumlog.broker.cluster.Outbox;
 import dev.quorumlog.broker.cluster.Peers;
@@ -11,6 +12,7 @@ import dev.quorumlog.broker.metadata.ClusterMetadata;
 public record Services(
     Environment env,
     Timers timers,
+    Chores chores,
     Peers peers,
     Outbox outbox,
     Directory directory,

@@ -11,6 +11,7 @@ final class Slots {
 
   private final DiskQueue disk;
   private long last;
+  private boolean lastUnsaved;
 
   /** Also drops the snapshots that were half received when the node last stopped. */
   Slots(DiskQueue disk, NavigableMap<String, ByteString> catalog) {
@@ -28,10 +29,11 @@ final class Slots {
   }
 
   long allocate() {
-    last++;
-    disk.add(
-        new Change.PutRow(DiskQueue.CATALOG, LAST, ByteString.copyFromUtf8(Long.toString(last))));
-    return last;
+    if (!lastUnsaved) {
+      lastUnsaved = true;
+      disk.beforeWrite(this::saveLast);
+    }
+    return ++last;
   }
 
   long allocateStaging() {
@@ -47,5 +49,11 @@ final class Slots {
   void dropStaging(long slot) {
     keepStaging(slot);
     disk.add(new Change.DropSlot(slot));
+  }
+
+  private void saveLast() {
+    lastUnsaved = false;
+    disk.add(
+        new Change.PutRow(DiskQueue.CATALOG, LAST, ByteString.copyFromUtf8(Long.toString(last))));
   }
 }

@@ -51,7 +51,7 @@ final class WriteQueue {
       }
       Refusal refusal = refusal(leadership, now >= waiting.getFirst().deadline());
       if (refusal == null) {
-        replica.flushAt(now + RECHECK_MILLIS);
+        replica.flushAt(now + RECHECK_MILLIS + replica.backlogMillis() / 4);
         return;
       }
       waiting.removeFirst().reply().refuse(refusal);

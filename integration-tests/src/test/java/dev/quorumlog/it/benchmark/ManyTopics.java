@@ -7,11 +7,13 @@ import dev.quorumlog.client.Producer;
 import dev.quorumlog.client.TopicPartition;
 import java.util.List;
 import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 
 /** Topics of one partition each: made, written to, and read back after all brokers restart. */
 record ManyTopics(ScaleCluster cluster, Figures figures, int count) {
   private static final int TOPICS_PER_REQUEST = 1000;
+  private static final int LOOKUP_THREADS = 50;
 
   private static final String CREATED = "created (s)";
   private static final String WRITTEN = "a record acknowledged in each (s)";
@@ -36,12 +38,28 @@ record ManyTopics(ScaleCluster cluster, Figures figures, int count) {
         CREATED,
         () -> Lists.partition(topics, TOPICS_PER_REQUEST).forEach(some -> cluster.create(some, 1)));
     try (Producer producer = Producer.builder(cluster.connection()).build()) {
-      time(WRITTEN, () -> roll.write(producer));
+      time(
+          WRITTEN,
+          () -> {
+            lookUp(producer, topics);
+            roll.write(producer);
+          });
     }
     figures.add(label(count, RESIDENT), cluster.brokers().residentMegabytes());
     time(RESTARTED, this::restart);
     time(READ, () -> roll.readBack(cluster));
     figures.add(label(count, HEAP), cluster.liveHeapMebibytes(1));
+  }
+
+  /** A producer blocks to look a topic up on its first use, so many threads do that at once. */
+  private static void lookUp(Producer producer, List<String> topics) {
+    Lists.partition(topics, topics.size() / LOOKUP_THREADS).stream()
+        .map(
+            some ->
+                CompletableFuture.runAsync(
+                    () -> some.forEach(producer::partitionCount), task -> new Thread(task).start()))
+        .toList()
+        .forEach(CompletableFuture::join);
   }
 
   private void restart() {

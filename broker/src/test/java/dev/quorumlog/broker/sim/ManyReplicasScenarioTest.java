@@ -1,0 +1,90 @@
+package dev.quorumlog.broker.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.ImmutableSortedMap;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.v1.ClusterStatusRequest;
+import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.DeleteTopicRequest;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.NewTopic;
+import dev.quorumlog.v1.TopicInfo;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** Work that takes a node many turns. These heaps make a slice eight items long. */
+@ExtendWith(SilentNodes.class)
+class ManyReplicasScenarioTest {
+  private static final int PARTITIONS = 80;
+
+  private final SimCluster cluster =
+      SimCluster.start(new Shape(3, 0, ImmutableSortedMap.of(), 1 << 20, 100, 200, true));
+
+  @Test
+  void aBrokerThatDiesWhileItMakesReplicasMakesTheRestWhenItStarts() {
+    beginCreating();
+
+    cluster.kill(3);
+    cluster.start(3);
+
+    cluster.await("all are in sync", () -> status().getUnderReplicated() == 0);
+    assertThat(partitionsOn(3)).isEqualTo(PARTITIONS);
+  }
+
+  @Test
+  void aTopicThatIsDeletedWhileItsReplicasAreMadeLeavesNone() {
+    beginCreating();
+
+    cluster.call(Operations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
+    cluster.runFor(1000);
+
+    assertThat(List.of(partitionsOn(1), partitionsOn(2), partitionsOn(3))).containsOnly(0L);
+  }
+
+  @Test
+  void anAnswerOfManySlicesHasEveryTopicInOrder() {
+    List<String> names = IntStream.range(10, 60).mapToObj(number -> "t" + number).toList();
+    CreateTopicsRequest.Builder create = CreateTopicsRequest.newBuilder();
+    names.forEach(name -> create.addTopics(NewTopic.newBuilder().setName(name)));
+    cluster.call(Operations.CREATE_TOPICS, create.build());
+
+    assertThat(describe(MetadataRequest.newBuilder().setAllTopics(true))).isEqualTo(names);
+    assertThat(describe(MetadataRequest.newBuilder().addAllTopics(names))).isEqualTo(names);
+    assertThat(status().getTopics()).isEqualTo(names.size());
+  }
+
+  /** Returns when broker 3 has made some of the topic's replicas, but not all. */
+  private void beginCreating() {
+    NewTopic topic = NewTopic.newBuilder().setName("t").setPartitions(PARTITIONS).build();
+    cluster
+        .script()
+        .call(
+            cluster.node(1),
+            Operations.CREATE_TOPICS,
+            CreateTopicsRequest.newBuilder().addTopics(topic).build(),
+            Reply.of(created -> {}, refusal -> {}));
+    cluster.time.runUntil(() -> partitionsOn(3) > 0, SimCluster.PATIENCE_MILLIS);
+    assertThat(partitionsOn(3)).isBetween(1L, PARTITIONS / 2L);
+  }
+
+  private long partitionsOn(int broker) {
+    return cluster.node(broker).replicas().stream()
+        .filter(replica -> replica.group().holdsRecords())
+        .count();
+  }
+
+  private List<String> describe(MetadataRequest.Builder request) {
+    return cluster.call(Operations.METADATA, request.build()).getTopicsList().stream()
+        .map(TopicInfo::getName)
+        .toList();
+  }
+
+  private ClusterStatusResponse status() {
+    return cluster.call(Operations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance());
+  }
+}

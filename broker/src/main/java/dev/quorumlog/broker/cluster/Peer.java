@@ -8,6 +8,15 @@ import dev.quorumlog.internal.NodeInfo;
 public final class Peer {
   final int id;
   String address = "";
+
+  /** Where this node's settings put it, and where it last said that it was. Either may be stale. */
+  String configuredAddress = "";
+
+  String advertisedAddress = "";
+
+  /** When {@link #address} was chosen, or last had a beat to its credit. */
+  long trustedAt;
+
   NodeInfo info = NodeInfo.getDefaultInstance();
   Beat beat = Beat.getDefaultInstance();
   ImmutableSortedSet<Integer> liveNodes = ImmutableSortedSet.of();

@@ -137,10 +137,22 @@ public final class Peers {
     return env.clock().nowMillis() + lateOffsetMillis;
   }
 
+  /** Starts beating with a node that the settings name. */
+  public void seek(int node, String configuredAddress) {
+    if (node != self.getId()) {
+      peer(node).configuredAddress = configuredAddress;
+      connect(peer(node), configuredAddress);
+    }
+  }
+
   /** Starts beating with a node, unless it has already told this one where it is. */
   public void meet(int node, String address) {
     if (node != self.getId() && !address.isEmpty() && !isLive(node)) {
-      connect(peer(node), address);
+      Peer peer = peer(node);
+      peer.advertisedAddress = address;
+      if (peer.configuredAddress.isEmpty()) {
+        connect(peer, address);
+      }
     }
   }
 
@@ -170,12 +182,16 @@ public final class Peers {
     if (!beat.getSameLiveNodes()) {
       peer.liveNodes = ImmutableSortedSet.copyOf(beat.getLiveNodesList());
     }
+    peer.trustedAt = now;
+    if (beat.hasInfo()) {
+      peer.advertisedAddress = beat.getInfo().getPeerAddress();
+      connect(peer, peer.advertisedAddress);
+    }
     peer.wallOffsetMillis = beat.getWallMs() - now;
     if (restarted) {
       peer.info = beat.getInfo();
       peer.reportsSeen = 0;
       peer.reportsSent = 0;
-      connect(peer, beat.getInfo().getPeerAddress());
       beat(peer);
     }
     if (beat.getFailing()) {
@@ -218,9 +234,23 @@ public final class Peers {
       if (peer.live && now >= excusedUntil && !isEchoing(peer, now)) {
         setLive(peer, false, "it has been silent for " + timeoutMillis + " ms");
       }
+      if (!peer.live && now - peer.trustedAt > 2 * timeoutMillis) {
+        tryOtherAddress(peer);
+      }
     }
     agreeOnTime();
     beatAll();
+  }
+
+  /** Nodes that have all moved know one another only by their settings, and so try both in turn. */
+  private void tryOtherAddress(Peer peer) {
+    String other =
+        peer.address.equals(peer.configuredAddress)
+            ? peer.advertisedAddress
+            : peer.configuredAddress;
+    if (!other.isEmpty()) {
+      connect(peer, other);
+    }
   }
 
   private void agreeOnTime() {
@@ -294,6 +324,7 @@ public final class Peers {
   private void connect(Peer peer, String address) {
     if (!peer.address.equals(address)) {
       peer.address = address;
+      peer.trustedAt = env.clock().nowMillis();
       env.network().connect(peer.id, address);
     }
   }

@@ -94,7 +94,7 @@ final class Presence implements Peers.Listener {
   void start() {
     services.peers().listen(this);
     founding.start();
-    settings.voters().forEach((id, address) -> services.peers().meet(id, address.toString()));
+    settings.voters().forEach((id, address) -> services.peers().seek(id, address.toString()));
     nodesChanged();
     checkDisk();
     services.timers().every(() -> CHECK_MILLIS, this::check);

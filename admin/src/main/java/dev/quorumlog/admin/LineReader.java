@@ -12,8 +12,14 @@ import org.jspecify.annotations.Nullable;
 /** Splits bytes into lines at LF or CRLF without decoding them, and drops a leading UTF-8 BOM. */
 final class LineReader {
   private static final ByteString UTF_8_BOM = ByteString.copyFromUtf8("\uFEFF");
+
+  /** A byte order mark and then Latin letters or a line's end, or else ASCII padded with zeros. */
   private static final Pattern UTF_16_START =
-      Pattern.compile("\\xFF\\xFE([^\\x00]\\x00){2}|\\xFE\\xFF(\\x00[^\\x00]){2}");
+      Pattern.compile(
+          "\\xFF\\xFE(([^\\x00]\\x00){2}|(?:..)*?\\n\\x00)"
+              + "|\\xFE\\xFF((\\x00[^\\x00]){2}|(?:..)*?\\x00\\n)"
+              + "|\\x00?([\\s\\p{Print}]\\x00){4}",
+          Pattern.DOTALL);
 
   /** One line. Its bytes are absent if it was over the limit. */
   record Line(long number, Optional<ByteString> bytes) {}
@@ -62,6 +68,10 @@ final class LineReader {
     if (!terminated && line.isEmpty()) {
       return null;
     }
+    if (!terminated && number == 0 && line.isValidUtf8() && line.toStringUtf8().contains("\r")) {
+      throw new CommandFailedException(
+          "The input's lines end in CR alone, so nothing was sent. Convert it first: tr '\\r' '\\n'");
+    }
     if (terminated && !line.isEmpty() && line.byteAt(line.size() - 1) == '\r') {
       line = line.substring(0, line.size() - 1);
     }
@@ -80,9 +90,10 @@ final class LineReader {
 
   /** Splitting UTF-16 at LF bytes would store records that are text in no encoding. */
   private void refuseUtf16() {
-    if (UTF_16_START.matcher(new String(buffer, 0, Math.min(limit, 6), ISO_8859_1)).matches()) {
+    if (UTF_16_START.matcher(new String(buffer, 0, limit, ISO_8859_1)).lookingAt()) {
       throw new CommandFailedException(
-          "The input is UTF-16, so nothing was sent. Convert it first: iconv -f UTF-16 -t UTF-8");
+          "The input is UTF-16, so nothing was sent. Convert it first: iconv -f %s -t UTF-8"
+              .formatted(buffer[0] < 0 ? "UTF-16" : buffer[0] == 0 ? "UTF-16BE" : "UTF-16LE"));
     }
   }
 }

@@ -81,7 +81,11 @@ record Manifest(
     }
     String body = text.substring(0, text.lastIndexOf('\n', text.length() - 2) + 1);
     if (!headed || !text.equals(sealed(body))) {
-      throw refused(directory, "its manifest is damaged");
+      throw refused(
+          directory,
+          text.contains("\r\n")
+              ? "its manifest's line ends have become CRLF; copy the files again, as binary"
+              : "its manifest is damaged");
     }
     try {
       return new Gson().fromJson(body.substring(first.end()), Manifest.class);

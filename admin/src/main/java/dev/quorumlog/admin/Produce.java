@@ -2,6 +2,7 @@ package dev.quorumlog.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Range;
 import com.google.common.primitives.Bytes;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.LineReader.Line;
@@ -13,6 +14,8 @@ import dev.quorumlog.v1.ErrorCode;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
+import java.util.EnumSet;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -30,6 +33,16 @@ final class Produce implements Callable<Integer> {
   enum Format {
     LINES,
     JSON
+  }
+
+  /** As seconds these are the years 2001 to 2286, and as milliseconds all lie in early 1970. */
+  private static final Range<Long> LIKELY_SECONDS = Range.closed(1_000_000_000L, 9_999_999_999L);
+
+  /** Input that is taken as it stands, but may not be what was meant. */
+  private enum Doubt {
+    BLANK_LINE,
+    SECONDS,
+    PARTITION
   }
 
   private final Session session;
@@ -67,7 +80,7 @@ final class Produce implements Callable<Integer> {
 
   @Mixin private ProducerOptions options = new ProducerOptions();
 
-  private boolean warnedOfPartition;
+  private final Set<Doubt> voiced = EnumSet.noneOf(Doubt.class);
 
   Produce(Session session) {
     this.session = session;
@@ -133,7 +146,8 @@ final class Produce implements Callable<Integer> {
       return;
     }
     ByteString bytes = line.bytes().get();
-    if (format == Format.JSON && bytes.size() < 1024 && bytes.toStringUtf8().isBlank()) {
+    boolean blank = isBlank(bytes);
+    if (blank && format == Format.JSON) {
       return;
     }
     ProducerRecord record;
@@ -146,7 +160,34 @@ final class Produce implements Callable<Integer> {
       receipts.unreadable(line.number(), ErrorCode.INVALID_RECORD, String.valueOf(e.getMessage()));
       return;
     }
+    if (blank) {
+      warnOnce(
+          Doubt.BLANK_LINE,
+          "line %s is blank. Every blank line is sent as a record.".formatted(line.number()));
+    }
+    Long timestamp = record.timestamp();
+    if (timestamp != null && LIKELY_SECONDS.contains(timestamp)) {
+      warnOnce(
+          Doubt.SECONDS,
+          "the timestamp on line %s looks like seconds. It is taken as milliseconds, so in 1970."
+              .formatted(line.number()));
+    }
     receipts.track(line.number(), record, producer.send(record));
+  }
+
+  private static boolean isBlank(ByteString line) {
+    for (int i = 0; i < line.size(); i++) {
+      if (!Character.isWhitespace(line.byteAt(i))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private void warnOnce(Doubt doubt, String text) {
+    if (voiced.add(doubt)) {
+      session.terminal().say("Warning: " + text);
+    }
   }
 
   private ProducerRecord split(ByteString line) {
@@ -169,17 +210,10 @@ final class Produce implements Callable<Integer> {
     if (named == null || named < partitionCount) {
       return record;
     }
-    if (!warnedOfPartition) {
-      warnedOfPartition = true;
-      session
-          .terminal()
-          .say(
-              "Warning: the input names partitions that "
-                  + topic
-                  + " does not have, such as "
-                  + named
-                  + ". Those records go where their keys send them.");
-    }
+    warnOnce(
+        Doubt.PARTITION,
+        "the input names partitions that %s does not have, such as %s. Those records go where their keys send them."
+            .formatted(topic, named));
     return new ProducerRecord(
         topic, null, record.timestamp(), record.key(), record.value(), record.headers());
   }

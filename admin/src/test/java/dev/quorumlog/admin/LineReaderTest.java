@@ -1,7 +1,6 @@
 package dev.quorumlog.admin;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -9,9 +8,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.quorumlog.admin.LineReader.Line;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class LineReaderTest {
   @Test
@@ -39,11 +41,27 @@ class LineReaderTest {
     assertThat(lines("a\n" + "x".repeat(11) + "\nb")).containsExactly("a", "too long", "b");
   }
 
-  @Test
-  void utf16IsRefusedBeforeAnyLineIsReturned() {
-    var reader = new LineReader(new ByteArrayInputStream("\uFEFFa\nb\n".getBytes(UTF_16LE)), 10);
+  @ParameterizedTest
+  @CsvSource({
+    "UTF-16LE, true, apple, UTF-16",
+    "UTF-16BE, true, apple, UTF-16",
+    "UTF-16LE, true, 苹果, UTF-16",
+    "UTF-16BE, true, 苹果, UTF-16",
+    "UTF-16LE, false, apple, UTF-16LE",
+    "UTF-16BE, false, apple, UTF-16BE"
+  })
+  void utf16IsRefusedBeforeAnyLineIsReturned(
+      Charset charset, boolean marked, String word, String advice) {
+    String text = (marked ? "\uFEFF" : "") + word + "\r\nb\r\n";
+    var reader = new LineReader(new ByteArrayInputStream(text.getBytes(charset)), 100);
 
-    assertThatThrownBy(reader::next).hasMessageContaining("UTF-16");
+    assertThatThrownBy(reader::next).hasMessageEndingWith("iconv -f " + advice + " -t UTF-8");
+  }
+
+  @Test
+  void linesThatAllEndInCrAreRefusedAndNotSentAsOne() {
+    assertThatThrownBy(() -> lines("a\rb\r")).hasMessageContaining("CR alone");
+    assertThatThrownBy(() -> lines("a\rb")).hasMessageContaining("CR alone");
   }
 
   /** Reads a byte at a time, as from a slow pipe, so that every line spans several reads. */

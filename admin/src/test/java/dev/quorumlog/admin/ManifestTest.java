@@ -68,6 +68,14 @@ class ManifestTest {
     assertThatThrownBy(this::check).hasMessageContainingAll("has format 2", "only format 1");
   }
 
+  @Test
+  void aCopyThatChangedTheLineEndsIsNamed() throws IOException {
+    Path file = directory.resolve("manifest");
+    Files.writeString(file, Files.readString(file).replace("\n", "\r\n"));
+
+    assertThatThrownBy(this::check).hasMessageContaining("CRLF");
+  }
+
   private Manifest check() throws IOException {
     Manifest read = Manifest.read(directory);
     read.verify(directory);

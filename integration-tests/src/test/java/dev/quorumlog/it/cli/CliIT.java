@@ -85,6 +85,7 @@ class CliIT {
         cli().stdin("\uFEFFa\r\n\né").run(words("produce lines --print-offsets")).succeeded();
 
     assertThat(produced.out()).isEqualTo("0\t0\ta\n0\t1\t\n0\t2\té\n");
+    assertThat(produced.err()).contains("Warning: line 2 is blank");
     assertThat(ok("consume lines --from-beginning --until-end").out()).isEqualTo("a\n\né\n");
     assertThat(ok("consume lines --partition 0 --offset 2 --max-messages 1").out())
         .isEqualTo("é\n");
@@ -107,6 +108,18 @@ class CliIT {
     cli().stdin(records).run(words("produce whole --input-format json")).succeeded();
 
     assertThat(ok("consume whole --from-beginning --until-end --json").out()).isEqualTo(records);
+  }
+
+  @Test
+  void aTimestampInSecondsIsKeptAndQuestionedOnce() {
+    String record = "{\"timestamp\":1772375400,\"value\":\"a\"}\n";
+
+    Result result =
+        cli().stdin(record + record).run(words("produce dated --input-format json")).succeeded();
+
+    assertThat(result.err()).containsOnlyOnce("looks like seconds");
+    assertThat(ok("consume dated --from-beginning --until-end --json").out())
+        .contains("\"timestamp\":1772375400,");
   }
 
   @Test

@@ -36,4 +36,32 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <rules>
+                <bannedDependencies>
+                  <message>A program that uses the client must not get the broker's libraries.</message>
+                  <excludes>
+                    <exclude>org.rocksdb</exclude>
+                    <exclude>org.apache.kafka</exclude>
+                    <exclude>ch.qos.logback</exclude>
+                    <exclude>dev.quorumlog:raft</exclude>
+                  </excludes>
+                </bannedDependencies>
+              </rules>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -13,8 +13,16 @@
     <file>
       <source>target/quorumlog.jar</source>
     </file>
+    <file>
+      <source>target/quorumlog.bash</source>
+      <outputDirectory>completion</outputDirectory>
+    </file>
   </files>
   <fileSets>
+    <fileSet>
+      <directory>src/dist</directory>
+      <outputDirectory>.</outputDirectory>
+    </fileSet>
     <fileSet>
       <directory>${project.basedir}/..</directory>
       <outputDirectory>.</outputDirectory>
@@ -22,6 +30,9 @@
         <include>LICENSE</include>
         <include>README.md</include>
         <include>docs/**</include>
+        <include>examples/python/*.py</include>
+        <include>examples/src/main/**</include>
+        <include>proto/src/main/proto/quorumlog/v1/*</include>
       </includes>
     </fileSet>
   </fileSets>

@@ -77,6 +77,7 @@ public final class Main {
     commands.put("cluster", () -> new ClusterCommands(session));
     commands.put("backup", () -> new BackupCommands(session));
     commands.put("bench", () -> new Bench(session));
+    commands.put("completion", () -> new Completion(session.terminal()));
     if (commands.containsKey(first)) {
       commands.keySet().retainAll(List.of(first));
     }

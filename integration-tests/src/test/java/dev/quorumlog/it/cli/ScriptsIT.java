@@ -184,16 +184,24 @@ class ScriptsIT {
 
     assertThat(shell.run(command, "--version").succeeded().out())
         .matches("quorumlog \\d+\\.\\d+\\.\\d+.*\n");
+    assertThat(home.resolve("systemd/quorumlog.service")).content().contains("bin/quorumlog");
+    String complete =
+        """
+        source "$0"
+        COMP_WORDS=(quorumlog topic create --part) COMP_CWORD=3 COMP_LINE='quorumlog topic create --part'
+        _complete_quorumlog
+        echo "${COMPREPLY[@]}"
+        """;
+    assertThat(shell.run("bash", "-c", complete, home + "/completion/quorumlog.bash").out())
+        .isEqualTo("--partitions\n");
     Process broker =
         shell
             .process(
                 command,
                 "broker",
                 "run",
-                "--set",
-                "broker.id=1",
-                "--set",
-                "log.dirs=my data",
+                "--config",
+                home.resolve("config/broker.properties").toString(),
                 "--set",
                 "listeners=" + listeners)
             .redirectErrorStream(true)

@@ -1,0 +1,21 @@
+package dev.quorumlog.admin;
+
+import picocli.AutoComplete;
+import picocli.CommandLine.Command;
+
+@Command(name = "completion", description = "Print a completion script for bash and zsh.")
+final class Completion implements Runnable {
+  private final Terminal terminal;
+
+  Completion(Terminal terminal) {
+    this.terminal = terminal;
+  }
+
+  @Override
+  public void run() {
+    // This run has set up only the command that it was given, and the script needs them all.
+    try (var session = new Session(terminal)) {
+      terminal.print(AutoComplete.bash("quorumlog", Main.commands(session, "")));
+    }
+  }
+}

@@ -14,13 +14,17 @@ import java.util.stream.Collectors;
 
 /** The partitions that a consumer reads now, on the thread that polls. */
 final class Assignment {
+  private final Brokers brokers;
   private final Routes routes;
   private final Map<TopicPartition, Cursor> cursors = new TreeMap<>();
 
   /** The first is served until its fetched records run out or fill a poll. */
   private final Deque<Cursor> turns = new ArrayDeque<>();
 
-  Assignment(Routes routes) {
+  private long outageReportedAt = Time.LONG_AGO;
+
+  Assignment(Brokers brokers, Routes routes) {
+    this.brokers = brokers;
     this.routes = routes;
   }
 
@@ -65,6 +69,27 @@ final class Assignment {
       }
     }
     return positions;
+  }
+
+  void restart(Collection<TopicPartition> partitions, Cursor.Start start) {
+    for (TopicPartition partition : partitions) {
+      Cursor cursor = cursor(partition);
+      cursor.unbind();
+      cursor.restart(start);
+    }
+  }
+
+  /** Throws if no broker has ever answered, and once for each timeout in which none has. */
+  void checkBrokers(long now) {
+    Routes.Outage outage = routes.outage();
+    if (outage != null && !turns.isEmpty()) {
+      routes.refresh();
+      long unreported = outage.until() - Math.max(outage.since(), outageReportedAt);
+      if (unreported >= (brokers.channels().hasReachedABroker() ? brokers.timeout() : 0)) {
+        outageReportedAt = now;
+        throw outage.cause().withOutcome(false);
+      }
+    }
   }
 
   /**

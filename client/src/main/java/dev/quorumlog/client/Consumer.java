@@ -1,18 +1,14 @@
 package dev.quorumlog.client;
 
 import dev.quorumlog.v1.MemberIdentity;
-import dev.quorumlog.v1.OffsetAnswer;
-import dev.quorumlog.v1.OffsetQuery.Kind;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import java.util.function.ObjLongConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -48,18 +44,15 @@ public final class Consumer implements AutoCloseable {
   private final OffsetLookups lookups;
   private final GroupCalls.@Nullable Settings group;
   private final @Nullable Committer committer;
-  private final boolean autoCommit;
-  private final long autoCommitInterval;
+  private final AutoCommit autoCommit;
   private final int maxPollRecords;
   private @Nullable Subscription subscription;
-  private long autoCommitAt;
-  private long outageReportedAt = Time.LONG_AGO;
   private boolean closed;
 
   private Consumer(Builder builder) {
     brokers = new Brokers(builder.connection);
     routes = new Routes(brokers, mailbox::ring);
-    assignment = new Assignment(routes);
+    assignment = new Assignment(brokers, routes);
     fetcher = new Fetcher(brokers, routes, mailbox, builder.offsetReset, builder.onTruncation);
     lookups = new OffsetLookups(brokers, mailbox, builder.group, builder.offsetReset);
     group =
@@ -68,9 +61,11 @@ public final class Consumer implements AutoCloseable {
             : new GroupCalls.Settings(
                 builder.group, builder.instanceId, builder.sessionTimeout, builder.maxPollInterval);
     committer = builder.group == null ? null : new Committer(brokers, builder.group);
-    autoCommit = builder.autoCommit && builder.group != null;
-    autoCommitInterval = Time.nanos(builder.autoCommitInterval);
-    autoCommitAt = Time.now() + autoCommitInterval;
+    autoCommit =
+        new AutoCommit(
+            builder.autoCommit && builder.group != null,
+            builder.autoCommitInterval,
+            () -> startCommit(assignment.positions()));
     maxPollRecords = builder.maxPollRecords;
   }
 
@@ -95,8 +90,7 @@ public final class Consumer implements AutoCloseable {
       subscription.change(sorted, listener);
     } else if (assignment.cursors().isEmpty()) {
       Membership membership = new Membership(brokers, settings, mailbox);
-      subscription =
-          new Subscription(membership, assignment, this::autoCommitNow, sorted, listener);
+      subscription = new Subscription(membership, assignment, autoCommit::flush, sorted, listener);
     } else {
       throw new IllegalStateException("partitions are assigned by hand: unsubscribe first");
     }
@@ -109,7 +103,7 @@ public final class Consumer implements AutoCloseable {
       throw new IllegalStateException(
           "the group assigns this consumer's partitions: unsubscribe first");
     }
-    autoCommitNow();
+    autoCommit.flush();
     assignment.replace(partitions);
   }
 
@@ -154,9 +148,10 @@ public final class Consumer implements AutoCloseable {
           subscription.advance();
         }
         long now = Time.now();
-        checkRoutes(now);
+        assignment.checkBrokers(now);
+        assignment.checkTopics(subscription == null);
         // Before the draining: only records that an earlier poll returned count as dealt with.
-        autoCommitIfDue(now);
+        autoCommit.startIfDue(now);
         List<ConsumerRecord> records = assignment.drain(maxPollRecords);
         long wakeAt =
             Math.min(
@@ -165,7 +160,7 @@ public final class Consumer implements AutoCloseable {
         if (!records.isEmpty() || now >= deadline) {
           return records;
         }
-        await(Math.min(Math.min(wakeAt, deadline), autoCommit ? autoCommitAt : Time.NEVER));
+        await(Math.min(Math.min(wakeAt, deadline), autoCommit.dueAt()));
       }
       return List.of();
     } finally {
@@ -202,12 +197,12 @@ public final class Consumer implements AutoCloseable {
 
   /** The offsets are looked up by the next {@link #poll} or {@link #position}. */
   public void seekToBeginning(Collection<TopicPartition> partitions) {
-    restart(partitions, Cursor.Start.EARLIEST);
+    assignment.restart(partitions, Cursor.Start.EARLIEST);
   }
 
   /** The offsets are looked up by the next {@link #poll} or {@link #position}. */
   public void seekToEnd(Collection<TopicPartition> partitions) {
-    restart(partitions, Cursor.Start.LATEST);
+    assignment.restart(partitions, Cursor.Start.LATEST);
   }
 
   /** Returns nothing from these partitions until they are resumed or the group rebalances. */
@@ -255,16 +250,12 @@ public final class Consumer implements AutoCloseable {
 
   /** The first offset that remains in each partition. */
   public Map<TopicPartition, Long> beginningOffsets(Collection<TopicPartition> partitions) {
-    return mapValues(
-        lookups.list(partitions, each -> OffsetLookups.query(each, Kind.EARLIEST)),
-        OffsetAnswer::getOffset);
+    return lookups.beginnings(partitions);
   }
 
   /** The offset after each partition's last committed record. */
   public Map<TopicPartition, EndOffset> endOffsets(Collection<TopicPartition> partitions) {
-    return mapValues(
-        lookups.list(partitions, each -> OffsetLookups.query(each, Kind.LATEST)),
-        answer -> new EndOffset(answer.getOffset(), answer.getIsLowerBound()));
+    return lookups.ends(partitions);
   }
 
   /**
@@ -272,14 +263,7 @@ public final class Consumer implements AutoCloseable {
    * partition that has no such record is left out.
    */
   public Map<TopicPartition, Long> offsetsForTimes(Map<TopicPartition, Long> timestamps) {
-    Map<TopicPartition, OffsetAnswer> answers =
-        lookups.list(
-            timestamps.keySet(),
-            each ->
-                OffsetLookups.query(each, Kind.TIMESTAMP)
-                    .setTimestamp(timestamps.getOrDefault(each, 0L)));
-    answers.values().removeIf(answer -> answer.getOffset() < 0);
-    return mapValues(answers, OffsetAnswer::getOffset);
+    return lookups.atTimes(timestamps);
   }
 
   /** Commits if that is automatic, waits for commits under way, and leaves the group. */
@@ -304,27 +288,6 @@ public final class Consumer implements AutoCloseable {
     }
   }
 
-  private void restart(Collection<TopicPartition> partitions, Cursor.Start start) {
-    for (TopicPartition partition : partitions) {
-      Cursor cursor = assignment.cursor(partition);
-      cursor.unbind();
-      cursor.restart(start);
-    }
-  }
-
-  private void checkRoutes(long now) {
-    Routes.Outage outage = routes.outage();
-    if (outage != null && !assignment.cursors().isEmpty()) {
-      routes.refresh();
-      long unreported = outage.until() - Math.max(outage.since(), outageReportedAt);
-      if (unreported >= (brokers.channels().hasReachedABroker() ? brokers.timeout() : 0)) {
-        outageReportedAt = now;
-        throw outage.cause().withOutcome(false);
-      }
-    }
-    assignment.checkTopics(subscription == null);
-  }
-
   private CompletableFuture<Boolean> startCommit(Map<TopicPartition, Position> positions) {
     checkOpen();
     if (committer == null) {
@@ -339,27 +302,6 @@ public final class Consumer implements AutoCloseable {
     } catch (QuorumlogException e) {
       return CompletableFuture.failedFuture(e);
     }
-  }
-
-  private void autoCommitIfDue(long now) {
-    if (autoCommit && now >= autoCommitAt) {
-      autoCommitAt = now + autoCommitInterval;
-      Futures.when(startCommit(assignment.positions()), done -> {}, Consumer::autoCommitFailed);
-    }
-  }
-
-  private void autoCommitNow() {
-    if (autoCommit) {
-      try {
-        commit();
-      } catch (QuorumlogException e) {
-        autoCommitFailed(e);
-      }
-    }
-  }
-
-  private static void autoCommitFailed(QuorumlogException failure) {
-    LOG.warn("An automatic commit failed, so records may be read again: {}", failure.getMessage());
   }
 
   private void setPolling(boolean polling) {
@@ -392,13 +334,6 @@ public final class Consumer implements AutoCloseable {
     if (closed) {
       throw new IllegalStateException("the consumer is closed");
     }
-  }
-
-  private static <T> Map<TopicPartition, T> mapValues(
-      Map<TopicPartition, OffsetAnswer> answers, Function<OffsetAnswer, T> value) {
-    Map<TopicPartition, T> result = new TreeMap<>();
-    answers.forEach((partition, answer) -> result.put(partition, value.apply(answer)));
-    return result;
   }
 
   /** A consumer's settings. Each is named after Kafka's, and has its meaning. */

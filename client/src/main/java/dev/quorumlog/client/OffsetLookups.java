@@ -35,7 +35,37 @@ final class OffsetLookups {
     this.policy = policy;
   }
 
-  static OffsetQuery.Builder query(TopicPartition partition, OffsetQuery.Kind kind) {
+  Map<TopicPartition, Long> beginnings(Collection<TopicPartition> partitions) {
+    return mapValues(
+        list(partitions, each -> query(each, OffsetQuery.Kind.EARLIEST)), OffsetAnswer::getOffset);
+  }
+
+  Map<TopicPartition, EndOffset> ends(Collection<TopicPartition> partitions) {
+    return mapValues(
+        list(partitions, each -> query(each, OffsetQuery.Kind.LATEST)),
+        answer -> new EndOffset(answer.getOffset(), answer.getIsLowerBound()));
+  }
+
+  /** A partition with no record at or after its time is left out. */
+  Map<TopicPartition, Long> atTimes(Map<TopicPartition, Long> timestamps) {
+    Map<TopicPartition, OffsetAnswer> answers =
+        list(
+            timestamps.keySet(),
+            each ->
+                query(each, OffsetQuery.Kind.TIMESTAMP)
+                    .setTimestamp(timestamps.getOrDefault(each, 0L)));
+    answers.values().removeIf(answer -> answer.getOffset() < 0);
+    return mapValues(answers, OffsetAnswer::getOffset);
+  }
+
+  private static <T> Map<TopicPartition, T> mapValues(
+      Map<TopicPartition, OffsetAnswer> answers, Function<OffsetAnswer, T> value) {
+    Map<TopicPartition, T> result = new TreeMap<>();
+    answers.forEach((partition, answer) -> result.put(partition, value.apply(answer)));
+    return result;
+  }
+
+  private static OffsetQuery.Builder query(TopicPartition partition, OffsetQuery.Kind kind) {
     return OffsetQuery.newBuilder()
         .setTopic(partition.topic())
         .setPartition(partition.partition())
@@ -43,7 +73,7 @@ final class OffsetLookups {
   }
 
   /** Waits for an answer about every partition, through elections. */
-  Map<TopicPartition, OffsetAnswer> list(
+  private Map<TopicPartition, OffsetAnswer> list(
       Collection<TopicPartition> partitions, Function<TopicPartition, OffsetQuery.Builder> query) {
     Map<TopicPartition, OffsetAnswer> answers = new TreeMap<>();
     List<TopicPartition> left = new ArrayList<>(partitions);

@@ -15,12 +15,14 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.ReplicaInfo;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData.ReassignablePartition;
@@ -28,18 +30,22 @@ import org.apache.kafka.common.message.AlterPartitionReassignmentsResponseData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsResponseData.ReassignablePartitionResponse;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsResponseData.ReassignableTopicResponse;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
+import org.apache.kafka.common.message.DescribeLogDirsRequestData.DescribableLogDirTopic;
 import org.apache.kafka.common.message.DescribeLogDirsResponseData;
 import org.apache.kafka.common.message.DescribeLogDirsResponseData.DescribeLogDirsPartition;
 import org.apache.kafka.common.message.DescribeLogDirsResponseData.DescribeLogDirsResult;
 import org.apache.kafka.common.message.DescribeLogDirsResponseData.DescribeLogDirsTopic;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
+import org.apache.kafka.common.message.ElectLeadersRequestData.TopicPartitions;
 import org.apache.kafka.common.message.ElectLeadersResponseData;
 import org.apache.kafka.common.message.ElectLeadersResponseData.PartitionResult;
 import org.apache.kafka.common.message.ElectLeadersResponseData.ReplicaElectionResult;
 import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData.ListPartitionReassignmentsTopics;
 import org.apache.kafka.common.message.ListPartitionReassignmentsResponseData;
 import org.apache.kafka.common.message.ListPartitionReassignmentsResponseData.OngoingPartitionReassignment;
 import org.apache.kafka.common.message.ListPartitionReassignmentsResponseData.OngoingTopicReassignment;
+import org.jspecify.annotations.Nullable;
 
 /** ElectLeaders, AlterPartitionReassignments, ListPartitionReassignments and DescribeLogDirs. */
 final class ReplicaAdministration {
@@ -70,14 +76,24 @@ final class ReplicaAdministration {
               });
     }
     List<Partition> named =
-        request.topicPartitions().stream()
-            .flatMap(
-                topic ->
-                    topic.partitions().stream().map(index -> new Partition(topic.topic(), index)))
-            .distinct()
-            .toList();
+        List.copyOf(
+            named(request.topicPartitions(), TopicPartitions::topic, TopicPartitions::partitions));
     return FanOut.each(named, partition -> elect(exchange, type, partition))
         .thenApply(refusals -> elected(named, refusals, true));
+  }
+
+  /** The partitions that a request lists by topic, in its order and each once. */
+  private static <T> Set<Partition> named(
+      @Nullable Collection<T> topics,
+      Function<T, String> name,
+      Function<T, List<Integer>> indexes) {
+    Set<Partition> named = new LinkedHashSet<>();
+    if (topics != null) {
+      for (T topic : topics) {
+        indexes.apply(topic).forEach(index -> named.add(new Partition(name.apply(topic), index)));
+      }
+    }
+    return named;
   }
 
   private static List<Partition> needingElection(ClusterView view, byte type) {
@@ -196,16 +212,11 @@ final class ReplicaAdministration {
   static CompletableFuture<ListPartitionReassignmentsResponseData> listReassignments(
       Exchange exchange, ListPartitionReassignmentsRequestData request) {
     boolean all = request.topics() == null;
-    Set<Partition> named = new HashSet<>();
-    if (!all) {
-      request
-          .topics()
-          .forEach(
-              topic ->
-                  topic
-                      .partitionIndexes()
-                      .forEach(index -> named.add(new Partition(topic.name(), index))));
-    }
+    Set<Partition> named =
+        named(
+            request.topics(),
+            ListPartitionReassignmentsTopics::name,
+            ListPartitionReassignmentsTopics::partitionIndexes);
     return exchange
         .view(
             all ? ClusterView.allTopics() : ClusterView.named(named.stream().map(Partition::topic)))
@@ -241,16 +252,8 @@ final class ReplicaAdministration {
   static CompletableFuture<DescribeLogDirsResponseData> describeLogDirs(
       Exchange exchange, DescribeLogDirsRequestData request) {
     boolean all = request.topics() == null;
-    Set<Partition> named = new HashSet<>();
-    if (!all) {
-      request
-          .topics()
-          .forEach(
-              topic ->
-                  topic
-                      .partitions()
-                      .forEach(index -> named.add(new Partition(topic.topic(), index))));
-    }
+    Set<Partition> named =
+        named(request.topics(), DescribableLogDirTopic::topic, DescribableLogDirTopic::partitions);
     return exchange
         .call(
             Operations.DESCRIBE_REPLICAS,

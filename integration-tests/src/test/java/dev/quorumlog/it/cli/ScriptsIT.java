@@ -211,6 +211,7 @@ class ScriptsIT {
       Cli cli = Cli.against("127.0.0.1:" + (port + 100));
       cli.run("cluster", "status", "--wait", "--timeout", "" + Patience.LIMIT.toSeconds())
           .succeeded();
+      assertThat(cli.run("cluster", "status").out()).doesNotContain("unreleased");
       assertThat(cli.stdin("a\n").run("produce", "t", "--print-offsets").succeeded().out())
           .isEqualTo("0\t0\ta\n");
     } finally {

@@ -12,76 +12,95 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Spreads work on thousands of things over many turns of the loop. Done in one, it would hold up
- * the node's beats, and the others would take the node for dead.
+ * the node's beats, and the others would take the node for dead. A slice is a small part of a full
+ * turn, so that clients who keep asking for new leaders do not starve the elections.
  */
 public final class Chores {
-  private static final int SLICE_MILLIS = 10;
+  private static final int SLICE_MILLIS = 4;
+  private static final int SHORT_STEPS = 256;
 
   /** A few seconds of work. */
-  private static final int MAX_WAITING_ITEMS = 1_000_000;
+  private static final int MAX_WAITING_STEPS = 1_000_000;
 
-  private record Chore<T>(Iterator<T> left, Consumer<T> each, Runnable then) {
-    void step() {
-      each.accept(left.next());
+  private static final class Chore {
+    final Runnable step;
+    final Runnable then;
+    long stepsLeft;
+
+    Chore(long steps, Runnable step, Runnable then) {
+      this.step = step;
+      this.then = then;
+      stepsLeft = steps;
     }
   }
 
   private final Timers timers;
-  private final int sliceItems;
-  private final Deque<Chore<?>> waiting = new ArrayDeque<>();
-  private long waitingItems;
+  private final int sliceSteps;
+  private final Deque<Chore> waiting = new ArrayDeque<>();
+  private long waitingSteps;
 
-  /** No turn takes more than {@code sliceItems} steps, nor goes on for long. */
-  public Chores(Timers timers, int sliceItems) {
+  /** No turn takes more than {@code sliceSteps} steps, nor goes on for long. */
+  public Chores(Timers timers, int sliceSteps) {
     this.timers = timers;
-    this.sliceItems = sliceItems;
+    this.sliceSteps = sliceSteps;
   }
 
   /**
-   * Visits each item, and then runs a task. A short list is done at once. Others take their turns
-   * in order, so the node's state may change between two items.
+   * Takes a step that many times, and then runs a task. A short chore is done at once. Others run
+   * in order, so that only one answer at a time is half made, and the node's state may change
+   * between two steps.
    */
-  public <T> void forEach(List<T> items, Consumer<T> each, Runnable then) {
-    if (isShort(items.size())) {
-      items.forEach(each);
+  public void repeat(long steps, Runnable step, Runnable then) {
+    if (isShort(steps)) {
+      for (long taken = 0; taken < steps; taken++) {
+        step.run();
+      }
       then.run();
       return;
     }
-    waiting.add(new Chore<>(items.iterator(), each, then));
-    waitingItems += items.size();
+    waiting.add(new Chore(steps, step, then));
+    waitingSteps += steps;
     if (waiting.size() == 1) {
       timers.after(1, this::runSlice);
     }
   }
 
-  /** Why a client's call that would visit that many items must be refused, if it must. */
-  public @Nullable Refusal refusal(int items) {
-    return isShort(items) || waitingItems < MAX_WAITING_ITEMS
+  /** Like {@link #repeat}, with a step for each item. */
+  public <T> void forEach(List<T> items, Consumer<T> each, Runnable then) {
+    Iterator<T> left = items.iterator();
+    repeat(items.size(), () -> each.accept(left.next()), then);
+  }
+
+  /** Why a client's call that would take that many steps must be refused, if it must. */
+  public @Nullable Refusal refusal(long steps) {
+    return isShort(steps) || waitingSteps < MAX_WAITING_STEPS
         ? null
         : Refusals.of(
             ErrorCode.REQUEST_TIMED_OUT,
-            "This node already has " + MAX_WAITING_ITEMS + " topics to describe. Try again.");
+            "This node already has " + MAX_WAITING_STEPS + " partitions to describe. Try again.");
   }
 
-  private boolean isShort(int items) {
-    return items <= sliceItems / 4;
+  private boolean isShort(long steps) {
+    return steps <= Math.min(SHORT_STEPS, sliceSteps / 4);
   }
 
   private void runSlice() {
     long endMillis = timers.nowMillis() + SLICE_MILLIS;
-    Chore<?> chore = waiting.getFirst();
-    for (int steps = 0; chore.left().hasNext(); steps++) {
-      if (steps == sliceItems || timers.nowMillis() > endMillis) {
-        timers.after(1, this::runSlice);
-        return;
-      }
-      waitingItems--;
-      chore.step();
+    Chore chore = waiting.getFirst();
+    int taken = 0;
+    do {
+      chore.stepsLeft--;
+      waitingSteps--;
+      chore.step.run();
+    } while (chore.stepsLeft > 0 && ++taken < sliceSteps && timers.nowMillis() < endMillis);
+    if (chore.stepsLeft == 0) {
+      waiting.removeFirst();
     }
-    waiting.removeFirst();
     if (!waiting.isEmpty()) {
       timers.after(1, this::runSlice);
     }
-    chore.then().run();
+    if (chore.stepsLeft == 0) {
+      chore.then.run();
+    }
   }
 }

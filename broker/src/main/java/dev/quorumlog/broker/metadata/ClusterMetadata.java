@@ -21,6 +21,7 @@ import dev.quorumlog.internal.TopicRecord;
 import dev.quorumlog.raft.Target;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -53,7 +54,8 @@ public final class ClusterMetadata {
   private final NodeSettings nodeSettings;
   private final Map<Integer, NodeRecord> nodes = new TreeMap<>();
   private final Map<Long, Topic> topicsById = new LinkedHashMap<>();
-  private final Map<String, Topic> topicsByName = new TreeMap<>();
+  private final Map<String, Topic> topicsByName = new LinkedHashMap<>();
+  private final Map<String, Topic> topicsInOrder = new TreeMap<>();
   private final Map<GroupId, PartitionRecord> partitions = new LinkedHashMap<>();
   private final Map<GroupId, InSyncRecord> inSync = new LinkedHashMap<>();
   private final Map<GroupId, NavigableMap<Integer, LossRecord>> losses = new TreeMap<>();
@@ -95,7 +97,7 @@ public final class ClusterMetadata {
 
   /** Topics by name, the internal one included. */
   public Collection<Topic> topics() {
-    return topicsByName.values();
+    return topicsInOrder.values();
   }
 
   public @Nullable Topic topic(String name) {
@@ -112,10 +114,15 @@ public final class ClusterMetadata {
     if (topic != null) {
       return topic;
     }
-    throw id != 0
-        ? new RefusedException(
+    throw new RefusedException(noSuchTopic(name, id));
+  }
+
+  /** For a topic that was asked for by that id or, if the id is 0, that name. */
+  public static Refusal noSuchTopic(String name, long id) {
+    return id != 0
+        ? Refusals.of(
             ErrorCode.UNKNOWN_TOPIC_ID, "No topic has the id " + Long.toUnsignedString(id) + ".")
-        : new RefusedException(Refusals.unknownTopic(name));
+        : Refusals.unknownTopic(name);
   }
 
   /** A partition's group; refuses if there is none. */
@@ -247,6 +254,7 @@ public final class ClusterMetadata {
     if (old != null) {
       // In a snapshot, the name's next owner may have come first.
       topicsByName.remove(old.name(), old);
+      topicsInOrder.remove(old.name(), old);
       delta.groups.addAll(old.groups());
     }
     if (value == null) {
@@ -266,6 +274,7 @@ public final class ClusterMetadata {
             resolved.computeIfAbsent(new TreeMap<>(record.getConfigsMap()), settings::topic));
     topicsById.put(topic.id(), topic);
     topicsByName.put(topic.name(), topic);
+    topicsInOrder.put(topic.name(), topic);
   }
 
   private void applyPartition(GroupId group, @Nullable ByteString value, Delta delta) {

@@ -4,7 +4,9 @@ import com.google.common.collect.ImmutableSortedSet;
 import dev.quorumlog.internal.ReplicaName;
 import dev.quorumlog.internal.Seat;
 import dev.quorumlog.raft.quorum.ReplicaId;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -33,7 +35,10 @@ public final class Names {
   }
 
   public static List<Integer> brokers(Collection<Seat> seats) {
-    return seats.stream().map(Seat::getBroker).toList();
+    // Not a stream, since a Metadata answer does this for every partition.
+    List<Integer> brokers = new ArrayList<>(seats.size());
+    seats.forEach(seat -> brokers.add(seat.getBroker()));
+    return Collections.unmodifiableList(brokers);
   }
 
   /** "broker 1" or "brokers 1, 2", for a message. */

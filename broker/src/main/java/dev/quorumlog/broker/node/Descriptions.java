@@ -38,20 +38,17 @@ record Descriptions(Services services, Replicas replicas) {
         .build();
   }
 
-  TopicInfo topic(Topic topic) {
+  TopicInfo.Builder withoutPartitions(Topic topic) {
     int replicas = services.metadata().partition(new GroupId(topic.id(), 0)).getReplicasCount();
-    TopicInfo.Builder info =
-        TopicInfo.newBuilder()
-            .setName(topic.name())
-            .setId(topic.id())
-            .setInternal(topic.isInternal())
-            .setReplicationFactor(replicas)
-            .setMinInsyncReplicas(topic.minCopies(replicas))
-            .setRequestedMinInsyncReplicas(topic.settings().minInsyncReplicas().orElse(0))
-            .putAllConfigs(topic.record().getConfigsMap())
-            .setMaxMessageBytes(topic.settings().maxMessageBytes());
-    topic.groups().forEach(group -> info.addPartitions(partition(group)));
-    return info.build();
+    return TopicInfo.newBuilder()
+        .setName(topic.name())
+        .setId(topic.id())
+        .setInternal(topic.isInternal())
+        .setReplicationFactor(replicas)
+        .setMinInsyncReplicas(topic.minCopies(replicas))
+        .setRequestedMinInsyncReplicas(topic.settings().minInsyncReplicas().orElse(0))
+        .putAllConfigs(topic.record().getConfigsMap())
+        .setMaxMessageBytes(topic.settings().maxMessageBytes());
   }
 
   PartitionInfo partition(GroupId group) {
@@ -82,14 +79,15 @@ record Descriptions(Services services, Replicas replicas) {
     }
     info.setLeaderEpoch((int) term);
     if (leader >= 0) {
-      int leading = leader;
       info.setServedBy(leader);
       if (local == null || !local.mayHaveBeenReplaced()) {
         info.setLeader(leader);
       }
-      holders.stream()
-          .filter(broker -> broker == leading || (lastIsr.contains(broker) && isLive(broker)))
-          .forEach(info::addIsr);
+      for (Integer broker : holders) {
+        if (broker == leader || (lastIsr.contains(broker) && isLive(broker))) {
+          info.addIsr(broker);
+        }
+      }
     } else {
       describeLeaderless(group, holders, lastIsr, info);
     }

@@ -5,7 +5,6 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.cluster.Chores;
 import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
@@ -30,7 +29,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /** Answers what clients ask of the metadata, from this node's own copy. */
 final class MetadataCalls {
@@ -148,31 +146,18 @@ final class MetadataCalls {
 
   private void answer(
       MetadataRequest request, Map<String, Refusal> refusals, Reply<MetadataResponse> reply) {
-    long partitions =
-        Stream.concat(
-                request.getTopicsList().stream().map(metadata::topic),
-                request.getTopicIdsList().stream().map(metadata::topic))
-            .mapToLong(topic -> topic == null ? 0 : topic.partitions())
-            .sum();
-    int topics =
-        request.getAllTopics()
-            ? metadata.topics().size()
-            : request.getTopicsCount() + request.getTopicIdsCount();
-    Refusal busy = services.chores().refusal(topics);
-    if (busy != null) {
-      reply.refuse(busy);
-    } else if (partitions - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
+    TopicAnswers topics = new TopicAnswers(descriptions, request, refusals);
+    if (topics.partitions() - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
       reply.refuse(
           Refusals.of(
               ErrorCode.INVALID_REQUEST,
               "The request names the same topics again and again. Name each once."));
     } else {
-      describe(request, refusals, reply);
+      topics.describe(reply.after(described -> reply.done(withBrokers(described))));
     }
   }
 
-  private void describe(
-      MetadataRequest request, Map<String, Refusal> refusals, Reply<MetadataResponse> reply) {
+  private MetadataResponse withBrokers(List<TopicInfo> topics) {
     MetadataResponse.Builder response =
         MetadataResponse.newBuilder()
             .setClusterId(presence.clusterId())
@@ -186,40 +171,7 @@ final class MetadataCalls {
     if (metadata.node(services.nodeId()) == null && services.peers().self().getBroker()) {
       response.addBrokers(Descriptions.broker(services, services.peers().self()));
     }
-    Chores chores = services.chores();
-    Runnable done = () -> reply.done(response.build());
-    if (request.getAllTopics()) {
-      chores.forEach(
-          List.copyOf(metadata.topics()),
-          listed -> {
-            Topic topic = metadata.topic(listed.name());
-            if (topic != null && (!topic.isInternal() || request.getIncludeInternal())) {
-              response.addTopics(descriptions.topic(topic));
-            }
-          },
-          done);
-    } else {
-      chores.forEach(
-          request.getTopicsList(),
-          name -> response.addTopics(describe(name, 0, refusals)),
-          () ->
-              chores.forEach(
-                  request.getTopicIdsList(),
-                  id -> response.addTopics(describe("", id, refusals)),
-                  done));
-    }
-  }
-
-  private TopicInfo describe(String name, long id, Map<String, Refusal> refusals) {
-    try {
-      return descriptions.topic(metadata.requireTopic(name, id));
-    } catch (RefusedException e) {
-      return TopicInfo.newBuilder()
-          .setName(name)
-          .setId(id)
-          .setRefusal(refusals.getOrDefault(name, e.refusal()))
-          .build();
-    }
+    return response.addAllTopics(topics).build();
   }
 
   private void describeSettings(

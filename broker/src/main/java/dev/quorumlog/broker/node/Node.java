@@ -50,8 +50,8 @@ import org.jspecify.annotations.Nullable;
  * #flush}, all on one thread; it reaches the world only through its {@link Environment}.
  */
 public final class Node {
-  private static final int MAX_SLICE_ITEMS = 1000;
-  private static final int HEAP_BYTES_PER_ITEM = 128 << 10;
+  private static final int MAX_SLICE_STEPS = 4000;
+  private static final int HEAP_BYTES_PER_STEP = 128 << 10;
 
   private final Services services;
   private final Handlers handlers = new Handlers();
@@ -73,7 +73,7 @@ public final class Node {
         new Services(
             env,
             timers,
-            new Chores(timers, sliceItems(env)),
+            new Chores(timers, sliceSteps(env)),
             peers,
             outbox,
             new Directory(peers, outbox, timers),
@@ -239,8 +239,8 @@ public final class Node {
   }
 
   /** What a slice makes stays in memory until it is written, so a small heap gets small ones. */
-  private static int sliceItems(Environment env) {
-    return (int) Math.max(1, Math.min(MAX_SLICE_ITEMS, env.heapBytes() / HEAP_BYTES_PER_ITEM));
+  private static int sliceSteps(Environment env) {
+    return (int) Math.max(1, Math.min(MAX_SLICE_STEPS, env.heapBytes() / HEAP_BYTES_PER_STEP));
   }
 
   private static NodeInfo describe(NodeSettings settings, Identity identity, Environment env) {

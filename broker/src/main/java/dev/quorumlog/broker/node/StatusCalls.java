@@ -58,7 +58,7 @@ final class StatusCalls {
   }
 
   private void status(Reply<ClusterStatusResponse> reply) {
-    Refusal busy = services.chores().refusal(services.metadata().topics().size());
+    Refusal busy = services.chores().refusal(services.metadata().partitions().size());
     if (busy != null) {
       reply.refuse(busy);
       return;
@@ -93,14 +93,11 @@ final class StatusCalls {
     services
         .chores()
         .forEach(
-            List.copyOf(services.metadata().topics()),
-            listed -> {
-              Topic topic = services.metadata().topic(listed.id());
-              if (topic == null || topic.isInternal()) {
-                return;
-              }
-              status.setTopics(status.getTopics() + 1);
-              for (GroupId group : topic.groups()) {
+            List.copyOf(services.metadata().partitions()),
+            record -> {
+              GroupId group = GroupId.of(record.getGroup());
+              Topic topic = services.metadata().topic(group.topic());
+              if (topic != null && !topic.isInternal()) {
                 PartitionInfo partition = descriptions.partition(group);
                 count(topic, partition, status);
                 held.addAll(partition.getReplicasList());
@@ -124,6 +121,7 @@ final class StatusCalls {
         Math.min(assigned, partition.getReplicasCount() - partition.getAddingReplicasCount());
     boolean moving = partition.getAddingReplicasCount() + partition.getRemovingReplicasCount() > 0;
     status
+        .setTopics(status.getTopics() + (partition.getPartition() == 0 ? 1 : 0))
         .setPartitions(status.getPartitions() + 1)
         .setUnderReplicated(
             status.getUnderReplicated() + (partition.getIsrCount() < settled ? 1 : 0))

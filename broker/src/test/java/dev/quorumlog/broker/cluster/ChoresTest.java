@@ -30,7 +30,7 @@ class ChoresTest implements Clock {
         Collections.nCopies(5, "a"),
         item -> {
           done.add(item);
-          now += 6;
+          now += 3;
         },
         () -> {});
 

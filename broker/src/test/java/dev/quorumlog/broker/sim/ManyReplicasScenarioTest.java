@@ -9,15 +9,18 @@ import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.DeleteTopicRequest;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.NewTopic;
 import dev.quorumlog.v1.TopicInfo;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Work that takes a node many turns. These heaps make a slice eight items long. */
+/** Work that takes a node many turns. These heaps make a slice eight steps long. */
 @ExtendWith(SilentNodes.class)
 class ManyReplicasScenarioTest {
   private static final int PARTITIONS = 80;
@@ -56,6 +59,33 @@ class ManyReplicasScenarioTest {
     assertThat(describe(MetadataRequest.newBuilder().setAllTopics(true))).isEqualTo(names);
     assertThat(describe(MetadataRequest.newBuilder().addAllTopics(names))).isEqualTo(names);
     assertThat(status().getTopics()).isEqualTo(names.size());
+  }
+
+  @Test
+  void aTopicThatIsDeletedWhileItIsDescribedIsUnknown() {
+    beginCreating();
+    cluster.await("all are in sync", () -> status().getUnderReplicated() == 0);
+    List<TopicInfo> answers = new ArrayList<>();
+    List<String> often = Collections.nCopies(50, "t");
+
+    cluster
+        .script()
+        .call(
+            cluster.node(1),
+            Operations.METADATA,
+            MetadataRequest.newBuilder().addAllTopics(often).build(),
+            Reply.of(answer -> answers.addAll(answer.getTopicsList()), refusal -> {}));
+    cluster.runFor(30);
+    cluster.call(Operations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
+    cluster.await("the answer comes", () -> !answers.isEmpty());
+
+    assertThat(answers).hasSameSizeAs(often);
+    assertThat(answers.get(0).getPartitionsCount()).isEqualTo(PARTITIONS);
+    assertThat(answers.get(49).getRefusal().getCode())
+        .isEqualTo(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+    assertThat(answers)
+        .flatMap(TopicInfo::getPartitionsList)
+        .allMatch(partition -> partition.getReplicasCount() == 3);
   }
 
   /** Returns when broker 3 has made some of the topic's replicas, but not all. */

@@ -1,0 +1,105 @@
+package dev.quorumlog.broker.node;
+
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicInfo;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The topics of one Metadata answer, described a partition at a time, as a chore. */
+final class TopicAnswers {
+  /** A topic as it was asked for, and as it was then; null if there was none. */
+  private record Wanted(String name, long id, @Nullable Topic topic) {}
+
+  private final Services services;
+  private final Descriptions descriptions;
+  private final Map<String, Refusal> refusals;
+  private final boolean allTopics;
+  private final List<Wanted> wanted = new ArrayList<>();
+  private final List<TopicInfo> answers = new ArrayList<>();
+  private int finished;
+  private TopicInfo.@Nullable Builder current;
+  private long steps;
+
+  /**
+   * Looks the topics up.
+   *
+   * @param refusals what to say of missing topics, by name, other than that they are unknown
+   */
+  TopicAnswers(Descriptions descriptions, MetadataRequest request, Map<String, Refusal> refusals) {
+    this.descriptions = descriptions;
+    this.refusals = refusals;
+    services = descriptions.services();
+    allTopics = request.getAllTopics();
+    if (allTopics) {
+      services.metadata().topics().stream()
+          .filter(topic -> !topic.isInternal() || request.getIncludeInternal())
+          .forEach(topic -> want(topic.name(), 0, topic));
+    } else {
+      request.getTopicsList().forEach(name -> want(name, 0, services.metadata().topic(name)));
+      request.getTopicIdsList().forEach(id -> want("", id, services.metadata().topic(id)));
+    }
+  }
+
+  /** How many partitions the answer will list. */
+  long partitions() {
+    return wanted.stream()
+        .mapToLong(one -> one.topic() == null ? 0 : one.topic().partitions())
+        .sum();
+  }
+
+  void describe(Reply<List<TopicInfo>> reply) {
+    Refusal busy = services.chores().refusal(steps);
+    if (busy != null) {
+      reply.refuse(busy);
+    } else {
+      services.chores().repeat(steps, this::step, () -> reply.done(answers));
+    }
+  }
+
+  private void want(String name, long id, @Nullable Topic topic) {
+    wanted.add(new Wanted(name, id, topic));
+    steps += topic == null ? 1 : topic.partitions();
+  }
+
+  private void step() {
+    Wanted next = wanted.get(finished);
+    Topic topic = next.topic();
+    if (topic == null) {
+      finishMissing(next);
+      return;
+    }
+    TopicInfo.Builder info = current != null ? current : descriptions.withoutPartitions(topic);
+    info.addPartitions(descriptions.partition(new GroupId(topic.id(), info.getPartitionsCount())));
+    current = info.getPartitionsCount() < topic.partitions() ? info : null;
+    if (current != null) {
+      return;
+    }
+    if (services.metadata().topic(topic.id()) == null) {
+      finishMissing(next);
+    } else {
+      answers.add(info.build());
+      finished++;
+    }
+  }
+
+  private void finishMissing(Wanted missing) {
+    finished++;
+    if (!allTopics) {
+      Refusal unknown = ClusterMetadata.noSuchTopic(missing.name(), missing.id());
+      answers.add(
+          TopicInfo.newBuilder()
+              .setName(missing.name())
+              .setId(missing.id())
+              .setRefusal(refusals.getOrDefault(missing.name(), unknown))
+              .build());
+    }
+  }
+}

@@ -32,6 +32,7 @@ public final class Leader implements Role {
   private final List<Progress> followers = new ArrayList<>(2);
   private ImmutableList<ReplicaId> isr = ImmutableList.of();
   private long reviewAt;
+  private boolean reviewAgain;
   private long round;
   private boolean roundWanted;
   private long snapshotsStarted;
@@ -244,6 +245,11 @@ public final class Leader implements Role {
     host.needFlush();
   }
 
+  /** For a step that waits for something of which no follower will bring news. */
+  void reviewLater() {
+    reviewAgain = true;
+  }
+
   long firstIndex() {
     return firstIndex;
   }
@@ -352,7 +358,8 @@ public final class Leader implements Role {
     if (quiet && raft.commitIndex() > raft.storedCommitIndex()) {
       host.storage().saveHardState();
     }
-    reviewAt = quiet ? Long.MAX_VALUE : now + REVIEW_MILLIS;
+    reviewAt = quiet && !reviewAgain ? Long.MAX_VALUE : now + REVIEW_MILLIS;
+    reviewAgain = false;
   }
 
   private boolean isReachable(ReplicaId replica, long now) {

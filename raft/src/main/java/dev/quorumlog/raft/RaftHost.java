@@ -31,6 +31,9 @@ public interface RaftHost {
   /** False while the node is shutting down. */
   boolean mayLead();
 
+  /** False while a handover would leave no leader, since no controller could grant the term. */
+  boolean canElectSuccessor();
+
   /** How long a new commit index may wait for entries to ride along with. */
   long commitDelayMillis();
 

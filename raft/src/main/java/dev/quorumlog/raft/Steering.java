@@ -50,6 +50,10 @@ final class Steering {
     Quorum incoming = joint.incoming();
     if (!incoming.voters().contains(raft.self())) {
       // A leader never removes itself; its successor finishes the change.
+      if (!raft.host().canElectSuccessor()) {
+        leader.reviewLater();
+        return;
+      }
       for (ReplicaId voter : incoming.voters()) {
         if (leader.handOverTo(voter)) {
           return;

@@ -90,6 +90,11 @@ final class ScriptedNode implements RaftHost, SendWindow {
   }
 
   @Override
+  public boolean canElectSuccessor() {
+    return true;
+  }
+
+  @Override
   public boolean mayLead() {
     return true;
   }

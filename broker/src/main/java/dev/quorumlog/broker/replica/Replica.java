@@ -176,7 +176,7 @@ public final class Replica implements RaftHost {
     return services.nowMillis() - ELECTION_GRACE_MILLIS >= leaderlessSince && !isLedElsewhere();
   }
 
-  /** False while a handover would leave no leader, since no controller could grant the term. */
+  @Override
   public boolean canElectSuccessor() {
     return !raft.membership().quorum().usesInSyncSet()
         || services.directory().leaderOf(GroupId.CONTROLLER) >= 0;

@@ -116,6 +116,23 @@ class RaceScenarioTest {
   }
 
   @Test
+  void aLeaderThatIsBeingMovedAwayStaysWhileNoControllerCouldGrantItsPlace() {
+    create(Shape.of(3, 1), List.of(1, 2), 1);
+    cluster.stallDisk(3, 1000);
+    var move = ReassignRequest.newBuilder().setTopic("t").addAllReplicas(List.of(2, 3));
+    cluster.call(Operations.REASSIGN, move.build());
+    cluster.time.runUntil(
+        () -> cluster.node(1).replica(log.group()).raft().membership().isJoint(), 10_000);
+
+    cluster.kill(CONTROLLER);
+    cluster.runFor(10_000);
+
+    assertThat(log.writeTo(1, Acks.ACKS_ALL, 1)).isZero();
+    cluster.start(CONTROLLER);
+    cluster.await("the move ends", () -> log.describe(2).getReplicasList().equals(List.of(2, 3)));
+  }
+
+  @Test
   void aQuarantineWithNoPracticalLimitKeepsItsRecords() {
     create(Shape.of(3, 1).with("quarantine.max.bytes", Long.MAX_VALUE), ALL, 2);
     log.write(Acks.ACKS_ALL, 1);

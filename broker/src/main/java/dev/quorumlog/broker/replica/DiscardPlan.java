@@ -9,7 +9,9 @@ import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.store.Change;
 import dev.quorumlog.store.StoreReader;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -22,14 +24,24 @@ final class DiscardPlan implements RaftStorage.Discard {
    * @param common the head at the common index, if it is still stored
    * @param first the head of the first batch given up
    * @param firstOverLimit that of the first which the quarantine has no room for
+   * @param steps the index at which each write of the copy starts, and then the one after its end
    */
   private record Found(
-      @Nullable Entry common, @Nullable Entry first, @Nullable Entry firstOverLimit) {}
+      @Nullable Entry common,
+      @Nullable Entry first,
+      @Nullable Entry firstOverLimit,
+      List<Long> steps) {}
+
+  /** One write copies about this much, or a 32nd of the heap if that is less. */
+  private static final long STEP_BYTES = 8 << 20;
 
   private final Replica replica;
   private final Quarantines quarantines;
   private final long commonIndex;
   private final Found found;
+
+  /** Where the entries have been copied ahead, until they are kept or the copy is dropped. */
+  private @Nullable Long copy;
 
   private DiscardPlan(Replica replica, Quarantines quarantines, long commonIndex, Found found) {
     this.replica = replica;
@@ -40,16 +52,45 @@ final class DiscardPlan implements RaftStorage.Discard {
 
   /** The replica's whole log must be on disk. */
   static void make(
-      Replica replica,
-      Quarantines quarantines,
-      long commonIndex,
-      Consumer<RaftStorage.Discard> then) {
+      Replica replica, Quarantines quarantines, long commonIndex, Consumer<DiscardPlan> then) {
     long slot = replica.slot();
     long lastIndex = replica.raft().log().lastIndex();
     long limitBytes = quarantines.limitBytes();
+    long stepBytes = Math.min(STEP_BYTES, replica.services().env().heapBytes() / 32);
     replica.read(
-        store -> find(store, slot, commonIndex, lastIndex, limitBytes),
+        store -> find(store, slot, commonIndex, lastIndex, limitBytes, stepBytes),
         found -> then.accept(new DiscardPlan(replica, quarantines, commonIndex, found)));
+  }
+
+  /**
+   * Copies a lot that takes several writes into a slot that a restart would drop. One write of it
+   * all would hold it all in memory, and keep every other group from the disk.
+   */
+  void copyAhead(Runnable then) {
+    if (replica.group().holdsRecords() && found.steps().size() > 2) {
+      copy = quarantines.stage();
+    }
+    copyFrom(1, then);
+  }
+
+  /** A plan that is carried out after all then copies in one write. */
+  void dropCopy() {
+    if (copy != null) {
+      quarantines.dropStaged(copy);
+      copy = null;
+    }
+  }
+
+  private void copyFrom(int step, Runnable then) {
+    List<Long> steps = found.steps();
+    if (copy == null || step == steps.size()) {
+      then.run();
+      return;
+    }
+    DiskQueue disk = replica.services().disk();
+    disk.add(
+        new Change.CopyEntries(copy, replica.slot(), steps.get(step - 1), steps.get(step) - 1));
+    disk.afterSync(() -> copyFrom(step + 1, then));
   }
 
   @Override
@@ -99,8 +140,13 @@ final class DiscardPlan implements RaftStorage.Discard {
         record.addTerms(TermStart.newBuilder().setTerm(start.term()).setOffset(start.offset()));
       }
     }
-    quarantines.add(
-        record, replica.slot(), first.index(), over == null ? log.lastIndex() : over.index() - 1);
+    if (copy != null) {
+      quarantines.addStaged(record, copy);
+      copy = null;
+    } else {
+      quarantines.add(
+          record, replica.slot(), first.index(), over == null ? log.lastIndex() : over.index() - 1);
+    }
   }
 
   @Override
@@ -109,7 +155,12 @@ final class DiscardPlan implements RaftStorage.Discard {
   }
 
   private static Found find(
-      StoreReader store, long slot, long commonIndex, long lastIndex, long limitBytes) {
+      StoreReader store,
+      long slot,
+      long commonIndex,
+      long lastIndex,
+      long limitBytes,
+      long stepBytes) {
     List<Entry> common = store.heads(slot, commonIndex, commonIndex, 1);
     Entry first = null;
     for (long index = commonIndex + 1; first == null && index <= lastIndex; ) {
@@ -119,11 +170,30 @@ final class DiscardPlan implements RaftStorage.Discard {
       index = heads.isEmpty() ? lastIndex + 1 : heads.get(heads.size() - 1).index() + 1;
     }
     Entry over = null;
+    List<Long> steps = List.of();
     if (first != null) {
       long roomEnd = LongMath.saturatedAdd(bytesBefore(first), limitBytes);
       over = store.firstHeadWhere(slot, first.index(), lastIndex, at -> at.totalBytes() > roomEnd);
+      steps = steps(store, slot, first, over == null ? lastIndex : over.index() - 1, stepBytes);
     }
-    return new Found(common.isEmpty() ? null : common.get(0), first, over);
+    return new Found(common.isEmpty() ? null : common.get(0), first, over, steps);
+  }
+
+  private static List<Long> steps(
+      StoreReader store, long slot, Entry first, long lastIndex, long stepBytes) {
+    List<Long> steps = new ArrayList<>();
+    Entry head = first;
+    while (head != null) {
+      steps.add(head.index());
+      long stepEnd = bytesBefore(head) + stepBytes;
+      head =
+          head.index() >= lastIndex
+              ? null
+              : store.firstHeadWhere(
+                  slot, head.index() + 1, lastIndex, at -> at.totalBytes() > stepEnd);
+    }
+    steps.add(lastIndex + 1);
+    return steps;
   }
 
   private static long baseOffset(Entry head) {

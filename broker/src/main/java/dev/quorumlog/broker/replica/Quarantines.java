@@ -62,11 +62,30 @@ public final class Quarantines {
 
   /** Copies entries aside in the same write as whatever removes them. */
   void add(QuarantineRecord.Builder record, long source, long firstIndex, long lastIndex) {
-    makeRoom(record.getSizeBytes());
     record.setSlot(slots.allocate());
     if (firstIndex <= lastIndex) {
       services.disk().add(new Change.CopyEntries(record.getSlot(), source, firstIndex, lastIndex));
     }
+    keep(record);
+  }
+
+  /** A slot to copy entries into ahead of their removal. */
+  long stage() {
+    return slots.allocateStaging();
+  }
+
+  void dropStaged(long slot) {
+    slots.dropStaging(slot);
+  }
+
+  /** Keeps entries that were copied ahead, in the same write as whatever removes them. */
+  void addStaged(QuarantineRecord.Builder record, long slot) {
+    slots.keepStaging(slot);
+    keep(record.setSlot(slot));
+  }
+
+  private void keep(QuarantineRecord.Builder record) {
+    makeRoom(record.getSizeBytes());
     if (record.getEndOffset() > record.getFirstOffset()) {
       discardedRecords += record.getEndOffset() - record.getFirstOffset();
       LOG.warn(

@@ -33,6 +33,7 @@ final class ReplicaStorage implements RaftStorage {
   private boolean deleted;
   private @Nullable LogOutline unsavedOutline;
   private @Nullable Staged staged;
+  private @Nullable DiscardPlan latestPlan;
 
   ReplicaStorage(Replica replica, Replicas owner, GroupId group, long slot) {
     this.replica = replica;
@@ -49,6 +50,7 @@ final class ReplicaStorage implements RaftStorage {
   /** Removes all of the replica from the disk. */
   void delete() {
     dropStaged();
+    dropPlan();
     deleted = true;
     disk.add(new Change.RemoveRow(DiskQueue.CATALOG, recordKey));
     disk.add(new Change.DropSlot(slot));
@@ -134,7 +136,24 @@ final class ReplicaStorage implements RaftStorage {
 
   @Override
   public void planDiscard(long commonIndex, Consumer<Discard> then) {
-    disk.afterSync(() -> DiscardPlan.make(replica, owner.quarantines(), commonIndex, then));
+    disk.afterSync(
+        () ->
+            DiscardPlan.make(replica, owner.quarantines(), commonIndex, plan -> adopt(plan, then)));
+  }
+
+  private void adopt(DiscardPlan plan, Consumer<Discard> then) {
+    if (!deleted) {
+      dropPlan();
+      latestPlan = plan;
+      plan.copyAhead(() -> then.accept(plan));
+    }
+  }
+
+  private void dropPlan() {
+    if (latestPlan != null) {
+      latestPlan.dropCopy();
+      latestPlan = null;
+    }
   }
 
   private void writeState() {

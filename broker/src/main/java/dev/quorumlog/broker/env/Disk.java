@@ -23,6 +23,11 @@ public interface Disk {
    */
   <T> void read(Function<StoreReader, T> read, Consumer<T> then);
 
+  /** The same, for up to that many bytes of records that go to a client. It may have to wait. */
+  default <T> void readForClient(int maxBytes, Function<StoreReader, T> read, Consumer<T> then) {
+    read(read, then);
+  }
+
   /** Records the cluster's id in the store's identity, and returns once that is on disk. */
   void joinCluster(String clusterId);
 

@@ -15,6 +15,9 @@ final class Fetch {
   private static final int MAX_WAIT_MILLIS = 30_000;
   private static final int MAX_BYTES = 8 << 20;
 
+  /** The first batch comes whatever the limits, and by default may be this large. */
+  private static final int USUAL_BATCH_BYTES = 1 << 20;
+
   private final Services services;
   private final Reply<ReadResponse> reply;
   private final List<PartitionFetch> parts = new ArrayList<>();
@@ -74,10 +77,12 @@ final class Fetch {
   private void read(List<PartitionFetch> onDisk, int bytesInMemory) {
     List<BatchRead> reads = onDisk.stream().map(PartitionFetch::diskRead).toList();
     int roomBytes = maxBytes - bytesInMemory;
+    long wantedBytes = reads.stream().mapToLong(BatchRead::maxBytes).sum();
     services
         .env()
         .disk()
-        .read(
+        .readForClient(
+            (int) Math.max(USUAL_BATCH_BYTES, Math.min(roomBytes, wantedBytes)),
             store -> BatchRead.runAll(store, reads, roomBytes, bytesInMemory == 0),
             found -> {
               for (int i = 0; i < onDisk.size(); i++) {

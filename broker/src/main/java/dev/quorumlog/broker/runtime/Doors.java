@@ -14,6 +14,7 @@ import java.nio.channels.UnresolvedAddressException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -52,6 +53,11 @@ final class Doors implements AutoCloseable {
             Door.HTTP,
             () -> HttpDoor.start(api, timings, settings, sockets.loops(), sockets.server()));
     readinessListeners.add(http::setReady);
+  }
+
+  /** The doors' threads. */
+  Iterable<? extends Executor> loops() {
+    return sockets.loops();
   }
 
   /** Tells the doors whether the node can do its work, for their health checks. */

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.runtime;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.ImmutableList;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.broker.api.MemoryBudget;
 import dev.quorumlog.broker.doctor.Probes;
@@ -29,6 +30,7 @@ import java.util.Deque;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -65,6 +67,7 @@ final class NodeRun implements AutoCloseable {
   private final NodeLoop<Node> loop;
   private final LoopApi api;
   private final Doors doors;
+  private final ClientReads clientReads;
   private volatile Supplier<String> clusterId;
   private volatile boolean running;
   private volatile boolean stopping;
@@ -101,6 +104,10 @@ final class NodeRun implements AutoCloseable {
             probes,
             timings);
     doors = new Doors(settings);
+    clientReads =
+        new ClientReads(
+            HEAP_BYTES / 8,
+            ImmutableList.<Executor>builder().add(workers).addAll(doors.loops()).build());
   }
 
   /**
@@ -173,6 +180,7 @@ final class NodeRun implements AutoCloseable {
             store,
             Path.of(settings.dataDirectory()),
             task -> loop.work(node -> task.run()),
+            clientReads,
             sequence -> loop.urgent(node -> node.synced(sequence)),
             timings.sync(),
             this::fail);

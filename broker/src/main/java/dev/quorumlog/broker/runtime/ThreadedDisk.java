@@ -30,6 +30,7 @@ final class ThreadedDisk implements Disk, AutoCloseable {
   private final LogStore store;
   private final File volume;
   private final Executor nodeLoop;
+  private final ClientReads clientReads;
   private final Consumer<Throwable> onFailure;
   private final DiskWriter writer;
   private final ExecutorService readers =
@@ -47,11 +48,13 @@ final class ThreadedDisk implements Disk, AutoCloseable {
       LogStore store,
       Path directory,
       Executor nodeLoop,
+      ClientReads clientReads,
       LongConsumer onSynced,
       Histogram syncTime,
       Consumer<Throwable> onFailure) {
     this.store = store;
     this.nodeLoop = nodeLoop;
+    this.clientReads = clientReads;
     this.onFailure = onFailure;
     volume = directory.toFile();
     writer =
@@ -85,6 +88,11 @@ final class ThreadedDisk implements Disk, AutoCloseable {
             onFailure.accept(e);
           }
         });
+  }
+
+  @Override
+  public <T> void readForClient(int maxBytes, Function<StoreReader, T> read, Consumer<T> then) {
+    clientReads.start(maxBytes, replied -> read(read, then.andThen(result -> replied.run())));
   }
 
   @Override

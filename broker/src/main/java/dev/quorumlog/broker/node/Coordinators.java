@@ -171,6 +171,11 @@ final class Coordinators {
               reply.done(response.addAllGroups(found).build());
             });
     for (GroupId group : groups) {
+      if (isLongLeaderless(group)) {
+        response.setIncomplete(true);
+        left.arrive();
+        continue;
+      }
       router.callLeader(
           group,
           PeerOperations.LIST_HOSTED_GROUPS,
@@ -187,6 +192,14 @@ final class Coordinators {
                 left.arrive();
               }));
     }
+  }
+
+  /** Waiting for such a group would only let the caller's deadline pass, which names no cause. */
+  private boolean isLongLeaderless(GroupId group) {
+    return services.directory().leaderOf(group) < 0
+        && services.directory().get(group) != null
+        && services.nowMillis() - services.directory().leaderlessSince(group)
+            >= Router.ELECTION_WAIT_MILLIS;
   }
 
   private GroupCoordinator local(GroupId group) {

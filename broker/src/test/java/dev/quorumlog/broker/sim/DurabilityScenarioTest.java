@@ -11,6 +11,7 @@ import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.UncleanElection;
@@ -285,6 +286,20 @@ class DurabilityScenarioTest {
       assertThat(cluster.call(broker, Operations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
           .isEqualTo(9);
     }
+  }
+
+  @Test
+  void aListOfGroupsSaysAtOnceThatTheOffsetsHaveNoQuorum() {
+    create(ALL, 2);
+    commit(1, 7);
+    cluster.kill(1, 2);
+    cluster.runFor(5000);
+    long askedAt = cluster.nowMillis();
+
+    var listed = cluster.call(Operations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance());
+
+    assertThat(listed.getIncomplete()).isTrue();
+    assertThat(cluster.nowMillis() - askedAt).isLessThan(100);
   }
 
   private void commit(int broker, long offset) {

@@ -58,7 +58,8 @@ public final class Controller {
         handlers,
         PeerOperations.REPLICA_REQUESTS,
         (requests, rows) ->
-            new ReplicaDesk(services, losses, term().recoveries()).answer(requests, rows));
+            new ReplicaDesk(services, losses, term().recoveries(), registrar)
+                .answer(requests, rows));
     handlers
         .on(
             Operations.ELECT_UNCLEAN,

@@ -1,7 +1,9 @@
 package dev.quorumlog.broker.controller;
 
 import dev.quorumlog.broker.cluster.Peer;
+import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.metadata.MetadataRows;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.metadata.Versions;
@@ -10,9 +12,15 @@ import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.broker.table.Row;
 import dev.quorumlog.internal.ClusterRecord;
 import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.InSyncRecord;
 import dev.quorumlog.internal.NodeInfo;
 import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,6 +32,9 @@ final class Registrar {
   private final Services services;
   private final ClusterMetadata metadata;
   private final Moves moves;
+
+  /** By decommissioning node, then by group. */
+  private final Map<Integer, Map<GroupId, Long>> emptyAtVersion = new TreeMap<>();
 
   Registrar(Services services, Moves moves) {
     this.services = services;
@@ -38,6 +49,9 @@ final class Registrar {
       int founders = controller.raft().membership().quorum().voters().size();
       int seats = Math.max(cluster.getControllerSeats(), Math.max(MIN_SEATS, founders));
       rows.add(MetadataRows.of(cluster.toBuilder().setEra(era).setControllerSeats(seats).build()));
+    }
+    if (cluster.getEra() < era) {
+      doubtMissingInSyncRecords(rows);
     }
     register(services.peers().self(), rows);
     for (Peer peer : services.peers().all()) {
@@ -60,6 +74,31 @@ final class Registrar {
     return Done.getDefaultInstance();
   }
 
+  /** A replica that no leader will fill says that it is empty, at this version of its target. */
+  void sawEmpty(GroupId group, ReplicaId replica, long version) {
+    NodeRecord node = metadata.node(replica.broker());
+    if (node != null && node.getDecommissioning() && !metadata.isLost(replica)) {
+      emptyAtVersion.computeIfAbsent(replica.broker(), id -> new TreeMap<>()).put(group, version);
+    }
+  }
+
+  /**
+   * The controller that was given up may have put any group under the in-sync rule. With no record
+   * to doubt, the first leader to speak would be believed, even one that had been replaced.
+   */
+  private void doubtMissingInSyncRecords(List<Row> rows) {
+    for (PartitionRecord partition : metadata.partitions()) {
+      if (!metadata.inSync(GroupId.of(partition.getGroup())).hasGroup()) {
+        rows.add(
+            MetadataRows.of(
+                InSyncRecord.newBuilder()
+                    .setGroup(partition.getGroup())
+                    .setEra(metadata.cluster().getEra())
+                    .build()));
+      }
+    }
+  }
+
   private void register(NodeInfo info, List<Row> rows) {
     NodeRecord old = metadata.node(info.getId());
     boolean sameDisk = old != null && old.getInfo().getIncarnation() == info.getIncarnation();
@@ -71,6 +110,7 @@ final class Registrar {
           "Node {} has come back with another disk; its replicas will be filled again",
           info.getId());
     }
+    emptyAtVersion.remove(info.getId());
     boolean leaving = old != null && old.getDecommissioning() && !old.getRemoved();
     rows.add(
         MetadataRows.of(NodeRecord.newBuilder().setInfo(info).setDecommissioning(leaving).build()));
@@ -83,14 +123,24 @@ final class Registrar {
             && metadata.loads().replicas(id) == 0
             && controller.raft().membership().quorum().voters().stream()
                 .noneMatch(voter -> voter.broker() == id)
-            && metadata.partitions().stream()
-                .noneMatch(
-                    partition ->
-                        partition.getLeavingCount() > 0
-                            && Names.brokers(partition.getLeavingList()).contains(id));
+            && metadata.partitions().stream().noneMatch(partition -> mayHandOver(id, partition));
     if (drained) {
       LOG.info("Node {} holds nothing any more and has left the cluster", id);
       rows.add(MetadataRows.of(node.toBuilder().setRemoved(true).build()));
     }
+  }
+
+  /**
+   * A broker whose copy went with an earlier disk has nothing to hand over. Its seat stays in the
+   * record, so that the move goes on if that disk comes back.
+   */
+  private boolean mayHandOver(int broker, PartitionRecord partition) {
+    if (partition.getLeavingCount() == 0
+        || !Names.brokers(partition.getLeavingList()).contains(broker)) {
+      return false;
+    }
+    GroupId group = GroupId.of(partition.getGroup());
+    Map<GroupId, Long> empty = emptyAtVersion.get(broker);
+    return empty == null || !Objects.equals(empty.get(group), metadata.target(group).version());
   }
 }

@@ -1,8 +1,10 @@
 package dev.quorumlog.broker.controller;
 
+import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.cluster.Peers;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.metadata.MetadataRows;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.replica.Services;
@@ -14,11 +16,14 @@ import dev.quorumlog.internal.ReplicaAnswers;
 import dev.quorumlog.internal.ReplicaName;
 import dev.quorumlog.internal.ReplicaRequest;
 import dev.quorumlog.internal.ReplicaRequests;
+import dev.quorumlog.internal.Seat;
 import dev.quorumlog.raft.Terms;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** Decides one node's batch of requests: above all, the controller's half of the in-sync rule. */
 final class ReplicaDesk {
@@ -30,9 +35,12 @@ final class ReplicaDesk {
   private final Peers peers;
   private final Losses losses;
   private final Recoveries recoveries;
+  private final Registrar registrar;
   private final Map<GroupId, InSyncRecord> changed = new TreeMap<>();
+  private final Set<GroupId> rewritten = new TreeSet<>();
 
-  ReplicaDesk(Services services, Losses losses, Recoveries recoveries) {
+  ReplicaDesk(Services services, Losses losses, Recoveries recoveries, Registrar registrar) {
+    this.registrar = registrar;
     this.services = services;
     this.losses = losses;
     this.recoveries = recoveries;
@@ -56,7 +64,9 @@ final class ReplicaDesk {
                     setInSync(
                         group, request.getFrom(), requests.getBootId(), request.getSetInSync());
                 case MOVED -> moved(group, request.getMoved().getVersion(), rows);
-                case STUCK -> recoveries.stuck(group);
+                case STUCK -> stuck(group, request.getFrom(), request.getStuck());
+                case MISNAMED ->
+                    reseat(group, request.getFrom(), request.getMisnamed().getVersion(), rows);
                 case QUARANTINED ->
                     reports.quarantined(request.getFrom(), request.getQuarantined());
                 case REQUEST_NOT_SET -> false;
@@ -128,10 +138,40 @@ final class ReplicaDesk {
 
   private boolean moved(GroupId group, long version, List<Row> rows) {
     PartitionRecord record = metadata.partition(group);
-    if (metadata.target(group).version() != version || record.getMovedFromCount() == 0) {
+    if (metadata.target(group).version() != version
+        || record.getMovedFromCount() == 0
+        || !rewritten.add(group)) {
       return false;
     }
     rows.add(MetadataRows.of(record.toBuilder().clearLeaving().clearMovedFrom().build()));
+    return true;
+  }
+
+  private boolean stuck(GroupId group, ReplicaName from, ReplicaRequest.Stuck stuck) {
+    if (stuck.hasEmptyAtVersion()) {
+      registrar.sawEmpty(group, Names.replica(from), stuck.getEmptyAtVersion());
+    }
+    return recoveries.stuck(group);
+  }
+
+  /**
+   * Gives a broker the seat of the copy that it has. That copy has forgotten nothing, so its name
+   * is safe to use; the version shows that it has not been deleted since it spoke.
+   */
+  private boolean reseat(GroupId group, ReplicaName copy, long version, List<Row> rows) {
+    if (metadata.target(group).version() != version
+        || metadata.isLost(Names.replica(copy))
+        || !rewritten.add(group)) {
+      return false;
+    }
+    PartitionRecord.Builder record = metadata.partition(group).toBuilder();
+    for (Seat.Builder seat :
+        Iterables.concat(record.getReplicasBuilderList(), record.getLeavingBuilderList())) {
+      if (seat.getBroker() == copy.getBroker()) {
+        seat.setSeat(copy.getSeat());
+      }
+    }
+    rows.add(MetadataRows.of(record.setVersion(record.getVersion() + 1).build()));
     return true;
   }
 

@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 
 /** What the reachable replicas of one group said of their logs, and what follows from it. */
 public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> replicas) {
@@ -47,7 +46,7 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
   /** Whether these replicas can elect a leader by themselves, given time. */
   public boolean canElect() {
     SortedSet<ReplicaId> able = new TreeSet<>();
-    witnesses()
+    replicas.stream()
         .filter(replica -> !replica.getFenced())
         .forEach(replica -> able.add(Names.replica(replica.getReplica())));
     // The longest log may be a learner's, whose membership no candidate has heard of.
@@ -75,10 +74,8 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
 
   /** Whether they must hold every committed entry between them, so that no override is needed. */
   boolean isLossless() {
-    SortedSet<ReplicaId> survivors =
-        Names.replicas(witnesses().map(Inspection::getReplica).toList());
     return Terms.generationOf(best().getLastTerm()) >= metadata.partition(group).getGeneration()
-        && quorum().isMetBy(survivors::contains, inSync());
+        && quorum().isMetBy(reached()::contains, inSync());
   }
 
   /** The other replicas that may hold something, and can still say so. */
@@ -113,17 +110,6 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
     record.getReplicasList().forEach(seat -> known.add(metadata.replicaIn(seat)));
     record.getLeavingList().forEach(seat -> known.add(metadata.replicaIn(seat)));
     return known;
-  }
-
-  /**
-   * Leaves out an empty copy that a rollback has made again: it has only the name of the old one.
-   */
-  private Stream<Inspection> witnesses() {
-    return replicas.stream()
-        .filter(
-            replica ->
-                group.equals(GroupId.CONTROLLER)
-                    || !Membership.decode(replica.getMembership()).equals(Membership.UNKNOWN));
   }
 
   private SortedSet<ReplicaId> reached() {

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.BrokerLoads;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.metadata.MetadataRows;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.metadata.Topic;

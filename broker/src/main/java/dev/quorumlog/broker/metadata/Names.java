@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.metadata;
 
 import com.google.common.collect.ImmutableSortedSet;
+import com.google.common.collect.Iterables;
+import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.ReplicaName;
 import dev.quorumlog.internal.Seat;
 import dev.quorumlog.raft.quorum.ReplicaId;
@@ -9,6 +11,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Converts between the ways in which replicas are named. */
 public final class Names {
@@ -39,6 +42,16 @@ public final class Names {
     List<Integer> brokers = new ArrayList<>(seats.size());
     seats.forEach(seat -> brokers.add(seat.getBroker()));
     return Collections.unmodifiableList(brokers);
+  }
+
+  /** A broker's seat in a partition, whether it is staying or leaving. */
+  public static @Nullable Seat seatOf(int broker, PartitionRecord record) {
+    for (Seat seat : Iterables.concat(record.getReplicasList(), record.getLeavingList())) {
+      if (seat.getBroker() == broker) {
+        return seat;
+      }
+    }
+    return null;
   }
 
   /** "broker 1" or "brokers 1, 2", for a message. */

@@ -63,7 +63,7 @@ public final class Node {
   private final Presence presence;
   private final Dispatcher dispatcher;
 
-  /** Loads the node's state. The store is not used directly after that. */
+  /** Loads the node's state. After that the loop reads the store only to open a forgotten copy. */
   public Node(NodeSettings settings, Identity identity, StoreReader store, Environment env) {
     Timers timers = new Timers(env.clock());
     Peers peers =
@@ -100,7 +100,7 @@ public final class Node {
     new LossCalls(services, replicas, calls).register(handlers);
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 
-    replicas.open(store);
+    replicas.open();
     presence.start();
   }
 

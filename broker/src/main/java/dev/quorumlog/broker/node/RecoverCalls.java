@@ -8,10 +8,11 @@ import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
 import dev.quorumlog.broker.cluster.Router;
-import dev.quorumlog.broker.controller.Eras;
 import dev.quorumlog.broker.controller.Recoveries;
 import dev.quorumlog.broker.controller.Survey;
+import dev.quorumlog.broker.controller.Surveyor;
 import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.broker.replica.Replica;
@@ -31,8 +32,6 @@ import dev.quorumlog.v1.RecoverClusterResponse;
 import dev.quorumlog.v1.UncleanElection;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -109,13 +108,10 @@ final class RecoverCalls {
             recoverGroups(request.getDryRun(), RecoverClusterResponse.getDefaultInstance(), reply);
             return;
           }
-          Map<GroupId, Integer> unfenced = new TreeMap<>();
-          unfenced.put(GroupId.CONTROLLER, 0);
-          Recoveries.survey(
-              services,
-              calls,
-              unfenced,
-              surveys -> surveys.values().forEach(survey -> override(request, survey, reply)));
+          new Surveyor(services, calls)
+              .look(
+                  List.of(GroupId.CONTROLLER),
+                  surveys -> surveys.values().forEach(survey -> override(request, survey, reply)));
         });
   }
 

@@ -8,6 +8,7 @@ import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.internal.InSyncRecord;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.ReplicaRequest;
+import dev.quorumlog.internal.Seat;
 import dev.quorumlog.raft.Arbiter;
 import dev.quorumlog.raft.Leader;
 import dev.quorumlog.raft.Raft;
@@ -16,7 +17,7 @@ import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.function.Consumer;
 
-/** What one replica asks of the controller: grants, the end of a move, and rescue. */
+/** What one replica asks of the controller: grants, its seat, the end of a move, and rescue. */
 final class ControllerLink implements Arbiter {
   private static final int REPEAT_MILLIS = 1000;
 
@@ -70,7 +71,12 @@ final class ControllerLink implements Arbiter {
     }
     Leader leader = replica.raft().leadership();
     PartitionRecord record = replica.assignment();
-    if (leader != null && !replica.isInSyncDoubted()) {
+    if (isMisnamed(record)) {
+      if (isDue(now)) {
+        long version = replica.target().version();
+        tell(request().setMisnamed(ReplicaRequest.Misnamed.newBuilder().setVersion(version)));
+      }
+    } else if (leader != null && !replica.isInSyncDoubted()) {
       if (record.getMovedFromCount() > 0 && leader.hasReachedTarget() && isDue(now)) {
         long version = replica.target().version();
         tell(request().setMoved(ReplicaRequest.Moved.newBuilder().setVersion(version)));
@@ -80,9 +86,19 @@ final class ControllerLink implements Arbiter {
       if (from > now) {
         replica.flushAt(from);
       } else if (isDue(now)) {
-        tell(request().setStuck(ReplicaRequest.Stuck.getDefaultInstance()));
+        ReplicaRequest.Stuck.Builder stuck = ReplicaRequest.Stuck.newBuilder();
+        if (replica.raft().log().lastIndex() == 0) {
+          stuck.setEmptyAtVersion(replica.target().version());
+        }
+        tell(request().setStuck(stuck));
       }
     }
+  }
+
+  private boolean isMisnamed(PartitionRecord record) {
+    ReplicaId self = replica.raft().self();
+    Seat seat = Names.seatOf(self.broker(), record);
+    return seat != null && seat.getSeat() != self.seat();
   }
 
   /** When a replica with no leader should stop hoping for an election. */

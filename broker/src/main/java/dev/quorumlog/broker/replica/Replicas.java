@@ -6,6 +6,7 @@ import dev.quorumlog.broker.cluster.Calls;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.table.Stored;
 import dev.quorumlog.internal.PartitionRecord;
@@ -15,7 +16,6 @@ import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.LogOutline;
 import dev.quorumlog.raft.Membership;
 import dev.quorumlog.raft.RaftLog;
-import dev.quorumlog.raft.RaftMessage;
 import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.store.StoreReader;
@@ -29,8 +29,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -58,6 +59,7 @@ public final class Replicas {
   }
 
   private final Services services;
+  private final StoreReader store;
   private final StateMachine.Factory machines;
   private final Slots slots;
   private final PeerWindows windows;
@@ -66,12 +68,19 @@ public final class Replicas {
   private final Quarantines quarantines;
   private final Elections elections = new Elections();
   private final Map<GroupId, Replica> byGroup = new LinkedHashMap<>();
-  private final Map<GroupId, ReplicaRecord> unopened = new LinkedHashMap<>();
+
+  /** Copies on disk of groups that the metadata does not list. */
+  private final Set<GroupId> unopened = new TreeSet<>();
+
+  /** Copies on their way to deletion, each with the record that sent it there. */
+  private final Map<GroupId, PartitionRecord> retiring = new TreeMap<>();
+
   private final Deque<Replica> ready = new ArrayDeque<>();
 
   public Replicas(
       Services services, Calls calls, StoreReader store, StateMachine.Factory machines) {
     this.services = services;
+    this.store = store;
     this.machines = machines;
     NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
     slots = new Slots(services.disk(), catalog);
@@ -79,10 +88,6 @@ public final class Replicas {
     memory = new TailMemory(services.disk(), services.env().heapBytes());
     controller = new ControllerRequests(services, calls);
     quarantines = new Quarantines(services, slots, controller, catalog);
-    for (ByteString bytes : Slots.withPrefix(catalog, ReplicaStorage.RECORD_PREFIX).values()) {
-      ReplicaRecord record = Stored.parse(ReplicaRecord.parser(), bytes);
-      unopened.put(GroupId.of(record.getGroup()), record);
-    }
   }
 
   public @Nullable Replica get(GroupId group) {
@@ -106,19 +111,26 @@ public final class Replicas {
    * that the metadata knows. The rest stay on disk untouched, since only a deletion that this node
    * has seen may remove a copy.
    */
-  public void open(StoreReader store) {
-    ReplicaRecord metadataRecord = unopened.remove(GroupId.CONTROLLER);
+  public void open() {
+    Map<GroupId, ReplicaRecord> stored = new LinkedHashMap<>();
+    for (ByteString bytes :
+        Slots.withPrefix(store.rows(DiskQueue.CATALOG), ReplicaStorage.RECORD_PREFIX).values()) {
+      ReplicaRecord record = Stored.parse(ReplicaRecord.parser(), bytes);
+      stored.put(GroupId.of(record.getGroup()), record);
+    }
+    ReplicaRecord metadataRecord = stored.remove(GroupId.CONTROLLER);
     if (metadataRecord != null) {
-      open(metadataRecord, store);
+      open(metadataRecord);
     }
     for (PartitionRecord partition : services.metadata().partitions()) {
       GroupId group = GroupId.of(partition.getGroup());
-      ReplicaRecord record = unopened.remove(group);
+      ReplicaRecord record = stored.remove(group);
       if (record != null) {
-        open(record, store);
+        open(record);
       }
       follow(group, Cause.START);
     }
+    unopened.addAll(stored.keySet());
     if (!unopened.isEmpty()) {
       LOG.warn("Keeping {} replicas of topics that the metadata does not list", unopened.size());
     }
@@ -168,16 +180,7 @@ public final class Replicas {
 
   public void receive(PeerMessage.ForReplica message) {
     Replica replica = byGroup.get(message.group());
-    if (replica == null || !replica.raft().self().equals(message.to())) {
-      return;
-    }
-    // A copy that a rollback has made again may have forgotten a vote, so it gives none while
-    // empty.
-    boolean abstains =
-        message.message() instanceof RaftMessage.VoteRequest
-            && !message.group().equals(GroupId.CONTROLLER)
-            && replica.raft().membership().equals(Membership.UNKNOWN);
-    if (!abstains) {
+    if (replica != null && replica.raft().self().equals(message.to())) {
       replica.raft().receive(message.from(), message.message());
     }
   }
@@ -236,41 +239,64 @@ public final class Replicas {
   }
 
   private void follow(GroupId group, Cause cause) {
-    boolean keep = cause != Cause.CHANGE;
-    boolean exists = services.metadata().exists(group);
-    PartitionRecord record = services.metadata().partition(group);
-    Seat seat =
-        Stream.concat(record.getReplicasList().stream(), record.getLeavingList().stream())
-            .filter(candidate -> candidate.getBroker() == services.nodeId())
-            .findFirst()
-            .orElse(null);
-    Replica replica = byGroup.get(group);
-    if (replica != null && !exists) {
-      close(replica, !keep);
-      replica = null;
-    } else if (replica != null && !holds(replica, seat) && missedOverride(replica, record)) {
-      retire(replica, record);
-      return;
-    } else if (replica != null && !keep && !holds(replica, seat) && wasAssigned(replica, seat)) {
-      close(replica, true);
-      replica = null;
+    if (cause == Cause.ROLLBACK) {
+      retiring.remove(group);
     }
-    if (!exists && !keep) {
-      quarantines.removeAll(group);
+    Replica replica = byGroup.get(group);
+    if (!services.metadata().exists(group)) {
+      if (replica != null) {
+        close(replica, cause == Cause.CHANGE);
+      }
+      if (cause == Cause.CHANGE) {
+        quarantines.removeAll(group);
+      }
+      return;
+    }
+    if (unopened.contains(group)) {
+      services.disk().afterSync(() -> reopen(group));
+      return;
+    }
+    if (retiring.containsKey(group)) {
+      return;
+    }
+    PartitionRecord record = services.metadata().partition(group);
+    Seat seat = Names.seatOf(services.nodeId(), record);
+    if (replica != null && hasLostItsSeat(replica, seat, cause)) {
+      if (missedOverride(replica, record)) {
+        retire(replica, record);
+        return;
+      }
+      // A copy that a rolled-back metadata never listed is kept.
+      if (cause == Cause.CHANGE && Names.seatOf(services.nodeId(), replica.assignment()) != null) {
+        close(replica, true);
+        replica = null;
+      }
     }
     if (replica == null && seat != null) {
-      var founders = Names.replicas(record.getFoundersList());
-      Quorum quorum =
-          record.getFoundedInSync() ? new Quorum.InSync(founders) : new Quorum.Majority(founders);
-      // The history that was rolled back may have had this very copy vote, and then deleted it.
-      replica =
-          create(
-              group,
-              seat.getSeat(),
-              cause == Cause.ROLLBACK ? Membership.UNKNOWN : Membership.of(quorum));
+      replica = create(group, record, seat, cause);
     }
     if (replica != null) {
       replica.readMetadata();
+    }
+  }
+
+  /**
+   * A copy whose broker is listed in another seat has lost its own only if this node saw it go.
+   * Otherwise a rollback has forgotten its seat, and it asks the controller to record it again.
+   */
+  private boolean hasLostItsSeat(Replica replica, @Nullable Seat seat, Cause cause) {
+    return seat == null
+        || (!holds(replica, seat)
+            && cause == Cause.CHANGE
+            && holds(replica, Names.seatOf(services.nodeId(), replica.assignment())));
+  }
+
+  /** A partition that a rollback forgot has been added again. Its old copy may hold records. */
+  private void reopen(GroupId group) {
+    if (services.metadata().exists(group) && unopened.remove(group)) {
+      ByteString bytes = store.rows(DiskQueue.CATALOG).get(ReplicaStorage.RECORD_PREFIX + group);
+      open(Stored.parse(ReplicaRecord.parser(), Objects.requireNonNull(bytes)));
+      follow(group, Cause.START);
     }
   }
 
@@ -283,6 +309,7 @@ public final class Replicas {
    * what to give up, and it may be the only one that can say what was lost.
    */
   private void retire(Replica replica, PartitionRecord record) {
+    retiring.put(replica.group(), record);
     replica.raft().fence(record.getGeneration());
     RaftLog log = replica.raft().log();
     long common =
@@ -297,7 +324,8 @@ public final class Replicas {
         .planDiscard(
             common,
             discard -> {
-              if (byGroup.get(replica.group()) != replica) {
+              if (byGroup.get(replica.group()) != replica
+                  || !retiring.remove(replica.group(), record)) {
                 return;
               }
               if (replica.raft().generation() == generation) {
@@ -312,19 +340,30 @@ public final class Replicas {
     return seat != null && seat.getSeat() == replica.raft().self().seat();
   }
 
-  /** A copy that a rolled-back metadata never listed is kept, unless its seat is given anew. */
-  private boolean wasAssigned(Replica replica, @Nullable Seat seat) {
-    PartitionRecord before = replica.assignment();
-    return seat != null
-        || Names.brokers(before.getReplicasList()).contains(services.nodeId())
-        || Names.brokers(before.getLeavingList()).contains(services.nodeId());
-  }
-
-  private Replica open(ReplicaRecord record, StoreReader store) {
+  private Replica open(ReplicaRecord record) {
     NavigableMap<String, ByteString> rows = store.rows(record.getSlot());
     ByteString outline =
         Objects.requireNonNull(rows.remove(ReplicaStorage.OUTLINE), "a log's outline");
     return add(new Replica(this, record, LogOutline.decode(outline), rows, store, machines));
+  }
+
+  private Replica create(GroupId group, PartitionRecord record, Seat seat, Cause cause) {
+    if (cause == Cause.ROLLBACK && !isOfThisEra(record.getGeneration())) {
+      // The forgotten history may have had a copy vote in this seat, and then deleted it. So the
+      // new
+      // one takes a seat that no controller gives out, and has the controller record that instead.
+      return create(
+          group, services.env().random().nextInt(Integer.MIN_VALUE, 0), Membership.UNKNOWN);
+    }
+    var founders = Names.replicas(record.getFoundersList());
+    Quorum quorum =
+        record.getFoundedInSync() ? new Quorum.InSync(founders) : new Quorum.Majority(founders);
+    return create(group, seat.getSeat(), Membership.of(quorum));
+  }
+
+  private boolean isOfThisEra(int generation) {
+    Replica metadata = Objects.requireNonNull(byGroup.get(GroupId.CONTROLLER));
+    return Eras.of(generation) == Eras.of(metadata.raft().generation());
   }
 
   private Replica create(GroupId group, int seat, Membership founders) {
@@ -348,6 +387,10 @@ public final class Replicas {
 
   private void close(Replica replica, boolean delete) {
     byGroup.remove(replica.group());
+    retiring.remove(replica.group());
+    if (!delete) {
+      unopened.add(replica.group());
+    }
     replica.close(
         services.metadata().exists(replica.group())
             ? Explanations.notLeader(services, replica.group())

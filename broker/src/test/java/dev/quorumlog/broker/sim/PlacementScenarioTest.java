@@ -121,6 +121,26 @@ class PlacementScenarioTest {
     assertThat(log.write(Acks.ACKS_ALL, 1)).isZero();
   }
 
+  @Test
+  void aBrokerWhoseDiskTookTheOnlyCopyLeavesWithNothingGivenUp() {
+    cluster = SimCluster.start(Shape.of(4, 0));
+    SimPartition log = cluster.createTopic("t", List.of(4), Map.of());
+    log.write(Acks.ACKS_ALL, 10);
+    Runnable putBack = cluster.wipe(4);
+    cluster.start(4);
+    cluster.runFor(3000);
+
+    cluster.call(Operations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(4).build());
+
+    cluster.await("broker 4 is forgotten", () -> brokerCount() == 3);
+    assertThat(log.hasLeader()).isFalse();
+    assertThat(log.electUnclean(true).getRestartedEmpty()).isTrue();
+    putBack.run();
+    cluster.start(4);
+    cluster.await("the move ends", () -> log.describe(1).getReplicasCount() == 1);
+    assertThat(log.read(log.leader(), 0)).hasSize(10);
+  }
+
   private int brokerCount() {
     return cluster
         .call(Operations.METADATA, MetadataRequest.getDefaultInstance())

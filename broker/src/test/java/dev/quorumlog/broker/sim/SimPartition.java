@@ -100,6 +100,20 @@ public final class SimPartition {
         .getBaseOffset();
   }
 
+  /** Writes one record of about this size through the leader. */
+  public void writePadded(int paddingBytes) {
+    SimNode node = cluster.node(leader());
+    SimBatch batch =
+        cluster.newBatch(
+            topic,
+            partition,
+            number ->
+                new BatchBuilder()
+                    .append(node.wallMillis(), null, SimBatch.value(number, 0, paddingBytes)));
+    cluster.<WriteResult>waitFor(
+        reply -> cluster.script().append(node, batch, Acks.ACKS_ALL, WRITE_TIMEOUT_MILLIS, reply));
+  }
+
   /** Starts a write of one record, and ignores what becomes of it. */
   public void writeWithoutWaiting(int broker) {
     send(broker, Acks.ACKS_ALL, 1, Reply.of(result -> {}, refusal -> {}));

@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.controller;
+package dev.quorumlog.broker.metadata;
 
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.raft.Terms;
@@ -13,7 +13,8 @@ public final class Eras {
 
   private Eras() {}
 
-  static int of(int generation) {
+  /** The era that a generation belongs to. */
+  public static int of(int generation) {
     return generation / GENERATIONS;
   }
 
@@ -29,7 +30,7 @@ public final class Eras {
   }
 
   /** The generation for a partition, above one that has been seen; -1 if the era has no more. */
-  static int generationAfter(int seen, int era) {
+  public static int generationAfter(int seen, int era) {
     int next = Math.max(seen + 1, era * GENERATIONS);
     return of(next) == era ? next : -1;
   }

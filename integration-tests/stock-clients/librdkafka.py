@@ -89,5 +89,31 @@ def stream(settings, topic):
     print(len(errors))
 
 
+def commit(settings, topic):
+    """Reads partition 0 in a group until stdin ends, and prints the last acknowledged commit."""
+    consumer = Consumer(
+        {**settings, "group.id": topic, "auto.offset.reset": "earliest", "enable.auto.commit": False}
+    )
+    consumer.subscribe([topic])
+    read = committed = 0
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        messages = [message for message in consumer.consume(100, 0.2) if not message.error()]
+        for message in messages:
+            assert committed <= message.offset() <= read, (committed, message.offset(), read)
+            read = message.offset() + 1
+        if not messages:
+            continue
+        try:
+            consumer.commit(offsets=[TopicPartition(topic, 0, read)], asynchronous=False)
+            committed = read
+            stored = consumer.committed([TopicPartition(topic, 0)], 5)[0]
+        except KafkaException:
+            continue
+        assert stored.error or stored.offset == committed, (stored, committed)
+    consumer.close()
+    print(committed)
+
+
 scenario, bootstrap, topic_name = sys.argv[1:]
-{"tour": tour, "stream": stream}[scenario]({"bootstrap.servers": bootstrap}, topic_name)
+scenarios = {"tour": tour, "stream": stream, "commit": commit}
+scenarios[scenario]({"bootstrap.servers": bootstrap}, topic_name)

@@ -158,13 +158,14 @@ class FailingDiskIT {
       Node leader = cluster.leader("hung", 0);
       leader.machine().hangSyncs();
       Patience.await("a hung sync").until(() -> leader.machine().hungSyncs() > 0);
-      load.awaitProgress();
-      Node other = cluster.node(leader.id() % 3 + 1);
+      // The followers' two disks commit writes even before the leader is replaced.
+      Patience.await("another leader").until(() -> cluster.leader("hung", 0) != leader);
       Patience.throughout(
           Duration.ofSeconds(60),
-          () ->
-              assertThat(cluster.describe("hung", other).getPartitions(0).getLeader())
-                  .isNotEqualTo(leader.id()));
+          () -> {
+            load.awaitProgress();
+            assertThat(cluster.leader("hung", 0)).isNotSameAs(leader);
+          });
       repairDisks();
       cluster.startAll().awaitInSync("hung");
       load.verify();

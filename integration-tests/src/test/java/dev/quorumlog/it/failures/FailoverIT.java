@@ -16,7 +16,6 @@ import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.it.load.Ledger;
 import dev.quorumlog.it.load.Logs;
 import dev.quorumlog.it.load.Workload;
-import dev.quorumlog.v1.DescribeGroupRequest;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -169,26 +168,13 @@ class FailoverIT {
         cluster.startAll().awaitWhole();
       }
       for (String group : List.of("rolled-grpc", "rolled-kafka")) {
-        cluster.kill(agreedCoordinator(cluster, group));
-        agreedCoordinator(cluster, group);
+        cluster.kill(Leaders.agreedCoordinator(cluster, group));
+        Leaders.agreedCoordinator(cluster, group);
         load.awaitProgress();
         cluster.startAll();
       }
       load.verify();
     }
-  }
-
-  private static int agreedCoordinator(Cluster cluster, String group) {
-    var request = DescribeGroupRequest.newBuilder().setGroup(group).build();
-    return Patience.await("all brokers name one live coordinator")
-        .until(
-            () ->
-                cluster.runningBrokers().stream()
-                    .map(node -> node.groups().describeGroup(request).getCoordinator())
-                    .distinct()
-                    .toList(),
-            named -> named.size() == 1 && cluster.node(named.get(0)).isRunning())
-        .get(0);
   }
 
   @Test

@@ -153,15 +153,16 @@ class LostDiskIT {
         .matches(report -> report.getElection().getRestartedEmpty());
 
     cli.run("topic", "delete", "deleted").succeeded();
+    cli.run("broker", "decommission", "4").succeeded();
+    assertThat(cli.run("cluster", "status").succeeded().out()).doesNotContain(spare.grpcAddress());
+    spare.kill();
     // The disk may yet come back, so only the override gives a partition up.
-    assertThat(cli.run("broker", "decommission", "4", "--timeout", "10").exitedWith(1).err())
-        .contains("elect --unclean");
+    assertThat(
+            new Ledger(cluster, "abandoned")
+                .awaitRefusal(ACKS_ALL, "NOT_ENOUGH_REPLICAS")
+                .message())
+        .contains("--unclean");
     cli.run("partition", "elect", "abandoned", "0", "--unclean", "--yes").succeeded();
-    Patience.await("the broker has left")
-        .untilAsserted(
-            () ->
-                assertThat(cli.run("cluster", "status").succeeded().out())
-                    .doesNotContain(spare.grpcAddress()));
     assertThat(new Ledger(cluster, "abandoned").append(1)).isZero();
     assertThat(new Ledger(cluster, "restarted").append(1)).isEqualTo(1);
   }

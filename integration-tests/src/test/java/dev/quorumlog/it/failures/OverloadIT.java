@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.io.Closer;
 import com.google.common.net.HostAndPort;
 import com.google.protobuf.ByteString;
+import dev.quorumlog.it.history.Event;
 import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.NeedsMachine;
@@ -186,9 +187,14 @@ class OverloadIT {
   private void othersAreServed() {
     String other = topic + "-other";
     cluster.createTopic(other, 3, 3);
-    try (var load = Workload.onEveryDoor(cluster, other)) {
+    try (var load = new Workload(cluster, other)) {
+      load.expiringAfter(Duration.ofSeconds(30)).addEveryDoor();
       Patience.throughout(Duration.ofSeconds(10), load::awaitProgress);
       load.verify();
+      assertThat(load.history().all(Event.Write.class))
+          .as("writes that failed or expired")
+          .filteredOn(write -> write.outcome() != Event.Outcome.DONE)
+          .isEmpty();
     }
   }
 

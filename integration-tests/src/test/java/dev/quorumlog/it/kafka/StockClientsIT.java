@@ -10,8 +10,11 @@ import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
+import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.v1.DescribeReplicasRequest;
+import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.PartitionInfo;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -229,6 +232,56 @@ class StockClientsIT {
 
     eventually("TopicCommand", "--describe --topic moved", "Leader: 3\tReplicas: 3,1");
     assertThat(values(readAll(cluster, "moved"))).isEqualTo(numbers(0, 100));
+  }
+
+  @Slow
+  @Test
+  @Order(Integer.MAX_VALUE - 1)
+  void librdkafkaGroupsLoseNoCommitThroughARollingRestartAndTheDeathOfTheirCoordinator()
+      throws Exception {
+    Map<String, Program> members = new TreeMap<>();
+    for (Client client : List.of(Client.DEBIAN_LIBRDKAFKA, Client.RECENT_LIBRDKAFKA)) {
+      if (client.isInstalled()) {
+        String name = "rolled-" + client;
+        cluster.createTopic(name, 1, 3);
+        start(client, "stream", name);
+        members.put(name, start(client, "commit", name));
+      }
+    }
+
+    for (Node node : cluster.brokers()) {
+      members.keySet().forEach(this::awaitNewCommit);
+      node.stop();
+      cluster.startAll().awaitWhole();
+    }
+    for (String group : members.keySet()) {
+      awaitNewCommit(group);
+      long before = committed(group);
+      cluster.kill(Leaders.agreedCoordinator(cluster, group));
+      Leaders.agreedCoordinator(cluster, group);
+      assertThat(committed(group)).isGreaterThanOrEqualTo(before);
+      members.keySet().forEach(this::awaitNewCommit);
+      cluster.startAll().awaitWhole();
+    }
+
+    for (var member : members.entrySet()) {
+      long acknowledged = Long.parseLong(Iterables.getLast(member.getValue().finish()));
+      assertThat(committed(member.getKey())).isPositive().isGreaterThanOrEqualTo(acknowledged);
+    }
+  }
+
+  private void awaitNewCommit(String group) {
+    long before = committed(group);
+    Patience.await(group + " commits").until(() -> committed(group) > before);
+  }
+
+  /** Of a group that reads one partition; 0 before its first commit. */
+  private long committed(String group) {
+    var request = FetchOffsetsRequest.newBuilder().setGroup(group).build();
+    var answer =
+        Patience.await("the offsets of " + group)
+            .until(() -> cluster.anyBroker().groups().fetchOffsets(request), any -> true);
+    return answer.getOffsetsCount() == 0 ? 0 : answer.getOffsets(0).getOffset();
   }
 
   @Test

@@ -2,6 +2,7 @@ package dev.quorumlog.it.load;
 
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.v1.Acks;
+import java.time.Duration;
 import java.util.List;
 
 /** Which client a workload uses. */
@@ -13,10 +14,10 @@ public enum Door {
   /** Generated stubs and no retries; for producing only. */
   PLAIN;
 
-  Sender sender(Cluster cluster, Acks acks) {
+  Sender sender(Cluster cluster, Acks acks, Duration kafkaDeliveryTimeout) {
     return switch (this) {
       case GRPC -> new GrpcSender(cluster, acks);
-      case KAFKA -> new KafkaSender(cluster, acks);
+      case KAFKA -> new KafkaSender(cluster, acks, kafkaDeliveryTimeout);
       case PLAIN -> new PlainSender(cluster, acks);
     };
   }

@@ -14,14 +14,19 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 final class KafkaSender implements Sender {
   private final KafkaProducer<byte[], byte[]> producer;
 
-  KafkaSender(Cluster cluster, Acks acks) {
+  KafkaSender(Cluster cluster, Acks acks, Duration deliveryTimeout) {
     Map<String, Object> settings =
         Map.of(
-            "bootstrap.servers", cluster.kafkaBootstrap(),
-            "acks", acks == Acks.ACKS_ALL ? "all" : "1",
-            "linger.ms", 20,
-            "request.timeout.ms", 5_000,
-            "delivery.timeout.ms", 30_000);
+            "bootstrap.servers",
+            cluster.kafkaBootstrap(),
+            "acks",
+            acks == Acks.ACKS_ALL ? "all" : "1",
+            "linger.ms",
+            20,
+            "request.timeout.ms",
+            5_000,
+            "delivery.timeout.ms",
+            (int) deliveryTimeout.toMillis());
     producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
   }
 

@@ -4,6 +4,7 @@ import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.ReassignRequest;
@@ -60,5 +61,19 @@ public final class Leaders {
             () ->
                 cluster.leader(partition.topic(), partition.number()) == to
                     || to.admin().electPreferred(elect.build()).getLeader() == to.id());
+  }
+
+  /** Waits until every running broker names the same running coordinator, and gives its id. */
+  public static int agreedCoordinator(Cluster cluster, String group) {
+    var request = DescribeGroupRequest.newBuilder().setGroup(group).build();
+    return Patience.await("all brokers name one live coordinator")
+        .until(
+            () ->
+                cluster.runningBrokers().stream()
+                    .map(node -> node.groups().describeGroup(request).getCoordinator())
+                    .distinct()
+                    .toList(),
+            named -> named.size() == 1 && cluster.node(named.get(0)).isRunning())
+        .get(0);
   }
 }

@@ -34,6 +34,9 @@ public final class Workload implements AutoCloseable {
   private final List<Loop> loops = new ArrayList<>();
   private Duration pause = Duration.ofMillis(10);
 
+  /** It outlasts any outage, since Kafka's producer can double records when a batch expires. */
+  private Duration kafkaDeliveryTimeout = Duration.ofMinutes(10);
+
   public Workload(Cluster cluster, String... topics) {
     this.cluster = cluster;
     this.topics = List.of(topics);
@@ -60,12 +63,18 @@ public final class Workload implements AutoCloseable {
     return this;
   }
 
+  /** Sets {@code delivery.timeout.ms} for Kafka producers that are added from now on. */
+  public Workload expiringAfter(Duration deliveryTimeout) {
+    kafkaDeliveryTimeout = deliveryTimeout;
+    return this;
+  }
+
   public Workload produce(Door door, Acks acks) {
     var writer =
         new Writer(
             door.name() + loops.size(),
             history,
-            door.sender(cluster, acks),
+            door.sender(cluster, acks, kafkaDeliveryTimeout),
             acks == Acks.ACKS_ALL,
             partitions,
             door == Door.PLAIN ? 1 : 4,

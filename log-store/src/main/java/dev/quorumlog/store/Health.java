@@ -17,6 +17,9 @@ import org.slf4j.LoggerFactory;
  * would not come across it.
  */
 final class Health {
+  /** How the operating system words EIO. */
+  static final String UNREADABLE = "Input/output error";
+
   private static final Logger LOG = LoggerFactory.getLogger(Health.class);
   private static final String DAMAGE_NOTE = "DAMAGED";
 
@@ -103,7 +106,7 @@ final class Health {
     String state = String.valueOf(status.getState());
     return switch (status.getCode()) {
       case Corruption, NotFound -> true;
-      case IOError -> state.contains("No such file") || state.contains("Input/output error");
+      case IOError -> state.contains("No such file") || state.contains(UNREADABLE);
       default -> false;
     };
   }

@@ -88,6 +88,7 @@ final class Housekeeper implements AutoCloseable {
       // listener throws on the kinds of error that it has no name for.
       writer.write(draft -> {});
     }
+    writer.releaseFlushedWals();
     int sweeps = 0;
     while (sweeps++ < SWEEPS_IN_ROUND && !garbage.cuts().isEmpty() && !isStopping()) {
       sweep();

@@ -11,7 +11,8 @@ public interface LogStore extends StoreReader, AutoCloseable {
   void joinCluster(String clusterId);
 
   /**
-   * Applies the changes in order, all or none, and returns once they are synced to disk.
+   * Applies the changes in order, all or none, and returns once they are synced to disk. An
+   * interrupt of the writing thread counts as a failure of the disk.
    *
    * @throws StoreFailedException if they may not be; every later write then fails too
    */

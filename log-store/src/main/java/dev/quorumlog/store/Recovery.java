@@ -57,7 +57,7 @@ final class Recovery {
   }
 
   private Database proveAndOpen() throws RocksDBException, IOException {
-    List<WalFile> wals = WalFile.readAll(path, mark.stamp());
+    List<WalFile> wals = readWals();
     long flushed;
     long held;
     try (Database tables = Database.openReadOnly(path, tuning)) {
@@ -72,16 +72,28 @@ final class Recovery {
     Database database = Database.open(path, tuning, false);
     try {
       checkHolds(lastFlushedWrite(database), flushed);
+      // Oldest first, and each at once: on a full disk, its room is needed for the next one's table.
       for (WalFile wal : wals) {
         replay(wal, database);
-      }
-      checkHolds(lastFlushedWrite(database), held);
-      for (WalFile wal : wals) {
+        checkHolds(lastFlushedWrite(database), wal.lastWrite());
         Files.delete(wal.path());
       }
+      checkHolds(lastFlushedWrite(database), held);
       return database;
     } catch (RocksDBException | IOException | RuntimeException e) {
       database.close();
+      throw e;
+    }
+  }
+
+  /** A block that the disk cannot read is damage, as it is in a table. */
+  private List<WalFile> readWals() throws IOException {
+    try {
+      return WalFile.readAll(path, mark.stamp());
+    } catch (IOException e) {
+      if (String.valueOf(e.getMessage()).contains(Health.UNREADABLE)) {
+        throw Health.describeDamage(path, "a WAL cannot be read: " + e.getMessage(), e);
+      }
       throw e;
     }
   }

@@ -1,5 +1,6 @@
 package dev.quorumlog.store;
 
+import java.nio.ByteBuffer;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -37,22 +38,15 @@ final class WalFiles {
   WalFiles(Path database, long segmentBytes) {
     this.database = database;
     maxKeptBytes = 2 * segmentBytes;
-    direct = findDirectOption(database);
   }
 
   /** Opens the file for the writes from {@code firstWrite} on. */
   FileChannel next(long firstWrite, long lastFlushedWrite) throws IOException {
+    boolean isFirst = current == null;
     if (current != null) {
       full.add(new Full(current, firstWrite - 1));
     }
-    while (!full.isEmpty() && full.getFirst().lastWrite() <= lastFlushedWrite) {
-      Path free = full.removeFirst().path();
-      if (spares.size() < MAX_SPARES && Files.size(free) <= maxKeptBytes) {
-        spares.add(free);
-      } else {
-        Files.delete(free);
-      }
-    }
+    release(lastFlushedWrite);
     Path path = database.resolve(String.format(Locale.ROOT, "%015d%s", firstWrite, SUFFIX));
     current = path;
     if (spares.isEmpty()) {
@@ -61,7 +55,27 @@ final class WalFiles {
       Files.move(spares.removeFirst(), path, ATOMIC_MOVE);
     }
     DurableFiles.syncParent(path);
-    return open(path);
+    if (isFirst) {
+      direct = findDirectOption(path);
+    }
+    return direct == null ? FileChannel.open(path, WRITE) : FileChannel.open(path, WRITE, direct);
+  }
+
+  /** Whether any file but the current one may still be needed. */
+  boolean hasFull() {
+    return !full.isEmpty();
+  }
+
+  /** Lets go of the files whose writes are all in tables. */
+  void release(long lastFlushedWrite) throws IOException {
+    while (!full.isEmpty() && full.getFirst().lastWrite() <= lastFlushedWrite) {
+      Path free = full.removeFirst().path();
+      if (spares.size() < MAX_SPARES && Files.size(free) <= maxKeptBytes) {
+        spares.add(free);
+      } else {
+        Files.delete(free);
+      }
+    }
   }
 
   /** The file that is being written. */
@@ -70,30 +84,23 @@ final class WalFiles {
     return String.valueOf(current);
   }
 
-  private FileChannel open(Path path) throws IOException {
-    if (direct != null) {
-      try {
-        return FileChannel.open(path, WRITE, direct);
-      } catch (IOException | UnsupportedOperationException e) {
-        LOG.debug("{} takes no direct I/O", path, e);
-        direct = null;
-      }
-    }
-    return FileChannel.open(path, WRITE);
-  }
-
   /**
    * Nothing reads a WAL but a start, so the page cache would only cost a copy. The option lies
    * outside Java SE, and a write is synced with or without it.
    */
-  private static @Nullable OpenOption findDirectOption(Path database) {
+  private static @Nullable OpenOption findDirectOption(Path empty) {
+    int block = Fragment.BLOCK_BYTES;
     try {
-      return Fragment.BLOCK_BYTES % Files.getFileStore(database).getBlockSize() == 0
-          ? (OpenOption)
-              Class.forName("com.sun.nio.file.ExtendedOpenOption").getField("DIRECT").get(null)
-          : null;
+      OpenOption option =
+          (OpenOption)
+              Class.forName("com.sun.nio.file.ExtendedOpenOption").getField("DIRECT").get(null);
+      // Some file systems take the option, and then refuse writes or want larger blocks.
+      try (FileChannel probe = FileChannel.open(empty, WRITE, option)) {
+        probe.write(ByteBuffer.allocateDirect(2 * block).alignedSlice(block).limit(block), 0);
+      }
+      return option;
     } catch (IOException | ReflectiveOperationException | UnsupportedOperationException e) {
-      LOG.debug("{} takes no direct I/O", database, e);
+      LOG.debug("{} takes no direct I/O", empty, e);
       return null;
     }
   }

@@ -1,5 +1,6 @@
 package dev.quorumlog.store;
 
+import org.slf4j.LoggerFactory;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import java.io.IOException;
@@ -122,7 +123,7 @@ final class WalWriter implements AutoCloseable {
     try {
       file.close();
     } catch (IOException e) {
-      throw failed(e);
+      LoggerFactory.getLogger(WalWriter.class).warn("{} did not close cleanly", files, e);
     }
   }
 }

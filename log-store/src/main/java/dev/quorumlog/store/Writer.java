@@ -30,6 +30,7 @@ final class Writer implements AutoCloseable {
   private final Health health;
   private final SyncMark mark;
   private final long segmentBytes;
+  private final WalFiles walFiles;
   private final WalWriter wal;
   private final Batch batch;
   private final FlushOptions inBackground =
@@ -53,9 +54,8 @@ final class Writer implements AutoCloseable {
     this.segmentBytes = options.segmentBytes();
     this.lastWrite = Recovery.lastFlushedWrite(database);
     this.segment = lastWrite + 1;
-    this.wal =
-        new WalWriter(
-            new WalFiles(database.path(), segmentBytes), mark.stamp(), segment, segmentBytes);
+    this.walFiles = new WalFiles(database.path(), segmentBytes);
+    this.wal = new WalWriter(walFiles, mark.stamp(), segment, segmentBytes);
     this.batch = new Batch(database, wal, segmentBytes);
     // Recovery has flushed a write that was whole but unsynced, and callers will now rely on it.
     mark.advance(lastWrite);
@@ -114,6 +114,18 @@ final class Writer implements AutoCloseable {
       segment = lastWrite + 1;
       filledBytes = 0;
       slotsInSegment.clear();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  /** A quiet node would otherwise keep the WAL of one very large write until its next segment. */
+  void releaseFlushedWals() throws RocksDBException, IOException {
+    lock.lock();
+    try {
+      if (walFiles.hasFull()) {
+        walFiles.release(Recovery.lastFlushedWrite(database));
+      }
     } finally {
       lock.unlock();
     }

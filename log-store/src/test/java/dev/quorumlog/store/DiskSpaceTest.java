@@ -101,6 +101,14 @@ class DiskSpaceTest {
   }
 
   @Test
+  void theWalOfOneVeryLargeWriteIsNotKept() {
+    store.write(puts(1, 1, 500, ENTRY_BYTES));
+    store.write(List.of(row(1, "a", "the next segment")));
+
+    awaitDiskUse(500 * ENTRY_BYTES);
+  }
+
+  @Test
   void aDeletionIsFinishedAfterARestart() {
     store.close();
     store = RocksLogStore.open(directory, 1, Samples.SMALL, Duration.ofDays(1));

@@ -24,7 +24,10 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
-    if (Collections.indexOfSubList(List.of(arguments), List.of("broker", "run")) < 0) {
+    if (Collections.indexOfSubList(List.of(arguments), List.of("broker", "rehearse")) >= 0) {
+      // It must load a broker's logging, but its Kafka client warns of each retry.
+      System.setProperty("quorumlog.log.root", "ERROR");
+    } else if (Collections.indexOfSubList(List.of(arguments), List.of("broker", "run")) < 0) {
       // A command reports its own errors, and starts sooner with no logging to set up.
       System.setProperty("slf4j.provider", "org.slf4j.helpers.NOP_FallbackServiceProvider");
       System.setProperty("slf4j.internal.verbosity", "WARN");
@@ -64,7 +67,10 @@ public final class Main {
     Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
     commands.put(
         "broker",
-        () -> new CommandLine(new BrokerCommands(session)).addSubcommand(new BrokerRun(session)));
+        () ->
+            new CommandLine(new BrokerCommands(session))
+                .addSubcommand(new BrokerRun(session))
+                .addSubcommand(new BrokerRehearse()));
     commands.put("topic", () -> new TopicCommands(session));
     commands.put("produce", () -> new Produce(session));
     commands.put("consume", () -> new Consume(session));

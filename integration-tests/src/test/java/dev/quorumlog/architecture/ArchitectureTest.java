@@ -128,6 +128,8 @@ class ArchitectureTest {
         .resideOutsideOfPackage("dev.quorumlog.broker..")
         .and()
         .doNotHaveSimpleName("BrokerRun")
+        .and()
+        .doNotHaveSimpleName("BrokerRehearse")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("dev.quorumlog.broker..")

@@ -72,7 +72,8 @@ final class Recovery {
     Database database = Database.open(path, tuning, false);
     try {
       checkHolds(lastFlushedWrite(database), flushed);
-      // Oldest first, and each at once: on a full disk, its room is needed for the next one's table.
+      // Oldest first, and each at once: on a full disk, its room is needed for the next one's
+      // table.
       for (WalFile wal : wals) {
         replay(wal, database);
         checkHolds(lastFlushedWrite(database), wal.lastWrite());

@@ -38,7 +38,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
     stderr.setEncoder(encoder);
     stderr.start();
     var root = context.getLogger(org.slf4j.Logger.ROOT_LOGGER_NAME);
-    root.setLevel(Level.WARN);
+    root.setLevel(Level.toLevel(System.getProperty("quorumlog.log.root"), Level.WARN));
     root.addAppender(stderr);
     return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
   }

@@ -1,5 +1,6 @@
 package dev.quorumlog.it.benchmark;
 
+import com.google.common.collect.Lists;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
 import java.nio.file.Files;
@@ -33,9 +34,19 @@ final class QuorumlogBrokers extends Brokers {
 
   @Override
   ProcessBuilder command(int id) {
+    return launcher("broker", "run", "--config", settings(id).toString());
+  }
+
+  /** Does what an installation does once, so that every later start is faster. */
+  void rehearse() {
+    if (Io.get(() -> launch(launcher("broker", "rehearse"), 1).waitFor()) != 0) {
+      throw new IllegalStateException("broker rehearse failed; see the logs in " + directory);
+    }
+  }
+
+  private ProcessBuilder launcher(String... arguments) {
     String script = Checkout.root().resolve("admin/src/main/sh/quorumlog").toString();
-    ProcessBuilder command =
-        new ProcessBuilder(script, "broker", "run", "--config", settings(id).toString());
+    ProcessBuilder command = new ProcessBuilder(Lists.asList(script, arguments));
     command.environment().put("QUORUMLOG_HOME", Checkout.jar().getParent().toString());
     command.environment().put("QUORUMLOG_HEAP", heap);
     return command;

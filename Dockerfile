@@ -11,6 +11,7 @@ RUN useradd --uid 10001 --create-home quorumlog \
 COPY --from=build /opt/quorumlog /opt/quorumlog
 ENV PATH=/opt/quorumlog/bin:$PATH
 ENV QUORUMLOG_LOG_DIRS=/var/lib/quorumlog/data
+RUN quorumlog broker rehearse
 USER 10001
 WORKDIR /home/quorumlog
 VOLUME /var/lib/quorumlog

@@ -61,6 +61,7 @@
           <excludedGroups>${left.out.tags}</excludedGroups>
           <systemPropertyVariables>
             <quorumlog.root>${project.basedir}/..</quorumlog.root>
+            <rehearse>true</rehearse>
           </systemPropertyVariables>
         </configuration>
         <executions>

@@ -6,10 +6,10 @@ import dev.quorumlog.it.benchmark.Contender.Flood;
 import dev.quorumlog.it.benchmark.Driver.Tuning;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
-import dev.quorumlog.it.kit.Patience;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.ToDoubleFunction;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -41,7 +42,8 @@ public final class Benchmark implements Runnable {
 
   private static final String DEFAULT_RATE =
       "Produce, 12 partitions, default batches (thousand records/s)";
-  private static final int MAX_WARM_RUNS = 10;
+  private static final int MAX_WARM_RUNS = 30;
+  private static final int WARM_WINDOW = 3;
 
   @Option(
       names = "--parts",
@@ -49,7 +51,7 @@ public final class Benchmark implements Runnable {
       description = "Any of throughput, wide, latency, failover, partitions, topics and stored.")
   private Set<Part> parts = EnumSet.allOf(Part.class);
 
-  @Option(names = "--rounds", description = "Runs of each throughput measure.")
+  @Option(names = "--rounds", description = "Runs of each measure.")
   private int rounds = 3;
 
   @Option(names = "--seconds", description = "The length of a run.")
@@ -112,8 +114,7 @@ public final class Benchmark implements Runnable {
                 false));
     results = new Results(contenders.stream().map(Contender::name).toList());
     double diskLimit = DiskLimit.recordsPerSecond(data);
-    start(contenders.get(0));
-    start(contenders.get(2));
+    Starts.measure(contenders.get(0), contenders.get(2), rounds, results);
     contenders.forEach(this::warm);
     try {
       measure();
@@ -133,6 +134,7 @@ public final class Benchmark implements Runnable {
     if (parts.contains(Part.THROUGHPUT) || parts.contains(Part.LATENCY)) {
       flood(12, Tuning.DEFAULT, "12 partitions, default batches");
       flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
+      tail();
     }
     if (parts.contains(Part.WIDE)) {
       flood(200, Tuning.DEFAULT, "200 partitions, default batches");
@@ -141,41 +143,55 @@ public final class Benchmark implements Runnable {
       latency();
     }
     if (parts.contains(Part.FAILOVER)) {
-      failover("Gap after SIGSTOP of the leader (ms)", 1, "STOP");
-      failover("Gap through a clean restart (ms)", 1, "TERM");
-      failover("Gap after SIGKILL of the leader (ms)", 1, "KILL");
+      for (int round = 0; round < rounds; round++) {
+        failover("Gap after SIGSTOP of the leader (ms)", 1, "STOP");
+        failover("Gap through a clean restart (ms)", 1, "TERM");
+        failover("Gap after SIGKILL of the leader (ms)", 1, "KILL");
+      }
       failover("Gap after SIGKILL, 1,000 partitions (ms)", 1000, "KILL");
     }
   }
 
-  private void start(Contender contender) {
-    Brokers brokers = contender.brokers();
-    Brokers.IDS.forEach(brokers::prepare);
-    long began = System.nanoTime();
-    Brokers.IDS.forEach(brokers::start);
-    String topic =
-        Patience.await(brokers.name() + " to start")
-            .ignoreExceptions()
-            .until(() -> brokers.createTopic(1, false), made -> true);
-    try (Driver.Writer writer = contender.driver().writer(topic, Tuning.FAILOVER)) {
-      writer.send(0, new byte[Contender.RECORD_BYTES], failure -> {});
+  /**
+   * Runs until three runs in a row are, together, neither faster nor cheaper than the last three.
+   */
+  private void warm(Contender contender) {
+    List<Flood> runs = new ArrayList<>();
+    while (runs.size() < MAX_WARM_RUNS && !isFlat(runs)) {
+      Flood run = contender.flood(12, Tuning.DEFAULT, seconds, true);
+      System.err.printf(
+          "Warming %s: %s records/s, %s ms/MB%n",
+          contender.name(),
+          Results.number(run.recordsPerSecond()),
+          Results.number(run.brokerCpu()));
+      runs.add(run);
     }
-    results.add(
-        "Start of three new brokers to the first acknowledgement (s)",
-        contender.name(),
-        (System.nanoTime() - began) / 1e9);
-    brokers.deleteTopic(topic);
+    contender.flood(12, Tuning.LARGE_BATCHES, seconds, true);
   }
 
-  /** Runs until the rate has twice failed to beat its best by a twentieth. */
-  private void warm(Contender contender) {
-    double best = 0;
-    for (int run = 0, flat = 0; run < MAX_WARM_RUNS && flat < 2; run++) {
-      double rate = contender.flood(12, Tuning.DEFAULT, seconds, true).recordsPerSecond();
-      System.err.println(
-          "Warming " + contender.name() + ": " + Results.number(rate) + " records/s");
-      flat = rate > best * 1.05 ? 0 : flat + 1;
-      best = Math.max(best, rate);
+  private static boolean isFlat(List<Flood> runs) {
+    int count = runs.size();
+    if (count < 2 * WARM_WINDOW) {
+      return false;
+    }
+    List<Flood> earlier = runs.subList(count - 2 * WARM_WINDOW, count - WARM_WINDOW);
+    List<Flood> later = runs.subList(count - WARM_WINDOW, count);
+    return sum(later, Flood::recordsPerSecond) < 1.03 * sum(earlier, Flood::recordsPerSecond)
+        && sum(later, Flood::brokerCpu) > 0.97 * sum(earlier, Flood::brokerCpu);
+  }
+
+  private static double sum(List<Flood> runs, ToDoubleFunction<Flood> figure) {
+    return runs.stream().mapToDouble(figure).sum();
+  }
+
+  private void tail() {
+    for (int round = 0; round < rounds; round++) {
+      for (Contender contender : contenders) {
+        results.add(
+            "Consume, tailing a producer at full speed (thousand records/s)",
+            contender.name(),
+            contender.tailingRate(seconds) / 1000);
+      }
     }
   }
 
@@ -214,13 +230,15 @@ public final class Benchmark implements Runnable {
     contenders.forEach(contender -> contender.p99Millis(peak * 250, seconds));
     for (int percent : List.of(10, 50, 100)) {
       double rate = peak * percent / 100;
-      for (Contender contender : contenders) {
-        double millis = contender.p99Millis(rate * 1000, seconds * 1.25);
-        results.add(
-            "p99 from produce to consume at " + percent + "% of synced Kafka's peak (ms)",
-            contender.name(),
-            millis);
-        lines.computeIfAbsent(contender.name(), unused -> new TreeMap<>()).put(rate, millis);
+      String measure =
+          "p99 from produce to consume at " + percent + "% of synced Kafka's peak (ms)";
+      for (int round = 0; round < (percent == 50 ? rounds : 1); round++) {
+        for (Contender contender : contenders) {
+          results.add(measure, contender.name(), contender.p99Millis(rate * 1000, seconds * 1.25));
+          lines
+              .computeIfAbsent(contender.name(), unused -> new TreeMap<>())
+              .put(rate, results.median(measure, contender.name()));
+        }
       }
     }
     Io.run(() -> Files.writeString(out.resolve("latency.svg"), LatencyChart.toSvg(lines)));

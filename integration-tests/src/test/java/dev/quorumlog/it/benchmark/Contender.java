@@ -10,6 +10,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
 import org.HdrHistogram.Histogram;
 
@@ -36,7 +37,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
   Flood flood(int partitions, Tuning tuning, double seconds, boolean read) {
     String topic = createTopic(partitions);
     AtomicLong failed = new AtomicLong();
-    long sent = 0;
+    long sent;
     long began;
     long brokerCpu;
     long clientCpu;
@@ -44,11 +45,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
       brokerCpu = brokers.cpuMillis();
       clientCpu = ownCpuMillis();
       began = System.nanoTime();
-      for (;
-          sent < MAX_RECORDS && (sent % 256 != 0 || System.nanoTime() - began < seconds * SECOND);
-          sent++) {
-        writer.send(null, VALUES[(int) (sent % VALUES.length)], failure -> count(failure, failed));
-      }
+      sent = sendFor(seconds, writer, failed);
     }
     double rate = (double) sent * SECOND / (System.nanoTime() - began);
     double megabytes = sent * RECORD_BYTES / 1e6;
@@ -62,6 +59,44 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
             brokers.residentMegabytes());
     brokers.deleteTopic(topic);
     return flood;
+  }
+
+  /** Records a second, from the first send until a consumer that tails the topic has them all. */
+  double tailingRate(double seconds) {
+    String topic = createTopic(12);
+    AtomicLong failed = new AtomicLong();
+    AtomicLong toRead = new AtomicLong(Long.MAX_VALUE);
+    AtomicLong lastReadAt = new AtomicLong();
+    long sent;
+    long began;
+    try (Driver.Reader reader = driver.reader(topic);
+        Driver.Writer writer = driver.writer(topic, Tuning.DEFAULT)) {
+      CompletableFuture<Void> read =
+          CompletableFuture.runAsync(
+              () -> {
+                readAll(reader, toRead::get, stamp -> {});
+                lastReadAt.set(System.nanoTime());
+              },
+              task -> new Thread(task).start());
+      began = System.nanoTime();
+      sent = sendFor(seconds, writer, failed);
+      toRead.set(sent + 12);
+      read.join();
+    }
+    requireNone(failed);
+    brokers.deleteTopic(topic);
+    return (double) sent * SECOND / (lastReadAt.get() - began);
+  }
+
+  private static long sendFor(double seconds, Driver.Writer writer, AtomicLong failed) {
+    long began = System.nanoTime();
+    long sent = 0;
+    for (;
+        sent < MAX_RECORDS && (sent % 256 != 0 || System.nanoTime() - began < seconds * SECOND);
+        sent++) {
+      writer.send(null, VALUES[(int) (sent % VALUES.length)], failure -> count(failure, failed));
+    }
+    return sent;
   }
 
   /** The p99, in milliseconds, from when each record was due to when a tailing consumer had it. */
@@ -79,7 +114,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
               () ->
                   readAll(
                       reader,
-                      records + 12,
+                      () -> records + 12,
                       due -> {
                         if (due >= countFrom) {
                           latencies.recordValue((System.nanoTime() - due) / 1000);
@@ -189,18 +224,18 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
   private double readRate(String topic, long records) {
     try (Driver.Reader reader = driver.reader(topic)) {
       long began = System.nanoTime();
-      readAll(reader, records, stamp -> {});
+      readAll(reader, () -> records, stamp -> {});
       return (double) records * SECOND / (System.nanoTime() - began);
     }
   }
 
-  private void readAll(Driver.Reader reader, long records, LongConsumer stamps) {
+  private void readAll(Driver.Reader reader, LongSupplier records, LongConsumer stamps) {
     long[] read = {0};
     long deadline = System.nanoTime() + Patience.LIMIT.toNanos();
-    while (read[0] < records) {
+    while (read[0] < records.getAsLong()) {
       if (System.nanoTime() > deadline) {
         throw new IllegalStateException(
-            name + " gave back " + read[0] + " of " + records + " records");
+            name + " gave back " + read[0] + " of " + records.getAsLong() + " records");
       }
       reader.poll(
           stamp -> {

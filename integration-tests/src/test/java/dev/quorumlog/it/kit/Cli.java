@@ -91,6 +91,7 @@ public final class Cli {
     var command = new ArrayList<String>();
     command.add(Checkout.java().toString());
     command.addAll(QUICK_JVM);
+    command.addAll(ClassArchive.FLAGS);
     command.addAll(jvmOptions);
     command.addAll(List.of("-jar", Checkout.jar().toString()));
     command.addAll(arguments);

@@ -22,6 +22,12 @@ final class Brokers implements AutoCloseable {
   static final int NONE = -1;
 
   private static final long RACE_LIMIT = 10 * Time.SECOND;
+
+  /**
+   * What a busy broker needs to describe a partition. Asking a second any sooner only adds load.
+   */
+  private static final long PARTITION_EFFORT = Time.MILLISECOND / 25;
+
   private static final long SHUNNED_FOR = 2 * Time.SECOND;
 
   private final ConnectionSettings settings;
@@ -67,8 +73,11 @@ final class Brokers implements AutoCloseable {
    * Asks for metadata once. Each time another broker goes first, so that one with an old view
    * cannot mislead the client for long; {@code suspects} go last.
    */
-  CompletableFuture<MetadataResponse> metadata(MetadataRequest request, Set<Integer> suspects) {
-    return raceForMetadata(candidates(suspects), request, RACE_LIMIT).thenApply(Race.Won::answer);
+  CompletableFuture<MetadataResponse> metadata(
+      MetadataRequest request, long knownPartitions, Set<Integer> suspects) {
+    return raceForMetadata(
+            candidates(suspects), request, knownPartitions * PARTITION_EFFORT, RACE_LIMIT)
+        .thenApply(Race.Won::answer);
   }
 
   /** Finds a broker that answers now, trying {@code first} first. */
@@ -78,7 +87,7 @@ final class Brokers implements AutoCloseable {
       order.remove(first);
       order.add(0, first);
     }
-    return raceForMetadata(order, MetadataRequest.getDefaultInstance(), timeout);
+    return raceForMetadata(order, MetadataRequest.getDefaultInstance(), 0, timeout);
   }
 
   /** The broker that calls have been going to without trouble. */
@@ -112,10 +121,12 @@ final class Brokers implements AutoCloseable {
   }
 
   private CompletableFuture<Race.Won<MetadataResponse>> raceForMetadata(
-      List<String> order, MetadataRequest request, long timeout) {
+      List<String> order, MetadataRequest request, long effort, long timeout) {
     long limit = Math.min(RACE_LIMIT, Math.min(timeout, timeout()));
     return Race.among(
-            order, address -> channels.call(address, LogGrpc.getMetadataMethod(), request, limit))
+            order,
+            effort,
+            address -> channels.call(address, LogGrpc.getMetadataMethod(), request, limit))
         .thenApply(
             won -> {
               order.subList(0, order.indexOf(won.address())).forEach(this::shun);

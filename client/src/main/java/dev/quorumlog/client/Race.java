@@ -19,19 +19,22 @@ final class Race<R> {
   record Won<R>(String address, R answer) {}
 
   private final List<String> addresses;
+  private final long headStart;
   private final Function<String, CompletableFuture<R>> ask;
   private final CompletableFuture<Won<R>> result = new CompletableFuture<>();
   private final AtomicInteger asked = new AtomicInteger();
   private final Queue<String> failures = new ConcurrentLinkedQueue<>();
 
-  private Race(List<String> addresses, Function<String, CompletableFuture<R>> ask) {
+  private Race(List<String> addresses, long headStart, Function<String, CompletableFuture<R>> ask) {
     this.addresses = addresses;
+    this.headStart = headStart;
     this.ask = ask;
   }
 
+  /** Starts a race, for a question that takes a healthy broker about {@code effort} to answer. */
   static <R> CompletableFuture<Won<R>> among(
-      List<String> addresses, Function<String, CompletableFuture<R>> ask) {
-    Race<R> race = new Race<>(addresses, ask);
+      List<String> addresses, long effort, Function<String, CompletableFuture<R>> ask) {
+    Race<R> race = new Race<>(addresses, HEAD_START + effort, ask);
     race.start(0);
     return race.result;
   }
@@ -47,7 +50,7 @@ final class Race<R> {
         attempt,
         answer -> result.complete(new Won<>(address, answer)),
         failure -> failed(index, failure));
-    Time.after(HEAD_START, () -> start(index + 1));
+    Time.after(headStart, () -> start(index + 1));
   }
 
   private void failed(int index, QuorumlogException failure) {

@@ -82,7 +82,7 @@ final class Routes {
     long deadline = Time.now() + brokers.timeout();
     for (int failures = 1; ; failures++) {
       try {
-        MetadataResponse view = Futures.await(brokers.metadata(request, Set.of()));
+        MetadataResponse view = Futures.await(brokers.metadata(request, 0, Set.of()));
         QuorumlogException.throwIfRefused(view.getTopics(0).getRefusal());
         TopicRoutes topic = adopt(view.getTopics(0), view);
         if (partition < topic.partitionCount()) {
@@ -168,7 +168,10 @@ final class Routes {
       suspects.clear();
     }
     Futures.when(
-        brokers.metadata(request, avoided),
+        brokers.metadata(
+            request,
+            topics.values().stream().mapToLong(TopicRoutes::partitionCount).sum(),
+            avoided),
         view -> {
           answered(view, avoided);
           onChange.run();

@@ -33,6 +33,9 @@ final class Presence implements Peers.Listener {
   /** How long a starting node tries the controller before its partitions elect without it. */
   private static final int START_MILLIS = 1500;
 
+  /** It tries for longer with many replicas, whose elections would crowd out the controller's. */
+  private static final int REPLICAS_PER_START_MILLISECOND = 10;
+
   private static final int DISK_STUCK_MILLIS = 3000;
   private static final int HANDOVER_MILLIS = 10_000;
 
@@ -98,7 +101,10 @@ final class Presence implements Peers.Listener {
     nodesChanged();
     checkDisk();
     services.timers().every(() -> CHECK_MILLIS, this::check);
-    services.timers().after(START_MILLIS, this::started);
+    services
+        .timers()
+        .after(
+            START_MILLIS + replicas.all().size() / REPLICAS_PER_START_MILLISECOND, this::started);
     services.timers().soon(this::sync);
   }
 

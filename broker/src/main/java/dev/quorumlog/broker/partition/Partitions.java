@@ -41,6 +41,7 @@ public final class Partitions {
   private final Replicas replicas;
   private final Compactions compactions;
   private long cleanedAt;
+  private boolean cleaning;
 
   public Partitions(Services services, Replicas replicas) {
     this.services = services;
@@ -186,14 +187,20 @@ public final class Partitions {
   }
 
   private void cleanIfDue() {
-    if (services.nowMillis() - cleanedAt < checkMillis()) {
+    if (cleaning || services.nowMillis() - cleanedAt < checkMillis()) {
       return;
     }
     cleanedAt = services.nowMillis();
-    for (Replica replica : replicas.all()) {
-      if (replica.machine() instanceof Partition partition) {
-        partition.cleaner().check();
-      }
-    }
+    cleaning = true;
+    services
+        .chores()
+        .forEach(
+            List.copyOf(replicas.all()),
+            replica -> {
+              if (replica.machine() instanceof Partition partition) {
+                partition.cleaner().check();
+              }
+            },
+            () -> cleaning = false);
   }
 }

@@ -268,7 +268,7 @@ public final class Replica implements RaftHost {
 
   @Override
   public long backlogMillis() {
-    return group.equals(GroupId.CONTROLLER) ? 0 : owner.elections().backlogMillis();
+    return owner.elections().backlogMillis();
   }
 
   @Override

@@ -220,7 +220,12 @@ public final class Replicas {
   }
 
   void enqueue(Replica replica) {
-    ready.add(replica);
+    // The node is not ready until it has a controller, which must not wait for thousands of others.
+    if (replica.group().equals(GroupId.CONTROLLER)) {
+      ready.addFirst(replica);
+    } else {
+      ready.add(replica);
+    }
   }
 
   private boolean hasRoom(int flushed, long turnBeganMillis) {

@@ -38,8 +38,13 @@ final class Topics {
   private static final int MAX_TOPICS_PER_REQUEST = 10_000;
   private static final int MAX_PARTITIONS_PER_REQUEST = 20_000;
 
-  /** A partition's share of a heap, which sets how many a cluster takes. */
-  private static final int HEAP_BYTES_PER_REPLICA = 12 << 10;
+  /** A partition's share of every node's heap, since each holds all the metadata. */
+  private static final int HEAP_BYTES_PER_PARTITION = 4 << 10;
+
+  /**
+   * Its further share on a broker that holds a replica. Together they set how many a cluster takes.
+   */
+  private static final int HEAP_BYTES_PER_REPLICA = 8 << 10;
 
   private final Services services;
   private final ClusterMetadata metadata;
@@ -222,16 +227,17 @@ final class Topics {
           "A topic needs at least 1 partition, and one request may add at most %s; %s was asked for."
               .formatted(MAX_PARTITIONS_PER_REQUEST, partitions));
     }
+    long brokers = Math.max(1, placement.brokers().size());
     long most =
         services.env().heapBytes()
-            / HEAP_BYTES_PER_REPLICA
-            * placement.brokers().size()
-            / Math.max(1, replicas);
+            * brokers
+            / (HEAP_BYTES_PER_PARTITION * brokers
+                + HEAP_BYTES_PER_REPLICA * Math.max(1L, replicas));
     long total = (long) metadata.partitions().size() + partitionsSoFar + partitions;
     if (total > most) {
       throw new RefusedException(
           ErrorCode.POLICY_VIOLATION,
-          "That would make %s partitions, and heaps of %s MiB hold at most %s. Add brokers or give them more heap."
+          "That would make %s partitions, and heaps of %s MiB hold at most %s. Give every node more heap, or add brokers."
               .formatted(total, services.env().heapBytes() >> 20, most));
     }
   }

@@ -12,6 +12,7 @@ import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.NewTopic;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -86,6 +87,23 @@ class ManyReplicasScenarioTest {
     assertThat(answers)
         .flatMap(TopicInfo::getPartitionsList)
         .allMatch(partition -> partition.getReplicasCount() == 3);
+  }
+
+  @Test
+  void moreBrokersMakeNoRoomForTheMetadataThatEachOneHolds() {
+    SimCluster wide =
+        SimCluster.start(new Shape(8, 0, ImmutableSortedMap.of(), 1 << 20, 100, 200, true));
+    NewTopic topic =
+        NewTopic.newBuilder().setName("t").setPartitions(205).setReplicationFactor(1).build();
+
+    Refusal refusal =
+        wide.call(
+                Operations.CREATE_TOPICS, CreateTopicsRequest.newBuilder().addTopics(topic).build())
+            .getTopics(0)
+            .getRefusal();
+
+    assertThat(refusal.getCode()).isEqualTo(ErrorCode.POLICY_VIOLATION);
+    assertThat(refusal.getMessage()).contains("heaps of 1 MiB hold at most 204");
   }
 
   /** Returns when broker 3 has made some of the topic's replicas, but not all. */

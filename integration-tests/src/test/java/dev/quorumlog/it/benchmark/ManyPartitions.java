@@ -13,7 +13,9 @@ import java.util.stream.IntStream;
 record ManyPartitions(ScaleCluster cluster, Figures figures) {
   private static final String TOPIC = "wide";
   private static final int PARTITIONS = 10_000;
-  private static final Duration IDLE = Duration.ofSeconds(15);
+
+  /** As long as from one check of retention to the next. */
+  private static final Duration IDLE = Duration.ofSeconds(30);
 
   void run() {
     Roll roll =

@@ -13,6 +13,7 @@ import java.util.stream.IntStream;
 record ManyPartitions(ScaleCluster cluster, Figures figures) {
   private static final String TOPIC = "wide";
   private static final int PARTITIONS = 10_000;
+  private static final int ROUNDS = 10;
 
   /** As long as from one check of retention to the next. */
   private static final Duration IDLE = Duration.ofSeconds(30);
@@ -36,6 +37,9 @@ record ManyPartitions(ScaleCluster cluster, Figures figures) {
       figures.add(
           "10,000 partitions: live heap for each replica (KiB)",
           (cluster.liveHeapMebibytes(1) - emptyHeap) * 1024 / PARTITIONS);
+      figures.add(
+          "10,000 partitions: brokers' CPU for a batch of one record (µs)",
+          batchMicros(() -> roll.write(producer)));
       for (int victim : Brokers.IDS) {
         kill(victim, () -> roll.write(producer));
       }
@@ -52,6 +56,15 @@ record ManyPartitions(ScaleCluster cluster, Figures figures) {
             .max()
             .orElseThrow();
     return 100.0 * most / IDLE.toMillis();
+  }
+
+  /** Summed over the brokers, after as many rounds to warm them. */
+  private double batchMicros(Runnable writeToAll) {
+    IntStream.range(0, ROUNDS).forEach(round -> writeToAll.run());
+    long before = cluster.brokers().cpuMillis();
+    IntStream.range(0, ROUNDS).forEach(round -> writeToAll.run());
+    cluster.awaitIdle();
+    return 1000.0 * (cluster.brokers().cpuMillis() - before) / ROUNDS / PARTITIONS;
   }
 
   private void kill(int victim, Runnable writeToAll) {

@@ -82,6 +82,8 @@ public final class Main {
         () -> new CommandLine(new PartitionCommands(session)).addSubcommand(new Losses(session)));
     commands.put("cluster", () -> new ClusterCommands(session));
     commands.put("backup", () -> new BackupCommands(session));
+    commands.put("user", () -> new UserCommands(session));
+    commands.put("acl", () -> new AclCommands(session));
     commands.put("bench", () -> new Bench(session));
     commands.put("completion", () -> new Completion(session.terminal()));
     if (commands.containsKey(first)) {

@@ -25,9 +25,7 @@ final class Readiness {
     ConnectionSettings connection = session.connection();
     List<Admin> servers =
         connection.bootstrapServers().stream()
-            .map(
-                address ->
-                    Admin.create(ConnectionSettings.of(address).withTimeout(connection.timeout())))
+            .map(address -> Admin.create(connection.withBootstrapServers(address)))
             .toList();
     try {
       Optional<String> obstacle = poll(servers, connection.timeout(), Readiness::missingNode);
@@ -55,6 +53,9 @@ final class Readiness {
       try {
         obstacle = findObstacle.apply(servers.stream().map(Admin::clusterStatus).toList());
       } catch (QuorumlogException e) {
+        if (!e.isRetriable()) {
+          throw e;
+        }
         obstacle = Optional.of(Problems.describe(e));
       }
       if (obstacle.isEmpty() || System.nanoTime() - deadline > 0) {

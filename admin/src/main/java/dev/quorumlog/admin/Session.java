@@ -1,24 +1,15 @@
 package dev.quorumlog.admin;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.gson.JsonElement;
 import com.google.protobuf.Message;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.TopicInfo;
-import java.io.IOException;
-import java.io.InputStream;
-import java.io.StringReader;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Properties;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -58,7 +49,7 @@ final class Session implements AutoCloseable {
       names = "--command-config",
       paramLabel = "FILE",
       scope = ScopeType.INHERIT,
-      description = "Kafka client properties. bootstrap.servers and client.id are used.")
+      description = "Kafka client properties: TLS, the user, bootstrap.servers and client.id.")
   private @Nullable Path commandConfig;
 
   @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print the result as JSON.")
@@ -113,7 +104,8 @@ final class Session implements AutoCloseable {
   ConnectionSettings connection() {
     if (connection == null) {
       Duration timeout = timeout();
-      Properties file = readCommandConfig();
+      Properties file =
+          commandConfig == null ? new Properties() : CommandConfig.read(commandConfig, terminal);
       String addresses =
           Stream.of(
                   bootstrap,
@@ -122,13 +114,20 @@ final class Session implements AutoCloseable {
               .filter(Objects::nonNull)
               .findFirst()
               .orElse("127.0.0.1:9192");
+      ConnectionSettings plain;
       try {
-        connection =
+        plain =
             ConnectionSettings.of(addresses)
                 .withClientId(file.getProperty("client.id", "quorumlog-cli").strip())
                 .withTimeout(timeout);
       } catch (IllegalArgumentException e) {
         throw new WrongUsageException("Bad bootstrap server: " + e.getMessage() + ".");
+      }
+      try {
+        connection = plain.withSecurity(file);
+      } catch (IllegalArgumentException e) {
+        throw new CommandFailedException(
+            "INVALID_CONFIG: in " + commandConfig + ", " + e.getMessage());
       }
     }
     return connection;
@@ -147,36 +146,6 @@ final class Session implements AutoCloseable {
         admin().metadata(MetadataRequest.newBuilder().addTopics(name).build()).getTopics(0);
     Problems.throwIfRefused(topic.getRefusal());
     return topic;
-  }
-
-  private Properties readCommandConfig() {
-    var file = new Properties();
-    if (commandConfig == null) {
-      return file;
-    }
-    try (InputStream in = Problems.open(commandConfig)) {
-      byte[] bytes = in.readNBytes(1 << 20);
-      boolean isUtf16 = bytes.length > 0 && (bytes[0] == (byte) 0xFF || bytes[0] == (byte) 0xFE);
-      file.load(
-          new StringReader(new String(bytes, isUtf16 ? UTF_16 : UTF_8).replace("\uFEFF", "")));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    // Going on in the clear would send what the user meant to protect.
-    String protocol = file.getProperty("security.protocol", "PLAINTEXT").strip();
-    if (!protocol.equalsIgnoreCase("PLAINTEXT")) {
-      throw new CommandFailedException(
-          commandConfig
-              + " asks for security.protocol="
-              + protocol
-              + ", but there is no TLS or authentication.");
-    }
-    var unused = new TreeSet<>(file.stringPropertyNames());
-    unused.removeAll(Set.of("security.protocol", "bootstrap.servers", "client.id"));
-    if (!unused.isEmpty()) {
-      terminal.say("Warning: ignoring " + String.join(", ", unused) + " in " + commandConfig + ".");
-    }
-    return file;
   }
 
   @Override

@@ -76,10 +76,11 @@ class UsageTest {
   void aRequestForTlsIsNotIgnored(@TempDir Path directory) throws IOException {
     Path file =
         Files.writeString(
-            directory.resolve("client.properties"), "\uFEFFsecurity.protocol=SASL_SSL\r\n");
+            directory.resolve("client.properties"),
+            "\uFEFFSecurity.Protocol=sasl_ssl\r\nbootstrap.servers=127.0.0.1:1");
 
     assertThat(run("topic", "list", "--command-config", file.toString())).isEqualTo(1);
-    assertThat(err.toString(UTF_8)).contains("there is no TLS");
+    assertThat(err.toString(UTF_8)).contains("SASL needs a user");
   }
 
   @Test

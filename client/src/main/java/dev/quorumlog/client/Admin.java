@@ -5,12 +5,16 @@ import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.AlterTopicResponse;
+import dev.quorumlog.v1.ChangeRightsRequest;
+import dev.quorumlog.v1.ChangeRightsResponse;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
+import dev.quorumlog.v1.CreateUserRequest;
+import dev.quorumlog.v1.CreateUserResponse;
 import dev.quorumlog.v1.CreatedTopic;
 import dev.quorumlog.v1.DecommissionRequest;
 import dev.quorumlog.v1.DecommissionResponse;
@@ -22,6 +26,8 @@ import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.DeleteTopicResponse;
+import dev.quorumlog.v1.DeleteUserRequest;
+import dev.quorumlog.v1.DeleteUserResponse;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
@@ -45,6 +51,8 @@ import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.ListLossesResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.ListUsersRequest;
+import dev.quorumlog.v1.ListUsersResponse;
 import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
@@ -231,6 +239,31 @@ public final class Admin implements AutoCloseable {
   /** Removes members, such as a static one that is gone for good. Each has its own refusal. */
   public LeaveGroupResponse leaveGroup(LeaveGroupRequest request) {
     return call(GroupsGrpc.getLeaveGroupMethod(), request, Retry.WRITE);
+  }
+
+  /** Adds a user, or gives one a new password. */
+  public CreateUserResponse createUser(CreateUserRequest request) {
+    return call(AdminGrpc.getCreateUserMethod(), request, Retry.WRITE);
+  }
+
+  /** Deletes a user and its rights. */
+  public DeleteUserResponse deleteUser(DeleteUserRequest request) {
+    return call(AdminGrpc.getDeleteUserMethod(), request, Retry.WRITE);
+  }
+
+  /** Gives a user rights. */
+  public ChangeRightsResponse grantRights(ChangeRightsRequest request) {
+    return call(AdminGrpc.getGrantRightsMethod(), request, Retry.REPEATABLE_WRITE);
+  }
+
+  /** Takes rights from a user, all or nothing. */
+  public ChangeRightsResponse revokeRights(ChangeRightsRequest request) {
+    return call(AdminGrpc.getRevokeRightsMethod(), request, Retry.WRITE);
+  }
+
+  /** Lists users and their rights. Needs no controller. */
+  public ListUsersResponse listUsers() {
+    return call(AdminGrpc.getListUsersMethod(), ListUsersRequest.getDefaultInstance(), Retry.READ);
   }
 
   @Override

@@ -121,8 +121,9 @@ final class Channels implements AutoCloseable {
 
   private ManagedChannel open(String address) {
     HostAndPort target = HostAndPort.fromString(address);
-    return NettyChannelBuilder.forAddress(target.getHost(), target.getPort())
-        .usePlaintext()
+    return settings
+        .security()
+        .applyTo(NettyChannelBuilder.forAddress(target.getHost(), target.getPort()))
         .userAgent(settings.clientId().replaceAll("[^!-~]", "_"))
         .maxInboundMessageSize(MAX_ANSWER_BYTES)
         .disableRetry()

@@ -4,14 +4,18 @@ import com.google.common.net.HostAndPort;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Properties;
 
 /** How a client reaches a cluster. Immutable, so any number of clients may share one. */
 public final class ConnectionSettings {
   private final List<String> bootstrapServers;
   private final String clientId;
   private final Duration timeout;
+  private final Security security;
 
-  private ConnectionSettings(List<String> bootstrapServers, String clientId, Duration timeout) {
+  private ConnectionSettings(
+      List<String> bootstrapServers, String clientId, Duration timeout, Security security) {
+    this.security = security;
     this.bootstrapServers = bootstrapServers;
     this.clientId = clientId;
     this.timeout = timeout;
@@ -29,17 +33,37 @@ public final class ConnectionSettings {
             .map(address -> checkAddress(address.strip()))
             .distinct()
             .toList();
-    return new ConnectionSettings(addresses, "quorumlog-java", Duration.ofSeconds(30));
+    return new ConnectionSettings(
+        addresses, "quorumlog-java", Duration.ofSeconds(30), Security.NONE);
   }
 
   /** Sets the name that a group's description shows for this client. */
   public ConnectionSettings withClientId(String clientId) {
-    return new ConnectionSettings(bootstrapServers, clientId, timeout);
+    return new ConnectionSettings(bootstrapServers, clientId, timeout, security);
   }
 
   /** Sets how long a call, or the delivery of a record, may take with all its retries: 30 s. */
   public ConnectionSettings withTimeout(Duration timeout) {
-    return new ConnectionSettings(bootstrapServers, clientId, Time.positive("timeout", timeout));
+    return new ConnectionSettings(
+        bootstrapServers, clientId, Time.positive("timeout", timeout), security);
+  }
+
+  /**
+   * Sets TLS and the user from Kafka's client keys: {@code security.protocol}, {@code
+   * ssl.truststore.*}, {@code sasl.mechanism} and {@code sasl.jaas.config} (or {@code
+   * sasl.username} and {@code sasl.password}). Other keys are passed over. Host names are always
+   * verified.
+   *
+   * @throws IllegalArgumentException if a key is wrong or missing, or the trust store is unreadable
+   */
+  public ConnectionSettings withSecurity(Properties kafkaKeys) {
+    return new ConnectionSettings(bootstrapServers, clientId, timeout, Security.of(kafkaKeys));
+  }
+
+  /** Names other listeners, as {@link #of} does, and keeps everything else. */
+  public ConnectionSettings withBootstrapServers(String bootstrapServers) {
+    return new ConnectionSettings(
+        of(bootstrapServers).bootstrapServers, clientId, timeout, security);
   }
 
   public List<String> bootstrapServers() {
@@ -52,6 +76,10 @@ public final class ConnectionSettings {
 
   public Duration timeout() {
     return timeout;
+  }
+
+  Security security() {
+    return security;
   }
 
   private static String checkAddress(String address) {

@@ -69,7 +69,7 @@ final class Race<R> {
             ErrorCode.BROKER_NOT_AVAILABLE,
             "no broker is reachable ("
                 + String.join("; ", failures)
-                + "). Check that the cluster is running and that these are its gRPC ports",
+                + "). Check that the cluster is running, that these are its gRPC ports, and whether they need TLS",
             false));
   }
 }

@@ -9,9 +9,11 @@ import dev.quorumlog.v1.ErrorCode;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.protobuf.StatusProto;
+import io.netty.handler.ssl.NotSslRecordException;
 import java.net.ConnectException;
 import java.net.NoRouteToHostException;
 import java.net.UnknownHostException;
+import java.security.cert.CertificateException;
 import org.jspecify.annotations.Nullable;
 
 /** Translates the end of a gRPC call into an error and an outcome. */
@@ -30,6 +32,11 @@ final class Statuses {
     if (cause != null && neverConnected(cause)) {
       return new QuorumlogException(
           ErrorCode.BROKER_NOT_AVAILABLE, address + ": " + whyNotConnected(cause), false, cause);
+    }
+    String mismatch = cause == null ? null : tlsMismatch(cause);
+    if (mismatch != null) {
+      return new QuorumlogException(
+          ErrorCode.SSL_HANDSHAKE_FAILED, address + ": " + mismatch, false, cause);
     }
     String description = String.valueOf(status.getDescription()).lines().findFirst().orElse("");
     String detail = address + ": " + description;
@@ -59,6 +66,21 @@ final class Statuses {
     } catch (InvalidProtocolBufferException | IllegalArgumentException unreadable) {
       return null;
     }
+  }
+
+  /** Only what no retry can cure: a broker that dies during a handshake fails it too. */
+  private static @Nullable String tlsMismatch(Throwable failure) {
+    for (Throwable cause : Throwables.getCausalChain(failure)) {
+      if (cause instanceof NotSslRecordException) {
+        return "it does not speak TLS. Check security.protocol and the port";
+      }
+      if (cause instanceof CertificateException) {
+        return "its certificate is refused ("
+            + Throwables.getRootCause(cause).getMessage()
+            + "). Check ssl.truststore.location, and that the certificate names this host";
+      }
+    }
+    return null;
   }
 
   private static boolean neverConnected(Throwable failure) {

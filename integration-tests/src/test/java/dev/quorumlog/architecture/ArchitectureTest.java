@@ -122,7 +122,7 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyBrokerRunTouchesTheBrokersCode() {
+  void onlyBrokerRunAndTheReaderOfSettingsTouchTheBrokersCode() {
     noClasses()
         .that()
         .resideOutsideOfPackage("dev.quorumlog.broker..")
@@ -130,6 +130,8 @@ class ArchitectureTest {
         .doNotHaveSimpleName("BrokerRun")
         .and()
         .doNotHaveSimpleName("BrokerRehearse")
+        .and()
+        .doNotHaveSimpleName("CommandConfig")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("dev.quorumlog.broker..")

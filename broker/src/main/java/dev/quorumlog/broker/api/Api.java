@@ -45,6 +45,11 @@ public interface Api {
   /** Looks offsets up, wherever they are served. */
   CompletableFuture<ListOffsetsResponse> listOffsets(Caller caller, ListOffsetsRequest request);
 
+  /** What a caller may do now, for a door that wants to refuse before it sets anything up. */
+  default Permit permit(Caller caller) {
+    return Permit.EVERYTHING;
+  }
+
   /** The memory that all doors share for requests in flight. */
   MemoryBudget memory();
 

@@ -9,6 +9,7 @@ import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.Refusal;
@@ -91,6 +92,7 @@ public final class HostedConsumer {
       throw tooMany(names.size(), "topics", MAX_TOPICS);
     }
     names.forEach(HostedConsumer::checkTopic);
+    requireRights(names.stream());
     if (member != null && failure == null) {
       member.subscribe(names);
       return;
@@ -107,6 +109,7 @@ public final class HostedConsumer {
       throw tooMany(partitions.size(), "partitions", MAX_PARTITIONS);
     }
     partitions.forEach(partition -> checkTopic(partition.getTopic()));
+    requireRights(partitions.stream().map(TopicPartition::getTopic));
     autoCommit();
     take(partitions.stream().distinct().toList());
   }
@@ -232,6 +235,13 @@ public final class HostedConsumer {
               sent.forEach(index -> results.set(index, refusal));
               onResults.accept(results);
             }));
+  }
+
+  /** Each of its calls is checked too, but a consumer takes a hidden topic for a missing one. */
+  private void requireRights(Stream<String> topics) {
+    Permit permit = calls.api().permit(calls.caller());
+    permit.require(Grant.Right.READ, Grant.Resource.GROUP, options.group());
+    topics.forEach(topic -> permit.require(Grant.Right.READ, Grant.Resource.TOPIC, topic));
   }
 
   private void noteCommit(CommittedOffset offset, Refusal result) {

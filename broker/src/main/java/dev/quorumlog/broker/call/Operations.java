@@ -8,12 +8,16 @@ import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.AlterTopicResponse;
+import dev.quorumlog.v1.ChangeRightsRequest;
+import dev.quorumlog.v1.ChangeRightsResponse;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
+import dev.quorumlog.v1.CreateUserRequest;
+import dev.quorumlog.v1.CreateUserResponse;
 import dev.quorumlog.v1.DecommissionRequest;
 import dev.quorumlog.v1.DecommissionResponse;
 import dev.quorumlog.v1.DeleteGroupRequest;
@@ -24,6 +28,8 @@ import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.DeleteTopicResponse;
+import dev.quorumlog.v1.DeleteUserRequest;
+import dev.quorumlog.v1.DeleteUserResponse;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
@@ -52,6 +58,8 @@ import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.ListLossesResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.ListUsersRequest;
+import dev.quorumlog.v1.ListUsersResponse;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.PartitionRead;
@@ -325,8 +333,49 @@ public final class Operations {
       new Operation<>(
           "Counts", Route.HERE, Done.getDefaultInstance(), NodeCounts.getDefaultInstance());
 
+  /** This and the next four are answered by {@code api}, so that no password reaches the node. */
+  public static final Operation<CreateUserRequest, CreateUserResponse> CREATE_USER =
+      new Operation<>(
+          "CreateUser",
+          Route.HERE,
+          CreateUserRequest.getDefaultInstance(),
+          CreateUserResponse.getDefaultInstance());
+
+  public static final Operation<DeleteUserRequest, DeleteUserResponse> DELETE_USER =
+      new Operation<>(
+          "DeleteUser",
+          Route.HERE,
+          DeleteUserRequest.getDefaultInstance(),
+          DeleteUserResponse.getDefaultInstance());
+
+  public static final Operation<ChangeRightsRequest, ChangeRightsResponse> GRANT_RIGHTS =
+      new Operation<>(
+          "GrantRights",
+          Route.HERE,
+          ChangeRightsRequest.getDefaultInstance(),
+          ChangeRightsResponse.getDefaultInstance());
+
+  public static final Operation<ChangeRightsRequest, ChangeRightsResponse> REVOKE_RIGHTS =
+      new Operation<>(
+          "RevokeRights",
+          Route.HERE,
+          ChangeRightsRequest.getDefaultInstance(),
+          ChangeRightsResponse.getDefaultInstance());
+
+  public static final Operation<ListUsersRequest, ListUsersResponse> LIST_USERS =
+      new Operation<>(
+          "ListUsers",
+          Route.HERE,
+          ListUsersRequest.getDefaultInstance(),
+          ListUsersResponse.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
+          CREATE_USER,
+          DELETE_USER,
+          GRANT_RIGHTS,
+          REVOKE_RIGHTS,
+          LIST_USERS,
           DOCTOR,
           READ_BATCHES,
           RESTORE_BATCHES,

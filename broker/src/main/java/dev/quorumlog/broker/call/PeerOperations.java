@@ -12,6 +12,7 @@ import dev.quorumlog.internal.ReplicaAnswers;
 import dev.quorumlog.internal.ReplicaRequests;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.SeizeControllerRequest;
+import dev.quorumlog.internal.UserChange;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
@@ -103,8 +104,27 @@ public final class PeerOperations {
               RestoreBatchesRequest.getDefaultInstance(),
               RestoreBatchesResponse.getDefaultInstance());
 
+  /** Answered once the controller has made the change and the live brokers have it. */
+  public static final Operation<UserChange, Done> CHANGE_USER =
+      new Operation<>(
+          "ChangeUser", Route.HERE, UserChange.getDefaultInstance(), Done.getDefaultInstance());
+
+  public static final Operation<UserChange, Done> DECIDE_USER =
+      new Operation<>(
+          "DecideUser",
+          Route.CONTROLLER,
+          UserChange.getDefaultInstance(),
+          Done.getDefaultInstance());
+
+  /** Answered once the node's metadata is as new as the controller's. */
+  public static final Operation<Done, Done> CATCH_UP =
+      new Operation<>("CatchUp", Route.HERE, Done.getDefaultInstance(), Done.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
+          CHANGE_USER,
+          DECIDE_USER,
+          CATCH_UP,
           RESTORE_BATCHES_HERE,
           REPLICA_REQUESTS,
           CREATE_OFFSET_GROUPS,

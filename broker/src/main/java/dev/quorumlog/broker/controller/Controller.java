@@ -47,6 +47,7 @@ public final class Controller {
     decide(handlers, Operations.DELETE_TOPIC, topics::delete);
     decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
     decide(handlers, Operations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
+    decide(handlers, PeerOperations.DECIDE_USER, new Users(services.metadata())::change);
     decide(handlers, Operations.REASSIGN, moves::reassign);
     decide(handlers, Operations.DECOMMISSION, moves::decommission);
     decide(

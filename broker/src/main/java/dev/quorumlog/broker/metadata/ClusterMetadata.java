@@ -18,10 +18,12 @@ import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.Seat;
 import dev.quorumlog.internal.TopicRecord;
+import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.raft.Target;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -59,6 +61,8 @@ public final class ClusterMetadata {
   private final Map<GroupId, PartitionRecord> partitions = new LinkedHashMap<>();
   private final Map<GroupId, InSyncRecord> inSync = new LinkedHashMap<>();
   private final Map<GroupId, NavigableMap<Integer, LossRecord>> losses = new TreeMap<>();
+  private final Map<String, UserRecord> users = new TreeMap<>();
+  private final List<MetadataWatcher> watchers = new ArrayList<>();
   private final BrokerLoads loads = new BrokerLoads();
 
   /** By the overrides that give them. Thousands of topics have the same few. */
@@ -167,6 +171,22 @@ public final class ClusterMetadata {
     return records == null ? List.of() : records.values();
   }
 
+  public @Nullable UserRecord user(String name) {
+    return users.get(name);
+  }
+
+  public int userCount() {
+    return users.size();
+  }
+
+  /** Tells the watcher how things stand, and then of each change. */
+  public void watch(MetadataWatcher watcher) {
+    watchers.add(watcher);
+    watcher.settings(settings);
+    users.forEach(watcher::user);
+    topicsById.forEach((id, topic) -> watcher.topic(id, topic.name()));
+  }
+
   public BrokerLoads loads() {
     return loads;
   }
@@ -235,6 +255,7 @@ public final class ClusterMetadata {
           delta.groups.add(group(key));
         }
         case MetadataRows.LOSS -> applyLoss(group(key), Integer.parseInt(key.get(3)), value);
+        case MetadataRows.USER -> applyUser(key.get(1), value);
         default -> {}
       }
     }
@@ -245,6 +266,7 @@ public final class ClusterMetadata {
     cluster = Stored.parse(ClusterRecord.parser(), value == null ? ByteString.EMPTY : value);
     settings = nodeSettings.cluster(new TreeMap<>(cluster.getSettingsMap()));
     resolved.clear();
+    watchers.forEach(watcher -> watcher.settings(settings));
     List.copyOf(topicsById.values()).forEach(topic -> putTopic(topic.record()));
     delta.everything = true;
   }
@@ -262,6 +284,8 @@ public final class ClusterMetadata {
     } else {
       putTopic(Stored.parse(TopicRecord.parser(), value));
     }
+    Topic now = topicsById.get(id);
+    watchers.forEach(watcher -> watcher.topic(id, now == null ? null : now.name()));
   }
 
   private void putTopic(TopicRecord record) {
@@ -292,6 +316,11 @@ public final class ClusterMetadata {
       losses.remove(group);
     }
     removalsAndCuts++;
+  }
+
+  private void applyUser(String name, @Nullable ByteString value) {
+    put(users, name, Stored.parseNullable(UserRecord.parser(), value));
+    watchers.forEach(watcher -> watcher.user(name, users.get(name)));
   }
 
   private static GroupId group(List<String> key) {

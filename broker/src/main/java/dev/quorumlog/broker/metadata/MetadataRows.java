@@ -8,6 +8,7 @@ import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.TopicRecord;
+import dev.quorumlog.internal.UserRecord;
 
 /** The rows of the controller's table. A key is a kind and its ids, joined by slashes. */
 public final class MetadataRows {
@@ -17,6 +18,7 @@ public final class MetadataRows {
   static final String PARTITION = "partition";
   static final String IN_SYNC = "insync";
   static final String LOSS = "loss";
+  static final String USER = "user";
 
   private MetadataRows() {}
 
@@ -44,6 +46,10 @@ public final class MetadataRows {
     return new Row(
         LOSS + "/" + GroupId.of(record.getGroup()) + "/" + record.getElection().getGeneration(),
         record.toByteString());
+  }
+
+  public static Row of(UserRecord record) {
+    return new Row(USER + "/" + record.getName(), record.toByteString());
   }
 
   /** The change that removes a row. */

@@ -18,6 +18,7 @@ import dev.quorumlog.broker.env.Environment;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.MetadataWatcher;
 import dev.quorumlog.broker.metadata.Versions;
 import dev.quorumlog.broker.partition.Partitions;
 import dev.quorumlog.broker.replica.Counters;
@@ -100,8 +101,14 @@ public final class Node {
     new LossCalls(services, replicas, calls).register(handlers);
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 
+    new UserCalls(services, calls, router).register(handlers);
     replicas.open();
     presence.start();
+  }
+
+  /** Tells the watcher of the users and topics that this node knows, and then of each change. */
+  public void watch(MetadataWatcher watcher) {
+    services.metadata().watch(watcher);
   }
 
   public void onBeat(Beat beat) {

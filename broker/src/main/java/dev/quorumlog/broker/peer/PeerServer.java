@@ -2,6 +2,7 @@ package dev.quorumlog.broker.peer;
 
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.env.PeerMessage;
+import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.internal.Beat;
 import dev.quorumlog.internal.HelloRequest;
 import dev.quorumlog.internal.HelloResponse;
@@ -64,6 +65,7 @@ public final class PeerServer implements AutoCloseable {
             .bossEventLoopGroup(sockets.loops())
             .workerEventLoopGroup(sockets.loops())
             .channelType(sockets.server())
+            .sslContext(sockets.tls().server(Door.PEER))
             .withChildOption(
                 ChannelOption.RECVBUF_ALLOCATOR,
                 new AdaptiveRecvByteBufAllocator(512, 2048, 512 << 10))

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.peer;
 
+import dev.quorumlog.broker.security.Tls;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -16,7 +17,10 @@ import java.util.concurrent.TimeUnit;
 
 /** Event loops and the kinds of socket that go with them: epoll where it loads, else NIO. */
 public record Sockets(
-    EventLoopGroup loops, Class<? extends ServerChannel> server, Class<? extends Channel> client)
+    EventLoopGroup loops,
+    Class<? extends ServerChannel> server,
+    Class<? extends Channel> client,
+    Tls tls)
     implements AutoCloseable {
 
   /** Makes loops whose threads are named after {@code name}. */
@@ -26,11 +30,18 @@ public record Sockets(
         ? new Sockets(
             new MultiThreadIoEventLoopGroup(threads, factory, EpollIoHandler.newFactory()),
             EpollServerSocketChannel.class,
-            EpollSocketChannel.class)
+            EpollSocketChannel.class,
+            Tls.NONE)
         : new Sockets(
             new MultiThreadIoEventLoopGroup(threads, factory, NioIoHandler.newFactory()),
             NioServerSocketChannel.class,
-            NioSocketChannel.class);
+            NioSocketChannel.class,
+            Tls.NONE);
+  }
+
+  /** The same loops, for links between nodes that use this TLS. */
+  public Sockets with(Tls keys) {
+    return new Sockets(loops, server, client, keys);
   }
 
   @Override

@@ -12,8 +12,10 @@ import io.grpc.KnownLength;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
+import io.grpc.netty.NegotiationType;
 import io.grpc.netty.NettyChannelBuilder;
 import io.grpc.protobuf.ProtoUtils;
+import io.netty.handler.ssl.SslContext;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -41,10 +43,12 @@ final class Wire {
 
   /** A connection of its own. It resolves the name anew and has no history of back-off. */
   static ManagedChannel dial(Sockets sockets, HostAndPort address) {
+    SslContext tls = sockets.tls().toPeers();
     return NettyChannelBuilder.forAddress(address.getHost(), address.getPort())
         .eventLoopGroup(sockets.loops())
         .channelType(sockets.client())
-        .usePlaintext()
+        .negotiationType(tls == null ? NegotiationType.PLAINTEXT : NegotiationType.TLS)
+        .sslContext(tls)
         .proxyDetector(target -> null)
         .directExecutor()
         .disableRetry()

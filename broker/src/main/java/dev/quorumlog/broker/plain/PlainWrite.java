@@ -58,14 +58,14 @@ public final class PlainWrite {
 
   /** Writes the request; it fails as a whole only if no record was acknowledged. */
   public static CompletableFuture<ProduceResponse> start(
-      Routes routes, MemoryBudget memory, ProduceRequest request) {
+      Routes routes, MemoryBudget memory, ProduceRequest request, boolean mayCreateTopic) {
     try {
       Packing.check(request);
     } catch (RefusedException e) {
       return CompletableFuture.failedFuture(e);
     }
     return routes
-        .retrying(() -> routes.topic(request.getTopic(), true), 0)
+        .retrying(() -> routes.topic(request.getTopic(), mayCreateTopic), 0)
         .thenCompose(
             topic -> {
               PlainWrite write = new PlainWrite(routes, request, topic);

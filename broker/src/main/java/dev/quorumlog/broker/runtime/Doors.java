@@ -29,11 +29,13 @@ final class Doors implements AutoCloseable {
   }
 
   private final NodeSettings settings;
+  private final Locks locks;
   private final Sockets sockets;
   private final List<AutoCloseable> opened = new ArrayList<>();
   private final List<Consumer<Boolean>> readinessListeners = new ArrayList<>();
 
-  Doors(NodeSettings settings) {
+  Doors(NodeSettings settings, Locks locks) {
+    this.locks = locks;
     this.settings = settings;
     int cores = Runtime.getRuntime().availableProcessors();
     sockets = Sockets.open("door", Math.max(1, Math.min(8, cores / 2)));
@@ -45,13 +47,28 @@ final class Doors implements AutoCloseable {
       return;
     }
     GrpcDoor grpc =
-        add(Door.GRPC, () -> GrpcDoor.start(api, settings, sockets.loops(), sockets.server()));
+        add(
+            Door.GRPC,
+            () ->
+                GrpcDoor.start(
+                    api, settings, locks.of(Door.GRPC), sockets.loops(), sockets.server()));
     readinessListeners.add(grpc::setServing);
-    add(Door.KAFKA, () -> KafkaDoor.start(api, settings, sockets.loops(), sockets.server()));
+    add(
+        Door.KAFKA,
+        () ->
+            KafkaDoor.start(
+                api, settings, locks.of(Door.KAFKA), sockets.loops(), sockets.server()));
     HttpDoor http =
         add(
             Door.HTTP,
-            () -> HttpDoor.start(api, timings, settings, sockets.loops(), sockets.server()));
+            () ->
+                HttpDoor.start(
+                    api,
+                    timings,
+                    settings,
+                    locks.of(Door.HTTP),
+                    sockets.loops(),
+                    sockets.server()));
     readinessListeners.add(http::setReady);
   }
 

@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.runtime;
 
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.api.Api;
 import dev.quorumlog.broker.api.Caller;
+import dev.quorumlog.broker.api.Guard;
 import dev.quorumlog.broker.api.MemoryBudget;
 import dev.quorumlog.broker.call.BatchWrite;
 import dev.quorumlog.broker.call.Operation;
@@ -42,7 +42,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 
 /** The doors' view of a node that runs on its own loop. */
-final class LoopApi implements Api, Brokers {
+final class LoopApi implements Guard.Unguarded, Brokers {
   /** How long a plain call waits for a leader. */
   private static final int PATIENCE_MILLIS = 10_000;
 
@@ -117,10 +117,20 @@ final class LoopApi implements Api, Brokers {
 
   @Override
   public CompletableFuture<ProduceResponse> produce(Caller caller, ProduceRequest request) {
+    return write(request, true);
+  }
+
+  @Override
+  public CompletableFuture<ProduceResponse> produceToExisting(ProduceRequest request) {
+    return write(request, false);
+  }
+
+  private CompletableFuture<ProduceResponse> write(ProduceRequest request, boolean mayCreateTopic) {
     if (refusesWrites) {
       return CompletableFuture.failedFuture(new RefusedException(stopping()));
     }
-    return counted(timings.produce(), () -> PlainWrite.start(routes, memory, request));
+    return counted(
+        timings.produce(), () -> PlainWrite.start(routes, memory, request, mayCreateTopic));
   }
 
   @Override

@@ -66,6 +66,7 @@ final class NodeRun implements AutoCloseable {
   private final Sockets peerSockets;
   private final NodeLoop<Node> loop;
   private final LoopApi api;
+  private final Locks locks;
   private final Doors doors;
   private final ClientReads clientReads;
   private volatile Supplier<String> clusterId;
@@ -79,12 +80,14 @@ final class NodeRun implements AutoCloseable {
     this.storage = storage;
     String storedClusterId = storage.clusterId();
     clusterId = () -> storedClusterId;
+    locks = new Locks(settings.security(), () -> clusterId.get());
+    closers.push(locks::close);
     self = new LocalPeer(settings.nodeId(), secure.nextLong(), () -> clusterId.get());
 
     Sockets nodeThread = Sockets.open("node", 1);
     closers.push(nodeThread::close);
     // With cores to spare, copying to and from peers is worth a hand-off.
-    peerSockets = CORES >= 8 ? Sockets.open("peer", 2) : nodeThread;
+    peerSockets = locks.forPeers(CORES >= 8 ? Sockets.open("peer", 2) : nodeThread);
     closers.push(peerSockets::close);
     loop = new NodeLoop<>(nodeThread.loops().next(), clock, this::fail);
 
@@ -103,7 +106,7 @@ final class NodeRun implements AutoCloseable {
             workers,
             probes,
             timings);
-    doors = new Doors(settings);
+    doors = new Doors(settings, locks);
     clientReads =
         new ClientReads(
             HEAP_BYTES / 8,
@@ -153,7 +156,8 @@ final class NodeRun implements AutoCloseable {
   /** Binds every port and checks with the voters, all before the store is touched. */
   private PeerServer listen() {
     var doorsOpen =
-        CompletableFuture.runAsync(() -> doors.open(api, timings), BrokerProcess::inBackground);
+        CompletableFuture.runAsync(
+            () -> doors.open(locks.guard(api), timings), BrokerProcess::inBackground);
     try {
       var address = requireNonNull(settings.listeners().get(Door.PEER));
       PeerServer peers =
@@ -194,6 +198,7 @@ final class NodeRun implements AutoCloseable {
     var random = new SplittableRandom(secure.nextLong());
     var environment = new Environment(clock, network, disk, random, HEAP_BYTES, VERSION);
     Node loaded = new Node(settings, store.identity(), store, environment);
+    loaded.watch(locks.accounts());
     log.info(
         "Node {} ({}) is listening on {}, with its data in {}",
         settings.nodeId(),
@@ -212,6 +217,9 @@ final class NodeRun implements AutoCloseable {
       ending.complete(new Ending.Refused(fatal));
     } else if (ready != (node.isReady() && !stopping)) {
       ready = !ready;
+      if (ready) {
+        locks.accounts().caughtUp();
+      }
       doors.setReady(ready);
       if (ready) {
         log.info("Node {} is ready, in cluster {}", settings.nodeId(), clusterId.get());

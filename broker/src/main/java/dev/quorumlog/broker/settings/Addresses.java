@@ -77,15 +77,13 @@ record Addresses(
             setting, item, "write it as NAME://host:port, such as KAFKA://127.0.0.1:9092");
       }
       Door door =
-          switch (Text.key(parts.get(0))) {
-            case "kafka", "plaintext" -> Door.KAFKA;
-            case "grpc" -> Door.GRPC;
-            case "http" -> Door.HTTP;
-            case "peer", "controller" -> Door.PEER;
-            default ->
-                throw invalid(
-                    setting, item, "the name must be KAFKA (or PLAINTEXT), GRPC, HTTP or PEER");
-          };
+          Door.named(parts.get(0))
+              .orElseThrow(
+                  () ->
+                      invalid(
+                          setting,
+                          item,
+                          "the name must be KAFKA (or PLAINTEXT), GRPC, HTTP or PEER; listener.security.protocol.map gives each its protocol"));
       if (listeners.put(door, parseAddress(setting, item, parts.get(1))) != null) {
         throw invalid(setting, item, "there is already a " + door + " listener");
       }

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.settings;
 
+import java.util.Optional;
+
 /** A port that a node listens on. */
 public enum Door {
   KAFKA(9092),
@@ -11,6 +13,16 @@ public enum Door {
 
   Door(int defaultPort) {
     this.defaultPort = defaultPort;
+  }
+
+  static Optional<Door> named(String name) {
+    return switch (Text.key(name)) {
+      case "kafka", "plaintext" -> Optional.of(KAFKA);
+      case "grpc" -> Optional.of(GRPC);
+      case "http" -> Optional.of(HTTP);
+      case "peer", "controller" -> Optional.of(PEER);
+      default -> Optional.empty();
+    };
   }
 
   int defaultPort() {

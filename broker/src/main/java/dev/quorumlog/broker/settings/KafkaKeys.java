@@ -84,7 +84,18 @@ final class KafkaKeys {
           .put("remote.log.storage.system.enable", REMOTE_STORAGE)
           .put(
               "security.inter.broker.protocol",
-              new Fixed(oneOf("PLAINTEXT"), "there is no TLS or authentication"))
+              new Fixed(oneOf("PLAINTEXT"), "PEER:SSL in locks the links between nodes"))
+          .put(
+              "allow.everyone.if.no.acl.found",
+              new Fixed(oneOf("false"), "what is not granted is refused"))
+          .put(
+              "ssl.client.auth",
+              new Fixed(
+                  oneOf("none"),
+                  "clients sign in with passwords, and only nodes with certificates"))
+          .put(
+              "ssl.endpoint.identification.algorithm",
+              new Fixed(oneOf("https"), "host names are always verified"))
           .buildOrThrow();
 
   /** Broker keys with no meaning here. One that ends in a dot stands for all that start with it. */
@@ -105,7 +116,7 @@ final class KafkaKeys {
           fetch.purgatory.purge.interval.requests follower.replication.throttled.rate
           group.consumer. group.coordinator. group.share. group.streams.
           inter.broker.listener.name inter.broker.protocol.version kafka.metrics.
-          leader.imbalance. leader.replication.throttled.rate listener.security.protocol.map
+          leader.imbalance. leader.replication.throttled.rate
           log.cleaner.backoff.ms log.cleaner.dedupe.buffer.size log.cleaner.enable log.cleaner.io.
           log.cleaner.min.cleanable.ratio log.cleaner.threads log.flush. log.index.
           log.local.retention. log.message.downconversion.enable log.message.format.version
@@ -123,8 +134,7 @@ final class KafkaKeys {
 
   /** Ignoring one of these would leave a cluster open that its operator takes for locked. */
   private static final Pattern SECURITY =
-      Pattern.compile(
-          "(ssl|sasl|authorizer|principal|listener\\.name|delegation\\.token)\\..*|super\\.users|allow\\.everyone\\..*");
+      Pattern.compile("(ssl|sasl|authorizer|principal|listener\\.name|delegation\\.token)\\..*");
 
   private KafkaKeys() {}
 
@@ -137,7 +147,8 @@ final class KafkaKeys {
   static Optional<String> refusalOnBroker(String key) {
     if (SECURITY.matcher(key).matches()) {
       return Optional.of(
-          "there is no TLS or authentication. Remove it, and keep the ports private");
+          "listener.security.protocol.map locks the listeners, which share one set of ssl.* and sasl.* keys, and rights"
+              + " are checked as soon as one of them has SASL. docs/security.md lists the keys");
     }
     if (key.equals("controller.quorum.bootstrap.servers")) {
       return Optional.of("list the controllers in controller.quorum.voters, as id@host:port");

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** One node's checked settings. The factories throw {@link InvalidSettingException}. */
 public final class NodeSettings {
@@ -27,10 +28,11 @@ public final class NodeSettings {
   private final ImmutableSortedMap<String, String> values;
   private final ImmutableList<String> warnings;
   private final Addresses addresses;
+  private final SecuritySettings security;
 
   private NodeSettings(Map<String, String> values, List<String> warnings) {
     this.values = ImmutableSortedMap.copyOf(values);
-    this.warnings = ImmutableList.copyOf(warnings);
+
     require(Setting.BROKER_ID, "1");
     require(Setting.LOG_DIRS, "/var/lib/quorumlog");
     if (Text.items(text(Setting.LOG_DIRS)).size() != 1) {
@@ -49,6 +51,9 @@ public final class NodeSettings {
               + " has process.roles=broker, so controller.quorum.voters must list"
               + " the controllers, and not this node.");
     }
+    security = new SecuritySettings(listeners(), this::text);
+    this.warnings =
+        ImmutableList.<String>builder().addAll(warnings).addAll(security.warnings()).build();
     ClusterSettings local = cluster(ImmutableMap.of());
     if (local.groupMinSessionTimeoutMillis() > local.groupMaxSessionTimeoutMillis()) {
       throw new InvalidSettingException(
@@ -71,9 +76,17 @@ public final class NodeSettings {
     var warnings = new ArrayList<String>();
     file.ifPresent(
         path -> values.putAll(layer(path.toString(), SettingsFile.read(path, warnings), warnings)));
+    if (Stream.of(Setting.JAAS, Setting.KEYSTORE_PASSWORD, Setting.KEY_PASSWORD, Setting.KEY_TEXT)
+        .anyMatch(secret -> !values.getOrDefault(secret.key(), "").isEmpty())) {
+      file.ifPresent(path -> SettingsFile.warnIfExposed(path, warnings));
+    }
     values.putAll(
         layer("a " + PREFIX + " environment variable", fromEnvironment(environment), warnings));
     values.putAll(layer("--set", set, warnings));
+    String keys = values.getOrDefault(Setting.KEYSTORE.key(), "");
+    if (!keys.isEmpty()) {
+      SettingsFile.warnIfExposed(Path.of(keys), warnings);
+    }
     return new NodeSettings(values, warnings);
   }
 
@@ -135,6 +148,10 @@ public final class NodeSettings {
 
   public ImmutableSortedMap<Integer, HostAndPort> voters() {
     return addresses.voters();
+  }
+
+  public SecuritySettings security() {
+    return security;
   }
 
   public int peerTimeoutMillis() {

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.settings;
 
 import static dev.quorumlog.broker.settings.ValueType.FLAG;
+import static dev.quorumlog.broker.settings.ValueType.SECRET;
 import static dev.quorumlog.broker.settings.ValueType.between;
 import static dev.quorumlog.broker.settings.ValueType.intFrom;
 import static dev.quorumlog.broker.settings.ValueType.longFrom;
@@ -71,6 +72,79 @@ enum Setting {
       intFrom(1),
       "10000",
       "The most client connections that a listener holds."),
+  PROTOCOLS(
+      node("listener.security.protocol.map"),
+      new Line(4096),
+      "",
+      "How each listener is locked, as NAME:PROTOCOL with commas between: PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL."
+          + " PEER takes PLAINTEXT or SSL, which is mutual. One that is left out is PLAINTEXT."),
+  ALLOW_PLAINTEXT(
+      node("allow.plaintext.listeners"),
+      FLAG,
+      "false",
+      "Whether a listener that lacks TLS or sign-in may bind an address other than loopback."),
+  KEYSTORE_TYPE(
+      node("ssl.keystore.type"),
+      oneOf("JKS", "PKCS12", "PEM"),
+      "JKS",
+      "The format of this node's key and certificate."),
+  KEYSTORE(
+      node("ssl.keystore.location"),
+      new Line(4096),
+      "",
+      "The file with this node's private key and certificate chain. A PEM key is in PKCS #8."),
+  KEYSTORE_PASSWORD(
+      node("ssl.keystore.password"), SECRET, "", "The password of a JKS or PKCS12 key store."),
+  KEY_PASSWORD(
+      node("ssl.key.password"),
+      SECRET,
+      "",
+      "The password of the private key. Unset: that of the key store, or none."),
+  KEY_TEXT(node("ssl.keystore.key"), SECRET, "", "The private key as PEM text, instead of a file."),
+  CHAIN_TEXT(
+      node("ssl.keystore.certificate.chain"),
+      SECRET,
+      "",
+      "The certificate chain as PEM text, with ssl.keystore.key."),
+  TRUSTSTORE_TYPE(
+      node("ssl.truststore.type"),
+      oneOf("JKS", "PKCS12", "PEM"),
+      "JKS",
+      "The format of the trust store."),
+  TRUSTSTORE(
+      node("ssl.truststore.location"),
+      new Line(4096),
+      "",
+      "The file with the authorities that sign nodes' certificates. PEER:SSL needs it."),
+  TRUSTSTORE_PASSWORD(
+      node("ssl.truststore.password"), SECRET, "", "The password of a JKS or PKCS12 trust store."),
+  TRUST_TEXT(
+      node("ssl.truststore.certificates"),
+      SECRET,
+      "",
+      "The authorities as PEM text, instead of a file."),
+  PEER_SUBJECTS(
+      node("ssl.peer.subject.pattern"),
+      new Line(4096),
+      "",
+      "A regular expression that the whole subject of another node's certificate must match, such as CN=.*,OU=orders."
+          + " Unset: whoever holds a certificate from the trust store's authorities can act as a node."),
+  MECHANISMS(
+      node("sasl.enabled.mechanisms"),
+      someOf("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+      "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+      "How Kafka clients may sign in."),
+  JAAS(
+      node("sasl.jaas.config"),
+      SECRET,
+      "",
+      "Users that this node knows without the cluster, such as the first administrator, as in Kafka: PlainLoginModule required"
+          + " user_NAME=\"PASSWORD\"; They work with every mechanism, and hide stored users of the same name."),
+  SUPER_USERS(
+      node("super.users"),
+      new Line(4096),
+      "",
+      "Users with every right on this node, as User:NAME with semicolons between."),
 
   NUM_PARTITIONS(
       cluster("num.partitions"),

@@ -125,19 +125,21 @@ public final class SettingChecks {
     if (KafkaKeys.isIgnoredOnBroker(key) || KafkaKeys.BROKER_FIXED.containsKey(key)) {
       return;
     }
-    Optional<String> refusal = KafkaKeys.refusalOnBroker(key);
-    if (refusal.isPresent()) {
-      throw new InvalidSettingException(
-          Text.quote(key) + " is not supported: " + refusal.get() + ".");
-    }
+
     var known = new ArrayList<String>();
     for (Setting setting : Setting.values()) {
       known.add(setting.key());
       known.add(setting.otherKey());
     }
     known.addAll(RETENTION_UNITS_MILLIS.keySet());
+    String nearest = Text.nearest(key, known);
+    Optional<String> refusal = KafkaKeys.refusalOnBroker(key);
+    if (refusal.isPresent() && !Text.isSlipFor(key, nearest)) {
+      throw new InvalidSettingException(
+          Text.quote(key) + " is not supported: " + refusal.get() + ".");
+    }
     throw new InvalidSettingException(
-        "Unknown setting " + Text.quote(key) + ". Did you mean " + Text.nearest(key, known) + "?");
+        "Unknown setting " + Text.quote(key) + ". Did you mean " + nearest + "?");
   }
 
   private static List<String> topicKeys() {
@@ -186,6 +188,12 @@ public final class SettingChecks {
   private static void putOnce(Map<String, String> checked, String key, String value) {
     String earlier = checked.put(key, value);
     if (earlier != null && !earlier.equals(value)) {
+      if (Setting.named(key)
+          .filter(setting -> setting.type().equals(ValueType.SECRET))
+          .isPresent()) {
+        throw new InvalidSettingException(
+            key + " is given twice, with different values. Keep one.");
+      }
       throw new InvalidSettingException(
           "%s is given under two names, as %s and as %s. Keep one."
               .formatted(key, Text.quote(earlier), Text.quote(value)));

@@ -13,6 +13,7 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -20,12 +21,13 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a Java properties file, however an editor saved it. */
-final class SettingsFile {
+public final class SettingsFile {
   private static final int MAX_BYTES = 1 << 20;
 
   private SettingsFile() {}
 
-  static Map<String, String> read(Path file, List<String> warnings) {
+  /** Keys come in lower case. Throws {@link InvalidSettingException}. */
+  public static Map<String, String> read(Path file, List<String> warnings) {
     var values = new TreeMap<String, String>();
     // Properties reports a repeated key to nobody, so its entries are caught on their way in.
     var parser =
@@ -60,6 +62,20 @@ final class SettingsFile {
       throw unreadable(file, "a backslash before a u starts an escape; write a backslash as \\\\");
     }
     return values;
+  }
+
+  /** Warns if every user of the machine can read a file that holds a secret. */
+  static void warnIfExposed(Path file, List<String> warnings) {
+    try {
+      if (Files.getPosixFilePermissions(file).contains(PosixFilePermission.OTHERS_READ)) {
+        warnings.add(
+            file
+                + " holds a password or a key, and its mode lets anybody read it. Run: chmod o-r "
+                + file);
+      }
+    } catch (IOException | UnsupportedOperationException unknown) {
+      // Whatever reads the file says what is wrong with it.
+    }
   }
 
   private static String decode(byte[] bytes) {

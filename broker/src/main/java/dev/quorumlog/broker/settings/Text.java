@@ -51,6 +51,10 @@ final class Text {
             .thenComparingInt(name -> edits(text, name)));
   }
 
+  static boolean isSlipFor(String typed, String name) {
+    return typed.length() <= MAX_QUOTED_CHARS && edits(typed, name) <= 2;
+  }
+
   private static int edits(String from, String to) {
     int[] row = IntStream.rangeClosed(0, to.length()).toArray();
     for (int i = 1; i <= from.length(); i++) {

@@ -10,6 +10,7 @@ import java.util.TreeSet;
 /** The values that a setting takes. */
 sealed interface ValueType {
   ValueType FLAG = oneOf("true", "false");
+  ValueType SECRET = new Secret();
 
   /** The one spelling that is stored, or empty if the text is not of this type. */
   Optional<String> canonical(String text);
@@ -96,7 +97,8 @@ sealed interface ValueType {
 
     @Override
     public String expected() {
-      return choices.expected() + ", or both with a comma";
+      return choices.expected()
+          + (choices.words().size() == 2 ? ", or both with a comma" : ", or several with commas");
     }
   }
 
@@ -112,6 +114,19 @@ sealed interface ValueType {
     @Override
     public String expected() {
       return "one line of up to " + maxChars + " characters";
+    }
+  }
+
+  /** Any text is taken, so that no message has a reason to quote it. */
+  record Secret() implements ValueType {
+    @Override
+    public Optional<String> canonical(String text) {
+      return Optional.of(text);
+    }
+
+    @Override
+    public String expected() {
+      return "text, never shown";
     }
   }
 }

@@ -167,7 +167,7 @@ class PlainRecordsTest {
   }
 
   private List<ProduceResult> produce(ProduceRequest.Builder request) {
-    return PlainWrite.start(routes, memory, request.build()).join().getResultsList();
+    return PlainWrite.start(routes, memory, request.build(), true).join().getResultsList();
   }
 
   private FetchResponse fetch(FetchRequest.Builder request) {

@@ -54,6 +54,7 @@ class NodeSettingsTest {
         with(
             "listeners=PLAINTEXT://:9092, peer://[::]:9392",
             "advertised.listeners=KAFKA://One:19092",
+            "allow.plaintext.listeners=true",
             "controller.quorum.voters=1@one:9392");
 
     assertThat(node.listeners().get(Door.KAFKA)).hasToString("0.0.0.0:9092");
@@ -86,7 +87,7 @@ class NodeSettingsTest {
       controller.quorum.voters=1@a:1,2@a:1|listed twice
       controller.quorum.voters=2@127.0.0.1:9392|gives to node 2
       process.roles=broker|must list the controllers
-      ssl.keystore.location=/k|no TLS
+      ssl.cipher.suites=x|is not supported
       delete.topic.enable=false|can only be true
       group.max.session.timeout.ms=5|(6000) is above
       """)

@@ -64,7 +64,7 @@ class SettingsPageTest {
         | Key | Value | Why |
         |---|---|---|
         %s
-        Keys for TLS, SASL and access rights are refused. These broker keys are ignored with a warning:
+        Other keys for TLS, SASL and [access rights](security.md) are refused. These broker keys are ignored with a warning:
         %s.
         """
         .formatted(

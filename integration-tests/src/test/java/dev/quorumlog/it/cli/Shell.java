@@ -11,8 +11,8 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
 /** Runs programs as a user would: from some other directory, in the C locale. */
-record Shell(Path directory) {
-  static String script(String name) {
+public record Shell(Path directory) {
+  public static String script(String name) {
     return Checkout.root().resolve("scripts").resolve(name).toString();
   }
 
@@ -27,7 +27,7 @@ record Shell(Path directory) {
     return builder;
   }
 
-  Result run(String... command) {
+  public Result run(String... command) {
     Path out = directory.resolve("stdout");
     Path err = directory.resolve("stderr");
     return Io.get(

@@ -4,11 +4,11 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Assumptions;
 
 /** What {@code stock-clients/install} put in the directory that {@code -Dstock.clients} names. */
-final class Installed {
+public final class Installed {
   private Installed() {}
 
   /** Skips the calling class, and says so, unless the property is set. */
-  static void orSkip(String what) {
+  public static void orSkip(String what) {
     boolean installed = System.getProperty("stock.clients") != null;
     if (!installed) {
       System.out.println("SKIPPED: " + what + ". .ci/run installs what is needed and runs them.");
@@ -16,7 +16,7 @@ final class Installed {
     Assumptions.assumeTrue(installed, "-Dstock.clients is not set");
   }
 
-  static Path path(String name) {
+  public static Path path(String name) {
     return Path.of(System.getProperty("stock.clients")).resolve(name);
   }
 }

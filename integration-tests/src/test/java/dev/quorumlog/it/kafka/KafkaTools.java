@@ -16,7 +16,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 
 /** Runs Kafka's command-line tools inside this JVM, from their own jars, one at a time. */
-final class KafkaTools implements AutoCloseable {
+public final class KafkaTools implements AutoCloseable {
   private static final String EXIT = "org.apache.kafka.common.utils.internals.Exit";
 
   private final URLClassLoader jars;
@@ -32,7 +32,7 @@ final class KafkaTools implements AutoCloseable {
     }
   }
 
-  KafkaTools(String bootstrap) throws ReflectiveOperationException {
+  public KafkaTools(String bootstrap) throws ReflectiveOperationException {
     this.bootstrap = bootstrap;
     URL[] urls =
         Io.list(Installed.path("kafka")).stream()
@@ -59,7 +59,7 @@ final class KafkaTools implements AutoCloseable {
   }
 
   /** Runs a class of {@code org.apache.kafka.tools}, which must succeed, and gives its output. */
-  String run(String tool, String arguments) {
+  public String run(String tool, String arguments) {
     return run(tool, arguments, "");
   }
 

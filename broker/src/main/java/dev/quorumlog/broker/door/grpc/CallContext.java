@@ -24,7 +24,8 @@ record CallContext(Api api, Memory memory, Caller caller, EventExecutor loop) {
     return new Caller(
         call.getAttributes().get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR) instanceof InetSocketAddress from
             ? from.getHostString()
-            : "");
+            : "",
+        SignIn.user());
   }
 
   static void refuse(ServerCall<?, ?> call, Refusal refusal) {

@@ -41,7 +41,7 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
 
   @Override
   public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
-    return new Meter();
+    return new Meter(SignIn.isOpen(method));
   }
 
   @Override
@@ -92,10 +92,17 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
 
   /** Called on the event loop of its call's connection. */
   private final class Meter extends ServerStreamTracer {
+    /** A call that needs no sign-in gets none of the shared memory. */
+    private final boolean staysSmall;
+
     private @Nullable ServerCall<?, ?> call;
     private long arrivedBytes;
     private volatile boolean refused;
     private boolean closed;
+
+    Meter(boolean staysSmall) {
+      this.staysSmall = staysSmall;
+    }
 
     @Override
     public Context filterContext(Context context) {
@@ -108,7 +115,7 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
         return;
       }
       if (arrivedBytes + bytes <= UNCOUNTED_BYTES
-          || arriving.tryGrow(counted(), uncounted(bytes))) {
+          || (!staysSmall && arriving.tryGrow(counted(), uncounted(bytes)))) {
         arrivedBytes += bytes;
       } else if (call != null) {
         refused = true;

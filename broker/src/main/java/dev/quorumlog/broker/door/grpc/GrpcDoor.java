@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.security.Lock;
+import dev.quorumlog.broker.security.Passwords;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import dev.quorumlog.v1.AdminGrpc;
@@ -46,6 +48,7 @@ public final class GrpcDoor implements AutoCloseable {
   private GrpcDoor(
       Api api,
       NodeSettings settings,
+      Lock lock,
       EventLoopGroup loops,
       Class<? extends ServerChannel> channel) {
     HostAndPort address = requireNonNull(settings.listeners().get(Door.GRPC));
@@ -57,11 +60,12 @@ public final class GrpcDoor implements AutoCloseable {
           return socket;
         };
     setServing(false);
-    server =
+    NettyServerBuilder builder =
         NettyServerBuilder.forAddress(new InetSocketAddress(address.getHost(), address.getPort()))
             .bossEventLoopGroup(loops)
             .workerEventLoopGroup(loops)
             .channelFactory(listener)
+            .sslContext(lock.tls())
             .withChildOption(
                 ChannelOption.RECVBUF_ALLOCATOR,
                 new AdaptiveRecvByteBufAllocator(512, 2048, 256 << 10))
@@ -74,19 +78,27 @@ public final class GrpcDoor implements AutoCloseable {
             .permitKeepAliveTime(1, TimeUnit.SECONDS)
             .permitKeepAliveWithoutCalls(true)
             .addStreamTracerFactory(limits)
-            .intercept(limits)
             .addServices(new Services(api, () -> current(loops)).definitions())
             .addService(health.getHealthService())
             .addService(ProtoReflectionServiceV1.newInstance())
-            .addService(io.grpc.protobuf.services.ProtoReflectionService.newInstance())
-            .build();
+            .addService(io.grpc.protobuf.services.ProtoReflectionService.newInstance());
+    Passwords passwords = lock.passwords();
+    if (passwords != null) {
+      builder.intercept(new SignIn(passwords, () -> current(loops)));
+    }
+    // The last to be added runs first.
+    server = builder.intercept(limits).build();
   }
 
   /** Listens on the node's GRPC address. Health is NOT_SERVING until {@link #setServing}. */
   public static GrpcDoor start(
-      Api api, NodeSettings settings, EventLoopGroup loops, Class<? extends ServerChannel> channel)
+      Api api,
+      NodeSettings settings,
+      Lock lock,
+      EventLoopGroup loops,
+      Class<? extends ServerChannel> channel)
       throws IOException {
-    GrpcDoor door = new GrpcDoor(api, settings, loops, channel);
+    GrpcDoor door = new GrpcDoor(api, settings, lock, loops, channel);
     door.server.start();
     return door;
   }

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.door.http;
 
 import static dev.quorumlog.broker.call.Refusals.quote;
 
+import dev.quorumlog.broker.security.Principal;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -16,7 +17,8 @@ final class ConsumerInstances {
   static final int IDLE_SECONDS = 300;
   private static final int TICK_SECONDS = 5;
 
-  private record Key(String group, String name) {}
+  /** An instance acts with its owner's rights, so nobody else can name it. */
+  record Key(Principal owner, String group, String name) {}
 
   private final LongSupplier nanoClock;
   private final Map<Key, ConsumerInstance> instances = new HashMap<>();
@@ -28,12 +30,12 @@ final class ConsumerInstances {
     worker.scheduleWithFixedDelay(this::tick, TICK_SECONDS, TICK_SECONDS, TimeUnit.SECONDS);
   }
 
-  void add(String group, String name, ConsumerInstance instance) {
-    Key key = new Key(group, name);
+  void add(Key key, ConsumerInstance instance) {
     if (instances.containsKey(key)) {
       throw new HttpError(
           HttpError.NAME_TAKEN,
-          "Group %s already has an instance %s here.".formatted(quote(group), quote(name)));
+          "Group %s already has an instance %s here."
+              .formatted(quote(key.group()), quote(key.name())));
     }
     if (instances.size() >= MAX_INSTANCES) {
       throw new HttpError(
@@ -45,24 +47,23 @@ final class ConsumerInstances {
     usedNanos.put(key, nanoClock.getAsLong());
   }
 
-  ConsumerInstance use(String group, String name) {
-    Key key = new Key(group, name);
+  ConsumerInstance use(Key key) {
     ConsumerInstance instance = instances.get(key);
     if (instance == null) {
       throw new HttpError(
           HttpError.NO_INSTANCE,
           ("Group %s has no instance %s on this broker. An instance lives on the broker that made"
                   + " it, and ends after %d idle seconds.")
-              .formatted(quote(group), quote(name), IDLE_SECONDS));
+              .formatted(quote(key.group()), quote(key.name()), IDLE_SECONDS));
     }
     usedNanos.put(key, nanoClock.getAsLong());
     return instance;
   }
 
-  CompletableFuture<Boolean> end(String group, String name) {
-    ConsumerInstance instance = use(group, name);
-    instances.remove(new Key(group, name));
-    usedNanos.remove(new Key(group, name));
+  CompletableFuture<Boolean> end(Key key) {
+    ConsumerInstance instance = use(key);
+    instances.remove(key);
+    usedNanos.remove(key);
     return instance.stop();
   }
 
@@ -82,8 +83,6 @@ final class ConsumerInstances {
 
   private CompletableFuture<Void> endEach(Stream<Key> keys) {
     return CompletableFuture.allOf(
-        keys.toList().stream()
-            .map(key -> end(key.group(), key.name()))
-            .toArray(CompletableFuture<?>[]::new));
+        keys.toList().stream().map(this::end).toArray(CompletableFuture<?>[]::new));
   }
 }

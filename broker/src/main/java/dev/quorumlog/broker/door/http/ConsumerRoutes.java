@@ -15,6 +15,7 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
@@ -44,11 +45,17 @@ final class ConsumerRoutes {
   private final Api api;
   private final ScheduledExecutorService worker;
   private final ConsumerInstances instances;
+  private final String scheme;
   private final String address;
   private int polls;
 
   ConsumerRoutes(
-      Api api, ScheduledExecutorService worker, ConsumerInstances instances, String address) {
+      Api api,
+      ScheduledExecutorService worker,
+      ConsumerInstances instances,
+      String scheme,
+      String address) {
+    this.scheme = scheme;
     this.api = api;
     this.worker = worker;
     this.instances = instances;
@@ -79,6 +86,7 @@ final class ConsumerRoutes {
   }
 
   private CompletableFuture<Response> create(Request request) {
+    requireGroup(request);
     Fields settings =
         Fields.of(request)
             .only(
@@ -119,19 +127,23 @@ final class ConsumerRoutes {
         };
     var options = new HostedConsumer.Options(group, name, null, SESSION_MILLIS, reset, autoCommit);
     instances.add(
-        group, name, new ConsumerInstance(api, request.caller(), worker, options, format));
+        new ConsumerInstances.Key(request.caller().principal(), group, name),
+        new ConsumerInstance(api, request.caller(), worker, options, format));
     JsonObject body = new JsonObject();
     body.addProperty("instance_id", name);
     body.addProperty(
         "base_uri",
-        "http://%s/consumers/%s/instances/%s"
+        "%s://%s/consumers/%s/instances/%s"
             .formatted(
-                request.headers().get(HttpHeaderNames.HOST, address), escape(group), escape(name)));
+                scheme,
+                request.headers().get(HttpHeaderNames.HOST, address),
+                escape(group),
+                escape(name)));
     return completedFuture(Response.json(body));
   }
 
   private CompletableFuture<Response> delete(Request request) {
-    return empty(instances.end(request.path("group"), request.path("instance")));
+    return empty(instances.end(instanceOf(request)));
   }
 
   private CompletableFuture<Response> subscribe(Request request) {
@@ -251,7 +263,18 @@ final class ConsumerRoutes {
   }
 
   private ConsumerInstance use(Request request) {
-    return instances.use(request.path("group"), request.path("instance"));
+    return instances.use(instanceOf(request));
+  }
+
+  private ConsumerInstances.Key instanceOf(Request request) {
+    requireGroup(request);
+    return new ConsumerInstances.Key(
+        request.caller().principal(), request.path("group"), request.path("instance"));
+  }
+
+  private void requireGroup(Request request) {
+    api.permit(request.caller())
+        .require(Grant.Right.READ, Grant.Resource.GROUP, request.path("group"));
   }
 
   /** A REST client names the last record that it read; the group stores the next to read. */

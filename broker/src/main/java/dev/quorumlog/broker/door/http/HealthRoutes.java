@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.door.http;
 
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.api.Caller;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.internal.Done;
 import io.netty.handler.codec.http.HttpMethod;
@@ -37,7 +38,7 @@ final class HealthRoutes {
       return CompletableFuture.completedFuture(
           say(503, "not ready: stopping, or not yet caught up with the controller"));
     }
-    return api.call(request.caller(), Operations.COUNTS, Done.getDefaultInstance())
+    return api.call(Caller.NODE, Operations.COUNTS, Done.getDefaultInstance())
         .thenApply(
             counts ->
                 counts.getDiskStuck()

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.api.Caller;
+import dev.quorumlog.broker.security.Passwords;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -50,6 +51,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   private static final Logger log = LoggerFactory.getLogger(HttpConnection.class);
 
   private final Router router;
+  private final @Nullable Passwords passwords;
   private final Executor worker;
   private final AtomicLong allHeldBytes;
   private final Deque<HttpObject> pipelined = new ArrayDeque<>();
@@ -61,9 +63,15 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   /** Set from the end of a request until its answer is written. */
   private @Nullable CompletableFuture<Boolean> abandoned;
 
+  /** Who sends the current request. While that is being checked, its body is left unread. */
+  private @Nullable Caller caller;
+
+  private boolean signingIn;
   private boolean closing;
 
-  HttpConnection(Router router, Executor worker, AtomicLong allHeldBytes) {
+  HttpConnection(
+      Router router, @Nullable Passwords passwords, Executor worker, AtomicLong allHeldBytes) {
+    this.passwords = passwords;
     this.router = router;
     this.worker = worker;
     this.allHeldBytes = allHeldBytes;
@@ -105,21 +113,50 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
   /** Reading goes on during a request, to notice a client that leaves, until the next arrives. */
   private void drain(ChannelHandlerContext context) {
-    while (abandoned == null && !closing && !pipelined.isEmpty()) {
+    while (abandoned == null && !closing && !signingIn && !pipelined.isEmpty()) {
       HttpObject part = pipelined.removeFirst();
       try {
         take(context, part);
       } catch (HttpError e) {
-        closing = true;
-        body = ByteString.EMPTY;
-        hold(-heldBytes);
-        context.writeAndFlush(encode(e.response(), false));
-        closeIn(context, LINGER_SECONDS);
+        refuse(context, e);
       } finally {
         ReferenceCountUtil.release(part);
       }
     }
     context.channel().config().setAutoRead(closing || pipelined.isEmpty());
+  }
+
+  private void refuse(ChannelHandlerContext context, HttpError error) {
+    closing = true;
+    body = ByteString.EMPTY;
+    hold(-heldBytes);
+    context.writeAndFlush(encode(error.response(), false));
+    closeIn(context, LINGER_SECONDS);
+  }
+
+  /** Puts the head back, to be taken again once its sender is known. */
+  private void signIn(ChannelHandlerContext context, HttpRequest request) {
+    String host =
+        context.channel().remoteAddress() instanceof InetSocketAddress from
+            ? from.getHostString()
+            : "";
+    CompletableFuture<Caller> checked = SignIn.check(passwords, new Caller(host), request);
+    pipelined.addFirst(ReferenceCountUtil.retain(request));
+    if (checked.isDone() && !checked.isCompletedExceptionally()) {
+      caller = checked.join();
+      return;
+    }
+    signingIn = true;
+    checked.whenCompleteAsync(
+        (known, failure) -> {
+          signingIn = false;
+          caller = known;
+          if (failure != null && !closing) {
+            refuse(context, HttpError.of(failure));
+          }
+          drain(context);
+        },
+        context.executor());
   }
 
   private void take(ChannelHandlerContext context, HttpObject part) {
@@ -129,6 +166,10 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
           : new HttpError(400, "The request is not well-formed HTTP.");
     }
     if (part instanceof HttpRequest request) {
+      if (caller == null) {
+        signIn(context, request);
+        return;
+      }
       head = request;
       checkSize(HttpUtil.getContentLength(request, 0L));
       if (HttpUtil.is100ContinueExpected(request)) {
@@ -161,12 +202,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     abandoned = gone;
     ByteString whole = body;
     body = ByteString.EMPTY;
-    Caller caller =
-        new Caller(
-            context.channel().remoteAddress() instanceof InetSocketAddress from
-                ? from.getHostString()
-                : "");
-    CompletableFuture.supplyAsync(() -> router.answer(caller, request, whole, gone), worker)
+    Caller sender = requireNonNull(caller);
+    caller = null;
+    CompletableFuture.supplyAsync(() -> router.answer(sender, request, whole, gone), worker)
         .thenCompose(answer -> answer)
         .exceptionally(failure -> HttpError.of(failure).response())
         .thenAcceptAsync(answer -> write(context, request, answer), context.executor());

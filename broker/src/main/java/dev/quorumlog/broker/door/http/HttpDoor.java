@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.api.Api;
 import dev.quorumlog.broker.metrics.Timings;
+import dev.quorumlog.broker.security.Lock;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import io.netty.bootstrap.ServerBootstrap;
@@ -22,6 +23,7 @@ import io.netty.util.concurrent.EventExecutor;
 import io.netty.util.concurrent.GlobalEventExecutor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -37,8 +39,10 @@ public final class HttpDoor implements AutoCloseable {
   private final Router router = new Router();
   private final ConsumerInstances instances;
   private final HealthRoutes health;
+  private final Lock lock;
 
-  private HttpDoor(Api api, Timings timings, NodeSettings settings) {
+  HttpDoor(Api api, Timings timings, NodeSettings settings, Lock lock) {
+    this.lock = lock;
     instances = new ConsumerInstances(worker, System::nanoTime);
     health = new HealthRoutes(api);
     health.addTo(router);
@@ -48,7 +52,8 @@ public final class HttpDoor implements AutoCloseable {
     new TopicRoutes(api, worker).addTo(router);
     new ProduceRoutes(api, worker).addTo(router);
     String address = requireNonNull(settings.advertised().get(Door.HTTP)).toString();
-    new ConsumerRoutes(api, worker, instances, address).addTo(router);
+    new ConsumerRoutes(api, worker, instances, lock.tls() == null ? "http" : "https", address)
+        .addTo(router);
   }
 
   /** Listens on the node's HTTP address. */
@@ -56,10 +61,11 @@ public final class HttpDoor implements AutoCloseable {
       Api api,
       Timings timings,
       NodeSettings settings,
+      Lock lock,
       EventLoopGroup loops,
       Class<? extends ServerChannel> channel)
       throws IOException {
-    HttpDoor door = new HttpDoor(api, timings, settings);
+    HttpDoor door = new HttpDoor(api, timings, settings, lock);
     HostAndPort address = requireNonNull(settings.listeners().get(Door.HTTP));
     ChannelFuture bound =
         new ServerBootstrap()
@@ -80,6 +86,10 @@ public final class HttpDoor implements AutoCloseable {
     }
     door.channels.add(bound.channel());
     return door;
+  }
+
+  List<String> routes() {
+    return router.list();
   }
 
   /** Sets what {@code /health/ready} says. */
@@ -107,8 +117,10 @@ public final class HttpDoor implements AutoCloseable {
       return;
     }
     channels.add(connection);
+    lock.secure(connection);
     connection
         .pipeline()
-        .addLast(new HttpServerCodec(), new HttpConnection(router, worker, heldBytes));
+        .addLast(
+            new HttpServerCodec(), new HttpConnection(router, lock.passwords(), worker, heldBytes));
   }
 }

@@ -63,6 +63,10 @@ final class HttpError extends RuntimeException {
     JsonObject body = new JsonObject();
     body.addProperty("error_code", code);
     body.addProperty("message", getMessage());
-    return Response.text(code < 1000 ? code : code / 100, Response.V2, body.toString());
+    Response response =
+        Response.text(code < 1000 ? code : code / 100, Response.V2, body.toString());
+    return response.status() == 401
+        ? response.with("WWW-Authenticate", "Basic realm=\"quorumlog\", charset=\"UTF-8\"")
+        : response;
   }
 }

@@ -31,6 +31,7 @@ final class MetricsRoutes {
   }
 
   private CompletableFuture<Response> scrape(Request request) {
+    observer.admit(request);
     var status = observer.status();
     var counts = observer.counts();
     var lags = observer.lags();

@@ -11,6 +11,7 @@ import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
+import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import java.time.Duration;
@@ -26,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * not grow with their number. Only the door's worker may call it.
  */
 final class Observer {
-  private static final Caller SELF = new Caller("monitoring");
+
   private static final MetadataRequest EVERYTHING =
       MetadataRequest.newBuilder().setAllTopics(true).setIncludeInternal(true).build();
   private static final Duration FRESH = Duration.ofSeconds(1);
@@ -48,14 +49,22 @@ final class Observer {
             FRESH,
             () ->
                 api.call(
-                    SELF, Operations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance()));
-    metadata = new Shared<>(FRESH, () -> api.call(SELF, Operations.METADATA, EVERYTHING));
+                    Caller.NODE,
+                    Operations.CLUSTER_STATUS,
+                    ClusterStatusRequest.getDefaultInstance()));
+    metadata = new Shared<>(FRESH, () -> api.call(Caller.NODE, Operations.METADATA, EVERYTHING));
     findings =
         new Shared<>(
             FRESH_IF_COSTLY,
-            () -> api.call(SELF, Operations.DOCTOR, DoctorRequest.getDefaultInstance()));
+            () -> api.call(Caller.NODE, Operations.DOCTOR, DoctorRequest.getDefaultInstance()));
     lags =
-        new Shared<>(FRESH_IF_COSTLY, () -> new LagSurvey(api, SELF, worker).run(metadata.get()));
+        new Shared<>(
+            FRESH_IF_COSTLY, () -> new LagSurvey(api, Caller.NODE, worker).run(metadata.get()));
+  }
+
+  /** The shared answers are about the whole cluster, so each viewer needs the right to see it. */
+  void admit(Request viewer) {
+    api.permit(viewer.caller()).require(Grant.Right.READ, Grant.Resource.CLUSTER, "");
   }
 
   CompletableFuture<ClusterStatusResponse> status() {
@@ -81,12 +90,12 @@ final class Observer {
   }
 
   CompletableFuture<NodeCounts> counts() {
-    return api.call(SELF, Operations.COUNTS, Done.getDefaultInstance());
+    return api.call(Caller.NODE, Operations.COUNTS, Done.getDefaultInstance());
   }
 
   CompletableFuture<DescribeReplicasResponse> replicas(int broker) {
     return api.call(
-        SELF,
+        Caller.NODE,
         Operations.DESCRIBE_REPLICAS,
         DescribeReplicasRequest.newBuilder().setBrokerId(broker).build());
   }

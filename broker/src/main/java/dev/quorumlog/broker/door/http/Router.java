@@ -35,6 +35,13 @@ final class Router {
     return this;
   }
 
+  /** Each route, as "GET /topics/{topic}". */
+  List<String> list() {
+    return routes.stream()
+        .map(route -> route.method() + " /" + String.join("/", route.segments()))
+        .toList();
+  }
+
   CompletableFuture<Response> answer(
       Caller caller, HttpRequest head, ByteString body, CompletableFuture<Boolean> abandoned) {
     try {

@@ -24,14 +24,15 @@ final class StatusRoutes {
 
   void addTo(Router router) {
     router
-        .on(HttpMethod.GET, "/", request -> file("status.html", "text/html"))
-        .on(HttpMethod.GET, "/status", request -> file("status.html", "text/html"))
-        .on(HttpMethod.GET, "/status.js", request -> file("status.js", "text/javascript"))
-        .on(HttpMethod.GET, "/status.css", request -> file("status.css", "text/css"))
+        .on(HttpMethod.GET, "/", request -> file(request, "status.html", "text/html"))
+        .on(HttpMethod.GET, "/status", request -> file(request, "status.html", "text/html"))
+        .on(HttpMethod.GET, "/status.js", request -> file(request, "status.js", "text/javascript"))
+        .on(HttpMethod.GET, "/status.css", request -> file(request, "status.css", "text/css"))
         .on(HttpMethod.GET, "/status.json", this::data);
   }
 
   private CompletableFuture<Response> data(Request request) {
+    observer.admit(request);
     StatusView view =
         new StatusView(request.text("filter"), request.number("page", 0, Integer.MAX_VALUE));
     var status = observer.status();
@@ -48,7 +49,8 @@ final class StatusRoutes {
             worker);
   }
 
-  private static CompletableFuture<Response> file(String name, String type) {
+  private CompletableFuture<Response> file(Request request, String name, String type) {
+    observer.admit(request);
     try {
       return CompletableFuture.completedFuture(
           answer(type, Resources.toString(Resources.getResource(StatusRoutes.class, name), UTF_8)));

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.door.kafka;
 
 import dev.quorumlog.broker.api.Caller;
 import dev.quorumlog.broker.door.kafka.FrameReader.Prefix;
+import dev.quorumlog.broker.security.Principal;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -12,6 +13,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import javax.net.ssl.SSLException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -44,13 +46,18 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private boolean ending;
 
   Connection(Shared shared, Channel channel) {
+    this(shared, channel, Principal.ANONYMOUS);
+  }
+
+  Connection(Shared shared, Channel channel, Principal user) {
     this.shared = shared;
     this.channel = channel;
     caller =
         new Caller(
             channel.remoteAddress() instanceof InetSocketAddress address
                 ? address.getAddress().getHostAddress()
-                : "");
+                : "",
+            user);
     ordinaryFrame = new MemoryClaim(shared.ordinaryFrames(), channel.eventLoop());
     largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
     nextFrame = newClaim();
@@ -86,7 +93,10 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-    if (cause instanceof IOException) {
+    if (cause.getCause() instanceof SSLException) {
+      // Its message may quote what the client sent.
+      end("its TLS failed, or it sent plaintext");
+    } else if (cause instanceof IOException) {
       LOG.debug(
           "The Kafka connection from {} broke: {}", channel.remoteAddress(), cause.toString());
     } else {

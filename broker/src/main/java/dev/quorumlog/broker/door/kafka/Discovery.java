@@ -38,20 +38,15 @@ final class Discovery {
 
   static CompletableFuture<ApiVersionsResponseData> apiVersions(
       Exchange exchange, ApiVersionsRequestData request) {
-    ApiVersionsResponseData answer = new ApiVersionsResponseData();
     boolean named =
         exchange.version() < 3
             || (SOFTWARE.matcher(request.clientSoftwareName()).matches()
                 && SOFTWARE.matcher(request.clientSoftwareVersion()).matches());
     if (!named || (request.clusterId() == null) != (request.nodeId() == -1)) {
-      return completedFuture(answer.setErrorCode(Codes.of(ErrorCode.INVALID_REQUEST)));
+      return completedFuture(
+          new ApiVersionsResponseData().setErrorCode(Codes.of(ErrorCode.INVALID_REQUEST)));
     }
-    for (Endpoint<?> endpoint : Endpoints.ALL) {
-      // librdkafka waits for ever for a coordinator that lists this API, and stops at a refusal.
-      if (endpoint.key() != Endpoint.CONSUMER_GROUP_HEARTBEAT || isLibrdkafka(request)) {
-        answer.apiKeys().add(range(endpoint));
-      }
-    }
+    ApiVersionsResponseData answer = spokenTo(request);
     if (request.clusterId() == null) {
       return completedFuture(answer);
     }
@@ -65,6 +60,17 @@ final class Discovery {
                             || view.clusterId().equals(request.clusterId()))
                     ? answer
                     : new ApiVersionsResponseData().setErrorCode(Codes.REBOOTSTRAP_REQUIRED));
+  }
+
+  static ApiVersionsResponseData spokenTo(ApiVersionsRequestData request) {
+    ApiVersionsResponseData answer = new ApiVersionsResponseData();
+    for (Endpoint<?> endpoint : Endpoints.ALL) {
+      // librdkafka waits for ever for a coordinator that lists this API, and stops at a refusal.
+      if (endpoint.key() != Endpoint.CONSUMER_GROUP_HEARTBEAT || isLibrdkafka(request)) {
+        answer.apiKeys().add(range(endpoint));
+      }
+    }
+    return answer;
   }
 
   private static boolean isLibrdkafka(ApiVersionsRequestData request) {
@@ -108,17 +114,17 @@ final class Discovery {
             .addAllTopicIds(ids.stream().map(TopicIds::fromUuid).toList());
     return exchange
         .view(query)
-        .thenApply(view -> metadata(view, request, exchange.version(), List.copyOf(ids)));
+        .thenApply(view -> metadata(exchange, view, request, List.copyOf(ids)));
   }
 
   private static MetadataResponseData metadata(
-      ClusterView view, MetadataRequestData request, short version, List<Uuid> ids) {
+      Exchange exchange, ClusterView view, MetadataRequestData request, List<Uuid> ids) {
     MetadataResponseData answer =
         new MetadataResponseData()
             .setClusterId(Strings.emptyToNull(view.clusterId()))
             .setControllerId(view.controllerId());
     if (request.includeClusterAuthorizedOperations()) {
-      answer.setClusterAuthorizedOperations(AllowedOperations.ON_CLUSTER);
+      answer.setClusterAuthorizedOperations(AllowedOperations.onCluster(exchange.rights()));
     }
     for (Reachable broker : view.brokersWorthTrying()) {
       answer
@@ -133,12 +139,13 @@ final class Discovery {
     int firstById = view.topics().size() - ids.size();
     for (int index = 0; index < view.topics().size(); index++) {
       TopicInfo info = view.topics().get(index);
-      MetadataResponseTopic topic = topic(view, info, version);
+      MetadataResponseTopic topic = topic(view, info, exchange.version());
       if (index >= firstById && Codes.isRefusal(info.getRefusal())) {
         topic.setName(null).setTopicId(ids.get(index - firstById));
       }
       if (request.includeTopicAuthorizedOperations()) {
-        topic.setTopicAuthorizedOperations(AllowedOperations.ON_TOPIC);
+        topic.setTopicAuthorizedOperations(
+            AllowedOperations.onTopic(exchange.rights(), info.getName()));
       }
       answer.topics().add(topic);
     }
@@ -188,7 +195,7 @@ final class Discovery {
                   "Only brokers speak Kafka's protocol here. Use --bootstrap-server."));
     }
     if (request.includeClusterAuthorizedOperations()) {
-      answer.setClusterAuthorizedOperations(AllowedOperations.ON_CLUSTER);
+      answer.setClusterAuthorizedOperations(AllowedOperations.onCluster(exchange.rights()));
     }
     return exchange
         .view(ClusterView.brokersOnly())

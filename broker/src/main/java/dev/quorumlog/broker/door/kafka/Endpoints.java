@@ -224,7 +224,7 @@ final class Endpoints {
     if (endpoint == null) {
       throw new BadRequestException(
           key == SASL_HANDSHAKE
-              ? "it asked for SASL, and this listener has no authentication"
+              ? "it asked for SASL, and this listener has none or it has signed in already"
               : "it asked for API key " + key + ", which is not supported");
     }
     if (!endpoint.supports(version) && key != Endpoint.API_VERSIONS) {

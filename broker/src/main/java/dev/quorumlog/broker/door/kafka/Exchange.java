@@ -11,10 +11,14 @@ import dev.quorumlog.broker.call.BatchWrite;
 import dev.quorumlog.broker.call.Operation;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.door.kafka.FrameReader.Prefix;
+import dev.quorumlog.broker.security.Rights;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
@@ -172,6 +176,15 @@ final class Exchange {
     return caller;
   }
 
+  /** The caller's rights, for an answer that reports them. */
+  Rights rights() {
+    try {
+      return shared.api().permit(caller).rights();
+    } catch (RefusedException signedOut) {
+      return Rights.NONE;
+    }
+  }
+
   int nodeId() {
     return shared.nodeId();
   }
@@ -227,8 +240,17 @@ final class Exchange {
   private <R> CompletableFuture<Outcome<R>> outcome(CompletableFuture<R> call, R empty) {
     return call.handleAsync(
         (value, thrown) ->
-            thrown == null ? Outcome.done(value) : new Outcome<>(empty, Failures.refusalOf(thrown)),
+            thrown == null ? Outcome.done(value) : new Outcome<>(empty, refusalOf(thrown)),
         loop);
+  }
+
+  /** No API has a code for a sign-in that has ceased to hold. The client must connect again. */
+  private static Refusal refusalOf(Throwable thrown) {
+    Refusal refusal = Failures.refusalOf(thrown);
+    if (refusal.getCode() == ErrorCode.SASL_AUTHENTICATION_FAILED) {
+      throw new BadRequestException("its user has been deleted or given a new password");
+    }
+    return refusal;
   }
 
   private static Throwable unwrap(Throwable thrown) {

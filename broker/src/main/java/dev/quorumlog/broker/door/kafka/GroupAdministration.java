@@ -43,22 +43,24 @@ final class GroupAdministration {
                     .call(
                         Operations.DESCRIBE_GROUP,
                         DescribeGroupRequest.newBuilder().setGroup(group).build())
-                    .thenApply(
-                        outcome ->
-                            described(outcome, request, exchange.version()).setGroupId(group)))
+                    .thenApply(outcome -> described(exchange, group, outcome, request)))
         .thenApply(new DescribeGroupsResponseData()::setGroups);
   }
 
   private static DescribedGroup described(
-      Outcome<DescribeGroupResponse> outcome, DescribeGroupsRequestData request, short version) {
+      Exchange exchange,
+      String name,
+      Outcome<DescribeGroupResponse> outcome,
+      DescribeGroupsRequestData request) {
     DescribeGroupResponse group = outcome.value();
     boolean unknown = outcome.refusal().getCode() == ErrorCode.GROUP_ID_NOT_FOUND;
     DescribedGroup answer =
         new DescribedGroup()
+            .setGroupId(name)
             .setGroupState(unknown ? "Dead" : group.getState())
             .setProtocolType(group.getProtocolType())
             .setProtocolData(group.getProtocolName());
-    if (version >= FIRST_DESCRIBE_WITH_UNKNOWN_GROUP) {
+    if (exchange.version() >= FIRST_DESCRIBE_WITH_UNKNOWN_GROUP) {
       answer
           .setErrorCode(Codes.ofGroup(outcome.refusal()))
           .setErrorMessage(Codes.message(outcome.refusal()));
@@ -66,7 +68,7 @@ final class GroupAdministration {
       answer.setErrorCode(Codes.ofGroup(outcome.refusal()));
     }
     if (request.includeAuthorizedOperations() && answer.errorCode() == Codes.NONE) {
-      answer.setAuthorizedOperations(AllowedOperations.ON_GROUP);
+      answer.setAuthorizedOperations(AllowedOperations.onGroup(exchange.rights(), name));
     }
     for (GroupMember member : group.getMembersList()) {
       answer

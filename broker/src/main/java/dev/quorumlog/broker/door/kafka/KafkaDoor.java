@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.net.HostAndPort;
 import com.google.common.util.concurrent.RateLimiter;
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.security.Lock;
+import dev.quorumlog.broker.security.Passwords;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import io.netty.bootstrap.ServerBootstrap;
@@ -21,6 +23,7 @@ import io.netty.handler.timeout.IdleStateHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -42,8 +45,12 @@ public final class KafkaDoor implements AutoCloseable {
           new DefaultThreadFactory("kafka-inflate", true));
   private final Shared shared;
   private final int maxConnections;
+  private final Lock lock;
+  private final List<String> mechanisms;
 
-  private KafkaDoor(Api api, NodeSettings settings) {
+  private KafkaDoor(Api api, NodeSettings settings, Lock lock) {
+    this.lock = lock;
+    mechanisms = settings.security().mechanisms();
     shared = new Shared(api, settings.nodeId(), inflaters);
     maxConnections = settings.maxConnections();
   }
@@ -54,10 +61,11 @@ public final class KafkaDoor implements AutoCloseable {
   public static KafkaDoor start(
       Api api,
       NodeSettings settings,
+      Lock lock,
       EventLoopGroup loops,
       Class<? extends ServerChannel> channelType)
       throws IOException {
-    KafkaDoor door = new KafkaDoor(api, settings);
+    KafkaDoor door = new KafkaDoor(api, settings, lock);
     door.bind(requireNonNull(settings.listeners().get(Door.KAFKA)), loops, channelType);
     return door;
   }
@@ -106,10 +114,15 @@ public final class KafkaDoor implements AutoCloseable {
     channel
         .config()
         .setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(512, 2048, Limits.READ_BYTES));
+    lock.secure(channel);
+    Passwords passwords = lock.passwords();
     channel
         .pipeline()
         .addLast(new IdleStateHandler(Limits.IDLE_SECONDS, 0, 0))
-        .addLast(new Connection(shared, channel));
+        .addLast(
+            passwords == null
+                ? new Connection(shared, channel)
+                : new SignIn(passwords, mechanisms, user -> new Connection(shared, channel, user)));
   }
 
   /** Stops listening and closes every connection. */

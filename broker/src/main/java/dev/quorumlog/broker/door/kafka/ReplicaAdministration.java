@@ -9,6 +9,7 @@ import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.Refusal;
@@ -211,6 +212,13 @@ final class ReplicaAdministration {
 
   static CompletableFuture<ListPartitionReassignmentsResponseData> listReassignments(
       Exchange exchange, ListPartitionReassignmentsRequestData request) {
+    // An answer about only the topics that the caller can see would pass for "nothing is moving".
+    if (!exchange.rights().show(Grant.Resource.CLUSTER, "")) {
+      return completedFuture(
+          new ListPartitionReassignmentsResponseData()
+              .setErrorCode(Codes.of(ErrorCode.CLUSTER_AUTHORIZATION_FAILED))
+              .setErrorMessage("This takes the read right on the cluster."));
+    }
     boolean all = request.topics() == null;
     Set<Partition> named =
         named(

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.door.kafka;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.quorumlog.broker.security.Rights;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
@@ -41,11 +42,11 @@ final class TopicPages {
     return exchange
         .view(
             names.isEmpty() ? ClusterView.allTopics() : ClusterView.named(names.stream().sorted()))
-        .thenApply(view -> page(view, request));
+        .thenApply(view -> page(view, request, exchange.rights()));
   }
 
   private static DescribeTopicPartitionsResponseData page(
-      ClusterView view, DescribeTopicPartitionsRequestData request) {
+      ClusterView view, DescribeTopicPartitionsRequestData request, Rights rights) {
     String firstTopic = request.cursor() == null ? "" : request.cursor().topicName();
     int firstPartition = request.cursor() == null ? 0 : request.cursor().partitionIndex();
     int room = Math.max(1, Math.min(PAGE_PARTITIONS, request.responsePartitionLimit()));
@@ -63,7 +64,7 @@ final class TopicPages {
               .setName(info.getName())
               .setTopicId(TopicIds.toUuid(info.getId()))
               .setIsInternal(info.getInternal())
-              .setTopicAuthorizedOperations(AllowedOperations.ON_TOPIC);
+              .setTopicAuthorizedOperations(AllowedOperations.onTopic(rights, info.getName()));
       answer.topics().add(topic);
       int first = info.getName().equals(firstTopic) ? firstPartition : 0;
       for (int index = first; index < info.getPartitionsCount(); index++) {

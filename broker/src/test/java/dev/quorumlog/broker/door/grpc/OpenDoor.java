@@ -3,6 +3,7 @@ package dev.quorumlog.broker.door.grpc;
 import static org.awaitility.Awaitility.await;
 
 import dev.quorumlog.broker.peer.Sockets;
+import dev.quorumlog.broker.security.Lock;
 import dev.quorumlog.broker.settings.NodeSettings;
 import io.grpc.ManagedChannel;
 import io.grpc.netty.NettyChannelBuilder;
@@ -73,7 +74,7 @@ final class OpenDoor implements BeforeEachCallback, AfterEachCallback {
                 "GRPC://127.0.0.1:" + port,
                 "max.connections",
                 Integer.toString(MAX_CONNECTIONS)));
-    server = GrpcDoor.start(api, settings, sockets.loops(), sockets.server());
+    server = GrpcDoor.start(api, settings, Lock.NONE, sockets.loops(), sockets.server());
     channel = connect();
   }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.quorumlog.broker.api.Caller;
 import dev.quorumlog.broker.api.HostedConsumer;
+import dev.quorumlog.broker.security.Principal;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -28,17 +29,17 @@ class ConsumerInstancesTest {
             () -> {
               var instances = new ConsumerInstances(worker, nanos::get);
               ConsumerInstance busy = unsubscribed();
-              instances.add("g", "busy", busy);
-              instances.add("g", "idle", unsubscribed());
+              instances.add(named("busy"), busy);
+              instances.add(named("idle"), unsubscribed());
 
               nanos.addAndGet(TimeUnit.SECONDS.toNanos(299));
               instances.tick();
-              instances.use("g", "busy");
+              instances.use(named("busy"));
               nanos.addAndGet(TimeUnit.SECONDS.toNanos(1));
               instances.tick();
 
-              assertThat(instances.use("g", "busy")).isSameAs(busy);
-              assertThatThrownBy(() -> instances.use("g", "idle"))
+              assertThat(instances.use(named("busy"))).isSameAs(busy);
+              assertThatThrownBy(() -> instances.use(named("idle")))
                   .hasMessageContaining("300 idle seconds");
             })
         .get();
@@ -48,5 +49,9 @@ class ConsumerInstancesTest {
   private ConsumerInstance unsubscribed() {
     var options = new HostedConsumer.Options("g", "c", null, 30_000, null, true);
     return new ConsumerInstance(null, new Caller(""), worker, options, Format.JSON);
+  }
+
+  private static ConsumerInstances.Key named(String name) {
+    return new ConsumerInstances.Key(Principal.ANONYMOUS, "g", name);
   }
 }

@@ -32,7 +32,8 @@ class HttpConnectionTest {
                 return slowAnswer;
               });
   private final EmbeddedChannel channel =
-      new EmbeddedChannel(new HttpServerCodec(), new HttpConnection(router, Runnable::run, held));
+      new EmbeddedChannel(
+          new HttpServerCodec(), new HttpConnection(router, null, Runnable::run, held));
 
   @Test
   void pipelinedRequestsAreAnsweredInOrder() {

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.security.Lock;
 import dev.quorumlog.broker.settings.NodeSettings;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.HeartbeatResponse;
@@ -315,7 +316,8 @@ class ConnectionTest {
                 "listeners",
                 "KAFKA://127.0.0.1:" + port));
     EventLoopGroup loops = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
-    try (KafkaDoor door = KafkaDoor.start(api, settings, loops, NioServerSocketChannel.class);
+    try (KafkaDoor door =
+            KafkaDoor.start(api, settings, Lock.NONE, loops, NioServerSocketChannel.class);
         Socket first = new Socket(loopback, port);
         Socket second = new Socket(loopback, port)) {
       first.setSoTimeout(30_000);

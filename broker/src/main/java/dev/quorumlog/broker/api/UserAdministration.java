@@ -1,0 +1,184 @@
+package dev.quorumlog.broker.api;
+
+import static dev.quorumlog.broker.call.Refusals.quote;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.security.Accounts;
+import dev.quorumlog.broker.security.Passwords;
+import dev.quorumlog.broker.security.Principal;
+import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.UserChange;
+import dev.quorumlog.v1.ChangeRightsRequest;
+import dev.quorumlog.v1.ChangeRightsResponse;
+import dev.quorumlog.v1.CreateUserRequest;
+import dev.quorumlog.v1.CreateUserResponse;
+import dev.quorumlog.v1.DeleteUserRequest;
+import dev.quorumlog.v1.DeleteUserResponse;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Grant;
+import dev.quorumlog.v1.Grant.Resource;
+import dev.quorumlog.v1.Grant.Right;
+import dev.quorumlog.v1.ListUsersRequest;
+import dev.quorumlog.v1.ListUsersResponse;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Answers the calls about users and rights. It checks and hashes; the controller decides. */
+final class UserAdministration {
+  private static final Logger log = LoggerFactory.getLogger(UserAdministration.class);
+  private static final Pattern NAME = Pattern.compile("[\\w.@-]{1,128}");
+  private static final Pattern TOPIC = Pattern.compile("[\\w.-]{0,249}");
+  private static final int MAX_NAME_CHARS = 255;
+
+  private final Api node;
+  private final Accounts accounts;
+  private final Passwords passwords;
+
+  UserAdministration(Api node, Accounts accounts, Passwords passwords) {
+    this.node = node;
+    this.accounts = accounts;
+    this.passwords = passwords;
+  }
+
+  /** Null if the call is about something else. */
+  @Nullable CompletableFuture<? extends Message> answer(
+      Caller caller, Operation<?, ?> operation, Message request) {
+    if (request instanceof CreateUserRequest create) {
+      return create(caller, create);
+    }
+    if (request instanceof DeleteUserRequest delete) {
+      return send(caller, to(delete.getName()).setDelete(Done.getDefaultInstance()), "deleted user")
+          .thenApply(done -> DeleteUserResponse.getDefaultInstance());
+    }
+    if (request instanceof ChangeRightsRequest change) {
+      return change(caller, change, operation.equals(Operations.GRANT_RIGHTS));
+    }
+    return request instanceof ListUsersRequest
+        ? completedFuture(ListUsersResponse.newBuilder().addAllUsers(accounts.list()).build())
+        : null;
+  }
+
+  private CompletableFuture<CreateUserResponse> create(Caller caller, CreateUserRequest request) {
+    UserChange.Builder change = to(request.getName());
+    if (request.getName().equals(Principal.ANONYMOUS.name())) {
+      throw invalid(
+          "ANONYMOUS stands for callers that have not signed in, and cannot have a password.");
+    }
+    if (accounts.isDefinedByNode(request.getName())) {
+      throw new RefusedException(
+          ErrorCode.DUPLICATE_RESOURCE,
+          "User %s is defined in this broker's sasl.jaas.config. Change its password there."
+              .formatted(quote(request.getName())));
+    }
+    if (!Passwords.isWellFormed(request.getPassword())) {
+      throw new RefusedException(
+          ErrorCode.UNACCEPTABLE_CREDENTIAL,
+          "A password has 1 to " + Passwords.MAX_BYTES + " bytes, and no control character.");
+    }
+    return passwords
+        .hash(request.getName(), request.getPassword())
+        .thenCompose(
+            hashed ->
+                send(
+                    caller,
+                    request.getReplace() ? change.setReplace(hashed) : change.setCreate(hashed),
+                    "set the password of"))
+        .thenApply(done -> CreateUserResponse.getDefaultInstance());
+  }
+
+  private CompletableFuture<ChangeRightsResponse> change(
+      Caller caller, ChangeRightsRequest request, boolean grants) {
+    UserChange.Builder change = to(request.getUser());
+    if (request.getGrantsCount() == 0) {
+      throw invalid("The request names no right.");
+    }
+    var checked = ChangeRightsRequest.newBuilder();
+    request.getGrantsList().forEach(grant -> checked.addGrants(check(grant)));
+    String rights =
+        request.getGrantsList().stream()
+            .limit(10)
+            .map(UserAdministration::describe)
+            .collect(Collectors.joining(", "));
+    return (grants
+            ? send(caller, change.setGrant(checked), "granted " + rights + " to")
+            : send(caller, change.setRevoke(checked), "revoked " + rights + " from"))
+        .thenApply(done -> ChangeRightsResponse.getDefaultInstance());
+  }
+
+  private CompletableFuture<Done> send(Caller caller, UserChange.Builder change, String deed) {
+    return node.call(caller, PeerOperations.CHANGE_USER, change.build())
+        .thenApply(
+            done -> {
+              log.info(
+                  "{} at {} {} {}",
+                  caller.principal().name(),
+                  caller.host(),
+                  deed,
+                  change.getUser());
+              return done;
+            });
+  }
+
+  private static UserChange.Builder to(String user) {
+    if (!NAME.matcher(user).matches()) {
+      throw invalid(
+          "A user's name has 1 to 128 letters, digits and . _ - @, so it cannot be "
+              + quote(user)
+              + ".");
+    }
+    return UserChange.newBuilder().setUser(user);
+  }
+
+  /** A field from a later release may narrow a right in a way that this one would not enforce. */
+  private static Grant check(Grant grant) {
+    Resource resource = grant.getResource();
+    Right right = grant.getRight();
+    if (right == Right.RIGHT_UNSPECIFIED
+        || right == Right.UNRECOGNIZED
+        || resource == Resource.RESOURCE_UNSPECIFIED
+        || resource == Resource.UNRECOGNIZED
+        || !grant.getUnknownFields().asMap().isEmpty()) {
+      throw invalid("A right is READ, WRITE or ADMIN, on a TOPIC, a GROUP or the CLUSTER.");
+    }
+    if (right == Right.WRITE && resource != Resource.TOPIC) {
+      throw invalid(
+          "Only topics have a write right. To join a group and commit for it takes read.");
+    }
+    String name = grant.getName();
+    if (resource == Resource.CLUSTER
+        ? !name.isEmpty() || grant.getPrefix()
+        : name.isEmpty() && !grant.getPrefix()) {
+      throw invalid(
+          "A right on a topic or a group needs a name or a prefix, and one on the cluster takes neither.");
+    }
+    if (name.equals("*")
+        || name.length() > MAX_NAME_CHARS
+        || (resource == Resource.TOPIC && !TOPIC.matcher(name).matches())) {
+      throw invalid(
+          quote(name)
+              + " cannot be granted. There are no wildcards: use a prefix, which may be empty to cover all.");
+    }
+    return grant;
+  }
+
+  private static String describe(Grant grant) {
+    return grant.getRight()
+        + " on "
+        + grant.getResource()
+        + (grant.getPrefix() ? " prefix" : "")
+        + (grant.getResource() == Resource.CLUSTER ? "" : " " + quote(grant.getName()));
+  }
+
+  private static RefusedException invalid(String message) {
+    return new RefusedException(ErrorCode.INVALID_REQUEST, message);
+  }
+}

@@ -24,6 +24,7 @@ public final class BrokerProcess {
    * @throws StartupException if it refuses to start, or the cluster refuses it
    */
   public static int run(NodeSettings settings) {
+    NettyDefaults.apply();
     inBackground(RocksLogStore::preload);
     Logging.forBroker();
     var stop = new CompletableFuture<Boolean>();

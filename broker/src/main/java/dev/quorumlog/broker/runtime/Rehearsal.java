@@ -30,6 +30,7 @@ public final class Rehearsal {
 
   /** Gives {@code grpcClient} a node's gRPC address, and then plays a Kafka client itself. */
   public static void run(Consumer<String> grpcClient) throws IOException {
+    NettyDefaults.apply();
     List<Map<Door, String>> nodes = freeAddresses(2);
     String voters = "1@%s,2@%s".formatted(nodes.get(0).get(Door.PEER), nodes.get(1).get(Door.PEER));
     Path directory = Files.createTempDirectory("quorumlog-rehearsal");

@@ -141,6 +141,10 @@ abstract class Brokers implements AutoCloseable {
     try (Admin admin = admin()) {
       Futures.getUnchecked(admin.deleteTopics(List.of(topic)).all());
     }
+    awaitIdle();
+  }
+
+  void awaitIdle() {
     long[] last = {Long.MIN_VALUE / 2};
     Patience.await(name() + " to go idle")
         .pollDelay(Duration.ofMillis(300))

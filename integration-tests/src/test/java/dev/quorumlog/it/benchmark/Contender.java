@@ -222,6 +222,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
   }
 
   private double readRate(String topic, long records) {
+    brokers.awaitIdle();
     try (Driver.Reader reader = driver.reader(topic)) {
       long began = System.nanoTime();
       readAll(reader, () -> records, stamp -> {});

@@ -59,7 +59,24 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
     return !best().getFenced()
         && !Terms.isLast(best().getTerm())
         && elects(quorum(), able)
-        && ofCandidate.filter(quorum -> elects(quorum, able)).isPresent();
+        && ofCandidate.filter(quorum -> elects(quorum, able)).isPresent()
+        && replicas.stream().anyMatch(replica -> couldWin(replica, able));
+  }
+
+  /** In a joint quorum, the only replica that may lead can be behind one whose vote it needs. */
+  private boolean couldWin(Inspection candidate, SortedSet<ReplicaId> able) {
+    ReplicaId name = Names.replica(candidate.getReplica());
+    Quorum quorum = quorumOf(candidate);
+    SortedSet<ReplicaId> votes =
+        Names.replicas(
+            replicas.stream()
+                .filter(voter -> BY_LOG.compare(voter, candidate) <= 0)
+                .map(Inspection::getReplica)
+                .toList());
+    return able.contains(name)
+        && quorum.voters().contains(name)
+        && (!quorum.usesInSyncSet() || inSync().contains(name))
+        && quorum.isElectedBy(voter -> able.contains(voter) && votes.contains(voter));
   }
 
   private boolean elects(Quorum quorum, SortedSet<ReplicaId> able) {

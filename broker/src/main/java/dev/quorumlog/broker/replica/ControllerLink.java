@@ -112,6 +112,8 @@ final class ControllerLink implements Arbiter {
             || Terms.isLast(raft.term())
             || replica.isInSyncDoubted()
             || !quorum.isElectedBy(voter -> !metadata.isLost(voter))
+            // Only the controller, which sees every log, can tell whether such a group can elect.
+            || (raft.membership().isJoint() && quorum.voters().stream().anyMatch(metadata::isLost))
             || (quorum.usesInSyncSet()
                 && Names.replicas(inSync.getMembersList()).stream()
                     .filter(quorum.voters()::contains)

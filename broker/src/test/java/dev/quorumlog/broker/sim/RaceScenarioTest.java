@@ -133,6 +133,28 @@ class RaceScenarioTest {
   }
 
   @Test
+  void aJointQuorumWhoseOnlyEligibleReplicaIsBehindIsRescued() {
+    create(Shape.of(3, 1), ALL, 1);
+    log.set("min.insync.replicas", 2);
+    cluster.runFor(2000);
+    cluster.cut(1, 2);
+    log.write(Acks.ACKS_ALL, 5);
+    log.set("min.insync.replicas", 1);
+    cluster.time.runUntil(
+        () -> cluster.node(3).replica(log.group()).raft().membership().isJoint(), 500);
+    cluster.runFor(50);
+    cluster.kill(1);
+    cluster.time.runUntil(() -> cluster.node(3).replica(log.group()).raft().isLeader(), 10_000);
+
+    cluster.wipe(3);
+    cluster.heal();
+    cluster.startAll();
+
+    log.awaitInSync(3);
+    assertThat(log.write(Acks.ACKS_ALL, 1)).isEqualTo(5);
+  }
+
+  @Test
   void aQuarantineWithNoPracticalLimitKeepsItsRecords() {
     create(Shape.of(3, 1).with("quarantine.max.bytes", Long.MAX_VALUE), ALL, 2);
     log.write(Acks.ACKS_ALL, 1);

@@ -140,6 +140,11 @@ public final class Passwords implements AutoCloseable {
     return checked;
   }
 
+  /** Whether a new check would wait behind more than a couple of others. */
+  public boolean isBusy() {
+    return threads.getQueue().size() > 2;
+  }
+
   /** Hashes a new password for storing. */
   public CompletableFuture<Password> hash(String name, String password) {
     return slowly(() -> derive(name, password, random.nextLong(1, Long.MAX_VALUE)));

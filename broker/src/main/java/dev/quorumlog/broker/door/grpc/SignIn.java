@@ -1,8 +1,10 @@
 package dev.quorumlog.broker.door.grpc;
 
 import dev.quorumlog.broker.api.Failures;
+import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.security.Passwords;
 import dev.quorumlog.broker.security.Principal;
+import dev.quorumlog.v1.ErrorCode;
 import io.grpc.Context;
 import io.grpc.Contexts;
 import io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
@@ -18,6 +20,7 @@ import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -34,6 +37,13 @@ final class SignIn implements ServerInterceptor {
       Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
   private static final int OPEN_CALL_SECONDS = 5;
 
+  /**
+   * gRPC buffers a window of bytes for each held call, unseen by any limit. So when checks have to
+   * queue, only this many calls wait for them.
+   */
+  private static final int MAX_HELD_WHILE_BUSY = 32;
+
+  private final AtomicInteger heldCalls = new AtomicInteger();
   private final Passwords passwords;
   private final Supplier<EventExecutor> currentLoop;
 
@@ -67,9 +77,19 @@ final class SignIn implements ServerInterceptor {
     if (checked.isDone() && !checked.isCompletedExceptionally()) {
       return start.apply(checked.join());
     }
+    if (!checked.isDone() && heldCalls.get() >= MAX_HELD_WHILE_BUSY && passwords.isBusy()) {
+      CallContext.refuse(
+          call,
+          Refusals.of(
+              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+              "The broker is busy checking passwords. Try again."));
+      return new ServerCall.Listener<>() {};
+    }
+    heldCalls.incrementAndGet();
     Held<Q> held = new Held<>();
     checked.whenCompleteAsync(
         (user, failure) -> {
+          heldCalls.decrementAndGet();
           if (held.over) {
             return;
           }

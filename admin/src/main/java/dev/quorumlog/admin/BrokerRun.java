@@ -6,6 +6,7 @@ import dev.quorumlog.broker.settings.InvalidSettingException;
 import dev.quorumlog.broker.settings.NodeSettings;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -33,6 +34,23 @@ final class BrokerRun implements Callable<Integer> {
 
   BrokerRun(Session session) {
     this.session = session;
+  }
+
+  /** Whether the arguments are {@code broker run --config FILE}, and no more. */
+  static boolean isUsualForm(String[] arguments) {
+    return arguments.length == 4
+        && List.of(arguments).subList(0, 3).equals(List.of("broker", "run", "--config"))
+        && !arguments[3].startsWith("-");
+  }
+
+  /** Runs without the parser, whose setting up is a quarter of a node's start. */
+  int runUsualForm(String[] arguments) {
+    try {
+      file = Path.of(arguments[3]);
+      return call();
+    } catch (RuntimeException e) {
+      return Problems.failed(e, session.terminal());
+    }
   }
 
   @Override

@@ -56,6 +56,9 @@ public final class Main {
             new PrintStream(err, true, UTF_8),
             environment);
     try (var session = new Session(terminal)) {
+      if (BrokerRun.isUsualForm(arguments)) {
+        return new BrokerRun(session).runUsualForm(arguments);
+      }
       return commands(session, arguments.length == 0 ? "" : arguments[0]).execute(arguments);
     }
   }

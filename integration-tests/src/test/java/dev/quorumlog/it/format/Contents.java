@@ -17,6 +17,9 @@ final class Contents {
   static final long TIME = 1_700_000_000_000L;
   static final long PRODUCER_ID = 4242;
 
+  static final String USER = "ann";
+  static final String PASSWORD = "only-for-this-fixture";
+
   static final Map<String, String> CLUSTER_SETTINGS =
       Map.of("log.retention.ms", "-1", "num.partitions", "5");
 

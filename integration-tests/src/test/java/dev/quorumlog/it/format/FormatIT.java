@@ -25,6 +25,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.admin.Admin;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,8 +37,12 @@ class FormatIT {
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
 
   @Test
-  void theDataDirectoriesOpenWhole() throws IOException {
-    Cluster cluster = CLUSTERS.create(Cluster.brokers(3));
+  void theDataDirectoriesOpenWhole() throws Exception {
+    Cluster cluster =
+        CLUSTERS.create(
+            Cluster.brokers(3)
+                .set("listener.security.protocol.map", "KAFKA:SASL_PLAINTEXT")
+                .set("super.users", "User:ANONYMOUS"));
     for (Node node : cluster.nodes()) {
       Archive.FORMAT_2.extract("node-" + node.id(), node.dataDirectory());
     }
@@ -53,6 +58,7 @@ class FormatIT {
     assertRetriesAreKnown(new Partitions(cluster));
     assertLosses(cluster.anyBroker());
     assertMember(cluster.anyBroker());
+    assertUser(cluster);
     for (Node node : cluster.nodes()) {
       assertThat(node.dataDirectory())
           .as("a node that set its store aside would have been refilled by the others")
@@ -103,7 +109,7 @@ class FormatIT {
     assertThat(partitions.read("compressed", 0)).isEqualTo(numbered("packed", 0, 20));
     assertThat(partitions.read("compacted", 0)).isEqualTo(Contents.COMPACTED);
     assertThat(partitions.read("trimmed", 0)).isEqualTo(numbered("trimmed", 7, 10));
-    assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 0, 4));
+    assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 1, 4));
     assertThat(partitions.read("overridden", 0)).isEqualTo(numbered("kept", 0, 4));
     assertThat(partitions.read("bulk", 0).equals(Contents.BULK)).as("bulk is whole").isTrue();
     for (int partition = 0; partition < 3; partition++) {
@@ -136,7 +142,7 @@ class FormatIT {
       assertThat(partitions.write("idempotent", 0, Contents.idempotentBatch(batch)))
           .isEqualTo(2 * batch);
     }
-    assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 0, 6));
+    assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 1, 6));
   }
 
   private static void assertLosses(Node node) {
@@ -159,6 +165,31 @@ class FormatIT {
 
     assertThat(members).extracting(GroupMember::getInstanceId).containsExactly("till-1");
     assertThat(members.get(0).getPartitionsList()).hasSize(2);
+  }
+
+  /** Each mechanism has its own stored secret. The user sees only what it has a right on. */
+  private static void assertUser(Cluster cluster) throws Exception {
+    String login =
+        "org.apache.kafka.common.security.scram.ScramLoginModule required username=\"%s\" password=\"%s\";"
+            .formatted(Contents.USER, Contents.PASSWORD);
+    for (String mechanism : List.of("SCRAM-SHA-256", "SCRAM-SHA-512")) {
+      try (Admin kafka =
+          Admin.create(
+              Map.of(
+                  "bootstrap.servers",
+                  cluster.kafkaBootstrap(),
+                  "security.protocol",
+                  "SASL_PLAINTEXT",
+                  "sasl.mechanism",
+                  mechanism,
+                  "sasl.jaas.config",
+                  login))) {
+        assertThat(kafka.listTopics().names().get()).containsOnly("compacted", "compressed");
+      }
+    }
+    assertThat(cluster.cli().run("acl", "list").out())
+        .containsPattern("ann +read +topic-prefix +comp\n")
+        .containsPattern("ann +read +group +billing\n");
   }
 
   private static boolean holds(Path store, String extension, String text) {

@@ -61,7 +61,8 @@ public final class WriteFixture {
     compactAndTrim();
     loseRecords();
     writeGroups();
-    // The first batch outlived a restart in loseRecords. The rest are only in the write-ahead logs.
+    writeUser();
+    // These stay in the write-ahead logs.
     partitions.write("idempotent", 0, Contents.idempotentBatch(1));
     for (int partition = 0; partition < 3; partition++) {
       partitions.write("single", partition, numbered("unflushed", 2, 4));
@@ -92,6 +93,8 @@ public final class WriteFixture {
 
     cluster.createTopic("idempotent", "3:1:2");
     partitions.write("idempotent", 0, Contents.idempotentBatch(0));
+    // A cut makes each replica store its producers, which it would else rebuild from the log.
+    run("topic delete-records idempotent --partition 0 --before 1");
 
     cluster.createTopic("single", "1,2,3");
     for (int partition = 0; partition < 3; partition++) {
@@ -162,6 +165,11 @@ public final class WriteFixture {
                 return member.assignment().size() == 2;
               });
     }
+  }
+
+  private void writeUser() {
+    cluster.cli().stdin(Contents.PASSWORD).run("user", "create", Contents.USER).succeeded();
+    run("acl grant " + Contents.USER + " --read --topic-prefix comp --group billing");
   }
 
   private String run(String command) {

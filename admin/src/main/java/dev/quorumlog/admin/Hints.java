@@ -3,16 +3,14 @@ package dev.quorumlog.admin;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableMap;
+import dev.quorumlog.broker.settings.Spelling;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 
@@ -58,7 +56,7 @@ final class Hints {
         command.optionsMap().keySet().stream().filter(flag -> flag.startsWith("--")).toList();
     String asFlag = "--" + bare(name).toLowerCase(Locale.ROOT);
     String flag = nearest(asFlag, flags);
-    boolean close = edits(asFlag, flag) <= 2 || flag.startsWith(asFlag);
+    boolean close = Spelling.isSlipFor(asFlag, flag) || flag.startsWith(asFlag);
 
     Matcher setting = SETTING.matcher(first);
     Optional<String> settingsFlag =
@@ -85,23 +83,6 @@ final class Hints {
   }
 
   private static String nearest(String typed, Collection<String> names) {
-    return Collections.min(
-        names,
-        Comparator.<String, Boolean>comparing(name -> !name.startsWith(typed))
-            .thenComparingInt(name -> edits(typed, name)));
-  }
-
-  private static int edits(String from, String to) {
-    int[] row = IntStream.rangeClosed(0, to.length()).toArray();
-    for (int i = 1; i <= from.length(); i++) {
-      int diagonal = row[0];
-      row[0] = i;
-      for (int j = 1; j <= to.length(); j++) {
-        int replace = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
-        diagonal = row[j];
-        row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
-      }
-    }
-    return row[to.length()];
+    return Spelling.nearest(typed, names, name -> name.startsWith(typed));
   }
 }

@@ -122,7 +122,7 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyBrokerRunAndTheReaderOfSettingsTouchTheBrokersCode() {
+  void onlyBrokerRunAndTheReadersOfTypedTextTouchTheBrokersCode() {
     noClasses()
         .that()
         .resideOutsideOfPackage("dev.quorumlog.broker..")
@@ -132,6 +132,8 @@ class ArchitectureTest {
         .doNotHaveSimpleName("BrokerRehearse")
         .and()
         .doNotHaveSimpleName("CommandConfig")
+        .and()
+        .doNotHaveSimpleName("Hints")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("dev.quorumlog.broker..")

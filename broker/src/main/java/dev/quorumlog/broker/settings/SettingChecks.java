@@ -134,7 +134,7 @@ public final class SettingChecks {
     known.addAll(RETENTION_UNITS_MILLIS.keySet());
     String nearest = Text.nearest(key, known);
     Optional<String> refusal = KafkaKeys.refusalOnBroker(key);
-    if (refusal.isPresent() && !Text.isSlipFor(key, nearest)) {
+    if (refusal.isPresent() && !Spelling.isSlipFor(key, nearest)) {
       throw new InvalidSettingException(
           Text.quote(key) + " is not supported: " + refusal.get() + ".");
     }

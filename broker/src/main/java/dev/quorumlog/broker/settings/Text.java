@@ -3,11 +3,8 @@ package dev.quorumlog.broker.settings;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.IntStream;
 
 /** Cleans what people type, and quotes it back safely. */
 final class Text {
@@ -45,27 +42,6 @@ final class Text {
   static String nearest(String typed, Collection<String> names) {
     String text =
         typed.substring(0, Math.min(typed.length(), MAX_QUOTED_CHARS)).replaceAll("[-_ ]", ".");
-    return Collections.min(
-        names,
-        Comparator.<String, Boolean>comparing(name -> !name.contains(text))
-            .thenComparingInt(name -> edits(text, name)));
-  }
-
-  static boolean isSlipFor(String typed, String name) {
-    return typed.length() <= MAX_QUOTED_CHARS && edits(typed, name) <= 2;
-  }
-
-  private static int edits(String from, String to) {
-    int[] row = IntStream.rangeClosed(0, to.length()).toArray();
-    for (int i = 1; i <= from.length(); i++) {
-      int diagonal = row[0];
-      row[0] = i;
-      for (int j = 1; j <= to.length(); j++) {
-        int replace = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
-        diagonal = row[j];
-        row[j] = Math.min(replace, Math.min(row[j], row[j - 1]) + 1);
-      }
-    }
-    return row[to.length()];
+    return Spelling.nearest(text, names, name -> name.contains(text));
   }
 }

@@ -23,7 +23,8 @@ final class CommandConfig {
     List<String> warnings = new ArrayList<>();
     Properties properties = new Properties();
     try {
-      properties.putAll(SettingsFile.read(file, warnings));
+      SettingsFile.read(file, warnings)
+          .forEach((key, value) -> properties.put(key, SettingsFile.unquoted(value)));
     } catch (InvalidSettingException e) {
       throw new CommandFailedException(String.valueOf(e.getMessage()));
     }

@@ -118,18 +118,22 @@ final class UserCommands {
     return new String(first);
   }
 
-  private static String onlyLine(InputStream in) throws IOException {
+  static String onlyLine(InputStream in) throws IOException {
     byte[] bytes = in.readNBytes(MAX_INPUT_BYTES);
     boolean isUtf16 = bytes.length > 0 && (bytes[0] == (byte) 0xFF || bytes[0] == (byte) 0xFE);
     List<String> lines =
         new String(bytes, isUtf16 ? UTF_16 : UTF_8)
             .replace("\uFEFF", "")
             .lines()
-            .filter(line -> !line.isEmpty())
+            .filter(line -> !line.isBlank())
             .toList();
     if (lines.size() != 1 || lines.get(0).contains("\uFFFD")) {
       throw new CommandFailedException(
           "Give the password as one line of UTF-8, on stdin or in --password-file, or add --generate.");
+    }
+    if (!lines.get(0).equals(lines.get(0).strip())) {
+      throw new CommandFailedException(
+          "The password starts or ends with white space, so nothing was changed. Remove it.");
     }
     return lines.get(0);
   }

@@ -2,10 +2,13 @@ package dev.quorumlog.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -81,6 +84,25 @@ class UsageTest {
 
     assertThat(run("topic", "list", "--command-config", file.toString())).isEqualTo(1);
     assertThat(err.toString(UTF_8)).contains("SASL needs a user");
+  }
+
+  @Test
+  void clientPropertiesMayBeQuotedAsANodesMay(@TempDir Path directory) throws IOException {
+    Path file =
+        Files.writeString(directory.resolve("client"), "client.id=\"till 1\" \nacks='all'\n");
+    var terminal = new Terminal(InputStream.nullInputStream(), out, new PrintStream(err), Map.of());
+
+    assertThat(CommandConfig.read(file, terminal))
+        .isEqualTo(Map.of("client.id", "till 1", "acks", "all"));
+  }
+
+  @Test
+  void aPasswordsFileMayHaveBlankLinesButNoPaddingThatWouldJoinThePassword() throws IOException {
+    assertThat(UserCommands.onlyLine(new ByteArrayInputStream("a b\r\n  \r\n".getBytes(UTF_8))))
+        .isEqualTo("a b");
+    assertThatThrownBy(
+            () -> UserCommands.onlyLine(new ByteArrayInputStream("a \n".getBytes(UTF_8))))
+        .hasMessageContaining("white space");
   }
 
   @Test

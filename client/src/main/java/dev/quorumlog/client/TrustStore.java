@@ -18,6 +18,7 @@ import java.security.KeyStore;
 import java.security.UnrecoverableKeyException;
 import java.security.cert.CertificateException;
 import java.util.Map;
+import java.util.stream.Collectors;
 import javax.net.ssl.TrustManagerFactory;
 import org.jspecify.annotations.Nullable;
 
@@ -79,6 +80,8 @@ final class TrustStore {
   }
 
   private static void trustPem(SslContextBuilder builder, String text) {
-    builder.trustManager(new ByteArrayInputStream(text.getBytes(ISO_8859_1)));
+    // Text that was pasted often has padded lines, in which Netty finds no certificate.
+    String bare = text.lines().map(String::strip).collect(Collectors.joining("\n"));
+    builder.trustManager(new ByteArrayInputStream(bare.getBytes(ISO_8859_1)));
   }
 }

@@ -1,5 +1,6 @@
 package dev.quorumlog.client;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.OutputStream;
@@ -7,7 +8,13 @@ import java.io.StringReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
 import java.util.Properties;
+import javax.net.ssl.TrustManagerFactory;
+import javax.net.ssl.X509TrustManager;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -45,5 +52,24 @@ class SecurityTest {
         .isInstanceOf(IllegalArgumentException.class)
         .hasMessageContaining(cause)
         .hasMessageNotContaining("hunter2");
+  }
+
+  @Test
+  void anAuthorityIsReadHoweverItsLinesEnd() throws Exception {
+    var jdk = TrustManagerFactory.getInstance("PKIX");
+    jdk.init((KeyStore) null);
+    byte[] any =
+        ((X509TrustManager) jdk.getTrustManagers()[0]).getAcceptedIssuers()[0].getEncoded();
+    String pem =
+        "-----BEGIN CERTIFICATE-----\n%s\n-----END CERTIFICATE-----\n"
+            .formatted(Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(any));
+
+    for (String end : List.of("\n", "\r\n", "\r", " \n", "\n  ")) {
+      Path file = Files.writeString(directory.resolve("ca.pem"), pem.replace("\n", end));
+
+      assertThat(
+              TrustStore.contextFor(Map.of("ssl.truststore.location", file.toString())).isClient())
+          .isTrue();
+    }
   }
 }

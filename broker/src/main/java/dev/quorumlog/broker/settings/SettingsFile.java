@@ -18,11 +18,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a Java properties file, however an editor saved it. */
 public final class SettingsFile {
   private static final int MAX_BYTES = 1 << 20;
+
+  /** Other formats have these, but here the words would become part of a path or a password. */
+  private static final Pattern END_OF_LINE_COMMENT = Pattern.compile("\\s#[^\"]*$");
 
   private SettingsFile() {}
 
@@ -43,6 +47,13 @@ public final class SettingsFile {
                       + file
                       + "; the last one counts.");
             }
+            if (END_OF_LINE_COMMENT.matcher((String) value).find()) {
+              warnings.add(
+                  Text.quote(name)
+                      + " in "
+                      + file
+                      + " has a # in its value. A comment needs a line of its own.");
+            }
             return earlier;
           }
         };
@@ -62,6 +73,11 @@ public final class SettingsFile {
       throw unreadable(file, "a backslash before a u starts an escape; write a backslash as \\\\");
     }
     return values;
+  }
+
+  /** A value without the padding and quotes that a node's settings may have too. */
+  public static String unquoted(String value) {
+    return Text.value(value);
   }
 
   /** Warns if every user of the machine can read a file that holds a secret. */

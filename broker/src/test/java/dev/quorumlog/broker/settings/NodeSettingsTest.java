@@ -164,6 +164,16 @@ class NodeSettingsTest {
   }
 
   @Test
+  void whatLooksLikeACommentAfterAValueIsKeptAndGetsAWarning() throws IOException {
+    byte[] saved = "broker.id=1\nlog.dirs=/data # the fast disk\nbroker.rack=a#1".getBytes(UTF_8);
+
+    NodeSettings node = NodeSettings.load(Optional.of(write(saved)), Map.of(), Map.of());
+
+    assertThat(node.dataDirectory()).isEqualTo("/data # the fast disk");
+    assertThat(node.warnings()).singleElement().asString().contains("log.dirs", "comment");
+  }
+
+  @Test
   void aMissingFileIsNamed() {
     assertThatThrownBy(
             () -> NodeSettings.load(Optional.of(directory.resolve("gone")), Map.of(), Map.of()))

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.partition;
 
+import dev.quorumlog.broker.replica.EntryStart;
 import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
@@ -34,11 +35,14 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
     // The entry before is gone, so the index is not above the base and only these two totals
     // matter.
     Position at = kept.position();
-    boolean batch = kept.kind() == Entry.Kind.RECORDS;
-    long offset = batch ? BatchHeader.of(kept.payload()).baseOffset() : at.endOffset();
-    long bytes = at.totalBytes() - (batch ? BatchHeader.of(kept.payload()).sizeBytes() : 0);
     return new Cut(
-        through, new Position(offset, bytes, at.maxTimestamp(), at.appendedAtMillis()), nextAt);
+        through,
+        new Position(
+            EntryStart.offset(kept),
+            EntryStart.bytes(kept),
+            at.maxTimestamp(),
+            at.appendedAtMillis()),
+        nextAt);
   }
 
   /** The total of bytes through which a compacted log must go to leave about this many. */

@@ -4,12 +4,12 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.replica.EntryStart;
 import dev.quorumlog.broker.replica.Leadership;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.TermHistory;
-import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadResult;
@@ -161,7 +161,7 @@ final class PartitionFetch {
       return Outlook.ALL_THERE_IS;
     }
     if (log.tailIndex() > source.appliedIndex()
-        || offset < baseOffset(log.entry(log.tailIndex()))) {
+        || offset < EntryStart.offset(log.entry(log.tailIndex()))) {
       return Outlook.ON_DISK;
     }
     return takeFromMemory(log, source.appliedIndex(), roomBytes, mustProgress);
@@ -188,12 +188,6 @@ final class PartitionFetch {
       }
     }
     return Outlook.ALL_THERE_IS;
-  }
-
-  private static long baseOffset(Entry entry) {
-    return entry.kind() == Entry.Kind.RECORDS
-        ? BatchHeader.of(entry.payload()).baseOffset()
-        : entry.position().endOffset();
   }
 
   private Refusal outOfRange(Partition source) {

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.peer;
 
 import com.google.common.net.HostAndPort;
+import dev.quorumlog.broker.marshal.RawBytes;
 import dev.quorumlog.internal.Beat;
 import dev.quorumlog.internal.HelloRequest;
 import dev.quorumlog.internal.HelloResponse;
@@ -20,7 +21,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import org.jspecify.annotations.Nullable;
 
 /** The methods of {@code peer.proto} as both ends use them, and their limits. */
@@ -37,7 +37,7 @@ final class Wire {
   static final MethodDescriptor<HelloRequest, HelloResponse> HELLO = PeerGrpc.getHelloMethod();
   static final MethodDescriptor<Beat, Receipt> BEATS = PeerGrpc.getBeatsMethod();
   static final MethodDescriptor<InputStream, Receipt> FRAMES_OUT = frames(new Outgoing());
-  static final MethodDescriptor<byte[], Receipt> FRAMES_IN = frames(new Incoming());
+  static final MethodDescriptor<byte[], Receipt> FRAMES_IN = frames(new RawBytes());
 
   private Wire() {}
 
@@ -78,28 +78,6 @@ final class Wire {
     @Override
     public InputStream parse(InputStream stream) {
       return stream;
-    }
-  }
-
-  /** Makes the one copy from the socket's buffers into the heap. */
-  private static final class Incoming implements MethodDescriptor.Marshaller<byte[]> {
-    @Override
-    public InputStream stream(byte[] value) {
-      return new ByteArrayInputStream(value);
-    }
-
-    @Override
-    public byte[] parse(InputStream stream) {
-      try {
-        if (!(stream instanceof KnownLength)) {
-          return stream.readAllBytes();
-        }
-        byte[] frame = new byte[stream.available()];
-        stream.readNBytes(frame, 0, frame.length);
-        return frame;
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
     }
   }
 

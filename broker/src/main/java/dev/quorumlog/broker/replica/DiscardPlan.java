@@ -8,7 +8,6 @@ import dev.quorumlog.raft.Position;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.TermHistory;
-import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.StoreReader;
 import java.util.ArrayList;
@@ -127,14 +126,14 @@ final class DiscardPlan implements RaftStorage.Discard {
     Entry over = found.firstOverLimit();
     long endOffset = log.lastPosition().endOffset();
     record
-        .setFirstOffset(baseOffset(first))
+        .setFirstOffset(EntryStart.offset(first))
         .setEndOffset(endOffset)
         .setCommittedEndOffset(replica.machine().endOffset())
-        .setKeptEndOffset(over == null ? endOffset : baseOffset(over))
+        .setKeptEndOffset(over == null ? endOffset : EntryStart.offset(over))
         .setSizeBytes(
-            (over == null ? log.lastPosition().totalBytes() : bytesBefore(over))
-                - bytesBefore(first))
-        .addTerms(TermStart.newBuilder().setTerm(first.term()).setOffset(baseOffset(first)));
+            (over == null ? log.lastPosition().totalBytes() : EntryStart.bytes(over))
+                - EntryStart.bytes(first))
+        .addTerms(TermStart.newBuilder().setTerm(first.term()).setOffset(EntryStart.offset(first)));
     for (TermHistory.Start start : log.terms().starts()) {
       if (start.index() > first.index()) {
         record.addTerms(TermStart.newBuilder().setTerm(start.term()).setOffset(start.offset()));
@@ -172,7 +171,7 @@ final class DiscardPlan implements RaftStorage.Discard {
     Entry over = null;
     List<Long> steps = List.of();
     if (first != null) {
-      long roomEnd = LongMath.saturatedAdd(bytesBefore(first), limitBytes);
+      long roomEnd = LongMath.saturatedAdd(EntryStart.bytes(first), limitBytes);
       over = store.firstHeadWhere(slot, first.index(), lastIndex, at -> at.totalBytes() > roomEnd);
       steps = steps(store, slot, first, over == null ? lastIndex : over.index() - 1, stepBytes);
     }
@@ -185,7 +184,7 @@ final class DiscardPlan implements RaftStorage.Discard {
     Entry head = first;
     while (head != null) {
       steps.add(head.index());
-      long stepEnd = bytesBefore(head) + stepBytes;
+      long stepEnd = EntryStart.bytes(head) + stepBytes;
       head =
           head.index() >= lastIndex
               ? null
@@ -194,16 +193,5 @@ final class DiscardPlan implements RaftStorage.Discard {
     }
     steps.add(lastIndex + 1);
     return steps;
-  }
-
-  private static long baseOffset(Entry head) {
-    return head.kind() == Entry.Kind.RECORDS
-        ? BatchHeader.of(head.payload()).baseOffset()
-        : head.position().endOffset();
-  }
-
-  private static long bytesBefore(Entry head) {
-    int size = head.kind() == Entry.Kind.RECORDS ? BatchHeader.of(head.payload()).sizeBytes() : 0;
-    return head.position().totalBytes() - size;
   }
 }

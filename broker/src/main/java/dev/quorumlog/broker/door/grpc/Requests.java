@@ -6,13 +6,10 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import com.google.protobuf.WireFormat;
 import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.marshal.RawBytes;
 import dev.quorumlog.v1.ErrorCode;
-import io.grpc.KnownLength;
 import io.grpc.MethodDescriptor;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 
 /** Parses requests in the door, where a bad one can get a refusal that says what is wrong. */
 final class Requests {
@@ -20,27 +17,7 @@ final class Requests {
   static final int MAX_FIELDS = 500_000;
 
   /** Leaves a request as bytes. */
-  static final MethodDescriptor.Marshaller<byte[]> BYTES =
-      new MethodDescriptor.Marshaller<>() {
-        @Override
-        public InputStream stream(byte[] value) {
-          return new ByteArrayInputStream(value);
-        }
-
-        @Override
-        public byte[] parse(InputStream stream) {
-          try {
-            if (!(stream instanceof KnownLength)) {
-              return stream.readAllBytes();
-            }
-            byte[] bytes = new byte[stream.available()];
-            stream.readNBytes(bytes, 0, bytes.length);
-            return bytes;
-          } catch (IOException e) {
-            throw new UncheckedIOException(e);
-          }
-        }
-      };
+  static final MethodDescriptor.Marshaller<byte[]> BYTES = new RawBytes();
 
   private Requests() {}
 

@@ -38,6 +38,7 @@ public final class Permit {
 
   /** Throws {@link RefusedException} if the caller's sign-in no longer holds. */
   static Permit of(Accounts accounts, Caller caller) {
+    BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
     Rights rights = accounts.rightsOf(caller.principal());
     String user = caller.principal().name();
     if (rights == null) {
@@ -48,7 +49,7 @@ public final class Permit {
     }
     return rights.isEverything()
         ? EVERYTHING
-        : new Permit(user, rights, accounts::topicName, accounts::refusal);
+        : new Permit(user, rights, accounts::topicName, refusals);
   }
 
   public Rights rights() {

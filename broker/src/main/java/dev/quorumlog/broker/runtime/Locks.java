@@ -31,7 +31,7 @@ final class Locks implements AutoCloseable {
     } catch (UnusableKeysException e) {
       throw new StartupException(e.getMessage(), e);
     }
-    accounts = new Accounts(settings);
+    accounts = new Accounts(settings, System::nanoTime);
     passwords = new Passwords(settings, accounts, clusterId);
     if (settings.checksRights()) {
       log.info("Rights are checked; the super users are {}", settings.superUsers());

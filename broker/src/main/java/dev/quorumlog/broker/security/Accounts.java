@@ -11,9 +11,15 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.UserInfo;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The users and rights that this node knows: those in its settings, and its copy of the cluster's.
@@ -23,16 +29,27 @@ public final class Accounts implements MetadataWatcher {
   /** The stamp of every password in the settings. Those of stored passwords are positive. */
   static final long NODE_STAMP = -1;
 
+  private static final Logger log = LoggerFactory.getLogger(Accounts.class);
+
+  /**
+   * How long a starting node distrusts the users on its disk, if it cannot reach the controller.
+   */
+  private static final long CATCH_UP_NANOS = TimeUnit.SECONDS.toNanos(5);
+
   private record Account(UserRecord record, Rights rights) {}
 
   private final SecuritySettings settings;
   private final boolean checksRights;
+  private final LongSupplier nanoClock;
   private final Map<String, Account> stored = new ConcurrentHashMap<>();
   private final Map<Long, String> topicNames = new ConcurrentHashMap<>();
   private volatile boolean autoCreatesTopics;
   private volatile boolean caughtUp;
+  private volatile OptionalLong loadedAtNanos = OptionalLong.empty();
+  private boolean warnedOfOpenDoors;
 
-  public Accounts(SecuritySettings settings) {
+  public Accounts(SecuritySettings settings, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
     this.settings = settings;
     checksRights = settings.checksRights();
   }
@@ -43,6 +60,11 @@ public final class Accounts implements MetadataWatcher {
       stored.remove(name);
     } else {
       stored.put(name, new Account(record, new Rights(record.getGrantsList())));
+      if (!checksRights && settings.servesClients() && !warnedOfOpenDoors) {
+        warnedOfOpenDoors = true;
+        log.warn(
+            "The cluster has users, but no listener of this broker has SASL, so its callers may do anything");
+      }
     }
   }
 
@@ -58,6 +80,9 @@ public final class Accounts implements MetadataWatcher {
   @Override
   public void settings(ClusterSettings cluster) {
     autoCreatesTopics = cluster.autoCreateTopics();
+    if (loadedAtNanos.isEmpty()) {
+      loadedAtNanos = OptionalLong.of(nanoClock.getAsLong());
+    }
   }
 
   /** The node has heard from the controller since it started. */
@@ -81,7 +106,7 @@ public final class Accounts implements MetadataWatcher {
     if (settings.superUsers().contains(who.name())) {
       return Rights.ALL;
     }
-    return account == null ? Rights.NONE : account.rights();
+    return account == null || !trustsItsCopy() ? Rights.NONE : account.rights();
   }
 
   /** Null if this node knows no such topic. */
@@ -103,16 +128,17 @@ public final class Accounts implements MetadataWatcher {
   }
 
   /**
-   * A refusal as a client should get it. Clients give up at once on these, so a node that may have
-   * missed a change while it was down says instead that it cannot tell yet.
+   * Makes the refusals for what is looked up from now on. Clients give up at once on these, so a
+   * node that may have missed a change while it was down says instead that it cannot tell yet.
    */
-  public Refusal refusal(ErrorCode code, String message) {
+  public BiFunction<ErrorCode, String, Refusal> refusals() {
     return caughtUp
-        ? Refusals.of(code, message)
-        : Refusals.of(
-            ErrorCode.BROKER_NOT_AVAILABLE,
-            message
-                + " But this broker has not reached the controller since it started, and may be out of date.");
+        ? Refusals::of
+        : (code, message) ->
+            Refusals.of(
+                ErrorCode.BROKER_NOT_AVAILABLE,
+                message
+                    + " But this broker has not reached the controller since it started, and may be out of date.");
   }
 
   /** Everybody who has a password or a right, by name. */
@@ -125,9 +151,16 @@ public final class Accounts implements MetadataWatcher {
 
   @Nullable Password storedPassword(String name) {
     Account account = stored.get(name);
-    return account != null && account.record().hasPassword()
+    return account != null && account.record().hasPassword() && trustsItsCopy()
         ? account.record().getPassword()
         : null;
+  }
+
+  /** A user may have been deleted while the node was down. */
+  private boolean trustsItsCopy() {
+    return caughtUp
+        || (loadedAtNanos.isPresent()
+            && nanoClock.getAsLong() - loadedAtNanos.getAsLong() >= CATCH_UP_NANOS);
   }
 
   private UserInfo describe(String name) {
@@ -136,7 +169,7 @@ public final class Accounts implements MetadataWatcher {
         UserInfo.newBuilder().setName(name).setSuperUser(settings.superUsers().contains(name));
     if (isDefinedByNode(name)) {
       user.setSource(UserInfo.Source.NODE);
-    } else if (storedPassword(name) != null) {
+    } else if (account != null && account.record().hasPassword()) {
       user.setSource(UserInfo.Source.CLUSTER);
     }
     return (account == null ? user : user.addAllGrants(account.record().getGrantsList())).build();

@@ -9,6 +9,8 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
 import com.google.common.hash.HashCode;
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
@@ -18,6 +20,7 @@ import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.settings.SecuritySettings;
 import dev.quorumlog.internal.Password;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.security.SecureRandom;
 import java.util.Base64;
@@ -27,9 +30,12 @@ import java.util.Objects;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -45,6 +51,7 @@ public final class Passwords implements AutoCloseable {
 
   private static final Logger log = LoggerFactory.getLogger(Passwords.class);
   private static final int MAX_WAITING = 512;
+  private static final int MAX_WAITING_FOR_A_HOST = 64;
   private static final int MAX_REMEMBERED = 10_000;
   private static final int SALT_BYTES = 24;
 
@@ -55,7 +62,13 @@ public final class Passwords implements AutoCloseable {
   private final Supplier<String> clusterId;
   private final SecureRandom random = new SecureRandom();
   private final RateLimiter failureLog = RateLimiter.create(1);
-  private final ThreadPoolExecutor threads;
+  private final ThreadPoolExecutor checks =
+      pool("password", Math.max(1, Runtime.getRuntime().availableProcessors() / 4));
+
+  /** Apart from the checks, so that guessers cannot hold up SCRAM or an administrator. */
+  private final ThreadPoolExecutor errands = pool("scram", 1);
+
+  private final Multiset<String> waitingHosts = ConcurrentHashMultiset.create();
 
   /** Keyed by a secret of this run, so that what is remembered is no password. */
   private final Supplier<HashFunction> fingerprint = Suppliers.memoize(this::newFingerprint);
@@ -69,16 +82,6 @@ public final class Passwords implements AutoCloseable {
     this.settings = settings;
     this.accounts = accounts;
     this.clusterId = clusterId;
-    int count = Math.max(1, Runtime.getRuntime().availableProcessors() / 4);
-    threads =
-        new ThreadPoolExecutor(
-            count,
-            count,
-            30,
-            TimeUnit.SECONDS,
-            new ArrayBlockingQueue<>(MAX_WAITING),
-            new DefaultThreadFactory("password", true));
-    threads.allowCoreThreadTimeOut(true);
   }
 
   /** Checks the value of an Authorization header, which holds HTTP's Basic scheme. */
@@ -95,19 +98,18 @@ public final class Passwords implements AutoCloseable {
       pair =
           new String(Base64.getDecoder().decode(header.substring(scheme.length()).strip()), UTF_8);
     } catch (IllegalArgumentException notBase64) {
-      return failedFuture(wrong("", host));
+      return failedFuture(attempt(host).apply(""));
     }
     int colon = pair.indexOf(':');
     return colon < 0
-        ? failedFuture(wrong("", host))
+        ? failedFuture(attempt(host).apply(""))
         : check(pair.substring(0, colon), pair.substring(colon + 1), host);
   }
 
   /** Checks a password. One that has passed before is answered at once, with no hashing. */
-  @SuppressWarnings("FutureReturnValueIgnored") // The stage only tidies up.
   CompletableFuture<Principal> check(String name, String password, String host) {
     if (!isWellFormed(password)) {
-      return failedFuture(wrong(name, host));
+      return failedFuture(attempt(host).apply(name));
     }
     HashCode shown =
         fingerprint
@@ -124,33 +126,24 @@ public final class Passwords implements AutoCloseable {
     // A client's first calls come together, and share one check.
     CompletableFuture<Principal> checked =
         checking.computeIfAbsent(
-            shown,
-            first ->
-                slowly(
-                    () -> {
-                      Password expected = lookUp(name);
-                      if (!Scram.SHA_256.matches(password, expected.getSha256())) {
-                        throw wrong(name, host);
-                      }
-                      Principal who = new Principal(name, expected.getStamp());
-                      remembered.get().put(shown, who);
-                      return who;
-                    }));
-    checked.whenComplete((who, failure) -> checking.remove(shown, checked));
-    return checked;
+            shown, first -> queue(host, () -> verify(name, password, host, shown)));
+    return checked.whenComplete((who, failure) -> checking.remove(shown, checked));
   }
 
   /** Whether a new check would wait behind more than a couple of others. */
   public boolean isBusy() {
-    return threads.getQueue().size() > 2;
+    return checks.getQueue().size() > 2;
   }
 
   /** Hashes a new password for storing. */
   public CompletableFuture<Password> hash(String name, String password) {
-    return slowly(() -> derive(name, password, random.nextLong(1, Long.MAX_VALUE)));
+    return errand(() -> derive(name, password, random.nextLong(1, Long.MAX_VALUE)));
   }
 
-  /** A user's hashes, or a decoy's that look the same. Call it only within {@link #slowly}. */
+  /**
+   * A user's hashes, or a decoy's that look the same. Call it only within an {@link #errand} or a
+   * check.
+   */
   Password lookUp(String name) {
     Password own = nodeUsers().get(name);
     Password stored = accounts.storedPassword(name);
@@ -163,28 +156,24 @@ public final class Passwords implements AutoCloseable {
     return own != null ? own : Objects.requireNonNullElse(stored, decoy);
   }
 
-  /** Runs work on the hashing threads, or refuses if too much is waiting. */
-  <T> CompletableFuture<T> slowly(Supplier<T> work) {
-    try {
-      return CompletableFuture.supplyAsync(work, threads);
-    } catch (RejectedExecutionException full) {
-      return failedFuture(
-          new RefusedException(
-              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
-              "The broker has " + MAX_WAITING + " sign-ins waiting. Try again."));
-    }
+  /** Runs work that only an administrator can make slow. */
+  <T> CompletableFuture<T> errand(Supplier<T> work) {
+    return run(errands, work);
   }
 
-  /** Notes a failed sign-in, and gives the one refusal that every kind of it gets. */
-  RefusedException wrong(String name, String host) {
-    if (failureLog.tryAcquire()) {
-      // A name that is nobody's may be a password in the wrong field.
-      boolean known = accounts.isDefinedByNode(name) || accounts.storedPassword(name) != null;
-      log.warn("A sign-in from {} as {} failed", host, known ? quote(name) : "an unknown user");
-    }
-    return new RefusedException(
-        accounts.refusal(
-            ErrorCode.SASL_AUTHENTICATION_FAILED, "The user name or the password is wrong."));
+  /** Starts a sign-in. The function notes its failure, and gives the one refusal for every kind. */
+  Function<String, RefusedException> attempt(String host) {
+    BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
+    return name -> {
+      if (failureLog.tryAcquire()) {
+        // A name that is nobody's may be a password in the wrong field.
+        boolean known = accounts.isDefinedByNode(name) || accounts.storedPassword(name) != null;
+        log.warn("A sign-in from {} as {} failed", host, known ? quote(name) : "an unknown user");
+      }
+      return new RefusedException(
+          refusals.apply(
+              ErrorCode.SASL_AUTHENTICATION_FAILED, "The user name or the password is wrong."));
+    };
   }
 
   String nonce() {
@@ -202,7 +191,53 @@ public final class Passwords implements AutoCloseable {
 
   @Override
   public void close() {
-    threads.shutdown();
+    checks.shutdown();
+    errands.shutdown();
+  }
+
+  private Principal verify(String name, String password, String host, HashCode shown) {
+    Function<String, RefusedException> wrong = attempt(host);
+    Password expected = lookUp(name);
+    if (!Scram.SHA_256.matches(password, expected.getSha256())) {
+      throw wrong.apply(name);
+    }
+    Principal who = new Principal(name, expected.getStamp());
+    remembered.get().put(shown, who);
+    return who;
+  }
+
+  private <T> CompletableFuture<T> queue(String host, Supplier<T> check) {
+    CompletableFuture<T> queued =
+        waitingHosts.add(host, 1) < MAX_WAITING_FOR_A_HOST ? run(checks, check) : tooMany();
+    return queued.whenComplete((result, failure) -> waitingHosts.remove(host));
+  }
+
+  private static <T> CompletableFuture<T> run(Executor pool, Supplier<T> work) {
+    try {
+      return CompletableFuture.supplyAsync(work, pool);
+    } catch (RejectedExecutionException full) {
+      return tooMany();
+    }
+  }
+
+  private static <T> CompletableFuture<T> tooMany() {
+    return failedFuture(
+        new RefusedException(
+            ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+            "The broker has too many sign-ins waiting. Try again."));
+  }
+
+  private static ThreadPoolExecutor pool(String name, int count) {
+    var pool =
+        new ThreadPoolExecutor(
+            count,
+            count,
+            30,
+            TimeUnit.SECONDS,
+            new ArrayBlockingQueue<>(MAX_WAITING),
+            new DefaultThreadFactory(name, true));
+    pool.allowCoreThreadTimeOut(true);
+    return pool;
   }
 
   private synchronized Map<String, Password> nodeUsers() {

@@ -5,8 +5,10 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.common.base.Splitter;
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.call.RefusedException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One client's sign-in with PLAIN or SCRAM. Each step starts after the last has ended. */
@@ -19,12 +21,14 @@ public final class SaslLogin {
 
   private final Passwords passwords;
   private final String host;
+  private final Function<String, RefusedException> wrong;
   private final @Nullable ScramLogin scram;
 
   /** The mechanism is one of those that {@code sasl.enabled.mechanisms} takes. */
   public SaslLogin(Passwords passwords, String mechanism, String host) {
     this.passwords = passwords;
     this.host = host;
+    wrong = passwords.attempt(host);
     scram =
         mechanism.equals("PLAIN")
             ? null
@@ -37,22 +41,21 @@ public final class SaslLogin {
   /** Fails with a refusal, which is the same whatever was wrong. */
   public CompletableFuture<Step> take(byte[] token) {
     if (token.length > MAX_TOKEN_BYTES) {
-      return failedFuture(passwords.wrong("", host));
+      return failedFuture(wrong.apply(""));
     }
     String message = new String(token, UTF_8);
     ScramLogin login = scram;
     return login == null
         ? plain(message)
-        : passwords.slowly(
-            () ->
-                login.take(message).orElseThrow(() -> passwords.wrong(login.claimedName(), host)));
+        : passwords.errand(
+            () -> login.take(message).orElseThrow(() -> wrong.apply(login.claimedName())));
   }
 
   /** RFC 4616: whom to act for, the user and the password, with zero bytes between. */
   private CompletableFuture<Step> plain(String message) {
     List<String> parts = Splitter.on('\0').splitToList(message);
     if (parts.size() != 3 || !(parts.get(0).isEmpty() || parts.get(0).equals(parts.get(1)))) {
-      return failedFuture(passwords.wrong("", host));
+      return failedFuture(wrong.apply(""));
     }
     return passwords
         .check(parts.get(1), parts.get(2), host)

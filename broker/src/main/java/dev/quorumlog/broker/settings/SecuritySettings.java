@@ -23,6 +23,7 @@ public final class SecuritySettings {
   private static final String USER = "User:";
 
   private final Map<Door, Protocol> protocols;
+  private final boolean servesClients;
   private final KeySource keys;
   private final KeySource trust;
   private final Pattern peerSubjects;
@@ -44,7 +45,8 @@ public final class SecuritySettings {
     if (!Boolean.parseBoolean(values.apply(Setting.ALLOW_PLAINTEXT))) {
       listeners.forEach(this::refuseIfOpenToNetwork);
     }
-    findGaps(listeners.size() > 1);
+    servesClients = listeners.size() > 1;
+    findGaps(values);
   }
 
   public Protocol protocol(Door door) {
@@ -54,6 +56,11 @@ public final class SecuritySettings {
   /** Whether rights are checked, which they are on every listener once any has a sign-in. */
   public boolean checksRights() {
     return protocols.values().stream().anyMatch(Protocol::hasSignIn);
+  }
+
+  /** False for a dedicated controller. */
+  public boolean servesClients() {
+    return servesClients;
   }
 
   public KeySource keys() {
@@ -122,8 +129,12 @@ public final class SecuritySettings {
     }
   }
 
-  private void findGaps(boolean isBroker) {
-    if (isBroker && !checksRights() && (!passwords.isEmpty() || !superUsers.isEmpty())) {
+  private void findGaps(Function<Setting, String> values) {
+    if (protocol(Door.PEER).hasTls() && values.apply(Setting.PEER_SUBJECTS).isEmpty()) {
+      warnings.add(
+          "ssl.peer.subject.pattern is unset, so any certificate from the trust store's authorities lets its holder act as a node.");
+    }
+    if (servesClients && !checksRights() && (!passwords.isEmpty() || !superUsers.isEmpty())) {
       warnings.add(
           "sasl.jaas.config and super.users have no effect, since listener.security.protocol.map gives no listener SASL. Anybody may do anything.");
     }

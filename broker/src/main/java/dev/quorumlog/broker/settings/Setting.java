@@ -127,7 +127,7 @@ enum Setting {
       node("ssl.peer.subject.pattern"),
       new Line(4096),
       "",
-      "A regular expression that the whole subject of another node's certificate must match, such as CN=.*,OU=orders."
+      "A regular expression that the whole subject of another node's certificate must match, such as CN=[a-z0-9.-]+,OU=orders."
           + " Unset: whoever holds a certificate from the trust store's authorities can act as a node."),
   MECHANISMS(
       node("sasl.enabled.mechanisms"),

@@ -120,7 +120,7 @@ class GuardTest {
           .security();
   private static final Caller ANN = new Caller("", new Principal("ann", 1));
 
-  private final Accounts accounts = new Accounts(SETTINGS);
+  private final Accounts accounts = new Accounts(SETTINGS, () -> 0);
   private final Passwords passwords = new Passwords(SETTINGS, accounts, () -> "");
   private final RecordingNode node = new RecordingNode();
   private final Guard guard = new Guard(node, accounts, passwords);

@@ -15,7 +15,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -34,13 +35,12 @@ class PasswordsTest {
                   "M required user_admin=\"root\";"))
           .security();
 
-  private final Accounts accounts = new Accounts(SETTINGS);
+  private final AtomicLong nanos = new AtomicLong();
+  private final Accounts accounts = new Accounts(SETTINGS, nanos::get);
   private final Passwords passwords = new Passwords(SETTINGS, accounts, () -> "cluster");
-  private final Semaphore held = new Semaphore(0);
 
   @AfterEach
   void stop() {
-    held.release(10_000);
     passwords.close();
   }
 
@@ -64,6 +64,7 @@ class PasswordsTest {
 
   @Test
   void scramShowsTheSameSaltBeforeAndAfterAUserExists() {
+    accounts.caughtUp();
     String opening = "n,,n=ann,r=x";
     List<String> salts = new ArrayList<>();
     for (int round = 0; round < 2; round++) {
@@ -83,22 +84,35 @@ class PasswordsTest {
   }
 
   @Test
-  void aFloodOfSignInsIsRefusedAndSparesThoseWhoHavePassed() {
+  void aFloodFromOneHostIsRefusedAndSparesEverybodyElse() {
+    accounts.caughtUp();
+    store("ann", "secret");
     check("admin", "root").join();
-    List<CompletableFuture<Boolean>> flood =
-        IntStream.range(0, 1000)
-            .mapToObj(
-                each ->
-                    passwords.slowly(
-                        () -> {
-                          held.acquireUninterruptibly();
-                          return true;
-                        }))
-            .toList();
+    List<CompletableFuture<Principal>> flood;
+    // A check takes this lock, so none ends meanwhile.
+    synchronized (passwords) {
+      flood =
+          IntStream.range(0, 1000)
+              .mapToObj(each -> passwords.check("ann", "guess" + each, "guesser"))
+              .toList();
+      assertThat(check("admin", "root"))
+          .isCompletedWithValueMatching(who -> who.name().equals("admin"));
+    }
 
-    assertThat(refusal(flood.get(999)).getCode()).isEqualTo(ErrorCode.THROTTLING_QUOTA_EXCEEDED);
-    assertThat(check("admin", "root"))
-        .isCompletedWithValueMatching(who -> who.name().equals("admin"));
+    assertThat(check("ann", "secret").join().name()).isEqualTo("ann");
+    assertThat(flood)
+        .filteredOn(guess -> refusal(guess).getCode() == ErrorCode.THROTTLING_QUOTA_EXCEEDED)
+        .hasSize(1000 - 64);
+  }
+
+  @Test
+  void aStartingNodeTrustsTheUsersOnItsDiskOnlyOnceItHasGivenUpOnTheController() {
+    accounts.settings(NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).cluster(Map.of()));
+    store("ann", "secret");
+
+    assertThat(refusal(check("ann", "secret")).getCode()).isEqualTo(ErrorCode.BROKER_NOT_AVAILABLE);
+    nanos.set(TimeUnit.SECONDS.toNanos(5));
+    assertThat(check("ann", "secret").join().name()).isEqualTo("ann");
   }
 
   @Test

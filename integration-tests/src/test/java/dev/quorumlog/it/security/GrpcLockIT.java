@@ -5,6 +5,7 @@ import static dev.quorumlog.it.security.LockedCluster.SECRET_GROUP;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Iterables;
 import com.google.protobuf.Descriptors.FieldDescriptor;
@@ -183,6 +184,17 @@ class GrpcLockIT {
 
     assertThat(calls)
         .allSatisfy(call -> assertThat(call.next()).isInstanceOf(MetadataResponse.class));
+  }
+
+  @Test
+  void theOpenHealthCheckTakesOnlySmallRequests() {
+    var health = HealthGrpc.newBlockingStub(cluster.channel(cluster.grpcPort(1), ""));
+    HealthCheckRequest large =
+        HealthCheckRequest.newBuilder().setService("x".repeat(100_000)).build();
+
+    assertThatThrownBy(() -> health.check(large)).hasMessageStartingWith("RESOURCE_EXHAUSTED");
+    assertThatThrownBy(() -> health.withCompression("gzip").check(large))
+        .hasMessageContaining("cannot be compressed");
   }
 
   @Test

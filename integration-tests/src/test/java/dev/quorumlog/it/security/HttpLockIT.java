@@ -71,7 +71,8 @@ class HttpLockIT {
   @Test
   void aConsumerInstanceServesOnlyItsOwnerAndOnlyWhileItsRightsLast() {
     cluster.admin("topic create rest");
-    cluster.addUser("owner", "--read --write --topic rest --group rest");
+    cluster.addUser(
+        "owner", "--read --write --topic rest --group rest", "--write --topic " + SECRET_TOPIC);
     cluster.addUser("colleague", "--read --group rest");
     String instance = "/consumers/rest/instances/one";
     assertThat(as("owner", "POST /topics/rest", RECORD).body()).contains("\"offset\":0");
@@ -90,7 +91,7 @@ class HttpLockIT {
                 .statusCode())
         .isEqualTo(403);
     assertThat(
-            as("owner", "POST " + instance + "/subscription", "{\"topics\":[\"rest\"]}")
+            as("owner", "POST " + instance + "/subscription", "{\"topic_pattern\":\".*\"}")
                 .statusCode())
         .isEqualTo(204);
 
@@ -110,6 +111,9 @@ class HttpLockIT {
         .until(
             () -> as("owner", "GET " + instance + "/records", "").body().contains("\"value\":1"));
 
+    assertThat(as("owner", "GET " + instance + "/subscription", "").body())
+        .isEqualTo("{\"topics\":[\"rest\"]}");
+    as("owner", "POST " + instance + "/subscription", "{\"topics\":[\"rest\"]}");
     cluster.admin("acl revoke owner --read --topic rest");
     as("owner", "POST /topics/rest", RECORD);
     assertThat(as("owner", "GET " + instance + "/records?timeout=60000", "").body())

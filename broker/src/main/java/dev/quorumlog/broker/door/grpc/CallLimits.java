@@ -27,6 +27,10 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
   /** A message this small is never refused: the limit on calls bounds those. */
   private static final int UNCOUNTED_BYTES = 4096;
 
+  /** Calls that need no sign-in are counted apart, so that strangers cannot use up the rest. */
+  private static final int MAX_OPEN_CALLS = 256;
+
+  private final Allowance openCalls = new Allowance(MAX_OPEN_CALLS);
   private final int maxCalls;
   private final Allowance calls;
   private final Allowance arriving;
@@ -47,15 +51,19 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
   @Override
   public <Q, R> ServerCall.Listener<Q> interceptCall(
       ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
-    if (!calls.tryTake(1)) {
+    Meter meter = requireNonNull(METER.get());
+    if (!meter.allowance().tryTake(1)) {
       CallContext.refuse(
           call,
           Refusals.of(
               ErrorCode.THROTTLING_QUOTA_EXCEEDED,
-              "The broker has " + maxCalls + " calls in progress, which is its limit."));
+              "The broker has %d %s in progress, which is its limit."
+                  .formatted(
+                      meter.staysSmall ? MAX_OPEN_CALLS : maxCalls,
+                      meter.staysSmall ? "health checks" : "calls")));
       return new ServerCall.Listener<>() {};
     }
-    Meter meter = requireNonNull(METER.get());
+
     meter.call = call;
     ServerCall<Q, R> guarded =
         new SimpleForwardingServerCall<>(call) {
@@ -135,8 +143,12 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
       closed = true;
       inboundMessageRead(0, 0, 0);
       if (call != null) {
-        calls.giveBack(1);
+        allowance().giveBack(1);
       }
+    }
+
+    private Allowance allowance() {
+      return staysSmall ? openCalls : calls;
     }
 
     private long counted() {

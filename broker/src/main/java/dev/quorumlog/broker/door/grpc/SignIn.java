@@ -35,6 +35,8 @@ final class SignIn implements ServerInterceptor {
       Context.keyWithDefault("quorumlog-user", Principal.ANONYMOUS);
   private static final Metadata.Key<String> AUTHORIZATION =
       Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
+  private static final Metadata.Key<String> ENCODING =
+      Metadata.Key.of("grpc-encoding", Metadata.ASCII_STRING_MARSHALLER);
   private static final int OPEN_CALL_SECONDS = 5;
 
   /**
@@ -67,6 +69,12 @@ final class SignIn implements ServerInterceptor {
       ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
     EventExecutor loop = currentLoop.get();
     if (isOpen(call.getMethodDescriptor().getFullMethodName())) {
+      // Its size is limited on the wire, which would say nothing of a compressed one.
+      if (headers.containsKey(ENCODING) && !"identity".equals(headers.get(ENCODING))) {
+        CallContext.refuse(
+            call, Refusals.of(ErrorCode.INVALID_REQUEST, "A health check cannot be compressed."));
+        return new ServerCall.Listener<>() {};
+      }
       return new Brief<>(call, next.startCall(call, headers), loop);
     }
     CompletableFuture<Principal> checked =

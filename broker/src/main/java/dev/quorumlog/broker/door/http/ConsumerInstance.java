@@ -8,6 +8,8 @@ import dev.quorumlog.broker.api.Caller;
 import dev.quorumlog.broker.api.HostedConsumer;
 import dev.quorumlog.broker.api.HostedConsumer.Page;
 import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.security.Rights;
+import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.TopicInfo;
@@ -153,8 +155,12 @@ final class ConsumerInstance {
               if (wanted.equals(pattern)) {
                 // Left unset if it is refused, so that it is not tried again and again.
                 pattern = null;
+                Rights rights = api.permit(caller).rights();
                 List<String> names =
-                    metadata.getTopicsList().stream().map(TopicInfo::getName).toList();
+                    metadata.getTopicsList().stream()
+                        .map(TopicInfo::getName)
+                        .filter(name -> rights.allow(Grant.Right.READ, Grant.Resource.TOPIC, name))
+                        .toList();
                 consumer.subscribe(wanted.select(names));
                 pattern = wanted;
               }

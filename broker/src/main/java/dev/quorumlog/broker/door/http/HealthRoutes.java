@@ -1,9 +1,5 @@
 package dev.quorumlog.broker.door.http;
 
-import dev.quorumlog.broker.api.Api;
-import dev.quorumlog.broker.api.Caller;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.internal.Done;
 import io.netty.handler.codec.http.HttpMethod;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -12,11 +8,11 @@ import java.util.concurrent.TimeUnit;
 final class HealthRoutes {
   private static final int ANSWER_SECONDS = 5;
 
-  private final Api api;
+  private final Observer observer;
   private volatile boolean ready;
 
-  HealthRoutes(Api api) {
-    this.api = api;
+  HealthRoutes(Observer observer) {
+    this.observer = observer;
   }
 
   void addTo(Router router) {
@@ -38,7 +34,8 @@ final class HealthRoutes {
       return CompletableFuture.completedFuture(
           say(503, "not ready: stopping, or not yet caught up with the controller"));
     }
-    return api.call(Caller.NODE, Operations.COUNTS, Done.getDefaultInstance())
+    return observer
+        .recentCounts()
         .thenApply(
             counts ->
                 counts.getDiskStuck()

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.door.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Throwables;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.api.Caller;
 import dev.quorumlog.broker.security.Passwords;
@@ -107,7 +108,8 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
   @Override
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-    log.debug("An HTTP connection failed", cause);
+    // The message of a TLS failure may quote the request, and so a password.
+    log.debug("An HTTP connection failed: {}", Throwables.getRootCause(cause).getClass().getName());
     context.close();
   }
 

@@ -44,9 +44,10 @@ public final class HttpDoor implements AutoCloseable {
   HttpDoor(Api api, Timings timings, NodeSettings settings, Lock lock) {
     this.lock = lock;
     instances = new ConsumerInstances(worker, System::nanoTime);
-    health = new HealthRoutes(api);
-    health.addTo(router);
     Observer observer = new Observer(api, worker);
+    health = new HealthRoutes(observer);
+    health.addTo(router);
+
     new MetricsRoutes(observer, timings, worker).addTo(router);
     new StatusRoutes(observer, worker).addTo(router);
     new TopicRoutes(api, worker).addTo(router);

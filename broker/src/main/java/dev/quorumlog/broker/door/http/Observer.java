@@ -41,9 +41,11 @@ final class Observer {
   private final Shared<MetadataResponse> metadata;
   private final Shared<DoctorResponse> findings;
   private final Shared<GroupLags> lags;
+  private final Shared<NodeCounts> recentCounts;
 
   Observer(Api api, Executor worker) {
     this.api = api;
+    recentCounts = new Shared<>(FRESH, this::counts);
     status =
         new Shared<>(
             FRESH,
@@ -87,6 +89,11 @@ final class Observer {
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  /** For those who have not signed in, since counting walks every partition. */
+  CompletableFuture<NodeCounts> recentCounts() {
+    return recentCounts.get();
   }
 
   CompletableFuture<NodeCounts> counts() {

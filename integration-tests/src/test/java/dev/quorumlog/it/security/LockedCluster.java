@@ -31,9 +31,6 @@ import java.util.List;
 import java.util.Properties;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
-import org.junit.jupiter.api.extension.ExtensionContext;
-import org.junit.jupiter.api.extension.ParameterContext;
-import org.junit.jupiter.api.extension.ParameterResolver;
 
 /**
  * Two brokers from {@code scripts/cluster up --secure}, shared by the tests of this package. Beside
@@ -45,22 +42,6 @@ final class LockedCluster implements AutoCloseable {
   static final String SECRET_TOPIC = "secret-orders";
   static final String SECRET_GROUP = "secret-billing";
 
-  /** Gives the cluster to a test's constructor, and ends it after the last test. */
-  static final class Shared implements ParameterResolver {
-    @Override
-    public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
-      return parameter.getParameter().getType() == LockedCluster.class;
-    }
-
-    @Override
-    public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
-      return context
-          .getRoot()
-          .getStore(ExtensionContext.Namespace.GLOBAL)
-          .getOrComputeIfAbsent(LockedCluster.class, type -> Io.get(LockedCluster::new));
-    }
-  }
-
   final Path home = Files.createTempDirectory("quorumlog-locked").toRealPath();
   final Path directory = home.resolve("cluster");
   final Shell shell = new Shell(home);
@@ -68,7 +49,7 @@ final class LockedCluster implements AutoCloseable {
   private final ServerSocket claim = claimPorts();
   private final List<ManagedChannel> channels = new ArrayList<>();
 
-  private LockedCluster() throws IOException {
+  LockedCluster() throws IOException {
     port = claim.getLocalPort() - 9;
     try {
       script("up --secure --brokers 2 --port " + port).succeeded();
@@ -88,14 +69,14 @@ final class LockedCluster implements AutoCloseable {
 
   /** A local cluster uses a few ports in each of four hundreds. The tenth marks them as taken. */
   private static ServerSocket claimPorts() throws IOException {
-    for (int first = 21_450; first < 21_500; first += 10) {
+    for (int first = 21_000; first < 21_050; first += 10) {
       try {
         return new ServerSocket(first + 9, 1, InetAddress.getLoopbackAddress());
       } catch (BindException taken) {
         // Another build on this machine has this block.
       }
     }
-    throw new IllegalStateException("The ports from 21450 are taken.");
+    throw new IllegalStateException("The ports from 21000 are taken.");
   }
 
   int kafkaPort(int broker) {

@@ -33,19 +33,42 @@ import java.util.Properties;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A locked cluster as its operator and the Java client meet it. */
-@ExtendWith(LockedCluster.Shared.class)
+/** A locked cluster as its operator and the Java client meet it, and then each of its doors. */
 class LockedClusterIT {
 
-  private final LockedCluster cluster;
+  @AutoClose private static LockedCluster cluster;
 
-  LockedClusterIT(LockedCluster cluster) {
-    this.cluster = cluster;
+  @BeforeAll
+  static void startCluster() throws IOException {
+    cluster = new LockedCluster();
+  }
+
+  @Nested
+  class Grpc extends GrpcChecks {
+    Grpc() {
+      super(cluster);
+    }
+  }
+
+  @Nested
+  class Kafka extends KafkaChecks {
+    Kafka() {
+      super(cluster);
+    }
+  }
+
+  @Nested
+  class Http extends HttpChecks {
+    Http() {
+      super(cluster);
+    }
   }
 
   @Test

@@ -15,20 +15,18 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every route of the HTTP listener, taken from its router, against a locked cluster. */
-@ExtendWith(LockedCluster.Shared.class)
-class HttpLockIT {
+abstract class HttpChecks {
 
   private static final String RECORD = "{\"records\":[{\"value\":1}]}";
 
   private final LockedCluster cluster;
   private final HttpClient client;
 
-  HttpLockIT(LockedCluster cluster) {
+  HttpChecks(LockedCluster cluster) {
     this.cluster = cluster;
     client =
         HttpClient.newBuilder()

@@ -42,13 +42,11 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Every gRPC method, taken from the descriptors, against a locked cluster. */
-@ExtendWith(LockedCluster.Shared.class)
-class GrpcLockIT {
+abstract class GrpcChecks {
 
   private static final List<ServiceDescriptor> OURS =
       List.of(
@@ -63,7 +61,7 @@ class GrpcLockIT {
 
   private final LockedCluster cluster;
 
-  GrpcLockIT(LockedCluster cluster) {
+  GrpcChecks(LockedCluster cluster) {
     this.cluster = cluster;
   }
 

@@ -37,13 +37,11 @@ import org.apache.kafka.common.protocol.types.Struct;
 import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Every API that the Kafka listener advertises, and Kafka's clients, over SASL_SSL. */
-@ExtendWith(LockedCluster.Shared.class)
-class KafkaLockIT {
+abstract class KafkaChecks {
 
   private static final List<String> MECHANISMS = List.of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512");
 
@@ -60,7 +58,7 @@ class KafkaLockIT {
   private final LockedCluster cluster;
   private final SSLContext tls;
 
-  KafkaLockIT(LockedCluster cluster) {
+  KafkaChecks(LockedCluster cluster) {
     this.cluster = cluster;
     tls = cluster.tls();
   }

@@ -15,13 +15,15 @@ import java.util.stream.IntStream;
 
 /**
  * Throughput with one lot of records stored, while a replica catches up, and with ten lots stored.
- * Each round takes one run of each kind, a lot long, on a new topic.
+ * Each round takes one run of each kind, a lot long, on a new topic, and the ratios are of runs of
+ * one round.
  */
 final class StoredData {
   /** About 60 MB, so that three copies of eleven lots stay well under 3 GB. */
   private static final int LOT_RECORDS = 170_000;
 
-  private static final int ROUNDS = 5;
+  private static final int WARM_ROUNDS = 2;
+  private static final int ROUNDS = 7;
   private static final int PAUSED = 3;
   private static final String BASE = "Produce with 60 MB stored (thousand records/s)";
   private static final String TENFOLD = "Produce with 600 MB stored (thousand records/s)";
@@ -39,13 +41,9 @@ final class StoredData {
   }
 
   void run() {
-    round("warming", new Figures());
-    for (int round = 0; round < ROUNDS; round++) {
-      round("stored-" + round, figures);
+    for (int round = 0; round < WARM_ROUNDS + ROUNDS; round++) {
+      round("stored-" + round, round < WARM_ROUNDS ? new Figures() : figures);
     }
-    figures.add("With 600 MB stored ÷ with 60 MB", figures.median(TENFOLD) / figures.median(BASE));
-    figures.add(
-        "While a replica catches up ÷ with 60 MB", figures.median(CATCH_UP) / figures.median(BASE));
     figures.add("Most data on disk in those runs (GB)", mostDiskBytes / 1e9);
   }
 
@@ -55,7 +53,8 @@ final class StoredData {
     try (Producer producer = Producer.builder(cluster.connection()).build()) {
       write(producer, topic, 1);
       cluster.awaitIdle();
-      into.add(BASE, write(producer, topic, 1));
+      double base = write(producer, topic, 1);
+      into.add(BASE, base);
 
       // A pause, unlike a restart, leaves the broker's JVM warm.
       brokers.signal(PAUSED, "STOP");
@@ -71,6 +70,7 @@ final class StoredData {
         System.err.println("Not counted: the replica caught up before the run ended");
       } else {
         into.add(CATCH_UP, rate);
+        into.add("While a replica catches up ÷ with 60 MB stored", rate / base);
       }
 
       cluster.awaitSettled();
@@ -78,7 +78,9 @@ final class StoredData {
       // Untimed, so that the producer finds the leaders that have moved.
       new Roll(IntStream.range(0, 12).mapToObj(n -> new TopicPartition(topic, n)).toList())
           .write(producer);
-      into.add(TENFOLD, write(producer, topic, 1));
+      double tenfold = write(producer, topic, 1);
+      into.add(TENFOLD, tenfold);
+      into.add("With 600 MB stored ÷ with 60 MB", tenfold / base);
     }
     cluster.admin().deleteTopic(DeleteTopicRequest.newBuilder().setName(topic).build());
     cluster.awaitIdle();

@@ -42,15 +42,15 @@ public final class Controller {
   public void register(Handlers handlers) {
     SettingChanges settings = new SettingChanges(services.metadata());
     Losses losses = new Losses(services.metadata());
-    decide(handlers, Operations.CREATE_TOPICS, topics::create);
+    plan(handlers, Operations.CREATE_TOPICS, topics::create);
     decide(handlers, Operations.ALTER_TOPIC, topics::alter);
     decide(handlers, Operations.DELETE_TOPIC, topics::delete);
     decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
     decide(handlers, Operations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
     decide(handlers, PeerOperations.DECIDE_USER, new Users(services.metadata())::change);
     decide(handlers, Operations.REASSIGN, moves::reassign);
-    decide(handlers, Operations.DECOMMISSION, moves::decommission);
-    decide(
+    plan(handlers, Operations.DECOMMISSION, moves::decommission);
+    plan(
         handlers,
         Operations.REBALANCE,
         (request, rows) -> new Rebalance(services, moves).decide(request, rows));
@@ -72,7 +72,7 @@ public final class Controller {
   }
 
   public void lead(Replica replica, TableLeader table) {
-    Decisions decisions = new Decisions(table, services.timers());
+    Decisions decisions = new Decisions(table, services.timers(), services.chores());
     term = new Term(replica, decisions, new Recoveries(services, calls, decisions));
     tidying = false;
     tidy();
@@ -121,6 +121,14 @@ public final class Controller {
         operation,
         (request, reply) ->
             term().decisions().submit(rows -> decision.apply(request, rows), reply));
+  }
+
+  private <Q extends Message, R extends Message> void plan(
+      Handlers handlers, Operation<Q, R> operation, BiFunction<Q, List<Row>, Plan<R>> decision) {
+    handlers.on(
+        operation,
+        (request, reply) ->
+            term().decisions().submitPlan(rows -> decision.apply(request, rows), reply));
   }
 
   private Term term() {

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.controller;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.cluster.Chores;
 import dev.quorumlog.broker.cluster.Timers;
 import dev.quorumlog.broker.table.Row;
 import dev.quorumlog.broker.table.TableLeader;
@@ -30,17 +31,19 @@ final class Decisions {
   private static final int MAX_WAITING = 10_000;
   private static final int RETRY_MILLIS = 100;
 
-  private record Waiting<R>(Decision<R> decision, Reply<R> reply) {}
+  private record Waiting<R>(Decision<Plan<R>> decision, Reply<R> reply) {}
 
   private final TableLeader table;
   private final Timers timers;
+  private final Chores chores;
   private final Deque<Waiting<?>> waiting = new ArrayDeque<>();
   private boolean busy;
   private boolean ended;
 
-  Decisions(TableLeader table, Timers timers) {
+  Decisions(TableLeader table, Timers timers, Chores chores) {
     this.table = table;
     this.timers = timers;
+    this.chores = chores;
   }
 
   TableLeader table() {
@@ -53,6 +56,11 @@ final class Decisions {
 
   /** Queues a decision. The reply comes once its rows are committed and applied. */
   <R> void submit(Decision<R> decision, Reply<R> reply) {
+    submitPlan(rows -> Plan.done(decision.decide(rows)), reply);
+  }
+
+  /** Like {@link #submit}, for a decision that is made in steps. */
+  <R> void submitPlan(Decision<Plan<R>> decision, Reply<R> reply) {
     if (ended) {
       reply.refuse(NOT_CONTROLLER);
     } else if (waiting.size() >= MAX_WAITING) {
@@ -88,14 +96,41 @@ final class Decisions {
 
   private <R> void run(Waiting<R> next) {
     List<Row> rows = new ArrayList<>();
-    R answer;
+    Plan<R> plan;
     try {
-      answer = next.decision().decide(rows);
+      plan = next.decision().decide(rows);
     } catch (RefusedException e) {
-      next.reply().refuse(e.refusal());
-      runNextSoon();
+      refuse(next, e.refusal());
       return;
     }
+    List<Refusal> refused = new ArrayList<>();
+    chores.forEach(
+        plan.steps(),
+        step -> {
+          // Once the term has ended, another controller may be changing the metadata.
+          if (!ended && refused.isEmpty()) {
+            try {
+              step.run();
+            } catch (RefusedException e) {
+              refused.add(e.refusal());
+            }
+          }
+        },
+        () -> {
+          if (ended || !refused.isEmpty()) {
+            refuse(next, ended ? NOT_CONTROLLER : refused.get(0));
+          } else {
+            write(next, plan.answer().get(), rows);
+          }
+        });
+  }
+
+  private void refuse(Waiting<?> next, Refusal refusal) {
+    next.reply().refuse(refusal);
+    runNextSoon();
+  }
+
+  private <R> void write(Waiting<R> next, R answer, List<Row> rows) {
     Reply<Long> written =
         Reply.of(
             index -> {

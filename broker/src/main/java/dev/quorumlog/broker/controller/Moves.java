@@ -21,6 +21,7 @@ import dev.quorumlog.v1.ReassignResponse;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 
 /**
  * Decides changes to where partitions belong. The controller only records the goal; each leader
@@ -65,7 +66,7 @@ final class Moves {
     return ReassignResponse.getDefaultInstance();
   }
 
-  DecommissionResponse decommission(DecommissionRequest request, List<Row> rows) {
+  Plan<DecommissionResponse> decommission(DecommissionRequest request, List<Row> rows) {
     int id = request.getBrokerId();
     NodeRecord node = metadata.node(id);
     if (node == null || node.getRemoved()) {
@@ -88,22 +89,23 @@ final class Moves {
     }
     DecommissionResponse.Builder response = DecommissionResponse.newBuilder();
     BrokerLoads loads = metadata.loads().copy();
-    for (Topic topic : metadata.topics()) {
-      BrokerLoads inTopic = loadsOf(topic);
-      for (GroupId group : topic.groups()) {
-        List<Integer> old = brokersOf(group);
-        if (old.contains(id)) {
-          int replicas = topic.isInternal() ? Math.min(old.size(), others.size()) : old.size();
-          checkEnough(topic, replicas, id, others);
-          List<Integer> kept = old.stream().filter(broker -> broker != id).toList();
-          List<Integer> next = placement.fill(kept, replicas, others, inTopic, loads);
-          recount(old, next, inTopic, loads);
-          response.addMoves(move(group, next, rows));
-        }
-      }
-    }
+    Consumer<Topic> drain =
+        topic -> {
+          BrokerLoads inTopic = loadsOf(topic);
+          for (GroupId group : topic.groups()) {
+            List<Integer> old = brokersOf(group);
+            if (old.contains(id)) {
+              int replicas = topic.isInternal() ? Math.min(old.size(), others.size()) : old.size();
+              checkEnough(topic, replicas, id, others);
+              List<Integer> kept = old.stream().filter(broker -> broker != id).toList();
+              List<Integer> next = placement.fill(kept, replicas, others, inTopic, loads);
+              recount(old, next, inTopic, loads);
+              response.addMoves(move(group, next, rows));
+            }
+          }
+        };
     rows.add(MetadataRows.of(node.toBuilder().setDecommissioning(true).build()));
-    return response.build();
+    return new Plan<>(Plan.stepsFor(metadata.topics(), drain), response::build);
   }
 
   /** Gives every partition of a topic that many replicas. */

@@ -14,6 +14,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
@@ -22,6 +23,9 @@ import java.util.function.Predicate;
  */
 final class Rebalance {
   private static final int MAX_ROUNDS = 8;
+
+  /** A topic, and the loads of its own partitions as they are planned. */
+  private record Spread(Topic topic, BrokerLoads own) {}
 
   private final ClusterMetadata metadata;
   private final Moves moves;
@@ -38,28 +42,44 @@ final class Rebalance {
     loads = metadata.loads().copy();
   }
 
-  RebalanceResponse decide(RebalanceRequest request, List<Row> rows) {
-    Map<Topic, BrokerLoads> topics = new LinkedHashMap<>();
-    for (Topic topic : metadata.topics()) {
-      topics.put(topic, moves.loadsOf(topic));
-      topic.groups().forEach(group -> plan.put(group, moves.brokersOf(group)));
-    }
-    // Each topic is first evened out by itself, so that no broker gets one topic's whole load.
-    topics.forEach((topic, own) -> repeat(topic, group -> spreadReplicas(group, own, own)));
-    topics.forEach((topic, own) -> repeat(topic, group -> spreadReplicas(group, own, loads)));
-    topics.forEach((topic, own) -> repeat(topic, group -> spreadLeaders(group, own, own)));
-    topics.forEach((topic, own) -> repeat(topic, group -> spreadLeaders(group, own, loads)));
+  Plan<RebalanceResponse> decide(RebalanceRequest request, List<Row> rows) {
+    List<Spread> topics =
+        metadata.topics().stream().map(topic -> new Spread(topic, new BrokerLoads())).toList();
     RebalanceResponse.Builder response = RebalanceResponse.newBuilder();
-    plan.forEach(
-        (group, assignment) -> {
-          if (!assignment.equals(moves.brokersOf(group))) {
-            response.addMoves(moves.move(group, assignment, rows));
+    // Each topic is first evened out by itself, so that no broker gets one topic's whole load.
+    List<Consumer<Spread>> passes =
+        List.of(
+            this::load,
+            one -> repeat(one.topic(), group -> spreadReplicas(group, one.own(), one.own())),
+            one -> repeat(one.topic(), group -> spreadReplicas(group, one.own(), loads)),
+            one -> repeat(one.topic(), group -> spreadLeaders(group, one.own(), one.own())),
+            one -> repeat(one.topic(), group -> spreadLeaders(group, one.own(), loads)),
+            one -> addMoves(one.topic(), response, rows));
+    return new Plan<>(
+        passes.stream().flatMap(pass -> Plan.stepsFor(topics, pass).stream()).toList(),
+        () -> {
+          if (request.getDryRun()) {
+            rows.clear();
           }
+          return response.build();
         });
-    if (request.getDryRun()) {
-      rows.clear();
+  }
+
+  private void load(Spread spread) {
+    for (GroupId group : spread.topic().groups()) {
+      List<Integer> assignment = moves.brokersOf(group);
+      spread.own().add(assignment, 1);
+      plan.put(group, assignment);
     }
-    return response.build();
+  }
+
+  private void addMoves(Topic topic, RebalanceResponse.Builder response, List<Row> rows) {
+    for (GroupId group : topic.groups()) {
+      List<Integer> assignment = plan.getOrDefault(group, List.of());
+      if (!assignment.equals(moves.brokersOf(group))) {
+        response.addMoves(moves.move(group, assignment, rows));
+      }
+    }
   }
 
   private static void repeat(Topic topic, Predicate<GroupId> improve) {

@@ -32,6 +32,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 
 /** Decides the creating, altering and deleting of topics. */
 final class Topics {
@@ -58,7 +59,7 @@ final class Topics {
     metadata = services.metadata();
   }
 
-  CreateTopicsResponse create(CreateTopicsRequest request, List<Row> rows) {
+  Plan<CreateTopicsResponse> create(CreateTopicsRequest request, List<Row> rows) {
     if (request.getTopicsCount() > MAX_TOPICS_PER_REQUEST) {
       throw new RefusedException(
           ErrorCode.POLICY_VIOLATION,
@@ -67,28 +68,33 @@ final class Topics {
     CreateTopicsResponse.Builder response = CreateTopicsResponse.newBuilder();
     BrokerLoads loads = metadata.loads().copy();
     Set<String> names = new TreeSet<>();
-    int partitions = 0;
-    for (NewTopic topic : request.getTopicsList()) {
-      try {
-        Topic.checkName(topic.getName());
-        if (metadata.topic(topic.getName()) != null || !names.add(topic.getName())) {
-          throw new RefusedException(
-              ErrorCode.TOPIC_ALREADY_EXISTS,
-              "Topic " + Refusals.quote(topic.getName()) + " already exists.");
-        }
-        CreatedTopic created = create(topic, partitions, loads, rows);
-        partitions += created.getPartitions();
-        response.addTopics(
-            request.getValidateOnly() ? created.toBuilder().clearId().build() : created);
-      } catch (RefusedException e) {
-        response.addTopics(
-            CreatedTopic.newBuilder().setName(topic.getName()).setRefusal(e.refusal()));
-      }
-    }
-    if (request.getValidateOnly()) {
-      rows.clear();
-    }
-    return response.build();
+    int[] partitions = {0};
+    Consumer<NewTopic> add =
+        topic -> {
+          try {
+            Topic.checkName(topic.getName());
+            if (metadata.topic(topic.getName()) != null || !names.add(topic.getName())) {
+              throw new RefusedException(
+                  ErrorCode.TOPIC_ALREADY_EXISTS,
+                  "Topic " + Refusals.quote(topic.getName()) + " already exists.");
+            }
+            CreatedTopic created = create(topic, partitions[0], loads, rows);
+            partitions[0] += created.getPartitions();
+            response.addTopics(
+                request.getValidateOnly() ? created.toBuilder().clearId().build() : created);
+          } catch (RefusedException e) {
+            response.addTopics(
+                CreatedTopic.newBuilder().setName(topic.getName()).setRefusal(e.refusal()));
+          }
+        };
+    return new Plan<>(
+        Plan.stepsFor(request.getTopicsList(), add),
+        () -> {
+          if (request.getValidateOnly()) {
+            rows.clear();
+          }
+          return response.build();
+        });
   }
 
   Done createOffsetGroups(Done request, List<Row> rows) {

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.ImmutableSortedMap;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.CreatedTopic;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
@@ -25,6 +27,8 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(SilentNodes.class)
 class ManyReplicasScenarioTest {
   private static final int PARTITIONS = 80;
+  private static final List<String> NAMES =
+      IntStream.range(10, 60).mapToObj(number -> "t" + number).toList();
 
   private final SimCluster cluster =
       SimCluster.start(new Shape(3, 0, ImmutableSortedMap.of(), 1 << 20, 100, 200, true));
@@ -52,14 +56,11 @@ class ManyReplicasScenarioTest {
 
   @Test
   void anAnswerOfManySlicesHasEveryTopicInOrder() {
-    List<String> names = IntStream.range(10, 60).mapToObj(number -> "t" + number).toList();
-    CreateTopicsRequest.Builder create = CreateTopicsRequest.newBuilder();
-    names.forEach(name -> create.addTopics(NewTopic.newBuilder().setName(name)));
-    cluster.call(Operations.CREATE_TOPICS, create.build());
+    cluster.call(Operations.CREATE_TOPICS, fiftyTopics());
 
-    assertThat(describe(MetadataRequest.newBuilder().setAllTopics(true))).isEqualTo(names);
-    assertThat(describe(MetadataRequest.newBuilder().addAllTopics(names))).isEqualTo(names);
-    assertThat(status().getTopics()).isEqualTo(names.size());
+    assertThat(describe(MetadataRequest.newBuilder().setAllTopics(true))).isEqualTo(NAMES);
+    assertThat(describe(MetadataRequest.newBuilder().addAllTopics(NAMES))).isEqualTo(NAMES);
+    assertThat(status().getTopics()).isEqualTo(NAMES.size());
   }
 
   @Test
@@ -106,16 +107,57 @@ class ManyReplicasScenarioTest {
     assertThat(refusal.getMessage()).contains("heaps of 1 MiB hold at most 204");
   }
 
-  /** Returns when broker 3 has made some of the topic's replicas, but not all. */
-  private void beginCreating() {
-    NewTopic topic = NewTopic.newBuilder().setName("t").setPartitions(PARTITIONS).build();
+  @Test
+  void twoRequestsOfManyTurnsCreateEachTopicOnce() {
+    List<CreatedTopic> answers = new ArrayList<>();
+
+    for (int broker : List.of(1, 2)) {
+      send(broker, fiftyTopics(), answers);
+    }
+    cluster.await("both are answered", () -> answers.size() == 100);
+
+    assertThat(answers).filteredOn(CreatedTopic::hasRefusal).hasSize(50);
+    assertThat(status().getTopics()).isEqualTo(50);
+  }
+
+  @Test
+  void aControllerThatIsDeposedWhileItPlansWritesNothingOfItsPlan() {
+    int first = cluster.leaderOf(GroupId.CONTROLLER).id;
+    List<CreatedTopic> answers = new ArrayList<>();
+    send(first, fiftyTopics(), answers);
+    cluster.runFor(3);
+
+    cluster.setPaused(first, true);
+    cluster.await("another leads", () -> cluster.leaderOf(GroupId.CONTROLLER).id != first);
+    cluster.call(first % 3 + 1, Operations.CREATE_TOPICS, fiftyTopics());
+    cluster.setPaused(first, false);
+    cluster.runFor(5000);
+
+    assertThat(answers).allMatch(CreatedTopic::hasRefusal);
+    assertThat(status().getTopics()).isEqualTo(50);
+  }
+
+  private static CreateTopicsRequest fiftyTopics() {
+    CreateTopicsRequest.Builder create = CreateTopicsRequest.newBuilder();
+    NAMES.forEach(
+        name -> create.addTopics(NewTopic.newBuilder().setName(name).setReplicationFactor(1)));
+    return create.build();
+  }
+
+  private void send(int broker, CreateTopicsRequest request, List<CreatedTopic> answers) {
     cluster
         .script()
         .call(
-            cluster.node(1),
+            cluster.node(broker),
             Operations.CREATE_TOPICS,
-            CreateTopicsRequest.newBuilder().addTopics(topic).build(),
-            Reply.of(created -> {}, refusal -> {}));
+            request,
+            Reply.of(created -> answers.addAll(created.getTopicsList()), refusal -> {}));
+  }
+
+  /** Returns when broker 3 has made some of the topic's replicas, but not all. */
+  private void beginCreating() {
+    NewTopic topic = NewTopic.newBuilder().setName("t").setPartitions(PARTITIONS).build();
+    send(1, CreateTopicsRequest.newBuilder().addTopics(topic).build(), new ArrayList<>());
     cluster.time.runUntil(() -> partitionsOn(3) > 0, SimCluster.PATIENCE_MILLIS);
     assertThat(partitionsOn(3)).isBetween(1L, PARTITIONS / 2L);
   }

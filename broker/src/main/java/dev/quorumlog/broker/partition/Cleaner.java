@@ -44,6 +44,11 @@ final class Cleaner {
     this.partition = partition;
   }
 
+  /** The log has its first batch. Knowing its age spares the first check a read of the disk. */
+  void began(long appendedAtMillis) {
+    oldestMillis = appendedAtMillis;
+  }
+
   void grew() {
     TopicSettings settings = settings();
     if (settings != null && settings.delete() && settings.retentionBytes() >= 0) {

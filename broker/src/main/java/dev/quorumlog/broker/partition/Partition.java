@@ -82,6 +82,9 @@ public final class Partition implements StateMachine {
 
   @Override
   public void apply(Entry entry) {
+    if (applied.endOffset() == 0 && entry.kind() == Entry.Kind.RECORDS) {
+      cleaner.began(entry.position().appendedAtMillis());
+    }
     appliedIndex = entry.index();
     applied = entry.position();
     switch (entry.kind()) {

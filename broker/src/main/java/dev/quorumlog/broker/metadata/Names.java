@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.metadata;
 
 import com.google.common.collect.ImmutableSortedSet;
-import com.google.common.collect.Iterables;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.ReplicaName;
 import dev.quorumlog.internal.Seat;
@@ -46,9 +45,15 @@ public final class Names {
 
   /** A broker's seat in a partition, whether it is staying or leaving. */
   public static @Nullable Seat seatOf(int broker, PartitionRecord record) {
-    for (Seat seat : Iterables.concat(record.getReplicasList(), record.getLeavingList())) {
-      if (seat.getBroker() == broker) {
-        return seat;
+    Seat seat = seatOf(broker, record.getReplicasList());
+    return seat != null ? seat : seatOf(broker, record.getLeavingList());
+  }
+
+  /** Every flush of a replica comes here, so it makes no iterator. */
+  private static @Nullable Seat seatOf(int broker, List<Seat> seats) {
+    for (int i = 0; i < seats.size(); i++) {
+      if (seats.get(i).getBroker() == broker) {
+        return seats.get(i);
       }
     }
     return null;

@@ -18,6 +18,9 @@ record ManyPartitions(ScaleCluster cluster, Figures figures) {
   /** As long as from one check of retention to the next. */
   private static final Duration IDLE = Duration.ofSeconds(30);
 
+  /** For the JVM to finish compiling what made the topic. */
+  private static final Duration SETTLE = Duration.ofSeconds(10);
+
   void run() {
     Roll roll =
         new Roll(
@@ -48,6 +51,7 @@ record ManyPartitions(ScaleCluster cluster, Figures figures) {
   }
 
   private double idlePercent() {
+    Uninterruptibles.sleepUninterruptibly(SETTLE);
     List<Long> before = Brokers.IDS.stream().map(cluster::cpuMillis).toList();
     Uninterruptibles.sleepUninterruptibly(IDLE);
     long most =

@@ -123,7 +123,9 @@ public final class Directory {
     if (unsent) {
       unsent = false;
       for (Peer peer : peers.all()) {
-        while (peer.live && peer.reportsSent < lastNumber) {
+        // A node whose disk is stuck still has clients, which it must send to the new leaders.
+        boolean listens = peer.live || (peer.beat.getFailing() && !peer.beat.getStopping());
+        while (listens && peer.reportsSent < lastNumber) {
           sendNext(peer);
         }
       }

@@ -134,6 +134,17 @@ class FailoverScenarioTest {
   }
 
   @Test
+  void aBrokerWhoseDiskHangsSendsClientsToItsSuccessor() {
+    SimPartition partition = cluster.createTopic("t", List.of(1, 2, 3), Map.of());
+    cluster.await("the preferred replica leads", () -> partition.leader() == 1);
+    cluster.stallDisk(1, 60_000);
+    partition.writeWithoutWaiting(1);
+    cluster.runFor(10_000);
+
+    assertThat(partition.describe(1).getLeader()).isEqualTo(partition.leader()).isNotEqualTo(1);
+  }
+
+  @Test
   void aLeaderDeposedUnawaresNeverCallsABatchOutOfOrder() {
     SimPartition log = create(2);
     cluster.setPaused(1, true);

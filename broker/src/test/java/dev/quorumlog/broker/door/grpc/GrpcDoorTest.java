@@ -212,8 +212,10 @@ class GrpcDoorTest {
 
     assertThat(door.api.memory.usedBytes()).isZero();
     log().produce(produce(900_000));
-    soon().until(() -> !door.api.answerMemory.hasWaiters());
-    assertThat(log().fetch(FetchRequest.getDefaultInstance()).getRecordsCount()).isEqualTo(1);
+    // It is refused for as long as the tails fill the room in which answers wait.
+    soon()
+        .ignoreException(StatusRuntimeException.class)
+        .until(() -> log().fetch(FetchRequest.getDefaultInstance()).getRecordsCount() == 1);
   }
 
   @Test

@@ -52,6 +52,8 @@ final class Gaps {
     var saboteur = new Saboteur(cluster);
     var strike = new Strike(fault, 1, 2, Duration.ZERO, 0);
     saboteur.inflict(strike);
+    // A leader whose sync hangs goes on for a while on its followers' disks.
+    Patience.await("another leader").until(() -> cluster.leader(TOPIC, 0).id() != 1);
     Patience.throughout(Duration.ofSeconds(1), load::awaitWrites);
     long[] acknowledged =
         load.history().all(Write.class).stream()

@@ -168,11 +168,21 @@ final class ReplicaDesk {
     for (Seat.Builder seat :
         Iterables.concat(record.getReplicasBuilderList(), record.getLeavingBuilderList())) {
       if (seat.getBroker() == copy.getBroker()) {
+        if (isToFound(record, seat.build())) {
+          record.setChosen(copy);
+        }
         seat.setSeat(copy.getSeat());
       }
     }
     rows.add(MetadataRows.of(record.setVersion(record.getVersion() + 1).build()));
     return true;
+  }
+
+  /** Whether a partition that was added again still waits for that seat to start its history. */
+  private boolean isToFound(PartitionRecord.Builder record, Seat seat) {
+    return record.getEra() == metadata.cluster().getEra()
+        && record.getChosenTerms().isEmpty()
+        && record.getChosen().equals(Names.name(metadata.replicaIn(seat)));
   }
 
   private void put(

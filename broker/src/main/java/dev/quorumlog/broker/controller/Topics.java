@@ -276,6 +276,7 @@ final class Topics {
       int replicas = partition.getReplicasCount();
       partition.setFoundedInSync(Target.needsInSyncRule(replicas, topic.minCopies(replicas)));
       int era = metadata.cluster().getEra();
+      partition.setEra(era);
       if (era > 0 && (first > 0 || topic.isInternal())) {
         // Only a new topic's id is random. A controller that was given up may have made this very
         // group, so it starts in a generation that outranks whatever is left of that one.

@@ -348,6 +348,7 @@ public final class Replica implements RaftHost {
     inSyncDoubted = services.metadata().isInSyncDoubted(group);
     if (assignment.hasChosen() && Names.replica(assignment.getChosen()).equals(raft.self())) {
       raft.override(assignment.getGeneration());
+      storage.dropPlan();
     }
     raft.fence(assignment.getGeneration());
     aimFor(services.metadata().target(group));
@@ -395,6 +396,10 @@ public final class Replica implements RaftHost {
     machine.restore(base, rows);
   }
 
+  void dropDiscardPlan() {
+    storage.dropPlan();
+  }
+
   void rewind(long index, Position position) {
     forgetHistory();
     machine.rewindTo(index, position);
@@ -412,6 +417,7 @@ public final class Replica implements RaftHost {
     if (timer != null) {
       timer.cancel();
     }
+    storage.dropPlan();
     if (delete) {
       storage.delete();
     }

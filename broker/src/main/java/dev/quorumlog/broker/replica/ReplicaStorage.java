@@ -50,7 +50,6 @@ final class ReplicaStorage implements RaftStorage {
   /** Removes all of the replica from the disk. */
   void delete() {
     dropStaged();
-    dropPlan();
     deleted = true;
     disk.add(new Change.RemoveRow(DiskQueue.CATALOG, recordKey));
     disk.add(new Change.DropSlot(slot));
@@ -149,7 +148,8 @@ final class ReplicaStorage implements RaftStorage {
     }
   }
 
-  private void dropPlan() {
+  /** Frees what was copied ahead for a discard that will not take place. */
+  void dropPlan() {
     if (latestPlan != null) {
       latestPlan.dropCopy();
       latestPlan = null;

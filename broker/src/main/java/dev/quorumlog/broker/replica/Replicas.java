@@ -94,6 +94,11 @@ public final class Replicas {
     return byGroup.get(group);
   }
 
+  /** Whether a group's copy is about to be deleted, so that nothing may come to rely on it. */
+  public boolean isRetiring(GroupId group) {
+    return retiring.containsKey(group);
+  }
+
   public Collection<Replica> all() {
     return byGroup.values();
   }
@@ -166,7 +171,7 @@ public final class Replicas {
     }
     if (delta.touchesEverything()) {
       for (Replica replica : byGroup.values()) {
-        if (!replica.group().equals(GroupId.CONTROLLER)) {
+        if (!replica.group().equals(GroupId.CONTROLLER) && !isRetiring(replica.group())) {
           replica.readMetadata();
         }
       }
@@ -244,10 +249,10 @@ public final class Replicas {
   }
 
   private void follow(GroupId group, Cause cause) {
-    if (cause == Cause.ROLLBACK) {
-      retiring.remove(group);
-    }
     Replica replica = byGroup.get(group);
+    if (cause == Cause.ROLLBACK && retiring.remove(group) != null && replica != null) {
+      replica.dropDiscardPlan();
+    }
     if (!services.metadata().exists(group)) {
       if (replica != null) {
         close(replica, cause == Cause.CHANGE);
@@ -261,7 +266,7 @@ public final class Replicas {
       services.disk().afterSync(() -> reopen(group));
       return;
     }
-    if (retiring.containsKey(group)) {
+    if (isRetiring(group)) {
       return;
     }
     PartitionRecord record = services.metadata().partition(group);
@@ -353,7 +358,7 @@ public final class Replicas {
   }
 
   private Replica create(GroupId group, PartitionRecord record, Seat seat, Cause cause) {
-    if (cause == Cause.ROLLBACK && !isOfThisEra(record.getGeneration())) {
+    if (cause == Cause.ROLLBACK && !isOfThisEra(record)) {
       // The forgotten history may have had a copy vote in this seat, and then deleted it. So the
       // new
       // one takes a seat that no controller gives out, and has the controller record that instead.
@@ -366,9 +371,11 @@ public final class Replicas {
     return create(group, seat.getSeat(), Membership.of(quorum));
   }
 
-  private boolean isOfThisEra(int generation) {
+  /** Whether it was made, or has been overridden, since the latest recovery. */
+  private boolean isOfThisEra(PartitionRecord record) {
     Replica metadata = Objects.requireNonNull(byGroup.get(GroupId.CONTROLLER));
-    return Eras.of(generation) == Eras.of(metadata.raft().generation());
+    return Math.max(record.getEra(), Eras.of(record.getGeneration()))
+        == Eras.of(metadata.raft().generation());
   }
 
   private Replica create(GroupId group, int seat, Membership founders) {

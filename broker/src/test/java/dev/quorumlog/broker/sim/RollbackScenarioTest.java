@@ -6,7 +6,11 @@ import com.google.common.collect.ImmutableSortedMap;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterTopicRequest;
+import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.NewTopic;
+import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.ReplicaList;
 import java.util.List;
 import java.util.Map;
@@ -97,6 +101,63 @@ class RollbackScenarioTest {
 
     assertThat(added.losses()).hasSize(1);
     assertThat(added.export(added.losses().get(0).getRanges(0))).hasSize(1000);
+  }
+
+  @Test
+  void aPartitionThatIsAddedAgainOnItsForgottenCopyStartsUnaided() {
+    create(List.of(1), 1);
+    SimPartition added = addPartition(1);
+    added.write(Acks.ACKS_ALL, 7);
+    added.moveTo(List.of(2));
+    rollBack();
+    cluster.start(2);
+    cluster.runFor(5000);
+
+    addPartition(2);
+
+    assertThat(added.write(Acks.ACKS_ALL, 1)).isEqualTo(7);
+  }
+
+  @Test
+  void aTopicMadeAfterTheRecoveryIsFoundedByBrokersThatReturnLater() {
+    create(List.of(1), 1);
+    log.set("retention.ms", 86_400_000);
+    rollBack();
+    var topic =
+        NewTopic.newBuilder()
+            .setName("later")
+            .addAssignment(ReplicaList.newBuilder().addAllBrokers(List.of(1, 2, FORGETFUL)));
+    var request = CreateTopicsRequest.newBuilder().addTopics(topic).build();
+    var created = cluster.call(Operations.CREATE_TOPICS, request).getTopics(0);
+
+    cluster.start(1, 2);
+
+    new SimPartition(cluster, cluster.addTopic(created, Map.of()), 0).awaitInSync(3);
+  }
+
+  @Test
+  void aCopyOnItsWayToDeletionNeverAsksForItsSeatBack() {
+    create(List.of(1, 2), 1);
+    cluster.kill(2);
+    log.write(Acks.ACKS_ALL, 5);
+    cluster.kill(1);
+    cluster.start(2);
+    cluster.runFor(3000);
+    log.electUnclean(false);
+    log.moveTo(List.of(2, 3));
+    cluster.call(
+        Operations.REASSIGN,
+        ReassignRequest.newBuilder().setTopic("t").addAllReplicas(List.of(2, 1)).build());
+    cluster.call(
+        Operations.ALTER_CLUSTER_SETTINGS,
+        AlterClusterSettingsRequest.newBuilder().putSet("num.partitions", "2").build());
+
+    cluster.start(1);
+    log.awaitInSync(2);
+    cluster.runFor(5000);
+
+    assertThat(cluster.node(1).replica(log.group()).raft().self().seat()).isPositive();
+    assertThat(log.export(log.losses().get(0).getRanges(0))).hasSize(5);
   }
 
   @Test

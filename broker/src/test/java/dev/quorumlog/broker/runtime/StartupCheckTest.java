@@ -94,7 +94,15 @@ class StartupCheckTest {
   private void check() {
     var settings =
         NodeSettings.of(
-            Map.of("broker.id", "1", "log.dirs", "/data/new", "controller.quorum.voters", voters));
+            Map.of(
+                "broker.id",
+                "1",
+                "log.dirs",
+                "/data/new",
+                "controller.quorum.voters",
+                voters,
+                "allow.plaintext.listeners",
+                "true"));
     new StartupCheck(
             settings,
             self.build(),

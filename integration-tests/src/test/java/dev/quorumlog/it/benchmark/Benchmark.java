@@ -166,6 +166,15 @@ public final class Benchmark implements Runnable {
           Results.number(run.brokerCpu()));
       runs.add(run);
     }
+    // Runs that follow each other can be faster than those that alternate, so both are shown.
+    String shape = "12 partitions, default batches, back to back";
+    for (Flood run : runs.subList(runs.size() - WARM_WINDOW, runs.size())) {
+      results.add(
+          "Produce, " + shape + " (thousand records/s)",
+          contender.name(),
+          run.recordsPerSecond() / 1000);
+      results.add("Brokers' CPU, " + shape + " (ms/MB)", contender.name(), run.brokerCpu());
+    }
     contender.flood(12, Tuning.LARGE_BATCHES, seconds, true);
   }
 

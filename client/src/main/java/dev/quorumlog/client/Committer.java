@@ -12,18 +12,22 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends a consumer's commits one at a time, so that a retry cannot undo a later commit. Those that
- * wait are merged, so at most one waits for each generation. Thread-safe.
+ * Numbers a consumer's commits and sends them one at a time, so that a retry cannot undo a later
+ * commit. Those that wait are merged, so at most one waits for each generation. Thread-safe.
  */
 final class Committer {
   private final Brokers brokers;
   private final String group;
+  private final long id = ThreadLocalRandom.current().nextLong() | 1;
 
   /** The first is in flight. */
   private final Deque<Commit> queue = new ArrayDeque<>();
+
+  private long lastSequence;
 
   Committer(Brokers brokers, String group) {
     this.brokers = brokers;
@@ -38,7 +42,7 @@ final class Committer {
     synchronized (this) {
       isFirst = queue.isEmpty();
       if (queue.size() < 2 || !Objects.equals(queue.getLast().member, member)) {
-        queue.add(new Commit(member));
+        queue.add(new Commit(member, ++lastSequence));
       }
       commit = queue.getLast();
       commit.positions.putAll(positions);
@@ -57,7 +61,11 @@ final class Committer {
   }
 
   private void send(Commit commit, long deadline, int round) {
-    CommitOffsetsRequest.Builder request = CommitOffsetsRequest.newBuilder().setGroup(group);
+    CommitOffsetsRequest.Builder request =
+        CommitOffsetsRequest.newBuilder()
+            .setGroup(group)
+            .setCommitter(id)
+            .setSequence(commit.sequence);
     if (commit.member != null) {
       request.setMember(commit.member);
     }
@@ -122,12 +130,14 @@ final class Committer {
 
   private static final class Commit {
     private final @Nullable MemberIdentity member;
+    private final long sequence;
     private final Map<TopicPartition, Position> positions = new TreeMap<>();
     private final CompletableFuture<Boolean> done = new CompletableFuture<>();
     private boolean uncertain;
 
-    Commit(@Nullable MemberIdentity member) {
+    Commit(@Nullable MemberIdentity member, long sequence) {
       this.member = member;
+      this.sequence = sequence;
     }
   }
 }

@@ -10,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
 
 /** Sends a hosted consumer's commits one at a time, so that a retry never overtakes a later one. */
 final class CommitQueue {
@@ -22,6 +23,8 @@ final class CommitQueue {
   private final LoopCalls calls;
   private final Deque<Commit> waiting = new ArrayDeque<>();
   private final List<Runnable> whenIdle = new ArrayList<>();
+  private final long committer = ThreadLocalRandom.current().nextLong() | 1;
+  private long lastSequence;
 
   CommitQueue(LoopCalls calls) {
     this.calls = calls;
@@ -35,7 +38,9 @@ final class CommitQueue {
               "This consumer has " + MAX_WAITING + " commits waiting. Try again."));
       return;
     }
-    waiting.add(new Commit(request, LoopCalls.nowMillis() + PATIENCE_MILLIS, reply));
+    CommitOffsetsRequest numbered =
+        request.toBuilder().setCommitter(committer).setSequence(++lastSequence).build();
+    waiting.add(new Commit(numbered, LoopCalls.nowMillis() + PATIENCE_MILLIS, reply));
     if (waiting.size() == 1) {
       send(false);
     }

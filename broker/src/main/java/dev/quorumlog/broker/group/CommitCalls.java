@@ -28,6 +28,11 @@ final class CommitCalls {
                   + " offsets.retention.minutes.")
               .formatted(Limits.OFFSET_BYTES));
 
+  private static final Refusal SUPERSEDED =
+      Refusals.of(
+          ErrorCode.INVALID_REQUEST,
+          "This committer has already committed the partition with a higher sequence.");
+
   private final CoordinatorContext context;
   private final GroupRows rows;
   private final Ledger ledger;
@@ -92,10 +97,12 @@ final class CommitCalls {
       Refusal refusal = topic == null ? unknown(offset) : check(offset);
       if (topic != null && refusal.getCode() == ErrorCode.NONE) {
         Slot slot = new Slot(commit.getGroup(), topic.id(), offset.getPartition());
-        StoredOffset stored = stored(slot, offset);
+        StoredOffset stored = stored(slot, offset, commit);
         // A full partition still takes commits that need no more room, so that groups carry on.
         long growth = GroupRows.sizeOf(slot, stored) - GroupRows.sizeOf(slot, rows.offset(slot));
-        if (growth > Math.max(room, 0)) {
+        if (supersedes(rows.offset(slot), commit) || supersedes(ledger.latestPut(slot), commit)) {
+          refusal = SUPERSEDED;
+        } else if (growth > Math.max(room, 0)) {
           refusal = FULL;
         } else {
           room -= Math.max(growth, 0);
@@ -105,6 +112,14 @@ final class CommitCalls {
       answer.addResults(refusal);
     }
     ledger.putOffsets(accepted, reply.after(index -> reply.done(answer.build())));
+  }
+
+  /** A try that was held up on its way may arrive after its retry, and after later commits. */
+  private static boolean supersedes(@Nullable StoredOffset known, CommitOffsetsRequest commit) {
+    return known != null
+        && commit.getCommitter() != 0
+        && known.getCommitter() == commit.getCommitter()
+        && known.getSequence() > commit.getSequence();
   }
 
   private void checkCommitter(CommitOffsetsRequest commit) {
@@ -153,13 +168,15 @@ final class CommitCalls {
                 .formatted(quote(offset.getTopic()), offset.getPartition()));
   }
 
-  private StoredOffset stored(Slot slot, CommittedOffset offset) {
+  private StoredOffset stored(Slot slot, CommittedOffset offset, CommitOffsetsRequest commit) {
     List<Cut> cuts = context.cuts(slot.topicId(), slot.partition());
     StoredOffset.Builder stored =
         StoredOffset.newBuilder()
             .setVersion(GroupRows.VERSION)
             .setOffset(offset.getOffset())
             .setMetadata(offset.getMetadata())
+            .setCommitter(commit.getCommitter())
+            .setSequence(commit.getSequence())
             .setCommittedMs(context.stampMillis())
             .setLogGeneration(cuts.isEmpty() ? 0 : cuts.get(cuts.size() - 1).generation());
     if (offset.hasLeaderEpoch() && offset.getLeaderEpoch() >= 0) {

@@ -34,6 +34,7 @@ final class Ledger {
 
   private final TableLeader table;
   private final NavigableMap<Slot, Integer> beingWritten = new TreeMap<>();
+  private final NavigableMap<Slot, StoredOffset> latestPuts = new TreeMap<>();
   private int waitingCalls;
   private long waitingBytes;
   private boolean closed;
@@ -54,6 +55,12 @@ final class Ledger {
     List<Row> rows = new ArrayList<>(offsets.size());
     offsets.forEach((slot, offset) -> rows.add(new Row(slot.key(), offset.toByteString())));
     write(rows, offsets.keySet(), reply);
+    offsets.forEach(
+        (slot, offset) -> {
+          if (isBeingWritten(slot)) {
+            latestPuts.put(slot, offset);
+          }
+        });
   }
 
   /** Removes offsets and, in the same write, the row of {@code group} if one is named. */
@@ -69,6 +76,11 @@ final class Ledger {
   /** Whether the applied value of this slot is about to be replaced. */
   boolean isBeingWritten(Slot slot) {
     return beingWritten.containsKey(slot);
+  }
+
+  /** The last offset that was put in a slot which is still being written. */
+  @Nullable StoredOffset latestPut(Slot slot) {
+    return latestPuts.get(slot);
   }
 
   Set<Slot> beingWritten(String group) {
@@ -148,7 +160,9 @@ final class Ledger {
     waitingCalls--;
     waitingBytes -= bytes;
     for (Slot slot : slots) {
-      beingWritten.computeIfPresent(slot, (same, writes) -> writes == 1 ? null : writes - 1);
+      if (beingWritten.computeIfPresent(slot, (same, n) -> n == 1 ? null : n - 1) == null) {
+        latestPuts.remove(slot);
+      }
     }
   }
 

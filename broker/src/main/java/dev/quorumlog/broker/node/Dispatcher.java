@@ -9,6 +9,7 @@ import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.v1.AlterTopicRequest;
+import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.ElectUncleanResponse;
 import java.util.ArrayDeque;
@@ -36,7 +37,13 @@ final class Dispatcher {
       Operation<Q, R> operation, Q request, Reply<R> reply) {
     switch (operation.route()) {
       case HERE -> handlers.handle(operation, request, reply);
-      case COORDINATOR -> coordinators.call(operation, request, reply);
+      case COORDINATOR -> {
+        if (request instanceof CommitOffsetsRequest commit && commit.getCoordinatorOnly()) {
+          handlers.handle(operation, request, reply);
+        } else {
+          coordinators.call(operation, request, reply);
+        }
+      }
       case CONTROLLER ->
           router.callController(
               operation,

@@ -5,6 +5,7 @@ import static dev.quorumlog.v1.ErrorCode.COORDINATOR_NOT_AVAILABLE;
 import static dev.quorumlog.v1.ErrorCode.GROUP_ID_NOT_FOUND;
 import static dev.quorumlog.v1.ErrorCode.GROUP_SUBSCRIBED_TO_TOPIC;
 import static dev.quorumlog.v1.ErrorCode.INVALID_COMMIT_OFFSET_SIZE;
+import static dev.quorumlog.v1.ErrorCode.INVALID_REQUEST;
 import static dev.quorumlog.v1.ErrorCode.NONE;
 import static dev.quorumlog.v1.ErrorCode.NON_EMPTY_GROUP;
 import static dev.quorumlog.v1.ErrorCode.OFFSET_METADATA_TOO_LARGE;
@@ -15,6 +16,8 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.group.FakeContext.Controller;
 import dev.quorumlog.broker.group.Stage.Client;
 import dev.quorumlog.internal.StoredOffset;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.DeleteGroupRequest;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.ErrorCode;
@@ -39,6 +42,43 @@ class OffsetsTest {
         .isEqualTo(at("t", 1, 7).setLeaderEpoch(3).setMetadata("m").build());
     assertThat(stage.offset("a/b/1", "t", 0)).isEqualTo(-1);
     assertThat(stage.groups()).containsExactly("a/b/1");
+  }
+
+  @Test
+  void aDelayedTryNeverReplacesALaterCommitOfItsCommitter() {
+    numbered(7, 1, 10);
+    stage.holdTable();
+    numbered(7, 2, 20);
+    var whileWritten = numbered(7, 1, 10);
+    stage.releaseTable();
+    stage.failOver();
+    var afterFailover = numbered(7, 1, 10);
+
+    assertThat(whileWritten.get().getResults(0).getCode()).isEqualTo(INVALID_REQUEST);
+    assertThat(afterFailover.get().getResults(0).getCode()).isEqualTo(INVALID_REQUEST);
+    assertThat(stage.offset("g", "t", 0)).isEqualTo(20);
+  }
+
+  @Test
+  void aRetryARewindAndAnotherCommitterAreAllStored() {
+    numbered(7, 5, 50);
+
+    assertThat(numbered(7, 5, 50).get().getResults(0).getCode()).isEqualTo(NONE);
+    numbered(7, 6, 3);
+    assertThat(stage.offset("g", "t", 0)).isEqualTo(3);
+    numbered(9, 1, 2);
+    assertThat(stage.offset("g", "t", 0)).isEqualTo(2);
+  }
+
+  private Answer<CommitOffsetsResponse> numbered(long committer, long sequence, long offset) {
+    return stage.call(
+        Operations.COMMIT_OFFSETS,
+        CommitOffsetsRequest.newBuilder()
+            .setGroup("g")
+            .setCommitter(committer)
+            .setSequence(sequence)
+            .addOffsets(at("t", 0, offset))
+            .build());
   }
 
   @Test

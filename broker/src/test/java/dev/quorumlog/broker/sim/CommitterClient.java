@@ -36,7 +36,7 @@ final class CommitterClient extends Client {
   /** The last record read at each commit, by serial number. */
   private final List<Written> commits = new ArrayList<>();
 
-  /** Commits with no answer. Any of them may yet arrive, however late. */
+  /** Commits with no answer. Any of them may yet take effect, until a later one has. */
   private final Set<Integer> uncertain = new TreeSet<>();
 
   private final boolean joins;
@@ -95,7 +95,11 @@ final class CommitterClient extends Client {
             .setLeaderEpoch((int) read.term())
             .setMetadata(Integer.toString(serial));
     CommitOffsetsRequest.Builder request =
-        CommitOffsetsRequest.newBuilder().setGroup(group).addOffsets(offset);
+        CommitOffsetsRequest.newBuilder()
+            .setGroup(group)
+            .addOffsets(offset)
+            .setCommitter(1)
+            .setSequence(serial);
     connection.call(
         anyBroker(),
         Operations.COMMIT_OFFSETS,
@@ -108,6 +112,7 @@ final class CommitterClient extends Client {
   private void committed(int serial, Refusal result) {
     if (result.getCode() == ErrorCode.NONE) {
       current = serial;
+      uncertain.removeIf(earlier -> earlier < serial);
     }
     if (!result.getMayHaveBeenWritten()) {
       uncertain.remove(serial);

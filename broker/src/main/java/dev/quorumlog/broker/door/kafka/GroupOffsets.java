@@ -49,8 +49,9 @@ final class GroupOffsets {
 
   static CompletableFuture<OffsetCommitResponseData> commit(
       Exchange exchange, OffsetCommitRequestData request) {
+    // Kafka's commits have no sequence, so a forwarded one could land after a later one.
     CommitOffsetsRequest.Builder commit =
-        CommitOffsetsRequest.newBuilder().setGroup(request.groupId());
+        CommitOffsetsRequest.newBuilder().setGroup(request.groupId()).setCoordinatorOnly(true);
     if (request.generationIdOrMemberEpoch() >= 0
         || !request.memberId().isEmpty()
         || request.groupInstanceId() != null) {

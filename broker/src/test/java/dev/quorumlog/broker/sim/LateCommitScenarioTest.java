@@ -1,0 +1,70 @@
+package dev.quorumlog.broker.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A broker forwards a commit over a link that holds it until the client has committed further. */
+@ExtendWith(SilentNodes.class)
+class LateCommitScenarioTest {
+  private final SimCluster cluster = SimCluster.start(Shape.of(3, 1));
+  private final List<Integer> others = new ArrayList<>();
+  private int coordinator;
+
+  @BeforeEach
+  void findTheCoordinator() {
+    cluster.createTopic("t", List.of(1, 2, 3), Map.of());
+    cluster.call(Operations.COMMIT_OFFSETS, commit(0).build());
+    cluster.runFor(10_000);
+    for (int broker : List.of(1, 2, 3)) {
+      try {
+        cluster.call(broker, Operations.COMMIT_OFFSETS, commit(0).setCoordinatorOnly(true).build());
+        coordinator = broker;
+      } catch (RefusedException e) {
+        assertThat(e.refusal().getCode()).isEqualTo(ErrorCode.NOT_COORDINATOR);
+        others.add(broker);
+      }
+    }
+    assertThat(others).hasSize(2);
+  }
+
+  /** The last row is a client that asks for neither protection, and shows that the try is late. */
+  @ParameterizedTest
+  @CsvSource({"7, false, 2", "0, true, 2", "0, false, 1"})
+  void theLaterCommitStands(long committer, boolean coordinatorOnly, long offsetInTheEnd) {
+    SimNode forwarder = cluster.node(others.get(0));
+    forwarder.linkTo(cluster.node(coordinator)).setState(SimLink.State.HOLDING);
+    var first = commit(1).setCommitter(committer).setCoordinatorOnly(coordinatorOnly).build();
+    cluster.script().call(forwarder, Operations.COMMIT_OFFSETS, first, Reply.of(x -> {}, x -> {}));
+    cluster.runFor(500);
+    cluster.call(coordinator, Operations.COMMIT_OFFSETS, first);
+    cluster.call(coordinator, Operations.COMMIT_OFFSETS, commit(2).setCommitter(committer).build());
+
+    cluster.heal();
+    cluster.runFor(1000);
+
+    var fetch = FetchOffsetsRequest.newBuilder().setGroup("g").build();
+    assertThat(cluster.call(Operations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
+        .isEqualTo(offsetInTheEnd);
+  }
+
+  private static CommitOffsetsRequest.Builder commit(long offset) {
+    return CommitOffsetsRequest.newBuilder()
+        .setGroup("g")
+        .setSequence(offset)
+        .addOffsets(CommittedOffset.newBuilder().setTopic("t").setOffset(offset));
+  }
+}

@@ -12,6 +12,7 @@ import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.ElectUncleanResponse;
+import dev.quorumlog.v1.HeartbeatRequest;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -38,7 +39,7 @@ final class Dispatcher {
     switch (operation.route()) {
       case HERE -> handlers.handle(operation, request, reply);
       case COORDINATOR -> {
-        if (request instanceof CommitOffsetsRequest commit && commit.getCoordinatorOnly()) {
+        if (isForCoordinatorOnly(request)) {
           handlers.handle(operation, request, reply);
         } else {
           coordinators.call(operation, request, reply);
@@ -74,6 +75,11 @@ final class Dispatcher {
         },
         LEADER_WAIT_MILLIS,
         all -> then.run());
+  }
+
+  private static boolean isForCoordinatorOnly(Message request) {
+    return (request instanceof CommitOffsetsRequest commit && commit.getCoordinatorOnly())
+        || (request instanceof HeartbeatRequest beat && beat.getCoordinatorOnly());
   }
 
   private List<GroupId> awaited(Message request, Message response) {

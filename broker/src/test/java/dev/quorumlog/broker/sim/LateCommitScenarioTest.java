@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
@@ -9,10 +10,12 @@ import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.HeartbeatRequest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -39,6 +42,16 @@ class LateCommitScenarioTest {
       }
     }
     assertThat(others).hasSize(2);
+  }
+
+  @Test
+  void aHeartbeatTellsAClientWhoseCommitsAreNotForwardedToMove() {
+    var beat = HeartbeatRequest.newBuilder().setGroup("g").setCoordinatorOnly(true).build();
+
+    assertThatThrownBy(() -> cluster.call(others.get(0), Operations.HEARTBEAT, beat))
+        .isInstanceOfSatisfying(
+            RefusedException.class,
+            e -> assertThat(e.refusal().getCode()).isEqualTo(ErrorCode.NOT_COORDINATOR));
   }
 
   /** The last row is a client that asks for neither protection, and shows that the try is late. */

@@ -191,8 +191,10 @@ final class Membership {
 
   static CompletableFuture<HeartbeatResponseData> heartbeat(
       Exchange exchange, HeartbeatRequestData request) {
+    // Commits are not forwarded, and some clients look for the coordinator only when this fails.
     HeartbeatRequest beat =
         HeartbeatRequest.newBuilder()
+            .setCoordinatorOnly(true)
             .setGroup(request.groupId())
             .setMember(
                 member(request.memberId(), request.groupInstanceId(), request.generationId()))

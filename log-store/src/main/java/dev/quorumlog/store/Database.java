@@ -1,10 +1,13 @@
 package dev.quorumlog.store;
 
+import com.google.common.primitives.Longs;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.rocksdb.ColumnFamilyHandle;
 import org.rocksdb.FlushOptions;
+import org.rocksdb.ReadOptions;
+import org.rocksdb.ReadTier;
 import org.rocksdb.RocksDB;
 import org.rocksdb.RocksDBException;
 
@@ -41,6 +44,14 @@ record Database(Path path, RocksDB rocks, ColumnFamilyHandle index, ColumnFamily
   /** Both families go to their tables together, or neither does. */
   void flush(FlushOptions options) throws RocksDBException {
     rocks.flush(options, List.of(index, payloads));
+  }
+
+  /** The number of the last write that is in RocksDB's tables, and so needs no WAL. */
+  long lastFlushedWrite() throws RocksDBException {
+    try (ReadOptions tablesOnly = new ReadOptions().setReadTier(ReadTier.PERSISTED_TIER)) {
+      byte[] value = rocks.get(index, tablesOnly, Keys.lastWrite());
+      return value == null ? Stamp.NO_WRITE : Longs.fromByteArray(value);
+    }
   }
 
   long freeDiskBytes() {

@@ -1,6 +1,5 @@
 package dev.quorumlog.store;
 
-import com.google.common.primitives.Longs;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -9,8 +8,6 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.FlushOptions;
-import org.rocksdb.ReadOptions;
-import org.rocksdb.ReadTier;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.Status;
 import org.rocksdb.WriteBatch;
@@ -48,20 +45,12 @@ final class Recovery {
     }
   }
 
-  /** The number of the last write that is in RocksDB's tables, and so needs no WAL. */
-  static long lastFlushedWrite(Database database) throws RocksDBException {
-    try (ReadOptions tablesOnly = new ReadOptions().setReadTier(ReadTier.PERSISTED_TIER)) {
-      byte[] value = database.rocks().get(database.index(), tablesOnly, Keys.lastWrite());
-      return value == null ? Stamp.NO_WRITE : Longs.fromByteArray(value);
-    }
-  }
-
   private Database proveAndOpen() throws RocksDBException, IOException {
     List<WalFile> wals = readWals();
     long flushed;
     long held;
     try (Database tables = Database.openReadOnly(path, tuning)) {
-      flushed = lastFlushedWrite(tables);
+      flushed = tables.lastFlushedWrite();
       held = checkComplete(flushed, wals);
       PayloadKey missing = missingLastPayload(tables);
       if (missing != null && !isOutdated(missing, flushed, wals)) {
@@ -71,15 +60,15 @@ final class Recovery {
     deleteRocksWals();
     Database database = Database.open(path, tuning, false);
     try {
-      checkHolds(lastFlushedWrite(database), flushed);
+      checkHolds(database.lastFlushedWrite(), flushed);
       // Oldest first, and each at once: on a full disk, its room is needed for the next one's
       // table.
       for (WalFile wal : wals) {
         replay(wal, database);
-        checkHolds(lastFlushedWrite(database), wal.lastWrite());
+        checkHolds(database.lastFlushedWrite(), wal.lastWrite());
         Files.delete(wal.path());
       }
-      checkHolds(lastFlushedWrite(database), held);
+      checkHolds(database.lastFlushedWrite(), held);
       return database;
     } catch (RocksDBException | IOException | RuntimeException e) {
       database.close();
@@ -105,7 +94,7 @@ final class Recovery {
         WriteOptions toMemory = new WriteOptions().setDisableWAL(true);
         FlushOptions andWait = new FlushOptions().setWaitForFlush(true).setAllowWriteStall(true)) {
       wal.replay(
-          lastFlushedWrite(database),
+          database.lastFlushedWrite(),
           new WalFile.Replay() {
             @Override
             public void add(Mutation mutation) throws RocksDBException {

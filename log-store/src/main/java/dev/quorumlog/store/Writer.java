@@ -52,7 +52,7 @@ final class Writer implements AutoCloseable {
     this.health = health;
     this.mark = mark;
     this.segmentBytes = options.segmentBytes();
-    this.lastWrite = Recovery.lastFlushedWrite(database);
+    this.lastWrite = database.lastFlushedWrite();
     this.segment = lastWrite + 1;
     this.walFiles = new WalFiles(database.path(), segmentBytes);
     this.wal = new WalWriter(walFiles, mark.stamp(), segment, segmentBytes);
@@ -84,7 +84,7 @@ final class Writer implements AutoCloseable {
       health.checkWritable();
       Draft draft = new Draft(reader, batch, highestIndexes, segment, lastWrite + 1);
       if (segment == lastWrite + 1 && wal.sizeBytes() > 0) {
-        wal.nextFile(segment, Recovery.lastFlushedWrite(database));
+        wal.nextFile(segment, database.lastFlushedWrite());
       }
       wal.begin(lastWrite + 1);
       content.addTo(draft);
@@ -124,7 +124,7 @@ final class Writer implements AutoCloseable {
     lock.lock();
     try {
       if (walFiles.hasFull()) {
-        walFiles.release(Recovery.lastFlushedWrite(database));
+        walFiles.release(database.lastFlushedWrite());
       }
     } finally {
       lock.unlock();

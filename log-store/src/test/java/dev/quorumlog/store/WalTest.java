@@ -131,9 +131,9 @@ class WalTest {
         batch.put(Keys.lastWrite(), Longs.toByteArray(write));
         batch.syncAndApply();
         batch.clear();
-        assertThat(Recovery.lastFlushedWrite(database)).isEqualTo(write - 1);
+        assertThat(database.lastFlushedWrite()).isEqualTo(write - 1);
         database.flush(andWait);
-        assertThat(Recovery.lastFlushedWrite(database)).isEqualTo(write);
+        assertThat(database.lastFlushedWrite()).isEqualTo(write);
       }
     }
   }

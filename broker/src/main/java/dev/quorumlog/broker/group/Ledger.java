@@ -11,6 +11,7 @@ import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.SortedMap;
@@ -32,9 +33,11 @@ final class Ledger {
           ErrorCode.COORDINATOR_NOT_AVAILABLE,
           "The coordinator has too many calls waiting. Try again shortly.");
 
+  /** A slot's open writes, and the offset that the last of them puts there, if any. */
+  private record Open(int writes, @Nullable StoredOffset latest) {}
+
   private final TableLeader table;
-  private final NavigableMap<Slot, Integer> beingWritten = new TreeMap<>();
-  private final NavigableMap<Slot, StoredOffset> latestPuts = new TreeMap<>();
+  private final NavigableMap<Slot, Open> beingWritten = new TreeMap<>();
   private int waitingCalls;
   private long waitingBytes;
   private boolean closed;
@@ -48,19 +51,13 @@ final class Ledger {
   }
 
   void write(Row row, Reply<Long> reply) {
-    write(List.of(row), List.of(), reply);
+    write(List.of(row), List.of(), Map.of(), reply);
   }
 
   void putOffsets(SortedMap<Slot, StoredOffset> offsets, Reply<Long> reply) {
     List<Row> rows = new ArrayList<>(offsets.size());
     offsets.forEach((slot, offset) -> rows.add(new Row(slot.key(), offset.toByteString())));
-    write(rows, offsets.keySet(), reply);
-    offsets.forEach(
-        (slot, offset) -> {
-          if (isBeingWritten(slot)) {
-            latestPuts.put(slot, offset);
-          }
-        });
+    write(rows, offsets.keySet(), offsets, reply);
   }
 
   /** Removes offsets and, in the same write, the row of {@code group} if one is named. */
@@ -70,7 +67,7 @@ final class Ledger {
     if (group != null) {
       rows.add(GroupRows.groupRow(group, null));
     }
-    write(rows, slots, reply);
+    write(rows, slots, Map.of(), reply);
   }
 
   /** Whether the applied value of this slot is about to be replaced. */
@@ -78,9 +75,10 @@ final class Ledger {
     return beingWritten.containsKey(slot);
   }
 
-  /** The last offset that was put in a slot which is still being written. */
+  /** The offset that a slot will hold once its open writes are applied, if they put one. */
   @Nullable StoredOffset latestPut(Slot slot) {
-    return latestPuts.get(slot);
+    Open open = beingWritten.get(slot);
+    return open == null ? null : open.latest();
   }
 
   Set<Slot> beingWritten(String group) {
@@ -113,7 +111,8 @@ final class Ledger {
     }
   }
 
-  private void write(List<Row> rows, Collection<Slot> slots, Reply<Long> reply) {
+  private void write(
+      List<Row> rows, Collection<Slot> slots, Map<Slot, StoredOffset> puts, Reply<Long> reply) {
     if (rows.isEmpty()) {
       confirm(reply);
       return;
@@ -124,7 +123,10 @@ final class Ledger {
       bytes += row.key().length() + (value == null ? 0L : value.size());
     }
     if (admit(bytes, reply)) {
-      slots.forEach(slot -> beingWritten.merge(slot, 1, Integer::sum));
+      for (Slot slot : slots) {
+        beingWritten.compute(
+            slot, (same, open) -> new Open(open == null ? 1 : open.writes() + 1, puts.get(slot)));
+      }
       table.write(rows, released(bytes, slots, reply));
     }
   }
@@ -160,9 +162,9 @@ final class Ledger {
     waitingCalls--;
     waitingBytes -= bytes;
     for (Slot slot : slots) {
-      if (beingWritten.computeIfPresent(slot, (same, n) -> n == 1 ? null : n - 1) == null) {
-        latestPuts.remove(slot);
-      }
+      beingWritten.computeIfPresent(
+          slot,
+          (same, open) -> open.writes() == 1 ? null : new Open(open.writes() - 1, open.latest()));
     }
   }
 

@@ -27,11 +27,25 @@ public final class Calls {
   /** A response, and how far its sender had applied the controller's log. */
   public record Answered<R>(R response, long metadataIndex) {}
 
-  private record Pending(int node, Timers.Timer timeout, Reply<Answer> reply) {}
+  private static final class Pending {
+    final int node;
+    final long graceMillis;
+    final Reply<Answer> reply;
+    Timers.Timer timeout;
+    boolean withdrawn;
+
+    Pending(int node, long graceMillis, Timers.Timer timeout, Reply<Answer> reply) {
+      this.node = node;
+      this.graceMillis = graceMillis;
+      this.timeout = timeout;
+      this.reply = reply;
+    }
+  }
 
   private static final int MAX_PENDING = 50_000;
 
   private final Peers peers;
+  private final LateCalls lateCalls;
   private final Outbox outbox;
   private final Timers timers;
   private final Handlers handlers;
@@ -49,6 +63,7 @@ public final class Calls {
     this.timers = timers;
     this.handlers = handlers;
     this.metadataIndex = metadataIndex;
+    lateCalls = new LateCalls(peers);
     lastId = peers.bootId();
     Operations.ALL.forEach(operation -> operations.put(operation.name(), operation));
     PeerOperations.ALL.forEach(operation -> operations.put(operation.name(), operation));
@@ -109,13 +124,14 @@ public final class Calls {
       String late = "Node " + node + " did not answer within " + timeoutMillis + " ms.";
       Timers.Timer timeout =
           timers.after(timeoutMillis, () -> fail(id, ErrorCode.REQUEST_TIMED_OUT, late));
-      pending.put(
-          id, new Pending(node, timeout, reply.after(answer -> parse(operation, answer, reply))));
       Call.Builder call =
           Call.newBuilder()
               .setId(id)
               .setOperation(operation.name())
               .setRequest(request.toByteString());
+      long graceMillis = lateCalls.guard(operation, call);
+      Reply<Answer> parsed = reply.after(answer -> parse(operation, answer, reply));
+      pending.put(id, new Pending(node, graceMillis, timeout, parsed));
       outbox.add(node, Control.newBuilder().setCall(call));
     }
   }
@@ -127,6 +143,10 @@ public final class Calls {
       String message =
           "Node " + peers.self().getId() + " is too old for " + Refusals.quote(call.getOperation());
       send(from, answer.setRefusal(Refusals.of(ErrorCode.UNSUPPORTED_VERSION, message)));
+    } else if (lateCalls.isLate(from, call)) {
+      String message =
+          "The call reached node " + peers.self().getId() + " too late, and was not started.";
+      send(from, answer.setRefusal(Refusals.of(ErrorCode.BROKER_NOT_AVAILABLE, message)));
     } else {
       answer(from, operation, call, answer);
     }
@@ -137,11 +157,11 @@ public final class Calls {
     if (call == null) {
       return;
     }
-    call.timeout().cancel();
+    call.timeout.cancel();
     if (answer.hasRefusal()) {
-      call.reply().refuse(answer.getRefusal());
+      call.reply.refuse(answer.getRefusal());
     } else {
-      call.reply().done(answer);
+      call.reply.done(answer);
     }
   }
 
@@ -159,7 +179,7 @@ public final class Calls {
     List<Long> ids = new ArrayList<>();
     pending.forEach(
         (id, call) -> {
-          if (call.node() == node) {
+          if (call.node == node) {
             ids.add(id);
           }
         });
@@ -205,6 +225,19 @@ public final class Calls {
   }
 
   private void fail(long id, ErrorCode code, String message) {
-    receive(Answer.newBuilder().setId(id).setRefusal(Refusals.uncertain(code, message)).build());
+    Pending call = pending.get(id);
+    if (call == null || call.withdrawn) {
+      return;
+    }
+    Answer failure =
+        Answer.newBuilder().setId(id).setRefusal(Refusals.uncertain(code, message)).build();
+    if (call.graceMillis == 0) {
+      receive(failure);
+    } else {
+      lateCalls.withdraw(call.node, id);
+      call.withdrawn = true;
+      call.timeout.cancel();
+      call.timeout = timers.after(call.graceMillis, () -> receive(failure));
+    }
   }
 }

@@ -35,6 +35,9 @@ public final class Peer {
   long reportsSent;
   long reportsSentAt;
 
+  /** The last call to it that this node has withdrawn. */
+  long callsWithdrawn;
+
   Peer(int id, long now) {
     this.id = id;
     changedAt = now;

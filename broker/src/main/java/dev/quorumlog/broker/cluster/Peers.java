@@ -83,6 +83,10 @@ public final class Peers {
     return bootId;
   }
 
+  long timeoutMillis() {
+    return timeoutMillis;
+  }
+
   public long startedAt() {
     return startedAt;
   }
@@ -203,7 +207,7 @@ public final class Peers {
     }
     if (beat.getFailing()) {
       setLive(peer, false, beat.getStopping() ? "it has stopped" : "its disk is stuck");
-    } else if (isEchoing(peer, now)) {
+    } else if (isEchoing(peer, timeoutMillis)) {
       setLive(peer, true, "");
     }
     if (beganToStop) {
@@ -238,7 +242,7 @@ public final class Peers {
     }
     lastBeatAt = now;
     for (Peer peer : List.copyOf(byId.values())) {
-      if (peer.live && now >= excusedUntil && !isEchoing(peer, now)) {
+      if (peer.live && now >= excusedUntil && !isEchoing(peer, timeoutMillis)) {
         setLive(peer, false, "it has been silent for " + timeoutMillis + " ms");
       }
       if (!peer.live && now - peer.trustedAt > 2 * timeoutMillis) {
@@ -272,11 +276,12 @@ public final class Peers {
     lateOffsetMillis = offsets.get(offsets.size() / 2);
   }
 
-  private boolean isEchoing(Peer peer, long now) {
+  /** Whether its latest beat answers one that this node sent within that time. */
+  boolean isEchoing(Peer peer, long withinMillis) {
     long echoed = peer.beat.getEchoSentAt();
     return peer.beat.getEchoBootId() == bootId
         && echoed >= peer.brokenAt
-        && now - echoed < timeoutMillis;
+        && env.clock().nowMillis() - echoed < withinMillis;
   }
 
   private void setLive(Peer peer, boolean live, String why) {
@@ -310,6 +315,7 @@ public final class Peers {
             .setEchoBootId(peer.beat.getBootId())
             .setEchoSentAt(peer.beat.getSentAt())
             .setWallMs(now + wallOffsetMillis)
+            .setCallsWithdrawn(peer.callsWithdrawn)
             .setReportsSeen(peer.reportsSeen);
     if (!peer.live) {
       beat.setInfo(self);

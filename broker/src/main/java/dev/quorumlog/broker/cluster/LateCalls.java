@@ -1,0 +1,74 @@
+package dev.quorumlog.broker.cluster;
+
+import com.google.common.collect.ImmutableSet;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.internal.Call;
+
+/**
+ * Keeps a call that a link has held up from starting after its client was told that it failed. By
+ * then the client may have made the topic again, or written what a late delete would take.
+ *
+ * <p>A caller that gives up withdraws the call in its beats, and tells its client only after a
+ * grace. The receiver starts the call only if the caller's latest beat does not withdraw it, and
+ * echoes one that the receiver sent less than that grace ago. So no two clocks are compared.
+ */
+final class LateCalls {
+  /**
+   * The others change nothing, or carry a term or generation that fences them, or only add records.
+   */
+  private static final ImmutableSet<Operation<?, ?>> HARMFUL =
+      ImmutableSet.of(
+          Operations.CREATE_TOPICS,
+          Operations.ALTER_TOPIC,
+          Operations.DELETE_TOPIC,
+          Operations.ALTER_CLUSTER_SETTINGS,
+          Operations.ELECT_UNCLEAN,
+          Operations.REASSIGN,
+          Operations.DECOMMISSION,
+          Operations.REBALANCE,
+          Operations.LEAVE_GROUP,
+          Operations.COMMIT_OFFSETS,
+          Operations.DELETE_OFFSETS,
+          Operations.DELETE_GROUP,
+          PeerOperations.DELETE_RECORDS_HERE,
+          PeerOperations.RESTORE_BATCHES_HERE,
+          PeerOperations.DECIDE_USER,
+          PeerOperations.SEIZE_CONTROLLER,
+          PeerOperations.RECOVER_GROUPS);
+
+  private final Peers peers;
+
+  LateCalls(Peers peers) {
+    this.peers = peers;
+  }
+
+  /** Marks a call that would do harm if it were late, and returns its grace; 0 for any other. */
+  long guard(Operation<?, ?> operation, Call.Builder call) {
+    if (HARMFUL.contains(operation)) {
+      call.setBootId(peers.bootId()).setGraceMs(peers.timeoutMillis());
+    }
+    return call.getGraceMs();
+  }
+
+  /** Withdraws a call, and with it the guarded calls that are ahead of it on the link. */
+  void withdraw(int node, long id) {
+    Peer peer = peers.get(node);
+    if (peer != null) {
+      peer.callsWithdrawn = Math.max(peer.callsWithdrawn, id);
+    }
+  }
+
+  /** Whether the caller may no longer be waiting for a guarded call. */
+  boolean isLate(int from, Call call) {
+    if (call.getGraceMs() == 0) {
+      return false;
+    }
+    Peer peer = peers.get(from);
+    return peer == null
+        || peer.beat.getBootId() != call.getBootId()
+        || peer.beat.getCallsWithdrawn() >= call.getId()
+        || !peers.isEchoing(peer, call.getGraceMs());
+  }
+}

@@ -2,6 +2,7 @@ package dev.quorumlog.it.failures;
 
 import static dev.quorumlog.v1.Acks.ACKS_ALL;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.kit.Cluster;
@@ -15,6 +16,7 @@ import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.it.load.Ledger;
 import dev.quorumlog.it.load.Logs;
 import dev.quorumlog.it.load.Workload;
+import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import java.time.Duration;
 import java.util.List;
@@ -85,6 +87,26 @@ class NetworkIT {
           cluster.links().cutOneWay(2, 1);
           cluster.links().cutOneWay(3, 1);
         });
+  }
+
+  @Slow
+  @Test
+  void aDeleteThatACutLinkHeldTakesNothingOnceItsClientWasAnswered() {
+    cluster.awaitReady().createTopic("held", "1:2:3");
+    var ledger = new Ledger(cluster, "held");
+    ledger.append(10);
+    Node forwarder = cluster.node(2);
+    // A harmless delete first, which proves the way and leaves no connection to be made.
+    var delete = DeleteRecordsRequest.newBuilder().setTopic("held");
+    forwarder.admin().deleteRecords(delete.setBeforeOffset(0).build());
+
+    cluster.links().cutOneWay(2, 1);
+    assertThatThrownBy(() -> forwarder.admin().deleteRecords(delete.setBeforeOffset(-1).build()))
+        .hasMessageContaining("broke before it answered");
+    cluster.links().heal();
+
+    Patience.throughout(Patience.SEVERAL_ELECTIONS, () -> ledger.append(1));
+    ledger.verify();
   }
 
   /** Under both quorum rules, with a leader at each end of the cut and one beside it. */

@@ -10,6 +10,7 @@ import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.TermHistory;
+import dev.quorumlog.raft.Terms;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadResult;
@@ -125,6 +126,7 @@ final class PartitionFetch {
     Replica replica = source.replica();
     RaftLog log = replica.raft().log();
     Standing standing = Standing.of(replica);
+    checkGeneration(replica);
     long offset = read.getOffset();
     result
         .setStartOffset(source.startOffset())
@@ -165,6 +167,19 @@ final class PartitionFetch {
       return Outlook.ON_DISK;
     }
     return takeFromMemory(log, source.appliedIndex(), roomBytes, mustProgress);
+  }
+
+  /** A copy that has missed an unclean election may hold the very records that it discarded. */
+  private void checkGeneration(Replica replica) {
+    if (read.getLastEpoch() > 0
+        && Terms.generationOf(read.getLastEpoch())
+            > Terms.generationOf(replica.raft().log().lastTerm())) {
+      throw new RefusedException(
+          ErrorCode.UNKNOWN_LEADER_EPOCH,
+          ("Leader epoch %d follows an unclean election that this copy of %s has not seen. Try"
+                  + " again, or read without the epoch if it is from another topic.")
+              .formatted(read.getLastEpoch(), replica));
+    }
   }
 
   private Outlook takeFromMemory(RaftLog log, long lastIndex, int roomBytes, boolean mustProgress) {

@@ -93,6 +93,31 @@ class DurabilityScenarioTest {
   }
 
   @Test
+  void aCopyThatMissedAnOverrideServesNothingToAReaderOfTheNewHistory() {
+    SimPartition log = create(ALL, 2);
+    cluster.kill(3);
+    log.write(Acks.ACKS_ALL, 50);
+    cluster.runFor(1000);
+    cluster.kill(1, 2);
+    cluster.start(3);
+    cluster.runFor(30_000);
+    log.electUnclean(false);
+    log.write(Acks.ACKS_LEADER, 1);
+    cluster.runFor(1000);
+    var read = log.fetch(3, 0).getBatches(0);
+
+    cluster.isolate(1);
+    cluster.start(1);
+    cluster.runFor(5000);
+
+    assertThat(log.read(1, 0)).hasSize(50);
+    assertThatThrownBy(() -> log.fetchAfter(1, read))
+        .hasMessageContaining("UNKNOWN_LEADER_EPOCH")
+        .hasMessageContaining("unclean election");
+    assertThat(log.fetchAfter(3, read).getBatchesList()).isEmpty();
+  }
+
+  @Test
   void theLastSurvivorServesCommittedRecordsAfterARestart() {
     SimPartition log = create(ALL, 2);
     log.write(Acks.ACKS_ALL, 10);

@@ -158,8 +158,21 @@ public final class SimPartition {
 
   /** One read from one broker's replica. */
   public ReadResult fetch(int broker, long offset) {
-    PartitionRead.Builder read =
-        PartitionRead.newBuilder().setTopicId(topic.id).setPartition(partition).setOffset(offset);
+    return fetch(broker, PartitionRead.newBuilder().setOffset(offset));
+  }
+
+  /** One read that goes on after a batch, as a consumer's does. */
+  public ReadResult fetchAfter(int broker, ByteString batch) {
+    BatchHeader last = BatchHeader.of(batch);
+    return fetch(
+        broker,
+        PartitionRead.newBuilder()
+            .setOffset(last.lastOffset() + 1)
+            .setLastEpoch(last.leaderEpoch()));
+  }
+
+  private ReadResult fetch(int broker, PartitionRead.Builder read) {
+    read.setTopicId(topic.id).setPartition(partition);
     ReadResult result =
         cluster
             .call(broker, Operations.FETCH_BATCHES, ReadRequest.newBuilder().addReads(read).build())

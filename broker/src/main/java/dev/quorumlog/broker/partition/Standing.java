@@ -1,7 +1,9 @@
 package dev.quorumlog.broker.partition;
 
 import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.replica.MissedOverride;
 import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.v1.ErrorCode;
 
 /** On what ground a replica serves a read. */
 enum Standing {
@@ -18,9 +20,16 @@ enum Standing {
     if (replica.leadership() != null) {
       return LEADER;
     }
-    if (replica.hasMissedElection()) {
-      return SURVIVOR;
+    if (!replica.hasMissedElection()) {
+      throw new RefusedException(replica.explain().notLeader());
     }
-    throw new RefusedException(replica.explain().notLeader());
+    if (MissedOverride.discardsCommitted(replica)) {
+      throw new RefusedException(
+          ErrorCode.NOT_LEADER_OR_FOLLOWER,
+          replica
+              + " has no leader, and an unclean election has discarded part of this copy. Start the"
+              + " broker that it chose, or run `quorumlog partition elect --unclean` again.");
+    }
+    return SURVIVOR;
   }
 }

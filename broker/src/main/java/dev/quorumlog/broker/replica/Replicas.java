@@ -15,8 +15,6 @@ import dev.quorumlog.internal.Seat;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.LogOutline;
 import dev.quorumlog.raft.Membership;
-import dev.quorumlog.raft.RaftLog;
-import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
@@ -272,7 +270,7 @@ public final class Replicas {
     PartitionRecord record = services.metadata().partition(group);
     Seat seat = Names.seatOf(services.nodeId(), record);
     if (replica != null && hasLostItsSeat(replica, seat, cause)) {
-      if (missedOverride(replica, record)) {
+      if (MissedOverride.isIn(record, replica)) {
         retire(replica, record);
         return;
       }
@@ -310,10 +308,6 @@ public final class Replicas {
     }
   }
 
-  private static boolean missedOverride(Replica replica, PartitionRecord record) {
-    return replica.raft().generation() < record.getGeneration();
-  }
-
   /**
    * Deletes a copy that was moved away after an override which it never met. No leader will tell it
    * what to give up, and it may be the only one that can say what was lost.
@@ -321,13 +315,7 @@ public final class Replicas {
   private void retire(Replica replica, PartitionRecord record) {
     retiring.put(replica.group(), record);
     replica.raft().fence(record.getGeneration());
-    RaftLog log = replica.raft().log();
-    long common =
-        log.terms()
-            .commonIndex(
-                log.lastIndex(),
-                TermHistory.decode(record.getChosenTerms()),
-                record.getChosenLastIndex());
+    long common = MissedOverride.commonIndex(record, replica);
     int generation = replica.raft().generation();
     replica
         .storage()

@@ -94,9 +94,54 @@ class DurabilityScenarioTest {
 
   @Test
   void aCopyThatMissedAnOverrideServesNothingToAReaderOfTheNewHistory() {
-    SimPartition log = create(ALL, 2);
+    SimPartition log = overriddenOnThree(50);
+    var read = log.fetch(3, 10).getBatches(0);
+
+    cluster.isolate(1);
+    cluster.start(1);
+    cluster.runFor(5000);
+
+    assertThatThrownBy(() -> log.fetchAfter(1, read))
+        .hasMessageContaining("UNKNOWN_LEADER_EPOCH")
+        .hasMessageContaining("unclean election");
+    assertThat(log.fetchAfter(3, read).getBatchesList()).isEmpty();
+  }
+
+  @Test
+  void aSurvivorThatKnowsItsRecordsToBeDiscardedDoesNotServeThem() {
+    SimPartition log = overriddenOnThree(50);
+
     cluster.kill(3);
-    log.write(Acks.ACKS_ALL, 50);
+    cluster.start(1);
+    cluster.runFor(5000);
+
+    assertThatThrownBy(() -> log.fetch(1, 10)).hasMessageContaining("discarded");
+    log.electUnclean(false);
+    log.leader();
+    cluster.runFor(1000);
+    assertThat(log.read(1, 10)).hasSize(50);
+  }
+
+  @Test
+  void aSurvivorThatAnOverrideTookNothingFromStillServes() {
+    SimPartition log = overriddenOnThree(0);
+
+    cluster.kill(3);
+    cluster.start(1);
+    cluster.runFor(5000);
+
+    assertThat(log.read(1, 0)).hasSize(10);
+  }
+
+  /** Broker 3 runs alone, with the ten records that all had and one of its own. */
+  private SimPartition overriddenOnThree(int lostRecords) {
+    SimPartition log = create(ALL, 2);
+    log.write(Acks.ACKS_ALL, 10);
+    cluster.runFor(1000);
+    cluster.kill(3);
+    if (lostRecords > 0) {
+      log.write(Acks.ACKS_ALL, lostRecords);
+    }
     cluster.runFor(1000);
     cluster.kill(1, 2);
     cluster.start(3);
@@ -104,17 +149,7 @@ class DurabilityScenarioTest {
     log.electUnclean(false);
     log.write(Acks.ACKS_LEADER, 1);
     cluster.runFor(1000);
-    var read = log.fetch(3, 0).getBatches(0);
-
-    cluster.isolate(1);
-    cluster.start(1);
-    cluster.runFor(5000);
-
-    assertThat(log.read(1, 0)).hasSize(50);
-    assertThatThrownBy(() -> log.fetchAfter(1, read))
-        .hasMessageContaining("UNKNOWN_LEADER_EPOCH")
-        .hasMessageContaining("unclean election");
-    assertThat(log.fetchAfter(3, read).getBatchesList()).isEmpty();
+    return log;
   }
 
   @Test

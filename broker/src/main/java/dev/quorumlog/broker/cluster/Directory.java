@@ -75,7 +75,7 @@ public final class Directory {
     ownByNumber.put(++lastNumber, report);
     ownNumbers.put(group, lastNumber);
     unsent = true;
-    list(peers.self().getId(), report);
+    list(peers.self().getId(), peers.bootId(), report);
   }
 
   /** Forgets a group that no longer exists. */
@@ -95,7 +95,7 @@ public final class Directory {
     }
     peer.reportsSeen = reports.getThrough();
     for (LeaderReport report : reports.getReportsList()) {
-      list(from, report);
+      list(from, reports.getBootId(), report);
       then.accept(report, from);
     }
   }
@@ -157,7 +157,7 @@ public final class Directory {
     }
   }
 
-  private void list(int from, LeaderReport report) {
+  private void list(int from, long senderBoot, LeaderReport report) {
     GroupId group = GroupId.of(report.getGroup());
     Listing old = listings.get(group);
     long term = report.getTerm();
@@ -172,8 +172,7 @@ public final class Directory {
     // A former leader's word on its successor serves a node that cannot hear the successor.
     boolean firstHand = leader == from;
     if (old == null || term > old.term() || (firstHand && term == old.term())) {
-      Peer peer = peers.get(leader);
-      long boot = peer == null ? peers.bootOf(leader) : peer.beat.getBootId();
+      long boot = firstHand ? senderBoot : report.getLeaderBootId();
       List<Integer> isr = firstHand || old == null ? report.getIsrList() : old.isr();
       listings.put(group, new Listing(term, leader, boot, isr, now));
     }

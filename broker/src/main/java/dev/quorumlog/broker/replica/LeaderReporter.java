@@ -47,7 +47,10 @@ final class LeaderReporter {
       }
     } else if (owesSuccessor && leader != null && !replica.raft().isLeader()) {
       owesSuccessor = false;
-      publish(report(replica.raft().term()).setLeader(leader.broker()));
+      publish(
+          report(replica.raft().term())
+              .setLeader(leader.broker())
+              .setLeaderBootId(replica.services().peers().bootOf(leader)));
     }
   }
 

@@ -89,7 +89,7 @@ final class Overrides {
         metadata.isInSyncDoubted(group)
             && (survey.quorum().usesInSyncSet() || metadata.target(group).inSyncRule());
     int seen = Math.max(survey.highestGeneration(), metadata.partition(group).getGeneration());
-    int generation = Eras.generationAfter(seen, metadata.cluster().getEra());
+    int generation = Eras.generationAfter(seen, metadata.cluster());
     if (!doubted && (survey.hasLeader() || survey.canElect() || isStarting(survey))) {
       refusals.put(
           group,

@@ -44,11 +44,18 @@ final class Registrar {
 
   Done tidy(Replica controller, List<Row> rows) {
     ClusterRecord cluster = metadata.cluster();
-    int era = Eras.of(controller.raft().generation());
+    int generation = controller.raft().generation();
+    int era = Eras.of(generation);
     if (cluster.getControllerSeats() == 0 || cluster.getEra() < era) {
       int founders = controller.raft().membership().quorum().voters().size();
       int seats = Math.max(cluster.getControllerSeats(), Math.max(MIN_SEATS, founders));
-      rows.add(MetadataRows.of(cluster.toBuilder().setEra(era).setControllerSeats(seats).build()));
+      rows.add(
+          MetadataRows.of(
+              cluster.toBuilder()
+                  .setEra(era)
+                  .setFirstGeneration(generation)
+                  .setControllerSeats(seats)
+                  .build()));
     }
     if (cluster.getEra() < era) {
       doubtMissingInSyncRecords(rows);

@@ -280,7 +280,9 @@ final class Topics {
       if (era > 0 && (first > 0 || topic.isInternal())) {
         // Only a new topic's id is random. A controller that was given up may have made this very
         // group, so it starts in a generation that outranks whatever is left of that one.
-        partition.setGeneration(Eras.generationAfter(0, era)).setChosen(partition.getFounders(0));
+        partition
+            .setGeneration(Eras.generationAfter(0, metadata.cluster()))
+            .setChosen(partition.getFounders(0));
       }
       rows.add(MetadataRows.of(partition.build()));
       if (partition.getFoundedInSync()) {

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.metadata;
 
 import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.internal.ClusterRecord;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.v1.ErrorCode;
 
@@ -29,9 +30,14 @@ public final class Eras {
     return next;
   }
 
-  /** The generation for a partition, above one that has been seen; -1 if the era has no more. */
-  public static int generationAfter(int seen, int era) {
-    int next = Math.max(seen + 1, era * GENERATIONS);
+  /**
+   * The generation for a partition, above one that has been seen; -1 if the era has no more. It
+   * counts from the controller's own, which is drawn at random: two sides of a cut network may each
+   * start this era, and their histories must not share terms.
+   */
+  public static int generationAfter(int seen, ClusterRecord cluster) {
+    int era = cluster.getEra();
+    int next = Math.max(seen + 1, Math.max(era * GENERATIONS, cluster.getFirstGeneration()));
     return of(next) == era ? next : -1;
   }
 }

@@ -288,6 +288,48 @@ class DurabilityScenarioTest {
   }
 
   @Test
+  void recoveriesOnTwoSidesOfACutEndInOneHistory() {
+    cluster = SimCluster.start(Shape.of(3, 0));
+    SimPartition log = create(ALL, 2);
+    log.write(Acks.ACKS_ALL, 10);
+    cluster.runFor(1000);
+    cluster.kill(1);
+    cluster.isolate(2);
+    cluster.runFor(10_000);
+    cluster.recover(2);
+    cluster.recover(3);
+    log.writeTo(2, Acks.ACKS_LEADER, 3);
+    log.writeTo(3, Acks.ACKS_LEADER, 3);
+
+    cluster.heal();
+    cluster.startAll();
+    log.awaitInSync(3);
+    cluster.runFor(5000);
+
+    assertThat(log.read(log.leader(), 0)).hasSize(13);
+    assertThat(log.export(log.losses().get(0).getRanges(0))).hasSize(3);
+  }
+
+  @Test
+  void aSuccessorThatComesBackEmptyIsNotTakenToLead() {
+    SimPartition log = create(List.of(1, 2), 2);
+    log.write(Acks.ACKS_ALL, 10);
+    log.moveTo(List.of(2, 1));
+    cluster.await("the handover", () -> log.leader() == 2);
+    cluster.runFor(1000);
+
+    cluster.wipe(2);
+    cluster.kill(CONTROLLER);
+    // Broker 1's word on its successor reaches the controller after the successor's restart.
+    cluster.cut(1, CONTROLLER);
+    cluster.start(2, CONTROLLER);
+    cluster.runFor(2000);
+    cluster.heal();
+
+    assertThat(log.read(log.leader(), 0)).hasSize(10);
+  }
+
+  @Test
   void aCopyThatIsMovedAwayBeforeItMeetsAnOverrideStillReportsItsRecords() {
     SimPartition log = create(List.of(1, 2), 1);
     cluster.kill(2);

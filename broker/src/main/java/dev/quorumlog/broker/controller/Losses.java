@@ -64,6 +64,7 @@ final class Losses {
         lots.removeIf(
             lot ->
                 lot.getBroker() == quarantine.getBroker()
+                    && lot.getIncarnation() == quarantine.getIncarnation()
                     && lot.getSlot() == quarantine.getSlot()
                     && lot.getFirstOffset() == quarantine.getFirstOffset());
         lots.add(quarantine);

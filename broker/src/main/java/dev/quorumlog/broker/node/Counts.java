@@ -40,7 +40,7 @@ final class Counts {
     if (loss.getQuarantinesCount() == 0) {
       return 0;
     }
-    return LostRanges.of(loss.getQuarantinesList(), broker -> true).stream()
+    return LostRanges.of(loss.getQuarantinesList(), disk -> true).stream()
         .mapToLong(range -> range.getLastOffset() - range.getFirstOffset() + 1)
         .sum();
   }

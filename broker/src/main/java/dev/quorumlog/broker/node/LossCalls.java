@@ -62,7 +62,9 @@ final class LossCalls {
                     current(record)
                         .setTopic(request.getTopic())
                         .setPartition(request.getPartition()))
-                .addAllRanges(LostRanges.of(record.getQuarantinesList(), services.peers()::isLive))
+                .addAllRanges(
+                    LostRanges.of(
+                        record.getQuarantinesList(), disk -> services.peers().bootOf(disk) != 0))
                 .addAllRewoundGroups(record.getRewoundGroupsList()));
       }
     }

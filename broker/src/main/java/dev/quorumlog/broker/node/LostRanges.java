@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.node;
 
 import dev.quorumlog.internal.QuarantineRecord;
+import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.LostRange;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -8,7 +9,7 @@ import java.util.List;
 import java.util.NavigableSet;
 import java.util.SortedSet;
 import java.util.TreeSet;
-import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 
 /**
  * Merges several replicas' quarantines into ranges that list each record once. A term and an offset
@@ -20,8 +21,11 @@ final class LostRanges {
 
   private LostRanges() {}
 
-  /** The ranges, oldest term first. Each is read from a broker that is live, if one holds it. */
-  static List<LostRange> of(List<QuarantineRecord> lots, IntPredicate isLive) {
+  /**
+   * The ranges, oldest term first. Each is read from a disk that is live, if one holds it, and then
+   * from a copy that compaction had not reached.
+   */
+  static List<LostRange> of(List<QuarantineRecord> lots, Predicate<ReplicaId> isLive) {
     List<Run> runs = new ArrayList<>();
     SortedSet<Long> terms = new TreeSet<>();
     NavigableSet<Long> edges = new TreeSet<>();
@@ -34,7 +38,11 @@ final class LostRanges {
         edges.add(lot.getTerms(i).getOffset());
       }
       edges.addAll(
-          List.of(lot.getEndOffset(), lot.getCommittedEndOffset(), lot.getKeptEndOffset()));
+          List.of(
+              lot.getEndOffset(),
+              lot.getCommittedEndOffset(),
+              lot.getKeptEndOffset(),
+              lot.getThinnedEndOffset()));
     }
     List<LostRange> ranges = new ArrayList<>();
     for (long term : terms) {
@@ -55,7 +63,7 @@ final class LostRanges {
   }
 
   private static LostRange range(
-      List<QuarantineRecord> holders, long first, long end, IntPredicate isLive) {
+      List<QuarantineRecord> holders, long first, long end, Predicate<ReplicaId> isLive) {
     LostRange.Builder range =
         LostRange.newBuilder()
             .setFirstOffset(first)
@@ -64,7 +72,10 @@ final class LostRanges {
     holders.stream()
         .filter(lot -> first < lot.getKeptEndOffset())
         .max(
-            Comparator.comparing((QuarantineRecord lot) -> isLive.test(lot.getBroker()))
+            Comparator.comparing(
+                    (QuarantineRecord lot) ->
+                        isLive.test(new ReplicaId(lot.getBroker(), lot.getIncarnation(), 0)))
+                .thenComparing(lot -> first >= lot.getThinnedEndOffset())
                 .thenComparing(QuarantineRecord::getKeptEndOffset))
         .ifPresent(lot -> range.setBrokerId(lot.getBroker()).setQuarantineId(lot.getSlot()));
     return range.build();

@@ -115,6 +115,7 @@ final class DiscardPlan implements RaftStorage.Discard {
         QuarantineRecord.newBuilder()
             .setGroup(replica.groupName())
             .setBroker(replica.raft().self().broker())
+            .setIncarnation(replica.raft().self().incarnation())
             .setFromGeneration(replica.raft().generation())
             .setToGeneration(toGeneration);
     Entry first = found.first();
@@ -128,6 +129,7 @@ final class DiscardPlan implements RaftStorage.Discard {
     record
         .setFirstOffset(EntryStart.offset(first))
         .setEndOffset(endOffset)
+        .setThinnedEndOffset(log.base().position().endOffset())
         .setCommittedEndOffset(replica.machine().endOffset())
         .setKeptEndOffset(over == null ? endOffset : EntryStart.offset(over))
         .setSizeBytes(

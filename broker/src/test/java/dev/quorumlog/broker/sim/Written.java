@@ -65,11 +65,14 @@ final class Written {
 
   /**
    * A disk that held the log through this entry has met a later generation. Up to the log's base,
-   * retention or compaction may have taken the records before that.
+   * retention or compaction may have taken the records before that, also since an earlier override
+   * that left them in this log.
    */
   void metOverrideOn(SimDisk disk, long baseIndex) {
-    for (Written at = this; at != null && at.index() > baseIndex; at = at.previous) {
-      at.disksAtOverride |= 1L << disk.number;
+    long bit = 1L << disk.number;
+    for (Written at = this; at != null; at = at.previous) {
+      at.disksAtOverride =
+          at.index() > baseIndex ? at.disksAtOverride | bit : at.disksAtOverride & ~bit;
     }
   }
 

@@ -37,43 +37,34 @@ final class CommitCalls {
   private final GroupRows rows;
   private final Ledger ledger;
   private final LiveGroups groups;
-  private final MetadataCatchUp catchUp;
-
-  /** How many commits of each group wait for metadata. Later ones must not overtake them. */
-  private final SortedMap<String, Integer> held = new TreeMap<>();
-
-  private long heldBytes;
+  private final HeldChanges held;
 
   CommitCalls(
       CoordinatorContext context,
       GroupRows rows,
       Ledger ledger,
       LiveGroups groups,
-      MetadataCatchUp catchUp) {
+      HeldChanges held) {
     this.context = context;
     this.rows = rows;
     this.ledger = ledger;
     this.groups = groups;
-    this.catchUp = catchUp;
+    this.held = held;
   }
 
   void commit(CommitOffsetsRequest commit, Reply<CommitOffsetsResponse> reply) {
     String group = commit.getGroup();
     Limits.checkGroupId(group);
     Limits.checkCount("offsets in the call", commit.getOffsetsCount(), Limits.PARTITIONS_IN_CALL);
-    if (!held.containsKey(group) && knowsAll(commit)) {
+    if (!held.hasAny(group) && knowsAll(commit)) {
       store(commit, reply);
       return;
     }
-    if (catchUp.isFull() || heldBytes >= Limits.WAITING_WRITE_BYTES) {
-      throw new RefusedException(Ledger.BUSY);
-    }
-    held.merge(group, 1, Integer::sum);
-    heldBytes += commit.getSerializedSize();
-    catchUp.then(
+    held.hold(
+        group,
+        commit.getSerializedSize(),
+        reply,
         current -> {
-          held.computeIfPresent(group, (same, count) -> count == 1 ? null : count - 1);
-          heldBytes -= commit.getSerializedSize();
           if (current || knowsAll(commit)) {
             store(commit, reply);
           } else {

@@ -31,19 +31,19 @@ final class OperatorCalls {
   private final GroupRows rows;
   private final Ledger ledger;
   private final LiveGroups groups;
-  private final MetadataCatchUp catchUp;
+  private final HeldChanges held;
 
   OperatorCalls(
       CoordinatorContext context,
       GroupRows rows,
       Ledger ledger,
       LiveGroups groups,
-      MetadataCatchUp catchUp) {
+      HeldChanges held) {
     this.context = context;
     this.rows = rows;
     this.ledger = ledger;
     this.groups = groups;
-    this.catchUp = catchUp;
+    this.held = held;
   }
 
   void list(Reply<List<GroupSummary>> reply) {
@@ -85,6 +85,14 @@ final class OperatorCalls {
 
   void deleteGroup(DeleteGroupRequest delete, Reply<DeleteGroupResponse> reply) {
     String name = delete.getGroup();
+    if (held.hasAny(name)) {
+      held.hold(name, delete.getSerializedSize(), reply, current -> deleteNow(name, reply));
+    } else {
+      deleteNow(name, reply);
+    }
+  }
+
+  private void deleteNow(String name, Reply<DeleteGroupResponse> reply) {
     Group group = existing(name);
     if (group != null && group.state() != GroupState.EMPTY) {
       throw notEmpty(group);
@@ -98,17 +106,11 @@ final class OperatorCalls {
   void deleteOffsets(DeleteOffsetsRequest delete, Reply<DeleteOffsetsResponse> reply) {
     Limits.checkCount(
         "partitions in the call", delete.getPartitionsCount(), Limits.PARTITIONS_IN_CALL);
-    if (catchUp.isFull()) {
-      throw new RefusedException(Ledger.BUSY);
-    }
-    catchUp.then(
-        current -> {
-          try {
-            deleteOffsets(delete, current, reply);
-          } catch (RefusedException e) {
-            reply.refuse(e.refusal());
-          }
-        });
+    held.hold(
+        delete.getGroup(),
+        delete.getSerializedSize(),
+        reply,
+        current -> deleteOffsets(delete, current, reply));
   }
 
   private void deleteOffsets(

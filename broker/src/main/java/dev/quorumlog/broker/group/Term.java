@@ -24,9 +24,10 @@ final class Term {
     sweep = new Sweep(context, rows, ledger, groups, rewinds);
     joins = new JoinCalls(context, groups);
     members = new MemberCalls(context, groups);
-    commits = new CommitCalls(context, rows, ledger, groups, catchUp);
+    HeldChanges held = new HeldChanges(catchUp);
+    commits = new CommitCalls(context, rows, ledger, groups, held);
     fetches = new FetchCalls(context, rows, ledger, catchUp, rewinds);
-    operators = new OperatorCalls(context, rows, ledger, groups, catchUp);
+    operators = new OperatorCalls(context, rows, ledger, groups, held);
     groups.load(rows.groups());
   }
 

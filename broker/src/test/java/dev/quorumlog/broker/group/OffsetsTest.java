@@ -60,6 +60,41 @@ class OffsetsTest {
   }
 
   @Test
+  void aCommitDoesNotOvertakeADeleteThatWaitsForMetadata() {
+    stage.commit("g", at("t", 0, 1));
+    stage.cluster.controller = Controller.SILENT;
+    var delete =
+        DeleteOffsetsRequest.newBuilder()
+            .setGroup("g")
+            .addPartitions(TopicPartition.newBuilder().setTopic("t"));
+    stage.call(Operations.DELETE_OFFSETS, delete.build());
+
+    stage.commit("g", at("t", 0, 2));
+    stage.pass(MetadataCatchUp.PATIENCE_MILLIS);
+
+    stage.cluster.controller = Controller.ANSWERS;
+    stage.cluster.unanswered.remove(0).done(0L);
+    assertThat(stage.offset("g", "t", 0)).isEqualTo(2);
+  }
+
+  @Test
+  void aGroupsDeletionDoesNotOvertakeACommitThatWaitsForMetadata() {
+    stage.commit("g", at("t", 0, 1));
+    stage.cluster.lagging = true;
+    stage.cluster.controller = Controller.SILENT;
+    stage.cluster.createTopic("new", 1);
+    stage.commit("g", at("new", 0, 1));
+
+    var deleted =
+        stage.call(Operations.DELETE_GROUP, DeleteGroupRequest.newBuilder().setGroup("g").build());
+    stage.cluster.catchUp();
+    stage.pass(MetadataCatchUp.PATIENCE_MILLIS);
+
+    assertThat(deleted.error()).isEqualTo(NONE);
+    assertThat(stage.table.rows).isEmpty();
+  }
+
+  @Test
   void aRetryARewindAndAnotherCommitterAreAllStored() {
     numbered(7, 5, 50);
 

@@ -234,7 +234,7 @@ public final class Calls {
     if (call.graceMillis == 0) {
       receive(failure);
     } else {
-      lateCalls.withdraw(call.node, id);
+      peers.withdrawCalls(call.node, id);
       call.withdrawn = true;
       call.timeout.cancel();
       call.timeout = timers.after(call.graceMillis, () -> receive(failure));

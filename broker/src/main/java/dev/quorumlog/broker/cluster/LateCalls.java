@@ -15,11 +15,10 @@ import dev.quorumlog.internal.Call;
  * echoes one that the receiver sent less than that grace ago. So no two clocks are compared.
  */
 final class LateCalls {
-  /**
-   * The others change nothing, or carry a term or generation that fences them, or only add records.
-   */
+  /** The others only read, or are fenced by a term or generation, or at worst move a leader. */
   private static final ImmutableSet<Operation<?, ?>> HARMFUL =
       ImmutableSet.of(
+          Operations.WRITE,
           Operations.CREATE_TOPICS,
           Operations.ALTER_TOPIC,
           Operations.DELETE_TOPIC,
@@ -28,6 +27,7 @@ final class LateCalls {
           Operations.REASSIGN,
           Operations.DECOMMISSION,
           Operations.REBALANCE,
+          Operations.JOIN_GROUP,
           Operations.LEAVE_GROUP,
           Operations.COMMIT_OFFSETS,
           Operations.DELETE_OFFSETS,
@@ -50,14 +50,6 @@ final class LateCalls {
       call.setBootId(peers.bootId()).setGraceMs(peers.timeoutMillis());
     }
     return call.getGraceMs();
-  }
-
-  /** Withdraws a call, and with it the guarded calls that are ahead of it on the link. */
-  void withdraw(int node, long id) {
-    Peer peer = peers.get(node);
-    if (peer != null) {
-      peer.callsWithdrawn = Math.max(peer.callsWithdrawn, id);
-    }
   }
 
   /** Whether the caller may no longer be waiting for a guarded call. */

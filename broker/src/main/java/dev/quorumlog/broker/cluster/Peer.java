@@ -35,9 +35,6 @@ public final class Peer {
   long reportsSent;
   long reportsSentAt;
 
-  /** The last call to it that this node has withdrawn. */
-  long callsWithdrawn;
-
   Peer(int id, long now) {
     this.id = id;
     changedAt = now;

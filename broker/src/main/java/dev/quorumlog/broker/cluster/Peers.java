@@ -49,6 +49,9 @@ public final class Peers {
   private final Map<Integer, Peer> byId = new TreeMap<>();
   private final List<Listener> listeners = new ArrayList<>();
 
+  /** Outlives {@link #forget}, since a node that has left may still be running. */
+  private final Map<Integer, Long> callsWithdrawn = new TreeMap<>();
+
   /** Wall time is read once and then follows the steady clock, so a later step moves nothing. */
   private final long wallOffsetMillis;
 
@@ -225,6 +228,11 @@ public final class Peers {
     }
   }
 
+  /** From the next beat on, withdraws a call and the guarded calls ahead of it on the link. */
+  void withdrawCalls(int node, long throughId) {
+    callsWithdrawn.merge(node, throughId, Math::max);
+  }
+
   /** Tells every peer this node's state now, rather than at the next beat. */
   public void beatAll() {
     byId.values().forEach(this::beat);
@@ -315,7 +323,7 @@ public final class Peers {
             .setEchoBootId(peer.beat.getBootId())
             .setEchoSentAt(peer.beat.getSentAt())
             .setWallMs(now + wallOffsetMillis)
-            .setCallsWithdrawn(peer.callsWithdrawn)
+            .setCallsWithdrawn(callsWithdrawn.getOrDefault(peer.id, 0L))
             .setReportsSeen(peer.reportsSeen);
     if (!peer.live) {
       beat.setInfo(self);

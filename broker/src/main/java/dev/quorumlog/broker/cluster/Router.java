@@ -154,7 +154,7 @@ public final class Router {
     void run() {
       int leader = directory.leaderOf(group);
       if (leader < 0) {
-        retry();
+        retry(ifNone);
       } else {
         calls.callIndexed(
             leader, operation, request, timeoutMillis, Reply.of(reply::done, this::refused));
@@ -168,16 +168,19 @@ public final class Router {
                 true;
             default -> false;
           };
-      if (misdirected && !refusal.getMayHaveBeenWritten()) {
-        retry();
-      } else {
+      if (!misdirected || refusal.getMayHaveBeenWritten()) {
         reply.refuse(refusal);
+      } else if (refusal.getCode() == ErrorCode.BROKER_NOT_AVAILABLE) {
+        // The group has a leader, so advice on how to get one would mislead.
+        retry(ifNone.toBuilder().setMessage(refusal.getMessage()).build());
+      } else {
+        retry(ifNone);
       }
     }
 
-    private void retry() {
+    private void retry(Refusal ifTooLate) {
       if (timers.nowMillis() >= giveUpAt) {
-        reply.refuse(ifNone);
+        reply.refuse(ifTooLate);
       } else {
         timers.after(POLL_MILLIS, this::run);
       }

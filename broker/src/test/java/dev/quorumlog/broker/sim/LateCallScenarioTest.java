@@ -9,14 +9,20 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.DeleteTopicResponse;
+import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.GroupProtocol;
+import dev.quorumlog.v1.JoinGroupRequest;
+import dev.quorumlog.v1.PartitionWrite;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteRequest;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -69,16 +75,75 @@ class LateCallScenarioTest {
 
   @ParameterizedTest
   @EnumSource
+  void aLateWriteAddsNothing(Hold hold) {
+    int leader = log.leader();
+    var batch =
+        cluster.newBatch(
+            log.topic(),
+            0,
+            number -> new BatchBuilder().append(0, null, SimBatch.value(number, 0, 0)));
+    var write =
+        WriteRequest.newBuilder()
+            .setAcks(Acks.ACKS_ALL)
+            .addWrites(PartitionWrite.newBuilder().setTopic("t").setBatch(batch.bytes()))
+            .build();
+    SimNode forwarder = cluster.node(leader % 3 + 1);
+    hold(hold, forwarder.id, leader);
+    List<Refusal> refusals = new ArrayList<>();
+    forwarder.input(
+        node ->
+            node.callNode(leader, Operations.WRITE, write, 5000, Reply.of(x -> {}, refusals::add)));
+    cluster.await("the call fails", () -> !refusals.isEmpty());
+
+    release(leader);
+
+    assertThat(log.write(Acks.ACKS_ALL, 1)).isZero();
+  }
+
+  @ParameterizedTest
+  @EnumSource
   void aLateCommitFromOutsideTheGroupMovesNothing(Hold hold) {
     cluster.call(Operations.COMMIT_OFFSETS, commit(7));
     cluster.runFor(10_000);
-    int coordinator = cluster.leaderOf(new GroupId(GroupId.OFFSETS_TOPIC, 0)).id;
+    int coordinator = coordinator();
 
     deliverLate(hold, coordinator % 3 + 1, coordinator, Operations.COMMIT_OFFSETS, commit(1));
 
     var fetch = FetchOffsetsRequest.newBuilder().setGroup("g").build();
     assertThat(cluster.call(Operations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
         .isEqualTo(7);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"ONE_WAY", "BOTH_WAYS", "PAUSED_RECEIVER"})
+  void aLateJoinLeavesNoMember(Hold hold) {
+    cluster.call(Operations.COMMIT_OFFSETS, commit(7));
+    cluster.runFor(10_000);
+    int coordinator = coordinator();
+    var join =
+        JoinGroupRequest.newBuilder()
+            .setGroup("g")
+            .setInstanceId("static")
+            .setSessionTimeoutMs(300_000)
+            .setRebalanceTimeoutMs(300_000)
+            .setProtocolType("test")
+            .addProtocols(GroupProtocol.newBuilder().setName("p"))
+            .build();
+
+    deliverLate(hold, coordinator % 3 + 1, coordinator, Operations.JOIN_GROUP, join);
+
+    var describe = DescribeGroupRequest.newBuilder().setGroup("g").build();
+    assertThat(cluster.call(Operations.DESCRIBE_GROUP, describe).getMembersList()).isEmpty();
+  }
+
+  @Test
+  void aRefusedCallGivesNoAdviceToRecoverAHealthyController() {
+    cluster.cut(1, CONTROLLER);
+    cluster.runFor(5000);
+
+    assertThatThrownBy(() -> cluster.call(1, Operations.DELETE_TOPIC, DELETE))
+        .hasMessageContaining("Node 101 cannot be reached")
+        .hasMessageNotContaining("recover");
   }
 
   @Test
@@ -127,6 +192,14 @@ class LateCallScenarioTest {
   /** Lets the call go on in the very moment at which its client is told that it has failed. */
   private <Q extends Message> void deliverLate(
       Hold hold, int from, int to, Operation<Q, ?> operation, Q request) {
+    hold(hold, from, to);
+    assertThatThrownBy(() -> cluster.call(from, operation, request))
+        .isInstanceOfSatisfying(
+            RefusedException.class, e -> assertThat(e.refusal().getMayHaveBeenWritten()).isTrue());
+    release(to);
+  }
+
+  private void hold(Hold hold, int from, int to) {
     switch (hold) {
       case ONE_WAY -> link(from, to).setState(SimLink.State.HOLDING);
       case BOTH_WAYS -> {
@@ -136,12 +209,16 @@ class LateCallScenarioTest {
       case CONGESTION -> link(from, to).congest(LONG_DELAY_MILLIS);
       case PAUSED_RECEIVER -> cluster.setPaused(to, true);
     }
-    assertThatThrownBy(() -> cluster.call(from, operation, request))
-        .isInstanceOfSatisfying(
-            RefusedException.class, e -> assertThat(e.refusal().getMayHaveBeenWritten()).isTrue());
+  }
+
+  private void release(int to) {
     cluster.heal();
     cluster.setPaused(to, false);
     cluster.runFor(LONG_DELAY_MILLIS + 10_000);
+  }
+
+  private int coordinator() {
+    return cluster.leaderOf(new GroupId(GroupId.OFFSETS_TOPIC, 0)).id;
   }
 
   private SimLink link(int from, int to) {

@@ -40,6 +40,10 @@ final class SimBatch {
     return ByteString.copyFromUtf8(number + "." + record + " ".repeat(paddingBytes));
   }
 
+  ByteString bytes() {
+    return ByteString.copyFrom(bytes);
+  }
+
   /** The number of the batch that these bytes were made from. */
   static long numberOf(ByteString batch) {
     String value = Batches.records(batch).get(0).value().toStringUtf8();

@@ -163,8 +163,9 @@ public final class Directory {
     long term = report.getTerm();
     long now = timers.nowMillis();
     if (!report.hasLeader()) {
-      if (old != null && old.leader() == from && term >= old.term()) {
-        listings.put(group, new Listing(old.term(), -1, 0, old.isr(), now));
+      // Kept even if it is the first word on that term, which a predecessor's may yet follow.
+      if (old == null || term > old.term() || (term == old.term() && old.leader() == from)) {
+        listings.put(group, new Listing(term, -1, 0, old == null ? List.of() : old.isr(), now));
       }
       return;
     }

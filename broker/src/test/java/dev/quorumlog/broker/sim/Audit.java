@@ -145,7 +145,9 @@ final class Audit {
   }
 
   private void checkReported(Written lost, List<LossReport> reports, Set<String> exported) {
-    boolean returned = cluster.nodes().stream().anyMatch(node -> lost.wasGivenUpBy(node.disk()));
+    // A decommissioned broker takes its quarantine with it.
+    boolean returned =
+        cluster.nodes().stream().anyMatch(node -> node.isReady() && lost.wasGivenUpBy(node.disk()));
     if (!returned) {
       return;
     }

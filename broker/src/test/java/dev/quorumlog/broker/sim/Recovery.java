@@ -131,7 +131,12 @@ final class Recovery {
   /** Whether the disks that remain might miss a set that has committed. */
   private boolean mayLackQuorum(GroupId group, SimNode leader) {
     if (leader != null) {
-      return false;
+      // A recovery that was cut short leaves a leader that can neither commit nor shrink its set.
+      Replica replica = leader.replica(group);
+      return cluster.hasWipedDisk()
+          && replica.services().metadata().isInSyncDoubted(group)
+          && replica.raft().membership().quorum().usesInSyncSet()
+          && replica.raft().commitIndex() < replica.raft().log().lastIndex();
     }
     List<ReplicaId> inSync = cluster.invariants.inSyncSets().members(group);
     Raft best =

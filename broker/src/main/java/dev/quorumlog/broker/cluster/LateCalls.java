@@ -15,7 +15,7 @@ import dev.quorumlog.internal.Call;
  * echoes one that the receiver sent less than that grace ago. So no two clocks are compared.
  */
 final class LateCalls {
-  /** The others only read, or are fenced by a term or generation, or at worst move a leader. */
+  /** The others only read, or are fenced by a term or generation, or at worst cause an election. */
   private static final ImmutableSet<Operation<?, ?>> HARMFUL =
       ImmutableSet.of(
           Operations.WRITE,

@@ -86,7 +86,7 @@ public final class Node {
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
     controller = new Controller(services, calls);
     replicas = new Replicas(services, calls, store, this::createMachine);
-    partitions = new Partitions(services, replicas);
+    partitions = new Partitions(services, replicas, router);
     coordinators = new Coordinators(services, replicas, router);
     presence =
         new Presence(settings, identity.clusterId(), services, replicas, controller, calls, router);

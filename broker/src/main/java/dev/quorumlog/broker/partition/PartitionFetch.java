@@ -39,6 +39,7 @@ final class PartitionFetch {
   private @Nullable Partition partition;
   private @Nullable Leadership proved;
   private @Nullable Refusal disproved;
+  private boolean hasCurrentMetadata;
   private long history;
   private int bytes;
 
@@ -75,6 +76,10 @@ final class PartitionFetch {
 
   void prove(Runnable then) {
     Replica replica = found().replica();
+    if (isFromUnseenGeneration(replica)) {
+      syncMetadata(replica, then);
+      return;
+    }
     Leadership leadership = Objects.requireNonNull(replica.leadership());
     leadership.confirm(
         replica.nowMillis() + Standing.CONFIRM_MILLIS,
@@ -126,12 +131,14 @@ final class PartitionFetch {
     Replica replica = source.replica();
     RaftLog log = replica.raft().log();
     Standing standing = Standing.of(replica);
-    checkGeneration(replica);
     long offset = read.getOffset();
     result
         .setStartOffset(source.startOffset())
         .setEndOffset(source.endOffset())
         .setEndIsLowerBound(standing == Standing.SURVIVOR);
+    if (isFromUnseenGeneration(replica)) {
+      return judgeUnseenGeneration(replica, standing);
+    }
     if (offset < source.startOffset()) {
       throw new RefusedException(outOfRange(source));
     }
@@ -169,17 +176,49 @@ final class PartitionFetch {
     return takeFromMemory(log, source.appliedIndex(), roomBytes, mustProgress);
   }
 
-  /** A copy that has missed an unclean election may hold the very records that it discarded. */
-  private void checkGeneration(Replica replica) {
-    if (read.getLastEpoch() > 0
-        && Terms.generationOf(read.getLastEpoch())
-            > Terms.generationOf(replica.raft().log().lastTerm())) {
-      throw new RefusedException(
-          ErrorCode.UNKNOWN_LEADER_EPOCH,
-          ("Leader epoch %d follows an unclean election that this copy of %s has not seen. Try"
-                  + " again, or read without the epoch if it is from another topic.")
-              .formatted(read.getLastEpoch(), replica));
+  private boolean isFromUnseenGeneration(Replica replica) {
+    return Terms.generationOf(Math.max(0, read.getLastEpoch()))
+        > Terms.generationOf(replica.raft().log().lastTerm());
+  }
+
+  /**
+   * Either this copy has missed an unclean election, and may hold the very records that it
+   * discarded, or the epoch is from an earlier topic of this name. Only the controller can tell.
+   */
+  private Outlook judgeUnseenGeneration(Replica replica, Standing standing) {
+    int recorded = replica.services().metadata().partition(replica.group()).getGeneration();
+    if (standing == Standing.SURVIVOR || recorded >= Terms.generationOf(read.getLastEpoch())) {
+      throw new RefusedException(unknownEpoch(replica));
     }
+    if (!hasCurrentMetadata) {
+      return Outlook.NEEDS_PROOF;
+    }
+    throw new RefusedException(
+        ErrorCode.OFFSET_OUT_OF_RANGE,
+        "%s has never had leader epoch %d, so offset %d is from another history."
+            .formatted(replica, read.getLastEpoch(), read.getOffset()));
+  }
+
+  private void syncMetadata(Replica replica, Runnable then) {
+    partitions
+        .router()
+        .syncMetadata(
+            Reply.of(
+                index -> {
+                  hasCurrentMetadata = true;
+                  then.run();
+                },
+                refusal -> {
+                  disproved = unknownEpoch(replica);
+                  then.run();
+                }));
+  }
+
+  private Refusal unknownEpoch(Replica replica) {
+    return Refusals.of(
+        ErrorCode.UNKNOWN_LEADER_EPOCH,
+        "Leader epoch %d follows an unclean election that this copy of %s has not seen. Try again."
+            .formatted(read.getLastEpoch(), replica));
   }
 
   private Outlook takeFromMemory(RaftLog log, long lastIndex, int roomBytes, boolean mustProgress) {

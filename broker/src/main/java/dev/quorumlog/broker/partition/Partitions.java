@@ -8,6 +8,7 @@ import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Countdown;
+import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.broker.replica.Explanations;
@@ -39,16 +40,22 @@ public final class Partitions {
 
   private final Services services;
   private final Replicas replicas;
+  private final Router router;
   private final Compactions compactions;
   private long cleanedAt;
   private boolean cleaning;
 
-  public Partitions(Services services, Replicas replicas) {
+  public Partitions(Services services, Replicas replicas, Router router) {
     this.services = services;
     this.replicas = replicas;
+    this.router = router;
     compactions = new Compactions(services);
     cleanedAt = services.nowMillis();
     services.timers().every(() -> Math.min(1000, checkMillis()), this::cleanIfDue);
+  }
+
+  Router router() {
+    return router;
   }
 
   public StateMachine create(Replica replica, StateMachine.Saved saved) {

@@ -10,7 +10,7 @@ public final class MissedOverride {
 
   /** Whether the override has discarded entries that the copy takes for committed. */
   public static boolean discardsCommitted(Replica replica) {
-    PartitionRecord record = replica.assignment();
+    PartitionRecord record = replica.services().metadata().partition(replica.group());
     return isIn(record, replica) && commonIndex(record, replica) < replica.raft().commitIndex();
   }
 

@@ -108,6 +108,40 @@ class DurabilityScenarioTest {
   }
 
   @Test
+  void anEpochFromAnotherTopicsOverrideIsOutOfRangeOnceTheControllerSaysSo() {
+    var read = overriddenOnThree(50).fetch(3, 10).getBatches(0);
+    SimPartition other = cluster.createTopic("other", List.of(3), Map.of());
+    other.write(Acks.ACKS_ALL, 20);
+
+    assertThatThrownBy(() -> other.fetchAfter(3, read)).hasMessageContaining("OFFSET_OUT_OF_RANGE");
+    cluster.kill(CONTROLLER);
+    assertThatThrownBy(() -> other.fetchAfter(3, read))
+        .hasMessageContaining("UNKNOWN_LEADER_EPOCH");
+  }
+
+  @Test
+  void aLeaderThatHasResignedIsNotListedOnItsPredecessorsWord() {
+    SimPartition log = create(List.of(1, 2), 2);
+    log.write(Acks.ACKS_ALL, 10);
+    log.moveTo(List.of(2, 1));
+    cluster.await("the handover", () -> log.leader() == 2);
+    cluster.runFor(1000);
+    cluster.kill(3);
+    cluster.isolate(1);
+    cluster.runFor(5000);
+
+    // Broker 3 hears of the resignation first, and of the succession second.
+    cluster.start(3);
+    cluster.runFor(2000);
+    cluster.node(1).linkTo(cluster.node(3)).setState(SimLink.State.OPEN);
+    cluster.node(3).linkTo(cluster.node(1)).setState(SimLink.State.OPEN);
+    cluster.runFor(2000);
+
+    assertThat(log.hasLeader()).isFalse();
+    assertThat(log.describe(3).hasLeader()).isFalse();
+  }
+
+  @Test
   void aSurvivorThatKnowsItsRecordsToBeDiscardedDoesNotServeThem() {
     SimPartition log = overriddenOnThree(50);
 

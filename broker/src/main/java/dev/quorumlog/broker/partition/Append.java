@@ -18,6 +18,8 @@ import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
+import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One batch on its way into a partition, from the moment that the leader can take it. */
@@ -59,11 +61,11 @@ final class Append implements Reply<Leadership> {
             ? producer.find(header)
             : null;
     if (original != null) {
-      answer(
-          leadership,
-          original.index(),
-          original.baseOffset(),
-          settings.logAppendTime() ? original.timestamp() : -1);
+      answerRetry(leadership, original, settings);
+      return;
+    }
+    if (producer != null && producer.hasWritten(header)) {
+      findOriginal(leadership, producer.batches().get(0).index(), settings);
       return;
     }
     Refusal refusal = checkBatch(topic);
@@ -83,6 +85,48 @@ final class Append implements Reply<Leadership> {
     } else {
       reply.refuse(refusal);
     }
+  }
+
+  private void answerRetry(
+      Leadership leadership, Producers.Batch original, TopicSettings settings) {
+    long appendTime = settings.logAppendTime() ? original.timestamp() : -1;
+    answer(leadership, original.index(), original.baseOffset(), appendTime);
+  }
+
+  private void findOriginal(Leadership leadership, long beforeIndex, TopicSettings settings) {
+    var search =
+        new OriginalSearch(replica.slot(), partition.firstIndex(), beforeIndex, batch.header());
+    Consumer<Optional<Producers.Batch>> then =
+        found -> {
+          if (replica.leadership() != leadership) {
+            reply.refuse(
+                replica.explain().notLeader().toBuilder().setMayHaveBeenWritten(true).build());
+          } else if (found.isPresent()) {
+            answerRetry(leadership, found.get(), settings);
+          } else {
+            answerWithoutOffset(leadership, beforeIndex);
+          }
+        };
+    leadership.await(
+        Leadership.Until.SYNCED_HERE,
+        beforeIndex,
+        deadline,
+        reply.after(synced -> replica.read(search::run, then)));
+  }
+
+  /** Kafka's clients take this refusal for an acknowledgement, so it waits as one would. */
+  private void answerWithoutOffset(Leadership leadership, long laterIndex) {
+    Refusal written =
+        Refusals.uncertain(
+            ErrorCode.DUPLICATE_SEQUENCE_NUMBER,
+            "Sequence "
+                + batch.header().baseSequence()
+                + " was written before, too long ago for its offset to be known.");
+    leadership.await(until(), laterIndex, deadline, reply.after(held -> reply.refuse(written)));
+  }
+
+  private Leadership.Until until() {
+    return acks == Acks.ACKS_ALL ? Leadership.Until.HELD : Leadership.Until.SYNCED_HERE;
   }
 
   /** A leader that has been deposed unawares sees gaps that its successor has filled. */
@@ -115,11 +159,7 @@ final class Append implements Reply<Leadership> {
             .setStartOffset(partition.startOffset())
             .build();
     Reply<WriteResult> to = reply;
-    leadership.await(
-        acks == Acks.ACKS_ALL ? Leadership.Until.HELD : Leadership.Until.SYNCED_HERE,
-        index,
-        deadline,
-        to.after(held -> to.done(result)));
+    leadership.await(until(), index, deadline, to.after(held -> to.done(result)));
   }
 
   private @Nullable Refusal checkBatch(Topic topic) {
@@ -190,16 +230,9 @@ final class Append implements Reply<Leadership> {
     if (header.baseSequence() == expected) {
       return null;
     }
-    // Kafka's clients take DUPLICATE_SEQUENCE_NUMBER for an acknowledgement.
-    return producer != null && producer.hasWritten(header)
-        ? Refusals.uncertain(
-            ErrorCode.DUPLICATE_SEQUENCE_NUMBER,
-            "Sequence "
-                + header.baseSequence()
-                + " was written before, too long ago for its offset to be known.")
-        : Refusals.of(
-            ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER,
-            "%s expects sequence %s from this producer, not %s."
-                .formatted(replica, expected, header.baseSequence()));
+    return Refusals.of(
+        ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER,
+        "%s expects sequence %s from this producer, not %s."
+            .formatted(replica, expected, header.baseSequence()));
   }
 }

@@ -27,7 +27,16 @@ final class Producers {
   private static final String PREFIX = "p/";
 
   /** A producer's batch in the log. */
-  record Batch(int firstSequence, int lastSequence, long baseOffset, long index, long timestamp) {}
+  record Batch(int firstSequence, int lastSequence, long baseOffset, long index, long timestamp) {
+    static Batch of(BatchHeader header, long index) {
+      return new Batch(
+          header.baseSequence(),
+          header.lastSequence(),
+          header.baseOffset(),
+          index,
+          header.maxTimestamp());
+    }
+  }
 
   /**
    * One producer, with at least one batch.
@@ -177,13 +186,7 @@ final class Producers {
       int size = old.batches().size();
       batches.addAll(old.batches().subList(Math.max(0, size - REMEMBERED_BATCHES + 1), size));
     }
-    batches.add(
-        new Batch(
-            header.baseSequence(),
-            header.lastSequence(),
-            header.baseOffset(),
-            entry.index(),
-            header.maxTimestamp()));
+    batches.add(Batch.of(header, entry.index()));
     return new Producer(
         header.producerEpoch(), batches.build(), entry.position().appendedAtMillis(), joinedLate);
   }

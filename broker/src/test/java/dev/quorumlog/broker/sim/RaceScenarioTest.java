@@ -19,6 +19,8 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Orders of events, and requests, that are too rare for random runs to meet. */
 @ExtendWith(SilentNodes.class)
@@ -57,16 +59,53 @@ class RaceScenarioTest {
     assertThat(log.read(2, 0)).hasSize(15);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {5, 260, 600})
+  void aRetryThatManyBatchesHaveOvertakenGetsItsFirstOffset(int later) {
+    create(Shape.of(1, 0), List.of(1), 1);
+    send(1, batch(8, 0));
+    SimBatch first = batch(7, 0);
+    send(1, first);
+    for (int sequence = 1; sequence <= later; sequence++) {
+      send(1, batch(7, sequence));
+    }
+
+    assertThat(send(1, first)).isEqualTo(1);
+  }
+
   @Test
-  void aBatchFromTooLongAgoIsCalledWritten() {
+  void aRetryOfADeletedBatchIsCalledWritten() {
     create(Shape.of(1, 0), List.of(1), 1);
     SimBatch first = batch(7, 0);
     send(1, first);
     for (int sequence = 1; sequence <= 5; sequence++) {
       send(1, batch(7, sequence));
     }
+    cluster.call(
+        Operations.DELETE_RECORDS,
+        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(3).build());
+    cluster.runFor(2000);
 
     assertRefused(() -> send(1, first), ErrorCode.DUPLICATE_SEQUENCE_NUMBER);
+  }
+
+  @Test
+  void anOvertakenRetryIsNotCalledWrittenWhileOnlyTheLeaderHasIt() {
+    create(Shape.of(3, 1), ALL, 2);
+    cluster.stallDisk(2, 2000);
+    cluster.stallDisk(3, 2000);
+    SimBatch first = batch(7, 0);
+    send(1, first);
+    for (int sequence = 1; sequence <= 5; sequence++) {
+      send(1, batch(7, sequence));
+    }
+
+    assertRefused(
+        () ->
+            cluster.<WriteResult>waitFor(
+                reply ->
+                    cluster.script().append(cluster.node(1), first, Acks.ACKS_ALL, 500, reply)),
+        ErrorCode.REQUEST_TIMED_OUT);
   }
 
   @Test

@@ -145,10 +145,9 @@ final class Audit {
   }
 
   private void checkReported(Written lost, List<LossReport> reports, Set<String> exported) {
-    // A decommissioned broker takes its quarantine with it.
-    boolean returned =
-        cluster.nodes().stream().anyMatch(node -> node.isReady() && lost.wasGivenUpBy(node.disk()));
-    if (!returned) {
+    List<SimNode> holders =
+        cluster.nodes().stream().filter(node -> lost.wasGivenUpBy(node.disk())).toList();
+    if (holders.isEmpty()) {
       return;
     }
     boolean listed =
@@ -159,7 +158,9 @@ final class Audit {
                     range.getFirstOffset() <= lost.firstOffset()
                         && lost.firstOffset() <= range.getLastOffset());
     String first = Batches.records(lost.entry.payload()).get(0).value().toStringUtf8();
-    if (!listed || !exported.contains(lost.firstOffset() + " " + first)) {
+    // A decommissioned broker takes its quarantine with it.
+    boolean exportable = holders.stream().anyMatch(SimNode::isReady);
+    if (!listed || (exportable && !exported.contains(lost.firstOffset() + " " + first))) {
       throw new Violation(
           "the loss report holds every lost acknowledged record whose disk returned",
           lost

@@ -130,10 +130,15 @@ final class Recovery {
 
   /** Whether the disks that remain might miss a set that has committed. */
   private boolean mayLackQuorum(GroupId group, SimNode leader) {
+    Predicate<ReplicaId> survived =
+        id -> {
+          Replica replica = cluster.node(id.broker()).replica(group);
+          return replica != null && replica.raft().self().equals(id);
+        };
     if (leader != null) {
       // A recovery that was cut short leaves a leader that can neither commit nor shrink its set.
       Replica replica = leader.replica(group);
-      return cluster.hasWipedDisk()
+      return !replica.raft().membership().quorum().voters().stream().allMatch(survived)
           && replica.services().metadata().isInSyncDoubted(group)
           && replica.raft().membership().quorum().usesInSyncSet()
           && replica.raft().commitIndex() < replica.raft().log().lastIndex();
@@ -155,11 +160,6 @@ final class Recovery {
     if (best == null || cluster.mayBeRecovered()) {
       return true;
     }
-    Predicate<ReplicaId> survived =
-        id -> {
-          Replica replica = cluster.node(id.broker()).replica(group);
-          return replica != null && replica.raft().self().equals(id);
-        };
     Quorum quorum = best.membership().quorum();
     // A later generation may have had its only copy on a disk that is gone.
     boolean outlived = cluster.hasWipedDisk() && best.isFenced();

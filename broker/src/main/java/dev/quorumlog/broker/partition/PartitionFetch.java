@@ -4,6 +4,8 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.replica.EntryStart;
 import dev.quorumlog.broker.replica.Leadership;
 import dev.quorumlog.broker.replica.Replica;
@@ -186,8 +188,12 @@ final class PartitionFetch {
    * discarded, or the epoch is from an earlier topic of this name. Only the controller can tell.
    */
   private Outlook judgeUnseenGeneration(Replica replica, Standing standing) {
-    int recorded = replica.services().metadata().partition(replica.group()).getGeneration();
-    if (standing == Standing.SURVIVOR || recorded >= Terms.generationOf(read.getLastEpoch())) {
+    ClusterMetadata metadata = replica.services().metadata();
+    int generation = Terms.generationOf(read.getLastEpoch());
+    // A controller that `cluster recover` has overridden unawares cannot tell either.
+    if (standing == Standing.SURVIVOR
+        || generation <= metadata.partition(replica.group()).getGeneration()
+        || Eras.of(generation) > metadata.cluster().getEra()) {
       throw new RefusedException(unknownEpoch(replica));
     }
     if (!hasCurrentMetadata) {

@@ -322,6 +322,22 @@ class DurabilityScenarioTest {
   }
 
   @Test
+  void anOldMajoritySendsAwayAReaderOfTheRecoveredSide() {
+    cluster = SimCluster.start(Shape.of(3, 0));
+    SimPartition log = create(ALL, 2);
+    cluster.isolate(3);
+    cluster.runFor(10_000);
+    int oldLeader = log.leader();
+    cluster.recover(3);
+    log.writeTo(3, Acks.ACKS_LEADER, 1);
+    cluster.runFor(1000);
+    var read = log.fetch(3, 0).getBatches(0);
+
+    assertThatThrownBy(() -> log.fetchAfter(oldLeader, read))
+        .hasMessageContaining("UNKNOWN_LEADER_EPOCH");
+  }
+
+  @Test
   void recoveriesOnTwoSidesOfACutEndInOneHistory() {
     cluster = SimCluster.start(Shape.of(3, 0));
     SimPartition log = create(ALL, 2);

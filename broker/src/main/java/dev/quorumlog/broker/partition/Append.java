@@ -19,12 +19,12 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import java.util.Optional;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** One batch on its way into a partition, from the moment that the leader can take it. */
 final class Append implements Reply<Leadership> {
   private final Partition partition;
+  private final OriginalSearches searches;
   private final Replica replica;
   private final Services services;
   private final CheckedBatch batch;
@@ -33,8 +33,14 @@ final class Append implements Reply<Leadership> {
   private final Reply<WriteResult> reply;
 
   Append(
-      Partition partition, CheckedBatch batch, Acks acks, long deadline, Reply<WriteResult> reply) {
+      Partition partition,
+      OriginalSearches searches,
+      CheckedBatch batch,
+      Acks acks,
+      long deadline,
+      Reply<WriteResult> reply) {
     this.partition = partition;
+    this.searches = searches;
     this.batch = batch;
     this.acks = acks;
     this.deadline = deadline;
@@ -64,8 +70,8 @@ final class Append implements Reply<Leadership> {
       answerRetry(leadership, original, settings);
       return;
     }
-    if (producer != null && producer.hasWritten(header)) {
-      findOriginal(leadership, producer.batches().get(0).index(), settings);
+    if (producer != null && producer.hasPassed(header)) {
+      findOriginal(leadership, producer, settings);
       return;
     }
     Refusal refusal = checkBatch(topic);
@@ -93,36 +99,39 @@ final class Append implements Reply<Leadership> {
     answer(leadership, original.index(), original.baseOffset(), appendTime);
   }
 
-  private void findOriginal(Leadership leadership, long beforeIndex, TopicSettings settings) {
-    var search =
-        new OriginalSearch(replica.slot(), partition.firstIndex(), beforeIndex, batch.header());
-    Consumer<Optional<Producers.Batch>> then =
-        found -> {
-          if (replica.leadership() != leadership) {
-            reply.refuse(
-                replica.explain().notLeader().toBuilder().setMayHaveBeenWritten(true).build());
-          } else if (found.isPresent()) {
-            answerRetry(leadership, found.get(), settings);
-          } else {
-            answerWithoutOffset(leadership, beforeIndex);
-          }
-        };
+  private void findOriginal(
+      Leadership leadership, Producers.Producer producer, TopicSettings settings) {
+    Reply<Optional<Producers.Batch>> searched =
+        reply.after(
+            found -> {
+              if (replica.leadership() != leadership) {
+                Refusal deposed = replica.explain().notLeader();
+                reply.refuse(deposed.toBuilder().setMayHaveBeenWritten(true).build());
+              } else if (found.isPresent()) {
+                answerRetry(leadership, found.get(), settings);
+              } else if (producer.joinedLate()) {
+                refuseOnceProved(leadership, outOfOrder(nextSequence(producer)));
+              } else {
+                answerWithoutOffset(leadership, producer.last().index());
+              }
+            });
+    long oldest = producer.batches().get(0).index();
     leadership.await(
         Leadership.Until.SYNCED_HERE,
-        beforeIndex,
+        oldest,
         deadline,
-        reply.after(synced -> replica.read(search::run, then)));
+        reply.after(synced -> searches.find(partition, oldest, batch.header(), searched)));
   }
 
   /** Kafka's clients take this refusal for an acknowledgement, so it waits as one would. */
-  private void answerWithoutOffset(Leadership leadership, long laterIndex) {
+  private void answerWithoutOffset(Leadership leadership, long lastIndex) {
     Refusal written =
         Refusals.uncertain(
             ErrorCode.DUPLICATE_SEQUENCE_NUMBER,
             "Sequence "
                 + batch.header().baseSequence()
                 + " was written before, too long ago for its offset to be known.");
-    leadership.await(until(), laterIndex, deadline, reply.after(held -> reply.refuse(written)));
+    leadership.await(until(), lastIndex, deadline, reply.after(held -> reply.refuse(written)));
   }
 
   private Leadership.Until until() {
@@ -222,17 +231,19 @@ final class Append implements Reply<Leadership> {
               + producer.epoch()
               + ".");
     }
-    boolean continues = producer != null && header.producerEpoch() == producer.epoch();
     int expected =
-        producer != null && continues
-            ? BatchHeader.sequenceAfter(producer.last().lastSequence(), 1)
-            : 0;
-    if (header.baseSequence() == expected) {
-      return null;
-    }
+        producer != null && header.producerEpoch() == producer.epoch() ? nextSequence(producer) : 0;
+    return header.baseSequence() == expected ? null : outOfOrder(expected);
+  }
+
+  private static int nextSequence(Producers.Producer producer) {
+    return BatchHeader.sequenceAfter(producer.last().lastSequence(), 1);
+  }
+
+  private Refusal outOfOrder(int expected) {
     return Refusals.of(
         ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER,
         "%s expects sequence %s from this producer, not %s."
-            .formatted(replica, expected, header.baseSequence()));
+            .formatted(replica, expected, batch.header().baseSequence()));
   }
 }

@@ -42,6 +42,7 @@ public final class Partitions {
   private final Replicas replicas;
   private final Router router;
   private final Compactions compactions;
+  private final OriginalSearches searches = new OriginalSearches();
   private long cleanedAt;
   private boolean cleaning;
 
@@ -116,7 +117,8 @@ public final class Partitions {
     }
     partition
         .replica()
-        .whenWritable(deadline, new Append(partition, write.batch(), acks, deadline, reply));
+        .whenWritable(
+            deadline, new Append(partition, searches, write.batch(), acks, deadline, reply));
   }
 
   private void fetch(ReadRequest request, Reply<ReadResponse> reply) {

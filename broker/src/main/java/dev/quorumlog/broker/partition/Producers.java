@@ -49,11 +49,11 @@ final class Producers {
       return batches.get(batches.size() - 1);
     }
 
-    /** Whether a batch is certainly in the log, even if it is too old for {@link #find}. */
-    boolean hasWritten(BatchHeader header) {
+    /** Whether it has gone past a batch, which is then in the log unless it joined late. */
+    boolean hasPassed(BatchHeader header) {
       // Sequences wrap, so the nearer way round decides whether a batch is behind or ahead.
       int behindBy = (last().lastSequence() - header.lastSequence()) & Integer.MAX_VALUE;
-      return header.producerEpoch() == epoch && !joinedLate && behindBy < Integer.MAX_VALUE / 2;
+      return header.producerEpoch() == epoch && behindBy < Integer.MAX_VALUE / 2;
     }
 
     @Nullable Batch find(BatchHeader header) {

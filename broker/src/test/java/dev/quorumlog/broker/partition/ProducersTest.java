@@ -23,17 +23,18 @@ class ProducersTest {
       apply(0, sequence);
     }
 
-    assertThat(reloaded().hasWritten(header(0, 0))).isTrue();
-    assertThat(reloaded().hasWritten(header(0, 10))).isFalse();
-    assertThat(reloaded().hasWritten(header(1, 0))).isFalse();
+    assertThat(reloaded().hasPassed(header(0, 0))).isTrue();
+    assertThat(reloaded().hasPassed(header(0, 10))).isFalse();
+    assertThat(reloaded().hasPassed(header(1, 0))).isFalse();
+    assertThat(reloaded().joinedLate()).isFalse();
   }
 
   @Test
-  void aBatchThatOthersOvertookIsNotWritten() {
+  void aProducerFirstSeenPastItsStartHasJoinedLate() {
     apply(0, 1);
     apply(0, 2);
 
-    assertThat(reloaded().hasWritten(header(0, 0))).isFalse();
+    assertThat(reloaded().joinedLate()).isTrue();
   }
 
   @Test
@@ -41,7 +42,8 @@ class ProducersTest {
     apply(0, 1);
     apply(1, 0);
 
-    assertThat(reloaded().hasWritten(header(1, 0))).isTrue();
+    assertThat(reloaded().hasPassed(header(1, 0))).isTrue();
+    assertThat(reloaded().joinedLate()).isFalse();
   }
 
   private void apply(int epoch, int sequence) {

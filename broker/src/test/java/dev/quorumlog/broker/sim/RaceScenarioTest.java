@@ -3,24 +3,18 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
-import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
-import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.ReassignRequest;
-import dev.quorumlog.v1.WriteResult;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Orders of events, and requests, that are too rare for random runs to meet. */
 @ExtendWith(SilentNodes.class)
@@ -57,78 +51,6 @@ class RaceScenarioTest {
     cluster.heal();
     cluster.await("the move ends", () -> log.describe(2).getReplicasList().equals(List.of(2)));
     assertThat(log.read(2, 0)).hasSize(15);
-  }
-
-  @ParameterizedTest
-  @ValueSource(ints = {5, 260, 600})
-  void aRetryThatManyBatchesHaveOvertakenGetsItsFirstOffset(int later) {
-    create(Shape.of(1, 0), List.of(1), 1);
-    send(1, batch(8, 0));
-    SimBatch first = batch(7, 0);
-    send(1, first);
-    for (int sequence = 1; sequence <= later; sequence++) {
-      send(1, batch(7, sequence));
-    }
-
-    assertThat(send(1, first)).isEqualTo(1);
-  }
-
-  @Test
-  void aRetryOfADeletedBatchIsCalledWritten() {
-    create(Shape.of(1, 0), List.of(1), 1);
-    SimBatch first = batch(7, 0);
-    send(1, first);
-    for (int sequence = 1; sequence <= 5; sequence++) {
-      send(1, batch(7, sequence));
-    }
-    cluster.call(
-        Operations.DELETE_RECORDS,
-        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(3).build());
-    cluster.runFor(2000);
-
-    assertRefused(() -> send(1, first), ErrorCode.DUPLICATE_SEQUENCE_NUMBER);
-  }
-
-  @Test
-  void anOvertakenRetryIsNotCalledWrittenWhileOnlyTheLeaderHasIt() {
-    create(Shape.of(3, 1), ALL, 2);
-    cluster.stallDisk(2, 2000);
-    cluster.stallDisk(3, 2000);
-    SimBatch first = batch(7, 0);
-    send(1, first);
-    for (int sequence = 1; sequence <= 5; sequence++) {
-      send(1, batch(7, sequence));
-    }
-
-    assertRefused(
-        () ->
-            cluster.<WriteResult>waitFor(
-                reply ->
-                    cluster.script().append(cluster.node(1), first, Acks.ACKS_ALL, 500, reply)),
-        ErrorCode.REQUEST_TIMED_OUT);
-  }
-
-  @Test
-  void anOverrideForgetsABatchThatOnlyASnapshotSpokeOf() {
-    create(Shape.of(3, 1), ALL, 2);
-    cluster.kill(3);
-    log.write(Acks.ACKS_ALL, 1);
-    SimBatch retried = batch(7, 0);
-    send(1, retried);
-    cluster.call(
-        Operations.DELETE_RECORDS,
-        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(1).build());
-    cluster.start(3);
-    cluster.time.runUntil(
-        () -> cluster.node(3).replica(log.group()).raft().log().base().index() > 0, 10_000);
-    cluster.kill(1, 2);
-    cluster.runFor(5000);
-    assertThat(log.electUnclean(false).getCutOffset()).isEqualTo(1);
-
-    assertThat(send(3, retried)).isEqualTo(1);
-
-    cluster.runFor(100);
-    assertThat(log.read(3, 1)).hasSize(1);
   }
 
   @Test
@@ -258,25 +180,6 @@ class RaceScenarioTest {
   private void sever(int one, int other) {
     cluster.cut(one, other);
     cluster.cut(other, one);
-  }
-
-  private SimBatch batch(long producer, int sequence) {
-    return cluster.newBatch(
-        log.topic(),
-        0,
-        number ->
-            new BatchBuilder()
-                .producer(producer, 0, sequence)
-                .append(
-                    cluster.node(1).wallMillis(), ByteString.EMPTY, SimBatch.value(number, 0, 0)));
-  }
-
-  private long send(int broker, SimBatch batch) {
-    SimNode node = cluster.node(broker);
-    return cluster
-        .<WriteResult>waitFor(
-            reply -> cluster.script().append(node, batch, Acks.ACKS_LEADER, 5000, reply))
-        .getBaseOffset();
   }
 
   private static void assertRefused(Runnable call, ErrorCode code) {

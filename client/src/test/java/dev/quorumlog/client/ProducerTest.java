@@ -148,6 +148,9 @@ class ProducerTest {
   void tooFewReplicasIsReportedAsSuchAndNotWritten() {
     try (Producer producer = impatient()) {
       partition.leaveToSurvivor(2);
+      // Alone, since attempts that are still out when the route changes are rightly uncertain.
+      var first = assertFails(producer.send(record("refused")), ErrorCode.NOT_ENOUGH_REPLICAS);
+      assertThat(first.mayHaveBeenWritten()).isFalse();
       var sent = IntStream.range(0, 8).mapToObj(index -> producer.send(record("refused"))).toList();
 
       assertThat(sent)

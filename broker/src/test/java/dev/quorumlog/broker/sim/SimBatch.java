@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.sim;
 
+import static java.util.Comparator.comparing;
+
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.BatchWrite;
 import dev.quorumlog.records.BatchHeader;
@@ -69,7 +71,8 @@ final class SimBatch {
       refused(result.getRefusal());
       return;
     }
-    for (Written entry : entries) {
+    // After an override, two histories may hold it at one offset. The node means its own.
+    for (Written entry : entries.stream().sorted(comparing(one -> !one.isOn(disk))).toList()) {
       boolean fits = acks == Acks.ACKS_ALL ? entry.committed : entry.isOn(disk);
       if (fits && entry.firstOffset() == result.getBaseOffset()) {
         if (acks == Acks.ACKS_ALL) {

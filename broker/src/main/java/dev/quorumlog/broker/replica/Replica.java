@@ -168,7 +168,7 @@ public final class Replica implements RaftHost {
     Leader leader = raft.leadership();
     return leader != null
         && leader.awaitsController()
-        && services.directory().leaderOf(GroupId.CONTROLLER) < 0;
+        && !services.peers().isLive(services.directory().leaderOf(GroupId.CONTROLLER));
   }
 
   /** Whether an election has had its chance and given no working leader. */

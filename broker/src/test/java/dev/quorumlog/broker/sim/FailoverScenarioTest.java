@@ -7,6 +7,7 @@ import com.google.protobuf.Message;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
@@ -196,6 +197,24 @@ class FailoverScenarioTest {
     }
 
     assertThat(answers).hasSize(2).hasAtLeastOneElementOfType(Refusal.class);
+  }
+
+  @Test
+  void aLeaderThatIsCutOffFromTheControllerAloneDoesNotNameItself() {
+    var shared = SimCluster.start(Shape.of(3, 0));
+    int controller = shared.leaderOf(GroupId.CONTROLLER).id;
+    int old = controller % 3 + 1;
+    int third = old % 3 + 1;
+    SimPartition partition =
+        shared.createTopic(
+            "t", List.of(old, controller, third), Map.of("min.insync.replicas", "1"));
+
+    shared.cut(old, controller);
+    shared.cut(controller, old);
+    shared.runFor(10_000);
+
+    assertThat(partition.describe(third).getLeader()).isEqualTo(controller);
+    assertThat(partition.describe(old).hasLeader()).isFalse();
   }
 
   @Test

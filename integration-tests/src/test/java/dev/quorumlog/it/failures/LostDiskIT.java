@@ -192,5 +192,7 @@ class LostDiskIT {
             Answer::isDone);
     ledger.verify();
     cluster.awaitWhole();
+    // The other tests destroy the disk that has its only copy.
+    cluster.cli().run("topic", "delete", "unmounted").succeeded();
   }
 }

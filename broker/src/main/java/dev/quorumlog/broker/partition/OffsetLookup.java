@@ -121,13 +121,9 @@ final class OffsetLookup {
   }
 
   private OffsetAnswer endOfEpoch(RaftLog log, boolean lowerBound) {
-    TermHistory.Start next = log.terms().firstAfter(query.getLeaderEpoch());
-    if (next != null && next.index() <= partition.appliedIndex()) {
-      long before = log.termAt(next.index() - 1);
-      return NONE.toBuilder()
-          .setOffset(next.offset())
-          .setLeaderEpoch(before == 0 ? query.getLeaderEpoch() : (int) before)
-          .build();
+    EpochEnd end = EpochEnd.of(replica, query.getLeaderEpoch());
+    if (end != null && end.nextIndex() <= partition.appliedIndex()) {
+      return NONE.toBuilder().setOffset(end.offset()).setLeaderEpoch(end.epoch()).build();
     }
     // A survivor may be behind the reader, which must not take that for a truncation.
     return NONE.toBuilder()

@@ -11,7 +11,6 @@ import dev.quorumlog.broker.replica.Leadership;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
-import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionRead;
@@ -144,9 +143,9 @@ final class PartitionFetch {
     if (offset < source.startOffset()) {
       throw new RefusedException(outOfRange(source));
     }
-    TermHistory.Start next =
+    EpochEnd next =
         read.hasLastEpoch() && read.getLastEpoch() >= 0
-            ? log.terms().firstAfter(read.getLastEpoch())
+            ? EpochEnd.of(replica, read.getLastEpoch())
             : null;
     boolean diverged = next != null && next.offset() < offset;
     if (diverged || offset > log.lastPosition().endOffset()) {

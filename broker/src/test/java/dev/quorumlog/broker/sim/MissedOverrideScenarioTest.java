@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.sim;
 
+import dev.quorumlog.records.BatchHeader;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -57,6 +58,27 @@ class MissedOverrideScenarioTest {
     log.leader();
     cluster.runFor(1000);
     assertThat(log.read(1, 10)).hasSize(50);
+  }
+
+  @Test
+  void aReaderIsToldOfAnOverrideThatGoesBackToAnOlderHistory() {
+    SimPartition log = overriddenOnThree(50);
+    var shared = log.fetch(3, 0).getBatches(0);
+    var replaced = log.fetch(3, 10).getBatches(0);
+
+    cluster.kill(3);
+    cluster.start(1);
+    cluster.runFor(5000);
+    log.electUnclean(false);
+    log.leader();
+    cluster.runFor(1000);
+
+    assertThatThrownBy(() -> log.fetchAfter(1, replaced))
+        .hasMessageContaining("LOG_TRUNCATED")
+        .hasMessageContaining("from offset 10 on");
+    assertThat(log.endOfEpoch(1, BatchHeader.of(replaced).leaderEpoch())).isEqualTo(10);
+    assertThat(log.fetchAfter(1, shared).getBatchesList()).isNotEmpty();
+    assertThat(log.endOfEpoch(1, BatchHeader.of(shared).leaderEpoch())).isEqualTo(60);
   }
 
   @Test

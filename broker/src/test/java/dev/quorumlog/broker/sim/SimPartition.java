@@ -196,11 +196,18 @@ public final class SimPartition {
   }
 
   public long startOffset(int broker) {
-    OffsetQuery.Builder query =
-        OffsetQuery.newBuilder()
-            .setTopic(topic.name)
-            .setPartition(partition)
-            .setKind(OffsetQuery.Kind.EARLIEST);
+    return offset(broker, OffsetQuery.newBuilder().setKind(OffsetQuery.Kind.EARLIEST));
+  }
+
+  /** Where a broker tells a reader of that epoch that their histories part. */
+  public long endOfEpoch(int broker, int epoch) {
+    return offset(
+        broker,
+        OffsetQuery.newBuilder().setKind(OffsetQuery.Kind.END_OF_EPOCH).setLeaderEpoch(epoch));
+  }
+
+  private long offset(int broker, OffsetQuery.Builder query) {
+    query.setTopic(topic.name).setPartition(partition);
     OffsetAnswer answer =
         cluster
             .call(

@@ -1,0 +1,41 @@
+package dev.quorumlog.broker.partition;
+
+import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.TermHistory;
+import dev.quorumlog.raft.Terms;
+import dev.quorumlog.v1.UncleanElection;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a copy's log stops agreeing with that of a reader.
+ *
+ * @param offset the first offset at which the two may differ
+ * @param epoch the latest term of the copy that is not after the reader's
+ * @param nextIndex the copy's first entry of a later term
+ */
+record EpochEnd(long offset, int epoch, long nextIndex) {
+  /** Null if the copy has no term after that of the last record read. */
+  static @Nullable EpochEnd of(Replica replica, int readerEpoch) {
+    RaftLog log = replica.raft().log();
+    TermHistory.Start next = log.terms().firstAfter(readerEpoch);
+    if (next == null) {
+      return null;
+    }
+    long before = log.termAt(next.index() - 1);
+    if (before == 0) {
+      return new EpochEnd(next.offset(), readerEpoch, next.index());
+    }
+    // If a later override went back to this history, the reader left it at an earlier one's cut.
+    long offset = next.offset();
+    for (LossRecord loss : replica.services().metadata().losses(replica.group())) {
+      UncleanElection election = loss.getElection();
+      if (election.getGeneration() > Terms.generationOf(before)
+          && election.getGeneration() <= Terms.generationOf(readerEpoch)) {
+        offset = Math.min(offset, election.getCutOffset());
+      }
+    }
+    return new EpochEnd(offset, (int) before, next.index());
+  }
+}

@@ -73,7 +73,7 @@ public final class Explanations {
   }
 
   String cannotShrink(Leader leader) {
-    return "%s cannot go on without %s until the controller has a majority again."
+    return "%s cannot go on without %s until its leader reaches a controller that has a majority."
         .formatted(label(), Names.inWords(outOfSync(leader)));
   }
 

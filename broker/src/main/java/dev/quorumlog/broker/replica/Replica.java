@@ -166,9 +166,7 @@ public final class Replica implements RaftHost {
    */
   public boolean mayHaveBeenReplaced() {
     Leader leader = raft.leadership();
-    return leader != null
-        && leader.awaitsController()
-        && !services.peers().isLive(services.directory().leaderOf(GroupId.CONTROLLER));
+    return leader != null && leader.awaitsController() && !reachesController();
   }
 
   /** Whether an election has had its chance and given no working leader. */
@@ -337,7 +335,7 @@ public final class Replica implements RaftHost {
   }
 
   boolean isControllerLongGone() {
-    return services.directory().leaderOf(GroupId.CONTROLLER) < 0
+    return !reachesController()
         && services.nowMillis() - services.directory().leaderlessSince(GroupId.CONTROLLER)
             >= ELECTION_GRACE_MILLIS;
   }
@@ -421,6 +419,10 @@ public final class Replica implements RaftHost {
     if (delete) {
       storage.delete();
     }
+  }
+
+  private boolean reachesController() {
+    return services.peers().isLive(services.directory().leaderOf(GroupId.CONTROLLER));
   }
 
   private void setElecting(boolean now) {

@@ -218,6 +218,27 @@ class FailoverScenarioTest {
   }
 
   @Test
+  void aLeaderThatIsCutOffFromTheControllerAndItsFollowerRefusesWritesAtOnce() {
+    var shared = SimCluster.start(Shape.of(3, 0));
+    int controller = shared.leaderOf(GroupId.CONTROLLER).id;
+    int old = controller % 3 + 1;
+    SimPartition partition =
+        shared.createTopic("t", List.of(old, controller), Map.of("min.insync.replicas", "1"));
+
+    shared.cut(old, controller);
+    shared.cut(controller, old);
+    shared.runFor(10_000);
+
+    assertThatThrownBy(() -> partition.writeTo(old, Acks.ACKS_ALL, 1))
+        .isInstanceOfSatisfying(
+            RefusedException.class,
+            e -> {
+              assertThat(e.refusal().getCode()).isEqualTo(ErrorCode.NOT_ENOUGH_REPLICAS);
+              assertThat(e.refusal().getMayHaveBeenWritten()).isFalse();
+            });
+  }
+
+  @Test
   void anIdleClusterSendsNoRaftMessage() {
     create(2).write(Acks.ACKS_ALL, 1);
     cluster.runFor(5000);

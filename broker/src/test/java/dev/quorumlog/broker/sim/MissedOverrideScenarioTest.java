@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.records.BatchHeader;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.Acks;
 import java.util.List;
 import java.util.Map;

@@ -109,10 +109,11 @@ final class Append implements Reply<Leadership> {
                 reply.refuse(deposed.toBuilder().setMayHaveBeenWritten(true).build());
               } else if (found.isPresent()) {
                 answerRetry(leadership, found.get(), settings);
-              } else if (producer.joinedLate()) {
-                refuseOnceProved(leadership, outOfOrder(nextSequence(producer)));
-              } else {
+              } else if (producer.vouchesFor(batch.header())) {
                 answerWithoutOffset(leadership, producer.last().index());
+              } else {
+                Refusal.Builder unknown = outOfOrder(producer.nextSequence()).toBuilder();
+                refuseOnceProved(leadership, unknown.setMayHaveBeenWritten(true).build());
               }
             });
     long oldest = producer.batches().get(0).index();
@@ -232,12 +233,10 @@ final class Append implements Reply<Leadership> {
               + ".");
     }
     int expected =
-        producer != null && header.producerEpoch() == producer.epoch() ? nextSequence(producer) : 0;
+        producer != null && header.producerEpoch() == producer.epoch()
+            ? producer.nextSequence()
+            : 0;
     return header.baseSequence() == expected ? null : outOfOrder(expected);
-  }
-
-  private static int nextSequence(Producers.Producer producer) {
-    return BatchHeader.sequenceAfter(producer.last().lastSequence(), 1);
   }
 
   private Refusal outOfOrder(int expected) {

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 final class Producers {
   private static final int MAX_PRODUCERS = 10_000;
   private static final int REMEMBERED_BATCHES = 5;
+  private static final int FROM_START = -1;
   private static final String PREFIX = "p/";
 
   /** A producer's batch in the log. */
@@ -41,19 +42,31 @@ final class Producers {
   /**
    * One producer, with at least one batch.
    *
-   * @param joinedLate its first batch here was not at sequence 0, and may have overtaken others
+   * @param joinedAt the sequence from which the log is known to have had all its batches, or {@link
+   *     #FROM_START}. The batch there may have overtaken others.
    */
-  record Producer(
-      int epoch, ImmutableList<Batch> batches, long lastWrittenMillis, boolean joinedLate) {
+  record Producer(int epoch, ImmutableList<Batch> batches, long lastWrittenMillis, int joinedAt) {
     Batch last() {
       return batches.get(batches.size() - 1);
     }
 
-    /** Whether it has gone past a batch, which is then in the log unless it joined late. */
+    int nextSequence() {
+      return BatchHeader.sequenceAfter(last().lastSequence(), 1);
+    }
+
     boolean hasPassed(BatchHeader header) {
       // Sequences wrap, so the nearer way round decides whether a batch is behind or ahead.
-      int behindBy = (last().lastSequence() - header.lastSequence()) & Integer.MAX_VALUE;
-      return header.producerEpoch() == epoch && behindBy < Integer.MAX_VALUE / 2;
+      return header.producerEpoch() == epoch
+          && behindBy(header.lastSequence()) < Integer.MAX_VALUE / 2;
+    }
+
+    /** Whether a batch that it has passed is sure to have been written. */
+    boolean vouchesFor(BatchHeader header) {
+      return joinedAt == FROM_START || behindBy(header.baseSequence()) <= behindBy(joinedAt);
+    }
+
+    private int behindBy(int sequence) {
+      return (last().lastSequence() - sequence) & Integer.MAX_VALUE;
     }
 
     @Nullable Batch find(BatchHeader header) {
@@ -142,7 +155,7 @@ final class Producers {
           applied.put(
               known.getKey(),
               new Producer(
-                  producer.epoch(), kept, producer.lastWrittenMillis(), producer.joinedLate()));
+                  producer.epoch(), kept, producer.lastWrittenMillis(), producer.joinedAt()));
         }
       }
     }
@@ -180,15 +193,17 @@ final class Producers {
   private static Producer plus(@Nullable Producer old, Entry entry, BatchHeader header) {
     ImmutableList.Builder<Batch> batches =
         ImmutableList.builderWithExpectedSize(REMEMBERED_BATCHES);
-    boolean joinedLate = header.baseSequence() != 0;
-    if (old != null && old.epoch() == header.producerEpoch()) {
-      joinedLate = old.joinedLate();
+    boolean known = old != null && old.epoch() == header.producerEpoch();
+    int joinedAt = !known && header.baseSequence() == 0 ? FROM_START : header.baseSequence();
+    // A leader that had forgotten the producer may have let it skip what this copy expects.
+    if (old != null && known && old.nextSequence() == header.baseSequence()) {
+      joinedAt = old.joinedAt();
       int size = old.batches().size();
       batches.addAll(old.batches().subList(Math.max(0, size - REMEMBERED_BATCHES + 1), size));
     }
     batches.add(Batch.of(header, entry.index()));
     return new Producer(
-        header.producerEpoch(), batches.build(), entry.position().appendedAtMillis(), joinedLate);
+        header.producerEpoch(), batches.build(), entry.position().appendedAtMillis(), joinedAt);
   }
 
   private static ByteString encode(Producer producer) {
@@ -196,7 +211,10 @@ final class Producers {
         ProducerRecord.newBuilder()
             .setEpoch(producer.epoch())
             .setLastWrittenMs(producer.lastWrittenMillis())
-            .setJoinedLate(producer.joinedLate());
+            .setJoinedLate(producer.joinedAt() != FROM_START);
+    if (record.getJoinedLate()) {
+      record.setJoinedAt(producer.joinedAt());
+    }
     for (Batch batch : producer.batches()) {
       record.addBatches(
           ProducerRecord.Batch.newBuilder()
@@ -211,6 +229,8 @@ final class Producers {
 
   private static Producer decode(ByteString bytes) {
     ProducerRecord record = Stored.parse(ProducerRecord.parser(), bytes);
+    int joinedAt =
+        record.hasJoinedAt() ? record.getJoinedAt() : record.getBatches(0).getFirstSequence();
     return new Producer(
         record.getEpoch(),
         record.getBatchesList().stream()
@@ -224,6 +244,6 @@ final class Producers {
                         batch.getTimestamp()))
             .collect(ImmutableList.toImmutableList()),
         record.getLastWrittenMs(),
-        record.getJoinedLate());
+        record.getJoinedLate() ? joinedAt : FROM_START);
   }
 }

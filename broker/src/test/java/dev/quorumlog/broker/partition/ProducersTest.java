@@ -3,6 +3,7 @@ package dev.quorumlog.broker.partition;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.internal.ProducerRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchBuilder;
@@ -26,15 +27,49 @@ class ProducersTest {
     assertThat(reloaded().hasPassed(header(0, 0))).isTrue();
     assertThat(reloaded().hasPassed(header(0, 10))).isFalse();
     assertThat(reloaded().hasPassed(header(1, 0))).isFalse();
-    assertThat(reloaded().joinedLate()).isFalse();
+    assertThat(reloaded().vouchesFor(header(0, 0))).isTrue();
   }
 
   @Test
-  void aProducerFirstSeenPastItsStartHasJoinedLate() {
-    apply(0, 1);
-    apply(0, 2);
+  void aProducerFirstSeenPastItsStartIsKnownFromThere() {
+    for (int sequence = 1; sequence < 10; sequence++) {
+      apply(0, sequence);
+    }
 
-    assertThat(reloaded().joinedLate()).isTrue();
+    assertThat(reloaded().vouchesFor(header(0, 0))).isFalse();
+    assertThat(reloaded().vouchesFor(header(0, 1))).isTrue();
+  }
+
+  @Test
+  void aSequenceThatAnotherLeaderLetItSkipIsNotCalledWritten() {
+    apply(0, 0);
+    apply(0, 7);
+
+    assertThat(reloaded().hasPassed(header(0, 6))).isTrue();
+    assertThat(reloaded().vouchesFor(header(0, 6))).isFalse();
+  }
+
+  @Test
+  void aRunIsUnbrokenWhereSequencesWrap() {
+    apply(0, Integer.MAX_VALUE);
+    apply(0, 0);
+
+    assertThat(reloaded().vouchesFor(header(0, Integer.MAX_VALUE))).isTrue();
+    assertThat(reloaded().vouchesFor(header(0, Integer.MAX_VALUE - 1))).isFalse();
+  }
+
+  @Test
+  void aRowThatDoesNotSayWhereItJoinedVouchesForItsOwnBatchesAlone() {
+    ProducerRecord row =
+        ProducerRecord.newBuilder()
+            .setJoinedLate(true)
+            .addBatches(ProducerRecord.Batch.newBuilder().setFirstSequence(5).setLastSequence(5))
+            .build();
+
+    var producer = new Producers(Map.of("p/" + ID, row.toByteString()), true).latest(ID);
+
+    assertThat(producer.vouchesFor(header(0, 4))).isFalse();
+    assertThat(producer.vouchesFor(header(0, 5))).isTrue();
   }
 
   @Test
@@ -43,7 +78,7 @@ class ProducersTest {
     apply(1, 0);
 
     assertThat(reloaded().hasPassed(header(1, 0))).isTrue();
-    assertThat(reloaded().joinedLate()).isFalse();
+    assertThat(reloaded().vouchesFor(header(1, 0))).isTrue();
   }
 
   private void apply(int epoch, int sequence) {

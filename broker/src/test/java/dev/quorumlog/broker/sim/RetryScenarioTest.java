@@ -103,6 +103,34 @@ class RetryScenarioTest {
   }
 
   @Test
+  void aDeletedBatchIsCalledWrittenOnlyIfItFollowedTheProducersReturn() {
+    create(Shape.of(1, 0).with("producer.id.expiration.ms", 1000), List.of(1), 1);
+    SimBatch beforeExpiry = batch(7, 0);
+    send(1, beforeExpiry);
+    cluster.runFor(2000);
+    send(1, batch(8, 0));
+    cluster.runFor(100);
+    SimBatch resumed = batch(7, 1);
+    send(1, resumed);
+    for (int sequence = 2; sequence <= 6; sequence++) {
+      send(1, batch(7, sequence));
+    }
+    cluster.call(
+        Operations.DELETE_RECORDS,
+        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(4).build());
+    cluster.runFor(2000);
+
+    assertRefused(() -> send(1, resumed), ErrorCode.DUPLICATE_SEQUENCE_NUMBER);
+    assertThatThrownBy(() -> send(1, beforeExpiry))
+        .isInstanceOfSatisfying(
+            RefusedException.class,
+            e -> {
+              assertThat(e.refusal().getCode()).isEqualTo(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER);
+              assertThat(e.refusal().getMayHaveBeenWritten()).isTrue();
+            });
+  }
+
+  @Test
   void pastSixteenSearchesARetryIsRefusedAtOnce() {
     create(Shape.of(1, 0), List.of(1), 1);
     SimBatch first = batch(7, 0);

@@ -96,6 +96,9 @@ final class Locator {
   }
 
   private static void place(Cursor cursor, OffsetAnswer answer) {
+    if (answer.getIsLowerBound() && answer.getOffset() == Long.MAX_VALUE) {
+      return; // A survivor that has not seen the epoch end. A leader will say where it did.
+    }
     // With no record of that epoch or an earlier one left, all that the log holds is unread.
     cursor.lookUp(answer.getOffset() < 0 ? OffsetQuery.Kind.EARLIEST : null);
     cursor.offset = Math.max(answer.getOffset(), Cursor.UNKNOWN);

@@ -339,10 +339,13 @@ final class Lane {
       if (ended == null) {
         return;
       }
-      ended.uncertain |= cause.mayHaveBeenWritten();
       if (isAboutSequence(cause)) {
+        // Any doubt of the broker's is about earlier attempts, whose outcomes are known here.
         outOfSequence(ended, cause);
-      } else if (cause.isRetriable() || cause.isUnknownTopic()) {
+        return;
+      }
+      ended.uncertain |= cause.mayHaveBeenWritten();
+      if (cause.isRetriable() || cause.isUnknownTopic()) {
         stumble(cause);
       } else {
         ended.failure = cause;

@@ -118,7 +118,8 @@ final class FakePartition {
         }
       }
       if (header.baseSequence() != expected) {
-        return result.setRefusal(refusal(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER));
+        return result.setRefusal(
+            refusal(ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER).setMayHaveBeenWritten(true));
       }
     }
     try {

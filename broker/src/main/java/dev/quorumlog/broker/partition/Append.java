@@ -87,7 +87,7 @@ final class Append implements Reply<Leadership> {
     if (refusal == null) {
       append(leadership, settings);
     } else if (refusal.getCode() == ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER) {
-      refuseOnceProved(leadership, refusal);
+      refuseOnceProved(leadership, refusal, reply);
     } else {
       reply.refuse(refusal);
     }
@@ -101,19 +101,20 @@ final class Append implements Reply<Leadership> {
 
   private void findOriginal(
       Leadership leadership, Producers.Producer producer, TopicSettings settings) {
+    Reply<WriteResult> uncertain =
+        Reply.of(
+            reply::done, why -> reply.refuse(why.toBuilder().setMayHaveBeenWritten(true).build()));
     Reply<Optional<Producers.Batch>> searched =
-        reply.after(
+        uncertain.after(
             found -> {
               if (replica.leadership() != leadership) {
-                Refusal deposed = replica.explain().notLeader();
-                reply.refuse(deposed.toBuilder().setMayHaveBeenWritten(true).build());
+                uncertain.refuse(replica.explain().notLeader());
               } else if (found.isPresent()) {
                 answerRetry(leadership, found.get(), settings);
               } else if (producer.vouchesFor(batch.header())) {
                 answerWithoutOffset(leadership, producer.last().index());
               } else {
-                Refusal.Builder unknown = outOfOrder(producer.nextSequence()).toBuilder();
-                refuseOnceProved(leadership, unknown.setMayHaveBeenWritten(true).build());
+                refuseOnceProved(leadership, outOfOrder(producer.nextSequence()), uncertain);
               }
             });
     long oldest = producer.batches().get(0).index();
@@ -140,8 +141,8 @@ final class Append implements Reply<Leadership> {
   }
 
   /** A leader that has been deposed unawares sees gaps that its successor has filled. */
-  private void refuseOnceProved(Leadership leadership, Refusal refusal) {
-    leadership.confirm(deadline, reply.after(index -> reply.refuse(refusal)));
+  private void refuseOnceProved(Leadership leadership, Refusal refusal, Reply<WriteResult> to) {
+    leadership.confirm(deadline, to.after(index -> to.refuse(refusal)));
   }
 
   private void append(Leadership leadership, TopicSettings settings) {

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.partition;
 
 import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.table.Stored;
 import dev.quorumlog.internal.ProducerRecord;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class Producers {
   private static final int MAX_PRODUCERS = 10_000;
   private static final int REMEMBERED_BATCHES = 5;
+  private static final int HALF_WAY = Integer.MAX_VALUE / 2;
   private static final int FROM_START = -1;
   private static final String PREFIX = "p/";
 
@@ -56,8 +58,7 @@ final class Producers {
 
     boolean hasPassed(BatchHeader header) {
       // Sequences wrap, so the nearer way round decides whether a batch is behind or ahead.
-      return header.producerEpoch() == epoch
-          && behindBy(header.lastSequence()) < Integer.MAX_VALUE / 2;
+      return header.producerEpoch() == epoch && behindBy(header.lastSequence()) < HALF_WAY;
     }
 
     /** Whether a batch that it has passed is sure to have been written. */
@@ -197,7 +198,8 @@ final class Producers {
     int joinedAt = !known && header.baseSequence() == 0 ? FROM_START : header.baseSequence();
     // A leader that had forgotten the producer may have let it skip what this copy expects.
     if (old != null && known && old.nextSequence() == header.baseSequence()) {
-      joinedAt = old.joinedAt();
+      // No retry is from further back than half way round.
+      joinedAt = old.behindBy(old.joinedAt()) < HALF_WAY ? old.joinedAt() : FROM_START;
       int size = old.batches().size();
       batches.addAll(old.batches().subList(Math.max(0, size - REMEMBERED_BATCHES + 1), size));
     }
@@ -230,7 +232,9 @@ final class Producers {
   private static Producer decode(ByteString bytes) {
     ProducerRecord record = Stored.parse(ProducerRecord.parser(), bytes);
     int joinedAt =
-        record.hasJoinedAt() ? record.getJoinedAt() : record.getBatches(0).getFirstSequence();
+        record.hasJoinedAt()
+            ? record.getJoinedAt()
+            : Iterables.getLast(record.getBatchesList()).getFirstSequence();
     return new Producer(
         record.getEpoch(),
         record.getBatchesList().stream()

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class ProducersTest {
   private static final long ID = 7;
 
-  private final Producers producers = new Producers(Map.of(), true);
+  private Producers producers = new Producers(Map.of(), true);
   private long lastIndex;
 
   @Test
@@ -59,17 +59,35 @@ class ProducersTest {
   }
 
   @Test
-  void aRowThatDoesNotSayWhereItJoinedVouchesForItsOwnBatchesAlone() {
+  void aRunThatHasGoneAllTheWayRoundVouchesForEveryRetry() {
     ProducerRecord row =
         ProducerRecord.newBuilder()
             .setJoinedLate(true)
+            .setJoinedAt(10)
+            .addBatches(ProducerRecord.Batch.newBuilder().setFirstSequence(8).setLastSequence(8))
+            .build();
+    producers = new Producers(Map.of("p/" + ID, row.toByteString()), true);
+
+    for (int sequence = 9; sequence < 20; sequence++) {
+      apply(0, sequence);
+    }
+
+    assertThat(reloaded().vouchesFor(header(0, 5))).isTrue();
+  }
+
+  @Test
+  void aRowThatDoesNotSayWhereItJoinedVouchesForItsLastBatchAlone() {
+    ProducerRecord row =
+        ProducerRecord.newBuilder()
+            .setJoinedLate(true)
+            .addBatches(ProducerRecord.Batch.newBuilder().setFirstSequence(3).setLastSequence(3))
             .addBatches(ProducerRecord.Batch.newBuilder().setFirstSequence(5).setLastSequence(5))
             .build();
 
-    var producer = new Producers(Map.of("p/" + ID, row.toByteString()), true).latest(ID);
+    producers = new Producers(Map.of("p/" + ID, row.toByteString()), true);
 
-    assertThat(producer.vouchesFor(header(0, 4))).isFalse();
-    assertThat(producer.vouchesFor(header(0, 5))).isTrue();
+    assertThat(reloaded().vouchesFor(header(0, 4))).isFalse();
+    assertThat(reloaded().vouchesFor(header(0, 5))).isTrue();
   }
 
   @Test

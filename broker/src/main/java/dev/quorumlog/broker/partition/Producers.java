@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.partition;
 
 import com.google.common.collect.ImmutableList;
-import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.table.Stored;
 import dev.quorumlog.internal.ProducerRecord;
@@ -234,7 +233,7 @@ final class Producers {
     int joinedAt =
         record.hasJoinedAt()
             ? record.getJoinedAt()
-            : Iterables.getLast(record.getBatchesList()).getFirstSequence();
+            : record.getBatches(record.getBatchesCount() - 1).getFirstSequence();
     return new Producer(
         record.getEpoch(),
         record.getBatchesList().stream()

@@ -21,7 +21,7 @@ import dev.quorumlog.broker.call.PeerOperations;
 import dev.quorumlog.broker.security.Accounts;
 import dev.quorumlog.broker.security.Passwords;
 import dev.quorumlog.broker.security.Principal;
-import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.broker.settings.SaslSettings;
 import dev.quorumlog.broker.settings.SecuritySettings;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.Password;
@@ -108,16 +108,7 @@ class GuardTest {
       ListUsers | |
       """;
 
-  private static final SecuritySettings SETTINGS =
-      NodeSettings.of(
-              Map.of(
-                  "broker.id",
-                  "1",
-                  "log.dirs",
-                  "d",
-                  "listener.security.protocol.map",
-                  "KAFKA:SASL_PLAINTEXT"))
-          .security();
+  private static final SecuritySettings SETTINGS = SaslSettings.with(Map.of());
   private static final Caller ANN = new Caller("", new Principal("ann", 1));
 
   private final Accounts accounts = new Accounts(SETTINGS, () -> 0);

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.quorumlog.broker.api.Failures;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.broker.settings.SaslSettings;
 import dev.quorumlog.broker.settings.SecuritySettings;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.v1.ErrorCode;
@@ -23,17 +24,7 @@ import org.junit.jupiter.api.Test;
 
 class PasswordsTest {
   private static final SecuritySettings SETTINGS =
-      NodeSettings.of(
-              Map.of(
-                  "broker.id",
-                  "1",
-                  "log.dirs",
-                  "d",
-                  "listener.security.protocol.map",
-                  "KAFKA:SASL_PLAINTEXT",
-                  "sasl.jaas.config",
-                  "M required user_admin=\"root\";"))
-          .security();
+      SaslSettings.with(Map.of("sasl.jaas.config", "M required user_admin=\"root\";"));
 
   private final AtomicLong nanos = new AtomicLong();
   private final Accounts accounts = new Accounts(SETTINGS, nanos::get);

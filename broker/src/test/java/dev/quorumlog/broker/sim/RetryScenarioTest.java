@@ -35,9 +35,7 @@ class RetryScenarioTest {
     send(1, batch(8, 0));
     SimBatch first = batch(7, 0);
     send(1, first);
-    for (int sequence = 1; sequence <= later; sequence++) {
-      send(1, batch(7, sequence));
-    }
+    sendSequences(1, later);
 
     assertThat(send(1, first)).isEqualTo(1);
   }
@@ -47,12 +45,8 @@ class RetryScenarioTest {
     create(Shape.of(1, 0), List.of(1), 1);
     SimBatch first = batch(7, 0);
     send(1, first);
-    for (int sequence = 1; sequence <= 5; sequence++) {
-      send(1, batch(7, sequence));
-    }
-    cluster.call(
-        Operations.DELETE_RECORDS,
-        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(3).build());
+    sendSequences(1, 5);
+    deleteBefore(3);
     cluster.runFor(2000);
 
     assertRefused(() -> send(1, first), ErrorCode.DUPLICATE_SEQUENCE_NUMBER);
@@ -65,9 +59,7 @@ class RetryScenarioTest {
     cluster.stallDisk(3, 2000);
     SimBatch first = batch(7, 0);
     send(1, first);
-    for (int sequence = 1; sequence <= 5; sequence++) {
-      send(1, batch(7, sequence));
-    }
+    sendSequences(1, 5);
 
     assertRefused(() -> sendToAll(first), ErrorCode.REQUEST_TIMED_OUT);
   }
@@ -94,9 +86,7 @@ class RetryScenarioTest {
     cluster.runFor(100);
     SimBatch resumed = batch(7, 1);
     send(1, resumed);
-    for (int sequence = 2; sequence <= 6; sequence++) {
-      send(1, batch(7, sequence));
-    }
+    sendSequences(2, 6);
 
     assertThat(send(1, resumed)).isEqualTo(2);
     assertRefused(() -> send(1, batch(7, 0, 2)), ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER);
@@ -112,12 +102,8 @@ class RetryScenarioTest {
     cluster.runFor(100);
     SimBatch resumed = batch(7, 1);
     send(1, resumed);
-    for (int sequence = 2; sequence <= 6; sequence++) {
-      send(1, batch(7, sequence));
-    }
-    cluster.call(
-        Operations.DELETE_RECORDS,
-        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(4).build());
+    sendSequences(2, 6);
+    deleteBefore(4);
     cluster.runFor(2000);
 
     assertRefused(() -> send(1, resumed), ErrorCode.DUPLICATE_SEQUENCE_NUMBER);
@@ -135,9 +121,7 @@ class RetryScenarioTest {
     create(Shape.of(1, 0), List.of(1), 1);
     SimBatch first = batch(7, 0);
     send(1, first);
-    for (int sequence = 1; sequence <= 5; sequence++) {
-      send(1, batch(7, sequence));
-    }
+    sendSequences(1, 5);
     List<WriteResult> results = new ArrayList<>();
     var retries = Stream.generate(first::toWrite).limit(20).toList();
 
@@ -155,9 +139,7 @@ class RetryScenarioTest {
     log.write(Acks.ACKS_ALL, 1);
     SimBatch retried = batch(7, 0);
     send(1, retried);
-    cluster.call(
-        Operations.DELETE_RECORDS,
-        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(1).build());
+    deleteBefore(1);
     cluster.start(3);
     cluster.time.runUntil(
         () -> cluster.node(3).replica(log.group()).raft().log().base().index() > 0, 10_000);
@@ -194,6 +176,18 @@ class RetryScenarioTest {
           }
           return builder;
         });
+  }
+
+  private void sendSequences(int first, int last) {
+    for (int sequence = first; sequence <= last; sequence++) {
+      send(1, batch(7, sequence));
+    }
+  }
+
+  private void deleteBefore(long offset) {
+    cluster.call(
+        Operations.DELETE_RECORDS,
+        DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(offset).build());
   }
 
   private void sendToAll(SimBatch batch) {

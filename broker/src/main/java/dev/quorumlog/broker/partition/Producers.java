@@ -193,10 +193,11 @@ final class Producers {
   private static Producer plus(@Nullable Producer old, Entry entry, BatchHeader header) {
     ImmutableList.Builder<Batch> batches =
         ImmutableList.builderWithExpectedSize(REMEMBERED_BATCHES);
-    boolean known = old != null && old.epoch() == header.producerEpoch();
-    int joinedAt = !known && header.baseSequence() == 0 ? FROM_START : header.baseSequence();
-    // A leader that had forgotten the producer may have let it skip what this copy expects.
-    if (old != null && known && old.nextSequence() == header.baseSequence()) {
+    // A leader that had forgotten the producer may have let it start anywhere, or skip sequences.
+    int joinedAt = header.baseSequence();
+    if (old == null || old.epoch() != header.producerEpoch()) {
+      joinedAt = joinedAt == 0 ? FROM_START : joinedAt;
+    } else if (old.nextSequence() == header.baseSequence()) {
       // No retry is from further back than half way round.
       joinedAt = old.behindBy(old.joinedAt()) < HALF_WAY ? old.joinedAt() : FROM_START;
       int size = old.batches().size();

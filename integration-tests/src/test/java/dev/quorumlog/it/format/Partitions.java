@@ -3,10 +3,13 @@ package dev.quorumlog.it.format;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.it.history.Event.Outcome;
 import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.load.Answer;
 import dev.quorumlog.it.load.BatchStream;
+import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Compression;
 import dev.quorumlog.records.Header;
 import dev.quorumlog.records.LogRecord;
@@ -25,11 +28,23 @@ record Partitions(Cluster cluster) {
 
   /** Gives the batch's first offset. */
   long write(String topic, int partition, ByteString batch) {
+    Answer answer =
+        Patience.await("the leader to take a batch")
+            .until(() -> send(topic, partition, batch), each -> !needsResending(batch, each));
+    assertThat(answer.isDone()).as("%s", answer).isTrue();
+    return answer.offset();
+  }
+
+  private Answer send(String topic, int partition, ByteString batch) {
     try (var stream = new BatchStream(cluster.leader(topic, partition))) {
-      Answer answer = stream.send(new Partition(topic, partition), batch).join();
-      assertThat(answer.isDone()).as("%s", answer).isTrue();
-      return answer.offset();
+      return stream.send(new Partition(topic, partition), batch).join();
     }
+  }
+
+  /** After a start, each partition goes back to its preferred leader in its own time. */
+  private static boolean needsResending(ByteString batch, Answer answer) {
+    return answer.error().equals("NOT_LEADER_OR_FOLLOWER")
+        && (answer.outcome() == Outcome.REFUSED || BatchHeader.of(batch).hasProducerId());
   }
 
   List<LogRecord> read(String topic, int partition) {

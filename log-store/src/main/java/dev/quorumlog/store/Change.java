@@ -14,6 +14,12 @@ public sealed interface Change {
   /** Stores an entry at its index, in place of any that is there. */
   record PutEntry(long slot, Entry entry) implements Change {}
 
+  /**
+   * Stores an entry without its payload, so that it reads as damaged until it is put again. Only a
+   * cluster of replicated format 2 may do so.
+   */
+  record PutDamagedEntry(long slot, DamagedEntry entry) implements Change {}
+
   /** Removes one entry, as compaction does. */
   record RemoveEntry(long slot, long index) implements Change {}
 
@@ -23,7 +29,7 @@ public sealed interface Change {
   /** Removes every entry below {@code firstKeptIndex}; none is ever put there again. */
   record TruncatePrefix(long slot, long firstKeptIndex) implements Change {}
 
-  /** Copies entries that an earlier write has stored in {@code source}. */
+  /** Copies entries that an earlier write has stored in {@code source}, damaged or not. */
   record CopyEntries(long slot, long source, long firstIndex, long lastIndex) implements Change {}
 
   /** Sets a row. */

@@ -10,7 +10,10 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.OptionalLong;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +25,7 @@ public final class MemoryLogStore implements LogStore {
   private static final class Slot {
     final NavigableMap<Long, Entry> entries = new TreeMap<>();
     final NavigableMap<String, ByteString> rows = new TreeMap<>();
+    final NavigableSet<Long> damaged = new TreeSet<>();
     long firstKeptIndex;
     boolean dropped;
   }
@@ -66,10 +70,22 @@ public final class MemoryLogStore implements LogStore {
     staged.clear();
   }
 
+  /** Makes an entry's payload unreadable, and says whether there was one. */
+  public synchronized boolean damage(long slot, long index) {
+    Slot found = slots.get(slot);
+    Entry entry = found == null ? null : found.entries.get(index);
+    return found != null && entry != null && !entry.payload().isEmpty() && found.damaged.add(index);
+  }
+
   private void apply(Change change) {
     Slot slot = slots.computeIfAbsent(change.slot(), unused -> new Slot());
     if (change instanceof Change.PutEntry put) {
       put(change.slot(), slot, put.entry());
+    } else if (change instanceof Change.PutDamagedEntry put) {
+      Entry head = put.entry().head();
+      byte[] rest = new byte[put.entry().payloadBytes() - head.payload().size()];
+      put(change.slot(), slot, head.withPayload(head.payload().concat(ByteString.copyFrom(rest))));
+      slot.damaged.add(head.index());
     } else if (change instanceof Change.PutRow put) {
       checkState(!slot.dropped, "Row %s is put in dropped slot %s", put.key(), put.slot());
       slot.rows.put(put.key(), put.value());
@@ -85,6 +101,9 @@ public final class MemoryLogStore implements LogStore {
     } else if (change instanceof Change.CopyEntries copy) {
       for (Entry entry : List.copyOf(range(copy.source(), copy.firstIndex(), copy.lastIndex()))) {
         put(change.slot(), slot, entry);
+        if (isDamaged(copy.source(), entry)) {
+          slot.damaged.add(entry.index());
+        }
       }
     } else if (change instanceof Change.DropSlot) {
       slot.entries.clear();
@@ -104,11 +123,16 @@ public final class MemoryLogStore implements LogStore {
         number,
         slot.firstKeptIndex);
     slot.entries.put(entry.index(), entry);
+    slot.damaged.remove(entry.index());
+  }
+
+  private boolean isDamaged(long slot, Entry entry) {
+    Slot found = slots.get(slot);
+    return found != null && found.damaged.contains(entry.index());
   }
 
   @Override
-  public synchronized List<Entry> entries(
-      long slot, long firstIndex, long lastIndex, int maxBytes) {
+  public synchronized Entries entries(long slot, long firstIndex, long lastIndex, int maxBytes) {
     List<Entry> found = new ArrayList<>();
     long bytes = 0;
     for (Entry entry : range(slot, firstIndex, lastIndex)) {
@@ -116,9 +140,38 @@ public final class MemoryLogStore implements LogStore {
       if (bytes > maxBytes && !found.isEmpty()) {
         break;
       }
+      if (isDamaged(slot, entry)) {
+        return new Entries(found, new DamagedEntry(head(entry), entry.payload().size()));
+      }
       found.add(entry);
     }
-    return found;
+    return new Entries(found, null);
+  }
+
+  @Override
+  public synchronized LogScrub scrub(long slot, long firstIndex, int maxBytes) {
+    List<DamagedEntry> damaged = new ArrayList<>();
+    long bytes = 0;
+    for (Entry entry : range(slot, firstIndex, Long.MAX_VALUE)) {
+      if (bytes > 0 && bytes >= maxBytes) {
+        return new LogScrub(bytes, damaged, OptionalLong.of(entry.index()));
+      }
+      bytes += entry.weightBytes();
+      if (isDamaged(slot, entry)) {
+        damaged.add(new DamagedEntry(head(entry), entry.payload().size()));
+      }
+    }
+    return new LogScrub(bytes, damaged, OptionalLong.empty());
+  }
+
+  @Override
+  public @Nullable FileScrub scrubFileAfter(String name) {
+    return null;
+  }
+
+  @Override
+  public long fileRepairs() {
+    return 0;
   }
 
   @Override

@@ -13,6 +13,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Predicate;
@@ -159,8 +160,29 @@ public final class RocksLogStore implements LogStore {
   }
 
   @Override
-  public List<Entry> entries(long slot, long firstIndex, long lastIndex, int maxBytes) {
-    return read(() -> reader.entries(slot, firstIndex, lastIndex, maxBytes));
+  public Entries entries(long slot, long firstIndex, long lastIndex, int maxBytes) {
+    return new Entries(read(() -> reader.entries(slot, firstIndex, lastIndex, maxBytes)), null);
+  }
+
+  @Override
+  public LogScrub scrub(long slot, long firstIndex, int maxBytes) {
+    List<Entry> read = entries(slot, firstIndex, Long.MAX_VALUE, maxBytes).intact();
+    return new LogScrub(
+        read.stream().mapToLong(Entry::weightBytes).sum(),
+        List.of(),
+        read.isEmpty()
+            ? OptionalLong.empty()
+            : OptionalLong.of(read.get(read.size() - 1).index() + 1));
+  }
+
+  @Override
+  public @Nullable FileScrub scrubFileAfter(String name) {
+    return null;
+  }
+
+  @Override
+  public long fileRepairs() {
+    return 0;
   }
 
   @Override

@@ -64,7 +64,7 @@ abstract class LogStoreContract {
     for (int i = 0; i < sizes.length; i++) {
       Entry whole = entry(i, 7, sizes[i]);
       ByteString start = whole.payload().substring(0, Math.min(sizes[i], StoreReader.HEAD_BYTES));
-      assertThat(store.entries(1, i, i, 0)).containsExactly(whole);
+      assertThat(store.entries(1, i, i, 0).intact()).containsExactly(whole);
       assertThat(store.heads(1, i, i, 1)).containsExactly(whole.withPayload(start));
     }
   }
@@ -73,10 +73,10 @@ abstract class LogStoreContract {
   void aReadStopsAtItsLimitButAlwaysBringsOneEntry() {
     store.write(puts(1, 1, 9, 1000));
 
-    assertThat(store.entries(1, 2, 9, 3000)).isEqualTo(entries(2, 4, 1000));
-    assertThat(store.entries(1, 2, 9, 2999)).isEqualTo(entries(2, 3, 1000));
-    assertThat(store.entries(1, 2, 9, 1)).isEqualTo(entries(2, 2, 1000));
-    assertThat(store.entries(1, 5, 4, 9000)).isEmpty();
+    assertThat(store.entries(1, 2, 9, 3000).intact()).isEqualTo(entries(2, 4, 1000));
+    assertThat(store.entries(1, 2, 9, 2999).intact()).isEqualTo(entries(2, 3, 1000));
+    assertThat(store.entries(1, 2, 9, 1).intact()).isEqualTo(entries(2, 2, 1000));
+    assertThat(store.entries(1, 5, 4, 9000).intact()).isEmpty();
     assertThat(store.heads(1, 2, 9, 2)).extracting(Entry::index).containsExactly(2L, 3L);
   }
 

@@ -40,6 +40,6 @@ final class Samples {
   }
 
   static List<Entry> all(StoreReader store, long slot) {
-    return store.entries(slot, 0, Long.MAX_VALUE, Integer.MAX_VALUE);
+    return store.entries(slot, 0, Long.MAX_VALUE, Integer.MAX_VALUE).intact();
   }
 }

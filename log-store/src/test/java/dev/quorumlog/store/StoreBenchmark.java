@@ -148,7 +148,7 @@ class StoreBenchmark {
     Usage start = Usage.now();
     for (int slot = 0; slot < load.lastIndexes.length; slot++) {
       for (long next = 1; next <= load.lastIndexes[slot]; ) {
-        next += store.entries(slot, next, Long.MAX_VALUE, READ_BYTES).size();
+        next += store.entries(slot, next, Long.MAX_VALUE, READ_BYTES).intact().size();
       }
     }
     Usage used = start.elapsed();

@@ -86,7 +86,7 @@ class StoreModelTest {
       long offset = 10 * held(which);
       return store ->
           Arrays.asList(
-              store.entries(slot, first, last, limit),
+              store.entries(slot, first, last, limit).intact(),
               store.heads(slot, first, last, limit % 10),
               store.lastHead(slot),
               store.firstHeadWhere(slot, first, last, position -> position.endOffset() > offset),

@@ -121,7 +121,7 @@ public final class CompactionPass {
   }
 
   private void map(StoreReader store) {
-    List<Entry> entries = store.entries(slot, nextIndex, throughIndex, stepBytes);
+    List<Entry> entries = store.entries(slot, nextIndex, throughIndex, stepBytes).intact();
     for (Entry entry : entries) {
       if (entry.kind() == Entry.Kind.RECORDS) {
         lastBatchIndex = entry.index();
@@ -151,7 +151,7 @@ public final class CompactionPass {
 
   private List<Change> rewrite(StoreReader store) {
     long lastIndex = unmappedOffset == ALL_MAPPED ? throughIndex : lastBatchIndex;
-    List<Entry> entries = store.entries(slot, nextIndex, lastIndex, stepBytes);
+    List<Entry> entries = store.entries(slot, nextIndex, lastIndex, stepBytes).intact();
     List<Change> changes = new ArrayList<>();
     for (Entry entry : entries) {
       thin(entry, changes);

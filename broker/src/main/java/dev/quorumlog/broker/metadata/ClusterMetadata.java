@@ -81,6 +81,11 @@ public final class ClusterMetadata {
     return cluster;
   }
 
+  /** Whether every node knows this format of entries, rows and calls, so that it may be used. */
+  public boolean hasFormat(int format) {
+    return cluster.getFormat() >= format;
+  }
+
   public ClusterSettings settings() {
     return settings;
   }

@@ -10,7 +10,7 @@ import java.util.List;
  * release may use one only once the cluster's record has reached it.
  */
 public record Versions(int minProtocol, int maxProtocol, int minFormat, int maxFormat) {
-  public static final Versions OF_THIS_RELEASE = new Versions(1, 1, 1, 1);
+  public static final Versions OF_THIS_RELEASE = new Versions(1, 1, 1, 2);
 
   public static Versions of(Beat beat) {
     return new Versions(

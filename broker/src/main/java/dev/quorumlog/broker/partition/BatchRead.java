@@ -36,7 +36,7 @@ public record BatchRead(long slot, long firstIndex, long lastIndex, long offset,
     List<ByteString> batches = new ArrayList<>();
     for (long index = head == null ? lastIndex + 1 : head.index();
         batches.isEmpty() && index <= lastIndex; ) {
-      List<Entry> entries = store.entries(slot, index, lastIndex, Math.max(1, roomBytes));
+      List<Entry> entries = store.entries(slot, index, lastIndex, Math.max(1, roomBytes)).intact();
       for (Entry entry : entries) {
         if (entry.kind() == Entry.Kind.RECORDS) {
           batches.add(entry.payload());

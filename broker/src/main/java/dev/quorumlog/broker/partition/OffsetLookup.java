@@ -173,7 +173,7 @@ final class OffsetLookup {
       if (BatchHeader.of(head.payload()).maxTimestamp() < timestamp) {
         continue;
       }
-      for (Entry entry : store.entries(range.slot(), head.index(), head.index(), 1)) {
+      for (Entry entry : store.entries(range.slot(), head.index(), head.index(), 1).intact()) {
         for (LogRecord record : Batches.records(entry.payload())) {
           if (record.timestamp() >= timestamp && record.offset() >= range.startOffset()) {
             return NONE.toBuilder()
@@ -196,7 +196,7 @@ final class OffsetLookup {
         largest = Math.max(largest, header.maxTimestamp());
         continue;
       }
-      for (Entry entry : store.entries(range.slot(), head.index(), head.index(), 1)) {
+      for (Entry entry : store.entries(range.slot(), head.index(), head.index(), 1).intact()) {
         for (LogRecord record : Batches.records(entry.payload())) {
           largest =
               Math.max(largest, record.offset() >= range.startOffset() ? record.timestamp() : -1);

@@ -36,7 +36,7 @@ final class PartitionSnapshot implements RaftStorage.Snapshot {
       return;
     }
     replica.readSynced(
-        store -> store.entries(slot, from, lastIndex, maxBytes),
+        store -> store.entries(slot, from, lastIndex, maxBytes).intact(),
         entries -> {
           nextIndex =
               entries.isEmpty() ? lastIndex + 1 : entries.get(entries.size() - 1).index() + 1;

@@ -115,7 +115,10 @@ public final class Replica implements RaftHost {
     }
     List<Entry> tail = new ArrayList<>();
     if (last.index() > appliedIndex) {
-      tail.addAll(store.entries(storage.slot(), appliedIndex + 1, last.index(), Integer.MAX_VALUE));
+      tail.addAll(
+          store
+              .entries(storage.slot(), appliedIndex + 1, last.index(), Integer.MAX_VALUE)
+              .intact());
     }
     return new RaftLog(storage, outline, last, tail);
   }

@@ -91,7 +91,7 @@ final class ReplicaStorage implements RaftStorage {
         .services()
         .env()
         .disk()
-        .read(store -> store.entries(from, firstIndex, lastIndex, maxBytes), then);
+        .read(store -> store.entries(from, firstIndex, lastIndex, maxBytes).intact(), then);
   }
 
   @Override

@@ -73,7 +73,7 @@ class CompactionPassTest {
     }
 
     List<Entry> entries() {
-      return store.entries(SLOT, 0, lastIndex, Integer.MAX_VALUE);
+      return store.entries(SLOT, 0, lastIndex, Integer.MAX_VALUE).intact();
     }
 
     List<LogRecord> records() {

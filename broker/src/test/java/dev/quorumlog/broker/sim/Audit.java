@@ -62,7 +62,7 @@ final class Audit {
 
   private List<LogRecord> stored(SimNode node, long start) {
     long slot = node.replica(history.group).slot();
-    return node.disk().store.entries(slot, 1, Long.MAX_VALUE, Integer.MAX_VALUE).stream()
+    return node.disk().store.entries(slot, 1, Long.MAX_VALUE, Integer.MAX_VALUE).intact().stream()
         .filter(entry -> entry.kind() == Entry.Kind.RECORDS)
         .flatMap(entry -> Batches.records(entry.payload()).stream())
         .filter(record -> record.offset() >= start)

@@ -64,6 +64,7 @@ public final class Replicas {
   private final TailMemory memory;
   private final ControllerRequests controller;
   private final Quarantines quarantines;
+  private final Repairs repairs = new Repairs();
   private final Elections elections = new Elections();
   private final Map<GroupId, Replica> byGroup = new LinkedHashMap<>();
 
@@ -103,6 +104,10 @@ public final class Replicas {
 
   public PeerWindows windows() {
     return windows;
+  }
+
+  public Repairs repairs() {
+    return repairs;
   }
 
   public Quarantines quarantines() {

@@ -1,0 +1,22 @@
+package dev.quorumlog.broker.replica;
+
+import dev.quorumlog.broker.env.GroupId;
+
+/**
+ * An entry that this node cannot read, and has not repaired yet.
+ *
+ * @param firstOffset the first of its records
+ * @param endOffset the offset after its last record; {@code firstOffset} if it holds no records, as
+ *     in the logs of the controller and the offset groups
+ */
+public record Damage(GroupId group, long index, long firstOffset, long endOffset, State state) {
+  /** How far the search for a good copy has come. */
+  public enum State {
+    /** The other replicas are being asked, or their copy is being written. */
+    REPAIRING,
+    /** No replica that answered has a good copy, but some could not be asked. */
+    WAITING,
+    /** Every other replica has been asked, and none has a good copy. */
+    LOST
+  }
+}

@@ -51,7 +51,7 @@ final class BackupWriter {
       throw new CommandFailedException(
           "CONTROLLER_NOT_AVAILABLE: the list of topics may be out of date, so no backup was taken. See: quorumlog cluster doctor");
     }
-    Files.createDirectories(directory);
+    OwnerOnly.createDirectory(directory);
     List<Manifest.Topic> topics = new ArrayList<>();
     List<Callable<Manifest.Log>> copies = new ArrayList<>();
     for (TopicInfo topic : metadata.getTopicsList()) {

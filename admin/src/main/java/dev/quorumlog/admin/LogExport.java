@@ -20,10 +20,8 @@ import dev.quorumlog.v1.TopicInfo;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.function.Predicate;
@@ -87,8 +85,7 @@ final class LogExport implements Callable<Manifest.Log> {
             .setPartition(partition)
             .setOffset(start);
     long records = 0;
-    try (var channel =
-        FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+    try (var channel = OwnerOnly.createFile(file)) {
       var hashed = new HashingOutputStream(Hashing.sha256(), Channels.newOutputStream(channel));
       var out = new BufferedOutputStream(hashed, 1 << 16);
       while (read.getOffset() < end) {

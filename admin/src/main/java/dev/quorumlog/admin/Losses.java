@@ -2,6 +2,7 @@ package dev.quorumlog.admin;
 
 import dev.quorumlog.client.ConsumerRecord;
 import dev.quorumlog.client.Position;
+import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.records.Header;
 import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.LossReport;
@@ -10,13 +11,10 @@ import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.ReadLossesResponse;
 import dev.quorumlog.v1.UncleanElection;
-import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -102,19 +100,19 @@ final class Losses implements Callable<Integer> {
 
   /** A failure leaves an earlier export as it was: that may be the records' last copy. */
   private int export(List<LostRange> ranges, Path file) throws IOException {
-    boolean isDevice = Files.exists(file) && !Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS);
     if (Files.isDirectory(file) || !Files.isDirectory(file.toAbsolutePath().resolveSibling("."))) {
       throw new CommandFailedException(
           "Cannot write " + file + ": it must name a file in a directory that exists.");
     }
-    Path partial = isDevice ? file : Path.of(file + ".partial");
     long count = 0;
-    try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(partial))) {
+    try (var export = new ExportFile(file)) {
       for (LostRange range : ranges) {
-        count += range.hasBrokerId() ? copy(range, out) : 0;
+        count += range.hasBrokerId() ? copy(range, export.out()) : 0;
       }
+      export.finish();
+    } catch (QuorumlogException | CommandFailedException e) {
+      throw new CommandFailedException(Problems.describe(e) + " The export was not made.");
     }
-    Files.move(partial, file, StandardCopyOption.REPLACE_EXISTING);
     session.terminal().say("Records written to " + file + ": " + count);
     if (!ranges.stream().allMatch(LostRange::hasBrokerId)) {
       throw new CommandFailedException(

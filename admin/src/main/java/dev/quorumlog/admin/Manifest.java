@@ -122,7 +122,8 @@ record Manifest(
   void write(Path directory) throws IOException {
     String body = "quorumlog backup format " + FORMAT + "\n" + new Gson().toJson(this) + "\n";
     Path draft = directory.resolve(FILE + ".unfinished");
-    Files.writeString(draft, sealed(body), StandardOpenOption.CREATE_NEW, StandardOpenOption.SYNC);
+    OwnerOnly.createFile(draft).close();
+    Files.writeString(draft, sealed(body), StandardOpenOption.WRITE, StandardOpenOption.SYNC);
     sync(directory);
     Files.move(draft, directory.resolve(FILE), StandardCopyOption.ATOMIC_MOVE);
     sync(directory);

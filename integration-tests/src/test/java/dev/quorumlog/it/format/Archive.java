@@ -15,6 +15,8 @@ import java.util.stream.Stream;
 record Archive(Path file) {
   static final Archive FORMAT_2 =
       new Archive(Checkout.root().resolve("integration-tests/fixtures/format-2.zip"));
+  static final Archive FORMAT_3 =
+      new Archive(Checkout.root().resolve("integration-tests/fixtures/format-3.zip"));
 
   void add(String name, Path directory) throws IOException {
     try (FileSystem zip = FileSystems.newFileSystem(file, Map.of("create", true))) {

@@ -10,9 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/**
- * What the archive of format 2 holds. Nothing in it expires, so the date of a test is no matter.
- */
+/** What each archive holds. Nothing in it expires, so the date of a test is no matter. */
 final class Contents {
   static final long TIME = 1_700_000_000_000L;
   static final long PRODUCER_ID = 4242;

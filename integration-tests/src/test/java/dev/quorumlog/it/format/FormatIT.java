@@ -1,34 +1,21 @@
 package dev.quorumlog.it.format;
 
-import static dev.quorumlog.it.format.Contents.numbered;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.collect.Iterables;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Node;
-import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
-import dev.quorumlog.v1.DescribeGroupRequest;
-import dev.quorumlog.v1.DescribeSettingsRequest;
-import dev.quorumlog.v1.FetchOffsetsRequest;
-import dev.quorumlog.v1.GroupMember;
-import dev.quorumlog.v1.ListLossesRequest;
-import dev.quorumlog.v1.LossReport;
-import dev.quorumlog.v1.LostRange;
-import dev.quorumlog.v1.ReadLossesRequest;
-import dev.quorumlog.v1.Setting;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import org.apache.kafka.clients.admin.Admin;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Opens what an earlier build stored. If this fails, mend the build and leave the archive alone.
@@ -36,39 +23,34 @@ import org.junit.jupiter.api.io.TempDir;
 class FormatIT {
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
 
-  @Test
-  void theDataDirectoriesOpenWhole() throws Exception {
-    Cluster cluster =
-        CLUSTERS.create(
-            Cluster.brokers(3)
-                .set("listener.security.protocol.map", "KAFKA:SASL_PLAINTEXT")
-                .set("super.users", "User:ANONYMOUS"));
+  static List<Archive> archives() {
+    return List.of(Archive.FORMAT_2);
+  }
+
+  @ParameterizedTest
+  @MethodSource("archives")
+  void theDataDirectoriesOpenWholeAndAgainAfterAKill(Archive archive) throws Exception {
+    Cluster cluster = CLUSTERS.create(Cluster.brokers(3));
     for (Node node : cluster.nodes()) {
-      Archive.FORMAT_2.extract("node-" + node.id(), node.dataDirectory());
+      ContentsChecks.requirePasswords(node);
+      archive.extract("node-" + node.id(), node.dataDirectory());
     }
     // Every node now has another address than the one that the directories record.
     cluster.startAll().awaitWhole();
+    ContentsChecks.assertWhole(cluster);
 
-    assertRecords(new Partitions(cluster));
-    assertSettingsAndOffsets(cluster);
-    assertThat(cluster.describe("shapes").getConfigsMap())
-        .isEqualTo(Map.of("min.insync.replicas", "3", "segment.ms", "60000"));
-    assertThat(cluster.describe("shapes").getPartitions(1).getReplicasList())
-        .containsExactly(2, 3, 1);
-    assertRetriesAreKnown(new Partitions(cluster));
-    assertLosses(cluster.anyBroker());
-    assertMember(cluster.anyBroker());
-    assertUser(cluster);
-    for (Node node : cluster.nodes()) {
-      assertThat(node.dataDirectory())
-          .as("a node that set its store aside would have been refilled by the others")
-          .isDirectoryNotContaining("glob:**/damaged-*");
-    }
+    Formats.awaitNewest(cluster);
+    cluster.kill(1, 2, 3);
+    cluster.startAll().awaitWhole();
+    ContentsChecks.assertWhole(cluster);
+    ContentsChecks.assertUser(cluster);
+    ContentsChecks.assertProducerGoesOn(cluster);
   }
 
-  @Test
-  void theBackupRestoresWhole(@TempDir Path backup) throws IOException {
-    Archive.FORMAT_2.extract("backup", backup);
+  @ParameterizedTest
+  @MethodSource("archives")
+  void theBackupRestoresWhole(Archive archive, @TempDir Path backup) throws IOException {
+    archive.extract("backup", backup);
     Cluster cluster = CLUSTERS.start(Cluster.brokers(1));
 
     cluster
@@ -76,12 +58,11 @@ class FormatIT {
         .run("backup", "restore", backup.toString(), "--replication-factor", "1")
         .succeeded();
 
-    assertRecords(new Partitions(cluster));
-    assertSettingsAndOffsets(cluster);
+    ContentsChecks.assertRestored(cluster);
   }
 
   @Test
-  void eachNodeHasRecordsInTablesAndOthersOnlyInItsWriteAheadLog(@TempDir Path scratch)
+  void inFormat2EachNodeHasRecordsInTablesAndOthersOnlyInItsWriteAheadLog(@TempDir Path scratch)
       throws IOException {
     for (String node : List.of("node-1", "node-2", "node-3")) {
       Archive.FORMAT_2.extract(node, scratch.resolve(node));
@@ -91,105 +72,6 @@ class FormatIT {
       assertThat(holds(store, ".sst", " unflushed-3 ")).isFalse();
       assertThat(holds(store, ".wal", " unflushed-3 ")).isTrue();
     }
-  }
-
-  private static void assertRecords(Partitions partitions) {
-    assertThat(partitions.cluster().cli().run("topic", "list").lines())
-        .containsExactly(
-            "bulk",
-            "compacted",
-            "compressed",
-            "idempotent",
-            "overridden",
-            "shapes",
-            "single",
-            "trimmed");
-    assertThat(partitions.read("shapes", 0)).isEqualTo(Contents.SHAPES);
-    assertThat(partitions.read("shapes", 1)).isEmpty();
-    assertThat(partitions.read("compressed", 0)).isEqualTo(numbered("packed", 0, 20));
-    assertThat(partitions.read("compacted", 0)).isEqualTo(Contents.COMPACTED);
-    assertThat(partitions.read("trimmed", 0)).isEqualTo(numbered("trimmed", 7, 10));
-    assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 1, 4));
-    assertThat(partitions.read("overridden", 0)).isEqualTo(numbered("kept", 0, 4));
-    assertThat(partitions.read("bulk", 0).equals(Contents.BULK)).as("bulk is whole").isTrue();
-    for (int partition = 0; partition < 3; partition++) {
-      assertThat(partitions.read("single", partition))
-          .containsExactlyElementsOf(
-              Iterables.concat(numbered("flushed", 0, 2), numbered("unflushed", 2, 4)));
-    }
-  }
-
-  private static void assertSettingsAndOffsets(Cluster cluster) {
-    Node node = cluster.anyBroker();
-    assertThat(cluster.describe("compacted").getConfigsMap())
-        .isEqualTo(Contents.COMPACTED_SETTINGS);
-    assertThat(
-            node
-                .admin()
-                .describeSettings(DescribeSettingsRequest.getDefaultInstance())
-                .getSettingsList()
-                .stream()
-                .filter(setting -> setting.getSource() == Setting.Source.CLUSTER)
-                .collect(toMap(Setting::getName, Setting::getValue)))
-        .isEqualTo(Contents.CLUSTER_SETTINGS);
-    var billing = FetchOffsetsRequest.newBuilder().setGroup("billing").build();
-    assertThat(node.groups().fetchOffsets(billing).getOffsetsList()).isEqualTo(Contents.COMMITS);
-  }
-
-  /** A partition that had forgotten the producer would store these again, or refuse them. */
-  private static void assertRetriesAreKnown(Partitions partitions) {
-    for (int batch = 0; batch < 3; batch++) {
-      assertThat(partitions.write("idempotent", 0, Contents.idempotentBatch(batch)))
-          .isEqualTo(2 * batch);
-    }
-    assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 1, 6));
-  }
-
-  private static void assertLosses(Node node) {
-    var request = ListLossesRequest.newBuilder().setTopic("overridden").build();
-    LossReport report = Iterables.getOnlyElement(node.admin().listLosses(request).getReportsList());
-    LostRange range = Iterables.getOnlyElement(report.getRangesList());
-    var read = ReadLossesRequest.newBuilder().setTopic("overridden").setRange(range).build();
-
-    assertThat(report.getElection().getCutOffset()).isEqualTo(3);
-    assertThat(node.admin().readLosses(read).getRecordsList())
-        .map(Partitions::convert)
-        .isEqualTo(numbered("lost", 3, 5));
-  }
-
-  private static void assertMember(Node node) {
-    var request = DescribeGroupRequest.newBuilder().setGroup("standing").build();
-    List<GroupMember> members =
-        Patience.await("the group's coordinator")
-            .until(() -> node.groups().describeGroup(request).getMembersList(), any -> true);
-
-    assertThat(members).extracting(GroupMember::getInstanceId).containsExactly("till-1");
-    assertThat(members.get(0).getPartitionsList()).hasSize(2);
-  }
-
-  /** Each mechanism has its own stored secret. The user sees only what it has a right on. */
-  private static void assertUser(Cluster cluster) throws Exception {
-    String login =
-        "org.apache.kafka.common.security.scram.ScramLoginModule required username=\"%s\" password=\"%s\";"
-            .formatted(Contents.USER, Contents.PASSWORD);
-    for (String mechanism : List.of("SCRAM-SHA-256", "SCRAM-SHA-512")) {
-      try (Admin kafka =
-          Admin.create(
-              Map.of(
-                  "bootstrap.servers",
-                  cluster.kafkaBootstrap(),
-                  "security.protocol",
-                  "SASL_PLAINTEXT",
-                  "sasl.mechanism",
-                  mechanism,
-                  "sasl.jaas.config",
-                  login))) {
-        assertThat(kafka.listTopics().names().get()).containsOnly("compacted", "compressed");
-      }
-    }
-    assertThat(cluster.cli().run("acl", "list").out())
-        .containsPattern("ann +read +topic-prefix +comp\n")
-        .containsPattern("ann +read +group +billing\n");
   }
 
   private static boolean holds(Path store, String extension, String text) {

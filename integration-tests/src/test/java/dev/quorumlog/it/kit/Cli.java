@@ -20,16 +20,18 @@ public final class Cli {
   private static final List<String> QUICK_JVM =
       List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData");
 
+  private final Path jar;
   private final Map<String, String> environment;
   private final byte[] input;
 
-  private Cli(Map<String, String> environment, byte[] input) {
+  private Cli(Path jar, Map<String, String> environment, byte[] input) {
+    this.jar = jar;
     this.environment = environment;
     this.input = input;
   }
 
   public static Cli against(String bootstrap) {
-    return new Cli(Map.of("QUORUMLOG_BOOTSTRAP", bootstrap), new byte[0]);
+    return new Cli(Checkout.jar(), Map.of("QUORUMLOG_BOOTSTRAP", bootstrap), new byte[0]);
   }
 
   public Cli stdin(String text) {
@@ -37,11 +39,19 @@ public final class Cli {
   }
 
   public Cli stdin(byte[] bytes) {
-    return new Cli(environment, bytes.clone());
+    return new Cli(jar, environment, bytes.clone());
   }
 
-  /** Runs the command in this JVM. */
+  /** The command line of an earlier release. */
+  public Cli of(Release release) {
+    return new Cli(release.jar(), environment, input);
+  }
+
+  /** Runs the command in this JVM, unless it is an earlier release's. */
   public Result run(String... arguments) {
+    if (!jar.equals(Checkout.jar())) {
+      return fork(arguments);
+    }
     var out = new ByteArrayOutputStream();
     var err = new ByteArrayOutputStream();
     int exitCode =
@@ -54,20 +64,25 @@ public final class Cli {
 
   /** Runs the command in a JVM of its own. */
   public Result fork(String... arguments) {
+    return fork(process(jar, List.of(), List.of(arguments)));
+  }
+
+  /** Runs any program to its end, with this command's input and environment. */
+  public Result fork(ProcessBuilder program) {
     Path scratch = Io.get(() -> Files.createTempDirectory("quorumlog-cli"));
     try {
-      return Io.get(() -> fork(List.of(arguments), scratch));
+      return Io.get(() -> fork(program, scratch));
     } finally {
       Io.deleteTree(scratch);
     }
   }
 
-  private Result fork(List<String> arguments, Path scratch)
+  private Result fork(ProcessBuilder program, Path scratch)
       throws IOException, InterruptedException {
     Path out = scratch.resolve("out");
     Path err = scratch.resolve("err");
     var builder =
-        process(List.of(), arguments)
+        program
             .redirectInput(Files.write(scratch.resolve("in"), input).toFile())
             .redirectOutput(out.toFile())
             .redirectError(err.toFile());
@@ -75,7 +90,7 @@ public final class Cli {
     Process process = builder.start();
     try {
       if (!process.waitFor(Patience.LIMIT.toSeconds(), SECONDS)) {
-        throw new AssertionError(arguments + " did not end: " + Files.readString(err));
+        throw new AssertionError(program.command() + " did not end: " + Files.readString(err));
       }
       return new Result(
           process.exitValue(),
@@ -88,12 +103,16 @@ public final class Cli {
 
   /** The command as a process that the caller starts, and must end. */
   public static ProcessBuilder process(List<String> jvmOptions, List<String> arguments) {
+    return process(Checkout.jar(), jvmOptions, arguments);
+  }
+
+  static ProcessBuilder process(Path jar, List<String> jvmOptions, List<String> arguments) {
     var command = new ArrayList<String>();
     command.add(Checkout.java().toString());
     command.addAll(QUICK_JVM);
-    command.addAll(ClassArchive.FLAGS);
+    command.addAll(jar.equals(Checkout.jar()) ? ClassArchive.FLAGS : List.of());
     command.addAll(jvmOptions);
-    command.addAll(List.of("-jar", Checkout.jar().toString()));
+    command.addAll(List.of("-jar", jar.toString()));
     command.addAll(arguments);
     var builder = new ProcessBuilder(command);
     builder.environment().keySet().removeIf(name -> name.startsWith("QUORUMLOG_"));

@@ -43,6 +43,8 @@ public final class Node {
   private volatile boolean paused;
   private ManagedChannel channel;
   private Machine machine;
+  private Path jar = Checkout.jar();
+  private List<String> wrapper = List.of();
   private boolean discarded;
 
   Node(int id, Path directory, Ports ports) {
@@ -114,6 +116,19 @@ public final class Node {
     return this;
   }
 
+  /** Chooses the build for the next start: {@link Checkout#jar} or {@link Release#jar}. */
+  public Node install(Path build) {
+    jar = build;
+    note("install " + build);
+    return this;
+  }
+
+  /** Sets {@code ulimit -n}, soft and hard, from the next start. */
+  public Node limitOpenFiles(int limit) {
+    wrapper = List.of("sh", "-c", "ulimit -n " + limit + " && exec \"$@\"", "sh");
+    return this;
+  }
+
   /** Starts the process and returns at once. */
   public synchronized Node launch() {
     if (isRunning() || discarded) {
@@ -133,10 +148,11 @@ public final class Node {
     var options = new ArrayList<>(jvmOptions);
     options.add("-Djava.io.tmpdir=" + scratchDirectory());
     var builder =
-        Cli.process(options, List.of("broker", "run", "--config", settingsFile().toString()))
+        Cli.process(jar, options, List.of("broker", "run", "--config", settingsFile().toString()))
             .directory(directory.toFile())
             .redirectErrorStream(true)
             .redirectOutput(Redirect.appendTo(logFile().toFile()));
+    builder.command().addAll(0, wrapper);
     builder.environment().putAll(environment);
     note("start");
     process = builder.start();

@@ -7,7 +7,7 @@ RUN mvn --batch-mode --quiet -Dquick -Dassembly.skipAssembly=false --projects ad
 
 FROM eclipse-temurin:17-jre
 RUN useradd --uid 10001 --create-home quorumlog \
-    && install -d -o quorumlog -m 700 /var/lib/quorumlog
+    && install -d -o quorumlog -m 700 /var/lib/quorumlog /var/lib/quorumlog-init
 COPY --from=build /opt/quorumlog /opt/quorumlog
 ENV PATH=/opt/quorumlog/bin:$PATH
 ENV QUORUMLOG_LOG_DIRS=/var/lib/quorumlog/data

@@ -33,7 +33,11 @@ services:
 
   broker-1:
     <<: *broker
-    volumes: [data-1:/var/lib/quorumlog]
+    # The volume `init` remembers the founding, so that lost data never becomes a new, empty cluster.
+    entrypoint: [sh, -c]
+    command:
+      - quorumlog cluster init --once /var/lib/quorumlog-init/done && exec quorumlog broker run
+    volumes: [data-1:/var/lib/quorumlog, init:/var/lib/quorumlog-init]
     environment:
       <<: *settings
       QUORUMLOG_BROKER_ID: "1"
@@ -71,6 +75,7 @@ services:
       QUORUMLOG_BOOTSTRAP: 127.0.0.1:9194
 
 volumes:
+  init:
   data-1:
   data-2:
   data-3:

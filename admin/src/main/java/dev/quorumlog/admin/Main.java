@@ -83,7 +83,11 @@ public final class Main {
     commands.put(
         "partition",
         () -> new CommandLine(new PartitionCommands(session)).addSubcommand(new Losses(session)));
-    commands.put("cluster", () -> new ClusterCommands(session));
+    commands.put(
+        "cluster",
+        () ->
+            new CommandLine(new ClusterCommands(session))
+                .addSubcommand(new ClusterInitCommand(session)));
     commands.put("backup", () -> new BackupCommands(session));
     commands.put("user", () -> new UserCommands(session));
     commands.put("acl", () -> new AclCommands(session));

@@ -16,12 +16,13 @@ import dev.quorumlog.raft.Membership;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.Base64;
+import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Gets an empty node into a cluster. It joins any that introduces itself. The first of the voters
- * founds one, but only once it sees all of them and all are empty.
+ * Gets an empty node into a cluster. It joins any that introduces itself. A voter with a {@link
+ * FoundingPermit} founds one, but only once it sees all the voters and all are empty.
  */
 final class Founding {
   private static final Logger LOG = LoggerFactory.getLogger(Founding.class);
@@ -29,12 +30,22 @@ final class Founding {
   /** A sole voter may be an old cluster's, on a new disk. That cluster will call on it at once. */
   private static final int SOLE_VOTER_WAIT_MILLIS = 800;
 
+  private static final int FIRST_REMINDER_MILLIS = 2000;
+  private static final int REMINDER_MILLIS = 60_000;
+
   private final NodeSettings settings;
+  private final boolean permitted;
   private final Services services;
   private final Replicas replicas;
   private String clusterId;
 
-  Founding(NodeSettings settings, String clusterId, Services services, Replicas replicas) {
+  Founding(
+      NodeSettings settings,
+      String clusterId,
+      boolean permitted,
+      Services services,
+      Replicas replicas) {
+    this.permitted = permitted;
     this.settings = settings;
     this.clusterId = clusterId;
     this.services = services;
@@ -54,7 +65,29 @@ final class Founding {
       replicas.createController(Membership.UNKNOWN);
     } else if (!hasReplica) {
       services.timers().after(SOLE_VOTER_WAIT_MILLIS, this::foundIfAllMeet);
+      services.timers().after(FIRST_REMINDER_MILLIS, this::remind);
     }
+  }
+
+  /** Why a node that is in no cluster is still waiting, and what would end that. */
+  String obstacle() {
+    String empty =
+        "Node %d has an empty data directory, %s, and is in no cluster yet. "
+            .formatted(services.nodeId(), settings.dataDirectory());
+    List<Integer> absent =
+        settings.voters().keySet().stream()
+            .filter(voter -> !services.peers().isLive(voter))
+            .toList();
+    if (permitted || services.peers().all().stream().anyMatch(peer -> peer.beat().getMayFound())) {
+      return empty
+          + (absent.isEmpty()
+              ? "One is being founded."
+              : "Founding one waits for the voters " + absent + ".");
+    }
+    return empty
+        + (absent.isEmpty() ? "No voter has one. " : "It waits for the voters " + absent + ". ")
+        + "If it should have data, check log.dirs and that its volume is mounted. For a new cluster,"
+        + " stop one voter, run `quorumlog cluster init --config FILE` with its settings, and start it again.";
   }
 
   void heard(Peer peer) {
@@ -80,6 +113,7 @@ final class Founding {
 
   /** Tells a node that is not registered yet where the controller is, and who founded it. */
   void introduce(Peer to, Beat.Builder beat) {
+    beat.setMayFound(permitted && clusterId.isEmpty());
     Replica controller = replicas.get(GroupId.CONTROLLER);
     NodeRecord known = services.metadata().node(to.id());
     boolean registered =
@@ -101,8 +135,9 @@ final class Founding {
 
   private void foundIfAllMeet() {
     if (replicas.get(GroupId.CONTROLLER) != null
-        || settings.voters().firstKey() != services.nodeId()
-        || services.peers().all().stream().anyMatch(peer -> !peer.beat().getClusterId().isEmpty())
+        || !permitted
+        || !settings.voters().containsKey(services.nodeId())
+        || services.peers().all().stream().anyMatch(this::goesFirst)
         || (settings.voters().size() == 1
             && services.nowMillis() - services.peers().startedAt() < SOLE_VOTER_WAIT_MILLIS)) {
       return;
@@ -120,6 +155,19 @@ final class Founding {
     replicas.createController(Membership.of(new Quorum.Majority(founders.build())));
     // The id comes second: a node that has one never founds again.
     services.disk().afterSync(this::nameCluster);
+  }
+
+  /** If `cluster init` was run on several voters, the lowest founds and the others join it. */
+  private boolean goesFirst(Peer peer) {
+    return !peer.beat().getClusterId().isEmpty()
+        || (peer.beat().getMayFound() && peer.id() < services.nodeId());
+  }
+
+  private void remind() {
+    if (clusterId.isEmpty()) {
+      LOG.warn("{}", obstacle());
+      services.timers().after(REMINDER_MILLIS, this::remind);
+    }
   }
 
   private void nameCluster() {

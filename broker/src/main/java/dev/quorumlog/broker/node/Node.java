@@ -88,8 +88,10 @@ public final class Node {
     replicas = new Replicas(services, calls, store, this::createMachine);
     partitions = new Partitions(services, replicas, router);
     coordinators = new Coordinators(services, replicas, router);
-    presence =
-        new Presence(settings, identity.clusterId(), services, replicas, controller, calls, router);
+    Founding founding =
+        new Founding(
+            settings, identity.clusterId(), FoundingPermit.isIn(store), services, replicas);
+    presence = new Presence(settings, founding, services, replicas, controller, calls, router);
     dispatcher = new Dispatcher(services, handlers, router, coordinators);
 
     controller.register(handlers);

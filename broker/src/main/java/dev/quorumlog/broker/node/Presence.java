@@ -57,7 +57,7 @@ final class Presence implements Peers.Listener {
 
   Presence(
       NodeSettings settings,
-      String clusterId,
+      Founding founding,
       Services services,
       Replicas replicas,
       Controller controller,
@@ -70,7 +70,7 @@ final class Presence implements Peers.Listener {
     this.calls = calls;
     this.router = router;
     health = services.health();
-    founding = new Founding(settings, clusterId, services, replicas);
+    this.founding = founding;
   }
 
   String clusterId() {

@@ -14,7 +14,7 @@ import java.util.List;
  */
 public final class DiskQueue {
   /** The slot whose rows list the node's replicas, staged snapshots and quarantines. */
-  static final long CATALOG = 0;
+  public static final long CATALOG = 0;
 
   private record Write(long sequence, long startedAt, long bytes) {}
 

@@ -39,6 +39,9 @@ public final class Rehearsal {
     try {
       for (Map<Door, String> addresses : nodes) {
         NodeSettings settings = settings(runs.size() + 1, directory, addresses, voters);
+        if (runs.isEmpty()) {
+          ClusterInit.run(settings);
+        }
         runs.add(
             CompletableFuture.runAsync(() -> runNode(settings, stop), BrokerProcess::inBackground));
       }

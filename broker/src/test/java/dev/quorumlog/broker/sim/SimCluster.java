@@ -6,6 +6,7 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.node.FoundingPermit;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.BatchBuilder;
@@ -69,6 +70,7 @@ public final class SimCluster {
     for (int id : shape.nodeIds()) {
       nodes.put(id, new SimNode(this, id, dice.fork()));
     }
+    FoundingPermit.grant(node(shape.voterIds().get(0)).disk().store);
     script = new Connection(this, "script", 100, PATIENCE_MILLIS);
   }
 

@@ -30,6 +30,12 @@ final class QuorumlogBrokers extends Brokers {
                 .formatted(address(0, id), address(GRPC, id), address(200, id), address(300, id)),
             "controller.quorum.voters=" + voters());
     Io.run(() -> Files.write(settings(id), lines));
+    if (id == IDS.get(0) && Files.notExists(directory.resolve("data-" + id))) {
+      ProcessBuilder init = launcher("cluster", "init", "--config", settings(id).toString());
+      if (Io.get(() -> launch(init, id).waitFor()) != 0) {
+        throw new IllegalStateException("cluster init failed; see the logs in " + directory);
+      }
+    }
   }
 
   @Override

@@ -67,8 +67,7 @@ class ComposeIT {
       var ports = new HashMap<String, String>();
       for (String name : BROKERS) {
         Map<String, String> environment = confine(environment(name), name, ports, free);
-        ProcessBuilder broker =
-            new Shell(directory).process(Shell.script("quorumlog"), "broker", "run");
+        ProcessBuilder broker = command(name);
         broker.environment().putAll(environment);
         brokers.add(
             broker
@@ -94,6 +93,21 @@ class ComposeIT {
         broker.destroyForcibly().waitFor();
       }
     }
+  }
+
+  /** The service's own start script, if it has one, or else the image's command. */
+  private ProcessBuilder command(String name) throws IOException {
+    String script =
+        service(name).get("command") instanceof List<?> own
+            ? (String) own.get(0)
+            : "exec quorumlog broker run";
+    Files.createDirectories(directory.resolve(name + "-init"));
+    return new Shell(directory)
+        .process(
+            "sh",
+            "-c",
+            script.replace("quorumlog ", "\"$0\" ").replace("/var/lib/quorumlog", name),
+            Shell.script("quorumlog"));
   }
 
   /**

@@ -140,6 +140,11 @@ class ScriptsIT {
                 .matcher(blocks.group(1))
                 .replaceAll(usual -> ":" + (Integer.parseInt(usual.group(1)) - 9092 + port));
         Files.writeString(directory.resolve(blocks.group(2)), settings);
+        if (brokers.isEmpty()) {
+          shell
+              .run(Shell.script("quorumlog"), "cluster", "init", "--config", blocks.group(2))
+              .succeeded();
+        }
         brokers.add(
             shell
                 .process(Shell.script("quorumlog"), "broker", "run", "--config", blocks.group(2))
@@ -194,6 +199,9 @@ class ScriptsIT {
         """;
     assertThat(shell.run("bash", "-c", complete, home + "/completion/quorumlog.bash").out())
         .isEqualTo("--partitions\n");
+    shell
+        .run(command, "cluster", "init", "--config", home + "/config/broker.properties")
+        .succeeded();
     Process broker =
         shell
             .process(

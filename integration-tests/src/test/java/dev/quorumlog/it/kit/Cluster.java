@@ -33,6 +33,7 @@ public final class Cluster implements AutoCloseable {
   private final Links links = new Links();
   private final String voters;
   private final Thread cleanUp = new Thread(this::discard);
+  private boolean initPending;
 
   public static ClusterSpec brokers(int count) {
     return new ClusterSpec(count);
@@ -54,6 +55,7 @@ public final class Cluster implements AutoCloseable {
             .map(node -> node.id() + "@" + node.advertisedPeerAddress)
             .collect(joining(","));
     nodes.values().forEach(node -> node.set("controller.quorum.voters", voters));
+    initPending = spec.init;
     Runtime.getRuntime().addShutdownHook(cleanUp);
   }
 
@@ -81,8 +83,25 @@ public final class Cluster implements AutoCloseable {
     return awaitReady();
   }
 
-  /** Starts nodes side by side, and waits until they listen. */
+  /** Runs {@code cluster init} on the first voter, unless the test has given it a directory. */
+  public Cluster init() {
+    initPending = false;
+    Node founder = node(spec.controllers > 0 ? FIRST_CONTROLLER : 1);
+    String once = "--once=" + directory.resolve("founded");
+    Path data = founder.dataDirectory();
+    if (Files.notExists(data) || Io.list(data).isEmpty()) {
+      cli()
+          .run("cluster", "init", "--set=broker.id=" + founder.id(), "--set=log.dirs=" + data, once)
+          .succeeded();
+    }
+    return this;
+  }
+
+  /** Starts nodes side by side, and waits until they listen. The first start founds the cluster. */
   public void start(int... ids) {
+    if (initPending) {
+      init();
+    }
     Arrays.stream(ids).forEach(id -> node(id).launch());
     Arrays.stream(ids).forEach(id -> node(id).awaitListening());
   }

@@ -8,6 +8,7 @@ public final class ClusterSpec {
   final int brokers;
   final Map<String, String> settings = new LinkedHashMap<>();
   int controllers;
+  boolean init = true;
   boolean proxied;
   boolean onMachines;
   int heapMegabytes = 256;
@@ -22,6 +23,12 @@ public final class ClusterSpec {
   /** Adds nodes 101 and up, and takes the controller role from the brokers. */
   public ClusterSpec dedicatedControllers(int count) {
     controllers = count;
+    return this;
+  }
+
+  /** Leaves out {@link Cluster#init}, as for a release that founds a cluster unasked. */
+  public ClusterSpec withoutInit() {
+    init = false;
     return this;
   }
 

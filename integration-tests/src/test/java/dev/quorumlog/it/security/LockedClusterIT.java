@@ -283,6 +283,16 @@ class LockedClusterIT {
               "--set",
               "listeners=PEER://" + peer,
               "--set");
+      cluster
+          .cli()
+          .run(
+              "cluster",
+              "init",
+              "--set",
+              "broker.id=9",
+              "--set",
+              "log.dirs=" + cluster.home.resolve("stranger"))
+          .succeeded();
       Path log = cluster.home.resolve("stranger.log");
       Process founder =
           Cli.process(

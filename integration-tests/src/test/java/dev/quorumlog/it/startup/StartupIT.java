@@ -2,10 +2,12 @@ package dev.quorumlog.it.startup;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.ObjectArrays;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Node;
+import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PlainRecord;
@@ -97,7 +99,29 @@ class StartupIT {
     assertTakesWrites();
   }
 
+  @Test
+  void aNodeOnAnEmptyDirectoryWaitsForInitWhichWorksOnce() {
+    other.start();
+    Patience.await("it says why it waits").until(() -> other.output().contains("cluster init"));
+    String[] init = {"cluster", "init", "--config", other.settingsFile().toString()};
+    assertThat(cluster.cli().run(init).exitedWith(1).err()).contains(Long.toString(other.pid()));
+    other.kill();
+
+    foundAndStopOther();
+    assertThat(cluster.cli().run(init).exitedWith(1).err()).contains("already has a store");
+
+    String[] once = ObjectArrays.concat(init, "--once=" + other.directory().resolve("done"));
+    cluster.cli().run(once).succeeded();
+    other.wipe();
+    cluster.cli().run(once).succeeded();
+    assertThat(other.dataDirectory()).doesNotExist();
+  }
+
   private String foundAndStopOther() {
+    cluster
+        .cli()
+        .run("cluster", "init", "--set=broker.id=1", "--set=log.dirs=" + other.dataDirectory())
+        .succeeded();
     other.start().log().produce(oneRecord());
     String clusterId = clusterOf(other);
     assertThat(other.stop()).isZero();

@@ -11,16 +11,18 @@ import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.RebalanceRequest;
 import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.ScrubStatus;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "cluster", description = "See, balance and recover the whole cluster.")
+@Command(name = "cluster", description = "See, balance, scrub and recover the whole cluster.")
 final class ClusterCommands {
   private final Session session;
 
@@ -174,6 +176,8 @@ final class ClusterCommands {
       terminal.print("");
       terminal.print("Not shown: " + report.getOmitted());
     }
+    new TreeMap<>(report.getScrubsMap())
+        .forEach((id, scrub) -> terminal.say(Scrub.summary(id, scrub)));
   }
 
   private void print(ClusterStatusResponse status) {
@@ -207,6 +211,7 @@ final class ClusterCommands {
             "REPLICAS",
             "LEADERS",
             "DISK-FREE",
+            "SCRUBBED",
             "NOTES");
     for (NodeStatus node : status.getNodesList()) {
       Broker broker = node.getBroker();
@@ -227,6 +232,7 @@ final class ClusterCommands {
           node.getReplicas(),
           node.getLeaders(),
           node.getDiskTotalBytes() == 0 ? "" : Table.size(node.getDiskFreeBytes()),
+          node.hasScrub() ? Scrub.lastPass(node.getScrub()) : "",
           notes(node));
     }
     table.printTo(terminal);
@@ -239,6 +245,13 @@ final class ClusterCommands {
     }
     if (node.getDecommissioning()) {
       notes.add("decommissioning");
+    }
+    ScrubStatus scrub = node.getScrub();
+    if (scrub.getUnrepairedEntries() > 0) {
+      notes.add(scrub.getUnrepairedEntries() + " damaged entries");
+    }
+    if (scrub.getRepairedEntries() + scrub.getFileRepairs() > 0) {
+      notes.add(scrub.getRepairedEntries() + scrub.getFileRepairs() + " repairs");
     }
     if (node.getRefillBytes() > 0) {
       notes.add(

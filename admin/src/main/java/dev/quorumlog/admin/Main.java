@@ -87,7 +87,8 @@ public final class Main {
         "cluster",
         () ->
             new CommandLine(new ClusterCommands(session))
-                .addSubcommand(new ClusterInitCommand(session)));
+                .addSubcommand(new ClusterInitCommand(session))
+                .addSubcommand(new Scrub(session)));
     commands.put("backup", () -> new BackupCommands(session));
     commands.put("user", () -> new UserCommands(session));
     commands.put("acl", () -> new AclCommands(session));

@@ -32,6 +32,7 @@ import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
+import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.DoctorRequest;
@@ -69,6 +70,8 @@ import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
+import dev.quorumlog.v1.ScrubRequest;
+import dev.quorumlog.v1.ScrubStatus;
 import io.grpc.MethodDescriptor;
 
 /**
@@ -148,6 +151,16 @@ public final class Admin implements AutoCloseable {
   /** Gives the size of each replica that one broker holds. */
   public DescribeReplicasResponse describeReplicas(DescribeReplicasRequest request) {
     return call(AdminGrpc.getDescribeReplicasMethod(), request, Retry.READ);
+  }
+
+  /** Has one node start checking all that it stores. {@link #describeScrub} follows the pass. */
+  public ScrubStatus scrub(ScrubRequest request) {
+    return call(AdminGrpc.getScrubMethod(), request, Retry.REPEATABLE_WRITE);
+  }
+
+  /** Says how far one node's scrubber has come, and what damage the node has met. */
+  public ScrubStatus describeScrub(DescribeScrubRequest request) {
+    return call(AdminGrpc.getDescribeScrubMethod(), request, Retry.READ);
   }
 
   /** Hands a partition to its first replica. */

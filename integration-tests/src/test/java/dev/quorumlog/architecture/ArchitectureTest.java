@@ -16,10 +16,17 @@ import org.junit.jupiter.api.Test;
 /** Keeps the picture in docs/architecture.md true. */
 class ArchitectureTest {
   private static final String[] PURE = {
-    "dev.quorumlog.raft..", "..broker.node..", "..broker.replica..", "..broker.partition..",
-        "..broker.controller..",
-    "..broker.metadata..", "..broker.cluster..", "..broker.group..", "..broker.compaction..",
-        "..broker.table.."
+    "dev.quorumlog.raft..",
+    "..broker.node..",
+    "..broker.replica..",
+    "..broker.partition..",
+    "..broker.controller..",
+    "..broker.metadata..",
+    "..broker.cluster..",
+    "..broker.group..",
+    "..broker.compaction..",
+    "..broker.table..",
+    "..broker.scrub.."
   };
 
   private static final Pattern CLOCK_OR_CHANCE =

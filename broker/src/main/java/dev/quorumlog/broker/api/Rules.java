@@ -50,6 +50,7 @@ final class Rules {
     Stream.of(
             Operations.CLUSTER_STATUS,
             Operations.DESCRIBE_REPLICAS,
+            Operations.DESCRIBE_SCRUB,
             Operations.DOCTOR,
             Operations.COUNTS,
             Operations.LIST_LOSSES)
@@ -64,6 +65,7 @@ final class Rules {
             Operations.REASSIGN,
             Operations.DECOMMISSION,
             Operations.REBALANCE,
+            Operations.SCRUB,
             Operations.WRITE,
             Operations.CREATE_USER,
             Operations.DELETE_USER,

@@ -34,6 +34,7 @@ import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
+import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.DoctorRequest;
@@ -76,6 +77,8 @@ import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
+import dev.quorumlog.v1.ScrubRequest;
+import dev.quorumlog.v1.ScrubStatus;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
 import dev.quorumlog.v1.WriteRequest;
@@ -150,6 +153,17 @@ public final class Operations {
               Route.HERE,
               DescribeReplicasRequest.getDefaultInstance(),
               DescribeReplicasResponse.getDefaultInstance());
+
+  public static final Operation<ScrubRequest, ScrubStatus> SCRUB =
+      new Operation<>(
+          "Scrub", Route.HERE, ScrubRequest.getDefaultInstance(), ScrubStatus.getDefaultInstance());
+
+  public static final Operation<DescribeScrubRequest, ScrubStatus> DESCRIBE_SCRUB =
+      new Operation<>(
+          "DescribeScrub",
+          Route.HERE,
+          DescribeScrubRequest.getDefaultInstance(),
+          ScrubStatus.getDefaultInstance());
 
   public static final Operation<ElectPreferredRequest, ElectPreferredResponse> ELECT_PREFERRED =
       new Operation<>(
@@ -389,6 +403,8 @@ public final class Operations {
           DESCRIBE_SETTINGS,
           CLUSTER_STATUS,
           DESCRIBE_REPLICAS,
+          SCRUB,
+          DESCRIBE_SCRUB,
           ELECT_PREFERRED,
           LIST_LOSSES,
           READ_LOSSES,

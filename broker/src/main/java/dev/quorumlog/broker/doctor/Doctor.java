@@ -8,6 +8,7 @@ import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.NodeStatus;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -52,10 +53,19 @@ public final class Doctor {
                       List<Finding> findings = new ArrayList<>(unreachable);
                       findings.addAll(NodeRisks.of(chart));
                       findings.addAll(TopicRisks.of(chart));
-                      return report(findings);
+                      findings.addAll(DamageRisks.of(chart));
+                      return withScrubs(report(findings), chart);
                     },
                     workers),
         workers);
+  }
+
+  private static DoctorResponse withScrubs(DoctorResponse report, Chart chart) {
+    DoctorResponse.Builder whole = report.toBuilder();
+    chart.status().getNodesList().stream()
+        .filter(NodeStatus::hasScrub)
+        .forEach(node -> whole.putScrubs(node.getBroker().getId(), node.getScrub()));
+    return whole.build();
   }
 
   private static DoctorResponse report(List<Finding> findings) {

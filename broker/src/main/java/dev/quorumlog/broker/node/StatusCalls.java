@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.node;
 
+import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
 import dev.quorumlog.broker.call.Handlers;
@@ -7,6 +8,7 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.PeerOperations;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.cluster.Countdown;
 import dev.quorumlog.broker.cluster.Peer;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.Topic;
@@ -23,10 +25,13 @@ import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
+import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.ReplicaInfo;
+import dev.quorumlog.v1.ScrubStatus;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -34,7 +39,7 @@ import java.util.TreeMap;
 
 /** Answers questions about the state of the cluster's nodes. */
 final class StatusCalls {
-  private static final int REFILLS_MILLIS = 1000;
+  private static final int GATHER_MILLIS = 1000;
   private static final int DESCRIBE_MILLIS = 10_000;
 
   private final Services services;
@@ -68,14 +73,32 @@ final class StatusCalls {
         .metadata()
         .nodes()
         .forEach(node -> everyone.put(node.getInfo().getId(), Done.getDefaultInstance()));
+    List<RefillResponse> refills = new ArrayList<>();
+    Map<Integer, ScrubStatus> scrubs = new TreeMap<>();
+    Countdown both = new Countdown(2, () -> status(refills, scrubs, reply));
     calls.gather(
         everyone,
         PeerOperations.REFILLS,
-        REFILLS_MILLIS,
-        refills -> status(refills.values(), reply));
+        GATHER_MILLIS,
+        answers -> {
+          refills.addAll(answers.values());
+          both.arrive();
+        });
+    calls.gather(
+        Maps.toMap(
+            everyone.keySet(), id -> DescribeScrubRequest.newBuilder().setBrokerId(id).build()),
+        Operations.DESCRIBE_SCRUB,
+        GATHER_MILLIS,
+        answers -> {
+          scrubs.putAll(answers);
+          both.arrive();
+        });
   }
 
-  private void status(Collection<RefillResponse> refills, Reply<ClusterStatusResponse> reply) {
+  private void status(
+      Collection<RefillResponse> refills,
+      Map<Integer, ScrubStatus> scrubs,
+      Reply<ClusterStatusResponse> reply) {
     ClusterStatusResponse.Builder status =
         ClusterStatusResponse.newBuilder()
             .setClusterId(presence.clusterId())
@@ -107,8 +130,12 @@ final class StatusCalls {
             () -> {
               for (NodeRecord node : services.metadata().nodes()) {
                 int id = node.getInfo().getId();
-                status.addNodes(
-                    describe(node, refills).setReplicas(held.count(id)).setLeaders(led.count(id)));
+                NodeStatus.Builder described = describe(node, refills);
+                ScrubStatus scrub = scrubs.get(id);
+                if (scrub != null) {
+                  described.setScrub(scrub);
+                }
+                status.addNodes(described.setReplicas(held.count(id)).setLeaders(led.count(id)));
               }
               reply.done(status.build());
             });

@@ -8,6 +8,7 @@ import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.internal.ReplicaName;
 import dev.quorumlog.internal.ReplicaRequest;
 import dev.quorumlog.store.Change;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -49,6 +50,10 @@ public final class Quarantines {
 
   public @Nullable QuarantineRecord get(long slot) {
     return bySlot.get(slot);
+  }
+
+  public Collection<QuarantineRecord> all() {
+    return bySlot.values();
   }
 
   /** How many records this node's replicas have given up since it started. */

@@ -89,6 +89,17 @@ public final class ClusterSettings {
     return number(Setting.MOVE_RATE);
   }
 
+  /** 0 if no pass starts by itself. */
+  public long scrubBytesPerSecond() {
+    return number(Setting.SCRUB_RATE);
+  }
+
+  /** The rate of a pass that an operator asks for without naming one. */
+  public long askedScrubBytesPerSecond() {
+    long rate = scrubBytesPerSecond();
+    return rate > 0 ? rate : Long.parseLong(Setting.SCRUB_RATE.defaultValue());
+  }
+
   public long producerExpiryMillis() {
     return number(Setting.PRODUCER_EXPIRY);
   }

@@ -176,6 +176,11 @@ enum Setting {
       longFrom(1024),
       "104857600",
       "The rate at which a broker fills new replicas."),
+  SCRUB_RATE(
+      cluster("scrub.bytes.per.second"),
+      longFrom(0),
+      "8388608",
+      "The rate at which each node reads its stored data to find damage. With 0, it does so only for cluster scrub."),
   QUARANTINE_MAX(
       cluster("quarantine.max.bytes"),
       longFrom(0),

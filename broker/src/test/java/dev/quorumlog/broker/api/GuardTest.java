@@ -90,6 +90,8 @@ class GuardTest {
       ClusterStatus | | CLUSTER:READ
       DescribeReplicas | | CLUSTER:READ
       Doctor | | CLUSTER:READ
+      DescribeScrub | | CLUSTER:READ
+      Scrub | |
       Counts | | CLUSTER:READ
       ListLosses | topic: 'orders' | CLUSTER:READ
       ReadLosses | topic: 'orders' |

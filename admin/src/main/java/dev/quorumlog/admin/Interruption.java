@@ -2,6 +2,7 @@ package dev.quorumlog.admin;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 
 /**
@@ -12,18 +13,23 @@ final class Interruption implements AutoCloseable {
 
   private final CountDownLatch finished = new CountDownLatch(1);
   private final Thread hook = new Thread(this::awaitFinish, "interruption");
-  private volatile boolean hasCome;
+  private final CompletableFuture<Boolean> signal = new CompletableFuture<>();
 
   Interruption() {
     Runtime.getRuntime().addShutdownHook(hook);
   }
 
   boolean hasCome() {
-    return hasCome;
+    return signal.isDone();
+  }
+
+  /** Completes when it comes. */
+  CompletableFuture<Boolean> signal() {
+    return signal;
   }
 
   private void awaitFinish() {
-    hasCome = true;
+    signal.complete(true);
     // Past the grace the JVM exits anyway, and the last records may be printed again next time.
     boolean unused = Uninterruptibles.awaitUninterruptibly(finished, GRACE);
   }

@@ -13,10 +13,16 @@ import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.EnumSet;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -29,6 +35,12 @@ import picocli.CommandLine.Parameters;
 final class Produce implements Callable<Integer> {
   /** The largest record that any topic takes, in Base64, and some room for the rest of its JSON. */
   private static final int MAX_LINE_BYTES = 88 << 20;
+
+  /** After Ctrl-C, how long sent records may still be answered. */
+  private static final Duration LAST_ANSWERS = Duration.ofSeconds(3);
+
+  /** And then how long the lines of a file that were not sent may take to count. */
+  private static final Duration COUNT_REST = Duration.ofSeconds(1);
 
   enum Format {
     LINES,
@@ -89,26 +101,67 @@ final class Produce implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     checkUsage();
-    boolean unanswered = options.acks() == Acks.ACKS_NONE;
-    var receipts = new Receipts(session, printOffsets);
+    var receipts = new Receipts(session, printOffsets, options.acks() == Acks.ACKS_NONE);
     try (InputStream in =
-            file == null || file.toString().equals("-")
-                ? session.terminal().in()
-                : Problems.open(file);
-        Producer producer = options.build(Producer.builder(session.connection()))) {
-      int partitionCount = partitionCount(producer);
-      var lines = new LineReader(in, MAX_LINE_BYTES);
+            file == null || isStandardInput() ? session.terminal().in() : Problems.open(file);
+        Producer producer = options.build(Producer.builder(session.connection()));
+        var interruption = new Interruption()) {
+      // On a thread of its own, since nothing wakes a read from a terminal or a pipe.
+      CompletableFuture<Void> fed =
+          CompletableFuture.runAsync(
+              () -> feed(new LineReader(in, MAX_LINE_BYTES), producer, receipts, interruption),
+              Produce::inBackground);
+      try {
+        CompletableFuture.anyOf(fed, interruption.signal()).join();
+      } catch (CompletionException e) {
+        session.terminal().say(Problems.describe(e));
+      }
+      producer.close(LAST_ANSWERS);
+      fed.exceptionally(thrown -> null)
+          .completeOnTimeout(null, COUNT_REST.toMillis(), TimeUnit.MILLISECONDS)
+          .join();
+      return receipts.report();
+    }
+  }
+
+  private boolean isStandardInput() {
+    return String.valueOf(file).equals("-");
+  }
+
+  private static void inBackground(Runnable task) {
+    var thread = new Thread(task, "produce");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  /** Sends lines until they end or the command must stop, and waits for their outcomes. */
+  private void feed(
+      LineReader lines, Producer producer, Receipts receipts, Interruption interruption) {
+    int partitionCount = partitionCount(producer);
+    // The rest of a file can be counted. The rest of a stream may never come.
+    boolean countsRest = file != null && !isStandardInput() && Files.isRegularFile(file);
+    try {
       for (Line line = lines.next(); line != null; line = lines.next()) {
-        send(line, producer, partitionCount, receipts);
-        if (receipts.isHopeless()) {
-          session
-              .terminal()
-              .say("Stopped after line " + line.number() + ". Any later lines were not sent.");
-          break;
+        if (!receipts.begin(line.number())) {
+          return;
+        }
+        if (format == Format.JSON && line.bytes().filter(Produce::isBlank).isPresent()) {
+          receipts.skip();
+        } else if (interruption.hasCome() || receipts.isHopeless()) {
+          receipts.notSent(line.number());
+        } else {
+          send(line, producer, partitionCount, receipts);
+        }
+        if (!countsRest && (interruption.hasCome() || receipts.isHopeless())) {
+          return;
         }
       }
+      receipts.endOfInput();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    } finally {
+      producer.flush();
     }
-    return receipts.report(unanswered);
   }
 
   private void checkUsage() {
@@ -146,10 +199,6 @@ final class Produce implements Callable<Integer> {
       return;
     }
     ByteString bytes = line.bytes().get();
-    boolean blank = isBlank(bytes);
-    if (blank && format == Format.JSON) {
-      return;
-    }
     ProducerRecord record;
     try {
       record =
@@ -160,7 +209,7 @@ final class Produce implements Callable<Integer> {
       receipts.unreadable(line.number(), ErrorCode.INVALID_RECORD, String.valueOf(e.getMessage()));
       return;
     }
-    if (blank) {
+    if (isBlank(bytes)) {
       warnOnce(
           Doubt.BLANK_LINE,
           "line %s is blank. Every blank line is sent as a record.".formatted(line.number()));
@@ -172,7 +221,11 @@ final class Produce implements Callable<Integer> {
           "the timestamp on line %s looks like seconds. It is taken as milliseconds, so in 1970."
               .formatted(line.number()));
     }
-    receipts.track(line.number(), record, producer.send(record));
+    try {
+      receipts.track(line.number(), record, producer.send(record));
+    } catch (IllegalStateException closedByInterruption) {
+      receipts.notSent(line.number());
+    }
   }
 
   private static boolean isBlank(ByteString line) {

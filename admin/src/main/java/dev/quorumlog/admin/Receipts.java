@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Counts and reports how each line of {@code produce} ended. Called from two threads. */
+/** Counts and reports how each line of {@code produce} ended. Thread-safe. */
 final class Receipts {
   private static final int MAX_REPORTS_OF_AN_ERROR = 1;
   private static final int MAX_REPORTS_OF_BAD_LINES = 10;
@@ -23,21 +23,56 @@ final class Receipts {
   private final Session session;
   private final boolean printOffsets;
   private final Map<ErrorCode, Long> failures = new EnumMap<>(ErrorCode.class);
+  private final boolean unanswered;
+  private final LineNumbers notWritten = new LineNumbers();
+  private final LineNumbers unknown = new LineNumbers();
   private long acknowledged;
-  private long uncertain;
+  private long lastLine;
+
+  /** The last line has been taken, but its outcome is not being followed yet. */
+  private boolean sending;
+
+  private boolean readAll;
+  private boolean reported;
   private @Nullable IOException outputFailure;
 
-  Receipts(Session session, boolean printOffsets) {
+  /** {@code unanswered} says that the broker acknowledges nothing, as with acks 0. */
+  Receipts(Session session, boolean printOffsets, boolean unanswered) {
+    this.unanswered = unanswered;
     this.session = session;
     this.printOffsets = printOffsets;
   }
 
-  void track(long line, ProducerRecord record, CompletableFuture<RecordMetadata> outcome) {
+  /** Takes the next line, or returns false if the report has been made without it. */
+  synchronized boolean begin(long line) {
+    lastLine = line;
+    sending = true;
+    return !reported;
+  }
+
+  /** The line holds no record. */
+  synchronized void skip() {
+    sending = false;
+  }
+
+  /** The command had stopped sending when it came to this line. */
+  synchronized void notSent(long line) {
+    sending = false;
+    notWritten.add(line);
+  }
+
+  synchronized void endOfInput() {
+    readAll = true;
+  }
+
+  synchronized void track(
+      long line, ProducerRecord record, CompletableFuture<RecordMetadata> outcome) {
+    sending = false;
     ByteString value = printOffsets ? record.value() : null;
     outcome.whenComplete(
         (written, failure) -> {
           if (failure == null) {
-            acknowledged(written, value);
+            acknowledged(line, written, value);
           } else if (Problems.unwrap(failure) instanceof QuorumlogException refusal) {
             failed(line, refusal);
           } else {
@@ -48,7 +83,8 @@ final class Receipts {
         });
   }
 
-  void unreadable(long line, ErrorCode code, String reason) {
+  synchronized void unreadable(long line, ErrorCode code, String reason) {
+    sending = false;
     failed(line, new QuorumlogException(code, reason, false));
   }
 
@@ -57,39 +93,52 @@ final class Receipts {
     return outputFailure != null || failures.containsKey(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
   }
 
-  /** Sums up, and returns the exit code. */
-  synchronized int report(boolean unanswered) throws IOException {
-    long failed = failures.values().stream().mapToLong(Long::longValue).sum();
-    Terminal terminal = session.terminal();
-    if (failed > 0) {
-      terminal.say(
-          "%s of %s records were not acknowledged: %s."
-              .formatted(
-                  failed,
-                  failed + acknowledged,
-                  uncertain == 0
-                      ? "none of them was written"
-                      : uncertain + " of them may have been written"));
-    } else if (unanswered) {
-      terminal.say("Records sent with --acks 0, so with no acknowledgement: " + acknowledged);
-    } else {
-      terminal.say("Records acknowledged: " + acknowledged);
+  /** Sums up, once the producer is closed, and returns the exit code. */
+  synchronized int report() throws IOException {
+    reported = true;
+    if (sending) {
+      unknown.add(lastLine);
     }
+    String unwritten = notWritten.toString();
+    if (!readAll) {
+      unwritten += (unwritten.isEmpty() ? "" : ",") + (lastLine + 1) + "-end";
+    }
+    Terminal terminal = session.terminal();
+    if (!unwritten.isEmpty()) {
+      terminal.say("Lines not written: " + unwritten);
+    }
+    if (unknown.count() > 0) {
+      terminal.say("Lines that may have been written: " + unknown);
+    }
+    terminal.say(
+        "Records written: %s, not written: %s%s, unknown: %s%s."
+            .formatted(
+                unanswered ? 0 : acknowledged,
+                notWritten.count(),
+                readAll ? "" : " and the rest of the input",
+                unknown.count(),
+                unanswered ? " (--acks 0 gets no acknowledgement)" : ""));
     if (outputFailure != null) {
       throw outputFailure;
     }
     if (session.wantsJson() && !printOffsets) {
       var summary = new JsonObject();
       summary.addProperty(unanswered ? "sent" : "acknowledged", acknowledged);
-      summary.addProperty("not_written", failed - uncertain);
-      summary.addProperty("may_have_been_written", uncertain);
+      summary.addProperty("not_written", notWritten.count());
+      summary.addProperty("may_have_been_written", unknown.count());
+      summary.addProperty("not_written_lines", unwritten);
+      summary.addProperty("may_have_been_written_lines", unknown.toString());
       terminal.print(summary.toString());
     }
-    return failed == 0 ? 0 : Problems.FAILED;
+    return failures.isEmpty() && unwritten.isEmpty() ? 0 : Problems.FAILED;
   }
 
-  private synchronized void acknowledged(RecordMetadata written, @Nullable ByteString value) {
+  private synchronized void acknowledged(
+      long line, RecordMetadata written, @Nullable ByteString value) {
     acknowledged++;
+    if (unanswered) {
+      unknown.add(line);
+    }
     if (!printOffsets || outputFailure != null) {
       return;
     }
@@ -113,9 +162,7 @@ final class Receipts {
   }
 
   private synchronized void failed(long line, QuorumlogException failure) {
-    if (failure.mayHaveBeenWritten()) {
-      uncertain++;
-    }
+    (failure.mayHaveBeenWritten() ? unknown : notWritten).add(line);
     boolean ofThisLine =
         failure.code() == ErrorCode.INVALID_RECORD || failure.code() == ErrorCode.MESSAGE_TOO_LARGE;
     if (failures.merge(failure.code(), 1L, Long::sum)

@@ -16,6 +16,7 @@ import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeFormatter;
@@ -105,13 +106,36 @@ final class ResetOffsets implements Runnable {
                   .setTopic(each.topic())
                   .setPartition(each.partition())
                   .setOffset(offset));
-      session
-          .admin()
-          .commitOffsets(request.build())
-          .getResultsList()
-          .forEach(Problems::throwIfRefused);
+      requireStored(
+          List.copyOf(planned.keySet()),
+          session.admin().commitOffsets(request.build()).getResultsList());
     }
     print(old, planned);
+  }
+
+  /**
+   * Each partition has its own result, and a second --shift-by would move the stored ones again.
+   */
+  static void requireStored(List<TopicPartition> partitions, List<Refusal> results) {
+    List<TopicPartition> stored = new ArrayList<>();
+    List<TopicPartition> notStored = new ArrayList<>();
+    List<TopicPartition> unknown = new ArrayList<>();
+    Refusal cause = null;
+    for (int index = 0; index < results.size(); index++) {
+      Refusal result = results.get(index);
+      if (result.getCode() == ErrorCode.NONE) {
+        stored.add(partitions.get(index));
+      } else {
+        cause = result;
+        (result.getMayHaveBeenWritten() ? unknown : notStored).add(partitions.get(index));
+      }
+    }
+    if (cause != null) {
+      throw new CommandFailedException(
+          "%s Offsets stored: %s, not stored: %s, unknown: %s."
+              .formatted(
+                  Problems.describe(QuorumlogException.of(cause)), stored, notStored, unknown));
+    }
   }
 
   /** Reads a date, or a date and time, with or without a zone. */

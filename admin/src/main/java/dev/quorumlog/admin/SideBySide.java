@@ -18,15 +18,25 @@ final class SideBySide {
 
   private SideBySide() {}
 
-  /** Gives the results in order. The first failure ends the rest. */
+  /** Gives the results in order. The first failure ends the rest, and so does Ctrl-C. */
   static <T> List<T> run(Terminal terminal, List<Callable<T>> partitions) {
     ExecutorService threads = Executors.newFixedThreadPool(THREADS);
+    int done = 0;
+    var interruption = new Interruption();
     try {
       var finished = new ExecutorCompletionService<T>(threads);
       List<Future<T>> results = partitions.stream().map(finished::submit).toList();
       long reportedAt = System.nanoTime();
-      for (int done = 1; done <= results.size(); done++) {
-        finished.take().get();
+      while (done < results.size()) {
+        if (interruption.hasCome()) {
+          throw new CommandFailedException("Interrupted.");
+        }
+        Future<T> next = finished.poll(100, TimeUnit.MILLISECONDS);
+        if (next == null) {
+          continue;
+        }
+        next.get();
+        done++;
         if (System.nanoTime() - reportedAt > REPORT_NANOS) {
           reportedAt = System.nanoTime();
           terminal.say("Partitions done: " + done + " of " + results.size() + ".");
@@ -40,6 +50,12 @@ final class SideBySide {
       throw new CommandFailedException("Interrupted.");
     } finally {
       threads.shutdownNow();
+      if (done < partitions.size()) {
+        terminal.say(
+            "Stopped unfinished, with %s of %s partitions done."
+                .formatted(done, partitions.size()));
+      }
+      interruption.close();
     }
   }
 }

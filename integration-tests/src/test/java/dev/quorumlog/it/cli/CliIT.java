@@ -136,8 +136,45 @@ class CliIT {
         .contains(
             "Line 2: INVALID_RECORD",
             "Line 3: MESSAGE_TOO_LARGE",
-            "2 of 4 records were not acknowledged: none of them was written");
+            "Lines not written: 2-3\n",
+            "Records written: 2, not written: 2, unknown: 0.");
     assertThat(ok("consume mixed --from-beginning --until-end").lines()).containsExactly("1", "4");
+  }
+
+  @Test
+  void produceSumsUpAfterInputThatItCannotRead() {
+    Result result = cli().stdin("a\rb\rc").run(words("produce returns")).exitedWith(1);
+
+    assertThat(result.err())
+        .contains("CR alone", "Lines not written: 1-end", "Records written: 0, not written: 0 and");
+  }
+
+  @Test
+  void produceSumsUpWhenASignalFindsItWaitingForInput(@TempDir Path directory) throws Exception {
+    Path out = directory.resolve("out");
+    Path err = directory.resolve("err");
+    String command =
+        "produce signalled --print-offsets --bootstrap-server " + CLUSTERS.shared().grpcBootstrap();
+    Process produce =
+        Cli.process(List.of(), List.of(words(command)))
+            .redirectOutput(out.toFile())
+            .redirectError(err.toFile())
+            .start();
+    try {
+      produce.outputWriter().append("a\nb\nhalf a li").flush();
+      Patience.await("two lines are written").until(() -> Files.readAllLines(out).size() == 2);
+
+      // Process.destroy would also close its input.
+      produce.toHandle().destroy();
+      Patience.await("it ends").until(() -> !produce.isAlive());
+    } finally {
+      produce.destroyForcibly();
+    }
+
+    assertThat(Files.readAllLines(err))
+        .endsWith(
+            "Lines not written: 3-end",
+            "Records written: 2, not written: 0 and the rest of the input, unknown: 0.");
   }
 
   @Test

@@ -22,6 +22,11 @@ public enum Metric {
   LEADERS(Type.GAUGE, "Partitions that this broker leads."),
   REPLICAS(Type.GAUGE, "Replicas that this broker holds."),
   DISK_STUCK(Type.GAUGE, "1 while a write to this broker's disk hangs."),
+  CONNECTIONS(Type.GAUGE, "Connections that this broker has accepted and holds.", "listener"),
+  CLIENT_CONNECTIONS_MAX(
+      Type.GAUGE, "The most that its listeners for clients hold together, given ulimit -n."),
+  REFUSED_CONNECTIONS_TOTAL(
+      Type.COUNTER, "Connections closed because of ulimit -n or max.connections.", "listener"),
   HEAP_USED_BYTES(Type.GAUGE, "This broker's heap in use, garbage included."),
   HEAP_MAX_BYTES(Type.GAUGE, "The limit of this broker's heap."),
   GC_SECONDS_TOTAL(Type.COUNTER, "Time that this broker has spent collecting garbage."),
@@ -45,7 +50,7 @@ public enum Metric {
   NODE_DISK_SIZE_BYTES(Type.GAUGE, "The size of that node's volume.", "node"),
   NODE_DISK_FULL(
       Type.GAUGE,
-      "1 while that node is below disk.reserve.bytes, so that produce is refused.",
+      "1 while that node is below disk.reserve.bytes, and takes no more records.",
       "node"),
   NODE_REFILL_BYTES(Type.GAUGE, "What that node must copy to be in sync.", "node"),
   GROUP_LAG(

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.peer;
 
 import com.google.common.net.HostAndPort;
+import dev.quorumlog.broker.descriptors.PeerConnections;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.internal.Beat;
@@ -9,6 +10,7 @@ import dev.quorumlog.internal.HelloResponse;
 import dev.quorumlog.internal.Opening;
 import dev.quorumlog.internal.PeerGrpc;
 import dev.quorumlog.internal.Receipt;
+import io.grpc.Grpc;
 import io.grpc.Metadata;
 import io.grpc.Server;
 import io.grpc.ServerCall;
@@ -48,6 +50,7 @@ public final class PeerServer implements AutoCloseable {
   private final Map<Sender, Inlet<?>> beatInlets = new ConcurrentHashMap<>();
   private final Map<Sender, Inlet<?>> frameInlets = new ConcurrentHashMap<>();
   private final CompletableFuture<Integer> firstContact = new CompletableFuture<>();
+  private final PeerConnections connections;
   private final Server server;
   private volatile @Nullable Receiver receiver;
 
@@ -56,15 +59,17 @@ public final class PeerServer implements AutoCloseable {
       LocalPeer self,
       HostAndPort address,
       Sockets sockets,
+      PeerConnections connections,
       Function<HelloRequest, CompletableFuture<HelloResponse>> hello)
       throws IOException {
     this.self = self;
     this.hello = hello;
+    this.connections = connections;
     server =
         NettyServerBuilder.forAddress(new InetSocketAddress(address.getHost(), address.getPort()))
             .bossEventLoopGroup(sockets.loops())
             .workerEventLoopGroup(sockets.loops())
-            .channelType(sockets.server())
+            .channelFactory(connections.listener(sockets.server()))
             .sslContext(sockets.tls().server(Door.PEER))
             .withChildOption(
                 ChannelOption.RECVBUF_ALLOCATOR,
@@ -167,6 +172,7 @@ public final class PeerServer implements AutoCloseable {
         end(Status.UNAVAILABLE.withDescription("it is starting"));
         return;
       }
+      connections.recognize(call.getAttributes().get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR));
       call.sendHeaders(new Metadata());
       sendReceipt();
       Inlet<?> old = current.put(sender, this);

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.runtime;
 
 import com.google.common.base.Throwables;
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.descriptors.Connections;
 import dev.quorumlog.broker.door.grpc.GrpcDoor;
 import dev.quorumlog.broker.door.http.HttpDoor;
 import dev.quorumlog.broker.door.kafka.KafkaDoor;
@@ -9,6 +10,8 @@ import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.peer.Sockets;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
+import io.netty.channel.ChannelFactory;
+import io.netty.channel.ServerChannel;
 import java.io.IOException;
 import java.nio.channels.UnresolvedAddressException;
 import java.util.ArrayList;
@@ -30,11 +33,13 @@ final class Doors implements AutoCloseable {
 
   private final NodeSettings settings;
   private final Locks locks;
+  private final Connections connections;
   private final Sockets sockets;
   private final List<AutoCloseable> opened = new ArrayList<>();
   private final List<Consumer<Boolean>> readinessListeners = new ArrayList<>();
 
-  Doors(NodeSettings settings, Locks locks) {
+  Doors(NodeSettings settings, Locks locks, Connections connections) {
+    this.connections = connections;
     this.locks = locks;
     this.settings = settings;
     int cores = Runtime.getRuntime().availableProcessors();
@@ -51,13 +56,13 @@ final class Doors implements AutoCloseable {
             Door.GRPC,
             () ->
                 GrpcDoor.start(
-                    api, settings, locks.of(Door.GRPC), sockets.loops(), sockets.server()));
+                    api, settings, locks.of(Door.GRPC), sockets.loops(), listener(Door.GRPC)));
     readinessListeners.add(grpc::setServing);
     add(
         Door.KAFKA,
         () ->
             KafkaDoor.start(
-                api, settings, locks.of(Door.KAFKA), sockets.loops(), sockets.server()));
+                api, settings, locks.of(Door.KAFKA), sockets.loops(), listener(Door.KAFKA)));
     HttpDoor http =
         add(
             Door.HTTP,
@@ -65,10 +70,11 @@ final class Doors implements AutoCloseable {
                 HttpDoor.start(
                     api,
                     timings,
+                    connections,
                     settings,
                     locks.of(Door.HTTP),
                     sockets.loops(),
-                    sockets.server()));
+                    listener(Door.HTTP)));
     readinessListeners.add(http::setReady);
   }
 
@@ -107,6 +113,10 @@ final class Doors implements AutoCloseable {
       }
     }
     sockets.close();
+  }
+
+  private ChannelFactory<ServerChannel> listener(Door door) {
+    return connections.clients().listener(door, sockets.server());
   }
 
   private <T extends AutoCloseable> T add(Door door, Opener<T> opener) {

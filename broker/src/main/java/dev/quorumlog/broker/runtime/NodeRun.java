@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.google.common.collect.ImmutableList;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.broker.api.MemoryBudget;
+import dev.quorumlog.broker.descriptors.Connections;
 import dev.quorumlog.broker.doctor.Probes;
 import dev.quorumlog.broker.env.Environment;
 import dev.quorumlog.broker.metadata.Versions;
@@ -67,6 +68,7 @@ final class NodeRun implements AutoCloseable {
   private final NodeLoop<Node> loop;
   private final LoopApi api;
   private final Locks locks;
+  private final Connections connections;
   private final Doors doors;
   private final ClientReads clientReads;
   private volatile Supplier<String> clusterId;
@@ -78,6 +80,7 @@ final class NodeRun implements AutoCloseable {
   NodeRun(NodeSettings settings, Storage storage) {
     this.settings = settings;
     this.storage = storage;
+    connections = new Connections(settings.maxConnections(), Descriptors.budget());
     String storedClusterId = storage.clusterId();
     clusterId = () -> storedClusterId;
     locks = new Locks(settings.security(), () -> clusterId.get());
@@ -106,7 +109,7 @@ final class NodeRun implements AutoCloseable {
             workers,
             probes,
             timings);
-    doors = new Doors(settings, locks);
+    doors = new Doors(settings, locks, connections);
     clientReads =
         new ClientReads(
             HEAP_BYTES / 8,
@@ -162,7 +165,9 @@ final class NodeRun implements AutoCloseable {
       var address = requireNonNull(settings.listeners().get(Door.PEER));
       PeerServer peers =
           Doors.bind(
-              settings, Door.PEER, () -> new PeerServer(self, address, peerSockets, this::hello));
+              settings,
+              Door.PEER,
+              () -> new PeerServer(self, address, peerSockets, connections.peers(), this::hello));
       closers.push(peers::close);
       new StartupCheck(
               settings,

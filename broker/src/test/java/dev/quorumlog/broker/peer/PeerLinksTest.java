@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.google.common.net.HostAndPort;
+import dev.quorumlog.broker.descriptors.DescriptorBudget;
+import dev.quorumlog.broker.descriptors.PeerConnections;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.internal.Beat;
 import dev.quorumlog.internal.HelloResponse;
@@ -178,6 +180,7 @@ class PeerLinksTest {
             new LocalPeer(node, 2, receiverCluster::get),
             HostAndPort.fromParts("127.0.0.1", port),
             sockets,
+            new PeerConnections(new DescriptorBudget(1024)),
             request -> CompletableFuture.completedFuture(hello));
     server.deliverTo(receiver, from -> {});
     opened.push(server);

@@ -20,7 +20,6 @@ import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.ReflectiveChannelFactory;
 import io.netty.channel.ServerChannel;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
@@ -50,15 +49,9 @@ public final class GrpcDoor implements AutoCloseable {
       NodeSettings settings,
       Lock lock,
       EventLoopGroup loops,
-      Class<? extends ServerChannel> channel) {
+      ChannelFactory<ServerChannel> listener) {
     HostAndPort address = requireNonNull(settings.listeners().get(Door.GRPC));
     var limits = new CallLimits(MAX_CALLS, 2 * api.memory().limitBytes(), () -> current(loops));
-    ChannelFactory<ServerChannel> listener =
-        () -> {
-          ServerChannel socket = new ReflectiveChannelFactory<>(channel).newChannel();
-          socket.pipeline().addLast(new ConnectionLimit(settings.maxConnections()));
-          return socket;
-        };
     setServing(false);
     NettyServerBuilder builder =
         NettyServerBuilder.forAddress(new InetSocketAddress(address.getHost(), address.getPort()))
@@ -96,9 +89,9 @@ public final class GrpcDoor implements AutoCloseable {
       NodeSettings settings,
       Lock lock,
       EventLoopGroup loops,
-      Class<? extends ServerChannel> channel)
+      ChannelFactory<ServerChannel> listener)
       throws IOException {
-    GrpcDoor door = new GrpcDoor(api, settings, lock, loops, channel);
+    GrpcDoor door = new GrpcDoor(api, settings, lock, loops, listener);
     door.server.start();
     return door;
   }

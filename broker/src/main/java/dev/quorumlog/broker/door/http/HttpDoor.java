@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.descriptors.Connections;
 import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.security.Lock;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.EventLoopGroup;
@@ -41,14 +43,14 @@ public final class HttpDoor implements AutoCloseable {
   private final HealthRoutes health;
   private final Lock lock;
 
-  HttpDoor(Api api, Timings timings, NodeSettings settings, Lock lock) {
+  HttpDoor(Api api, Timings timings, Connections connections, NodeSettings settings, Lock lock) {
     this.lock = lock;
     instances = new ConsumerInstances(worker, System::nanoTime);
     Observer observer = new Observer(api, worker);
     health = new HealthRoutes(observer);
     health.addTo(router);
 
-    new MetricsRoutes(observer, timings, worker).addTo(router);
+    new MetricsRoutes(observer, timings, connections, worker).addTo(router);
     new StatusRoutes(observer, worker).addTo(router);
     new TopicRoutes(api, worker).addTo(router);
     new ProduceRoutes(api, worker).addTo(router);
@@ -61,22 +63,23 @@ public final class HttpDoor implements AutoCloseable {
   public static HttpDoor start(
       Api api,
       Timings timings,
+      Connections connections,
       NodeSettings settings,
       Lock lock,
       EventLoopGroup loops,
-      Class<? extends ServerChannel> channel)
+      ChannelFactory<ServerChannel> listener)
       throws IOException {
-    HttpDoor door = new HttpDoor(api, timings, settings, lock);
+    HttpDoor door = new HttpDoor(api, timings, connections, settings, lock);
     HostAndPort address = requireNonNull(settings.listeners().get(Door.HTTP));
     ChannelFuture bound =
         new ServerBootstrap()
             .group(loops)
-            .channel(channel)
+            .channelFactory(listener)
             .childHandler(
                 new ChannelInitializer<>() {
                   @Override
                   protected void initChannel(Channel connection) {
-                    door.accept(connection, settings.maxConnections());
+                    door.accept(connection);
                   }
                 })
             .bind(new InetSocketAddress(address.getHost(), address.getPort()))
@@ -110,13 +113,7 @@ public final class HttpDoor implements AutoCloseable {
     worker.shutdownGracefully(0, CLOSE_MILLIS, TimeUnit.MILLISECONDS);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // A refused connection has nobody to tell.
-  private void accept(Channel connection, int maxConnections) {
-    // The group holds the listening socket too.
-    if (channels.size() > maxConnections) {
-      connection.close();
-      return;
-    }
+  private void accept(Channel connection) {
     channels.add(connection);
     lock.secure(connection);
     connection

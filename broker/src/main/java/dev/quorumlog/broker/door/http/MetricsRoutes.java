@@ -1,8 +1,11 @@
 package dev.quorumlog.broker.door.http;
 
+import dev.quorumlog.broker.descriptors.ClientConnections;
+import dev.quorumlog.broker.descriptors.Connections;
 import dev.quorumlog.broker.metrics.Exposition;
 import dev.quorumlog.broker.metrics.Metric;
 import dev.quorumlog.broker.metrics.Timings;
+import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasResponse;
@@ -18,11 +21,13 @@ import java.util.concurrent.Executor;
 final class MetricsRoutes {
   private final Observer observer;
   private final Timings timings;
+  private final Connections connections;
   private final Executor worker;
 
-  MetricsRoutes(Observer observer, Timings timings, Executor worker) {
+  MetricsRoutes(Observer observer, Timings timings, Connections connections, Executor worker) {
     this.observer = observer;
     this.timings = timings;
+    this.connections = connections;
     this.worker = worker;
   }
 
@@ -44,6 +49,7 @@ final class MetricsRoutes {
             all -> {
               Exposition page = new Exposition();
               addProcess(page);
+              addConnections(page);
               addCounts(page, counts.join());
               addCluster(page, status.join());
               addLags(page, lags.join());
@@ -66,6 +72,17 @@ final class MetricsRoutes {
         .add(Metric.HEAP_USED_BYTES, runtime.totalMemory() - runtime.freeMemory())
         .add(Metric.HEAP_MAX_BYTES, runtime.maxMemory())
         .add(Metric.GC_SECONDS_TOTAL, gcMillis / 1000.0);
+  }
+
+  private void addConnections(Exposition page) {
+    ClientConnections clients = connections.clients();
+    for (Door door : ClientConnections.LISTENERS) {
+      page.add(Metric.CONNECTIONS, clients.open(door), door)
+          .add(Metric.REFUSED_CONNECTIONS_TOTAL, clients.refused(door), door);
+    }
+    page.add(Metric.CONNECTIONS, connections.peers().open(), Door.PEER)
+        .add(Metric.REFUSED_CONNECTIONS_TOTAL, connections.peers().refused(), Door.PEER)
+        .add(Metric.CLIENT_CONNECTIONS_MAX, clients.limit());
   }
 
   private static void addCounts(Exposition page, NodeCounts counts) {

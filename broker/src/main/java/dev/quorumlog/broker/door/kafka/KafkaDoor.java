@@ -3,7 +3,6 @@ package dev.quorumlog.broker.door.kafka;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.net.HostAndPort;
-import com.google.common.util.concurrent.RateLimiter;
 import dev.quorumlog.broker.api.Api;
 import dev.quorumlog.broker.security.Lock;
 import dev.quorumlog.broker.security.Passwords;
@@ -12,6 +11,7 @@ import dev.quorumlog.broker.settings.NodeSettings;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
@@ -27,24 +27,16 @@ import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Listens for Kafka's clients. */
 public final class KafkaDoor implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(KafkaDoor.class);
-
   private final ChannelGroup clients =
       new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
-  private final AtomicInteger connections = new AtomicInteger();
-  private final RateLimiter refusalLog = RateLimiter.create(1);
   private final ExecutorService inflaters =
       Executors.newFixedThreadPool(
           Math.max(2, Runtime.getRuntime().availableProcessors() / 2),
           new DefaultThreadFactory("kafka-inflate", true));
   private final Shared shared;
-  private final int maxConnections;
   private final Lock lock;
   private final List<String> mechanisms;
 
@@ -52,7 +44,6 @@ public final class KafkaDoor implements AutoCloseable {
     this.lock = lock;
     mechanisms = settings.security().mechanisms();
     shared = new Shared(api, settings.nodeId(), inflaters);
-    maxConnections = settings.maxConnections();
   }
 
   /**
@@ -63,20 +54,20 @@ public final class KafkaDoor implements AutoCloseable {
       NodeSettings settings,
       Lock lock,
       EventLoopGroup loops,
-      Class<? extends ServerChannel> channelType)
+      ChannelFactory<ServerChannel> listener)
       throws IOException {
     KafkaDoor door = new KafkaDoor(api, settings, lock);
-    door.bind(requireNonNull(settings.listeners().get(Door.KAFKA)), loops, channelType);
+    door.bind(requireNonNull(settings.listeners().get(Door.KAFKA)), loops, listener);
     return door;
   }
 
   private void bind(
-      HostAndPort address, EventLoopGroup loops, Class<? extends ServerChannel> channelType)
+      HostAndPort address, EventLoopGroup loops, ChannelFactory<ServerChannel> listener)
       throws IOException {
     ChannelFuture bound =
         new ServerBootstrap()
             .group(loops)
-            .channel(channelType)
+            .channelFactory(listener)
             .option(ChannelOption.SO_REUSEADDR, true)
             .childOption(ChannelOption.TCP_NODELAY, true)
             .childOption(ChannelOption.SO_KEEPALIVE, true)
@@ -99,17 +90,6 @@ public final class KafkaDoor implements AutoCloseable {
   }
 
   private void accept(Channel channel) {
-    channel.closeFuture().addListener(closed -> connections.decrementAndGet());
-    if (connections.incrementAndGet() > maxConnections) {
-      if (refusalLog.tryAcquire()) {
-        LOG.warn(
-            "Refused a Kafka connection from {}: max.connections ({}) are open.",
-            channel.remoteAddress(),
-            maxConnections);
-      }
-      channel.close();
-      return;
-    }
     clients.add(channel);
     channel
         .config()

@@ -2,8 +2,11 @@ package dev.quorumlog.broker.door.grpc;
 
 import static org.awaitility.Awaitility.await;
 
+import dev.quorumlog.broker.descriptors.ClientConnections;
+import dev.quorumlog.broker.descriptors.DescriptorBudget;
 import dev.quorumlog.broker.peer.Sockets;
 import dev.quorumlog.broker.security.Lock;
+import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import io.grpc.ManagedChannel;
 import io.grpc.netty.NettyChannelBuilder;
@@ -74,7 +77,14 @@ final class OpenDoor implements BeforeEachCallback, AfterEachCallback {
                 "GRPC://127.0.0.1:" + port,
                 "max.connections",
                 Integer.toString(MAX_CONNECTIONS)));
-    server = GrpcDoor.start(api, settings, Lock.NONE, sockets.loops(), sockets.server());
+    var clients = new ClientConnections(settings.maxConnections(), new DescriptorBudget(65_536));
+    server =
+        GrpcDoor.start(
+            api,
+            settings,
+            Lock.NONE,
+            sockets.loops(),
+            clients.listener(Door.GRPC, sockets.server()));
     channel = connect();
   }
 

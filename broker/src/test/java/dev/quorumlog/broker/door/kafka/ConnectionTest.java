@@ -7,7 +7,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.descriptors.ClientConnections;
+import dev.quorumlog.broker.descriptors.DescriptorBudget;
 import dev.quorumlog.broker.security.Lock;
+import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.HeartbeatResponse;
@@ -316,8 +319,10 @@ class ConnectionTest {
                 "listeners",
                 "KAFKA://127.0.0.1:" + port));
     EventLoopGroup loops = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
-    try (KafkaDoor door =
-            KafkaDoor.start(api, settings, Lock.NONE, loops, NioServerSocketChannel.class);
+    var listener =
+        new ClientConnections(settings.maxConnections(), new DescriptorBudget(1024))
+            .listener(Door.KAFKA, NioServerSocketChannel.class);
+    try (KafkaDoor door = KafkaDoor.start(api, settings, Lock.NONE, loops, listener);
         Socket first = new Socket(loopback, port);
         Socket second = new Socket(loopback, port)) {
       first.setSoTimeout(30_000);

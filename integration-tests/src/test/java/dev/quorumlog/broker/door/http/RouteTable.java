@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.door.http;
 
+import dev.quorumlog.broker.descriptors.Connections;
+import dev.quorumlog.broker.descriptors.DescriptorBudget;
 import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.security.Lock;
 import dev.quorumlog.broker.settings.NodeSettings;
@@ -16,6 +18,7 @@ public final class RouteTable {
         new HttpDoor(
             null,
             new Timings(),
+            new Connections(1, new DescriptorBudget(1024)),
             NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "unused")),
             Lock.NONE)) {
       return door.routes();

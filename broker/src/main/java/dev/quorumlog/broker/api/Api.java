@@ -50,6 +50,9 @@ public interface Api {
     return Permit.EVERYTHING;
   }
 
+  /** Puts a request that a listener has turned away by itself into the audit log. */
+  default void auditRefusal(Caller caller, String action, String reason) {}
+
   /** The memory that all doors share for requests in flight. */
   MemoryBudget memory();
 

@@ -31,8 +31,9 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * The one place where rights are checked: doors get the node only through this. It checks on the
- * broker that a client talks to, before anything is forwarded, and anew for each call.
+ * The one place where rights are checked and calls audited: doors get the node only through this.
+ * It checks on the broker that a client talks to, before anything is forwarded, and anew for each
+ * call.
  */
 public final class Guard implements Api {
   /** The node behind a guard. */
@@ -44,6 +45,7 @@ public final class Guard implements Api {
   private final Unguarded node;
   private final Accounts accounts;
   private final UserAdministration users;
+  private final Auditor auditor;
 
   /** Made on first use, which spares the start of a node that checks no rights. */
   private final Supplier<Rules> rules;
@@ -52,6 +54,7 @@ public final class Guard implements Api {
     this.node = node;
     this.accounts = accounts;
     users = new UserAdministration(node, accounts, passwords);
+    auditor = new Auditor(node, accounts);
     rules = Suppliers.memoize(() -> new Rules(accounts));
   }
 
@@ -60,12 +63,15 @@ public final class Guard implements Api {
       Caller caller, Operation<Q, R> operation, Q request) {
     return guarded(
         caller,
+        operation.name(),
         permit -> {
           CompletableFuture<R> answer =
               apply(
                   permit,
                   request,
-                  allowed -> pass(caller, operation, allowed),
+                  allowed ->
+                      auditor.call(
+                          caller, operation, allowed, () -> pass(caller, operation, allowed)),
                   () -> rules.get().of(operation));
           return accounts.checksRights() && request instanceof ReadRequest read
               ? answer.thenApply(late -> recheck(caller, read, late))
@@ -81,6 +87,7 @@ public final class Guard implements Api {
     }
     return guarded(
         caller,
+        "Produce",
         permit ->
             ItemRules.append(
                 permit, writes, allowed -> node.append(caller, allowed, acks, timeoutMillis)));
@@ -90,6 +97,7 @@ public final class Guard implements Api {
   public CompletableFuture<Broker> findCoordinator(Caller caller, String group) {
     return guarded(
         caller,
+        "FindCoordinator",
         permit -> {
           Permit.throwIfAny(permit.checkSight(GROUP, group));
           return node.findCoordinator(caller, group);
@@ -100,10 +108,12 @@ public final class Guard implements Api {
   public CompletableFuture<ProduceResponse> produce(Caller caller, ProduceRequest request) {
     return guarded(
         caller,
+        "Produce",
         permit -> {
           permit.require(WRITE, TOPIC, request.getTopic());
           return permit.rights().allow(ADMIN, TOPIC, request.getTopic())
-              ? node.produce(caller, request)
+              ? auditor.mayCreate(
+                  caller, List.of(request.getTopic()), () -> node.produce(caller, request))
               : node.produceToExisting(request);
         });
   }
@@ -112,12 +122,13 @@ public final class Guard implements Api {
   public CompletableFuture<FetchResponse> fetch(Caller caller, FetchRequest request) {
     return guarded(
         caller,
+        "Fetch",
         permit -> {
           permit.require(READ, TOPIC, request.getTopic());
           return node.fetch(caller, request)
               .thenApply(
                   late -> {
-                    permit(caller).require(READ, TOPIC, request.getTopic());
+                    Permit.of(accounts, caller, "Fetch").require(READ, TOPIC, request.getTopic());
                     return late;
                   });
         });
@@ -128,6 +139,7 @@ public final class Guard implements Api {
       Caller caller, ListOffsetsRequest request) {
     return guarded(
         caller,
+        "ListOffsets",
         permit ->
             apply(
                 permit,
@@ -138,7 +150,12 @@ public final class Guard implements Api {
 
   @Override
   public Permit permit(Caller caller) {
-    return Permit.of(accounts, caller);
+    return Permit.of(accounts, caller, "Access");
+  }
+
+  @Override
+  public void auditRefusal(Caller caller, String action, String reason) {
+    accounts.audit().refusal(caller.principal().name(), caller.host(), action, "REFUSED", reason);
   }
 
   @Override
@@ -168,16 +185,16 @@ public final class Guard implements Api {
   /** A fetch may wait for half a minute, and must not bring what was written after a revoke. */
   @SuppressWarnings("unchecked") // A request's class decides its operation's types.
   private <R> R recheck(Caller caller, ReadRequest request, R answer) {
-    Permit now = permit(caller);
+    Permit now = Permit.of(accounts, caller, "FetchBatches");
     return now.rights().isEverything()
         ? answer
         : (R) ItemRules.stillReadable(now, request, (ReadResponse) answer);
   }
 
   private <R> CompletableFuture<R> guarded(
-      Caller caller, Function<Permit, CompletableFuture<R>> call) {
+      Caller caller, String action, Function<Permit, CompletableFuture<R>> call) {
     try {
-      return call.apply(permit(caller));
+      return call.apply(Permit.of(accounts, caller, action));
     } catch (RefusedException e) {
       return failedFuture(e);
     }

@@ -13,6 +13,7 @@ import dev.quorumlog.v1.Refusal;
 import java.util.Locale;
 import java.util.function.BiFunction;
 import java.util.function.LongFunction;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** One caller's rights at one moment, and the refusals for what they do not cover. */
@@ -36,20 +37,33 @@ public final class Permit {
     this.refusals = refusals;
   }
 
-  /** Throws {@link RefusedException} if the caller's sign-in no longer holds. */
-  static Permit of(Accounts accounts, Caller caller) {
+  /**
+   * Throws {@link RefusedException} if the caller's sign-in no longer holds. Each refusal goes to
+   * the audit log as one of {@code action}.
+   */
+  static Permit of(Accounts accounts, Caller caller, String action) {
     BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
     Rights rights = accounts.rightsOf(caller.principal());
+    if (rights != null && rights.isEverything()) {
+      return EVERYTHING;
+    }
     String user = caller.principal().name();
+    UnaryOperator<Refusal> audited =
+        refusal -> {
+          accounts
+              .audit()
+              .refusal(user, caller.host(), action, refusal.getCode().name(), refusal.getMessage());
+          return refusal;
+        };
     if (rights == null) {
       throw new RefusedException(
-          ErrorCode.SASL_AUTHENTICATION_FAILED,
-          "User %s has been deleted or given a new password since it signed in."
-              .formatted(quote(user)));
+          audited.apply(
+              Refusals.of(
+                  ErrorCode.SASL_AUTHENTICATION_FAILED,
+                  "User %s has been deleted or given a new password since it signed in."
+                      .formatted(quote(user)))));
     }
-    return rights.isEverything()
-        ? EVERYTHING
-        : new Permit(user, rights, accounts::topicName, refusals);
+    return new Permit(user, rights, accounts::topicName, refusals.andThen(audited));
   }
 
   public Rights rights() {

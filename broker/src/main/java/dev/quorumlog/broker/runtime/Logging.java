@@ -7,6 +7,7 @@ import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.encoder.LayoutWrappingEncoder;
 import ch.qos.logback.core.spi.ContextAwareBase;
+import dev.quorumlog.broker.security.AuditLog;
 import java.nio.charset.StandardCharsets;
 import java.util.logging.Handler;
 import java.util.logging.LogRecord;
@@ -49,6 +50,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
         && LoggerFactory.getILoggerFactory() instanceof LoggerContext context) {
       String level = System.getProperty("quorumlog.log.level");
       context.getLogger("dev.quorumlog").setLevel(Level.toLevel(level, Level.INFO));
+      context.getLogger(AuditLog.NAME).setLevel(Level.INFO);
     }
     java.util.logging.LogManager.getLogManager().reset();
     java.util.logging.Logger root = java.util.logging.Logger.getLogger("");

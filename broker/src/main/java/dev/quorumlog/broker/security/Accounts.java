@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.security;
 
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.metadata.MetadataWatcher;
 import dev.quorumlog.broker.settings.ClusterSettings;
@@ -43,6 +45,8 @@ public final class Accounts implements MetadataWatcher {
   private final LongSupplier nanoClock;
   private final Map<String, Account> stored = new ConcurrentHashMap<>();
   private final Map<Long, String> topicNames = new ConcurrentHashMap<>();
+  private final Multiset<String> topics = ConcurrentHashMultiset.create();
+  private final AuditLog audit = new AuditLog();
   private volatile boolean autoCreatesTopics;
   private volatile boolean caughtUp;
   private volatile OptionalLong loadedAtNanos = OptionalLong.empty();
@@ -70,10 +74,12 @@ public final class Accounts implements MetadataWatcher {
 
   @Override
   public void topic(long id, @Nullable String name) {
-    if (name == null) {
-      topicNames.remove(id);
-    } else if (checksRights) {
-      topicNames.put(id, name);
+    if (name != null) {
+      topics.add(name);
+    }
+    String before = name == null ? topicNames.remove(id) : topicNames.put(id, name);
+    if (before != null) {
+      topics.remove(before);
     }
   }
 
@@ -112,6 +118,15 @@ public final class Accounts implements MetadataWatcher {
   /** Null if this node knows no such topic. */
   public @Nullable String topicName(long id) {
     return topicNames.get(id);
+  }
+
+  public boolean hasTopic(String name) {
+    return topics.contains(name);
+  }
+
+  /** Where what these users do is written. */
+  public AuditLog audit() {
+    return audit;
   }
 
   public boolean checksRights() {

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.security;
 
-import static dev.quorumlog.broker.call.Refusals.quote;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
@@ -14,7 +13,6 @@ import com.google.common.collect.Multiset;
 import com.google.common.hash.HashCode;
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
-import com.google.common.util.concurrent.RateLimiter;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.settings.SecuritySettings;
@@ -38,8 +36,6 @@ import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Checks passwords, on threads of its own. An unknown user costs the same work and gets the same
@@ -49,7 +45,7 @@ public final class Passwords implements AutoCloseable {
   /** The longest password, in UTF-8. */
   public static final int MAX_BYTES = 512;
 
-  private static final Logger log = LoggerFactory.getLogger(Passwords.class);
+  private static final String UNKNOWN_USER = "(unknown)";
   private static final int MAX_WAITING = 512;
   private static final int MAX_WAITING_FOR_A_HOST = 64;
   private static final int MAX_REMEMBERED = 10_000;
@@ -61,7 +57,6 @@ public final class Passwords implements AutoCloseable {
   private final Accounts accounts;
   private final Supplier<String> clusterId;
   private final SecureRandom random = new SecureRandom();
-  private final RateLimiter failureLog = RateLimiter.create(1);
   private final ThreadPoolExecutor checks =
       pool("password", Math.max(1, Runtime.getRuntime().availableProcessors() / 4));
 
@@ -88,6 +83,7 @@ public final class Passwords implements AutoCloseable {
   public CompletableFuture<Principal> checkHeader(@Nullable String header, String host) {
     String scheme = "Basic ";
     if (header == null || !header.regionMatches(true, 0, scheme, 0, scheme.length())) {
+      auditFailure(UNKNOWN_USER, host, "No password was given.");
       return failedFuture(
           new RefusedException(
               ErrorCode.SASL_AUTHENTICATION_FAILED,
@@ -165,11 +161,9 @@ public final class Passwords implements AutoCloseable {
   Function<String, RefusedException> attempt(String host) {
     BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
     return name -> {
-      if (failureLog.tryAcquire()) {
-        // A name that is nobody's may be a password in the wrong field.
-        boolean known = accounts.isDefinedByNode(name) || accounts.storedPassword(name) != null;
-        log.warn("A sign-in from {} as {} failed", host, known ? quote(name) : "an unknown user");
-      }
+      // A name that is nobody's may be a password in the wrong field.
+      boolean known = accounts.isDefinedByNode(name) || accounts.storedPassword(name) != null;
+      auditFailure(known ? name : UNKNOWN_USER, host, "The user name or the password is wrong.");
       return new RefusedException(
           refusals.apply(
               ErrorCode.SASL_AUTHENTICATION_FAILED, "The user name or the password is wrong."));
@@ -193,6 +187,12 @@ public final class Passwords implements AutoCloseable {
   public void close() {
     checks.shutdown();
     errands.shutdown();
+  }
+
+  private void auditFailure(String user, String host, String reason) {
+    accounts
+        .audit()
+        .refusal(user, host, "SignIn", ErrorCode.SASL_AUTHENTICATION_FAILED.name(), reason);
   }
 
   private Principal verify(String name, String password, String host, HashCode shown) {

@@ -8,7 +8,6 @@ import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.StatusRuntimeException;
 import io.netty.util.concurrent.EventExecutor;
-import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
@@ -21,11 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 record CallContext(Api api, Memory memory, Caller caller, EventExecutor loop) {
   static Caller callerOf(ServerCall<?, ?> call) {
-    return new Caller(
-        call.getAttributes().get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR) instanceof InetSocketAddress from
-            ? from.getHostString()
-            : "",
-        SignIn.user());
+    return Caller.at(call.getAttributes().get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR)).as(SignIn.user());
   }
 
   static void refuse(ServerCall<?, ?> call, Refusal refusal) {

@@ -22,7 +22,6 @@ import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
-import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
@@ -138,11 +137,8 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
   /** Puts the head back, to be taken again once its sender is known. */
   private void signIn(ChannelHandlerContext context, HttpRequest request) {
-    String host =
-        context.channel().remoteAddress() instanceof InetSocketAddress from
-            ? from.getHostString()
-            : "";
-    CompletableFuture<Caller> checked = SignIn.check(passwords, new Caller(host), request);
+    CompletableFuture<Caller> checked =
+        SignIn.check(passwords, Caller.at(context.channel().remoteAddress()), request);
     pipelined.addFirst(ReferenceCountUtil.retain(request));
     if (checked.isDone() && !checked.isCompletedExceptionally()) {
       caller = checked.join();

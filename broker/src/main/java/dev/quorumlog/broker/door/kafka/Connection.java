@@ -9,7 +9,6 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.timeout.IdleStateEvent;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -52,12 +51,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   Connection(Shared shared, Channel channel, Principal user) {
     this.shared = shared;
     this.channel = channel;
-    caller =
-        new Caller(
-            channel.remoteAddress() instanceof InetSocketAddress address
-                ? address.getAddress().getHostAddress()
-                : "",
-            user);
+    caller = Caller.at(channel.remoteAddress()).as(user);
     ordinaryFrame = new MemoryClaim(shared.ordinaryFrames(), channel.eventLoop());
     largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
     nextFrame = newClaim();

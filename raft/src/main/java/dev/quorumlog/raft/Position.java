@@ -7,7 +7,8 @@ package dev.quorumlog.raft;
  * @param endOffset the offset after the last record so far; Raft's own entries take no offset
  * @param totalBytes the bytes of all record batches so far
  * @param maxTimestamp the largest record timestamp so far
- * @param appendedAtMillis the cluster's wall time when the latest record batch was appended
+ * @param appendedAtMillis the time, by the log's own clock, when the latest record batch was
+ *     appended
  */
 public record Position(long endOffset, long totalBytes, long maxTimestamp, long appendedAtMillis) {
   public static final Position START = new Position(0, 0, -1, 0);

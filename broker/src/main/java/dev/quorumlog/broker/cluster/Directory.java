@@ -22,8 +22,16 @@ public final class Directory {
    *
    * @param leader -1 once it has resigned
    * @param isr as the last leader gave it
+   * @param clockOffsetMillis at most the log's time minus this node's steady clock; null unless the
+   *     leader has told it
    */
-  public record Listing(long term, int leader, long boot, List<Integer> isr, long listedAt) {}
+  public record Listing(
+      long term,
+      int leader,
+      long boot,
+      List<Integer> isr,
+      long listedAt,
+      @Nullable Long clockOffsetMillis) {}
 
   private static final int REPORTS_PER_MESSAGE = 2000;
   private static final int RESEND_MILLIS = 1000;
@@ -165,7 +173,8 @@ public final class Directory {
     if (!report.hasLeader()) {
       // Kept even if it is the first word on that term, which a predecessor's may yet follow.
       if (old == null || term > old.term() || (term == old.term() && old.leader() == from)) {
-        listings.put(group, new Listing(term, -1, 0, old == null ? List.of() : old.isr(), now));
+        listings.put(
+            group, new Listing(term, -1, 0, old == null ? List.of() : old.isr(), now, null));
       }
       return;
     }
@@ -175,7 +184,12 @@ public final class Directory {
     if (old == null || term > old.term() || (firstHand && term == old.term())) {
       long boot = firstHand ? senderBoot : report.getLeaderBootId();
       List<Integer> isr = firstHand || old == null ? report.getIsrList() : old.isr();
-      listings.put(group, new Listing(term, leader, boot, isr, now));
+      Peer sender = peers.get(from);
+      Long clockOffset =
+          sender != null && report.hasClockOffsetMs()
+              ? report.getClockOffsetMs() + sender.steadyOffsetMillis
+              : null;
+      listings.put(group, new Listing(term, leader, boot, isr, now, clockOffset));
     }
   }
 }

@@ -29,6 +29,9 @@ public final class Peer {
   /** Its wall time minus this node's steady clock. */
   long wallOffsetMillis;
 
+  /** Its steady clock minus this node's. A beat takes time to arrive, so this errs low. */
+  long steadyOffsetMillis;
+
   /** The last of its leader reports that this node has, with none missing before it. */
   long reportsSeen;
 

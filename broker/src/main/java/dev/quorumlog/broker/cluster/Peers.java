@@ -52,9 +52,6 @@ public final class Peers {
   /** Outlives {@link #forget}, since a node that has left may still be running. */
   private final Map<Integer, Long> callsWithdrawn = new TreeMap<>();
 
-  /** Wall time is read once and then follows the steady clock, so a later step moves nothing. */
-  private final long wallOffsetMillis;
-
   private long lastBeatAt;
   private long liveChangedAt;
   private long excusedUntil;
@@ -68,9 +65,7 @@ public final class Peers {
     bootId = env.random().nextLong(1, Long.MAX_VALUE);
     startedAt = env.clock().nowMillis();
     lastBeatAt = startedAt;
-    wallOffsetMillis = env.clock().wallMillis() - startedAt;
-    earlyOffsetMillis = wallOffsetMillis;
-    lateOffsetMillis = wallOffsetMillis;
+    agreeOnTime();
     timers.every(this::beatMillis, this::tick);
   }
 
@@ -141,12 +136,16 @@ public final class Peers {
     return peer != null && peer.live && !peer.beat.getStopping();
   }
 
-  /** The live nodes' median wall time, erring early. Deciding that something is old uses it. */
+  public boolean hasLivePeer() {
+    return byId.values().stream().anyMatch(Peer::isLive);
+  }
+
+  /** The live nodes' median wall time, erring early. It may be one node's, and may step. */
   public long earlyTimeMillis() {
     return env.clock().nowMillis() + earlyOffsetMillis;
   }
 
-  /** The same, erring late. Stamping uses it, so that one wrong clock deletes nothing early. */
+  /** The same, erring late. */
   public long lateTimeMillis() {
     return env.clock().nowMillis() + lateOffsetMillis;
   }
@@ -202,6 +201,7 @@ public final class Peers {
       connect(peer, peer.advertisedAddress);
     }
     peer.wallOffsetMillis = beat.getWallMs() - now;
+    peer.steadyOffsetMillis = beat.getSentAt() - now;
     if (restarted) {
       peer.info = beat.getInfo();
       peer.reportsSeen = 0;
@@ -273,7 +273,8 @@ public final class Peers {
   }
 
   private void agreeOnTime() {
-    List<Long> offsets = new ArrayList<>(List.of(wallOffsetMillis));
+    List<Long> offsets = new ArrayList<>();
+    offsets.add(env.clock().wallMillis() - env.clock().nowMillis());
     for (Peer peer : byId.values()) {
       if (peer.live) {
         offsets.add(peer.wallOffsetMillis);
@@ -322,7 +323,7 @@ public final class Peers {
             .setSentAt(now)
             .setEchoBootId(peer.beat.getBootId())
             .setEchoSentAt(peer.beat.getSentAt())
-            .setWallMs(now + wallOffsetMillis)
+            .setWallMs(env.clock().wallMillis())
             .setCallsWithdrawn(callsWithdrawn.getOrDefault(peer.id, 0L))
             .setReportsSeen(peer.reportsSeen);
     if (!peer.live) {

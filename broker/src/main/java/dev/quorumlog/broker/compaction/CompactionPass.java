@@ -44,7 +44,7 @@ public final class CompactionPass {
   private final long slot;
   private final long firstIndex;
   private final long throughIndex;
-  private final long tombstoneHorizonMillis;
+  private final long horizonIndex;
   private final int maxKeys;
   private final int stepBytes;
 
@@ -60,7 +60,7 @@ public final class CompactionPass {
 
   private long lastBatchIndex = -1;
   private boolean startsTheLog;
-  private long oldestTombstoneMillis = Long.MAX_VALUE;
+  private long firstTombstoneIndex = Long.MAX_VALUE;
 
   /** Bytes of records that this step has looked at; compressed, they may be many times its read. */
   private long inflatedBytes;
@@ -68,26 +68,25 @@ public final class CompactionPass {
   /**
    * Plans a pass over the entries from {@code firstIndex} through {@code throughIndex}.
    *
-   * @param tombstoneHorizonMillis tombstones appended before this time go, provided that the store
-   *     holds no entry below {@code firstIndex}
+   * @param horizonIndex tombstones in entries below this one go, provided that the store holds no
+   *     entry below {@code firstIndex}
    */
-  public CompactionPass(
-      long slot, long firstIndex, long throughIndex, long tombstoneHorizonMillis) {
-    this(slot, firstIndex, throughIndex, tombstoneHorizonMillis, MAX_KEYS, STEP_BYTES);
+  public CompactionPass(long slot, long firstIndex, long throughIndex, long horizonIndex) {
+    this(slot, firstIndex, throughIndex, horizonIndex, MAX_KEYS, STEP_BYTES);
   }
 
   CompactionPass(
       long slot,
       long firstIndex,
       long throughIndex,
-      long tombstoneHorizonMillis,
+      long horizonIndex,
       int maxKeys,
       int stepBytes) {
     checkArgument(maxKeys > 0, "A round must have room for a key");
     this.slot = slot;
     this.firstIndex = firstIndex;
     this.throughIndex = throughIndex;
-    this.tombstoneHorizonMillis = tombstoneHorizonMillis;
+    this.horizonIndex = horizonIndex;
     this.maxKeys = maxKeys;
     this.stepBytes = stepBytes;
     this.lastOffsets = new LastOffsets(maxKeys);
@@ -113,11 +112,11 @@ public final class CompactionPass {
   }
 
   /**
-   * Once the pass is done, when the oldest tombstone that is left in the range was appended, or
-   * {@link Long#MAX_VALUE} if none is.
+   * Once the pass is done, the entry of the first tombstone that is left in the range, or {@link
+   * Long#MAX_VALUE} if none is.
    */
-  public long oldestTombstoneMillis() {
-    return oldestTombstoneMillis;
+  public long firstTombstoneIndex() {
+    return firstTombstoneIndex;
   }
 
   private void map(StoreReader store) {
@@ -136,7 +135,7 @@ public final class CompactionPass {
       phase = Phase.REWRITE;
       nextIndex = firstIndex;
       startsTheLog = store.heads(slot, 0, firstIndex - 1, 1).isEmpty();
-      oldestTombstoneMillis = Long.MAX_VALUE;
+      firstTombstoneIndex = Long.MAX_VALUE;
     }
   }
 
@@ -171,8 +170,7 @@ public final class CompactionPass {
       changes.add(new Change.RemoveEntry(slot, entry.index()));
       return;
     }
-    long appendedAtMillis = entry.position().appendedAtMillis();
-    ByteString thinned = Batches.retain(entry.payload(), record -> keeps(record, appendedAtMillis));
+    ByteString thinned = Batches.retain(entry.payload(), record -> keeps(record, entry.index()));
     int left = BatchHeader.of(thinned).recordCount();
     if (left == 0 && entry.index() != lastBatchIndex) {
       changes.add(new Change.RemoveEntry(slot, entry.index()));
@@ -181,7 +179,7 @@ public final class CompactionPass {
     }
   }
 
-  private boolean keeps(LogRecord record, long appendedAtMillis) {
+  private boolean keeps(LogRecord record, long index) {
     count(record);
     ByteString key = record.key();
     if (key == null || record.offset() >= unmappedOffset) {
@@ -191,10 +189,10 @@ public final class CompactionPass {
       return false;
     }
     if (record.value() == null) {
-      if (startsTheLog && appendedAtMillis < tombstoneHorizonMillis) {
+      if (startsTheLog && index < horizonIndex) {
         return false;
       }
-      oldestTombstoneMillis = Math.min(oldestTombstoneMillis, appendedAtMillis);
+      firstTombstoneIndex = Math.min(firstTombstoneIndex, index);
     }
     return true;
   }

@@ -23,10 +23,10 @@ public interface CoordinatorContext {
   /** A clock that never steps, for sessions and timeouts. */
   long nowMillis();
 
-  /** The cluster's wall time, erring early: for deciding that something is old. */
-  long clusterTimeMillis();
+  /** The time of the offsets partition's own clock, for deciding that something is old. */
+  long logTimeMillis();
 
-  /** The same, erring late: for stamping, so that one wrong clock expires nothing early. */
+  /** The time to put on something new. */
   long stampMillis();
 
   RandomGenerator random();

@@ -64,6 +64,11 @@ public final class GroupCoordinator implements TableMachine {
   }
 
   @Override
+  public long lastStampMillis() {
+    return rows.lastStampMillis();
+  }
+
+  @Override
   public void lead(TableLeader leader) {
     resign();
     term = new Term(context, rows, leader);

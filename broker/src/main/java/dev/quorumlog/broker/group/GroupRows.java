@@ -12,6 +12,7 @@ import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** The committed rows of one offsets partition, decoded. Every replica has the same. */
@@ -52,6 +53,14 @@ final class GroupRows {
     }
     throw new IllegalStateException(
         "The row " + Refusals.quote(key) + " is of a kind that this release does not know.");
+  }
+
+  long lastStampMillis() {
+    return LongStream.concat(
+            offsets.values().stream().mapToLong(StoredOffset::getCommittedMs),
+            groups.values().stream().mapToLong(StoredGroup::getEmptySinceMs))
+        .max()
+        .orElse(0);
   }
 
   SortedMap<String, StoredGroup> groups() {

@@ -94,14 +94,14 @@ final class Sweep {
 
   private boolean isUnusedFor(long millis, Slot slot, StoredOffset offset) {
     Group group = groups.find(slot.group());
-    long before = context.clusterTimeMillis() - millis;
+    long before = context.logTimeMillis() - millis;
     return offset.getCommittedMs() <= before
         && (group == null || isEmptySince(before, group))
         && !ledger.isBeingWritten(slot);
   }
 
   private void removeIdleGroups() {
-    long before = context.clusterTimeMillis() - IDLE_GROUP_MILLIS;
+    long before = context.logTimeMillis() - IDLE_GROUP_MILLIS;
     groups.all().stream()
         .filter(group -> isEmptySince(before, group) && rows.offsetsOf(group.name()).isEmpty())
         .limit(OFFSETS_IN_TICK)

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.group.CoordinatorContext;
+import dev.quorumlog.broker.replica.LogClock;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.broker.settings.ClusterSettings;
 import dev.quorumlog.internal.LossRecord;
@@ -14,8 +15,9 @@ import java.util.List;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
-/** The node, as its group coordinators see it. */
-record CoordinatorView(Services services, Router router) implements CoordinatorContext {
+/** The node, as one of its group coordinators sees it. */
+record CoordinatorView(Services services, Router router, LogClock clock)
+    implements CoordinatorContext {
   @Override
   public int nodeId() {
     return services.nodeId();
@@ -27,13 +29,13 @@ record CoordinatorView(Services services, Router router) implements CoordinatorC
   }
 
   @Override
-  public long clusterTimeMillis() {
-    return services.peers().earlyTimeMillis();
+  public long logTimeMillis() {
+    return clock.nowMillis();
   }
 
   @Override
   public long stampMillis() {
-    return services.peers().lateTimeMillis();
+    return clock.stampMillis();
   }
 
   @Override

@@ -11,7 +11,6 @@ import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Countdown;
 import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.group.CoordinatorContext;
 import dev.quorumlog.broker.group.GroupCoordinator;
 import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.broker.replica.Replica;
@@ -50,17 +49,15 @@ final class Coordinators {
   private final Services services;
   private final Replicas replicas;
   private final Router router;
-  private final CoordinatorContext context;
 
   Coordinators(Services services, Replicas replicas, Router router) {
     this.services = services;
     this.replicas = replicas;
     this.router = router;
-    context = new CoordinatorView(services, router);
   }
 
-  GroupCoordinator create() {
-    return new GroupCoordinator(context);
+  GroupCoordinator create(Replica replica) {
+    return new GroupCoordinator(new CoordinatorView(services, router, replica.clock()));
   }
 
   void register(Handlers handlers) {

@@ -230,6 +230,8 @@ public final class Node {
     Replica replica = replicas.get(GroupId.of(report.getGroup()));
     if (replica != null && (!report.hasLeader() || report.getLeader() != from)) {
       replica.raft().resigned(from, report.getTerm());
+    } else if (replica != null) {
+      replica.clock().followLeader();
     }
   }
 
@@ -239,7 +241,7 @@ public final class Node {
     }
     return replica.group().equals(GroupId.CONTROLLER)
         ? new Table(replica, saved, new MetadataMachine(replica, replicas, controller, presence))
-        : new Table(replica, saved, coordinators.create());
+        : new Table(replica, saved, coordinators.create(replica));
   }
 
   private long metadataIndex() {

@@ -153,7 +153,11 @@ final class Append implements Reply<Leadership> {
     Position last = replica.raft().log().lastPosition();
     BatchHeader header = batch.header();
     Position next =
-        last.plus(header.lastOffsetDelta() + 1, batch.sizeBytes(), header.maxTimestamp(), now);
+        last.plus(
+            header.lastOffsetDelta() + 1,
+            batch.sizeBytes(),
+            header.maxTimestamp(),
+            replica.clock().stampMillis());
     Entry entry =
         leadership.append(
             Entry.Kind.RECORDS, next, batch.stamp(last.endOffset(), (int) leadership.term()));

@@ -7,8 +7,9 @@ import dev.quorumlog.broker.replica.Leadership;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.settings.TopicSettings;
 import dev.quorumlog.internal.Cleaning;
-import dev.quorumlog.internal.PartitionState;
+import dev.quorumlog.internal.CompactionHistory;
 import dev.quorumlog.raft.Entry;
+import dev.quorumlog.store.Change;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
@@ -19,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The leader's decisions to delete or compact. Each is an entry in the log, so all replicas agree.
- * Age is by the time of appending, so a producer's timestamps neither pin nor empty a log.
+ * Only the end of a tombstone is each replica's own decision. Age is by the log's clock, so neither
+ * a producer's timestamps nor a node's wall clock can pin or empty a log.
  */
 final class Cleaner {
   private static final int TIMEOUT_MILLIS = 30_000;
@@ -37,11 +39,11 @@ final class Cleaner {
   /** No stored batch is older. */
   private long oldestMillis;
 
-  private long compactedBytes;
-  private long oldestTombstoneMillis;
+  private Passes passes;
 
-  Cleaner(Partition partition) {
+  Cleaner(Partition partition, Passes passes) {
     this.partition = partition;
+    this.passes = passes;
   }
 
   /** The log has its first batch. Knowing its age spares the first check a read of the disk. */
@@ -60,14 +62,29 @@ final class Cleaner {
   }
 
   /** This replica has finished a pass. */
-  void compacted(long sizeBytes, long oldestTombstone) {
-    compactedBytes = sizeBytes;
-    oldestTombstoneMillis = oldestTombstone;
+  void compacted(long throughIndex, long firstTombstoneIndex, long sizeBytes) {
+    var pass =
+        CompactionHistory.Pass.newBuilder()
+            .setThroughIndex(throughIndex)
+            .setUptimeMs(replica().clock().uptimeMillis());
+    passes = passes.plus(pass.build(), firstTombstoneIndex, sizeBytes, tombstoneMillis());
+    replica()
+        .services()
+        .disk()
+        .add(new Change.PutRow(replica().slot(), Passes.ROW, passes.stored().toByteString()));
+  }
+
+  /** The tombstones below this index may go. */
+  long horizonIndex() {
+    return passes.horizonIndex(replica().clock().uptimeMillis(), tombstoneMillis());
   }
 
   void check() {
     Leadership leadership = replica().leadership();
     TopicSettings settings = settings();
+    if (settings != null && settings.compact() && needsOwnPass()) {
+      partition.compactAgain();
+    }
     if (busy
         || leadership == null
         || settings == null
@@ -152,19 +169,28 @@ final class Cleaner {
         });
   }
 
+  /** Whether a tombstone is due, or this replica has compacted entries of no known age. */
+  private boolean needsOwnPass() {
+    long through = partition.compactThroughIndex();
+    return !partition.state().getCompactionPending()
+        && through >= partition.firstIndex()
+        && (through > passes.throughIndex() || passes.hasTombstoneBelow(horizonIndex()));
+  }
+
+  private long tombstoneMillis() {
+    TopicSettings settings = settings();
+    return settings == null ? Long.MAX_VALUE : settings.deleteRetentionMillis();
+  }
+
   private void compact(Leadership leadership, TopicSettings settings, Runnable then) {
-    PartitionState state = partition.state();
-    long horizon = nowMillis() - settings.deleteRetentionMillis();
     long cleanBytes = replica().raft().log().base().position().totalBytes();
     long dirtyBytes = partition.applied().totalBytes() - cleanBytes;
-    boolean tombstonesDue =
-        state.getCompactThroughIndex() >= partition.firstIndex() && oldestTombstoneMillis < horizon;
-    boolean dirty =
-        dirtyBytes > 0 && (compactedBytes < SMALL_LOG_BYTES || dirtyBytes >= compactedBytes);
+    boolean worthIt = passes.sizeBytes() < SMALL_LOG_BYTES || dirtyBytes >= passes.sizeBytes();
     if (!settings.compact()
-        || state.getCompactionPending()
+        || partition.state().getCompactionPending()
         || partition.isSendingSnapshot()
-        || !(dirty || tombstonesDue)) {
+        || dirtyBytes <= 0
+        || (!worthIt && settings.maxCompactionLagMillis() == Long.MAX_VALUE)) {
       then.run();
       return;
     }
@@ -173,20 +199,24 @@ final class Cleaner {
         settings.minCompactionLagMillis() == 0
             ? Long.MAX_VALUE
             : nowMillis() - settings.minCompactionLagMillis();
+    long overdueThrough = nowMillis() - settings.maxCompactionLagMillis();
     find(
-        store -> Cut.before(store, range, at -> at.appendedAtMillis() >= youngFrom),
+        store ->
+            worthIt || Cut.firstStampAfter(store, range, cleanBytes) <= overdueThrough
+                ? Cut.before(store, range, at -> at.appendedAtMillis() >= youngFrom)
+                : null,
         found -> {
           Optional<Cut> cut =
               found.filter(
                   at ->
                       at.throughIndex() >= range.firstIndex()
                           && at.position().totalBytes() > cleanBytes);
-          if (cut.isPresent() || tombstonesDue) {
+          if (cut.isPresent()) {
             order(
                 leadership,
-                cut.map(Cut::toOrder)
-                    .orElseGet(Cleaning::newBuilder)
-                    .setTombstoneHorizonMs(horizon),
+                cut.get()
+                    .toOrder()
+                    .setTombstoneHorizonMs(nowMillis() - settings.deleteRetentionMillis()),
                 either(then));
           } else {
             then.run();
@@ -231,7 +261,7 @@ final class Cleaner {
   }
 
   private long nowMillis() {
-    return replica().services().peers().earlyTimeMillis();
+    return replica().clock().nowMillis();
   }
 
   private @Nullable TopicSettings settings() {

@@ -10,7 +10,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
-/** Carries out the leaders' orders to compact, one partition and one bounded step at a time. */
+/** Runs a node's compaction passes, one partition and one bounded step at a time. */
 final class Compactions {
   private static final int SNAPSHOT_WAIT_MILLIS = 1000;
 
@@ -45,6 +45,7 @@ final class Compactions {
     private final Replica replica;
     private final PartitionState order;
     private final long history;
+    private final long throughIndex;
     private final CompactionPass pass;
 
     Run(Partition partition) {
@@ -52,11 +53,13 @@ final class Compactions {
       replica = partition.replica();
       order = partition.state();
       history = replica.history();
-      // A snapshot may name an order whose entry has yet to arrive and move the base.
-      long through = Math.min(order.getCompactThroughIndex(), replica.raft().log().base().index());
+      throughIndex = partition.compactThroughIndex();
       pass =
           new CompactionPass(
-              replica.slot(), partition.firstIndex(), through, order.getTombstoneHorizonMs());
+              replica.slot(),
+              partition.firstIndex(),
+              throughIndex,
+              partition.cleaner().horizonIndex());
     }
 
     void step() {
@@ -99,9 +102,11 @@ final class Compactions {
       long slot = replica.slot();
       long firstIndex = partition.firstIndex();
       replica.readSynced(
-          store -> new Heads(store, slot, firstIndex, order.getCompactThroughIndex()).sizeBytes(),
+          store -> new Heads(store, slot, firstIndex, throughIndex).sizeBytes(),
           bytes -> {
-            partition.cleaner().compacted(bytes, pass.oldestTombstoneMillis());
+            if (!partition.isClosed() && replica.history() == history) {
+              partition.cleaner().compacted(throughIndex, pass.firstTombstoneIndex(), bytes);
+            }
             next();
           });
     }

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.partition;
 
-import dev.quorumlog.broker.replica.EntryStart;
 import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
@@ -19,30 +18,46 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
   /** The stored entries to search. */
   record Range(long slot, long firstIndex, long lastIndex) {}
 
-  /** Just before the first entry to keep; null if that is the range's first. */
-  static @Nullable Cut before(StoreReader store, Range range, Predicate<Position> keep) {
+  /**
+   * At the last stored entry before the first to keep. It stays short of a gap that compaction has
+   * left after that one, since the offsets there are younger and a reader may stand on them. With
+   * no such entry, it is a cut that removes nothing.
+   */
+  static Cut before(StoreReader store, Range range, Predicate<Position> keep) {
     Entry kept = store.firstHeadWhere(range.slot(), range.firstIndex(), range.lastIndex(), keep);
-    long through = kept == null ? range.lastIndex() : kept.index() - 1;
     long nextAt = kept == null ? 0 : kept.position().appendedAtMillis();
-    List<Entry> last =
-        through < range.firstIndex() ? List.of() : store.heads(range.slot(), through, through, 1);
-    if (!last.isEmpty()) {
-      return new Cut(through, last.get(0).position(), nextAt);
+    Entry last = lastStored(store, range, kept == null ? range.lastIndex() : kept.index() - 1);
+    return last == null
+        ? new Cut(0, Position.START, nextAt)
+        : new Cut(last.index(), last.position(), nextAt);
+  }
+
+  private static @Nullable Entry lastStored(StoreReader store, Range range, long throughIndex) {
+    Entry last = null;
+    long low = range.firstIndex();
+    long high = throughIndex;
+    // The first probe is at the end, which is all that a log without gaps needs.
+    for (long probe = high; low <= high; probe = (low + high) >>> 1) {
+      List<Entry> found = store.heads(range.slot(), probe, high, 1);
+      if (found.isEmpty()) {
+        high = probe - 1;
+      } else {
+        last = found.get(0);
+        low = last.index() + 1;
+      }
     }
-    if (kept == null) {
-      return null;
-    }
-    // The entry before is gone, so the index is not above the base and only these two totals
-    // matter.
-    Position at = kept.position();
-    return new Cut(
-        through,
-        new Position(
-            EntryStart.offset(kept),
-            EntryStart.bytes(kept),
-            at.maxTimestamp(),
-            at.appendedAtMillis()),
-        nextAt);
+    return last;
+  }
+
+  /** When the first batch past that total of bytes was appended; the largest long if none is. */
+  static long firstStampAfter(StoreReader store, Range range, long totalBytes) {
+    Entry first =
+        store.firstHeadWhere(
+            range.slot(),
+            range.firstIndex(),
+            range.lastIndex(),
+            at -> at.totalBytes() > totalBytes);
+    return first == null ? Long.MAX_VALUE : first.position().appendedAtMillis();
   }
 
   /** The total of bytes through which a compacted log must go to leave about this many. */

@@ -33,7 +33,7 @@ public final class Partition implements StateMachine {
 
   private final Replica replica;
   private final Compactions compactions;
-  private final Cleaner cleaner;
+  private Cleaner cleaner;
   private final Set<Runnable> watchers = new LinkedHashSet<>(0);
   private PartitionState state;
   private Producers producers;
@@ -46,7 +46,7 @@ public final class Partition implements StateMachine {
   Partition(Replica replica, Saved saved, Compactions compactions) {
     this.replica = replica;
     this.compactions = compactions;
-    cleaner = new Cleaner(this);
+    cleaner = new Cleaner(this, Passes.in(saved.rows()));
     state = stateIn(saved.rows());
     producers = new Producers(saved.rows(), state.getForgotProducers());
     appliedIndex = saved.outline().base().index();
@@ -81,6 +81,11 @@ public final class Partition implements StateMachine {
   }
 
   @Override
+  public long lastStampMillis() {
+    return applied.appendedAtMillis();
+  }
+
+  @Override
   public void apply(Entry entry) {
     if (applied.endOffset() == 0 && entry.kind() == Entry.Kind.RECORDS) {
       cleaner.began(entry.position().appendedAtMillis());
@@ -88,7 +93,7 @@ public final class Partition implements StateMachine {
     appliedIndex = entry.index();
     applied = entry.position();
     switch (entry.kind()) {
-      case RECORDS -> applyToProducers(entry);
+      case RECORDS -> applyBatch(entry);
       case COMMAND -> clean(Stored.parse(Cleaning.parser(), entry.payload()));
       case MEMBERSHIP -> {
         if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
@@ -149,6 +154,7 @@ public final class Partition implements StateMachine {
   @Override
   public void restore(LogBase base, NavigableMap<String, ByteString> rows) {
     state = stateIn(rows);
+    cleaner = new Cleaner(this, Passes.in(rows));
     producers = new Producers(rows, state.getForgotProducers());
     appliedIndex = base.index();
     applied = base.position();
@@ -204,6 +210,16 @@ public final class Partition implements StateMachine {
     return Math.max(1, state.getFirstIndex());
   }
 
+  /** A snapshot may name an order whose entry has yet to arrive and move the base. */
+  long compactThroughIndex() {
+    return Math.min(state.getCompactThroughIndex(), replica.raft().log().base().index());
+  }
+
+  /** Has this replica go over what the leaders have ordered so far once more. */
+  void compactAgain() {
+    compactions.add(this);
+  }
+
   boolean isClosed() {
     return closed;
   }
@@ -244,7 +260,7 @@ public final class Partition implements StateMachine {
         continue;
       }
       if (head.kind() == Entry.Kind.RECORDS) {
-        applyToProducers(head);
+        applyBatch(head);
       } else if (head.kind() != Entry.Kind.NOOP) {
         // It was committed but not yet applied, so it and the rest are applied in the usual way.
         appliedIndex = head.index() - 1;
@@ -253,7 +269,8 @@ public final class Partition implements StateMachine {
     }
   }
 
-  private void applyToProducers(Entry entry) {
+  private void applyBatch(Entry entry) {
+    replica.clock().observe(entry.term(), entry.position().appendedAtMillis());
     long expiryMillis = replica.services().metadata().settings().producerExpiryMillis();
     producers.apply(entry, BatchHeader.of(entry.payload()), expiryMillis);
   }

@@ -94,11 +94,7 @@ final class Restore implements Reply<Leadership> {
     BatchHeader header = batch.header();
     Position next =
         skipTo(header.lastOffset())
-            .plus(
-                1,
-                batch.sizeBytes(),
-                header.maxTimestamp(),
-                replica.services().peers().lateTimeMillis());
+            .plus(1, batch.sizeBytes(), header.maxTimestamp(), replica.clock().stampMillis());
     Entry entry =
         leadership.append(
             Entry.Kind.RECORDS, next, batch.stamp(header.baseOffset(), (int) leadership.term()));

@@ -43,7 +43,12 @@ final class LeaderReporter {
         LOG.debug("Leading {} in epoch {} with {}", replica, ledTerm, isr);
         reportedIsr = isr;
         owesSuccessor = false;
-        publish(report(ledTerm).setLeader(replica.services().nodeId()).addAllIsr(inOrder(isr)));
+        long clockOffset = replica.clock().nowMillis() - replica.nowMillis();
+        publish(
+            report(ledTerm)
+                .setLeader(replica.services().nodeId())
+                .addAllIsr(inOrder(isr))
+                .setClockOffsetMs(clockOffset));
       }
     } else if (owesSuccessor && leader != null && !replica.raft().isLeader()) {
       owesSuccessor = false;

@@ -46,6 +46,7 @@ public final class Replica implements RaftHost {
   private final GroupId group;
   private final GroupName groupName;
   private final ReplicaStorage storage;
+  private final LogClock clock;
   private final SendWindow window;
   private final ControllerLink controller;
   private final WriteQueue writes;
@@ -85,6 +86,7 @@ public final class Replica implements RaftHost {
     target = services.metadata().target(group);
     leaderlessSince = services.nowMillis();
     storage = new ReplicaStorage(this, owner, group, record.getSlot());
+    clock = new LogClock(this, owner.uptime(), storage, record);
     window = owner.windows().viewFor(this);
     controller = new ControllerLink(this, owner.controller());
     writes = new WriteQueue(this);
@@ -133,6 +135,10 @@ public final class Replica implements RaftHost {
 
   public StateMachine machine() {
     return machine;
+  }
+
+  public LogClock clock() {
+    return clock;
   }
 
   public Services services() {
@@ -374,8 +380,10 @@ public final class Replica implements RaftHost {
       }
     }
     applyCommitted();
+    clock.followLeader();
     if (elected != null && leadership == null && elected.isReady()) {
       leadership = new Leadership(this, elected, owner.memory());
+      clock.lead(raft.term(), machine.lastStampMillis());
       machine.lead(leadership);
     }
     boolean led = leadership != null || (raft.leader() != null && elected == null);
@@ -442,6 +450,7 @@ public final class Replica implements RaftHost {
   private void forgetHistory() {
     resign(explain().notLeader());
     history++;
+    clock.forget();
     evictableIndex = 0;
   }
 

@@ -174,6 +174,7 @@ final class ReplicaStorage implements RaftStorage {
             .setTerm(state.term())
             .setCommitIndex(state.commitIndex())
             .setGeneration(state.generation());
+    replica.clock().saveTo(record);
     if (state.vote() != null) {
       record.setVote(Names.name(state.vote()));
     }

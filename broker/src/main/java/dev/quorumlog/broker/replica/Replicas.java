@@ -60,6 +60,7 @@ public final class Replicas {
   private final StoreReader store;
   private final StateMachine.Factory machines;
   private final Slots slots;
+  private final Uptime uptime;
   private final PeerWindows windows;
   private final TailMemory memory;
   private final ControllerRequests controller;
@@ -83,6 +84,7 @@ public final class Replicas {
     this.machines = machines;
     NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
     slots = new Slots(services.disk(), catalog);
+    uptime = new Uptime(services, catalog, () -> !byGroup.isEmpty());
     windows = new PeerWindows(services);
     memory = new TailMemory(services.disk(), services.env().heapBytes());
     controller = new ControllerRequests(services, calls);
@@ -108,6 +110,10 @@ public final class Replicas {
 
   public Repairs repairs() {
     return repairs;
+  }
+
+  Uptime uptime() {
+    return uptime;
   }
 
   public Quarantines quarantines() {

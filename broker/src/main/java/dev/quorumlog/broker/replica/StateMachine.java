@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a replica's committed entries mean: a partition or a table. It keeps rows in its slot. */
 public interface StateMachine {
-  /** Makes a state machine. It must not use the replica until the replica's first flush. */
+  /** Makes a state machine. It must not use the replica's Raft until the first flush. */
   @FunctionalInterface
   interface Factory {
     StateMachine create(Replica replica, Saved saved);
@@ -34,6 +34,9 @@ public interface StateMachine {
 
   /** The offset after the last applied record. */
   long endOffset();
+
+  /** The latest {@link LogClock} time in what it has applied; 0 if there is none. */
+  long lastStampMillis();
 
   /** Takes the next committed entry. */
   void apply(Entry entry);

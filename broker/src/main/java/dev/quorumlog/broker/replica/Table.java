@@ -70,6 +70,11 @@ public final class Table implements StateMachine {
   }
 
   @Override
+  public long lastStampMillis() {
+    return logic.lastStampMillis();
+  }
+
+  @Override
   public void apply(Entry entry) {
     appliedIndex = entry.index();
     appliedTerm = entry.term();
@@ -80,7 +85,11 @@ public final class Table implements StateMachine {
     }
     DiskQueue disk = replica.services().disk();
     List<Row> changed = new ArrayList<>();
-    for (TableWrite.Row row : Stored.parse(TableWrite.parser(), entry.payload()).getRowsList()) {
+    TableWrite write = Stored.parse(TableWrite.parser(), entry.payload());
+    if (write.hasTimeMs()) {
+      replica.clock().observe(entry.term(), write.getTimeMs());
+    }
+    for (TableWrite.Row row : write.getRowsList()) {
       String key = ROW + row.getKey();
       if (row.hasValue()) {
         rows.put(key, row.getValue());
@@ -225,8 +234,8 @@ public final class Table implements StateMachine {
       leadership.confirm(replica.nowMillis() + TIMEOUT_MILLIS, reply);
     }
 
-    private static ByteString encode(List<Row> changes) {
-      TableWrite.Builder write = TableWrite.newBuilder();
+    private ByteString encode(List<Row> changes) {
+      TableWrite.Builder write = TableWrite.newBuilder().setTimeMs(replica.clock().nowMillis());
       for (Row row : changes) {
         TableWrite.Row.Builder encoded = TableWrite.Row.newBuilder().setKey(row.key());
         if (row.value() != null) {

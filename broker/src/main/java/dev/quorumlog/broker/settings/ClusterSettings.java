@@ -160,6 +160,7 @@ public final class ClusterSettings {
         policies.contains("compact"),
         Long.parseLong(text.apply(Setting.DELETE_RETENTION)),
         Long.parseLong(text.apply(Setting.MIN_COMPACTION_LAG)),
+        Long.parseLong(text.apply(Setting.MAX_COMPACTION_LAG)),
         text.apply(Setting.TIMESTAMP_TYPE).equals("LogAppendTime"),
         Long.parseLong(text.apply(Setting.TIMESTAMP_AFTER_MAX)));
   }

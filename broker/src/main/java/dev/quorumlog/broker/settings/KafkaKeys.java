@@ -51,8 +51,6 @@ final class KafkaKeys {
   private static final ValueType UNLIMITED = longFrom(Long.MAX_VALUE);
   private static final Fixed COMPRESSION =
       new Fixed(oneOf("producer"), "batches are stored as the producer compressed them");
-  private static final Fixed COMPACTION_DEADLINE =
-      new Fixed(UNLIMITED, "compaction keeps no deadline");
   private static final Fixed OLD_TIMESTAMPS =
       new Fixed(UNLIMITED, "old timestamps are always accepted");
   private static final Fixed REMOTE_STORAGE =
@@ -66,7 +64,6 @@ final class KafkaKeys {
           .put(
               "errors.deadletterqueue.group.enable",
               new Fixed(oneOf("false"), "there are no share groups"))
-          .put("max.compaction.lag.ms", COMPACTION_DEADLINE)
           .put("max.decompressed.message.bytes", INFLATED_SIZE)
           .put("message.timestamp.before.max.ms", OLD_TIMESTAMPS)
           .put("message.timestamp.difference.max.ms", OLD_TIMESTAMPS)
@@ -77,7 +74,6 @@ final class KafkaKeys {
       ImmutableSortedMap.<String, Fixed>naturalOrder()
           .put("compression.type", COMPRESSION)
           .put("delete.topic.enable", new Fixed(oneOf("true"), "topics can always be deleted"))
-          .put("log.cleaner.max.compaction.lag.ms", COMPACTION_DEADLINE)
           .put("log.message.timestamp.before.max.ms", OLD_TIMESTAMPS)
           .put("log.message.timestamp.difference.max.ms", OLD_TIMESTAMPS)
           .put("max.decompressed.message.bytes", INFLATED_SIZE)

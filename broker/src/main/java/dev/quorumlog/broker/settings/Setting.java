@@ -274,6 +274,11 @@ enum Setting {
       longFrom(0),
       "0",
       "How long a new record is safe from compaction."),
+  MAX_COMPACTION_LAG(
+      topic("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms"),
+      longFrom(1),
+      "9223372036854775807",
+      "How old a record may get before its log is compacted, however little has been written."),
   TIMESTAMP_TYPE(
       topic("message.timestamp.type", "log.message.timestamp.type"),
       oneOf("CreateTime", "LogAppendTime"),

@@ -19,6 +19,7 @@ public record TopicSettings(
     boolean compact,
     long deleteRetentionMillis,
     long minCompactionLagMillis,
+    long maxCompactionLagMillis,
     boolean logAppendTime,
     long timestampAfterMaxMillis) {
 

@@ -18,6 +18,11 @@ public interface TableMachine {
     apply(rows);
   }
 
+  /** The latest time of the log's clock that a row holds; 0 if none does. */
+  default long lastStampMillis() {
+    return 0;
+  }
+
   /** This replica leads, and has applied every write that was committed before. */
   void lead(TableLeader leader);
 

@@ -27,7 +27,6 @@ class CompactionPassTest {
   private static final long KEEP_TOMBSTONES = 0;
   private static final long DROP_TOMBSTONES = Long.MAX_VALUE;
 
-  /** A log whose entry N was appended at time N. */
   private static final class Log {
     final MemoryLogStore store = new MemoryLogStore(new Identity("c", 1, 1));
     Position position = Position.START;
@@ -64,8 +63,8 @@ class CompactionPassTest {
       return this;
     }
 
-    CompactionPass compact(long firstIndex, long throughIndex, long horizonMillis) {
-      CompactionPass pass = new CompactionPass(SLOT, firstIndex, throughIndex, horizonMillis);
+    CompactionPass compact(long firstIndex, long throughIndex, long horizonIndex) {
+      CompactionPass pass = new CompactionPass(SLOT, firstIndex, throughIndex, horizonIndex);
       while (!pass.isDone()) {
         store.write(pass.step(store));
       }
@@ -119,9 +118,9 @@ class CompactionPassTest {
   void aTombstoneStaysUntilTheHorizonHasPassedIt() {
     Log log = new Log().batch("a=1").batch("a").batch("b=1");
 
-    assertThat(log.compact(1, 3, 2).oldestTombstoneMillis()).isEqualTo(2);
+    assertThat(log.compact(1, 3, 2).firstTombstoneIndex()).isEqualTo(2);
     assertThat(log.offsets()).containsExactly(1L, 2L);
-    assertThat(log.compact(1, 3, 3).oldestTombstoneMillis()).isEqualTo(Long.MAX_VALUE);
+    assertThat(log.compact(1, 3, 3).firstTombstoneIndex()).isEqualTo(Long.MAX_VALUE);
     assertThat(log.offsets()).containsExactly(2L);
   }
 
@@ -244,11 +243,11 @@ class CompactionPassTest {
         List<LogRecord> records = recordsOf(entry);
         assertThat(!records.isEmpty() || entry.index() == lastBatch).as(name).isTrue();
         if (records.stream().anyMatch(record -> record.key() != null && record.value() == null)) {
-          oldestTombstone = Math.min(oldestTombstone, entry.position().appendedAtMillis());
+          oldestTombstone = Math.min(oldestTombstone, entry.index());
         }
       }
     }
-    assertThat(pass.oldestTombstoneMillis()).as(name).isEqualTo(oldestTombstone);
+    assertThat(pass.firstTombstoneIndex()).as(name).isEqualTo(oldestTombstone);
   }
 
   /** The rules, with unbounded memory. */
@@ -261,7 +260,7 @@ class CompactionPassTest {
     List<LogRecord> survivors = new ArrayList<>();
     for (Entry entry : entries) {
       for (LogRecord record : recordsOf(entry)) {
-        boolean expired = record.value() == null && entry.position().appendedAtMillis() < horizon;
+        boolean expired = record.value() == null && entry.index() < horizon;
         if (entry.index() > through
             || record.key() == null
             || (lastOffsets.get(record.key()) == record.offset() && !expired)) {

@@ -89,7 +89,7 @@ final class FakeContext implements CoordinatorContext {
   }
 
   @Override
-  public long clusterTimeMillis() {
+  public long logTimeMillis() {
     return stampMillis() - slowestClockLagMillis;
   }
 

@@ -94,7 +94,11 @@ final class Audit {
     }
     for (LogRecord missing : expected.values()) {
       boolean superseded = lastOfKey.get(missing.key()) != missing;
-      boolean keyIsGone = missing.value() == null && !lastServed.containsKey(missing.key());
+      long appendedMillis = ledger.batches().floorEntry(missing.offset()).getValue().appendedMillis;
+      boolean keyIsGone =
+          missing.value() == null
+              && !lastServed.containsKey(missing.key())
+              && cluster.nowMillis() - appendedMillis >= topic.tombstoneMillis;
       if (missing.offset() >= start && !(topic.compacted && (superseded || keyIsGone))) {
         throw new Violation(
             topic.compacted

@@ -55,12 +55,14 @@ final class Invariants {
   private final List<PeerMessage.ForReplica> sentEntries = new ArrayList<>();
   private final List<Runnable> deferred = new ArrayList<>();
   private final InSyncSets inSyncSets;
+  private final Ages ages;
   private long round;
   private boolean off;
 
   Invariants(SimCluster cluster) {
     this.cluster = cluster;
     inSyncSets = new InSyncSets(cluster);
+    ages = new Ages(cluster);
   }
 
   void switchOff() {
@@ -74,6 +76,10 @@ final class Invariants {
 
   Collection<GroupHistory> histories() {
     return histories.values();
+  }
+
+  Ages ages() {
+    return ages;
   }
 
   InSyncSets inSyncSets() {
@@ -203,6 +209,7 @@ final class Invariants {
       written.batch.entries.add(written);
       written.batch.checkRefusals();
     }
+    ages.appended(written);
     history.add(written);
   }
 

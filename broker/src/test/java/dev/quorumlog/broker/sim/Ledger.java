@@ -92,10 +92,10 @@ final class Ledger {
     }
     batchesByOffset.put(entry.firstOffset(), entry);
     batch.checkRefusals();
-    if (!batches.add(batch)) {
+    if (!batches.add(batch) && !entry.afterLapse) {
       throw new Violation("no record is doubled", batch + " is in " + batch.entries);
     }
-    if (batch.header.hasProducerId()) {
+    if (batch.header.hasProducerId() && !entry.afterLapse) {
       checkOrder(lastByProducer.put(batch.header.producerId(), batch), batch);
     }
   }

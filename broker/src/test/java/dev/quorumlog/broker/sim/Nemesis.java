@@ -9,7 +9,9 @@ import java.util.Set;
 /** Breaks machines, links, disks and clocks, and mends each after a while. */
 final class Nemesis extends Client {
   private static final int MAX_WIPES = 4;
-  private static final long DAY_MILLIS = 86_400_000;
+
+  /** About 50 years, which keeps a clock that is behind after 1970. */
+  private static final int MAX_SKEW_SECONDS = 1_600_000_000;
 
   private final List<Hazard> faults;
   private final int pauseMillis;
@@ -46,6 +48,15 @@ final class Nemesis extends Client {
       node.disk().setFull(false);
     }
     cluster.startAll();
+  }
+
+  /** Puts a wall clock right, or wrong by any amount. Sometimes all the others go with it. */
+  void setClock(SimNode node) {
+    long skewMillis = 1000L * dice.oneOf(-1, 0, 1) * dice.spread(1, MAX_SKEW_SECONDS);
+    for (SimNode each : dice.percent(15) ? cluster.nodes() : List.of(node)) {
+      cluster.trace.story(() -> "set the wall clock of " + each + " off by " + skewMillis);
+      each.setWallSkew(skewMillis);
+    }
   }
 
   private void next() {
@@ -127,11 +138,7 @@ final class Nemesis extends Client {
         disk.setFull(true);
         cluster.time.afterMillis(millis, () -> disk.setFull(false));
       }
-      case CLOCK_STEP -> {
-        long skewMillis = dice.oneOf(-1, 0, 1) * DAY_MILLIS;
-        cluster.trace.story(() -> "set the wall clock of " + node + " off by " + skewMillis);
-        node.setWallSkew(skewMillis);
-      }
+      case CLOCK_STEP -> setClock(node);
       case WIPED_DISK, OLD_DISK_RETURNS -> wipe(node, fault == Hazard.OLD_DISK_RETURNS, millis);
       default -> throw new IllegalArgumentException(fault + " is no fault");
     }

@@ -124,9 +124,10 @@ final class ProducerClient extends Client {
             }));
   }
 
-  /** All before the batch was acknowledged, so only an override can have left a gap. */
+  /** All before the batch was acknowledged, so only an override or expiry can have left a gap. */
   private void outOfOrder(SimBatch batch, Refusal refusal) {
-    if (!cluster.mayBeOverridden(topic.group(partition))) {
+    if (!cluster.mayBeOverridden(topic.group(partition))
+        && !cluster.invariants.ages().hasLapsed(batch)) {
       throw new Violation("a retry is never out of order", batch + " " + Trace.text(refusal));
     }
     window.clear();

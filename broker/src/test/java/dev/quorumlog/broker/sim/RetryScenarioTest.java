@@ -185,6 +185,7 @@ class RetryScenarioTest {
   }
 
   private void deleteBefore(long offset) {
+    log.topic().allowDeletionBelow(0, offset);
     cluster.call(
         Operations.DELETE_RECORDS,
         DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(offset).build());

@@ -61,7 +61,7 @@ public record Shape(
         .with("replica.lag.time.max.ms", dice.oneOf(1000, 2000, 4000))
         .with("log.retention.check.interval.ms", dice.oneOf(300, 1000, 3000))
         .with("offsets.topic.num.partitions", dice.between(1, 2))
-        .with("producer.id.expiration.ms", Integer.MAX_VALUE)
+        .with("producer.id.expiration.ms", dice.oneOf(2000, 8000, 86_400_000, 86_400_000))
         .with("log.retention.ms", -1)
         .with("group.min.session.timeout.ms", 1000)
         .with("auto.create.topics.enable", false);

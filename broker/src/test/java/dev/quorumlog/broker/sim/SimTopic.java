@@ -17,7 +17,14 @@ final class SimTopic {
   boolean compacted;
   boolean hasRetention;
   boolean mayBeDeleted;
+  boolean deletes = true;
 
+  /** The lowest that may ever have been in force; likewise delete.retention.ms. */
+  long retentionMillis = 604_800_000;
+
+  long tombstoneMillis = 86_400_000;
+
+  private boolean hasSizeLimit;
   private final boolean[] mayBeOverridden;
   private final long[] deletedBelow;
 
@@ -42,8 +49,22 @@ final class SimTopic {
         (key, value) -> {
           switch (key) {
             case "min.insync.replicas" -> mayHaveMinimum(Integer.parseInt(value));
-            case "cleanup.policy" -> compacted |= value.contains("compact");
-            case "retention.ms", "retention.bytes" -> hasRetention = true;
+            case "cleanup.policy" -> {
+              compacted |= value.contains("compact");
+              deletes = value.contains("delete");
+            }
+            case "retention.ms" -> {
+              hasRetention = true;
+              if (Long.parseLong(value) >= 0) {
+                retentionMillis = Math.min(retentionMillis, Long.parseLong(value));
+              }
+            }
+            case "retention.bytes" -> {
+              hasRetention = true;
+              hasSizeLimit = true;
+            }
+            case "delete.retention.ms" ->
+                tombstoneMillis = Math.min(tombstoneMillis, Long.parseLong(value));
             case "unclean.leader.election.enable" -> {
               if (Boolean.parseBoolean(value)) {
                 Arrays.fill(mayBeOverridden, true);
@@ -68,6 +89,11 @@ final class SimTopic {
 
   void allowDeletionBelow(int partition, long offset) {
     deletedBelow[partition] = Math.max(deletedBelow[partition], offset);
+  }
+
+  /** Whether nothing but age can explain that the partition starts there. */
+  boolean onlyAgeDeletes(int partition, long startOffset) {
+    return !hasSizeLimit && startOffset > deletedBelow[partition];
   }
 
   /** The highest that the partition's first offset may be. */

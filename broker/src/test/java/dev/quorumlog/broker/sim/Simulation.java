@@ -2,6 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import java.io.PrintStream;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 
 /** One run: a seed picks a cluster, a workload and faults, and the result is audited. */
@@ -46,6 +47,9 @@ final class Simulation {
     Nemesis nemesis = new Nemesis(cluster, dice.fork(), hazards);
     cluster.setRough(true);
     for (SimNode node : cluster.nodes()) {
+      if (dice.percent(50)) {
+        nemesis.setClock(node);
+      }
       cluster.time.afterMillis(dice.spread(1, 300), () -> cluster.start(node.id));
     }
     if (dice.percent(85)) {
@@ -60,9 +64,11 @@ final class Simulation {
     operator.stopAll();
     nemesis.mendAll();
     cluster.setRough(false);
-    for (SimPartition partition : new Recovery(cluster, operator).await()) {
+    List<SimPartition> partitions = new Recovery(cluster, operator).await();
+    for (SimPartition partition : partitions) {
       new Audit(cluster, partition).run();
     }
+    partitions.forEach(cluster.invariants.ages()::awaitExpiry);
   }
 
   private static String place(RuntimeException e) {

@@ -17,6 +17,12 @@ final class Written {
   /** Null unless the entry holds records. */
   SimBatch batch;
 
+  /** In true time. */
+  long appendedMillis;
+
+  /** Its producer may rightly have been forgotten, so it may be doubled or out of order. */
+  boolean afterLapse;
+
   boolean committed;
 
   /** With acks=all. */

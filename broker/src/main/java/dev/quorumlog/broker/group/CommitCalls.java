@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Stores a group's offsets, in the order in which its commits arrive. */
 final class CommitCalls {
+  /** The longest string that Kafka's protocol carries. */
+  private static final int MAX_METADATA_BYTES = Short.MAX_VALUE;
+
   private static final Refusal FULL =
       Refusals.of(
           ErrorCode.INVALID_COMMIT_OFFSET_SIZE,
@@ -141,13 +144,15 @@ final class CommitCalls {
 
   private Refusal check(CommittedOffset offset) {
     int limit = context.settings().offsetMetadataMaxBytes();
+    // Whatever its name says, Kafka holds the setting against characters.
+    int characters = offset.getMetadata().length();
     int bytes = offset.getMetadataBytes().size();
-    return bytes <= limit
+    return characters <= limit && bytes <= MAX_METADATA_BYTES
         ? Refusal.getDefaultInstance()
         : Refusals.of(
             ErrorCode.OFFSET_METADATA_TOO_LARGE,
-            "The offset's metadata has %d bytes; offset.metadata.max.bytes is %d."
-                .formatted(bytes, limit));
+            "The offset's metadata has %d characters in %d bytes; offset.metadata.max.bytes allows %d characters, in at most %d bytes."
+                .formatted(characters, bytes, limit, MAX_METADATA_BYTES));
   }
 
   private Refusal unknown(CommittedOffset offset) {

@@ -25,7 +25,7 @@ record EpochEnd(long offset, int epoch, long nextIndex) {
     }
     long before = log.termAt(next.index() - 1);
     if (before == 0) {
-      return new EpochEnd(next.offset(), readerEpoch, next.index());
+      return ofUnknownEpoch(log.terms(), next, readerEpoch);
     }
     // If a later override went back to this history, the reader left it at an earlier one's cut.
     long offset = next.offset();
@@ -37,5 +37,16 @@ record EpochEnd(long offset, int epoch, long nextIndex) {
       }
     }
     return new EpochEnd(offset, (int) before, next.index());
+  }
+
+  /**
+   * For an epoch below all that the copy knows: 0, say, with which Kafka begins and no log here
+   * does. Within a generation no committed record is replaced, so only an override ends it.
+   */
+  private static @Nullable EpochEnd ofUnknownEpoch(
+      TermHistory terms, TermHistory.Start first, int readerEpoch) {
+    int generation = Terms.generationOf(readerEpoch == 0 ? first.term() : readerEpoch);
+    TermHistory.Start next = terms.firstAfter(Terms.firstOf(generation + 1) - 1);
+    return next == null ? null : new EpochEnd(next.offset(), readerEpoch, next.index());
   }
 }

@@ -39,6 +39,7 @@ final class Fetch {
   void start() {
     timer = null;
     int bytes = 0;
+    int bytesBeforeDisk = 0;
     boolean enough = false;
     List<PartitionFetch> doubtful = new ArrayList<>(0);
     List<PartitionFetch> onDisk = new ArrayList<>(0);
@@ -50,6 +51,7 @@ final class Fetch {
         case NEEDS_PROOF -> doubtful.add(part);
       }
       bytes += part.bytes();
+      bytesBeforeDisk += onDisk.isEmpty() ? part.bytes() : 0;
     }
     if (!doubtful.isEmpty()) {
       parts.forEach(part -> part.unwatch(wake));
@@ -57,7 +59,7 @@ final class Fetch {
       doubtful.forEach(part -> part.prove(left::arrive));
     } else if (!onDisk.isEmpty()) {
       parts.forEach(part -> part.unwatch(wake));
-      read(onDisk, bytes);
+      read(onDisk, bytesBeforeDisk);
     } else if (enough || bytes >= minBytes || services.nowMillis() >= deadline) {
       finish();
     } else {
@@ -74,19 +76,27 @@ final class Fetch {
     }
   }
 
-  private void read(List<PartitionFetch> onDisk, int bytesInMemory) {
+  /**
+   * A partition's claim on the answer goes by its place in the request, wherever its batches lie:
+   * clients rotate their partitions so that each gets a turn at the front.
+   */
+  private void read(List<PartitionFetch> onDisk, int bytesBefore) {
     List<BatchRead> reads = onDisk.stream().map(PartitionFetch::diskRead).toList();
-    int roomBytes = maxBytes - bytesInMemory;
+    int roomBytes = maxBytes - bytesBefore;
     long wantedBytes = reads.stream().mapToLong(BatchRead::maxBytes).sum();
     services
         .env()
         .disk()
         .readForClient(
             (int) Math.max(USUAL_BATCH_BYTES, Math.min(roomBytes, wantedBytes)),
-            store -> BatchRead.runAll(store, reads, roomBytes, bytesInMemory == 0),
+            store -> BatchRead.runAll(store, reads, roomBytes, bytesBefore == 0),
             found -> {
               for (int i = 0; i < onDisk.size(); i++) {
                 onDisk.get(i).take(found.get(i));
+              }
+              int used = 0;
+              for (PartitionFetch part : parts) {
+                used += part.trim(maxBytes - used, used == 0);
               }
               finish();
             });

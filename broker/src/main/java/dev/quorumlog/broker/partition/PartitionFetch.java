@@ -116,6 +116,21 @@ final class PartitionFetch {
     }
   }
 
+  /** Drops the batches that do not fit, and returns the size of those that are left. */
+  int trim(int roomBytes, boolean mustProgress) {
+    List<ByteString> all = List.copyOf(result.getBatchesList());
+    result.clearBatches();
+    bytes = 0;
+    for (ByteString batch : all) {
+      if (bytes + batch.size() > roomBytes && (bytes > 0 || !mustProgress)) {
+        break;
+      }
+      result.addBatches(batch);
+      bytes += batch.size();
+    }
+    return bytes;
+  }
+
   void watch(Runnable watcher) {
     if (partition != null) {
       partition.watch(watcher);

@@ -142,6 +142,19 @@ class OffsetsTest {
   }
 
   @Test
+  void metadataIsMeasuredInCharacters() {
+    var commit =
+        stage.commit(
+            "g",
+            at("t", 0, 1).setMetadata("é".repeat(4096)),
+            at("t", 1, 1).setMetadata("é".repeat(4097)));
+
+    assertThat(commit.get().getResultsList())
+        .extracting(Refusal::getCode)
+        .containsExactly(NONE, OFFSET_METADATA_TOO_LARGE);
+  }
+
+  @Test
   void aCommitForATopicThatIsNewToThisNodeWaitsAndIsNotOvertaken() {
     stage.cluster.lagging = true;
     stage.cluster.controller = Controller.SILENT;

@@ -29,6 +29,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.admin.Admin;
@@ -41,6 +42,7 @@ import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -131,6 +133,21 @@ class JavaClientIT {
                     List.of(record.headers().toArray())))
         .containsExactly(
             Arrays.asList("ключ", "", 1234L, headers), Arrays.asList(null, null, 99L, List.of()));
+  }
+
+  @Test
+  void anOffsetCommittedWithEpochZeroIsResumed() {
+    cluster.createTopic("epoch0", 1, 3);
+    write(cluster, "epoch0", 0, 100);
+    TopicPartition partition = new TopicPartition("epoch0", 0);
+    try (var committer = consumer(cluster, "group.id=epoch0")) {
+      committer.commitSync(Map.of(partition, new OffsetAndMetadata(50, Optional.of(0), "")));
+    }
+
+    try (var consumer = consumer(cluster, "group.id=epoch0")) {
+      consumer.assign(List.of(partition));
+      assertThat(values(poll(consumer, 50))).isEqualTo(numbers(50, 100));
+    }
   }
 
   @Test

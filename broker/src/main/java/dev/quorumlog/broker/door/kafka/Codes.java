@@ -62,6 +62,12 @@ final class Codes {
         : of(refusal);
   }
 
+  /** Sarama keeps its coordinator after COORDINATOR_NOT_AVAILABLE to a JoinGroup or SyncGroup. */
+  static short ofRebalance(Refusal refusal) {
+    short code = ofGroup(refusal);
+    return code == ErrorCode.COORDINATOR_NOT_AVAILABLE_VALUE ? of(ErrorCode.NOT_COORDINATOR) : code;
+  }
+
   static short ofTopic(Refusal refusal) {
     return isPassing(refusal) ? of(ErrorCode.LEADER_NOT_AVAILABLE) : of(refusal);
   }

@@ -135,7 +135,7 @@ final class Membership {
             .setProtocolName(version >= FIRST_JOIN_WITH_NULL_PROTOCOL ? null : "");
     JoinGroupResponse joined = outcome.value();
     if (outcome.isRefused()) {
-      return answer.setErrorCode(Codes.ofGroup(outcome.refusal())).setMemberId(memberId);
+      return answer.setErrorCode(Codes.ofRebalance(outcome.refusal())).setMemberId(memberId);
     }
     answer.setMemberId(joined.getMemberId());
     if (joined.getMemberIdRequired()) {
@@ -183,7 +183,7 @@ final class Membership {
         .thenApply(
             outcome ->
                 new SyncGroupResponseData()
-                    .setErrorCode(Codes.ofGroup(outcome.refusal()))
+                    .setErrorCode(Codes.ofRebalance(outcome.refusal()))
                     .setProtocolType(Strings.emptyToNull(outcome.value().getProtocolType()))
                     .setProtocolName(Strings.emptyToNull(outcome.value().getProtocolName()))
                     .setAssignment(outcome.value().getAssignment().toByteArray()));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
+import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupSummary;
@@ -26,6 +27,8 @@ import java.nio.file.Path;
 import java.util.List;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.JoinGroupRequestData;
+import org.apache.kafka.common.message.JoinGroupResponseData;
 import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListGroupsResponseData;
 import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
@@ -38,10 +41,13 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetFor
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetForLeaderTopic;
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.SyncGroupResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a healthy cluster, and so the comparison with Kafka, does not show. */
@@ -199,6 +205,20 @@ class TranslationTest {
             .partitions()
             .get(0);
     assertThat(end.endOffset()).isEqualTo(Long.MAX_VALUE);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"COORDINATOR_NOT_AVAILABLE", "BROKER_NOT_AVAILABLE", "REQUEST_TIMED_OUT"})
+  void aMemberThatCannotJoinOrSyncHereIsToldToFindItsCoordinator(ErrorCode cause) {
+    client.send(new JoinGroupRequestData().setGroupId("g"), 5);
+    api.calls.remove().answer().completeExceptionally(new RefusedException(cause, ""));
+    assertThat(client.answer(new JoinGroupResponseData(), 5).body().errorCode())
+        .isEqualTo(Errors.NOT_COORDINATOR.code());
+
+    client.send(new SyncGroupRequestData().setGroupId("g"), 3);
+    api.calls.remove().answer().completeExceptionally(new RefusedException(cause, ""));
+    assertThat(client.answer(new SyncGroupResponseData(), 3).body().errorCode())
+        .isEqualTo(Errors.NOT_COORDINATOR.code());
   }
 
   @Test

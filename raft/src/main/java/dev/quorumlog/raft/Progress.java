@@ -39,6 +39,7 @@ public final class Progress {
   private boolean voter;
   private long boot;
   private boolean inSync;
+  private boolean paused;
   private boolean probing = true;
   private @Nullable SnapshotTransfer snapshot;
   private long matchIndex;
@@ -83,6 +84,33 @@ public final class Progress {
     return snapshot != null ? snapshot.sentThroughBytes() : matchBytes;
   }
 
+  /** Whether it is being sent no entries, for want of space on its disk. */
+  public boolean isPaused() {
+    return paused && isLive();
+  }
+
+  /** Whether some committed entry has not been sent to it. */
+  public boolean lacksCommitted() {
+    return nextIndex <= raft.commitIndex();
+  }
+
+  /** About how much of a log of that size is yet to be sent to it; -1 if that is unknown. */
+  public long unsentBytes(long logBytes) {
+    long through;
+    if (nextIndex > log.lastIndex()) {
+      return 0;
+    } else if (snapshot != null || nextIndex <= log.base().index() + 1) {
+      return Math.max(0, logBytes - (snapshot == null ? 0 : snapshot.sentBytes()));
+    } else if (nextIndex >= log.tailIndex()) {
+      Entry next = log.entry(nextIndex);
+      int own = next.kind() == Entry.Kind.RECORDS ? next.payload().size() : 0;
+      through = next.position().totalBytes() - own;
+    } else {
+      through = inFlight.isEmpty() ? matchBytes : inFlight.getLast().totalBytes();
+    }
+    return through < 0 ? -1 : Math.min(logBytes, log.lastPosition().totalBytes() - through);
+  }
+
   long matchIndex() {
     return matchIndex;
   }
@@ -91,7 +119,7 @@ public final class Progress {
     return answeredRound;
   }
 
-  boolean isVoter() {
+  public boolean isVoter() {
     return voter;
   }
 
@@ -109,7 +137,7 @@ public final class Progress {
 
   /** Whether it held the whole log no longer ago than this. */
   boolean caughtUpWithin(long now, long millis) {
-    return isLive() && (matchIndex == log.lastIndex() || catchUp.isWithin(now, millis));
+    return isLive() && !paused && (matchIndex == log.lastIndex() || catchUp.isWithin(now, millis));
   }
 
   void review(long now, long lagMillis) {
@@ -185,6 +213,14 @@ public final class Progress {
       probe();
       probeMillis = backoff;
     }
+    checkSpace();
+    if (paused && nextIndex <= log.base().index()) {
+      // A learner keeps its place in a snapshot. A voter's wait must not hold up compaction.
+      if (voter || snapshot == null) {
+        probe();
+      }
+      return;
+    }
     if (snapshot == null && nextIndex <= log.base().index() && retryAt == NEVER) {
       // Only a follower that asks gets a snapshot. One that does not exist yet, or is of an older
       // generation, would ignore it while it held the window that all groups share.
@@ -192,7 +228,7 @@ public final class Progress {
       nextIndex = log.base().index() + 1;
     }
     if (snapshot != null) {
-      if (snapshot.flush(diskTraffic())) {
+      if (!paused && snapshot.flush(diskTraffic())) {
         expectAnswer(now, SNAPSHOT_RETRY_MILLIS);
       }
     } else if (!probing) {
@@ -202,6 +238,15 @@ public final class Progress {
     }
     if (retryAt != NEVER) {
       host.flushAt(retryAt);
+    }
+  }
+
+  private void checkSpace() {
+    boolean outOfSpace = nextIndex <= log.lastIndex() && host.window().isOutOfSpace(this);
+    if (outOfSpace != paused) {
+      paused = outOfSpace;
+      catchUp.reset();
+      leader.reviewSoon();
     }
   }
 
@@ -278,7 +323,7 @@ public final class Progress {
     if (nextIndex <= log.base().index()) {
       return;
     }
-    while (nextIndex <= sendThrough && !loading && inFlightBytes < MAX_IN_FLIGHT_BYTES) {
+    while (nextIndex <= sendThrough && !paused && !loading && inFlightBytes < MAX_IN_FLIGHT_BYTES) {
       boolean inMemory = nextIndex >= log.tailIndex();
       Traffic traffic = inMemory ? Traffic.LIVE : diskTraffic();
       if (!host.window().admits(replica.broker(), traffic)) {

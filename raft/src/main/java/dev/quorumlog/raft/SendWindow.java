@@ -15,6 +15,11 @@ public interface SendWindow {
   /** Whether there is room. If not, the replica is flushed again once there is. */
   boolean admits(int broker, Traffic traffic);
 
+  /** Whether the follower must be sent no entries, since its disk has no room for what it lacks. */
+  default boolean isOutOfSpace(Progress follower) {
+    return false;
+  }
+
   /** Holds room. */
   void take(int broker, Traffic traffic, long bytes);
 

@@ -14,6 +14,7 @@ final class SnapshotTransfer {
   private final RaftStorage.Snapshot source;
   private int sequence;
   private long sentThroughBytes;
+  private long sentBytes;
 
   /** Set while a part is being read or is unanswered. */
   private @Nullable Traffic holding;
@@ -31,6 +32,10 @@ final class SnapshotTransfer {
 
   long sentThroughBytes() {
     return sentThroughBytes;
+  }
+
+  long sentBytes() {
+    return sentBytes;
   }
 
   boolean isCompletedBy(long matchIndex) {
@@ -67,6 +72,7 @@ final class SnapshotTransfer {
     }
     if (holding != null) {
       long bytes = part.entries().stream().mapToLong(Entry::weightBytes).sum();
+      sentBytes += bytes;
       host.window().sent(to.broker(), holding, bytes);
     }
     sentBase = part.base();

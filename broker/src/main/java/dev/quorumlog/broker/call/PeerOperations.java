@@ -6,6 +6,8 @@ import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.InspectRequest;
 import dev.quorumlog.internal.InspectResponse;
 import dev.quorumlog.internal.ListHostedGroupsRequest;
+import dev.quorumlog.internal.LogExtents;
+import dev.quorumlog.internal.LogExtentsRequest;
 import dev.quorumlog.internal.RecoverGroupsRequest;
 import dev.quorumlog.internal.RefillResponse;
 import dev.quorumlog.internal.ReplicaAnswers;
@@ -77,6 +79,14 @@ public final class PeerOperations {
       new Operation<>(
           "Refills", Route.HERE, Done.getDefaultInstance(), RefillResponse.getDefaultInstance());
 
+  /** Needs format 2. */
+  public static final Operation<LogExtentsRequest, LogExtents> LOG_EXTENTS =
+      new Operation<>(
+          "LogExtents",
+          Route.HERE,
+          LogExtentsRequest.getDefaultInstance(),
+          LogExtents.getDefaultInstance());
+
   /** Answered once the controller has proved that it leads. */
   public static final Operation<Done, Done> SYNC_METADATA =
       new Operation<>(
@@ -134,6 +144,7 @@ public final class PeerOperations {
           SEIZE_CONTROLLER,
           LIST_HOSTED_GROUPS,
           REFILLS,
+          LOG_EXTENTS,
           SYNC_METADATA,
           DELETE_RECORDS_HERE,
           HAND_TO_PREFERRED);

@@ -27,14 +27,16 @@ public final class Controller {
   private final Registrar registrar;
   private final Topics topics;
   private final Moves moves;
+  private final LogSizes sizes;
   private @Nullable Term term;
   private boolean tidying;
 
-  public Controller(Services services, Calls calls) {
+  public Controller(Services services, Calls calls, long diskReserveBytes) {
     this.services = services;
     this.calls = calls;
     Placement placement = new Placement(services);
     moves = new Moves(services, placement);
+    sizes = new LogSizes(services, calls, diskReserveBytes);
     topics = new Topics(services, placement, moves);
     registrar = new Registrar(services, moves);
   }
@@ -43,14 +45,23 @@ public final class Controller {
     SettingChanges settings = new SettingChanges(services.metadata());
     Losses losses = new Losses(services.metadata());
     plan(handlers, Operations.CREATE_TOPICS, topics::create);
-    decide(handlers, Operations.ALTER_TOPIC, topics::alter);
+    handlers.on(
+        Operations.ALTER_TOPIC,
+        (request, reply) -> {
+          if (request.hasReplicationFactor()) {
+            submitMoves(rows -> Plan.done(topics.alter(request, rows)), reply);
+          } else {
+            term().decisions().submit(rows -> topics.alter(request, rows), reply);
+          }
+        });
     decide(handlers, Operations.DELETE_TOPIC, topics::delete);
     decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
     decide(handlers, Operations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
     decide(handlers, PeerOperations.DECIDE_USER, new Users(services.metadata())::change);
-    decide(handlers, Operations.REASSIGN, moves::reassign);
-    plan(handlers, Operations.DECOMMISSION, moves::decommission);
-    plan(
+    planMoves(
+        handlers, Operations.REASSIGN, (request, rows) -> Plan.done(moves.reassign(request, rows)));
+    planMoves(handlers, Operations.DECOMMISSION, moves::decommission);
+    planMoves(
         handlers,
         Operations.REBALANCE,
         (request, rows) -> new Rebalance(services, moves).decide(request, rows));
@@ -129,6 +140,18 @@ public final class Controller {
         operation,
         (request, reply) ->
             term().decisions().submitPlan(rows -> decision.apply(request, rows), reply));
+  }
+
+  private <Q extends Message, R extends Message> void planMoves(
+      Handlers handlers, Operation<Q, R> operation, BiFunction<Q, List<Row>, Plan<R>> decision) {
+    handlers.on(
+        operation, (request, reply) -> submitMoves(rows -> decision.apply(request, rows), reply));
+  }
+
+  private <R> void submitMoves(Decisions.Decision<Plan<R>> decision, Reply<R> reply) {
+    Decisions decisions = term().decisions();
+    sizes.measure(
+        room -> decisions.submitPlan(rows -> room.after(decision.decide(rows), rows), reply));
   }
 
   private Term term() {

@@ -83,12 +83,12 @@ final class NodeRisks {
       findings.add(
           Findings.of(
               node.getDiskFull() ? Kind.DISK_FULL : Kind.DISK_FILLING,
-              "Node %s has %s free of %s. Produce %s refused below its disk.reserve.bytes, %s."
+              "Node %s has %s free of %s. Records %s refused below its disk.reserve.bytes, %s."
                   .formatted(
                       node.getBroker().getId(),
                       size(node.getDiskFreeBytes()),
                       size(node.getDiskTotalBytes()),
-                      node.getDiskFull() ? "is" : "will be",
+                      node.getDiskFull() ? "are" : "will be",
                       size(node.getDiskReserveBytes())),
               "quorumlog topic alter TOPIC --config retention.bytes=BYTES  # or delete a topic, or enlarge the volume"));
     }

@@ -1,7 +1,9 @@
 package dev.quorumlog.broker.metadata;
 
+import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.table.Row;
+import dev.quorumlog.broker.table.Stored;
 import dev.quorumlog.internal.ClusterRecord;
 import dev.quorumlog.internal.InSyncRecord;
 import dev.quorumlog.internal.LossRecord;
@@ -9,6 +11,7 @@ import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.TopicRecord;
 import dev.quorumlog.internal.UserRecord;
+import org.jspecify.annotations.Nullable;
 
 /** The rows of the controller's table. A key is a kind and its ids, joined by slashes. */
 public final class MetadataRows {
@@ -50,6 +53,14 @@ public final class MetadataRows {
 
   public static Row of(UserRecord record) {
     return new Row(USER + "/" + record.getName(), record.toByteString());
+  }
+
+  /** The partition that a row writes, if it writes one. */
+  public static @Nullable PartitionRecord partitionIn(Row row) {
+    ByteString value = row.value();
+    return value != null && row.key().startsWith(PARTITION + "/")
+        ? Stored.parse(PartitionRecord.parser(), value)
+        : null;
   }
 
   /** The change that removes a row. */

@@ -20,6 +20,7 @@ import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.MetadataWatcher;
 import dev.quorumlog.broker.metadata.Versions;
+import dev.quorumlog.broker.partition.Extents;
 import dev.quorumlog.broker.partition.Partitions;
 import dev.quorumlog.broker.replica.Counters;
 import dev.quorumlog.broker.replica.DiskQueue;
@@ -84,7 +85,7 @@ public final class Node {
             new Counters());
     calls = new Calls(peers, outbox, timers, handlers, this::metadataIndex);
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
-    controller = new Controller(services, calls);
+    controller = new Controller(services, calls, settings.diskReserveBytes());
     replicas = new Replicas(services, calls, store, this::createMachine);
     partitions = new Partitions(services, replicas, router);
     coordinators = new Coordinators(services, replicas, router);
@@ -96,6 +97,7 @@ public final class Node {
 
     controller.register(handlers);
     partitions.register(handlers);
+    new Extents(services, replicas, calls).register(handlers);
     coordinators.register(handlers);
     new MetadataCalls(services, replicas, router, presence).register(handlers);
     new StatusCalls(services, replicas, calls, presence).register(handlers);

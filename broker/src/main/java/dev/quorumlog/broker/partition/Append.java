@@ -2,8 +2,8 @@ package dev.quorumlog.broker.partition;
 
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.cluster.Peer;
 import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.DiskSpace;
 import dev.quorumlog.broker.replica.Leadership;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.replica.Services;
@@ -11,7 +11,6 @@ import dev.quorumlog.broker.settings.TopicSettings;
 import dev.quorumlog.internal.NodeInfo;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
-import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.v1.Acks;
@@ -203,17 +202,8 @@ final class Append implements Reply<Leadership> {
   }
 
   static @Nullable Refusal checkDisks(Replica replica) {
-    Services services = replica.services();
-    if (services.health().isDiskFull()) {
-      return diskFull(services.peers().self());
-    }
-    for (ReplicaId voter : replica.target().voters()) {
-      Peer peer = services.peers().get(voter.broker());
-      if (peer != null && peer.isLive() && peer.beat().getDiskFull()) {
-        return diskFull(peer.info());
-      }
-    }
-    return null;
+    NodeInfo full = DiskSpace.blocker(replica);
+    return full == null ? null : diskFull(full);
   }
 
   private static Refusal diskFull(NodeInfo node) {

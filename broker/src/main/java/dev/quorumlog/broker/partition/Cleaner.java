@@ -79,6 +79,10 @@ final class Cleaner {
     return passes.horizonIndex(replica().clock().uptimeMillis(), tombstoneMillis());
   }
 
+  long compactedBytes() {
+    return passes.sizeBytes();
+  }
+
   void check() {
     Leadership leadership = replica().leadership();
     TopicSettings settings = settings();

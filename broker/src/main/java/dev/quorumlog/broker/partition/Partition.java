@@ -13,6 +13,7 @@ import dev.quorumlog.internal.PartitionState;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.Position;
+import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.records.BatchHeader;
@@ -73,6 +74,17 @@ public final class Partition implements StateMachine {
   /** The bytes appended since the log's start. */
   public long sizeBytes() {
     return Math.max(0, replica.raft().log().lastPosition().totalBytes() - state.getStartBytes());
+  }
+
+  /** For a compacted log, what its last pass left and what has come since. */
+  @Override
+  public long recordBytes() {
+    if (state.getCompactThroughIndex() < firstIndex()) {
+      return sizeBytes();
+    }
+    RaftLog log = replica.raft().log();
+    long newer = log.lastPosition().totalBytes() - log.base().position().totalBytes();
+    return Math.min(sizeBytes(), Math.max(1, cleaner.compactedBytes()) + newer);
   }
 
   @Override
@@ -275,7 +287,7 @@ public final class Partition implements StateMachine {
     producers.apply(entry, BatchHeader.of(entry.payload()), expiryMillis);
   }
 
-  private void clean(Cleaning order) {
+  void clean(Cleaning order) {
     long through = order.getThroughIndex();
     replica
         .raft()

@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.replica;
 
-import dev.quorumlog.broker.cluster.Peer;
+import dev.quorumlog.raft.Progress;
 import dev.quorumlog.raft.SendWindow;
 import dev.quorumlog.raft.SendWindow.Traffic;
 import java.util.Iterator;
@@ -50,12 +50,17 @@ public final class PeerWindows {
       @Override
       public boolean admits(int broker, Traffic traffic) {
         Window window = window(broker);
-        if (hasRoom(broker, window, traffic)) {
+        if (hasRoom(window, traffic)) {
           return true;
         }
         window.waiting.add(replica);
         recheckLater();
         return false;
+      }
+
+      @Override
+      public boolean isOutOfSpace(Progress follower) {
+        return DiskSpace.isOutOfSpace(replica, follower);
       }
 
       @Override
@@ -80,16 +85,14 @@ public final class PeerWindows {
     };
   }
 
-  private boolean hasRoom(int broker, Window window, Traffic traffic) {
+  private boolean hasRoom(Window window, Traffic traffic) {
     if (traffic == Traffic.LIVE) {
       return window.bytes - window.diskBytes < limitBytes * 3 / 4;
     }
     if (window.diskBytes >= limitBytes / 4) {
       return false;
     }
-    Peer peer = services.peers().get(broker);
-    return traffic == Traffic.CATCH_UP
-        || (services.nowMillis() >= movesFreeAt && (peer == null || !peer.beat().getDiskFull()));
+    return traffic == Traffic.CATCH_UP || services.nowMillis() >= movesFreeAt;
   }
 
   private void count(Window window, Traffic traffic, long bytes) {

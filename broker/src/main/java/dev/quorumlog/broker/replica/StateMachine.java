@@ -38,6 +38,11 @@ public interface StateMachine {
   /** The latest {@link LogClock} time in what it has applied; 0 if there is none. */
   long lastStampMillis();
 
+  /** About how much disk its records take. Tables have none, and no full disk holds them back. */
+  default long recordBytes() {
+    return 0;
+  }
+
   /** Takes the next committed entry. */
   void apply(Entry entry);
 

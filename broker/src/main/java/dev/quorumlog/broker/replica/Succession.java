@@ -6,7 +6,8 @@ import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.List;
 
 /**
- * Decides when a leader hands over unasked: before its node stops, and to the preferred replica.
+ * Decides when a leader hands over unasked: before its node stops, when its disk is full, and to
+ * the preferred replica.
  */
 final class Succession {
   /**
@@ -14,6 +15,7 @@ final class Succession {
    */
   private static final int STEADY_MILLIS = 3000;
 
+  private static final int RECHECK_MILLIS = 1000;
   private static final long NOT_READY = -1;
 
   private final Replica replica;
@@ -36,6 +38,16 @@ final class Succession {
           .ifPresent(leader::handOverTo);
       return;
     }
+    if (services.health().isDiskFull() && replica.machine().recordBytes() > 0) {
+      if (replica.canElectSuccessor()) {
+        voters.stream()
+            .filter(voter -> isFit(leader, voter) && hasSpace(voter))
+            .findFirst()
+            .ifPresent(leader::handOverTo);
+      }
+      replica.flushAt(now + RECHECK_MILLIS);
+      return;
+    }
     boolean wanted =
         !voters.isEmpty()
             && isFit(leader, voters.get(0))
@@ -50,11 +62,15 @@ final class Succession {
     }
     if (now >= preferredReadySince + STEADY_MILLIS) {
       preferredReadySince = now;
-      if (replica.canElectSuccessor()) {
+      if (replica.canElectSuccessor() && hasSpace(voters.get(0))) {
         leader.handOverTo(voters.get(0));
       }
     }
     replica.flushAt(preferredReadySince + STEADY_MILLIS);
+  }
+
+  private boolean hasSpace(ReplicaId voter) {
+    return !DiskSpace.isFull(replica.services(), voter.broker());
   }
 
   private boolean isFit(Leader leader, ReplicaId voter) {

@@ -66,7 +66,7 @@ enum Setting {
       node("disk.reserve.bytes"),
       longFrom(0),
       "268435456",
-      "Produce is refused when the disk has less than this free, so that reading and deleting still work."),
+      "A broker takes no more records when its disk has less than this free, so that reading and deleting still work."),
   MAX_CONNECTIONS(
       node("max.connections"),
       intFrom(1),

@@ -36,7 +36,7 @@ final class SimDisk {
   private int mounts;
   private long stalledUntilMicros;
   private long writeCount;
-  private boolean full;
+  private long freeBytes = TOTAL_BYTES / 2;
 
   SimDisk(SimCluster cluster, SimNode owner, int number, Dice dice) {
     this.cluster = cluster;
@@ -56,7 +56,11 @@ final class SimDisk {
   }
 
   void setFull(boolean isFull) {
-    full = isFull;
+    setFreeBytes(isFull ? 1 << 20 : TOTAL_BYTES / 2);
+  }
+
+  void setFreeBytes(long bytes) {
+    freeBytes = bytes;
   }
 
   /** The process is gone. Of the writes that it had handed to the kernel, any prefix may remain. */
@@ -102,7 +106,7 @@ final class SimDisk {
 
       @Override
       public long freeBytes() {
-        return full ? 1 << 20 : TOTAL_BYTES / 2;
+        return freeBytes;
       }
 
       @Override

@@ -32,6 +32,8 @@ import picocli.CommandLine.Option;
 public final class Benchmark implements Runnable {
   private enum Part {
     THROUGHPUT,
+    LARGE,
+    SCRUB,
     WIDE,
     LATENCY,
     FAILOVER,
@@ -48,7 +50,8 @@ public final class Benchmark implements Runnable {
   @Option(
       names = "--parts",
       split = ",",
-      description = "Any of throughput, wide, latency, failover, partitions, topics and stored.")
+      description =
+          "Any of throughput, large (its 256 KiB batches alone), scrub, wide, latency, failover, partitions, topics and stored.")
   private Set<Part> parts = EnumSet.allOf(Part.class);
 
   @Option(names = "--rounds", description = "Runs of each measure.")
@@ -135,6 +138,11 @@ public final class Benchmark implements Runnable {
       flood(12, Tuning.DEFAULT, "12 partitions, default batches");
       flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
       tail();
+    } else if (parts.contains(Part.LARGE)) {
+      flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
+    }
+    if (parts.contains(Part.SCRUB)) {
+      Scrubbing.measure(contenders.get(2), rounds, seconds, results);
     }
     if (parts.contains(Part.WIDE)) {
       flood(200, Tuning.DEFAULT, "200 partitions, default batches");

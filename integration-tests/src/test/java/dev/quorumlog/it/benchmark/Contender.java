@@ -61,6 +61,20 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     return flood;
   }
 
+  /** Makes a topic of that many records, which the caller deletes. */
+  String store(long records) {
+    String topic = createTopic(12);
+    AtomicLong failed = new AtomicLong();
+    try (Driver.Writer writer = driver.writer(topic, Tuning.LARGE_BATCHES)) {
+      for (long sent = 0; sent < records; sent++) {
+        writer.send(null, VALUES[(int) (sent % VALUES.length)], failure -> count(failure, failed));
+      }
+    }
+    requireNone(failed);
+    brokers.awaitIdle();
+    return topic;
+  }
+
   /** Records a second, from the first send until a consumer that tails the topic has them all. */
   double tailingRate(double seconds) {
     String topic = createTopic(12);

@@ -1,6 +1,8 @@
 package dev.quorumlog.it.chaos;
 
+import static dev.quorumlog.v1.Acks.ACKS_ALL;
 import static dev.quorumlog.v1.Acks.ACKS_LEADER;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Throwables;
 import dev.quorumlog.it.chaos.Plan.Strike;
@@ -10,10 +12,16 @@ import dev.quorumlog.it.history.Checker;
 import dev.quorumlog.it.history.Event;
 import dev.quorumlog.it.history.History;
 import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.Damage;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Node;
+import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.load.Door;
 import dev.quorumlog.it.load.Workload;
+import dev.quorumlog.v1.ClusterStatusRequest;
+import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.NodeStatus;
+import dev.quorumlog.v1.ScrubStatus;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.io.PrintWriter;
@@ -22,7 +30,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.zip.GZIPOutputStream;
 
 /** Rounds of random faults over all four profiles, with a check of the whole history at the end. */
@@ -33,6 +43,8 @@ final class Chaos {
   private final PrintStream progress;
   private final List<Round> rounds = new ArrayList<>();
   private final List<String> problems = new ArrayList<>();
+  private final Map<Long, Long> repairsByBoot = new HashMap<>();
+  private long repairs;
 
   Chaos(Duration length, long seed, boolean dedicatedController, PrintStream progress) {
     this.length = length;
@@ -47,6 +59,7 @@ final class Chaos {
             .dedicatedControllers(dedicatedController ? 1 : 0)
             .proxied()
             .onMachines()
+            .set("log.retention.check.interval.ms", 2000)
             .unset("peer.timeout.ms");
     try (Cluster cluster = spec.create("chaos")) {
       progress.println("Seed " + seed + ". Logs are in " + cluster.directory());
@@ -58,21 +71,20 @@ final class Chaos {
                   length.toSeconds() / 60.0,
                   seed,
                   dedicatedController ? " --dedicated-controller" : "");
-      var run = new Run(command, cluster.directory(), history, rounds, problems);
+      var run = new Run(command, cluster.directory(), history, rounds, repairs, problems);
       Io.run(() -> keep(run));
       return run;
     }
   }
 
   private History strain(Cluster cluster) {
-    cluster.createTopic("n3-m2", "1:2:3,2:3:1,3:1:2", "min.insync.replicas=2");
-    cluster.createTopic("n3-m1", "2:3:1,3:1:2", "min.insync.replicas=1");
-    cluster.createTopic("n2-m1", "1:2,3:2", "min.insync.replicas=1");
-    cluster.createTopic("n1-m1", Integer.toString(Plan.KEEPER), "min.insync.replicas=1");
-    var load = new Workload(cluster, "n3-m2", "n3-m1", "n2-m1", "n1-m1");
+    Workload load = Topics.create(cluster);
     try (load) {
       load.pausing(Duration.ofMillis(50)).addEveryDoor();
       load.pausing(Duration.ofMillis(200)).produce(Door.GRPC, ACKS_LEADER);
+      // The store keeps small, middling and large batches in different places.
+      load.sized(400).produce(Door.KAFKA, ACKS_ALL);
+      load.pausing(Duration.ofMillis(100)).sized(5000).produce(Door.GRPC, ACKS_ALL);
       load.consume(Door.GRPC, "mixed").consume(Door.KAFKA, "mixed");
       awaitHealed(cluster, load);
       var plan = new Plan(seed, cluster.nodes().stream().map(Node::id).toList());
@@ -80,6 +92,7 @@ final class Chaos {
         play(plan.nextRound(), cluster, load);
       }
       load.finish();
+      progress.println(Topics.cleaned(load.history()));
       Checker.check(load.history()).forEach(anomaly -> problems.add(anomaly.toString()));
     } catch (RuntimeException | AssertionError e) {
       problems.add("After round " + rounds.size() + ": " + Throwables.getStackTraceAsString(e));
@@ -90,7 +103,7 @@ final class Chaos {
 
   private void play(List<Strike> strikes, Cluster cluster, Workload load) {
     History history = load.history();
-    var saboteur = new Saboteur(cluster);
+    var saboteur = new Saboteur(cluster, history);
     long seconds = history.nowMicros() / 1_000_000;
     progress.printf(
         "%3d:%02d  round %d: %s%n", seconds / 60, seconds % 60, rounds.size() + 1, strikes);
@@ -107,6 +120,9 @@ final class Chaos {
     } finally {
       rounds.add(new Round(struck, mended, history.nowMicros()));
     }
+    if (strikes.get(0).fault().flipsBits()) {
+      requireNoDamage(cluster);
+    }
     progress.printf(
         "        healed in %.1f s; %d faults so far%n",
         rounds.get(rounds.size() - 1).secondsToHeal(),
@@ -118,6 +134,24 @@ final class Chaos {
     cluster.awaitReady();
     load.awaitProgress();
     cluster.awaitWhole();
+    Patience.await("every move ends").until(() -> status(cluster).getMoving() == 0);
+  }
+
+  /** Damage that lay hidden into a later round could meet more, and cost an entry's last copy. */
+  private void requireNoDamage(Cluster cluster) {
+    assertThat(cluster.nodes()).flatMap(Damage::setAside).as("stores set aside").isEmpty();
+    cluster.cli().run("cluster", "scrub", "--rate=500000000").succeeded();
+    for (NodeStatus node : status(cluster).getNodesList()) {
+      ScrubStatus scrub = node.getScrub();
+      long total = scrub.getRepairedEntries() + scrub.getFileRepairs();
+      Long before = repairsByBoot.put(scrub.getBootId(), total);
+      repairs += total - (before == null ? 0 : before);
+    }
+    progress.printf("        scrubbed; %d repairs so far%n", repairs);
+  }
+
+  private static ClusterStatusResponse status(Cluster cluster) {
+    return cluster.anyBroker().admin().clusterStatus(ClusterStatusRequest.getDefaultInstance());
   }
 
   private static void keep(Run run) throws IOException {

@@ -15,14 +15,16 @@ enum Fault {
   POWER_LOSS(Family.POWER, true),
   POWER_LOSS_EVERYWHERE(Family.POWER, true),
   TORN_WAL(Family.DISK, true),
-  FLIPPED_BIT(Family.DISK, true),
+  FLIPPED_BITS(Family.DISK, false),
+  FLIPPED_BITS_WHILE_DOWN(Family.DISK, true),
   WIPED_DISK(Family.DISK, true),
   NEARLY_FULL_DISK(Family.DISK, false),
   FULL_DISK(Family.DISK, true),
   FAILED_SYNC(Family.DISK, true),
   HUNG_SYNC(Family.DISK, true),
   SLOW_SYNC(Family.DISK, false),
-  CLOCK_STEP(Family.CLOCK, false);
+  CLOCK_STEP(Family.CLOCK, false),
+  MOVES(Family.OPERATOR, false);
 
   /** Groups faults in the report. */
   enum Family {
@@ -30,7 +32,8 @@ enum Fault {
     NETWORK,
     POWER,
     DISK,
-    CLOCK
+    CLOCK,
+    OPERATOR
   }
 
   final Family family;
@@ -43,9 +46,18 @@ enum Fault {
     this.disables = disables;
   }
 
-  /** No profile promises to survive two of these at once, and (1, 1) not even one. */
+  boolean flipsBits() {
+    return this == FLIPPED_BITS || this == FLIPPED_BITS_WHILE_DOWN;
+  }
+
+  /** Whether it ends every node's process. */
+  boolean stopsAll() {
+    return this == POWER_LOSS_EVERYWHERE || this == FLIPPED_BITS_WHILE_DOWN;
+  }
+
+  /** No profile promises to survive two of these at once. */
   boolean destroysCopy() {
-    return this == FLIPPED_BIT || this == WIPED_DISK;
+    return flipsBits() || this == WIPED_DISK;
   }
 
   @Override

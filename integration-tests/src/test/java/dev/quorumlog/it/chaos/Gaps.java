@@ -49,7 +49,7 @@ final class Gaps {
     Patience.throughout(Duration.ofSeconds(2), load::awaitWrites);
     long from = load.history().nowMicros();
     load.awaitWrites();
-    var saboteur = new Saboteur(cluster);
+    var saboteur = new Saboteur(cluster, load.history());
     var strike = new Strike(fault, 1, 2, Duration.ZERO, 0);
     saboteur.inflict(strike);
     // A leader whose sync hangs goes on for a while on its followers' disks.

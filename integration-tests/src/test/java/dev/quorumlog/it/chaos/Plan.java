@@ -16,7 +16,8 @@ final class Plan {
     @Override
     public String toString() {
       return switch (fault) {
-        case POWER_LOSS_EVERYWHERE -> fault.toString();
+        case POWER_LOSS_EVERYWHERE, FLIPPED_BITS, FLIPPED_BITS_WHILE_DOWN, MOVES ->
+            fault.toString();
         case CUT_LINK, ONE_WAY_LINK -> fault + " " + node + " to " + other;
         default -> fault + " on " + node;
       };
@@ -41,9 +42,9 @@ final class Plan {
     int count = random.nextInt(2, 6);
     while (round.size() < count && !healthy.isEmpty()) {
       Fault fault = draw(round.isEmpty());
-      int node = fault.destroysCopy() ? KEEPER + random.nextInt(1, 3) : pick(healthy);
+      int node = fault == Fault.WIPED_DISK ? KEEPER + random.nextInt(1, 3) : pick(healthy);
       int other = pick(nodes.stream().filter(id -> id != node).toList());
-      if (fault == Fault.POWER_LOSS_EVERYWHERE) {
+      if (fault.stopsAll()) {
         healthy.clear();
       } else if (fault.disables) {
         healthy.remove(Integer.valueOf(node));
@@ -59,6 +60,8 @@ final class Plan {
     if (deck.stream().allMatch(Fault::destroysCopy)) {
       deck.clear();
       deck.addAll(List.of(Fault.values()));
+      // Each try meets another file, or another state of a move, so these need more.
+      deck.addAll(List.of(Fault.FLIPPED_BITS, Fault.MOVES, Fault.MOVES));
       Collections.shuffle(deck, random);
     }
     Fault fault = deck.stream().filter(f -> first || !f.destroysCopy()).findFirst().orElseThrow();

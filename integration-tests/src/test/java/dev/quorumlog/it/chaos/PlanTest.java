@@ -24,7 +24,7 @@ class PlanTest {
     for (List<Strike> round : rounds(7)) {
       assertThat(round.stream().skip(1)).noneMatch(strike -> strike.fault().destroysCopy());
       assertThat(round)
-          .noneMatch(strike -> strike.fault().destroysCopy() && strike.node() == Plan.KEEPER);
+          .noneMatch(strike -> strike.fault() == Fault.WIPED_DISK && strike.node() == Plan.KEEPER);
     }
   }
 

@@ -37,7 +37,7 @@ final class Report {
         .grid { stroke: #dde; } .line { fill: none; stroke: #1c2530; } .p99 { stroke: #d55e00; }
         .faulty { fill: #d55e00; opacity: .1; } .healing { fill: #0072b2; opacity: .08; }
         .PROCESS { --c: #d55e00; } .NETWORK { --c: #0072b2; } .POWER { --c: #1c2530; }
-        .DISK { --c: #009e73; } .CLOCK { --c: #cc79a7; }
+        .DISK { --c: #009e73; } .CLOCK { --c: #cc79a7; } .OPERATOR { --c: #e69f00; }
         .strike { fill: var(--c); } .key { border-left: 1em solid var(--c); padding: 0 1em 0 .4em; }
       </style>
       <h1>Chaos run: <span class="%s">%1$s</span></h1>
@@ -58,12 +58,13 @@ final class Report {
   static String verdict(Run run) {
     return String.format(
         Locale.ROOT,
-        "%,d faults in %,d rounds, %,d writes, %,d reads and %,d commits: %s.",
+        "%,d faults in %,d rounds, %,d writes, %,d reads and %,d commits, with %,d repairs seen: %s.",
         run.strikes().size(),
         run.rounds().size(),
         run.history().all(Write.class).size(),
         run.history().all(Event.Read.class).size(),
         run.history().all(Event.Commit.class).size(),
+        run.repairs(),
         run.problems().isEmpty() ? "no anomaly" : "problems found: " + run.problems().size());
   }
 

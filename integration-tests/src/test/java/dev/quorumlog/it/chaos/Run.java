@@ -7,7 +7,12 @@ import java.util.List;
 
 /** How a chaos run went. Times are on the history's clock. */
 record Run(
-    String command, Path directory, History history, List<Round> rounds, List<String> problems) {
+    String command,
+    Path directory,
+    History history,
+    List<Round> rounds,
+    long repairs,
+    List<String> problems) {
   /** A strike, and when it began. */
   record Struck(Strike strike, long atMicros) {}
 

@@ -1,16 +1,23 @@
 package dev.quorumlog.it.chaos;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.quorumlog.it.chaos.Plan.Strike;
+import dev.quorumlog.it.history.Event.Partition;
+import dev.quorumlog.it.history.History;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Damage;
 import dev.quorumlog.it.kit.Node;
-import java.nio.file.Path;
+import dev.quorumlog.v1.ReassignRequest;
+import io.grpc.StatusRuntimeException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 
-/** Carries out strikes, and afterwards mends the machines. It gives the cluster no command. */
-record Saboteur(Cluster cluster) {
+/** Carries out strikes, and afterwards mends the machines. Mending gives no command. */
+record Saboteur(Cluster cluster, History history) {
   void inflict(Strike strike) {
     var random = new Random(strike.seed());
     Node node = cluster.node(strike.node());
@@ -34,11 +41,20 @@ record Saboteur(Cluster cluster) {
         random.nextBytes(garbage);
         Damage.append(Damage.newestWal(node.kill()), garbage);
       }
-      case FLIPPED_BIT -> {
-        // In the WAL, which is read at the next start: damage never lies hidden into another round.
-        Path wal = Damage.newestWal(node.kill());
-        Damage.flipBit(wal, (long) (random.nextDouble() * Damage.size(wal)));
+      case FLIPPED_BITS -> {
+        var flips = new Flips(cluster, history, random);
+        for (Node broker : cluster.brokers()) {
+          broker.pause();
+          flips.strike(broker);
+          broker.resume();
+        }
       }
+      case FLIPPED_BITS_WHILE_DOWN -> {
+        var flips = new Flips(cluster, history, random);
+        cluster.kill(cluster.nodes().stream().mapToInt(Node::id).toArray());
+        cluster.brokers().forEach(flips::strike);
+      }
+      case MOVES -> move(node.isBroker() ? node : cluster.node(Plan.KEEPER), random);
       case WIPED_DISK -> node.wipe();
       case NEARLY_FULL_DISK -> node.machine().leaveFree(100 << 20);
       case FULL_DISK -> node.machine().leaveFree(0);
@@ -46,6 +62,25 @@ record Saboteur(Cluster cluster) {
       case HUNG_SYNC -> node.machine().hangSyncs();
       case SLOW_SYNC -> node.machine().slowSyncs(Duration.ofMillis(random.nextInt(20, 500)));
       case CLOCK_STEP -> node.machine().offsetClock(Duration.ofDays(random.nextBoolean() ? 1 : -1));
+    }
+  }
+
+  /** Asks for each partition of two replicas to be on a random pair of brokers. */
+  private void move(Node via, Random random) {
+    for (Partition partition : Topics.MOVABLE) {
+      var brokers = new ArrayList<>(List.of(1, 2, 3));
+      Collections.shuffle(brokers, random);
+      var request =
+          ReassignRequest.newBuilder()
+              .setTopic(partition.topic())
+              .setPartition(partition.number())
+              .addAllReplicas(brokers.subList(0, 2));
+      try {
+        via.admin().withDeadlineAfter(2, SECONDS).reassign(request.build());
+      } catch (StatusRuntimeException e) {
+        via.note("no more moves: " + e.getMessage());
+        return;
+      }
     }
   }
 
@@ -77,7 +112,7 @@ record Saboteur(Cluster cluster) {
 
   private static boolean mayEnd(Strike strike, Node node) {
     return switch (strike.fault()) {
-      case POWER_LOSS_EVERYWHERE -> true;
+      case POWER_LOSS_EVERYWHERE, FLIPPED_BITS_WHILE_DOWN -> true;
       case SIGSTOP, HUNG_SYNC -> false;
       default -> strike.fault().disables && strike.node() == node.id();
     };

@@ -7,16 +7,17 @@ import dev.quorumlog.it.history.Event.Read;
 import dev.quorumlog.it.history.Event.Stored;
 import dev.quorumlog.it.history.Event.Write;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 
 /**
- * Finds the anomalies in a history. It assumes that nothing was meant to be deleted: no retention,
- * no compaction and no unclean election.
+ * Finds the anomalies in a history. It assumes that there was no unclean election. Records that
+ * {@link Cleaning} says were rightly removed get the same checks as those that are still there.
  */
 public final class Checker {
   private record Place(Partition partition, long offset) {}
@@ -27,13 +28,20 @@ public final class Checker {
   private final Map<String, Stored> stored = new HashMap<>();
   private final Map<Place, String> values = new HashMap<>();
   private final List<Anomaly> found = new ArrayList<>();
+  private final Map<Partition, Cleaning> cleanings = new HashMap<>();
 
   private Checker() {}
 
   public static List<Anomaly> check(History history) {
     var checker = new Checker();
     history.all(Write.class).forEach(write -> checker.writes.put(write.value(), write));
-    checker.checkLogs(history.all(Stored.class));
+    List<Stored> records = new ArrayList<>(history.all(Stored.class));
+    for (Event.Cleaned policy : history.all(Event.Cleaned.class)) {
+      var cleaning = new Cleaning(policy, history);
+      checker.cleanings.put(policy.partition(), cleaning);
+      records.addAll(cleaning.removed());
+    }
+    checker.checkLogs(records);
     checker.checkAcknowledgements();
     checker.checkReads(history.all(Read.class));
     checker.found.addAll(CommitChecker.check(history));
@@ -45,6 +53,10 @@ public final class Checker {
     var latest = new HashMap<Client, Write>();
     for (Stored record : records.stream().sorted(Comparator.comparing(Stored::offset)).toList()) {
       long expected = ends.getOrDefault(record.partition(), 0L);
+      Cleaning cleaning = cleanings.get(record.partition());
+      while (expected < record.offset() && cleaning != null && cleaning.explainsGap(expected)) {
+        expected++;
+      }
       if (record.offset() > expected) {
         report(Kind.GAP, "nothing at " + expected + " before " + record);
       }
@@ -55,7 +67,7 @@ public final class Checker {
       // Only acks=all producers are idempotent, so the others' retries may be stored twice.
       if (first != null && (write == null || write.durable())) {
         report(Kind.DOUBLED, first + " and " + record);
-      } else if (write != null && isPromised(write)) {
+      } else if (write != null && write.isPromised()) {
         // A write whose outcome is unknown may land at any later time, so it has no order.
         Write before = latest.put(new Client(write.producer(), record.partition()), write);
         if (before != null && before.sequence() > write.sequence()) {
@@ -67,27 +79,37 @@ public final class Checker {
 
   private void checkAcknowledgements() {
     for (Write write : writes.values()) {
-      if (isPromised(write)) {
+      if (write.isPromised()) {
         checkKept(write.partition(), write.offset(), write.value(), write, Kind.LOST);
       }
     }
   }
 
   private void checkReads(List<Read> reads) {
-    var seen = new LinkedHashMap<Client, BitSet>();
+    var seen = new LinkedHashMap<Client, NavigableMap<Long, Long>>();
     for (Read read : reads) {
       if (checkOrigin(read.value(), read) != null) {
         checkKept(read.partition(), read.offset(), read.value(), read, Kind.VANISHED);
       }
-      seen.computeIfAbsent(new Client(read.reader(), read.partition()), reader -> new BitSet())
-          .set(Math.toIntExact(read.offset()));
+      seen.computeIfAbsent(new Client(read.reader(), read.partition()), reader -> new TreeMap<>())
+          .merge(read.offset(), read.atMicros(), Math::min);
     }
-    seen.forEach(
-        (reader, offsets) -> {
-          if (offsets.nextClearBit(0) < offsets.length()) {
-            report(Kind.SKIPPED, reader + " never got offset " + offsets.nextClearBit(0));
-          }
-        });
+    seen.forEach(this::checkNoneSkipped);
+  }
+
+  /** A reader may pass only what could have been removed by the time that it first got further. */
+  private void checkNoneSkipped(Client reader, NavigableMap<Long, Long> microsByOffset) {
+    Cleaning cleaning = cleanings.get(reader.partition());
+    long passedMicros = Long.MAX_VALUE;
+    for (long offset = microsByOffset.lastKey(); offset >= 0; offset--) {
+      Long micros = microsByOffset.get(offset);
+      if (micros != null) {
+        passedMicros = Math.min(passedMicros, micros);
+      } else if (cleaning == null || !cleaning.mayBeGone(offset, passedMicros)) {
+        report(Kind.SKIPPED, reader + " never got offset " + offset);
+        return;
+      }
+    }
   }
 
   private void checkKept(Partition partition, long offset, String value, Event told, Kind ifGone) {
@@ -117,10 +139,6 @@ public final class Checker {
       report(Kind.REFUSED_BUT_WRITTEN, write + " but " + sighting);
     }
     return write;
-  }
-
-  private static boolean isPromised(Write write) {
-    return write.durable() && write.outcome() == Outcome.DONE;
   }
 
   private void report(Kind kind, String evidence) {

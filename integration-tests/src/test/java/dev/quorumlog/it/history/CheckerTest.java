@@ -14,6 +14,12 @@ import org.junit.jupiter.api.Test;
 /** Each defect is planted in a small history, and must be found under its own name. */
 class CheckerTest {
   private static final Partition P = new Partition("t", 0);
+  private static final int VALUE_BYTES = 100;
+
+  /** These two have the same hash code, and so the same key. */
+  private static final String OLD = "Aa";
+
+  private static final String NEW = "BB";
 
   private final History history = new History();
   private long clock;
@@ -167,6 +173,103 @@ class CheckerTest {
     assertThat(kinds()).containsExactly(Kind.COMMIT_NEVER_MADE);
   }
 
+  @Test
+  void retentionMayRemoveWhatIsFollowedByEnough() {
+    retainTwoOf("a", "b", "c", "d");
+    read(2, "c");
+    log(null, null, "c", "d");
+    assertThat(kinds()).isEmpty();
+  }
+
+  @Test
+  void findsRetentionThatKeptTooLittle() {
+    retainTwoOf("a", "b", "c", "d");
+    log(null, null, null, "d");
+    assertThat(kinds()).containsExactly(Kind.GAP, Kind.LOST);
+  }
+
+  @Test
+  void findsAHoleAmongRecordsThatRetentionCouldHaveRemoved() {
+    retainTwoOf("a", "b", "c", "d");
+    log("a", null, "c", "d");
+    assertThat(kinds()).containsExactly(Kind.GAP, Kind.LOST);
+  }
+
+  @Test
+  void findsASkipBeforeRetentionWasDue() {
+    retainTwoOf("a", "b");
+    read(1, "b");
+    write("c", DONE, 2);
+    log(null, "b", "c");
+    assertThat(kinds()).containsExactly(Kind.SKIPPED);
+  }
+
+  @Test
+  void findsAnomaliesAmongRecordsThatRetentionHasRemoved() {
+    retainTwoOf("a", "b", "c", "d");
+    read(0, "b");
+    log(null, null, "c", "d");
+    assertThat(kinds()).contains(Kind.DOUBLED, Kind.TWO_VALUES);
+  }
+
+  @Test
+  void compactionMayRemoveAllButEachKeysLastValue() {
+    compact(OLD, "x", NEW);
+    read(1, "x");
+    log(null, "x", NEW);
+    assertThat(kinds()).isEmpty();
+  }
+
+  @Test
+  void findsCompactionThatRemovedAKeysLastValue() {
+    compact(OLD, NEW, "x");
+    log(OLD, null, "x");
+    assertThat(kinds()).containsExactly(Kind.GAP, Kind.LOST);
+  }
+
+  @Test
+  void findsASkipBeforeTheKeyWasWrittenAgain() {
+    compact(OLD, "x");
+    read(1, "x");
+    write(NEW, DONE, 2);
+    log(null, "x", NEW);
+    assertThat(kinds()).containsExactly(Kind.SKIPPED);
+  }
+
+  @Test
+  void findsASkipOfARecordThatCompactionHasLeft() {
+    compact(OLD, NEW);
+    read(1, NEW);
+    log(OLD, NEW);
+    assertThat(kinds()).containsExactly(Kind.SKIPPED);
+  }
+
+  @Test
+  void findsAGapInACompactedLogThatNoWriteExplains() {
+    compact();
+    write(NEW, DONE, 1);
+    log(null, NEW);
+    assertThat(kinds()).containsExactly(Kind.GAP);
+    write(OLD, UNKNOWN, -1);
+    assertThat(kinds()).isEmpty();
+  }
+
+  private void retainTwoOf(String... values) {
+    clean(new Event.Cleaned(P, 2 * (VALUE_BYTES + Cleaning.OVERHEAD_BYTES), false), values);
+  }
+
+  private void compact(String... values) {
+    clean(new Event.Cleaned(P, -1, true), values);
+  }
+
+  private void clean(Event.Cleaned policy, String... values) {
+    history.add(policy);
+    history.add(new Event.Producer("p", VALUE_BYTES));
+    for (int offset = 0; offset < values.length; offset++) {
+      write(values[offset], DONE, offset);
+    }
+  }
+
   private void write(String value, Outcome outcome, long offset) {
     history.add(new Event.Write("p", clock, P, value, true, outcome, offset, clock++, clock++));
   }
@@ -183,9 +286,12 @@ class CheckerTest {
     history.add(new Event.Committed("g", P, offset, clock++, clock++));
   }
 
+  /** The final log, with null for an offset that holds nothing. */
   private void log(String... values) {
     for (int offset = 0; offset < values.length; offset++) {
-      history.add(new Event.Stored(P, offset, values[offset]));
+      if (values[offset] != null) {
+        history.add(new Event.Stored(P, offset, values[offset]));
+      }
     }
   }
 

@@ -32,7 +32,18 @@ public sealed interface Event {
       long offset,
       long startMicros,
       long endMicros)
-      implements Event {}
+      implements Event {
+    /** Whether it was acknowledged with {@code acks=all}. */
+    public boolean isPromised() {
+      return durable && outcome == Outcome.DONE;
+    }
+  }
+
+  /** The size of all the values of one producer. */
+  record Producer(String name, int valueBytes) implements Event {}
+
+  /** A partition that has a {@code retention.bytes} (or -1), or is compacted by {@link Keys}. */
+  record Cleaned(Partition partition, long retentionBytes, boolean compacted) implements Event {}
 
   /** A record that a reader, or a member of the group of that name, was given. */
   record Read(String reader, Partition partition, long offset, String value, long atMicros)

@@ -9,7 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Harms a stopped node's files. */
+/** Harms a node's files. */
 public final class Damage {
   private Damage() {}
 
@@ -61,6 +61,23 @@ public final class Damage {
 
   public static long size(Path file) {
     return Io.get(() -> Files.size(file));
+  }
+
+  /** Up to that many bytes. */
+  public static byte[] read(Path file, long from, int length) {
+    return Io.get(
+        () -> {
+          try (var in = Files.newInputStream(file)) {
+            in.skipNBytes(from);
+            return in.readNBytes(length);
+          }
+        });
+  }
+
+  /** Flips a bit, and says so in the node's log. */
+  public static void flipBit(Node node, Path file, long position) {
+    node.note("flip a bit of byte " + position + " in " + node.dataDirectory().relativize(file));
+    flipBit(file, position);
   }
 
   public static void flipBit(Path file, long position) {

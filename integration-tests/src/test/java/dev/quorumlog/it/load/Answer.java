@@ -56,7 +56,10 @@ public record Answer(Outcome outcome, long offset, String error, String message)
             .setTopic(to.topic())
             .setPartition(to.number())
             .setAcks(acks)
-            .addRecords(PlainRecord.newBuilder().setValue(ByteString.copyFrom(value)));
+            .addRecords(
+                PlainRecord.newBuilder()
+                    .setKey(ByteString.copyFrom(Values.keyOf(value)))
+                    .setValue(ByteString.copyFrom(value)));
     try {
       var result = log.produce(request.build()).getResults(0);
       return of(result.getRefusal(), result.getOffset());

@@ -25,7 +25,9 @@ final class GrpcSender implements Sender {
 
   @Override
   public CompletableFuture<Answer> send(Partition to, byte[] value) {
-    var record = ProducerRecord.of(to.topic(), null, ByteString.copyFrom(value));
+    var record =
+        ProducerRecord.of(
+            to.topic(), ByteString.copyFrom(Values.keyOf(value)), ByteString.copyFrom(value));
     return producer
         .send(record.withPartition(to.number()))
         .handle(

@@ -34,7 +34,7 @@ final class KafkaSender implements Sender {
   public CompletableFuture<Answer> send(Partition to, byte[] value) {
     var answer = new CompletableFuture<Answer>();
     producer.send(
-        new ProducerRecord<>(to.topic(), to.number(), null, value),
+        new ProducerRecord<>(to.topic(), to.number(), Values.keyOf(value), value),
         (stored, failure) ->
             answer.complete(
                 failure == null ? Answer.done(stored.offset()) : Answer.unknown(failure)));

@@ -13,6 +13,7 @@ import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ReplicaInfo;
+import io.grpc.StatusRuntimeException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -37,12 +38,25 @@ public final class Logs {
       page =
           Patience.await(partition + " can be read to its end")
               .until(
-                  () -> cluster.anyBroker().log().fetch(request.build()),
-                  answer -> !answer.getEndIsLowerBound());
+                  () -> fetch(cluster, request, records), answer -> !answer.getEndIsLowerBound());
       page.getRecordsList().forEach(record -> records.add(stored(partition, record)));
       request.setOffset(page.getNextOffset());
     } while (page.getNextOffset() < page.getEndOffset());
     return records;
+  }
+
+  /** Starts again if retention has overtaken the reading. */
+  private static FetchResponse fetch(
+      Cluster cluster, FetchRequest.Builder request, List<Stored> soFar) {
+    try {
+      return cluster.anyBroker().log().fetch(request.build());
+    } catch (StatusRuntimeException e) {
+      if (Answer.of(e).error().equals("OFFSET_OUT_OF_RANGE")) {
+        request.clearOffset();
+        soFar.clear();
+      }
+      throw e;
+    }
   }
 
   public static FetchRequest.Builder request(Partition partition) {

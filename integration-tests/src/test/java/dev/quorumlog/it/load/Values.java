@@ -3,6 +3,7 @@ package dev.quorumlog.it.load;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.google.common.hash.Hashing;
+import dev.quorumlog.it.history.Keys;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 
@@ -16,6 +17,10 @@ public final class Values {
     new SplittableRandom(name.hashCode()).nextBytes(value);
     System.arraycopy(head, 0, value, 0, head.length);
     return value;
+  }
+
+  static byte[] keyOf(byte[] value) {
+    return Keys.of(nameOf(value)).getBytes(ISO_8859_1);
   }
 
   /** The name that a value was made from or, if it is damaged, one that nobody sent. */

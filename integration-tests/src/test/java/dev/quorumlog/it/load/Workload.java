@@ -33,6 +33,7 @@ public final class Workload implements AutoCloseable {
   private final Map<String, GroupWatch> groups = new LinkedHashMap<>();
   private final List<Loop> loops = new ArrayList<>();
   private Duration pause = Duration.ofMillis(10);
+  private int valueBytes = 100;
 
   /** It outlasts any outage, since Kafka's producer can double records when a batch expires. */
   private Duration kafkaDeliveryTimeout = Duration.ofMinutes(10);
@@ -63,6 +64,12 @@ public final class Workload implements AutoCloseable {
     return this;
   }
 
+  /** Sets the size of the values of producers that are added from now on. */
+  public Workload sized(int bytes) {
+    valueBytes = bytes;
+    return this;
+  }
+
   /** Sets {@code delivery.timeout.ms} for Kafka producers that are added from now on. */
   public Workload expiringAfter(Duration deliveryTimeout) {
     kafkaDeliveryTimeout = deliveryTimeout;
@@ -78,6 +85,7 @@ public final class Workload implements AutoCloseable {
             acks == Acks.ACKS_ALL,
             partitions,
             door == Door.PLAIN ? 1 : 4,
+            valueBytes,
             pause);
     writers.add(writer);
     return run(writer);
@@ -132,7 +140,8 @@ public final class Workload implements AutoCloseable {
     writers.forEach(Loop::askToStop);
     writers.forEach(Loop::awaitStop);
     for (Partition partition : partitions) {
-      long end = Logs.read(cluster, partition).size();
+      long end =
+          Logs.read(cluster, partition).stream().mapToLong(r -> r.offset() + 1).max().orElse(0);
       Patience.await("every group reads " + partition + " up to " + end)
           .until(
               () -> {

@@ -11,13 +11,13 @@ import java.util.concurrent.Semaphore;
 
 /** Sends a few numbered records to one partition after another. */
 final class Writer extends Loop {
-  private static final int VALUE_BYTES = 100;
   private static final int MAX_UNANSWERED = 1000;
 
   private final History history;
   private final Sender sender;
   private final boolean durable;
   private final int burst;
+  private final int valueBytes;
   private final List<Partition> partitions;
   private final Map<Partition, Semaphore> windows = new ConcurrentHashMap<>();
   private final Map<Partition, Long> latestDoneStart = new ConcurrentHashMap<>();
@@ -31,6 +31,7 @@ final class Writer extends Loop {
       boolean durable,
       List<Partition> partitions,
       int burst,
+      int valueBytes,
       Duration pause) {
     super(name, pause);
     this.history = history;
@@ -38,6 +39,8 @@ final class Writer extends Loop {
     this.durable = durable;
     this.partitions = partitions;
     this.burst = burst;
+    this.valueBytes = valueBytes;
+    history.add(new Event.Producer(name, valueBytes));
   }
 
   @Override
@@ -49,7 +52,7 @@ final class Writer extends Loop {
       String value = name + "#" + number;
       long start = history.nowMicros();
       sender
-          .send(partition, Values.of(value, VALUE_BYTES))
+          .send(partition, Values.of(value, valueBytes))
           .thenAccept(
               answer -> {
                 history.add(

@@ -45,7 +45,7 @@ final class Nemesis extends Client {
     for (SimNode node : cluster.nodes()) {
       node.setPaused(false);
       node.disk().stall(0);
-      node.disk().setFull(false);
+      node.disk().setFreeBytes(SimDisk.USUAL_FREE_BYTES);
     }
     cluster.startAll();
   }
@@ -135,8 +135,9 @@ final class Nemesis extends Client {
       case FULL_DISK -> {
         SimDisk disk = node.disk();
         cluster.trace.story(() -> "fill the disk of " + node + " for " + millis + " ms");
-        disk.setFull(true);
-        cluster.time.afterMillis(millis, () -> disk.setFull(false));
+        // The second leaves room for writes, but for few moves.
+        disk.setFreeBytes(dice.oneOf(1 << 20, 1 << 20, (256 << 20) + 2048));
+        cluster.time.afterMillis(millis, () -> disk.setFreeBytes(SimDisk.USUAL_FREE_BYTES));
       }
       case CLOCK_STEP -> setClock(node);
       case WIPED_DISK, OLD_DISK_RETURNS -> wipe(node, fault == Hazard.OLD_DISK_RETURNS, millis);

@@ -21,6 +21,7 @@ final class SimDisk {
   private record Write(long sequence, List<Change> changes) {}
 
   static final long TOTAL_BYTES = 1L << 40;
+  static final long USUAL_FREE_BYTES = TOTAL_BYTES / 2;
 
   /** Unique in the run, and below 64, so that a set of disks fits in a long. */
   final int number;
@@ -36,7 +37,7 @@ final class SimDisk {
   private int mounts;
   private long stalledUntilMicros;
   private long writeCount;
-  private long freeBytes = TOTAL_BYTES / 2;
+  private long freeBytes = USUAL_FREE_BYTES;
 
   SimDisk(SimCluster cluster, SimNode owner, int number, Dice dice) {
     this.cluster = cluster;
@@ -53,10 +54,6 @@ final class SimDisk {
   /** No sync ends for this long. Zero ends a stall. */
   void stall(long millis) {
     stalledUntilMicros = cluster.time.nowMicros() + millis * 1000;
-  }
-
-  void setFull(boolean isFull) {
-    setFreeBytes(isFull ? 1 << 20 : TOTAL_BYTES / 2);
   }
 
   void setFreeBytes(long bytes) {

@@ -57,7 +57,7 @@ class UpgradeIT {
   @Test
   void aClusterIsUpgradedUnderLoadAndCanGoBackUntilItsLastNode(@TempDir Path scratch)
       throws Exception {
-    cluster = CLUSTERS.create(ContentsWriter.brokers());
+    cluster = CLUSTERS.create(ContentsWriter.brokers().withoutInit());
     oldCli = cluster.cli().of(OLD);
     cluster.nodes().forEach(node -> node.install(OLD.jar()).launch());
     Path backup = scratch.resolve("backup");

@@ -1,6 +1,5 @@
 package dev.quorumlog.it.format;
 
-
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Node;
 import java.io.IOException;
@@ -18,7 +17,7 @@ public final class WriteFixture {
   public static void main(String[] arguments) throws IOException {
     try (Cluster cluster = ContentsWriter.brokers().create("WriteFixture")) {
       cluster.nodes().forEach(WriteFixture::pinPeerPort);
-      cluster.nodes().forEach(Node::launch);
+      cluster.init().nodes().forEach(Node::launch);
       write(cluster.awaitReady(), Archive.FORMAT_3);
     }
     System.out.println("Wrote " + Archive.FORMAT_3.file());

@@ -30,6 +30,8 @@ import dev.quorumlog.broker.replica.Replicas;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.broker.replica.StateMachine;
 import dev.quorumlog.broker.replica.Table;
+import dev.quorumlog.broker.scrub.ScrubCalls;
+import dev.quorumlog.broker.scrub.Scrubber;
 import dev.quorumlog.broker.settings.Door;
 import dev.quorumlog.broker.settings.NodeSettings;
 import dev.quorumlog.internal.Beat;
@@ -106,6 +108,7 @@ public final class Node {
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 
     new UserCalls(services, calls, router).register(handlers);
+    new ScrubCalls(services, calls, new Scrubber(services, replicas, store)).register(handlers);
     replicas.open();
     presence.start();
   }

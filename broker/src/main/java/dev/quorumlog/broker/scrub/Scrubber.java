@@ -104,7 +104,8 @@ public final class Scrubber {
     owedAtMillis = now;
     if (rate == 0) {
       pass = null;
-    } else if (pass == null && now >= nextPassMillis) {
+    } else if (pass == null && now >= nextPassMillis && !replicas.all().isEmpty()) {
+      // A node that has joined no cluster has nothing to check, and must stay empty.
       begin(OptionalLong.empty());
     }
     if (pass == null) {

@@ -83,8 +83,8 @@ final class Topology {
         SimCluster.startUnchecked(
             new Shape(
                 size.brokers(), CONTROLLERS, ImmutableSortedMap.of(), 2L << 30, 300, 1000, true));
-    // Past the quick beats of a start.
-    cluster.runFor(2000);
+    // Past the quick beats of a start, and the row that ends the first scrub.
+    cluster.runFor(6000);
   }
 
   Work run() {

@@ -8,6 +8,8 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.random.RandomGenerator;
 import org.slf4j.Logger;
@@ -38,6 +40,8 @@ final class LogWalk implements Walk {
 
   private final Disk disk;
   private final Deque<Range> left = new ArrayDeque<>();
+  private final Set<Long> replacementSlots = new TreeSet<>();
+  private final Set<Long> unreadableSlots = new TreeSet<>();
 
   /** How far into the first range the pass starts, from 0 to 1; 0 once it has. */
   private double startFraction;
@@ -45,7 +49,6 @@ final class LogWalk implements Walk {
   private long checkedBytes;
   private long remainingBytes;
   private int failures;
-  private int unreadable;
 
   LogWalk(Disk disk, List<ScrubbedLog> logs, RandomGenerator random) {
     this.disk = disk;
@@ -95,7 +98,8 @@ final class LogWalk implements Walk {
       return 0;
     }
     long firstIndex = first.get(0).index();
-    return firstIndex + (long) ((last.index() - firstIndex) * fraction);
+    long skipped = (long) ((last.index() + 1 - firstIndex) * fraction);
+    return skipped == 0 ? 0 : firstIndex + skipped;
   }
 
   /** Reads ranges in order, up to the first that it cannot finish. */
@@ -129,7 +133,7 @@ final class LogWalk implements Walk {
       if (!range.log().exists() || range.log().slot() != range.slot()) {
         // What was read is of no log any more. A snapshot may have taken its place.
         failures = 0;
-        if (range.log().exists()) {
+        if (range.log().exists() && replacementSlots.add(range.log().slot())) {
           addLast(Range.whole(range.log()));
         }
       } else if (checked instanceof Checked.Read<LogScrub> read) {
@@ -157,7 +161,7 @@ final class LogWalk implements Walk {
       return;
     }
     failures = 0;
-    unreadable++;
+    unreadableSlots.add(range.slot());
     LOG.error(
         "The scrubber cannot read {} from entry {} on: {}", range.log(), range.firstIndex(), cause);
   }
@@ -202,6 +206,6 @@ final class LogWalk implements Walk {
 
   @Override
   public int unreadable() {
-    return unreadable;
+    return unreadableSlots.size();
   }
 }

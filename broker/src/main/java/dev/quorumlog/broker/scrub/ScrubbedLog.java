@@ -7,7 +7,7 @@ import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.store.DamagedEntry;
 
 /** A log that a pass covers. It may move to another slot, or go, at any time. */
-sealed interface ScrubbedLog {
+interface ScrubbedLog {
   boolean exists();
 
   long slot();

@@ -11,6 +11,12 @@ public interface LogStore extends StoreReader, AutoCloseable {
   void joinCluster(String clusterId);
 
   /**
+   * Moves the data directory to this release's format, unless it has that already or the store is
+   * closed. Earlier releases refuse it from then on. Any thread may call it.
+   */
+  void raiseFormat();
+
+  /**
    * Applies the changes in order, all or none, and returns once they are synced to disk. An
    * interrupt of the writing thread counts as a failure of the disk.
    *

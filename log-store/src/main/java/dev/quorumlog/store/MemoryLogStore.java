@@ -48,6 +48,10 @@ public final class MemoryLogStore implements LogStore {
     identity = new Identity(clusterId, identity.brokerId(), identity.incarnation());
   }
 
+  /** Memory has only one format. */
+  @Override
+  public void raiseFormat() {}
+
   @Override
   public synchronized void write(List<Change> changes) {
     stage(changes);

@@ -2,7 +2,10 @@ package dev.quorumlog.store;
 
 import org.jspecify.annotations.Nullable;
 
-/** Bytes that were synced are missing or fail their checksum. The store counts as a lost disk. */
+/**
+ * Both copies of something other than a payload are damaged. The store must be closed. Opening it
+ * again saves what can be read, or throws this if nothing can.
+ */
 public final class StoreDamagedException extends RuntimeException {
   private static final long serialVersionUID = 1;
 

@@ -6,8 +6,15 @@ import static com.google.common.base.Preconditions.checkArgument;
  * How much a store may use.
  *
  * @param memoryBytes the one budget, outside the heap, for memtables and the block cache
+ * @param openFiles the most files that it keeps open at once
  */
-public record StoreOptions(long memoryBytes) {
+public record StoreOptions(long memoryBytes, int openFiles) {
+  /** The fewest open files that a store works with. */
+  public static final int MIN_OPEN_FILES = 96;
+
+  /** More open files than this would gain nothing. */
+  public static final int MAX_OPEN_FILES = 576;
+
   /** The least budget that a store works in. */
   public static final long MIN_MEMORY_BYTES = 1 << 20;
 
@@ -15,7 +22,7 @@ public record StoreOptions(long memoryBytes) {
   private static final long MAX_SEGMENT_BYTES = 32 << 20;
 
   /** One is filled while the others are flushed. */
-  static final int MEMTABLES = 3;
+  public static final int MEMTABLES = 3;
 
   public StoreOptions {
     checkArgument(
@@ -25,12 +32,21 @@ public record StoreOptions(long memoryBytes) {
         memoryBytes);
   }
 
+  public StoreOptions(long memoryBytes) {
+    this(memoryBytes, MAX_OPEN_FILES);
+  }
+
+  /** With about so many open files, between the least and the most. */
+  public StoreOptions withOpenFiles(int count) {
+    return new StoreOptions(memoryBytes, Math.max(MIN_OPEN_FILES, Math.min(MAX_OPEN_FILES, count)));
+  }
+
   /** How much is written between two flushes. */
-  long segmentBytes() {
+  public long segmentBytes() {
     return Math.min(MAX_SEGMENT_BYTES, memoryBytes / (MEMTABLES + 1));
   }
 
-  long cacheBytes() {
+  public long cacheBytes() {
     return memoryBytes - MEMTABLES * segmentBytes();
   }
 }

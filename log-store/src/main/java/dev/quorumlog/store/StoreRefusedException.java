@@ -6,11 +6,11 @@ import org.jspecify.annotations.Nullable;
 public final class StoreRefusedException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  StoreRefusedException(String message) {
+  public StoreRefusedException(String message) {
     this(message, null);
   }
 
-  StoreRefusedException(String message, @Nullable Throwable cause) {
+  public StoreRefusedException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }
 }

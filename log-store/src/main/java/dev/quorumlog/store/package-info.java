@@ -1,7 +1,7 @@
 /**
- * Keeps a node's logs and rows: in RocksDB, or in memory for the simulator. One caller's thread
- * writes and any thread reads; the RocksDB store has one thread of its own, which gives disk space
- * back. It touches the data directory and a per-user cache of RocksDB's native library.
+ * What a node asks of its store, and a store in memory for the simulator. One caller's thread
+ * writes and any thread reads. The store on disk is put together in {@code rocks}; see
+ * docs/storage.md.
  */
 @NullMarked
 package dev.quorumlog.store;

@@ -3,9 +3,14 @@ package dev.quorumlog.store;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.quorumlog.store.directory.DataDirectory;
+import dev.quorumlog.store.directory.IdentityFile;
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,9 +39,9 @@ class DataDirectoryTest {
 
   @Test
   void aNewerFormatIsRefused() throws IOException {
-    Files.writeString(directory.resolve("identity"), "format=3\nwhatever comes next\n");
+    Files.writeString(directory.resolve("identity"), "format=4\nwhatever comes next\n");
 
-    assertRefusedUntouched(1, "has format 3, but this release reads only format 2");
+    assertRefusedUntouched(1, "has format 4, but this release reads only formats 2 and 3");
     assertThat(directory.resolve("lock")).doesNotExist();
   }
 
@@ -87,11 +92,40 @@ class DataDirectoryTest {
   @Test
   void aCrashDuringTheFirstStartIsNotDamage() throws IOException {
     Identity planned = new Identity("", 1, 55);
-    new IdentityFile(planned, false).write(directory.resolve("identity"));
+    Files.write(directory.resolve("identity"), new IdentityFile(2, planned, false).encode());
     Files.createDirectory(directory.resolve("db"));
 
     try (RocksLogStore store = RocksLogStore.open(directory, 1, Samples.SMALL)) {
       assertThat(store.identity()).isEqualTo(planned);
+    }
+  }
+
+  @Test
+  void onlyTheOwnerCanEnterADirectoryThatOthersCouldBefore() throws IOException {
+    Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxr-xr-x"));
+    RocksLogStore.open(directory, 1, Samples.SMALL).close();
+
+    for (Path folder : List.of(directory, directory.resolve("db"))) {
+      assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(folder)))
+          .isEqualTo("rwx------");
+    }
+  }
+
+  @Test
+  void theFormatRisesOnlyWhenAskedAndRewritesNoTable() throws IOException {
+    try (RocksLogStore store = Stores.openAsItIs(directory, Stores.NEVER)) {
+      store.write(Samples.puts(1, 1, 40, 20_000));
+    }
+    try (RocksLogStore store = Stores.openAsItIs(directory, Stores.NEVER)) {
+      assertThat(directory.resolve("identity")).content().startsWith("format=2\n");
+      Path table = Disk.largestTable(directory);
+      byte[] before = Files.readAllBytes(table);
+
+      store.raiseFormat();
+
+      assertThat(directory.resolve("identity")).content().startsWith("format=3\n");
+      assertThat(table).hasBinaryContent(before);
+      assertThat(Samples.all(store, 1)).isEqualTo(Samples.entries(1, 40, 20_000));
     }
   }
 

@@ -5,13 +5,12 @@ import static dev.quorumlog.store.Samples.entries;
 import static dev.quorumlog.store.Samples.puts;
 import static dev.quorumlog.store.Samples.row;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import org.awaitility.core.ThrowingRunnable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -27,7 +26,7 @@ class DiskSpaceTest {
 
   @BeforeEach
   void open() {
-    store = RocksLogStore.open(directory, 1, Samples.SMALL, Duration.ofMillis(10));
+    store = Stores.open(directory, Duration.ofMillis(10));
   }
 
   @AfterEach
@@ -57,7 +56,7 @@ class DiskSpaceTest {
     store.write(List.of(new Change.TruncatePrefix(1, 2000)));
 
     awaitDiskUse(100 * 400);
-    eventually(() -> assertThat(Disk.files(directory, ".sst")).hasSizeLessThan(16));
+    Stores.eventually(() -> assertThat(Disk.files(directory, ".sst")).hasSizeLessThan(16));
     assertThat(all(store, 2)).isEqualTo(entries(1, 100, 400));
   }
 
@@ -101,7 +100,7 @@ class DiskSpaceTest {
   }
 
   @Test
-  void theWalOfOneVeryLargeWriteIsNotKept() {
+  void theJournalOfOneVeryLargeWriteIsNotKept() {
     store.write(puts(1, 1, 500, ENTRY_BYTES));
     store.write(List.of(row(1, "a", "the next segment")));
 
@@ -111,7 +110,7 @@ class DiskSpaceTest {
   @Test
   void aDeletionIsFinishedAfterARestart() {
     store.close();
-    store = RocksLogStore.open(directory, 1, Samples.SMALL, Duration.ofDays(1));
+    store = Stores.open(directory, Duration.ofDays(1));
     for (long first = 1; first <= 500; first += 10) {
       store.write(puts(1, first, first + 9, ENTRY_BYTES));
     }
@@ -125,11 +124,8 @@ class DiskSpaceTest {
   }
 
   private void awaitDiskUse(long keptBytes) {
-    eventually(() -> assertThat(Disk.usedBytes(directory)).isLessThan(keptBytes + OVERHEAD_BYTES));
-  }
-
-  private static void eventually(ThrowingRunnable check) {
-    await().pollInterval(Duration.ofMillis(20)).atMost(Duration.ofSeconds(60)).untilAsserted(check);
+    Stores.eventually(
+        () -> assertThat(Disk.usedBytes(directory)).isLessThan(keptBytes + OVERHEAD_BYTES));
   }
 
   private static List<Change> concat(List<Change> first, List<Change> second) {

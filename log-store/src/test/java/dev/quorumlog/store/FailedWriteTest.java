@@ -5,7 +5,9 @@ import static dev.quorumlog.store.Samples.entries;
 import static dev.quorumlog.store.Samples.puts;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -17,7 +19,7 @@ class FailedWriteTest {
 
   static final class Child {
     public static void main(String[] arguments) {
-      try (RocksLogStore store = RocksLogStore.open(Path.of(arguments[0]), 1, Samples.SMALL)) {
+      try (RocksLogStore store = Stores.open(Path.of(arguments[0]), Duration.ofSeconds(1))) {
         for (int sizeBytes : new int[] {1000, 50 << 20, 1}) {
           try {
             long index = all(store, 1).size() + 1;
@@ -45,7 +47,7 @@ class FailedWriteTest {
     assertThat(outcomes).hasSize(3).startsWith("synced");
     assertThat(outcomes.get(1)).contains("Cannot write the store in " + directory, ".wal");
     assertThat(outcomes.get(2)).isEqualTo(outcomes.get(1));
-    try (RocksLogStore store = RocksLogStore.open(directory, 1, Samples.SMALL)) {
+    try (RocksLogStore store = Stores.open(directory, Duration.ofSeconds(1))) {
       assertThat(all(store, 1)).isEqualTo(entries(1, 1, 1000));
     }
   }

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.quorumlog.raft.Entry;
+import dev.quorumlog.store.directory.DataDirectory;
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -14,13 +16,14 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Another process writes, flushes and collects garbage until it is killed. */
+/** Another process writes, flushes, changes format and collects garbage until it is killed. */
 class KillTest {
   private static final int BUSY = 1;
   private static final int SLOW = 2;
   private static final int BUSY_BYTES = 30_000;
   private static final int SLOW_BYTES = 500;
   private static final int RETAINED = 20;
+  private static final int LINES_BEFORE_KILL = 60;
 
   @TempDir Path directory;
   @TempDir Path temporary;
@@ -28,8 +31,7 @@ class KillTest {
   /** Prints each index once it is synced. */
   static final class Child {
     public static void main(String[] arguments) {
-      try (RocksLogStore store =
-          RocksLogStore.open(Path.of(arguments[0]), 1, Samples.SMALL, Duration.ofMillis(2))) {
+      try (RocksLogStore store = Stores.openAsItIs(Path.of(arguments[0]), Duration.ofMillis(2))) {
         Entry last = store.lastHead(SLOW);
         for (long index = last == null ? 1 : last.index() + 1; !System.out.checkError(); index++) {
           store.write(
@@ -38,6 +40,10 @@ class KillTest {
                   new Change.PutEntry(SLOW, Samples.entry(index, 1, SLOW_BYTES)),
                   new Change.TruncatePrefix(BUSY, index - RETAINED)));
           System.out.println(index);
+          // The first kill comes about now.
+          if (index >= LINES_BEFORE_KILL) {
+            store.raiseFormat();
+          }
         }
       }
     }
@@ -50,7 +56,7 @@ class KillTest {
       long synced = 0;
       try {
         BufferedReader out = child.inputReader();
-        for (int line = 0; line < 60 + kill * 37 % 200; line++) {
+        for (int line = 0; line < LINES_BEFORE_KILL + kill * 37 % 200; line++) {
           synced = Long.parseLong(out.readLine());
         }
         assertThatThrownBy(() -> DataDirectory.lock(directory, 1))
@@ -61,7 +67,7 @@ class KillTest {
         child.destroyForcibly().waitFor();
       }
 
-      try (RocksLogStore store = RocksLogStore.open(directory, 1, Samples.SMALL)) {
+      try (RocksLogStore store = Stores.openAsItIs(directory, Stores.NEVER)) {
         long last = store.lastHead(SLOW).index();
         assertThat(last).isGreaterThanOrEqualTo(synced);
         assertThat(all(store, SLOW)).isEqualTo(entries(1, last, SLOW_BYTES));

@@ -42,6 +42,25 @@ abstract class LogStoreContract {
   }
 
   @Test
+  void anEntryWithoutItsPayloadReadsAsDamagedAlsoWhenCopiedUntilItIsPutAgain() {
+    Entry whole = entry(2, 1, 9000);
+    DamagedEntry damaged =
+        new DamagedEntry(
+            whole.withPayload(whole.payload().substring(0, StoreReader.HEAD_BYTES)), 9000);
+    store.write(puts(1, 1, 3, 9000));
+    store.write(List.of(new Change.PutDamagedEntry(1, damaged)));
+    store.write(List.of(new Change.CopyEntries(2, 1, 1, 3)));
+
+    for (long slot : List.of(1, 2)) {
+      assertThat(store.entries(slot, 1, 3, 1 << 20))
+          .isEqualTo(new Entries(entries(1, 1, 9000), damaged));
+      assertThat(Stores.scrub(store, slot)).containsExactly(2L);
+      store.write(List.of(new Change.PutEntry(slot, whole)));
+      assertThat(all(store, slot)).isEqualTo(entries(1, 3, 9000));
+    }
+  }
+
+  @Test
   void anUnusedSlotIsEmpty() {
     store.write(puts(1, 1, 3, 500));
     store.write(puts(3, 1, 3, 500));

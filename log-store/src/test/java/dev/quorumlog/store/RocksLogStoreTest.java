@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -18,7 +19,7 @@ class RocksLogStoreTest extends LogStoreContract {
 
   @Override
   LogStore open() {
-    return RocksLogStore.open(temporary.resolve("a path with spaces"), 1, Samples.SMALL);
+    return Stores.open(temporary.resolve("a path with spaces"), Duration.ofSeconds(1));
   }
 
   @Test

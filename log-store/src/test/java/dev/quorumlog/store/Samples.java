@@ -1,5 +1,7 @@
 package dev.quorumlog.store;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.quorumlog.raft.Entry;
@@ -40,6 +42,8 @@ final class Samples {
   }
 
   static List<Entry> all(StoreReader store, long slot) {
-    return store.entries(slot, 0, Long.MAX_VALUE, Integer.MAX_VALUE).intact();
+    Entries read = store.entries(slot, 0, Long.MAX_VALUE, Integer.MAX_VALUE);
+    assertThat(read.damaged()).isNull();
+    return read.intact();
   }
 }

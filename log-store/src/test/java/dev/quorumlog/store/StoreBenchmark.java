@@ -1,10 +1,13 @@
 package dev.quorumlog.store;
 
+import static org.awaitility.Awaitility.await;
+
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,7 +19,6 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
-import org.rocksdb.RocksDBException;
 
 /**
  * Measures the store alone, with its default safety, and prints tables. It is not part of the
@@ -92,24 +94,6 @@ class StoreBenchmark {
         System.out.printf(
             "| %s KiB | %s %s%s%n", kibAndSlots[0], kibAndSlots[1], writing, read(load, store));
       }
-    }
-  }
-
-  @Test
-  void layouts() throws IOException, RocksDBException {
-    warmUp();
-    System.out.println("| Layout " + WRITE_COLUMNS + "|");
-    for (boolean withBlobFiles : new boolean[] {false, true}) {
-      deleteDirectory();
-      try (PlainLayout plain = new PlainLayout(DIRECTORY, OPTIONS, withBlobFiles)) {
-        String name = withBlobFiles ? "By slot, with blob files" : "By slot";
-        System.out.printf(
-            "| %s %s|%n", name, append(new Load(12, 16 << 10), 2 * RUN_BYTES, plain::write));
-      }
-    }
-    try (RocksLogStore store = openEmpty()) {
-      System.out.printf(
-          "| By segment %s|%n", append(new Load(12, 16 << 10), 2 * RUN_BYTES, store::write));
     }
   }
 
@@ -231,7 +215,12 @@ class StoreBenchmark {
 
   private static RocksLogStore openEmpty() throws IOException {
     deleteDirectory();
-    return RocksLogStore.open(DIRECTORY, 1, OPTIONS);
+    RocksLogStore store = RocksLogStore.open(DIRECTORY, 1, OPTIONS);
+    store.raiseFormat();
+    // It is written once in a directory's life, and is no cost of any entry.
+    await()
+        .until(() -> DIRECTORY.resolve("db/RESERVE").toFile().length() >= OPTIONS.segmentBytes());
+    return store;
   }
 
   @AfterAll

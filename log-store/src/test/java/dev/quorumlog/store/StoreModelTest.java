@@ -5,6 +5,7 @@ import static dev.quorumlog.store.Samples.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.raft.Entry;
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -21,7 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** RocksDB answers as the store in memory does, while housekeeping runs as fast as it can. */
 class StoreModelTest {
-  private static final int[] SIZES = {0, 40, 256, 257, 3000, 30_000};
+  private static final int[] SIZES = {0, 40, 256, 257, 3000, 4095, 4096, 30_000, 70_000};
 
   @TempDir Path directory;
 
@@ -86,7 +87,7 @@ class StoreModelTest {
       long offset = 10 * held(which);
       return store ->
           Arrays.asList(
-              store.entries(slot, first, last, limit).intact(),
+              store.entries(slot, first, last, limit),
               store.heads(slot, first, last, limit % 10),
               store.lastHead(slot),
               store.firstHeadWhere(slot, first, last, position -> position.endOffset() > offset),
@@ -100,8 +101,12 @@ class StoreModelTest {
     Workload workload = new Workload(seed);
     MemoryLogStore model = new MemoryLogStore(new Identity("", 1, 1));
     for (int run = 0; run < 3; run++) {
-      try (RocksLogStore store = open()) {
+      try (RocksLogStore store = Stores.openAsItIs(directory, Duration.ofMillis(2))) {
         for (int i = 0; i < 150; i++) {
+          // It starts in format 2, is restarted so, and changes format under load.
+          if (run == 1 && i == 50) {
+            store.raiseFormat();
+          }
           List<Change> changes = workload.write();
           model.write(changes);
           store.write(changes);
@@ -142,6 +147,6 @@ class StoreModelTest {
   }
 
   private RocksLogStore open() {
-    return RocksLogStore.open(directory, 1, Samples.SMALL, Duration.ofMillis(2));
+    return Stores.open(directory, Duration.ofMillis(2));
   }
 }

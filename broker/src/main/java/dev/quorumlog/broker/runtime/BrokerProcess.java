@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.runtime;
 
 import dev.quorumlog.broker.settings.NodeSettings;
-import dev.quorumlog.store.RocksLogStore;
 import dev.quorumlog.store.StoreFailedException;
 import dev.quorumlog.store.StoreRefusedException;
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -12,8 +12,8 @@ import org.slf4j.LoggerFactory;
 public final class BrokerProcess {
   private static final Logger log = LoggerFactory.getLogger(BrokerProcess.class);
 
-  /** A disk that keeps damaging new stores would otherwise fill with those set aside. */
-  private static final int MAX_REPLACED_STORES = 3;
+  /** A disk that keeps destroying both copies of the index is not worth going on with. */
+  private static final int MAX_REOPENINGS = 3;
 
   private BrokerProcess() {}
 
@@ -56,7 +56,7 @@ public final class BrokerProcess {
   }
 
   private static int runOn(Storage storage, NodeSettings settings, CompletableFuture<?> stop) {
-    for (int replaced = 0; ; replaced++) {
+    for (int reopened = 0; ; reopened++) {
       Ending ending;
       try (NodeRun run = new NodeRun(settings, storage)) {
         Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> run.fail(failure));
@@ -68,14 +68,11 @@ public final class BrokerProcess {
       if (ending instanceof Ending.Refused refused) {
         throw new StartupException(refused.message());
       }
-      if (ending instanceof Ending.Damaged damaged
-          && replaced < MAX_REPLACED_STORES
-          && !stop.isDone()) {
-        storage.reportDamage(damaged.damage());
-      } else if (ending instanceof Ending.Stopped) {
+      if (ending instanceof Ending.Stopped) {
         log.info("Node {} has stopped", settings.nodeId());
         return 0;
-      } else {
+      }
+      if (!(ending instanceof Ending.Damaged) || reopened == MAX_REOPENINGS || stop.isDone()) {
         return 1;
       }
     }

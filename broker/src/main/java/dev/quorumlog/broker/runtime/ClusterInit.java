@@ -2,13 +2,13 @@ package dev.quorumlog.broker.runtime;
 
 import dev.quorumlog.broker.node.FoundingPermit;
 import dev.quorumlog.broker.settings.NodeSettings;
-import dev.quorumlog.store.DataDirectory;
 import dev.quorumlog.store.LogStore;
-import dev.quorumlog.store.RocksLogStore;
 import dev.quorumlog.store.StoreDamagedException;
 import dev.quorumlog.store.StoreFailedException;
 import dev.quorumlog.store.StoreOptions;
 import dev.quorumlog.store.StoreRefusedException;
+import dev.quorumlog.store.directory.DataDirectory;
+import dev.quorumlog.store.rocks.RocksLogStore;
 import java.nio.file.Path;
 
 /** Prepares a stopped voter's data directory to found a cluster. */

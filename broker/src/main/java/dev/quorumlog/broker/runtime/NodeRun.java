@@ -2,6 +2,7 @@ package dev.quorumlog.broker.runtime;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static org.awaitility.Awaitility.await;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.util.concurrent.Uninterruptibles;
@@ -37,6 +38,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -51,6 +53,9 @@ final class NodeRun implements AutoCloseable {
 
   /** Only an address that neither answers nor refuses makes a start wait this long. */
   private static final int HELLO_MILLIS = 2000;
+
+  /** A cluster of this replicated format has no node that could go back to data directory 2. */
+  private static final int FORMAT_WITH_SEALED_JOURNALS = 2;
 
   private static final int CONTACT_MILLIS = 3000;
   private static final int HANDOVER_MILLIS = 20_000;
@@ -75,6 +80,7 @@ final class NodeRun implements AutoCloseable {
   private volatile boolean running;
   private volatile boolean stopping;
   private Runnable closeLinks = () -> {};
+  private @Nullable Runnable raiseFormat;
   private boolean ready;
 
   NodeRun(NodeSettings settings, Storage storage) {
@@ -195,6 +201,7 @@ final class NodeRun implements AutoCloseable {
             this::fail);
     // Last of all, so that peers see the end of this node without waiting for its disk.
     closers.addLast(disk::close);
+    raiseFormat = store::raiseFormat;
     NodeEvents events = new NodeEvents(loop);
     int silenceMillis = Math.max(3000, 2 * settings.peerTimeoutMillis());
     var network = new PeerNetwork(self, peerSockets, events, HEAP_BYTES / 8, silenceMillis);
@@ -216,6 +223,10 @@ final class NodeRun implements AutoCloseable {
 
   private long flush(Node node) {
     long dueMillis = node.flush();
+    if (raiseFormat != null && node.versions().minFormat() >= FORMAT_WITH_SEALED_JOURNALS) {
+      BrokerProcess.inBackground(raiseFormat);
+      raiseFormat = null;
+    }
     String fatal = node.fatal();
     if (fatal != null) {
       loop.halt();

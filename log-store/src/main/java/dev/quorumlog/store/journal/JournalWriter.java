@@ -1,0 +1,22 @@
+package dev.quorumlog.store.journal;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.store.index.Mutation;
+import dev.quorumlog.store.index.PayloadKey;
+import dev.quorumlog.store.index.Place;
+
+/**
+ * Frames writes for the open journal. A write that is begun and never synced is overwritten by the
+ * next. I/O errors are thrown unchecked.
+ */
+public interface JournalWriter {
+  void begin(long write);
+
+  void add(Mutation mutation);
+
+  /** Unless the place is sealed, the caller must put the payload in a memtable too. */
+  Place addPayload(PayloadKey key, ByteString payload);
+
+  /** Ends the write, and returns once it is on disk. */
+  void sync();
+}

@@ -1,0 +1,122 @@
+package dev.quorumlog.store.payload;
+
+import com.google.protobuf.UnsafeByteOperations;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.store.index.Cursor;
+import dev.quorumlog.store.index.Database;
+import dev.quorumlog.store.index.Head;
+import dev.quorumlog.store.journal.BlockJournal;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
+import java.util.Arrays;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.rocksdb.ReadOptions;
+import org.rocksdb.RocksDBException;
+
+/**
+ * Reads a run of payloads on one thread, keeping its place between them. It sees what was stored
+ * before its first read. An I/O error that is no damage is thrown unchecked.
+ */
+public final class PayloadReader implements AutoCloseable {
+  private final Database database;
+  private final SealedTables sealed;
+  private final Set<String> damagedTables;
+  private final TableSearch search;
+  private @Nullable FileChannel file;
+  private long segmentOfFile = Head.INLINE;
+  private @Nullable Cursor cursor;
+  private long segmentOfCursor = Head.INLINE;
+
+  PayloadReader(Database database, SealedTables sealed, Set<String> damagedTables) {
+    this.database = database;
+    this.sealed = sealed;
+    this.damagedTables = damagedTables;
+    search = new TableSearch(database);
+  }
+
+  /** The whole entry; null if its payload is damaged, or no longer where the head says. */
+  public @Nullable Entry read(long slot, Head head) throws RocksDBException {
+    if (head.isInline()) {
+      return head.entry();
+    }
+    try {
+      byte[] payload = head.place().isSealed() ? readSealed(head) : readFlushed(slot, head);
+      return payload == null
+          ? null
+          : head.entry().withPayload(UnsafeByteOperations.unsafeWrap(payload));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e.toString(), e);
+    }
+  }
+
+  private byte @Nullable [] readSealed(Head head) throws IOException {
+    if (segmentOfFile != head.segment()) {
+      closeFile();
+      file = sealed.open(head.segment(), FileChannel::open);
+      segmentOfFile = head.segment();
+    }
+    return file == null ? null : BlockJournal.readPayload(file, head);
+  }
+
+  private byte @Nullable [] readFlushed(long slot, Head head) throws RocksDBException, IOException {
+    byte[] key = head.payloadKey(slot).encode();
+    try {
+      if (cursor == null) {
+        cursor = Cursor.overPayloads(database, 0, Long.MAX_VALUE);
+      }
+      boolean isNext =
+          segmentOfCursor == head.segment() && cursor.next() && Arrays.equals(cursor.key(), key);
+      boolean isFound = isNext || (cursor.seek(key) && Arrays.equals(cursor.key(), key));
+      segmentOfCursor = isFound ? head.segment() : Head.INLINE;
+      return isFound ? cursor.value() : null;
+    } catch (RocksDBException e) {
+      closeCursor();
+      return readBesideDamage(key, head);
+    }
+  }
+
+  /**
+   * A cursor also fails on its neighbours' blocks, and a block fails for any one of its payloads.
+   */
+  private byte @Nullable [] readBesideDamage(byte[] key, Head head)
+      throws RocksDBException, IOException {
+    try (ReadOptions options = new ReadOptions().setFillCache(false)) {
+      return database.rocks().get(database.payloads(), options, key);
+    } catch (RocksDBException e) {
+      if (!Database.isDamage(e)) {
+        throw e;
+      }
+      damagedTables.addAll(search.tablesOf(head));
+      return search.find(head);
+    }
+  }
+
+  private void closeFile() throws IOException {
+    FileChannel open = file;
+    file = null;
+    segmentOfFile = Head.INLINE;
+    if (open != null) {
+      open.close();
+    }
+  }
+
+  private void closeCursor() {
+    if (cursor != null) {
+      cursor.close();
+    }
+    cursor = null;
+    segmentOfCursor = Head.INLINE;
+  }
+
+  @Override
+  public void close() {
+    closeCursor();
+    try {
+      closeFile();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e.toString(), e);
+    }
+  }
+}

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.security;
 
+import java.time.Duration;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -94,6 +95,20 @@ class PasswordsTest {
     assertThat(flood)
         .filteredOn(guess -> refusal(guess).getCode() == ErrorCode.THROTTLING_QUOTA_EXCEEDED)
         .hasSize(1000 - 64);
+  }
+
+  @Test
+  void guessersWhoFillTheQueueHoldUpNoAdministrator() {
+    // A check takes this lock, so none ends meanwhile.
+    synchronized (passwords) {
+      List<CompletableFuture<Principal>> guesses =
+          IntStream.range(0, 600)
+              .mapToObj(each -> passwords.check("ann", "guess" + each, "host" + each))
+              .toList();
+
+      assertThat(guesses.get(599)).isCompletedExceptionally();
+      assertThat(passwords.hash("bob", "new")).succeedsWithin(Duration.ofMinutes(1));
+    }
   }
 
   @Test

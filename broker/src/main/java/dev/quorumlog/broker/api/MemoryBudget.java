@@ -7,14 +7,27 @@ import java.util.List;
 
 /**
  * Bounds the bytes that clients can make a node hold. A door that must wait stops reading from that
- * client, so there is at most one waiter for each connection or stream. Thread-safe.
+ * client, so there is at most one waiter for each connection or stream. The oldest waiter and the
+ * newest are served in turn: nobody starves, and a newcomer need not outwait a whole queue of
+ * clients that each turn out to have stalled. Thread-safe.
  */
 public final class MemoryBudget {
+  /** A transfer is stalled while it neither ends nor moves this much. */
+  public static final int PROGRESS_BYTES = 64 << 10;
+
+  /** After a stall this long, a transfer's bytes stop counting against others if there is room. */
+  public static final int SET_ASIDE_MILLIS = 200;
+
+  /** After one this long, a transfer that keeps others from memory is dropped. */
+  public static final int STALL_MILLIS = 500;
+
   private record Waiter(long bytes, Runnable granted) {}
 
   private final long limitBytes;
   private final Deque<Waiter> waiters = new ArrayDeque<>();
   private long usedBytes;
+  private long setAsideBytes;
+  private boolean newestIsNext;
 
   public MemoryBudget(long limitBytes) {
     this.limitBytes = limitBytes;
@@ -51,13 +64,32 @@ public final class MemoryBudget {
     List<Runnable> granted = new ArrayList<>(0);
     synchronized (this) {
       usedBytes -= bytes;
-      while (!waiters.isEmpty() && fits(waiters.getFirst().bytes())) {
-        Waiter waiter = waiters.removeFirst();
+      while (!waiters.isEmpty()
+          && fits((newestIsNext ? waiters.getLast() : waiters.getFirst()).bytes())) {
+        Waiter waiter = newestIsNext ? waiters.removeLast() : waiters.removeFirst();
+        newestIsNext = !newestIsNext && !waiters.isEmpty();
         usedBytes += waiter.bytes();
         granted.add(waiter.granted());
       }
     }
     granted.forEach(Runnable::run);
+  }
+
+  /** Moves a stalled client's bytes out of the budget, unless half as much again is set aside. */
+  public boolean trySetAside(long bytes) {
+    synchronized (this) {
+      if (setAsideBytes + bytes > limitBytes / 2) {
+        return false;
+      }
+      setAsideBytes += bytes;
+    }
+    release(bytes);
+    return true;
+  }
+
+  /** Gives back bytes that were set aside. */
+  public synchronized void releaseSetAside(long bytes) {
+    setAsideBytes -= bytes;
   }
 
   public synchronized long usedBytes() {

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.security;
 
-import java.time.Duration;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,6 +12,7 @@ import dev.quorumlog.broker.settings.SecuritySettings;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

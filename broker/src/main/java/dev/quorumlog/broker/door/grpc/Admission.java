@@ -20,17 +20,18 @@ final class Admission {
           ErrorCode.THROTTLING_QUOTA_EXCEEDED,
           "The broker's memory for requests and answers is in use. Try again, with fewer at once.");
 
-  /** After this long, an answer that its client has not read stops counting against others. */
-  private static final int STALL_MILLIS = 2000;
+  /**
+   * How long a client has for each MiB of an answer while others wait. gRPC does not say how much
+   * of one has been read, so a slow link cannot be told from a stall any sooner.
+   */
+  private static final int MILLIS_A_MIB = 1000;
 
   private final MemoryBudget budget;
   private final Allowance waiting;
-  private final Allowance stalled;
 
   Admission(MemoryBudget budget) {
     this.budget = budget;
     waiting = new Allowance(budget.limitBytes());
-    stalled = new Allowance(budget.limitBytes() / 2);
   }
 
   /** Runs {@code admitted} now, or later on {@code loop}; false if it can do neither. */
@@ -66,7 +67,8 @@ final class Admission {
     private final long bytes;
     private final ScheduledExecutorService loop;
     private @Nullable Future<?> stallTimer;
-    private boolean isStalled;
+    private boolean isSetAside;
+    private long unreadMillis;
 
     private Charge(long bytes, ScheduledExecutorService loop) {
       this.bytes = bytes;
@@ -79,7 +81,9 @@ final class Admission {
      * @param giveWay runs if the client has stalled while others wait for these bytes
      */
     void awaitClient(Runnable giveWay) {
-      stallTimer = loop.schedule(() -> stall(giveWay), STALL_MILLIS, TimeUnit.MILLISECONDS);
+      unreadMillis += MemoryBudget.SET_ASIDE_MILLIS;
+      stallTimer =
+          loop.schedule(() -> stall(giveWay), MemoryBudget.SET_ASIDE_MILLIS, TimeUnit.MILLISECONDS);
     }
 
     /** Once only. */
@@ -87,18 +91,17 @@ final class Admission {
       if (stallTimer != null) {
         stallTimer.cancel(false);
       }
-      if (isStalled) {
-        stalled.giveBack(bytes);
+      if (isSetAside) {
+        budget.releaseSetAside(bytes);
       } else {
         budget.release(bytes);
       }
     }
 
     private void stall(Runnable giveWay) {
-      isStalled = stalled.tryTake(bytes);
-      if (isStalled) {
-        budget.release(bytes);
-      } else if (budget.hasWaiters()) {
+      isSetAside = isSetAside || budget.trySetAside(bytes);
+      long allowedMillis = MILLIS_A_MIB * ((bytes >> 20) + (isSetAside ? 2 : 1));
+      if (unreadMillis >= allowedMillis && budget.hasWaiters()) {
         giveWay.run();
       } else {
         awaitClient(giveWay);

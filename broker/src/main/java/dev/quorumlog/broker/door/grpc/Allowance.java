@@ -13,13 +13,8 @@ final class Allowance {
 
   /** An amount above the limit is allowed when it is alone. */
   boolean tryTake(long amount) {
-    return tryGrow(0, amount);
-  }
-
-  /** As {@link #tryTake}, for a taker that already holds some. */
-  boolean tryGrow(long held, long amount) {
     long before = used.getAndAdd(amount);
-    if (before > held && before + amount > limit) {
+    if (before > 0 && before + amount > limit) {
       used.addAndGet(-amount);
       return false;
     }

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.door.grpc;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.quorumlog.broker.api.TransferMemory;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.v1.ErrorCode;
 import io.grpc.Context;
@@ -33,14 +34,14 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
   private final Allowance openCalls = new Allowance(MAX_OPEN_CALLS);
   private final int maxCalls;
   private final Allowance calls;
-  private final Allowance arriving;
+  private final TransferMemory arriving;
   private final Supplier<? extends Executor> currentLoop;
 
   CallLimits(int maxCalls, long maxArrivingBytes, Supplier<? extends Executor> currentLoop) {
     this.maxCalls = maxCalls;
     this.currentLoop = currentLoop;
     calls = new Allowance(maxCalls);
-    arriving = new Allowance(maxArrivingBytes);
+    arriving = new TransferMemory(maxArrivingBytes, System::nanoTime);
   }
 
   @Override
@@ -65,6 +66,7 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
     }
 
     meter.call = call;
+    meter.loop = currentLoop.get();
     ServerCall<Q, R> guarded =
         new SimpleForwardingServerCall<>(call) {
           @Override
@@ -77,6 +79,7 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
           @Override
           public void close(Status status, Metadata trailers) {
             if (!meter.refused) {
+              meter.answered = true;
               super.close(status, trailers);
             }
           }
@@ -85,6 +88,7 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
       @Override
       public void onMessage(Q message) {
         if (!meter.refused) {
+          meter.delivered = true;
           super.onMessage(message);
         }
       }
@@ -103,10 +107,14 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
     /** A call that needs no sign-in gets none of the shared memory. */
     private final boolean staysSmall;
 
-    private @Nullable ServerCall<?, ?> call;
+    private final TransferMemory.Share share = arriving.newShare(this::refuseSoon);
+    private volatile @Nullable ServerCall<?, ?> call;
+    private volatile @Nullable Executor loop;
     private long arrivedBytes;
     private volatile boolean refused;
     private boolean closed;
+    private boolean answered;
+    private boolean delivered;
 
     Meter(boolean staysSmall) {
       this.staysSmall = staysSmall;
@@ -123,18 +131,28 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
         return;
       }
       if (arrivedBytes + bytes <= UNCOUNTED_BYTES
-          || (!staysSmall && arriving.tryGrow(counted(), uncounted(bytes)))) {
+          || (!staysSmall && share.tryReceive(uncounted(bytes)))) {
         arrivedBytes += bytes;
-      } else if (call != null) {
+      } else {
+        refuseSoon();
+      }
+    }
+
+    /** Any thread may call this. */
+    private void refuseSoon() {
+      ServerCall<?, ?> toRefuse = call;
+      Executor owner = loop;
+      if (toRefuse != null && owner != null) {
         refused = true;
-        ServerCall<?, ?> toRefuse = call;
-        currentLoop.get().execute(() -> refuse(toRefuse));
+        owner.execute(() -> refuse(toRefuse));
       }
     }
 
     @Override
     public void inboundMessageRead(int sequence, long wireBytes, long plainBytes) {
-      arriving.giveBack(counted());
+      if (counted() > 0) {
+        share.release();
+      }
       arrivedBytes = 0;
     }
 
@@ -160,11 +178,11 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
     }
 
     private void refuse(ServerCall<?, ?> toRefuse) {
-      if (!closed) {
-        // Earlier requests of a stream may be under way, and will now get no answer.
-        boolean streamed = !toRefuse.getMethodDescriptor().getType().clientSendsOneMessage();
+      if (!closed && !answered) {
+        answered = true;
+        // Earlier requests may be under way, and will now get no answer.
         CallContext.refuse(
-            toRefuse, Admission.NO_MEMORY.toBuilder().setMayHaveBeenWritten(streamed).build());
+            toRefuse, Admission.NO_MEMORY.toBuilder().setMayHaveBeenWritten(delivered).build());
       }
     }
   }

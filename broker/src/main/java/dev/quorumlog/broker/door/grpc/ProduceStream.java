@@ -64,8 +64,12 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
   @Override
   public void onMessage(RawWrite request) {
     Refusal unreadable = request.unreadable();
-    if (unreadable != null) {
+    if (unreadable != null && ending == null) {
       ending = () -> CallContext.refuse(call, unreadable);
+    }
+    if (ending != null) {
+      // The rest is read and dropped, or it would pile up in gRPC.
+      call.request(1);
       advance();
       return;
     }

@@ -105,7 +105,11 @@ final class Services {
 
   private <Q extends Message, R extends Message> void bindUnary(
       MethodDescriptor<Q, R> method, UnaryCall.Method<Q, R> answer) {
-    bind(method, Requests.BYTES, (call, context) -> new UnaryCall<>(call, context, answer));
+    // It is the same on the wire, but lets an answer be sent before its call is closed.
+    bind(
+        method.toBuilder().setType(MethodDescriptor.MethodType.SERVER_STREAMING).build(),
+        Requests.BYTES,
+        (call, context) -> new UnaryCall<>(call, context, answer));
   }
 
   /** Binds a method whose requests are read by {@code marshaller}. */
@@ -113,10 +117,7 @@ final class Services {
       MethodDescriptor<?, R> method,
       MethodDescriptor.Marshaller<Q> marshaller,
       BiFunction<ServerCall<Q, R>, CallContext, ServerCall.Listener<Q>> start) {
-    MethodDescriptor.Marshaller<R> answers =
-        method.getType().serverSendsOneMessage()
-            ? method.getResponseMarshaller()
-            : new StreamReset<>(method.getResponseMarshaller());
+    MethodDescriptor.Marshaller<R> answers = new StreamReset<>(method.getResponseMarshaller());
     byFullName.put(
         method.getFullMethodName(),
         ServerMethodDefinition.create(

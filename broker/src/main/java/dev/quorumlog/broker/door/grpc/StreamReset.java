@@ -9,12 +9,23 @@ import java.io.InputStream;
 /**
  * Ends a stream and frees what is queued on it. Closing a call does not: its status waits behind
  * the answers that the client has left unread. gRPC resets a stream only when a marshaller throws,
- * so this one throws at a type's default instance, which no stream sends as an answer.
+ * so this one throws at a type's default instance, which is never sent as an answer.
  */
 record StreamReset<R>(Marshaller<R> marshaller) implements Marshaller<R> {
   /** {@code defaultInstance} is that of the call's answers. */
   static <R extends Message> void reset(ServerCall<?, R> call, R defaultInstance) {
     call.sendMessage(defaultInstance);
+  }
+
+  @SuppressWarnings("unchecked") // A message's default instance is of its own class.
+  static <R extends Message> R emptyLike(R answer) {
+    return (R) answer.getDefaultInstanceForType();
+  }
+
+  /** The same answer, as an object that does not reset its stream. */
+  @SuppressWarnings("unchecked") // A message's builder makes messages of its own class.
+  static <R extends Message> R sendable(R answer) {
+    return answer.getSerializedSize() == 0 ? (R) answer.newBuilderForType().build() : answer;
   }
 
   @Override

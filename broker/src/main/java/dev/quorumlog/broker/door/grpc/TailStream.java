@@ -38,6 +38,8 @@ final class TailStream extends ServerCall.Listener<byte[]> {
 
   @Override
   public void onMessage(byte[] bytes) {
+    // Unless it is asked for, a second message waits in gRPC uncounted. If it is, it ends the call.
+    call.request(1);
     try {
       next = Requests.parse(FetchRequest.getDefaultInstance(), bytes);
     } catch (RefusedException e) {

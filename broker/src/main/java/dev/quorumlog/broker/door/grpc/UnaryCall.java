@@ -43,6 +43,8 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
 
   @Override
   public void onMessage(byte[] bytes) {
+    // Unless it is asked for, a second message waits in gRPC uncounted. If it is, it ends the call.
+    call.request(1);
     requested = true;
     if (bytes.length <= SMALL_BYTES) {
       invoke(bytes, null);
@@ -58,6 +60,14 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
   public void onHalfClose() {
     if (!requested) {
       refuse(Refusals.of(ErrorCode.INVALID_REQUEST, "The call ended without a request."));
+    }
+  }
+
+  @Override
+  public void onReady() {
+    if (answerCharge != null && call.isReady()) {
+      onComplete();
+      call.close(Status.OK, new Metadata());
     }
   }
 
@@ -118,18 +128,28 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
   }
 
   private void send(R answer, Admission.@Nullable Charge charge) {
-    answerCharge = charge;
     if (over) {
+      answerCharge = charge;
       onComplete();
       return;
     }
-    if (charge != null) {
-      // A closed call cannot be reset. Keep-alive pings end it if its client is frozen.
-      charge.awaitClient(() -> {});
-    }
+    call.setOnReadyThreshold(SMALL_BYTES);
     call.sendHeaders(new Metadata());
-    call.sendMessage(answer);
-    call.close(Status.OK, new Metadata());
+    call.sendMessage(StreamReset.sendable(answer));
+    if (charge == null) {
+      call.close(Status.OK, new Metadata());
+      return;
+    }
+    // A closed call cannot be reset, so it stays open until its answer has left.
+    answerCharge = charge;
+    R empty = StreamReset.emptyLike(answer);
+    charge.awaitClient(() -> giveWay(empty));
+    onReady();
+  }
+
+  private void giveWay(R empty) {
+    onComplete();
+    StreamReset.reset(call, empty);
   }
 
   private void refuse(Refusal refusal) {

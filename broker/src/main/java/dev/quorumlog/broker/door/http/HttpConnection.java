@@ -6,16 +6,23 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Throwables;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.api.Caller;
+import dev.quorumlog.broker.api.MemoryBudget;
+import dev.quorumlog.broker.api.TransferMemory;
 import dev.quorumlog.broker.security.Passwords;
+import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.TooLongFrameException;
-import io.netty.handler.codec.http.DefaultFullHttpResponse;
-import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.DefaultHttpResponse;
+import io.netty.handler.codec.http.DefaultLastHttpContent;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.netty.handler.codec.http.HttpServerCodec;
 import io.netty.handler.codec.http.HttpUtil;
@@ -28,7 +35,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -48,16 +54,17 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   /** After refusing a body, how long it is read and dropped, so that the client sees why. */
   private static final int LINGER_SECONDS = 2;
 
+  private static final int PIECE_BYTES = MemoryBudget.PROGRESS_BYTES;
   private static final Logger log = LoggerFactory.getLogger(HttpConnection.class);
 
   private final Router router;
   private final @Nullable Passwords passwords;
   private final Executor worker;
-  private final AtomicLong allHeldBytes;
+  private final TransferMemory.Share share;
   private final Deque<HttpObject> pipelined = new ArrayDeque<>();
   private @Nullable HttpRequest head;
   private ByteString body = ByteString.EMPTY;
-  private long heldBytes;
+  private @Nullable Channel channel;
   private @Nullable Future<?> deadline;
 
   /** Set from the end of a request until its answer is written. */
@@ -70,11 +77,22 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   private boolean closing;
 
   HttpConnection(
-      Router router, @Nullable Passwords passwords, Executor worker, AtomicLong allHeldBytes) {
+      Router router, @Nullable Passwords passwords, Executor worker, TransferMemory memory) {
     this.passwords = passwords;
     this.router = router;
     this.worker = worker;
-    this.allHeldBytes = allHeldBytes;
+    share = memory.newShare(this::evict);
+  }
+
+  @Override
+  public void handlerAdded(ChannelHandlerContext context) {
+    channel = context.channel();
+  }
+
+  /** Others need the memory, and this client has stalled in a request or an answer. */
+  private void evict() {
+    Channel stalled = requireNonNull(channel);
+    stalled.eventLoop().execute(stalled::close);
   }
 
   @Override
@@ -99,7 +117,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     pipelined.forEach(ReferenceCountUtil::release);
     pipelined.clear();
     if (abandoned == null) {
-      hold(-heldBytes);
+      share.release();
     } else {
       abandoned.complete(true);
     }
@@ -130,8 +148,8 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   private void refuse(ChannelHandlerContext context, HttpError error) {
     closing = true;
     body = ByteString.EMPTY;
-    hold(-heldBytes);
-    context.writeAndFlush(encode(error.response(), false));
+    share.release();
+    send(context, error.response(), false);
     closeIn(context, LINGER_SECONDS);
   }
 
@@ -180,9 +198,8 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     }
     if (part instanceof HttpContent content && content.content().isReadable()) {
       int size = content.content().readableBytes();
-      checkSize(heldBytes + size);
-      checkMemory();
-      hold(size);
+      checkSize((long) body.size() + size);
+      checkMemory(share.tryReceive(size));
       body = body.concat(ByteString.copyFrom(content.content().nioBuffer()));
     }
     if (part instanceof LastHttpContent) {
@@ -193,8 +210,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   private void dispatch(ChannelHandlerContext context, HttpRequest request) {
     // A busy broker is still a healthy one.
     if (body.isEmpty() && !request.uri().startsWith("/health/")) {
-      checkMemory();
+      checkMemory(share.makeRoom(1));
     }
+    share.awaitBroker();
     cancelDeadline();
     CompletableFuture<Boolean> gone = new CompletableFuture<>();
     abandoned = gone;
@@ -210,15 +228,14 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
   private void write(ChannelHandlerContext context, HttpRequest request, Response response) {
     boolean keepAlive = HttpUtil.isKeepAlive(request);
-    hold(response.body().size() - heldBytes);
+    share.awaitClient(response.body().size());
     if (!closing) {
       closeIn(context, CLIENT_SECONDS);
     }
-    context
-        .writeAndFlush(encode(response, keepAlive))
+    send(context, response, keepAlive)
         .addListener(
             written -> {
-              hold(-heldBytes);
+              share.release();
               abandoned = null;
               if (written.isSuccess() && keepAlive && !closing) {
                 closeIn(context, CLIENT_SECONDS);
@@ -230,12 +247,27 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             });
   }
 
-  private static FullHttpResponse encode(Response response, boolean keepAlive) {
-    FullHttpResponse encoded =
-        new DefaultFullHttpResponse(
-            HttpVersion.HTTP_1_1,
-            HttpResponseStatus.valueOf(response.status()),
-            Unpooled.wrappedBuffer(response.body().asReadOnlyByteBuffer()));
+  /** In pieces, whose ends show that the client is reading. */
+  private ChannelFuture send(ChannelHandlerContext context, Response response, boolean keepAlive) {
+    context.write(headOf(response, keepAlive));
+    ByteString rest = response.body();
+    while (rest.size() > PIECE_BYTES) {
+      context
+          .write(new DefaultHttpContent(wrap(rest.substring(0, PIECE_BYTES))))
+          .addListener(written -> share.moved(PIECE_BYTES));
+      rest = rest.substring(PIECE_BYTES);
+    }
+    return context.writeAndFlush(new DefaultLastHttpContent(wrap(rest)));
+  }
+
+  private static ByteBuf wrap(ByteString bytes) {
+    return Unpooled.wrappedBuffer(bytes.asReadOnlyByteBuffer());
+  }
+
+  private static HttpResponse headOf(Response response, boolean keepAlive) {
+    HttpResponse encoded =
+        new DefaultHttpResponse(
+            HttpVersion.HTTP_1_1, HttpResponseStatus.valueOf(response.status()));
     response.headers().forEach(encoded.headers()::set);
     encoded.headers().set("X-Content-Type-Options", "nosniff");
     encoded.headers().set("Connection", keepAlive ? "keep-alive" : "close");
@@ -250,16 +282,11 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     }
   }
 
-  private void checkMemory() {
-    if (allHeldBytes.get() >= MAX_HELD_BYTES) {
+  private static void checkMemory(boolean hasRoom) {
+    if (!hasRoom) {
       throw new HttpError(
           429, "The broker's memory for HTTP bodies is in use. Nothing was done. Try again.");
     }
-  }
-
-  private void hold(long bytes) {
-    heldBytes += bytes;
-    allHeldBytes.addAndGet(bytes);
   }
 
   private void closeIn(ChannelHandlerContext context, int seconds) {

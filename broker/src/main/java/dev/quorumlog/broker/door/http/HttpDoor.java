@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.api.TransferMemory;
 import dev.quorumlog.broker.descriptors.Connections;
 import dev.quorumlog.broker.metrics.Timings;
 import dev.quorumlog.broker.security.Lock;
@@ -28,7 +29,6 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 
 /** The listener for HTTP clients. */
 public final class HttpDoor implements AutoCloseable {
@@ -37,7 +37,8 @@ public final class HttpDoor implements AutoCloseable {
   private final EventExecutor worker =
       new DefaultEventExecutor(new DefaultThreadFactory("http", true));
   private final ChannelGroup channels = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE, true);
-  private final AtomicLong heldBytes = new AtomicLong();
+  private final TransferMemory memory =
+      new TransferMemory(HttpConnection.MAX_HELD_BYTES, System::nanoTime);
   private final Router router = new Router();
   private final ConsumerInstances instances;
   private final HealthRoutes health;
@@ -119,6 +120,6 @@ public final class HttpDoor implements AutoCloseable {
     connection
         .pipeline()
         .addLast(
-            new HttpServerCodec(), new HttpConnection(router, lock.passwords(), worker, heldBytes));
+            new HttpServerCodec(), new HttpConnection(router, lock.passwords(), worker, memory));
   }
 }

@@ -72,11 +72,11 @@ final class AnswerQueue {
     }
   }
 
-  private void onStalled(int seconds) {
-    boolean othersWait = unsent.stream().anyMatch(MemoryClaim::keepsOthersWaiting);
+  private void onStalled(int millis) {
     // A consumer may leave an answer unread for as long as it works on the one before.
-    if (seconds >= (othersWait ? Limits.STALL_SECONDS_WHILE_OTHERS_WAIT : Limits.IDLE_SECONDS)) {
-      abort.accept("it left an answer unread for " + seconds + " s");
+    if (millis >= Limits.IDLE_SECONDS * 1000
+        || !unsent.stream().allMatch(memory -> memory.makeWay(millis))) {
+      abort.accept("it left an answer unread for " + millis + " ms");
     }
   }
 }

@@ -32,7 +32,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private final FrameReader frames = new FrameReader();
   private final Deque<Exchange> inFlight = new ArrayDeque<>();
   private final MemoryClaim ordinaryFrame;
-  private final MemoryClaim largeFrame;
+  private MemoryClaim largeFrame;
   private final StallWatch requestStall;
   private final AnswerQueue answers;
   private final DeadEnd deadEnd;
@@ -150,8 +150,9 @@ final class Connection extends ChannelInboundHandlerAdapter {
       return false;
     }
     if (prefix == null
-        || (!frames.isFilling()
-            && !(frames.needsArray() && isTurnOf(prefix) && hasMemoryFor(prefix)))) {
+        || awaitingMemory
+        || (!frames.isFilling() && !(frames.needsArray() && isTurnOf(prefix) && mayArrive(prefix)))
+        || (frames.hasWholeFrame() && !hasMemoryFor(prefix))) {
       return false;
     }
     ByteBuffer frame = frames.frame();
@@ -159,6 +160,11 @@ final class Connection extends ChannelInboundHandlerAdapter {
       return false;
     }
     ordinaryFrame.release();
+    if (largeFrame.isHeld() && prefix.sizeBytes() > shared.largeFrames().limitBytes()) {
+      // It was let in for being alone, so no other may arrive while it is in memory.
+      nextFrame.releaseWith(largeFrame);
+      largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
+    }
     largeFrame.release();
     Exchange exchange =
         new Exchange(
@@ -186,18 +192,17 @@ final class Connection extends ChannelInboundHandlerAdapter {
             && inFlight.size() < Limits.PRODUCES_IN_FLIGHT);
   }
 
+  private boolean mayArrive(Prefix prefix) {
+    int size = prefix.sizeBytes();
+    return size <= Limits.FREE_BYTES
+        || frames.hasWholeFrame()
+        || hold(size > Limits.LARGE_FRAME_BYTES ? largeFrame : ordinaryFrame, size);
+  }
+
   private boolean hasMemoryFor(Prefix prefix) {
     int size = prefix.sizeBytes();
-    if (awaitingMemory) {
-      return false;
-    }
-    if (size <= Limits.FREE_BYTES && inFlight.isEmpty()) {
-      return true;
-    }
-    boolean mayArrive =
-        frames.hasWholeFrame()
-            || hold(size > Limits.LARGE_FRAME_BYTES ? largeFrame : ordinaryFrame, size);
-    return mayArrive && hold(nextFrame, size + REQUEST_OVERHEAD_BYTES);
+    return (size <= Limits.FREE_BYTES && inFlight.isEmpty())
+        || hold(nextFrame, size + REQUEST_OVERHEAD_BYTES);
   }
 
   private boolean hold(MemoryClaim claim, int bytes) {
@@ -231,13 +236,11 @@ final class Connection extends ChannelInboundHandlerAdapter {
     advance();
   }
 
-  private void onRequestStalled(int seconds) {
-    boolean othersWait =
-        nextFrame.keepsOthersWaiting()
-            || ordinaryFrame.keepsOthersWaiting()
-            || largeFrame.keepsOthersWaiting();
-    if (seconds >= (othersWait ? Limits.STALL_SECONDS_WHILE_OTHERS_WAIT : Limits.STALL_SECONDS)) {
-      abort("it stalled for " + seconds + " s in the middle of a request");
+  private void onRequestStalled(int millis) {
+    if (millis >= Limits.STALL_SECONDS * 1000
+        || !ordinaryFrame.makeWay(millis)
+        || !largeFrame.makeWay(millis)) {
+      abort("it stalled for " + millis + " ms in the middle of a request");
     }
   }
 

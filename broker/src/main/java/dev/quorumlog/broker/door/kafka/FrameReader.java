@@ -69,7 +69,10 @@ final class FrameReader {
 
   /** Whether a frame has begun, and it is the client's turn to go on with it. */
   boolean isHalfSent() {
-    return body != null || (prefix == null ? start.position() > 0 : !needsArray());
+    if (body != null) {
+      return !hasWholeFrame();
+    }
+    return prefix == null ? start.position() > 0 : !needsArray();
   }
 
   /** Whether the frame whose prefix is known is whole, or has outgrown the backlog. */

@@ -34,10 +34,10 @@ final class Limits {
   /** The default of Kafka's {@code connections.max.idle.ms}. */
   static final int IDLE_SECONDS = 600;
 
-  /** A transfer is stalled while it neither ends nor moves this much. */
-  static final int PROGRESS_BYTES = 64 << 10;
-
+  /** How long a request may stall while nobody waits for its memory. */
   static final int STALL_SECONDS = 30;
+
+  /** How long a transfer that has been set aside may stall while others wait. */
   static final int STALL_SECONDS_WHILE_OTHERS_WAIT = 2;
 
   /** How long a broker that is cut off keeps a connection on which it serves no records. */

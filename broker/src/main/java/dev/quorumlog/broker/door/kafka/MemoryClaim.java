@@ -3,12 +3,15 @@ package dev.quorumlog.broker.door.kafka;
 import dev.quorumlog.broker.api.MemoryBudget;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
 
 /** The part of a budget that one request holds. Used on its connection's event loop. */
 final class MemoryClaim {
   private final MemoryBudget budget;
   private final Executor loop;
   private long heldBytes;
+  private boolean isSetAside;
+  private @Nullable MemoryClaim companion;
 
   MemoryClaim(MemoryBudget budget, Executor loop) {
     this.budget = budget;
@@ -57,16 +60,34 @@ final class MemoryClaim {
     }
   }
 
+  /** Makes another claim last as long as this one. */
+  void releaseWith(MemoryClaim other) {
+    companion = other;
+  }
+
   void release() {
+    if (isSetAside) {
+      budget.releaseSetAside(heldBytes);
+      heldBytes = 0;
+      isSetAside = false;
+    }
     resize(0);
+    if (companion != null) {
+      companion.release();
+    }
   }
 
   boolean isHeld() {
     return heldBytes > 0;
   }
 
-  /** Whether somebody waits for the budget that this claim holds a part of. */
-  boolean keepsOthersWaiting() {
-    return isHeld() && budget.hasWaiters();
+  /** Lets those who wait past a client that has stalled. False if that takes closing it. */
+  boolean makeWay(int stalledMillis) {
+    if (!isHeld() || stalledMillis < MemoryBudget.SET_ASIDE_MILLIS || !budget.hasWaiters()) {
+      return true;
+    }
+    isSetAside = isSetAside || budget.trySetAside(heldBytes);
+    return stalledMillis
+        < (isSetAside ? Limits.STALL_SECONDS_WHILE_OTHERS_WAIT * 1000 : MemoryBudget.STALL_MILLIS);
   }
 }

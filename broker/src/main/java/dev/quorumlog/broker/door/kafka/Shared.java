@@ -8,8 +8,8 @@ import java.util.concurrent.Executor;
  * What all connections of one door use.
  *
  * @param inflaters checks compressed batches, whose cost cannot be told from their size
- * @param ordinaryFrames taken before the node's budget by a frame that is still arriving, so that
- *     clients who stall in the middle of one cannot hold all of that budget
+ * @param ordinaryFrames holds the frames that are still arriving. Only a whole one takes from the
+ *     node's budget, so a client that stalls in the middle of a frame holds none of that.
  * @param largeFrames the same for large frames, which then cannot hold up the ordinary ones
  */
 record Shared(

@@ -1,30 +1,36 @@
 package dev.quorumlog.broker.door.kafka;
 
+import dev.quorumlog.broker.api.MemoryBudget;
 import io.netty.util.concurrent.EventExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 
-/** Counts the seconds for which a transfer makes no progress. It has no timer between transfers. */
+/** Measures for how long a transfer makes no progress. It has no timer between transfers. */
 final class StallWatch {
+  private static final int TICK_MILLIS = 100;
+
+  /** Thousands of consumers may each leave an answer unread for minutes. */
+  private static final int LATE_TICK_MILLIS = 250;
+
   private final EventExecutor loop;
   private final BooleanSupplier transferring;
-  private final IntConsumer stalledForSeconds;
+  private final IntConsumer stalledForMillis;
   private boolean ticking;
   private long movedBytes;
-  private int seconds;
+  private int millis;
 
-  StallWatch(EventExecutor loop, BooleanSupplier transferring, IntConsumer stalledForSeconds) {
+  StallWatch(EventExecutor loop, BooleanSupplier transferring, IntConsumer stalledForMillis) {
     this.loop = loop;
     this.transferring = transferring;
-    this.stalledForSeconds = stalledForSeconds;
+    this.stalledForMillis = stalledForMillis;
   }
 
   /** Starts counting, if a transfer is under way. */
   void watch() {
     if (!ticking && transferring.getAsBoolean()) {
       ticking = true;
-      loop.schedule(this::tick, 1, TimeUnit.SECONDS);
+      loop.schedule(this::tick, tickMillis(), TimeUnit.MILLISECONDS);
     }
   }
 
@@ -33,18 +39,23 @@ final class StallWatch {
   }
 
   void finished() {
-    movedBytes = Limits.PROGRESS_BYTES;
+    movedBytes = MemoryBudget.PROGRESS_BYTES;
+  }
+
+  private int tickMillis() {
+    return millis < 1000 ? TICK_MILLIS : LATE_TICK_MILLIS;
   }
 
   // Ticks are counted instead of time, so that a pause of this process is not held against a
   // client.
   private void tick() {
     ticking = false;
-    if (movedBytes >= Limits.PROGRESS_BYTES || !transferring.getAsBoolean()) {
+    if (movedBytes >= MemoryBudget.PROGRESS_BYTES || !transferring.getAsBoolean()) {
       movedBytes = 0;
-      seconds = 0;
+      millis = 0;
     } else {
-      stalledForSeconds.accept(++seconds);
+      millis += tickMillis();
+      stalledForMillis.accept(millis);
     }
     watch();
   }

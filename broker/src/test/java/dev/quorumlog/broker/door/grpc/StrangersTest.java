@@ -108,7 +108,10 @@ class StrangersTest {
     limits
         .newServerStreamTracer(method.getFullMethodName(), new Metadata())
         .filterContext(Context.ROOT)
-        .run(() -> limits.interceptCall(call, new Metadata(), (same, headers) -> new ServerCall.Listener<>() {}));
+        .run(
+            () ->
+                limits.interceptCall(
+                    call, new Metadata(), (same, headers) -> new ServerCall.Listener<>() {}));
     return call;
   }
 }

@@ -35,7 +35,10 @@ class HealthRoutesTest {
     var probe = new DefaultHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, "/health/ready");
 
     List<CompletableFuture<Response>> answers =
-        Stream.generate(() -> router.answer(new Caller(""), probe, ByteString.EMPTY, new CompletableFuture<>()))
+        Stream.generate(
+                () ->
+                    router.answer(
+                        new Caller(""), probe, ByteString.EMPTY, new CompletableFuture<>()))
             .limit(20)
             .toList();
     counts.complete(NodeCounts.getDefaultInstance());

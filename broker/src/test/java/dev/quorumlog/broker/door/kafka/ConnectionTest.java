@@ -152,7 +152,7 @@ class ConnectionTest {
   void aHalfSentFrameGivesWayWhenOthersWaitEvenIfItTrickles() {
     byte[] frame = Frames.of(Frames.produce(1, Frames.batch(60_000)), 9, 0);
     client.send(Arrays.copyOf(frame, 40_000));
-    FakeClient other = new FakeClient(api).send(frame);
+    FakeClient other = new FakeClient(api).sendInTwoReads(frame);
     assertThat(api.appends).isEmpty();
 
     for (int second = 0; second < Limits.STALL_SECONDS_WHILE_OTHERS_WAIT; second++) {

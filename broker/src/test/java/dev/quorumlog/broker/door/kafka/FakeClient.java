@@ -9,6 +9,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.embedded.EmbeddedChannel;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.message.ResponseHeaderData;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -48,6 +49,10 @@ final class FakeClient {
     return run();
   }
 
+  FakeClient sendInTwoReads(byte[] frame) {
+    return send(Arrays.copyOf(frame, 40_000)).send(Arrays.copyOfRange(frame, 40_000, frame.length));
+  }
+
   FakeClient run() {
     channel.runPendingTasks();
     return this;
@@ -58,8 +63,12 @@ final class FakeClient {
   }
 
   void passSeconds(int seconds) {
-    for (int second = 0; second < seconds; second++) {
-      channel.advanceTimeBy(1, TimeUnit.SECONDS);
+    passMillis(seconds * 1000);
+  }
+
+  void passMillis(int millis) {
+    for (int passed = 0; passed < millis; passed += 50) {
+      channel.advanceTimeBy(50, TimeUnit.MILLISECONDS);
       run();
     }
   }

@@ -42,6 +42,7 @@ class FailingDiskIT {
   @Test
   void powerLossOnAllThreeUnderLoadLosesNothingAcknowledged() {
     cluster.createTopic("power", 3, 3);
+    losePowerJustAfterAcknowledgements();
     try (var load = Workload.onEveryDoor(cluster, "power")) {
       load.awaitProgress();
       cluster.losePowerWhileSyncing(random, 1, 2, 3);
@@ -50,6 +51,23 @@ class FailingDiskIT {
       load.verify();
     }
     assertThat(cluster.nodes()).allMatch(node -> Damage.setAside(node).isEmpty());
+  }
+
+  /** Shows a missing sync as LOST records, where load would show it as clients that are stuck. */
+  private void losePowerJustAfterAcknowledgements() {
+    cluster.createTopic("acknowledged", 1, 3);
+    var ledger = new Ledger(cluster, "acknowledged");
+    ledger.append(10);
+    // A start flushes the journal, so that the topic itself outlives even a broker that never syncs.
+    cluster.kill(1, 2, 3);
+    cluster.startAll();
+    ledger.append(10);
+    ledger.append(2, 100_000);
+
+    cluster.kill(1, 2, 3);
+    cluster.nodes().forEach(node -> node.machine().dropAllUnsynced());
+    cluster.startAll().awaitInSync("acknowledged");
+    ledger.verify();
   }
 
   @Slow

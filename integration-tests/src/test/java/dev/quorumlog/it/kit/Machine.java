@@ -1,5 +1,6 @@
 package dev.quorumlog.it.kit;
 
+import java.util.function.BooleanSupplier;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -137,20 +138,29 @@ public final class Machine {
 
   /**
    * Takes from a dead process's files what was never synced, and says how many bytes that was. One
-   * file in four keeps a random part of its unsynced tail, as a torn write would leave it.
+   * file in four keeps a random part of its unsynced writes, as a torn write would leave it, and
+   * all that was changed through a mapping, which the kernel may write back at any time.
    */
   long dropUnsynced(Random random) {
+    return dropUnsynced(random, () -> random.nextInt(4) == 0);
+  }
+
+  /** The same with nothing torn, which leaves the process no trace of what it has lost. */
+  public void dropAllUnsynced() {
+    dropUnsynced(new Random(0), () -> false);
+  }
+
+  private long dropUnsynced(Random random, BooleanSupplier tears) {
     long dropped = 0;
     for (Path file : Damage.files(disk)) {
-      dropped += Io.get(() -> rollBack(file, random));
+      dropped += Io.get(() -> rollBack(file, random, tears.getAsBoolean()));
     }
     return dropped;
   }
 
-  private long rollBack(Path file, Random random) throws IOException {
+  private long rollBack(Path file, Random random, boolean tears) throws IOException {
     ByteBuffer length = attribute(file, "synced.length");
     long synced = length.hasRemaining() ? length.getLong() : 0;
-    boolean tears = random.nextInt(4) == 0;
     long dropped = 0;
     try (var channel = FileChannel.open(file, WRITE)) {
       for (Overwrite undo : takeOverwrites(file)) {
@@ -160,7 +170,9 @@ public final class Machine {
       long tail = Math.max(0, channel.size() - synced);
       long torn = tears ? random.nextLong(tail + 1) : 0;
       channel.truncate(synced + torn);
-      channel.write(attribute(file, "synced.image"), 0);
+      if (!tears) {
+        channel.write(attribute(file, "synced.image"), 0);
+      }
       return dropped + tail - torn;
     }
   }

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.descriptors;
 
 import com.google.common.primitives.Ints;
 import com.sun.management.UnixOperatingSystemMXBean;
+import dev.quorumlog.store.StoreOptions;
 import java.lang.management.ManagementFactory;
 
 /**
@@ -26,7 +27,7 @@ public record DescriptorBudget(int limit) {
   }
 
   public int store() {
-    return Math.min(limit / 4, 576);
+    return Math.min(limit / 4, StoreOptions.MAX_OPEN_FILES);
   }
 
   /** Each other node takes four: two that it dials, and two that this one does. */

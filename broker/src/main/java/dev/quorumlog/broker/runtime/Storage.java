@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.runtime;
 
-import dev.quorumlog.broker.descriptors.DescriptorBudget;
 import dev.quorumlog.broker.settings.NodeSettings;
 import dev.quorumlog.store.Identity;
 import dev.quorumlog.store.LogStore;
@@ -25,8 +24,7 @@ final class Storage implements AutoCloseable {
   Storage(NodeSettings settings) {
     directory = DataDirectory.lock(Path.of(settings.dataDirectory()), settings.nodeId());
     options =
-        new StoreOptions(settings.storeMemoryBytes())
-            .withOpenFiles(DescriptorBudget.ofThisProcess().store());
+        new StoreOptions(settings.storeMemoryBytes()).withOpenFiles(Descriptors.budget().store());
   }
 
   /** Empty if the directory has joined no cluster, or can no longer tell. */

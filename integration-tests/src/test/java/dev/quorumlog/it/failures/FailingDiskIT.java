@@ -58,7 +58,8 @@ class FailingDiskIT {
     cluster.createTopic("acknowledged", 1, 3);
     var ledger = new Ledger(cluster, "acknowledged");
     ledger.append(10);
-    // A start flushes the journal, so that the topic itself outlives even a broker that never syncs.
+    // A start flushes the journal, so that the topic itself outlives even a broker that never
+    // syncs.
     cluster.kill(1, 2, 3);
     cluster.startAll();
     ledger.append(10);

@@ -19,7 +19,7 @@ final class Formats {
 
   static void awaitNewest(Cluster cluster) {
     Patience.await("the newest formats")
-        .untilAsserted(() -> cluster.nodes().forEach(node -> assertFormats(node, 2, 2)));
+        .untilAsserted(() -> cluster.nodes().forEach(node -> assertFormats(node, 2, 3)));
   }
 
   private static void assertFormats(Node node, int agreed, int directory) {

@@ -79,6 +79,7 @@ class UpgradeIT {
     assertOldProgramsWork();
 
     cluster.kill(1, 2, 3);
+    assertOldReleaseRefuses(cluster.node(1));
     cluster.nodes().forEach(ContentsChecks::requirePasswords);
     cluster.startAll().awaitWhole();
     ContentsChecks.assertWhole(cluster, "load", "orders");

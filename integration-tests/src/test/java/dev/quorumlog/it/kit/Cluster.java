@@ -90,9 +90,13 @@ public final class Cluster implements AutoCloseable {
     String once = "--once=" + directory.resolve("founded");
     Path data = founder.dataDirectory();
     if (Files.notExists(data) || Io.list(data).isEmpty()) {
-      cli()
-          .run("cluster", "init", "--set=broker.id=" + founder.id(), "--set=log.dirs=" + data, once)
-          .succeeded();
+      String[] init = {
+        "cluster", "init", "--set=broker.id=" + founder.id(), "--set=log.dirs=" + data, once
+      };
+      // On its machine, or a power loss would not know that these files were synced.
+      ProcessBuilder onMachine = Cli.process(List.of(), List.of(init));
+      onMachine.environment().putAll(founder.environment);
+      (spec.onMachines ? cli().fork(onMachine) : cli().run(init)).succeeded();
     }
     return this;
   }

@@ -1,6 +1,5 @@
 package dev.quorumlog.it.kit;
 
-import java.util.function.BooleanSupplier;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
@@ -17,6 +16,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Map;
 import java.util.Random;
+import java.util.function.BooleanSupplier;
 
 /** The disk and the wall clock under one process, through the library in {@code machine.c}. */
 public final class Machine {

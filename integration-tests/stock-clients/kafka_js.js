@@ -1,9 +1,9 @@
-// Uses KafkaJS as an application would. Arguments: SCENARIO BOOTSTRAP TOPIC.
+// Uses KafkaJS as an application would. Arguments: SCENARIO BOOTSTRAP TOPIC [GROUP].
 const assert = require('node:assert/strict');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { CompressionTypes, Kafka, Partitioners, logLevel } = require('kafkajs');
 
-const [scenario, bootstrap, topic] = process.argv.slice(2);
+const [scenario, bootstrap, topic, groupId] = process.argv.slice(2);
 const kafka = new Kafka({ brokers: bootstrap.split(','), logLevel: logLevel.ERROR });
 
 async function connectProducer() {
@@ -60,4 +60,17 @@ async function stream() {
   console.log(count);
 }
 
-({ tour, stream })[scenario]().then(() => process.exit(0));
+// Reads in a group until stdin ends, and prints each record's partition and offset.
+async function follow() {
+  const consumer = kafka.consumer({ groupId, maxWaitTimeInMs: 100 });
+  await consumer.subscribe({ topic, fromBeginning: true });
+  await consumer.run({
+    // Without a threshold, KafkaJS commits offsets that hold no record only along with a later record.
+    autoCommitThreshold: 1,
+    eachMessage: async ({ partition, message }) => console.log(`${partition} ${message.offset}`),
+  });
+  await new Promise((resolve) => process.stdin.on('end', resolve).resume());
+  await consumer.disconnect();
+}
+
+({ tour, stream, follow })[scenario]().then(() => process.exit(0));

@@ -1,4 +1,4 @@
-"""Uses kafka-python as an application would. Arguments: SCENARIO BOOTSTRAP TOPIC."""
+"""Uses kafka-python as an application would. Arguments: SCENARIO BOOTSTRAP TOPIC [GROUP]."""
 
 import select
 import sys
@@ -62,4 +62,21 @@ def refused(bootstrap, topic):
     print(type(record.exception).__name__)
 
 
-{"tour": tour, "stream": stream, "refused": refused}[sys.argv[1]](*sys.argv[2:])
+def follow(bootstrap, topic, group):
+    """Reads in a group until stdin ends, and prints each record's partition and offset."""
+    consumer = KafkaConsumer(
+        topic,
+        bootstrap_servers=bootstrap,
+        group_id=group,
+        auto_offset_reset="earliest",
+        auto_commit_interval_ms=100,
+        fetch_max_wait_ms=100,
+    )
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        for records in consumer.poll(100).values():
+            for record in records:
+                print(record.partition, record.offset)
+    consumer.close()
+
+
+{"tour": tour, "stream": stream, "refused": refused, "follow": follow}[sys.argv[1]](*sys.argv[2:])

@@ -1,4 +1,4 @@
-"""Uses confluent-kafka as an application would. Arguments: SCENARIO BOOTSTRAP TOPIC."""
+"""Uses confluent-kafka as an application would. Arguments: SCENARIO BOOTSTRAP TOPIC [GROUP]."""
 
 import select
 import sys
@@ -114,6 +114,25 @@ def commit(settings, topic):
     print(committed)
 
 
-scenario, bootstrap, topic_name = sys.argv[1:]
-scenarios = {"tour": tour, "stream": stream, "commit": commit}
-scenarios[scenario]({"bootstrap.servers": bootstrap}, topic_name)
+def follow(settings, topic, group):
+    """Reads in a group until stdin ends, and prints each record's partition and offset."""
+    consumer = Consumer(
+        {
+            **settings,
+            "group.id": group,
+            "auto.offset.reset": "earliest",
+            "auto.commit.interval.ms": 100,
+            "fetch.wait.max.ms": 100,
+        }
+    )
+    consumer.subscribe([topic])
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        for message in consumer.consume(100, 0.1):
+            assert not message.error(), message.error()
+            print(message.partition(), message.offset())
+    consumer.close()
+
+
+scenario, bootstrap, *arguments = sys.argv[1:]
+scenarios = {"tour": tour, "stream": stream, "commit": commit, "follow": follow}
+scenarios[scenario]({"bootstrap.servers": bootstrap}, *arguments)

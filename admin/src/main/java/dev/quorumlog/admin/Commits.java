@@ -1,13 +1,18 @@
 package dev.quorumlog.admin;
 
+import com.google.common.collect.Maps;
 import dev.quorumlog.client.Consumer;
+import dev.quorumlog.client.ConsumerRecord;
 import dev.quorumlog.client.Position;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.RebalanceListener;
 import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 
 /** Commits what {@code consume} has printed, and carries it through a rebalance where it can. */
@@ -15,6 +20,11 @@ final class Commits implements RebalanceListener {
   private final Consumer consumer;
   private final Terminal terminal;
   private final Map<TopicPartition, Position> unstored = new HashMap<>();
+  private final Map<TopicPartition, Long> reached = new HashMap<>();
+
+  /** Where the consumer's position is past a record that was not printed. */
+  private final Set<TopicPartition> cutShort = new HashSet<>();
+
   private boolean hasAssignment;
 
   Commits(Consumer consumer, Terminal terminal) {
@@ -27,8 +37,23 @@ final class Commits implements RebalanceListener {
     return hasAssignment;
   }
 
-  void store(Map<TopicPartition, Position> printed) {
-    unstored.putAll(printed);
+  /** A position can also move with no record: to where reading starts, or over a gap. */
+  void store(List<ConsumerRecord> polled, List<ConsumerRecord> printed) {
+    Map<TopicPartition, Position> positions = new HashMap<>();
+    printed.forEach(record -> positions.put(record.topicPartition(), record.nextPosition()));
+    for (ConsumerRecord record : polled) {
+      Position last = positions.get(record.topicPartition());
+      if (last == null || record.offset() >= last.offset()) {
+        cutShort.add(record.topicPartition());
+      }
+    }
+    positions.putAll(Maps.filterKeys(consumer.positions(), each -> !cutShort.contains(each)));
+    positions.forEach(
+        (partition, position) -> {
+          if (!Objects.equals(reached.put(partition, position.offset()), position.offset())) {
+            unstored.put(partition, position);
+          }
+        });
     try {
       requireAllStored();
     } catch (QuorumlogException e) {
@@ -54,6 +79,8 @@ final class Commits implements RebalanceListener {
   @Override
   public void onAssigned(Set<TopicPartition> partitions) {
     hasAssignment = true;
+    reached.clear();
+    cutShort.clear();
   }
 
   @Override

@@ -3,17 +3,19 @@ package dev.quorumlog.admin;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.client.Consumer;
 import dev.quorumlog.client.ConsumerRecord;
+import dev.quorumlog.client.MissedOffsets;
 import dev.quorumlog.client.OffsetReset;
-import dev.quorumlog.client.Position;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.v1.ErrorCode;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -59,6 +61,7 @@ final class Consume implements Callable<Integer> {
   @Option(names = "--until-end", description = "Stop at the end that the topic has now.")
   private boolean untilEnd;
 
+  private @Nullable Consumer reader;
   private long printed;
 
   Consume(Session session) {
@@ -71,6 +74,7 @@ final class Consume implements Callable<Integer> {
     // The consumer closes first, so that a signal waits for it to leave its group.
     try (var interruption = new Interruption();
         Consumer consumer = build()) {
+      reader = consumer;
       List<TopicPartition> partitions = partitions(consumer);
       Map<TopicPartition, Long> ends = untilEnd ? ends(consumer, partitions) : Map.of();
       var commits = new Commits(consumer, session.terminal());
@@ -108,6 +112,7 @@ final class Consume implements Callable<Integer> {
         Consumer.builder(session.connection())
             .autoCommit(false)
             .maxPollRecords(5000)
+            .onMissed(this::missed)
             .onTruncation(
                 (where, from) ->
                     session
@@ -128,6 +133,16 @@ final class Consume implements Callable<Integer> {
         .autoOffsetReset(
             group != null && !fromBeginning ? OffsetReset.LATEST : OffsetReset.EARLIEST)
         .build();
+  }
+
+  /** Goes on at the first record that is left, also where a new group would start at the end. */
+  private void missed(MissedOffsets missed) {
+    session
+        .terminal()
+        .say(
+            "Warning: offsets %s to %s of %s were deleted before they were read."
+                .formatted(missed.firstOffset(), missed.endOffset() - 1, missed.partition()));
+    Objects.requireNonNull(reader).seek(missed.partition(), missed.endOffset());
   }
 
   private List<TopicPartition> partitions(Consumer consumer) {
@@ -193,12 +208,15 @@ final class Consume implements Callable<Integer> {
     long progressAt = System.nanoTime();
     while (printed < maxMessages && !interruption.hasCome()) {
       if (untilEnd && commits.hasAssignment() && pauseFinished(consumer, ends)) {
+        if (group != null) {
+          commits.store(List.of(), List.of());
+        }
         return;
       }
       List<ConsumerRecord> records = consumer.poll(POLL);
-      Map<TopicPartition, Position> reached = print(records, ends);
+      List<ConsumerRecord> shown = print(records, ends);
       if (group != null) {
-        commits.store(reached);
+        commits.store(records, shown);
       } else if (partition == null && !untilEnd) {
         followNewPartitions(consumer);
       }
@@ -234,11 +252,11 @@ final class Consume implements Callable<Integer> {
     }
   }
 
-  /** Returns how far each partition has come, once the records have left this process. */
-  private Map<TopicPartition, Position> print(
-      List<ConsumerRecord> records, Map<TopicPartition, Long> ends) throws IOException {
+  /** Returns those that it printed, once they have left this process. */
+  private List<ConsumerRecord> print(List<ConsumerRecord> records, Map<TopicPartition, Long> ends)
+      throws IOException {
     OutputStream out = session.terminal().out();
-    var reached = new HashMap<TopicPartition, Position>();
+    List<ConsumerRecord> shown = new ArrayList<>();
     for (ConsumerRecord record : records) {
       if (printed == maxMessages
           || (untilEnd && record.offset() >= ends.getOrDefault(record.topicPartition(), 0L))) {
@@ -251,9 +269,9 @@ final class Consume implements Callable<Integer> {
         out.write('\n');
       }
       printed++;
-      reached.put(record.topicPartition(), record.nextPosition());
+      shown.add(record);
     }
     out.flush();
-    return reached;
+    return shown;
   }
 }

@@ -53,7 +53,9 @@ public final class Consumer implements AutoCloseable {
     brokers = new Brokers(builder.connection);
     routes = new Routes(brokers, mailbox::ring);
     assignment = new Assignment(brokers, routes);
-    fetcher = new Fetcher(brokers, routes, mailbox, builder.offsetReset, builder.onTruncation);
+    fetcher =
+        new Fetcher(
+            brokers, routes, mailbox, builder.offsetReset, builder.onTruncation, builder.onMissed);
     lookups = new OffsetLookups(brokers, mailbox, builder.group, builder.offsetReset);
     group =
         builder.group == null
@@ -182,6 +184,12 @@ public final class Consumer implements AutoCloseable {
       lookups.start(cursor);
     }
     return cursor.position().offset();
+  }
+
+  /** What {@link #commit()} would commit: each position that is known. It does not wait. */
+  public Map<TopicPartition, Position> positions() {
+    checkOpen();
+    return assignment.positions();
   }
 
   public void seek(TopicPartition partition, long offset) {
@@ -351,6 +359,13 @@ public final class Consumer implements AutoCloseable {
         (partition, offset) ->
             LOG.warn(
                 "An unclean election discarded records of {} from offset {}", partition, offset);
+    private java.util.function.Consumer<MissedOffsets> onMissed =
+        missed ->
+            LOG.warn(
+                "Offsets {} to {} of {} were deleted before they were read",
+                missed.firstOffset(),
+                missed.endOffset() - 1,
+                missed.partition());
 
     private Builder(ConnectionSettings connection) {
       this.connection = connection;
@@ -418,6 +433,16 @@ public final class Consumer implements AutoCloseable {
      */
     public Builder onTruncation(ObjLongConsumer<TopicPartition> listener) {
       this.onTruncation = listener;
+      return this;
+    }
+
+    /**
+     * Hears, inside {@code poll}, that offsets were deleted before this consumer had read them.
+     * Unless the listener seeks, reading goes on where {@link #autoOffsetReset} says. Under {@link
+     * OffsetReset#NONE} polls throw instead. By default it is logged.
+     */
+    public Builder onMissed(java.util.function.Consumer<MissedOffsets> listener) {
+      this.onMissed = listener;
       return this;
     }
 

@@ -43,6 +43,7 @@ final class Fetcher {
   private final Mailbox mailbox;
   private final OffsetReset policy;
   private final ObjLongConsumer<TopicPartition> onTruncation;
+  private final java.util.function.Consumer<MissedOffsets> onMissed;
   private final Map<Integer, Fetch> fetches = new HashMap<>();
   private final Set<Cursor> beingFetched = new HashSet<>();
   private int turn;
@@ -52,12 +53,14 @@ final class Fetcher {
       Routes routes,
       Mailbox mailbox,
       OffsetReset policy,
-      ObjLongConsumer<TopicPartition> onTruncation) {
+      ObjLongConsumer<TopicPartition> onTruncation,
+      java.util.function.Consumer<MissedOffsets> onMissed) {
     this.brokers = brokers;
     this.routes = routes;
     this.mailbox = mailbox;
     this.policy = policy;
     this.onTruncation = onTruncation;
+    this.onMissed = onMissed;
   }
 
   /** Starts the fetches that can start, and returns when to be called again at the latest. */
@@ -219,7 +222,18 @@ final class Fetcher {
       }
       mailbox.post(() -> onTruncation.accept(cursor.partition(), result.getTruncatedAt()));
     } else {
-      cursor.reset(policy, refusal);
+      long offset = cursor.position().offset();
+      boolean missed = offset < result.getStartOffset() && policy != OffsetReset.NONE;
+      if (missed && policy == OffsetReset.EARLIEST) {
+        // A lookup might find a later start, and so pass over offsets that nobody is told of.
+        cursor.seek(Position.at(result.getStartOffset()));
+      } else {
+        cursor.reset(policy, refusal);
+      }
+      if (missed) {
+        var offsets = new MissedOffsets(cursor.partition(), offset, result.getStartOffset());
+        mailbox.post(() -> onMissed.accept(offsets));
+      }
     }
   }
 

@@ -17,7 +17,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** A Subscribe stream, on nothing but the generated stub. */
-final class Subscriber implements StreamObserver<SubscribeResponse>, AutoCloseable {
+public final class Subscriber implements StreamObserver<SubscribeResponse>, AutoCloseable {
+  public final List<SubscribeResponse.Records> pages = new CopyOnWriteArrayList<>();
   final List<String> values = new CopyOnWriteArrayList<>();
   final CompletableFuture<Status> ended = new CompletableFuture<>();
 
@@ -31,7 +32,7 @@ final class Subscriber implements StreamObserver<SubscribeResponse>, AutoCloseab
   private final boolean commitsWhatItReads;
   private int sentCommits;
 
-  Subscriber(Node node, SubscribeRequest.Start.Builder start, boolean commitsWhatItReads) {
+  public Subscriber(Node node, SubscribeRequest.Start.Builder start, boolean commitsWhatItReads) {
     this.commitsWhatItReads = commitsWhatItReads;
     requests =
         (ClientCallStreamObserver<SubscribeRequest>)
@@ -58,7 +59,7 @@ final class Subscriber implements StreamObserver<SubscribeResponse>, AutoCloseab
         .until(() -> partitions != null && partitions.size() == count);
   }
 
-  void awaitValues(int count) {
+  public void awaitValues(int count) {
     Patience.await(count + " records").until(() -> values.size() >= count);
   }
 
@@ -79,6 +80,7 @@ final class Subscriber implements StreamObserver<SubscribeResponse>, AutoCloseab
       commits.add(response.getCommitted());
     } else {
       var page = response.getRecords();
+      pages.add(page);
       if (commitsWhatItReads) {
         long last = page.getRecords(page.getRecordsCount() - 1).getOffset();
         sendCommit(page.getTopic(), page.getPartition(), last + 1);

@@ -71,6 +71,15 @@ class StockClientsIT {
       this.idempotent = idempotent;
     }
 
+    List<String> command(String scenario, Cluster cluster, String... arguments) {
+      Path file = Checkout.root().resolve("integration-tests/stock-clients").resolve(script);
+      List<String> command =
+          new ArrayList<>(
+              List.of(interpreter, file.toString(), scenario, cluster.kafkaBootstrap()));
+      command.addAll(List.of(arguments));
+      return command;
+    }
+
     boolean isInstalled() {
       return this != RECENT_LIBRDKAFKA || Files.exists(Path.of(interpreter));
     }
@@ -343,9 +352,7 @@ class StockClientsIT {
   }
 
   private Program start(Client client, String scenario, String topic) throws IOException {
-    Path script = Checkout.root().resolve("integration-tests/stock-clients").resolve(client.script);
-    return start(
-        List.of(client.interpreter, script.toString(), scenario, cluster.kafkaBootstrap(), topic));
+    return start(client.command(scenario, cluster, topic));
   }
 
   private Program kcat(String arguments) throws IOException {

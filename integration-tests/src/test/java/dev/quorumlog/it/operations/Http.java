@@ -14,17 +14,17 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** Plain HTTP calls to a node. */
-final class Http {
+public final class Http {
   private static final HttpClient CLIENT =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
   private Http() {}
 
-  static HttpResponse<String> get(Node node, String path) {
+  public static HttpResponse<String> get(Node node, String path) {
     return send(HttpRequest.newBuilder(URI.create("http://" + node.httpAddress() + path)));
   }
 
-  static HttpResponse<String> send(HttpRequest.Builder request) {
+  public static HttpResponse<String> send(HttpRequest.Builder request) {
     try {
       return CLIENT.send(
           request.timeout(Patience.LIMIT).build(), HttpResponse.BodyHandlers.ofString());
@@ -36,7 +36,7 @@ final class Http {
   }
 
   /** Each sample's value, by its name with its labels. */
-  static Map<String, Double> metrics(Node node, String query) {
+  public static Map<String, Double> metrics(Node node, String query) {
     HttpResponse<String> page = get(node, "/metrics" + query);
     assertThat(page.statusCode()).as(page.body()).isEqualTo(200);
     return page.body()

@@ -145,7 +145,7 @@ final class Fetching {
             outcome.isRefused()
                 ? ReadResult.newBuilder().setRefusal(outcome.refusal()).build()
                 : outcome.value().getResults(index);
-        PartitionData data = partitionAnswer(partition.partition(), result);
+        PartitionData data = partitionAnswer(partition, result);
         topicAnswer.partitions().add(data);
         if (data.errorCode() != Codes.NONE || isNewerThan(result, partition.currentLeaderEpoch())) {
           doubts.add(new Doubt(query.getReads(index), partition.currentLeaderEpoch(), data));
@@ -156,8 +156,8 @@ final class Fetching {
     return doubts.isEmpty() ? completedFuture(answer) : settle(doubts, answer);
   }
 
-  private PartitionData partitionAnswer(int partition, ReadResult result) {
-    PartitionData data = new PartitionData().setPartitionIndex(partition);
+  private PartitionData partitionAnswer(FetchPartition partition, ReadResult result) {
+    PartitionData data = new PartitionData().setPartitionIndex(partition.partition());
     Refusal refusal = result.getRefusal();
     if (Codes.isRefusal(refusal)) {
       if (refusal.hasLeader()) {
@@ -170,7 +170,9 @@ final class Fetching {
         .setLastStableOffset(result.getEndOffset())
         .setAbortedTransactions(request.isolationLevel() == READ_COMMITTED ? List.of() : null)
         .setLogStartOffset(result.getStartOffset())
-        .setRecords(StoredBatches.of(result.getBatchesList()));
+        .setRecords(
+            StoredBatches.of(
+                TrailingGap.bridge(result, partition.fetchOffset(), exchange.version())));
   }
 
   private static PartitionData refuse(PartitionData data, short code) {

@@ -159,6 +159,14 @@ final class Follower implements Role {
           from, new Rejected(raft.term(), Need.EARLIER_ENTRIES, previous, hint, log.termAt(hint)));
       return;
     }
+    long doubted = log.firstDoubtedAfter(Math.max(committed, append.commitIndex()));
+    if (doubted != 0 && doubted <= previous) {
+      // To accept would count this copy toward the commit, so the leader must send it again.
+      long hint = doubted - 1;
+      host.send(
+          from, new Rejected(raft.term(), Need.EARLIER_ENTRIES, previous, hint, log.termAt(hint)));
+      return;
+    }
     boolean changed = false;
     for (Entry entry : append.entries()) {
       if (entry.index() > committed && log.termAt(entry.index()) != entry.term()) {
@@ -166,6 +174,8 @@ final class Follower implements Role {
         log.truncateAfter(entry.index() - 1, entry.position());
         log.append(entry);
         changed = true;
+      } else if (log.firstDoubtedAfter(Math.max(committed, entry.index() - 1)) == entry.index()) {
+        log.repair(entry);
       }
     }
     verifiedIndex =

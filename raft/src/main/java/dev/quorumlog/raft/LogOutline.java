@@ -20,7 +20,7 @@ public record LogOutline(LogBase base, TermHistory terms, ImmutableList<Change> 
   }
 
   /** The membership in force once the log reaches an index. */
-  Change membershipAt(long index) {
+  public Change membershipAt(long index) {
     for (int i = memberships.size() - 1; i >= 0; i--) {
       if (memberships.get(i).index() <= index) {
         return memberships.get(i);

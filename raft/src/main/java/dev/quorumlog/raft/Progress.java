@@ -324,7 +324,7 @@ public final class Progress {
       return;
     }
     while (nextIndex <= sendThrough && !paused && !loading && inFlightBytes < MAX_IN_FLIGHT_BYTES) {
-      boolean inMemory = nextIndex >= log.tailIndex();
+      boolean inMemory = log.intactEntry(nextIndex) != null;
       Traffic traffic = inMemory ? Traffic.LIVE : diskTraffic();
       if (!host.window().admits(replica.broker(), traffic)) {
         break;
@@ -353,7 +353,7 @@ public final class Progress {
     host.storage()
         .load(
             first,
-            log.tailIndex() - 1,
+            Math.max(first, log.tailIndex() - 1),
             MESSAGE_BYTES,
             entries -> {
               loading = false;
@@ -361,7 +361,10 @@ public final class Progress {
               host.needFlush();
               // Below the base, entries may have been deleted or compacted since they were read.
               boolean wanted = !probing && nextIndex == first && first > log.base().index();
-              if (raft.isIn(leader) && leader.find(replica) == this && wanted) {
+              if (raft.isIn(leader)
+                  && leader.find(replica) == this
+                  && wanted
+                  && !entries.isEmpty()) {
                 sendEntries(entries, traffic, sentRound);
               }
             });

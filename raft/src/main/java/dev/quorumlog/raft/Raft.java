@@ -7,6 +7,8 @@ import dev.quorumlog.raft.RaftMessage.Vote;
 import dev.quorumlog.raft.RaftMessage.VoteRequest;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.raft.quorum.ReplicaId;
+import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -165,12 +167,49 @@ public final class Raft {
     }
     fence(newGeneration);
     enterGeneration(commitIndex);
+    log.confirmAll();
     Membership alone = Membership.of(new Quorum.Majority(ImmutableSortedSet.of(self)));
     log.append(
         new Entry(
             log.lastIndex() + 1, term, Entry.Kind.MEMBERSHIP, log.lastPosition(), alone.encode()));
     // The election syncs that entry before anybody sees it.
     become(new Follower(this));
+  }
+
+  /** Whether no entry from an index on can have been committed, if these replicas never had it. */
+  public boolean isUncommittedWithout(long index, Set<ReplicaId> neverHad) {
+    return index > commitIndex
+        && log.membershipsFrom(index).stream()
+            .allMatch(members -> members.quorum().isMetBy(neverHad::contains, List.of()));
+  }
+
+  /** Takes no more entries from the leaders of any term below this one. */
+  public void leaveTermsBefore(long newTerm) {
+    if (Terms.generationOf(newTerm) == Terms.generationOf(term)) {
+      observeTerm(newTerm);
+    }
+  }
+
+  /**
+   * Drops a doubted entry and all after it, if that is safe. A leader of an earlier term may still
+   * count this replica's copy, so the witnesses must have left those terms first.
+   *
+   * @param before the position before the entry
+   * @param neverHad replicas that lacked the entry when they were in {@code witnessedTerm} or later
+   * @return whether it was dropped
+   */
+  public boolean dropDoubted(
+      long index, Position before, long witnessedTerm, Set<ReplicaId> neverHad) {
+    boolean safe =
+        term == witnessedTerm
+            && role instanceof Follower
+            && log.firstDoubtedAfter(commitIndex) == index
+            && isUncommittedWithout(index, neverHad);
+    if (safe) {
+      log.truncateAfter(index - 1, before);
+      host.needFlush();
+    }
+    return safe;
   }
 
   /** Ends the replica's part in the group, before it is deleted. */

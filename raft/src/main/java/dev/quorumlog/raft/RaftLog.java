@@ -21,6 +21,13 @@ public final class RaftLog {
   private final RaftStorage storage;
   private final Deque<PendingSync> pendingSyncs = new ArrayDeque<>(2);
   private final ArrayList<Entry> tail;
+
+  /**
+   * Damaged entries that were not known to be committed at the start. Their write may have been
+   * torn, so the replica vouches for none of them until it is repaired or confirmed.
+   */
+  private final List<Long> doubted = new ArrayList<>(0);
+
   private LogOutline outline;
   private LogOutline.Change membership;
   private long lastIndex;
@@ -32,7 +39,7 @@ public final class RaftLog {
    * A log as it is on disk.
    *
    * @param last the last entry or its head; null if there is none after the base
-   * @param tail whole entries through the last, from no later than the first unapplied one
+   * @param tail the entries through the last, from no later than the first unapplied one
    */
   public RaftLog(RaftStorage storage, LogOutline outline, @Nullable Entry last, List<Entry> tail) {
     this.storage = storage;
@@ -43,6 +50,7 @@ public final class RaftLog {
     durableIndex = lastIndex;
     syncRequestedIndex = lastIndex;
     membership = outline.membershipAt(lastIndex);
+    tail.stream().filter(Entry::isDamaged).map(Entry::index).forEach(doubted::add);
   }
 
   public long lastIndex() {
@@ -84,6 +92,42 @@ public final class RaftLog {
     return tail.get(Math.toIntExact(index - tailIndex()));
   }
 
+  /** The entry at an index, if it is in memory and not damaged. */
+  public @Nullable Entry intactEntry(long index) {
+    return index < tailIndex() || index > lastIndex || entry(index).isDamaged()
+        ? null
+        : entry(index);
+  }
+
+  /** Stores a good copy of an entry that the log holds, in place of a damaged one. */
+  public void repair(Entry entry) {
+    if (entry.index() >= tailIndex()) {
+      tail.set(Math.toIntExact(entry.index() - tailIndex()), entry);
+    }
+    confirm(entry.index());
+    storage.append(entry);
+  }
+
+  /** The first damaged entry after an index that may never have been written whole; 0 if none. */
+  public long firstDoubtedAfter(long index) {
+    for (long candidate : doubted) {
+      if (candidate > index) {
+        return candidate;
+      }
+    }
+    return 0;
+  }
+
+  /** Keeps a doubted entry as part of the log, damaged or not. */
+  public void confirm(long index) {
+    doubted.remove(Long.valueOf(index));
+  }
+
+  /** The membership in force at an index that is not below the base. */
+  public Membership membershipAt(long index) {
+    return outline.membershipAt(index).membership();
+  }
+
   /** Lets go of entries that are applied. Those not yet durable stay. */
   public void evictThrough(long index) {
     long count = Math.min(index, durableIndex) - tailIndex() + 1;
@@ -108,14 +152,27 @@ public final class RaftLog {
     return membership;
   }
 
-  /** Entries from memory: at least one, and more while they fit. */
+  /** Every membership that is in force at some entry from an index on. */
+  List<Membership> membershipsFrom(long index) {
+    List<Membership> all = new ArrayList<>(List.of(membershipAt(index - 1)));
+    outline.memberships().stream()
+        .filter(change -> change.index() >= index)
+        .forEach(change -> all.add(change.membership()));
+    return all;
+  }
+
+  void confirmAll() {
+    doubted.clear();
+  }
+
+  /** Entries from memory: the first, and more while they fit and are not damaged. */
   List<Entry> slice(long firstIndex, long throughIndex, int maxBytes) {
     List<Entry> entries = new ArrayList<>(2);
     long bytes = 0;
     for (long index = firstIndex; index <= throughIndex; index++) {
       Entry entry = entry(index);
       bytes += entry.weightBytes();
-      if (bytes > maxBytes && !entries.isEmpty()) {
+      if ((bytes > maxBytes || entry.isDamaged()) && !entries.isEmpty()) {
         break;
       }
       entries.add(entry);
@@ -177,6 +234,7 @@ public final class RaftLog {
   }
 
   private void forgetDurabilityAfter(long index) {
+    doubted.removeIf(candidate -> candidate > index);
     durableIndex = Math.min(durableIndex, index);
     syncRequestedIndex = Math.min(syncRequestedIndex, index);
     for (PendingSync sync : pendingSyncs) {

@@ -24,7 +24,10 @@ public interface RaftStorage {
   /** Runs a task once every change so far is on disk. Tasks run in the order given. */
   void afterSync(Runnable task);
 
-  /** Reads entries that are on disk, up to about {@code maxBytes}. */
+  /**
+   * Reads entries that are on disk, up to about {@code maxBytes}. One that cannot be repaired comes
+   * damaged. With none, the caller is to ask again.
+   */
   void load(long firstIndex, long lastIndex, int maxBytes, Consumer<List<Entry>> then);
 
   /** Starts reading a snapshot, for a follower that needs entries from before the base. */

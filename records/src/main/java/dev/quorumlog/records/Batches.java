@@ -78,6 +78,17 @@ public final class Batches {
     return thinned.wrap();
   }
 
+  /** The batch with no record left, as {@link #retain} would leave it, made from its header. */
+  public static ByteString emptied(ByteString header) {
+    byte[] bytes = header.substring(0, BatchHeader.SIZE).toByteArray();
+    Layout.putInt(bytes, Layout.RECORD_COUNT, 0);
+    Layout.putShort(
+        bytes, Layout.ATTRIBUTES, BatchHeader.of(header).attributes() & ~Layout.COMPRESSION_MASK);
+    Region empty = new Region(bytes, 0, bytes.length);
+    Layout.writeLengthAndCrc(empty);
+    return empty.wrap();
+  }
+
   private static BatchHeader walk(Region batch, Visitor visitor) {
     try {
       BatchHeader header = Envelope.verify(batch);

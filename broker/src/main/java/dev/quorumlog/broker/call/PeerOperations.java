@@ -3,6 +3,10 @@ package dev.quorumlog.broker.call;
 import com.google.common.collect.ImmutableList;
 import dev.quorumlog.broker.call.Operation.Route;
 import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.EntryRequest;
+import dev.quorumlog.internal.EntryResponse;
+import dev.quorumlog.internal.HeadsRequest;
+import dev.quorumlog.internal.HeadsResponse;
 import dev.quorumlog.internal.InspectRequest;
 import dev.quorumlog.internal.InspectResponse;
 import dev.quorumlog.internal.ListHostedGroupsRequest;
@@ -130,6 +134,20 @@ public final class PeerOperations {
   public static final Operation<Done, Done> CATCH_UP =
       new Operation<>("CatchUp", Route.HERE, Done.getDefaultInstance(), Done.getDefaultInstance());
 
+  public static final Operation<EntryRequest, EntryResponse> FETCH_ENTRY =
+      new Operation<>(
+          "FetchEntry",
+          Route.HERE,
+          EntryRequest.getDefaultInstance(),
+          EntryResponse.getDefaultInstance());
+
+  public static final Operation<HeadsRequest, HeadsResponse> FETCH_HEADS =
+      new Operation<>(
+          "FetchHeads",
+          Route.HERE,
+          HeadsRequest.getDefaultInstance(),
+          HeadsResponse.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
           CHANGE_USER,
@@ -141,6 +159,8 @@ public final class PeerOperations {
           RECOVER_GROUPS,
           REWOUND_GROUPS,
           INSPECT,
+          FETCH_ENTRY,
+          FETCH_HEADS,
           SEIZE_CONTROLLER,
           LIST_HOSTED_GROUPS,
           REFILLS,

@@ -27,6 +27,11 @@ public final class Refusals {
         "There is no topic " + quote(name) + ". `quorumlog topic list` shows those that exist.");
   }
 
+  /** The refusal for a read that the disk failed, and that may work the next time. */
+  public static Refusal failedRead() {
+    return of(ErrorCode.KAFKA_STORAGE_ERROR, "The broker could not read its disk. Try again.");
+  }
+
   /** The refusal for bytes that must not enter a log. */
   public static Refusal invalidBatch(InvalidBatchException cause) {
     ErrorCode code =

@@ -8,9 +8,12 @@ import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.LogRecord;
 import dev.quorumlog.store.Change;
+import dev.quorumlog.store.DamagedEntry;
+import dev.quorumlog.store.Entries;
 import dev.quorumlog.store.StoreReader;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Compacts a committed range of one log, a bounded step at a time.
@@ -23,6 +26,9 @@ import java.util.List;
  * Entries without records go, except the last batch of the range, whose header takes a consumer to
  * the end. The log's prefix may be truncated meanwhile; the caller must then drop any change to an
  * entry that is gone.
+ *
+ * <p>A damaged entry is left as it is. Its keys are unknown, so from then on the pass removes no
+ * tombstone: that might be all that hides one of the entry's values once it is repaired.
  */
 public final class CompactionPass {
   /** The keys of one round, which take 24 MiB of heap. */
@@ -60,6 +66,9 @@ public final class CompactionPass {
 
   private long lastBatchIndex = -1;
   private boolean startsTheLog;
+  private boolean metDamage;
+  private @Nullable DamagedEntry damaged;
+  private long purgedIndex;
   private long firstTombstoneIndex = Long.MAX_VALUE;
 
   /** Bytes of records that this step has looked at; compressed, they may be many times its read. */
@@ -97,6 +106,7 @@ public final class CompactionPass {
   /** Reads about 1 MiB. Its changes, often none, must be synced before the next step. */
   public List<Change> step(StoreReader store) {
     inflatedBytes = 0;
+    damaged = null;
     return switch (phase) {
       case MAP -> {
         map(store);
@@ -116,11 +126,38 @@ public final class CompactionPass {
    * Long#MAX_VALUE} if none is.
    */
   public long firstTombstoneIndex() {
-    return firstTombstoneIndex;
+    return metDamage ? Long.MAX_VALUE : firstTombstoneIndex;
+  }
+
+  /** The damaged entry that the last step passed over, if any. */
+  public @Nullable DamagedEntry damaged() {
+    return damaged;
+  }
+
+  public boolean hasMetDamage() {
+    return metDamage;
+  }
+
+  /** The last entry that the steps so far take an expired tombstone from; 0 if none. */
+  public long purgedIndex() {
+    return purgedIndex;
+  }
+
+  /** The next entries. A damaged one takes a step of its own, and gives none. */
+  private List<Entry> read(StoreReader store, long lastIndex) {
+    Entries found = store.entries(slot, nextIndex, lastIndex, stepBytes);
+    DamagedEntry unread = found.damaged();
+    if (unread != null && found.intact().isEmpty()) {
+      damaged = unread;
+      metDamage = true;
+      nextIndex = unread.head().index() + 1;
+    }
+    return found.intact();
   }
 
   private void map(StoreReader store) {
-    List<Entry> entries = store.entries(slot, nextIndex, throughIndex, stepBytes).intact();
+    boolean nothingBefore = store.heads(slot, 0, firstIndex - 1, 1).isEmpty();
+    List<Entry> entries = read(store, throughIndex);
     for (Entry entry : entries) {
       if (entry.kind() == Entry.Kind.RECORDS) {
         lastBatchIndex = entry.index();
@@ -131,10 +168,12 @@ public final class CompactionPass {
         break;
       }
     }
-    if (entries.isEmpty() || nextIndex > throughIndex || unmappedOffset != ALL_MAPPED) {
+    if ((entries.isEmpty() && damaged == null)
+        || nextIndex > throughIndex
+        || unmappedOffset != ALL_MAPPED) {
       phase = Phase.REWRITE;
       nextIndex = firstIndex;
-      startsTheLog = store.heads(slot, 0, firstIndex - 1, 1).isEmpty();
+      startsTheLog = nothingBefore;
       firstTombstoneIndex = Long.MAX_VALUE;
     }
   }
@@ -150,7 +189,7 @@ public final class CompactionPass {
 
   private List<Change> rewrite(StoreReader store) {
     long lastIndex = unmappedOffset == ALL_MAPPED ? throughIndex : lastBatchIndex;
-    List<Entry> entries = store.entries(slot, nextIndex, lastIndex, stepBytes).intact();
+    List<Entry> entries = read(store, lastIndex);
     List<Change> changes = new ArrayList<>();
     for (Entry entry : entries) {
       thin(entry, changes);
@@ -159,7 +198,7 @@ public final class CompactionPass {
         break;
       }
     }
-    if (entries.isEmpty() || nextIndex > lastIndex) {
+    if ((entries.isEmpty() && damaged == null) || nextIndex > lastIndex) {
       endRound();
     }
     return changes;
@@ -189,7 +228,8 @@ public final class CompactionPass {
       return false;
     }
     if (record.value() == null) {
-      if (startsTheLog && index < horizonIndex) {
+      if (startsTheLog && !metDamage && index < horizonIndex) {
+        purgedIndex = Math.max(purgedIndex, index);
         return false;
       }
       firstTombstoneIndex = Math.min(firstTombstoneIndex, index);

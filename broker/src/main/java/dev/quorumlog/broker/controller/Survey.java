@@ -22,9 +22,11 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
   private static final Comparator<Inspection> BY_LOG =
       Comparator.comparingLong(Inspection::getLastTerm).thenComparingLong(Inspection::getLastIndex);
 
-  /** The most complete log, by Raft's comparison. There must be a replica. */
+  /** The most complete log, by Raft's comparison, and then the least damaged. There must be one. */
   public Inspection best() {
-    return replicas.stream().max(BY_LOG).orElseThrow();
+    return replicas.stream()
+        .max(BY_LOG.thenComparingInt(log -> -log.getDamagedEntries()))
+        .orElseThrow();
   }
 
   public boolean hasLeader() {

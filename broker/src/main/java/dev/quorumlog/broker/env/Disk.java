@@ -7,8 +7,8 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /**
- * A node's store, worked by other threads. If a write fails or a read finds damage, the node is
- * never called again: its owner stops it.
+ * A node's store, worked by other threads. If a write fails or the store's index is lost, the node
+ * is never called again: its owner stops it.
  */
 public interface Disk {
   /**
@@ -20,12 +20,17 @@ public interface Disk {
   /**
    * Runs {@code read} on a reader thread, where it must touch no state of the node, and then {@code
    * then} on the node's loop. The read sees every write reported as synced, and maybe later ones.
+   * One that throws {@link StoreFailedException} is run again after a pause, until it works.
    */
   <T> void read(Function<StoreReader, T> read, Consumer<T> then);
 
-  /** The same, for up to that many bytes of records that go to a client. It may have to wait. */
-  default <T> void readForClient(int maxBytes, Function<StoreReader, T> read, Consumer<T> then) {
-    read(read, then);
+  /** The same, for a caller that cannot wait: a read that fails is not tried again. */
+  <T> void tryRead(Function<StoreReader, T> read, Consumer<T> then, Runnable failed);
+
+  /** Tries to read up to that many bytes of records that go to a client. It may have to wait. */
+  default <T> void readForClient(
+      int maxBytes, Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
+    tryRead(read, then, failed);
   }
 
   /** Records the cluster's id in the store's identity, and returns once that is on disk. */

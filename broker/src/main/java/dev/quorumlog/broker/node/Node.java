@@ -105,6 +105,7 @@ public final class Node {
     new StatusCalls(services, replicas, calls, presence).register(handlers);
     new PartitionCalls(services, replicas, partitions, router).register(handlers);
     new LossCalls(services, replicas, calls).register(handlers);
+    new RepairCalls(services, replicas).register(handlers);
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 
     new UserCalls(services, calls, router).register(handlers);

@@ -80,6 +80,7 @@ final class RecoverCalls {
                 .setCommittedEndOffset(replica.machine().endOffset())
                 .setMembership(raft.membership().encode())
                 .setHasLeader(raft.leader() != null)
+                .setDamagedEntries(replicas.repairs().open(replica).size())
                 .setFenced(raft.isFenced())
                 .setGeneration(raft.generation())
                 .setTerms(raft.log().terms().encode()));

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.internal.PartitionState;
 import dev.quorumlog.store.Change;
+import dev.quorumlog.store.DamagedEntry;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -13,6 +14,7 @@ import java.util.Set;
 /** Runs a node's compaction passes, one partition and one bounded step at a time. */
 final class Compactions {
   private static final int SNAPSHOT_WAIT_MILLIS = 1000;
+  private static final int REPAIR_WAIT_MILLIS = 20;
 
   private final Services services;
   private final Set<Partition> waiting = new LinkedHashSet<>();
@@ -46,6 +48,7 @@ final class Compactions {
     private final PartitionState order;
     private final long history;
     private final long throughIndex;
+    private final long rewrites;
     private final CompactionPass pass;
 
     Run(Partition partition) {
@@ -53,6 +56,7 @@ final class Compactions {
       replica = partition.replica();
       order = partition.state();
       history = replica.history();
+      rewrites = replica.rewrites().count();
       throughIndex = partition.compactThroughIndex();
       pass =
           new CompactionPass(
@@ -69,11 +73,20 @@ final class Compactions {
     private void apply(List<Change> changes) {
       if (partition.isClosed() || replica.history() != history) {
         restart(0);
+      } else if (replica.rewrites().isRepairing()) {
+        services.timers().after(REPAIR_WAIT_MILLIS, () -> apply(changes));
+      } else if (replica.rewrites().count() != rewrites) {
+        restart(0);
       } else if (partition.isSendingSnapshot()) {
         // The follower could get a key's old value and then miss the tombstone that follows it.
         restart(SNAPSHOT_WAIT_MILLIS);
       } else {
         changes.stream().filter(this::isStillStored).forEach(services.disk()::add);
+        partition.repairRules().purged(pass.purgedIndex());
+        DamagedEntry damaged = pass.damaged();
+        if (damaged != null) {
+          replica.repairs().report(replica, replica.slot(), damaged);
+        }
         if (pass.isDone()) {
           finish();
         } else {
@@ -91,7 +104,7 @@ final class Compactions {
     }
 
     private void restart(int afterMillis) {
-      if (!partition.isClosed() && partition.state().getCompactionPending()) {
+      if (!partition.isClosed()) {
         services.timers().after(afterMillis, () -> add(partition));
       }
       services.timers().soon(Compactions.this::next);
@@ -99,6 +112,9 @@ final class Compactions {
 
     private void finish() {
       partition.compacted(order);
+      if (!pass.hasMetDamage()) {
+        partition.repairRules().compactedCleanly(throughIndex);
+      }
       long slot = replica.slot();
       long firstIndex = partition.firstIndex();
       replica.readSynced(

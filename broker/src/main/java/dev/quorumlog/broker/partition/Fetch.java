@@ -3,6 +3,7 @@ package dev.quorumlog.broker.partition;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Countdown;
 import dev.quorumlog.broker.cluster.Timers;
+import dev.quorumlog.broker.replica.Repair;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
@@ -24,6 +25,10 @@ final class Fetch {
   private final int minBytes;
   private final int maxBytes;
   private final long deadline;
+
+  /** A reader waits this long for a repair, however short a wait it asked for. */
+  private final long repairDeadline;
+
   private final Runnable wake = this::wake;
   private Timers.@Nullable Timer timer;
 
@@ -34,6 +39,7 @@ final class Fetch {
     maxBytes = request.getMaxBytes() <= 0 ? MAX_BYTES : Math.min(request.getMaxBytes(), MAX_BYTES);
     minBytes = Math.max(1, Math.min(request.getMinBytes(), maxBytes));
     deadline = services.nowMillis() + Math.min(request.getMaxWaitMs(), MAX_WAIT_MILLIS);
+    repairDeadline = Math.max(deadline, services.nowMillis() + Repair.WAIT_MILLIS);
   }
 
   void start() {
@@ -45,7 +51,7 @@ final class Fetch {
     List<PartitionFetch> onDisk = new ArrayList<>(0);
     for (PartitionFetch part : parts) {
       switch (part.look(maxBytes - bytes, bytes == 0 && onDisk.isEmpty())) {
-        case ALL_THERE_IS -> {}
+        case ALL_THERE_IS, AWAITS_REPAIR -> {}
         case WORTH_SENDING -> enough = true;
         case ON_DISK -> onDisk.add(part);
         case NEEDS_PROOF -> doubtful.add(part);
@@ -53,6 +59,10 @@ final class Fetch {
       bytes += part.bytes();
       bytesBeforeDisk += onDisk.isEmpty() ? part.bytes() : 0;
     }
+    long until =
+        bytes == 0 && parts.stream().anyMatch(PartitionFetch::expectsRepair)
+            ? repairDeadline
+            : deadline;
     if (!doubtful.isEmpty()) {
       parts.forEach(part -> part.unwatch(wake));
       Countdown left = new Countdown(doubtful.size(), () -> services.timers().soon(this::start));
@@ -60,11 +70,11 @@ final class Fetch {
     } else if (!onDisk.isEmpty()) {
       parts.forEach(part -> part.unwatch(wake));
       read(onDisk, bytesBeforeDisk);
-    } else if (enough || bytes >= minBytes || services.nowMillis() >= deadline) {
+    } else if (enough || bytes >= minBytes || services.nowMillis() >= until) {
       finish();
     } else {
       parts.forEach(part -> part.watch(wake));
-      timer = services.timers().at(deadline, this::start);
+      timer = services.timers().at(until, this::start);
     }
   }
 
@@ -90,20 +100,38 @@ final class Fetch {
         .readForClient(
             (int) Math.max(USUAL_BATCH_BYTES, Math.min(roomBytes, wantedBytes)),
             store -> BatchRead.runAll(store, reads, roomBytes, bytesBefore == 0),
-            found -> {
-              for (int i = 0; i < onDisk.size(); i++) {
-                onDisk.get(i).take(found.get(i));
-              }
-              int used = 0;
-              for (PartitionFetch part : parts) {
-                used += part.trim(maxBytes - used, used == 0);
-              }
-              finish();
+            found -> take(onDisk, found),
+            () -> {
+              onDisk.forEach(PartitionFetch::failRead);
+              trimAndFinish();
             });
+  }
+
+  private void take(List<PartitionFetch> onDisk, List<BatchRead.Found> found) {
+    boolean allDamaged = true;
+    for (int i = 0; i < onDisk.size(); i++) {
+      allDamaged &= onDisk.get(i).take(found.get(i));
+    }
+    if (allDamaged && services.nowMillis() < repairDeadline) {
+      start();
+    } else {
+      trimAndFinish();
+    }
+  }
+
+  private void trimAndFinish() {
+    int used = 0;
+    for (PartitionFetch part : parts) {
+      used += part.trim(maxBytes - used, used == 0);
+    }
+    finish();
   }
 
   private void finish() {
     ReadResponse.Builder response = ReadResponse.newBuilder();
+    if (parts.stream().allMatch(part -> part.bytes() == 0)) {
+      parts.forEach(PartitionFetch::explainWait);
+    }
     for (PartitionFetch part : parts) {
       part.unwatch(wake);
       response.addResults(part.result());

@@ -6,13 +6,9 @@ import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Countdown;
 import dev.quorumlog.broker.replica.Leadership;
 import dev.quorumlog.broker.replica.Replica;
-import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.TermHistory;
-import dev.quorumlog.records.BatchHeader;
-import dev.quorumlog.records.Batches;
-import dev.quorumlog.records.LogRecord;
-import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
@@ -24,10 +20,7 @@ import java.util.function.Consumer;
 
 /** Answers one question about a partition's offsets. */
 final class OffsetLookup {
-  /** The committed part of a log, for a reader thread. */
-  private record Range(long slot, long firstIndex, long lastIndex, long startOffset) {}
-
-  private static final OffsetAnswer NONE =
+  static final OffsetAnswer NONE =
       OffsetAnswer.newBuilder().setOffset(-1).setTimestamp(-1).setLeaderEpoch(-1).build();
 
   private final Partition partition;
@@ -135,75 +128,32 @@ final class OffsetLookup {
   }
 
   private void search(boolean lowerBound) {
-    Range range =
-        new Range(
-            replica.slot(),
-            partition.firstIndex(),
-            partition.appliedIndex(),
-            partition.startOffset());
+    long slot = replica.slot();
+    TimeSearch search =
+        new TimeSearch(
+            slot, partition.firstIndex(), partition.appliedIndex(), partition.startOffset());
     boolean largest = query.getKind() == OffsetQuery.Kind.MAX_TIMESTAMP;
     long timestamp = largest ? partition.applied().maxTimestamp() : query.getTimestamp();
     long history = replica.history();
-    replica.readSynced(
-        store -> {
-          OffsetAnswer found = firstAtOrAfter(store, range, timestamp);
-          return largest && found.getOffset() < 0
-              ? firstAtOrAfter(store, range, largestLeft(store, range))
-              : found;
-        },
-        found ->
-            then.accept(
-                history == replica.history()
-                    ? found.toBuilder().setIsLowerBound(lowerBound).build()
-                    : refused(replica.explain().notLeader())));
-  }
-
-  /** The running maximum only says where to begin: the record that set it may have been deleted. */
-  private static OffsetAnswer firstAtOrAfter(StoreReader store, Range range, long timestamp) {
-    Entry from =
-        store.firstHeadWhere(
-            range.slot(),
-            range.firstIndex(),
-            range.lastIndex(),
-            at -> at.maxTimestamp() >= timestamp);
-    if (from == null) {
-      return NONE;
-    }
-    for (Entry head : new Heads(store, range.slot(), from.index(), range.lastIndex())) {
-      if (BatchHeader.of(head.payload()).maxTimestamp() < timestamp) {
-        continue;
-      }
-      for (Entry entry : store.entries(range.slot(), head.index(), head.index(), 1).intact()) {
-        for (LogRecord record : Batches.records(entry.payload())) {
-          if (record.timestamp() >= timestamp && record.offset() >= range.startOffset()) {
-            return NONE.toBuilder()
-                .setOffset(record.offset())
-                .setTimestamp(record.timestamp())
-                .setLeaderEpoch((int) entry.term())
-                .build();
+    replica.tryReadSynced(
+        store -> largest ? search.largest(store, timestamp) : search.from(store, timestamp),
+        found -> {
+          DamagedEntry damaged = found.damaged();
+          if (history != replica.history()) {
+            then.accept(refused(replica.explain().notLeader()));
+          } else if (damaged == null) {
+            then.accept(found.answer().toBuilder().setIsLowerBound(lowerBound).build());
+          } else {
+            replica
+                .repairs()
+                .await(
+                    replica,
+                    slot,
+                    damaged,
+                    Reply.of(repair -> search(lowerBound), why -> then.accept(refused(why))));
           }
-        }
-      }
-    }
-    return NONE;
-  }
-
-  private static long largestLeft(StoreReader store, Range range) {
-    long largest = -1;
-    for (Entry head : new Heads(store, range.slot(), range.firstIndex(), range.lastIndex())) {
-      BatchHeader header = BatchHeader.of(head.payload());
-      if (header.baseOffset() >= range.startOffset()) {
-        largest = Math.max(largest, header.maxTimestamp());
-        continue;
-      }
-      for (Entry entry : store.entries(range.slot(), head.index(), head.index(), 1).intact()) {
-        for (LogRecord record : Batches.records(entry.payload())) {
-          largest =
-              Math.max(largest, record.offset() >= range.startOffset() ? record.timestamp() : -1);
-        }
-      }
-    }
-    return largest;
+        },
+        () -> then.accept(refused(Refusals.failedRead())));
   }
 
   private static OffsetAnswer refused(Refusal refusal) {

@@ -38,6 +38,7 @@ public final class Partition implements StateMachine {
   private final Set<Runnable> watchers = new LinkedHashSet<>(0);
   private PartitionState state;
   private Producers producers;
+  private PartitionRepairRules repairRules;
   private long appliedIndex;
   private Position applied;
   private long announcedEnd;
@@ -49,6 +50,7 @@ public final class Partition implements StateMachine {
     this.compactions = compactions;
     cleaner = new Cleaner(this, Passes.in(saved.rows()));
     state = stateIn(saved.rows());
+    repairRules = new PartitionRepairRules(this, saved.rows());
     producers = new Producers(saved.rows(), state.getForgotProducers());
     appliedIndex = saved.outline().base().index();
     applied = saved.outline().base().position();
@@ -56,7 +58,7 @@ public final class Partition implements StateMachine {
       replay(
           saved.store(), saved.slot(), Math.max(saved.commitIndex(), state.getCheckpointIndex()));
     }
-    if (state.getCompactionPending()) {
+    if (owesCompaction()) {
       compactions.add(this);
     }
   }
@@ -106,7 +108,14 @@ public final class Partition implements StateMachine {
     applied = entry.position();
     switch (entry.kind()) {
       case RECORDS -> applyBatch(entry);
-      case COMMAND -> clean(Stored.parse(Cleaning.parser(), entry.payload()));
+      case COMMAND -> {
+        Cleaning order = Stored.parse(Cleaning.parser(), entry.payload());
+        if (order.hasSkip()) {
+          repairRules.skip(order.getSkip());
+        } else {
+          clean(order);
+        }
+      }
       case MEMBERSHIP -> {
         if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
           // A snapshot may have told of a batch at the very index that this entry has taken.
@@ -147,6 +156,7 @@ public final class Partition implements StateMachine {
     LogBase base = replica.raft().log().base();
     NavigableMap<String, ByteString> rows = new TreeMap<>();
     producers.copyRowsTo(rows);
+    repairRules.copyRowsTo(rows);
     // What lies after the base reaches the follower as entries, cleaning commands among them.
     PartitionState sent =
         state.toBuilder()
@@ -166,11 +176,12 @@ public final class Partition implements StateMachine {
   @Override
   public void restore(LogBase base, NavigableMap<String, ByteString> rows) {
     state = stateIn(rows);
+    repairRules = new PartitionRepairRules(this, rows);
     cleaner = new Cleaner(this, Passes.in(rows));
     producers = new Producers(rows, state.getForgotProducers());
     appliedIndex = base.index();
     applied = base.position();
-    if (state.getCompactionPending()) {
+    if (owesCompaction()) {
       compactions.add(this);
     }
   }
@@ -189,6 +200,11 @@ public final class Partition implements StateMachine {
       applied = position;
     }
     forgetAfter(index);
+  }
+
+  @Override
+  public PartitionRepairRules repairRules() {
+    return repairRules;
   }
 
   @Override
@@ -260,6 +276,12 @@ public final class Partition implements StateMachine {
     }
   }
 
+  /** A pass that met damage has left work that may be possible by now. */
+  private boolean owesCompaction() {
+    return state.getCompactionPending()
+        || repairRules.cleanThroughIndex() < state.getCompactThroughIndex();
+  }
+
   private void replay(StoreReader store, long slot, long commitIndex) {
     long from = Math.max(appliedIndex + 1, Math.min(commitIndex, state.getCheckpointIndex() + 1));
     for (Entry head :
@@ -320,6 +342,7 @@ public final class Partition implements StateMachine {
   /** Drops state that came from entries after an index, which an override has discarded. */
   private void forgetAfter(long index) {
     producers.truncateAfter(index);
+    repairRules.forgetAfter(index);
     state = state.toBuilder().setStartOffset(startOffset()).build();
     checkpoint();
   }

@@ -6,12 +6,15 @@ import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.Eras;
+import dev.quorumlog.broker.replica.Damage;
 import dev.quorumlog.broker.replica.EntryStart;
 import dev.quorumlog.broker.replica.Leadership;
+import dev.quorumlog.broker.replica.Repair;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.Terms;
+import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadResult;
@@ -28,6 +31,8 @@ final class PartitionFetch {
     /** The result is a refusal, or holds as much as it may. */
     WORTH_SENDING,
     ON_DISK,
+    /** The first batch is damaged, and no good copy has been found yet. */
+    AWAITS_REPAIR,
     /** The offset is not in this log, which only a leader that is sure of itself may say. */
     NEEDS_PROOF
   }
@@ -40,6 +45,8 @@ final class PartitionFetch {
   private @Nullable Partition partition;
   private @Nullable Leadership proved;
   private @Nullable Refusal disproved;
+  private @Nullable Repair repair;
+  private boolean awaitsRepair;
   private boolean hasCurrentMetadata;
   private long history;
   private int bytes;
@@ -61,6 +68,7 @@ final class PartitionFetch {
   Outlook look(int roomBytes, boolean mustProgress) {
     result.clear();
     bytes = 0;
+    awaitsRepair = false;
     try {
       if (disproved != null) {
         throw new RefusedException(disproved);
@@ -104,16 +112,57 @@ final class PartitionFetch {
         replica.slot(), source.firstIndex(), lastIndex, read.getOffset(), ownLimit());
   }
 
-  /** Takes what the disk gave, unless the log has changed under the read. */
-  void take(List<ByteString> batches) {
+  /**
+   * Takes what the disk gave, unless the log has changed under the read.
+   *
+   * @return whether it has nothing to send until an entry is repaired
+   */
+  boolean take(BatchRead.Found found) {
     Partition source = found();
     if (source.replica().history() != history) {
       result.setRefusal(source.replica().explain().notLeader());
     } else if (read.getOffset() < source.startOffset()) {
       result.setStartOffset(source.startOffset()).setRefusal(outOfRange(source));
     } else {
-      result.addAllBatches(batches);
+      result.addAllBatches(found.batches());
+      DamagedEntry damaged = found.damaged();
+      if (damaged != null) {
+        Replica replica = source.replica();
+        Repair reported = replica.repairs().report(replica, replica.slot(), damaged);
+        return found.batches().isEmpty() && stopAt(reported);
+      }
     }
+    return false;
+  }
+
+  void failRead() {
+    result.setRefusal(Refusals.failedRead());
+  }
+
+  /** Whether the first search for a good copy of its first batch is still under way. */
+  boolean expectsRepair() {
+    return awaitsRepair && repair != null && repair.state() == Damage.State.REPAIRING;
+  }
+
+  /** The answer holds no batch at all, so the reader is told what it waits for. */
+  void explainWait() {
+    if (awaitsRepair && repair != null && !repair.isOver()) {
+      result.setRefusal(repair.refusal());
+    }
+  }
+
+  private boolean stopAt(@Nullable Repair reported) {
+    repair = reported;
+    if (reported == null) {
+      failRead();
+      return false;
+    }
+    found().replica().repairs().hurry(reported);
+    awaitsRepair = true;
+    if (reported.state() == Damage.State.LOST) {
+      result.setRefusal(reported.refusal());
+    }
+    return true;
   }
 
   /** Drops the batches that do not fit, and returns the size of those that are left. */
@@ -135,11 +184,17 @@ final class PartitionFetch {
     if (partition != null) {
       partition.watch(watcher);
     }
+    if (awaitsRepair && repair != null) {
+      repair.watch(watcher);
+    }
   }
 
   void unwatch(Runnable watcher) {
     if (partition != null) {
       partition.unwatch(watcher);
+    }
+    if (repair != null) {
+      repair.unwatch(watcher);
     }
   }
 
@@ -184,6 +239,13 @@ final class PartitionFetch {
     }
     if (offset >= source.endOffset()) {
       return Outlook.ALL_THERE_IS;
+    }
+    if (repair != null && !repair.isOver()) {
+      if (repair.state() == Damage.State.LOST) {
+        throw new RefusedException(repair.refusal());
+      }
+      awaitsRepair = true;
+      return Outlook.AWAITS_REPAIR;
     }
     if (log.tailIndex() > source.appliedIndex()
         || offset < EntryStart.offset(log.entry(log.tailIndex()))) {
@@ -253,6 +315,9 @@ final class PartitionFetch {
     }
     for (long index = low; index <= lastIndex; index++) {
       Entry entry = log.entry(index);
+      if (entry.isDamaged()) {
+        return bytes > 0 ? Outlook.WORTH_SENDING : Outlook.ON_DISK;
+      }
       if (entry.kind() == Entry.Kind.RECORDS) {
         if (bytes + entry.payload().size() > roomBytes && (bytes > 0 || !mustProgress)) {
           return Outlook.WORTH_SENDING;

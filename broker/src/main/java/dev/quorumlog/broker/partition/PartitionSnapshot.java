@@ -1,8 +1,11 @@
 package dev.quorumlog.broker.partition;
 
 import com.google.common.collect.ImmutableSortedMap;
+import dev.quorumlog.broker.replica.EntriesForPeer;
 import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftStorage;
+import java.util.List;
 import java.util.function.Consumer;
 
 /** A partition's snapshot: the batches that compaction kept below the base, and then its rows. */
@@ -12,7 +15,9 @@ final class PartitionSnapshot implements RaftStorage.Snapshot {
   private final long lastIndex;
   private final RaftStorage.Snapshot rows;
   private final Runnable closed;
+  private final long thinnings;
   private long nextIndex;
+  private boolean open = true;
 
   PartitionSnapshot(
       Replica replica,
@@ -25,27 +30,45 @@ final class PartitionSnapshot implements RaftStorage.Snapshot {
     this.rows = rows;
     this.closed = closed;
     slot = replica.slot();
+    thinnings = replica.rewrites().thinnings();
     nextIndex = firstIndex;
   }
 
   @Override
   public void next(int maxBytes, Consumer<Part> then) {
-    long from = nextIndex;
-    if (from > lastIndex) {
+    if (nextIndex > lastIndex) {
       rows.next(maxBytes, then);
       return;
     }
-    replica.readSynced(
-        store -> store.entries(slot, from, lastIndex, maxBytes).intact(),
-        entries -> {
-          nextIndex =
-              entries.isEmpty() ? lastIndex + 1 : entries.get(entries.size() - 1).index() + 1;
-          then.accept(new Part(entries, ImmutableSortedMap.of(), null));
-        });
+    replica.services().disk().afterSync(() -> read(maxBytes, then));
+  }
+
+  private void read(int maxBytes, Consumer<Part> then) {
+    if (open) {
+      new EntriesForPeer(
+              replica,
+              slot,
+              nextIndex,
+              lastIndex,
+              maxBytes,
+              entries -> send(entries, then),
+              () -> read(maxBytes, then))
+          .read();
+    }
+  }
+
+  private void send(List<Entry> entries, Consumer<Part> then) {
+    // If a repair has thinned what was sent, a tombstone for it may be missing from the rest. The
+    // leader then waits for the part in vain, and starts again.
+    if (replica.rewrites().thinnings() == thinnings) {
+      nextIndex = entries.isEmpty() ? lastIndex + 1 : entries.get(entries.size() - 1).index() + 1;
+      then.accept(new Part(entries, ImmutableSortedMap.of(), null));
+    }
   }
 
   @Override
   public void close() {
+    open = false;
     closed.run();
   }
 }

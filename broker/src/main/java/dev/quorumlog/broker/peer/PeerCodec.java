@@ -35,6 +35,9 @@ public final class PeerCodec {
   private static final byte SNAPSHOT_PART = 7;
   private static final byte SNAPSHOT_PART_STORED = 8;
 
+  /** Added to the kind of a damaged entry, which is sent only from replicated format 2 on. */
+  private static final int DAMAGED = 64;
+
   private static final ImmutableList<Entry.Kind> KINDS = ImmutableList.copyOf(Entry.Kind.values());
   private static final ImmutableList<RaftMessage.Need> NEEDS =
       ImmutableList.copyOf(RaftMessage.Need.values());
@@ -186,10 +189,15 @@ public final class PeerCodec {
     out.putInt(entries.size());
     for (Entry entry : entries) {
       Position position = entry.position();
-      out.putLong(entry.index()).putLong(entry.term()).putByte(entry.kind().ordinal());
+      out.putLong(entry.index())
+          .putLong(entry.term())
+          .putByte(entry.kind().ordinal() + (entry.isDamaged() ? DAMAGED : 0));
       out.putLong(position.endOffset()).putLong(position.totalBytes());
       out.putLong(position.maxTimestamp()).putLong(position.appendedAtMillis());
       out.putBytes(entry.payload());
+      if (entry.isDamaged()) {
+        out.putInt(entry.missingBytes());
+      }
     }
   }
 
@@ -199,10 +207,12 @@ public final class PeerCodec {
     for (int i = 0; i < count; i++) {
       long index = in.getLong();
       long term = in.getLong();
-      Entry.Kind kind = KINDS.get(in.getByte());
+      int flaggedKind = in.getByte();
+      Entry.Kind kind = KINDS.get(flaggedKind & ~DAMAGED);
       Position position = new Position(in.getLong(), in.getLong(), in.getLong(), in.getLong());
       ByteString payload = kind == Entry.Kind.RECORDS ? in.getSlice() : in.getCopy();
-      entries.add(new Entry(index, term, kind, position, payload));
+      int missingBytes = (flaggedKind & DAMAGED) == 0 ? 0 : in.getInt();
+      entries.add(new Entry(index, term, kind, position, payload, missingBytes));
     }
     return entries;
   }

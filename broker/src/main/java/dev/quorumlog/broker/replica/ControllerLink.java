@@ -5,6 +5,7 @@ import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.internal.Answer;
 import dev.quorumlog.internal.InSyncRecord;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.ReplicaRequest;
@@ -16,6 +17,7 @@ import dev.quorumlog.raft.Terms;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What one replica asks of the controller: grants, its seat, the end of a move, and rescue. */
 final class ControllerLink implements Arbiter {
@@ -24,6 +26,7 @@ final class ControllerLink implements Arbiter {
   private final Replica replica;
   private final ControllerRequests controller;
   private long askAgainAt;
+  private @Nullable MoveCheck moveCheck;
 
   ControllerLink(Replica replica, ControllerRequests controller) {
     this.replica = replica;
@@ -77,7 +80,10 @@ final class ControllerLink implements Arbiter {
         tell(request().setMisnamed(ReplicaRequest.Misnamed.newBuilder().setVersion(version)));
       }
     } else if (leader != null && !replica.isInSyncDoubted()) {
-      if (record.getMovedFromCount() > 0 && leader.hasReachedTarget() && isDue(now)) {
+      if (record.getMovedFromCount() > 0
+          && leader.hasReachedTarget()
+          && mayLetCopiesGo(leader)
+          && isDue(now)) {
         long version = replica.target().version();
         tell(request().setMoved(ReplicaRequest.Moved.newBuilder().setVersion(version)));
       }
@@ -93,6 +99,16 @@ final class ControllerLink implements Arbiter {
         tell(request().setStuck(stuck));
       }
     }
+  }
+
+  private boolean mayLetCopiesGo(Leader leader) {
+    if (!replica.group().holdsRecords() || replica.assignment().getLeavingCount() == 0) {
+      return true;
+    }
+    if (moveCheck == null || !moveCheck.isCurrent()) {
+      moveCheck = new MoveCheck(replica, leader);
+    }
+    return moveCheck.hasPassed();
   }
 
   private boolean isMisnamed(PartitionRecord record) {

@@ -56,6 +56,14 @@ public final class Quarantines {
     return bySlot.values();
   }
 
+  /** The slots that hold what one partition gave up. */
+  public List<Long> slotsOf(GroupId group) {
+    return bySlot.values().stream()
+        .filter(record -> record.getSizeBytes() > 0 && GroupId.of(record.getGroup()).equals(group))
+        .map(QuarantineRecord::getSlot)
+        .toList();
+  }
+
   /** How many records this node's replicas have given up since it started. */
   public long discardedRecords() {
     return discardedRecords;

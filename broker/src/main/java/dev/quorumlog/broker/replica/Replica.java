@@ -26,8 +26,6 @@ import dev.quorumlog.raft.Target;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.Refusal;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.NavigableMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -52,6 +50,8 @@ public final class Replica implements RaftHost {
   private final WriteQueue writes;
   private final LeaderReporter reporter;
   private final Succession succession;
+  private final Rewrites rewrites = new Rewrites(this);
+  private final Doubts doubts = new Doubts(this);
   private final StateMachine machine;
   private final Raft raft;
   private Target target;
@@ -85,18 +85,16 @@ public final class Replica implements RaftHost {
     group = GroupId.of(groupName);
     target = services.metadata().target(group);
     leaderlessSince = services.nowMillis();
-    storage = new ReplicaStorage(this, owner, group, record.getSlot());
+    storage = new ReplicaStorage(this, owner, group, record.getSlot(), new SpareEntries(rows));
     clock = new LogClock(this, owner.uptime(), storage, record);
     window = owner.windows().viewFor(this);
     controller = new ControllerLink(this, owner.controller());
     writes = new WriteQueue(this);
     reporter = new LeaderReporter(this);
     succession = new Succession(this);
-    machine =
-        machines.create(
-            this,
-            new StateMachine.Saved(
-                record.getSlot(), outline, record.getCommitIndex(), rows, store));
+    StateMachine.Saved saved =
+        new StateMachine.Saved(record.getSlot(), outline, record.getCommitIndex(), rows, store);
+    machine = machines.create(this, saved);
     ReplicaId self =
         new ReplicaId(
             services.nodeId(), services.peers().self().getIncarnation(), record.getSeat());
@@ -106,23 +104,9 @@ public final class Replica implements RaftHost {
             record.hasVote() ? Names.replica(record.getVote()) : null,
             Math.max(record.getCommitIndex(), machine.appliedIndex()),
             record.getGeneration());
-    raft = new Raft(self, this, openLog(storage, outline, store, machine.appliedIndex()), state);
-  }
-
-  private static RaftLog openLog(
-      ReplicaStorage storage, LogOutline outline, @Nullable StoreReader store, long appliedIndex) {
-    Entry last = store == null ? null : store.lastHead(storage.slot());
-    if (store == null || last == null || last.index() <= outline.base().index()) {
-      return new RaftLog(storage, outline, null, List.of());
-    }
-    List<Entry> tail = new ArrayList<>();
-    if (last.index() > appliedIndex) {
-      tail.addAll(
-          store
-              .entries(storage.slot(), appliedIndex + 1, last.index(), Integer.MAX_VALUE)
-              .intact());
-    }
-    return new RaftLog(storage, outline, last, tail);
+    StoredTail tail = StoredTail.read(saved, machine.appliedIndex());
+    raft = new Raft(self, this, new RaftLog(storage, outline, tail.last(), tail.entries()), state);
+    tail.damaged().forEach(entry -> owner.repairs().report(this, record.getSlot(), entry));
   }
 
   public GroupId group() {
@@ -143,6 +127,22 @@ public final class Replica implements RaftHost {
 
   public Services services() {
     return services;
+  }
+
+  public Repairs repairs() {
+    return owner.repairs();
+  }
+
+  public Rewrites rewrites() {
+    return rewrites;
+  }
+
+  /** Whether its log has that entry, unless compaction has removed it. */
+  public boolean stores(long index, long term) {
+    long own = raft.log().termAt(index);
+    return !closed
+        && index >= machine.repairRules().firstIndex()
+        && (own == term || (own == 0 && index <= raft.log().base().index()));
   }
 
   /** Where its entries and rows are. A snapshot moves them. */
@@ -212,6 +212,11 @@ public final class Replica implements RaftHost {
     services.disk().afterSync(() -> read(read, then));
   }
 
+  /** The same, for a caller that cannot wait for a failed read to be tried again. */
+  public <T> void tryReadSynced(Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
+    services.disk().afterSync(() -> services.env().disk().tryRead(read, then, failed));
+  }
+
   /** Lets go of applied entries in memory. */
   public void evictThrough(long index) {
     evictableIndex = Math.max(evictableIndex, index);
@@ -265,6 +270,7 @@ public final class Replica implements RaftHost {
     Health health = services.health();
     return !health.isStopping()
         && !health.isDiskStuck()
+        && doubts.mayLead()
         && (!health.isStarting() || group.equals(GroupId.CONTROLLER));
   }
 
@@ -325,6 +331,14 @@ public final class Replica implements RaftHost {
                 task.run();
               }
             });
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  Doubts doubts() {
+    return doubts;
   }
 
   GroupName groupName() {
@@ -389,6 +403,7 @@ public final class Replica implements RaftHost {
     boolean led = leadership != null || (raft.leader() != null && elected == null);
     leaderlessSince = led ? HAS_LEADER : Math.min(leaderlessSince, now);
     setElecting(!led && raft.membership().quorum().isElectedBy(this::isLive));
+    doubts.flush(now, electing);
     if (leadership != null) {
       leadership.flush(now);
       succession.flush(leadership.leader(), now);
@@ -471,6 +486,10 @@ public final class Replica implements RaftHost {
     long bytes = 0;
     while (machine.appliedIndex() < raft.commitIndex()) {
       Entry entry = raft.log().entry(machine.appliedIndex() + 1);
+      if (entry.isDamaged() && entry.kind() != Entry.Kind.RECORDS) {
+        // A batch is applied from its header, but a command must wait for its repair.
+        break;
+      }
       bytes += entry.weightBytes();
       if (leadership != null) {
         leadership.applied(entry);

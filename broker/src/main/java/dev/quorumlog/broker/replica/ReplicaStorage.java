@@ -11,6 +11,8 @@ import dev.quorumlog.raft.LogOutline;
 import dev.quorumlog.raft.RaftMessage.SnapshotPart;
 import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.store.Change;
+import dev.quorumlog.store.DamagedEntry;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
@@ -22,12 +24,13 @@ final class ReplicaStorage implements RaftStorage {
   static final String RECORD_PREFIX = "replica/";
   static final String OUTLINE = "~outline";
 
-  private record Staged(long slot, NavigableMap<String, ByteString> rows) {}
+  private record Staged(long slot, NavigableMap<String, ByteString> rows, List<Entry> damaged) {}
 
   private final Replica replica;
   private final Replicas owner;
   private final DiskQueue disk;
   private final String recordKey;
+  private final SpareEntries spares;
   private long slot;
   private boolean dirty;
   private boolean deleted;
@@ -35,10 +38,11 @@ final class ReplicaStorage implements RaftStorage {
   private @Nullable Staged staged;
   private @Nullable DiscardPlan latestPlan;
 
-  ReplicaStorage(Replica replica, Replicas owner, GroupId group, long slot) {
+  ReplicaStorage(Replica replica, Replicas owner, GroupId group, long slot, SpareEntries spares) {
     this.replica = replica;
     this.owner = owner;
     this.slot = slot;
+    this.spares = spares;
     disk = owner.services().disk();
     recordKey = RECORD_PREFIX + group;
   }
@@ -57,7 +61,10 @@ final class ReplicaStorage implements RaftStorage {
 
   @Override
   public void append(Entry entry) {
-    disk.add(new Change.PutEntry(slot, entry));
+    disk.add(put(slot, entry));
+    if (entry.isDamaged()) {
+      reportOnceStored(entry);
+    }
   }
 
   @Override
@@ -86,12 +93,9 @@ final class ReplicaStorage implements RaftStorage {
 
   @Override
   public void load(long firstIndex, long lastIndex, int maxBytes, Consumer<List<Entry>> then) {
-    long from = slot;
-    owner
-        .services()
-        .env()
-        .disk()
-        .read(store -> store.entries(from, firstIndex, lastIndex, maxBytes).intact(), then);
+    new EntriesForPeer(
+            replica, slot, firstIndex, lastIndex, maxBytes, then, () -> then.accept(List.of()))
+        .read();
   }
 
   @Override
@@ -103,11 +107,12 @@ final class ReplicaStorage implements RaftStorage {
   public void stage(SnapshotPart part) {
     if (staged == null || part.sequence() == 0) {
       dropStaged();
-      staged = new Staged(owner.slots().allocateStaging(), new TreeMap<>());
+      staged = new Staged(owner.slots().allocateStaging(), new TreeMap<>(), new ArrayList<>());
     }
     long into = staged.slot();
     staged.rows().putAll(part.rows());
-    part.entries().forEach(entry -> disk.add(new Change.PutEntry(into, entry)));
+    part.entries().forEach(entry -> disk.add(put(into, entry)));
+    part.entries().stream().filter(Entry::isDamaged).forEach(staged.damaged()::add);
     part.rows().forEach((key, value) -> disk.add(new Change.PutRow(into, key, value)));
   }
 
@@ -128,9 +133,11 @@ final class ReplicaStorage implements RaftStorage {
     staged = null;
     disk.add(new Change.DropSlot(slot));
     slot = snapshot.slot();
+    spares.forget();
     owner.slots().keepStaging(slot);
     saveHardState();
     replica.restore(base, snapshot.rows());
+    snapshot.damaged().forEach(this::reportOnceStored);
   }
 
   @Override
@@ -156,6 +163,22 @@ final class ReplicaStorage implements RaftStorage {
     }
   }
 
+  private static Change put(long slot, Entry entry) {
+    return entry.isDamaged()
+        ? new Change.PutDamagedEntry(slot, asDamaged(entry))
+        : new Change.PutEntry(slot, entry);
+  }
+
+  private static DamagedEntry asDamaged(Entry entry) {
+    return new DamagedEntry(
+        entry.withPayload(entry.payload()), entry.payload().size() + entry.missingBytes());
+  }
+
+  private void reportOnceStored(Entry entry) {
+    long into = slot;
+    disk.afterSync(() -> owner.repairs().report(replica, into, asDamaged(entry)));
+  }
+
   private void writeState() {
     dirty = false;
     if (deleted) {
@@ -164,6 +187,9 @@ final class ReplicaStorage implements RaftStorage {
     if (unsavedOutline != null) {
       disk.add(new Change.PutRow(slot, OUTLINE, unsavedOutline.encode()));
       unsavedOutline = null;
+    }
+    if (!replica.group().holdsRecords()) {
+      spares.save(disk, slot, replica.raft().log(), replica.machine().appliedIndex());
     }
     HardState state = replica.raft().takeHardState();
     ReplicaRecord.Builder record =

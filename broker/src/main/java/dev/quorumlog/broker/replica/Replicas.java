@@ -65,7 +65,7 @@ public final class Replicas {
   private final TailMemory memory;
   private final ControllerRequests controller;
   private final Quarantines quarantines;
-  private final Repairs repairs = new Repairs();
+  private final Repairs repairs;
   private final Elections elections = new Elections();
   private final Map<GroupId, Replica> byGroup = new LinkedHashMap<>();
 
@@ -88,6 +88,7 @@ public final class Replicas {
     windows = new PeerWindows(services);
     memory = new TailMemory(services.disk(), services.env().heapBytes());
     controller = new ControllerRequests(services, calls);
+    repairs = new Repairs(services, calls);
     quarantines = new Quarantines(services, slots, controller, catalog);
   }
 
@@ -190,6 +191,7 @@ public final class Replicas {
   /** Some node, perhaps this one, has come, gone or changed its condition. */
   public void reconsider() {
     byGroup.values().forEach(replica -> replica.raft().reconsider());
+    repairs.reconsider();
   }
 
   public void receive(PeerMessage.ForReplica message) {
@@ -353,7 +355,9 @@ public final class Replicas {
     NavigableMap<String, ByteString> rows = store.rows(record.getSlot());
     ByteString outline =
         Objects.requireNonNull(rows.remove(ReplicaStorage.OUTLINE), "a log's outline");
-    return add(new Replica(this, record, LogOutline.decode(outline), rows, store, machines));
+    Replica replica = new Replica(this, record, LogOutline.decode(outline), rows, store, machines);
+    repairs.resume(replica, rows, store);
+    return add(replica);
   }
 
   private Replica create(GroupId group, PartitionRecord record, Seat seat, Cause cause) {

@@ -65,6 +65,8 @@ public interface StateMachine {
   /** Undoes any applied entries after an index. */
   void rewindTo(long index, Position position);
 
+  RepairRules repairRules();
+
   /** The replica is being deleted. */
   void close();
 }

@@ -162,6 +162,11 @@ public final class Table implements StateMachine {
   public void rewindTo(long index, Position position) {}
 
   @Override
+  public RepairRules repairRules() {
+    return new TableRepairRules(replica);
+  }
+
+  @Override
   public void close() {}
 
   /** Nobody tails a table, so entries that its followers have would only crowd the heap. */

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.env.Disk;
 import dev.quorumlog.broker.metrics.Histogram;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.LogStore;
+import dev.quorumlog.store.StoreFailedException;
 import dev.quorumlog.store.StoreReader;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.File;
@@ -14,6 +15,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
@@ -25,6 +27,8 @@ final class ThreadedDisk implements Disk, AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(ThreadedDisk.class);
 
   private static final int MEASURE_MILLIS = 200;
+  private static final int RETRY_MILLIS = 200;
+  private static final int WARN_MILLIS = 10_000;
   private static final int CLOSE_MILLIS = 10_000;
 
   private final LogStore store;
@@ -39,6 +43,7 @@ final class ThreadedDisk implements Disk, AutoCloseable {
           new DefaultThreadFactory("disk-reader", true));
   private final ScheduledExecutorService gauge =
       Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("disk-gauge", true));
+  private final AtomicBoolean warned = new AtomicBoolean();
   private volatile long freeBytes;
   private volatile long totalBytes;
 
@@ -69,6 +74,8 @@ final class ThreadedDisk implements Disk, AutoCloseable {
     measure();
     writer.start();
     gauge.scheduleWithFixedDelay(
+        () -> warned.set(false), WARN_MILLIS, WARN_MILLIS, TimeUnit.MILLISECONDS);
+    gauge.scheduleWithFixedDelay(
         this::measure, MEASURE_MILLIS, MEASURE_MILLIS, TimeUnit.MILLISECONDS);
   }
 
@@ -78,21 +85,33 @@ final class ThreadedDisk implements Disk, AutoCloseable {
   }
 
   @Override
+  @SuppressWarnings(
+      "FutureReturnValueIgnored") // Queuing a read fails only once the disk is closed.
   public <T> void read(Function<StoreReader, T> read, Consumer<T> then) {
-    readers.execute(
-        () -> {
-          try {
-            T result = read.apply(store);
-            nodeLoop.execute(() -> then.accept(result));
-          } catch (RuntimeException | Error e) {
-            onFailure.accept(e);
-          }
-        });
+    attempt(
+        read,
+        then,
+        () -> gauge.schedule(() -> read(read, then), RETRY_MILLIS, TimeUnit.MILLISECONDS));
   }
 
   @Override
-  public <T> void readForClient(int maxBytes, Function<StoreReader, T> read, Consumer<T> then) {
-    clientReads.start(maxBytes, replied -> read(read, then.andThen(result -> replied.run())));
+  public <T> void tryRead(Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
+    attempt(read, then, () -> nodeLoop.execute(failed));
+  }
+
+  @Override
+  public <T> void readForClient(
+      int maxBytes, Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
+    clientReads.start(
+        maxBytes,
+        replied ->
+            tryRead(
+                read,
+                then.andThen(result -> replied.run()),
+                () -> {
+                  failed.run();
+                  replied.run();
+                }));
   }
 
   @Override
@@ -126,6 +145,23 @@ final class ThreadedDisk implements Disk, AutoCloseable {
     if (closer.isAlive()) {
       log.warn("The store in {} did not close within {} ms", volume, CLOSE_MILLIS);
     }
+  }
+
+  private <T> void attempt(Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
+    readers.execute(
+        () -> {
+          try {
+            T result = read.apply(store);
+            nodeLoop.execute(() -> then.accept(result));
+          } catch (StoreFailedException e) {
+            if (!warned.getAndSet(true)) {
+              log.warn("A read failed, and will be tried again: {}", e.getMessage());
+            }
+            failed.run();
+          } catch (RuntimeException | Error e) {
+            onFailure.accept(e);
+          }
+        });
   }
 
   private void closeStore() {

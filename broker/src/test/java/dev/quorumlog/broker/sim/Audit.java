@@ -99,7 +99,10 @@ final class Audit {
           missing.value() == null
               && !lastServed.containsKey(missing.key())
               && cluster.nowMillis() - appendedMillis >= topic.tombstoneMillis;
-      if (missing.offset() >= start && !(topic.compacted && (superseded || keyIsGone))) {
+      boolean skipped = ledger.batches().floorEntry(missing.offset()).getValue().skipped;
+      if (missing.offset() >= start
+          && !skipped
+          && !(topic.compacted && (superseded || keyIsGone))) {
         throw new Violation(
             topic.compacted
                 ? "the last value of each key survives compaction"
@@ -163,7 +166,7 @@ final class Audit {
                         && lost.firstOffset() <= range.getLastOffset());
     String first = Batches.records(lost.entry.payload()).get(0).value().toStringUtf8();
     // A decommissioned broker takes its quarantine with it.
-    boolean exportable = holders.stream().anyMatch(SimNode::isReady);
+    boolean exportable = !lost.damaged && holders.stream().anyMatch(SimNode::isReady);
     if (!listed || (exportable && !exported.contains(lost.firstOffset() + " " + first))) {
       throw new Violation(
           "the loss report holds every lost acknowledged record whose disk returned",

@@ -3,6 +3,8 @@ package dev.quorumlog.broker.sim;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.env.PeerMessage;
 import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.table.Stored;
+import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Membership;
 import dev.quorumlog.raft.Raft;
@@ -106,15 +108,23 @@ final class Invariants {
 
   void writeStored(SimDisk disk, List<Change> changes) {
     for (Change change : changes) {
-      if (change instanceof Change.PutEntry put) {
-        GroupHistory history = slots.get(new Slot(disk, put.slot()));
-        Written written =
-            history == null ? null : history.find(put.entry().index(), put.entry().term());
-        if (written != null) {
-          written.storedOn(disk);
-        }
+      Written written = find(disk, change);
+      if (written != null) {
+        written.storedOn(disk);
       }
     }
+  }
+
+  /** The entry that a change puts into a replica's log, if it does. */
+  Written find(SimDisk disk, Change change) {
+    Entry entry = null;
+    if (change instanceof Change.PutEntry put) {
+      entry = put.entry();
+    } else if (change instanceof Change.PutDamagedEntry put) {
+      entry = put.entry().head();
+    }
+    GroupHistory history = entry == null ? null : slots.get(new Slot(disk, change.slot()));
+    return history == null ? null : history.find(entry.index(), entry.term());
   }
 
   void messageSent(PeerMessage message) {
@@ -192,8 +202,11 @@ final class Invariants {
   private void learn(SimNode node, GroupHistory history, Entry entry) {
     Written known = history.find(entry.index(), entry.term());
     if (known != null) {
-      boolean compactable = known.batch != null && known.batch.topic.compacted;
-      if (!known.entry.equals(compactable ? entry.withPayload(known.entry.payload()) : entry)) {
+      boolean mayDiffer =
+          (known.batch != null && known.batch.topic.compacted)
+              || (known.damaged && entry.isDamaged())
+              || known.skipped;
+      if (!known.entry.equals(mayDiffer ? entry.withPayload(known.entry.payload()) : entry)) {
         throw new Violation("an index and a term name one entry", node + " changed " + known);
       }
       return;
@@ -210,6 +223,12 @@ final class Invariants {
       written.batch.checkRefusals();
     }
     ages.appended(written);
+    if (entry.kind() == Entry.Kind.COMMAND && history.group.holdsRecords()) {
+      Cleaning order = Stored.parse(Cleaning.parser(), entry.payload());
+      if (order.hasSkip()) {
+        history.find(order.getSkip().getIndex(), order.getSkip().getTerm()).skipped = true;
+      }
+    }
     history.add(written);
   }
 

@@ -102,7 +102,8 @@ final class ReaderClient extends Client {
       throw new Violation(
           "readers see only committed records", source + " served " + header + " of " + entry);
     }
-    if (!topic.compacted && !bytes.equals(entry.entry.payload())) {
+    boolean emptied = entry.skipped && header.recordCount() == 0;
+    if (!topic.compacted && !emptied && !bytes.equals(entry.entry.payload())) {
       throw new Violation("readers see what was written", source + " changed " + entry);
     }
     boolean skips = header.baseOffset() > offset && !topic.compacted;
@@ -131,6 +132,13 @@ final class ReaderClient extends Client {
                 && result.getStartOffset() <= topic.highestStart(partition);
         require(deleted || overridden, result);
         seek(result.getStartOffset());
+      }
+      case CORRUPT_MESSAGE -> {
+        if (!overridden
+            && !topic.compacted
+            && !history.latest().batches().floorEntry(offset).getValue().damaged) {
+          throw new Violation("only damaged records are called so", Trace.text(result));
+        }
       }
       default -> {}
     }

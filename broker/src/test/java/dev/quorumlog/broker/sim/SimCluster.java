@@ -60,6 +60,7 @@ public final class SimCluster {
   private final Connection script;
   private Consumer<SimNode> turningPoints = node -> {};
   private boolean rough;
+  private boolean tearsWrites;
   private boolean mayBeRecovered;
   private long replicaMessages;
 
@@ -365,6 +366,15 @@ public final class SimCluster {
   /** Whether the network and the disks have their occasional slow moments. */
   boolean isRough() {
     return rough;
+  }
+
+  /** Whether a power loss may leave the last write with damaged entries. */
+  boolean tearsWrites() {
+    return tearsWrites;
+  }
+
+  void setTearsWrites(boolean tears) {
+    tearsWrites = tears;
   }
 
   void setRough(boolean isRough) {

@@ -3,7 +3,6 @@ package dev.quorumlog.broker.sim;
 import dev.quorumlog.broker.env.Disk;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.Identity;
-import dev.quorumlog.store.LogStore;
 import dev.quorumlog.store.MemoryLogStore;
 import dev.quorumlog.store.StoreReader;
 import java.util.ArrayDeque;
@@ -20,13 +19,15 @@ import java.util.function.Function;
 final class SimDisk {
   private record Write(long sequence, List<Change> changes) {}
 
+  private static final int RETRY_MICROS = 200_000;
+
   static final long TOTAL_BYTES = 1L << 40;
   static final long USUAL_FREE_BYTES = TOTAL_BYTES / 2;
 
   /** Unique in the run, and below 64, so that a set of disks fits in a long. */
   final int number;
 
-  final LogStore store;
+  final MemoryLogStore store;
 
   private final SimCluster cluster;
   private final SimNode owner;
@@ -36,6 +37,7 @@ final class SimDisk {
   private int syncing;
   private int mounts;
   private long stalledUntilMicros;
+  private long failingUntilMillis;
   private long writeCount;
   private long freeBytes = USUAL_FREE_BYTES;
 
@@ -56,6 +58,11 @@ final class SimDisk {
     stalledUntilMicros = cluster.time.nowMicros() + millis * 1000;
   }
 
+  /** Every read fails for this long. */
+  void failReads(long millis) {
+    failingUntilMillis = cluster.nowMillis() + millis;
+  }
+
   void setFreeBytes(long bytes) {
     freeBytes = bytes;
   }
@@ -63,7 +70,11 @@ final class SimDisk {
   /** The process is gone. Of the writes that it had handed to the kernel, any prefix may remain. */
   void crash(boolean powerLoss) {
     mounts++;
-    persist(powerLoss ? dice.between(0, syncing) : syncing);
+    int whole = powerLoss ? dice.between(0, syncing) : syncing;
+    persist(whole);
+    if (whole < syncing && cluster.tearsWrites()) {
+      tear();
+    }
     waiting.clear();
     busy = false;
     syncing = 0;
@@ -87,10 +98,19 @@ final class SimDisk {
 
       @Override
       public <T> void read(Function<StoreReader, T> read, Consumer<T> then) {
+        tryRead(read, then, () -> after(mount, RETRY_MICROS, () -> read(read, then)));
+      }
+
+      @Override
+      public <T> void tryRead(Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
         after(
             mount,
             latencyMicros() / 2,
             () -> {
+              if (cluster.nowMillis() < failingUntilMillis) {
+                owner.input(node -> failed.run());
+                return;
+              }
               T result = read.apply(store);
               after(mount, latencyMicros() / 4, () -> owner.input(node -> then.accept(result)));
             });
@@ -111,6 +131,27 @@ final class SimDisk {
         return TOTAL_BYTES;
       }
     };
+  }
+
+  /** The next write leaves its heads and rows, and only some of its new payloads. */
+  private void tear() {
+    List<Change.PutEntry> appended =
+        waiting.getFirst().changes.stream()
+            .filter(Change.PutEntry.class::isInstance)
+            .map(Change.PutEntry.class::cast)
+            .filter(
+                put ->
+                    store.heads(put.slot(), put.entry().index(), put.entry().index(), 1).isEmpty())
+            .toList();
+    persist(1);
+    for (Change.PutEntry put : appended) {
+      Written written = cluster.invariants.find(this, put);
+      if (written != null && dice.percent(70) && store.damage(put.slot(), put.entry().index())) {
+        cluster.trace.story(() -> "tear " + written + " on " + owner);
+        written.damaged = true;
+        written.mayBeLost |= !written.committed;
+      }
+    }
   }
 
   private void startSync(int mount) {

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Membership;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.records.BatchHeader;
@@ -249,6 +250,28 @@ public final class SimPartition {
     ListLossesRequest.Builder request =
         ListLossesRequest.newBuilder().setTopic(topic.name).setPartition(partition);
     return cluster.call(Operations.LIST_LOSSES, request.build()).getReportsList();
+  }
+
+  /** Damages the batch that holds an offset on these brokers' disks. */
+  public void damage(long offset, int... brokers) {
+    for (int broker : brokers) {
+      StoredLog log = storedOn(broker);
+      Entry head =
+          log.heads().stream()
+              .filter(entry -> entry.position().endOffset() > offset)
+              .findFirst()
+              .orElseThrow();
+      cluster.trace.story(() -> "damage offset " + offset + " of " + this + " on n" + broker);
+      log.damage(head);
+      cluster.invariants.history(group()).find(head.index(), head.term()).damaged = true;
+    }
+  }
+
+  StoredLog storedOn(int broker) {
+    return StoredLog.of(cluster, group()).stream()
+        .filter(log -> log.node().id == broker)
+        .findFirst()
+        .orElseThrow();
   }
 
   /** The records of a range of a loss report, out of their quarantine. */

@@ -28,6 +28,15 @@ final class Written {
   /** With acks=all. */
   boolean acknowledged;
 
+  /** Some copy of it has been damaged. */
+  boolean damaged;
+
+  /** Damage has left no copy that is sure to last. */
+  boolean mayBeLost;
+
+  /** An operator has given its records up. */
+  boolean skipped;
+
   /** One bit for each disk that has synced it. */
   private long disks;
 

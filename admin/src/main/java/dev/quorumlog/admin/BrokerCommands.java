@@ -65,11 +65,12 @@ final class BrokerCommands {
 
   /** Shows the settings of a topic or, given no name, of the cluster. */
   static void printSettings(Session session, String topic) {
-    List<Setting> settings =
+    var described =
         session
             .admin()
-            .describeSettings(DescribeSettingsRequest.newBuilder().setTopic(topic).build())
-            .getSettingsList();
+            .describeSettings(DescribeSettingsRequest.newBuilder().setTopic(topic).build());
+    session.terminal().warnIfStale(described.getPossiblyStale());
+    List<Setting> settings = described.getSettingsList();
     var table = new Table("SETTING", "VALUE", "SOURCE");
     settings.forEach(
         setting ->

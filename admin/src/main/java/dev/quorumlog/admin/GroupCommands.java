@@ -1,6 +1,7 @@
 package dev.quorumlog.admin;
 
 import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Sets;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import dev.quorumlog.client.QuorumlogException;
@@ -69,7 +70,13 @@ final class GroupCommands {
     }
     var partitions = new TreeSet<>(committed.keySet());
     partitions.addAll(owners.keySet());
-    Map<TopicPartition, Long> ends = ends(List.copyOf(partitions));
+    Map<TopicPartition, Long> ends = offsets(List.copyOf(partitions), OffsetQuery.Kind.LATEST);
+    // Where nothing is committed yet, all that the partition holds is still to be read.
+    Map<TopicPartition, Long> unreadFrom =
+        offsets(
+            List.copyOf(Sets.difference(partitions, committed.keySet())),
+            OffsetQuery.Kind.EARLIEST);
+    unreadFrom.putAll(committed);
 
     var table =
         new Table(
@@ -86,7 +93,8 @@ final class GroupCommands {
     for (TopicPartition partition : partitions) {
       Long offset = committed.get(partition);
       Long end = ends.get(partition);
-      Long lag = offset == null || end == null ? null : Long.valueOf(Math.max(0, end - offset));
+      Long from = unreadFrom.get(partition);
+      Long lag = from == null || end == null ? null : Long.valueOf(Math.max(0, end - from));
       GroupMember owner = owners.getOrDefault(partition, GroupMember.getDefaultInstance());
       table.add(
           name,
@@ -141,8 +149,9 @@ final class GroupCommands {
     return committed;
   }
 
-  /** Leaves out a partition that cannot answer, since the rest are still worth seeing. */
-  private Map<TopicPartition, Long> ends(List<TopicPartition> partitions) {
+  /** Leaves out a partition with no leader, since the rest are still worth seeing. */
+  private Map<TopicPartition, Long> offsets(
+      List<TopicPartition> partitions, OffsetQuery.Kind kind) {
     var request = ListOffsetsRequest.newBuilder();
     partitions.forEach(
         each ->
@@ -150,11 +159,12 @@ final class GroupCommands {
                 .addQueriesBuilder()
                 .setTopic(each.topic())
                 .setPartition(each.partition())
-                .setKind(OffsetQuery.Kind.LATEST));
+                .setKind(kind));
     List<OffsetAnswer> answers = session.admin().listOffsets(request.build()).getAnswersList();
     var ends = new HashMap<TopicPartition, Long>();
     for (int i = 0; i < answers.size(); i++) {
-      if (answers.get(i).getRefusal().getCode() == ErrorCode.NONE) {
+      if (answers.get(i).getRefusal().getCode() == ErrorCode.NONE
+          && !answers.get(i).getIsLowerBound()) {
         ends.put(partitions.get(i), answers.get(i).getOffset());
       }
     }

@@ -47,14 +47,15 @@ final class Losses implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    List<LossReport> reports =
+    var listed =
         session
             .admin()
             .listLosses(
-                ListLossesRequest.newBuilder().setTopic(topic).setPartition(partition).build())
-            .getReportsList();
+                ListLossesRequest.newBuilder().setTopic(topic).setPartition(partition).build());
+    session.terminal().warnIfStale(listed.getPossiblyStale());
+    List<LossReport> reports = listed.getReportsList();
     session.print(() -> ProtoJson.of(reports), () -> reports.forEach(this::print));
-    if (reports.isEmpty()) {
+    if (reports.isEmpty() && !listed.getPossiblyStale()) {
       session.terminal().say("This partition has had no unclean election.");
     }
     return export == null

@@ -31,6 +31,13 @@ record Terminal(
   }
 
   /** Prints one line that is not part of the result. */
+  void warnIfStale(boolean possiblyStale) {
+    if (possiblyStale) {
+      say("Warning: the broker cannot reach the controller, so this is possibly stale.");
+    }
+  }
+
+  /** Prints one line that is not part of the result. */
   void say(String message) {
     err.println(plain(message));
   }

@@ -42,7 +42,7 @@ final class OffsetLookups {
 
   Map<TopicPartition, EndOffset> ends(Collection<TopicPartition> partitions) {
     return mapValues(
-        list(partitions, each -> query(each, OffsetQuery.Kind.LATEST)),
+        list(partitions, each -> query(each, OffsetQuery.Kind.LATEST), true),
         answer -> new EndOffset(answer.getOffset(), answer.getIsLowerBound()));
   }
 
@@ -72,9 +72,30 @@ final class OffsetLookups {
         .setKind(kind);
   }
 
-  /** Waits for an answer about every partition, through elections. */
+  /** A survivor's end is no place to start, and a time that it lacks may be in a later record. */
+  private static OffsetAnswer refuseIfUnsure(OffsetQuery.Kind asked, OffsetAnswer answer) {
+    if (!answer.getIsLowerBound()
+        || (asked != OffsetQuery.Kind.LATEST && answer.getOffset() >= 0)) {
+      return answer;
+    }
+    OffsetAnswer.Builder refused = answer.toBuilder();
+    refused
+        .getRefusalBuilder()
+        .setCode(ErrorCode.OFFSET_NOT_AVAILABLE)
+        .setMessage("The partition has no leader, so its end is not known.");
+    return refused.build();
+  }
+
   private Map<TopicPartition, OffsetAnswer> list(
       Collection<TopicPartition> partitions, Function<TopicPartition, OffsetQuery.Builder> query) {
+    return list(partitions, query, false);
+  }
+
+  /** Waits for an answer about every partition, through elections. */
+  private Map<TopicPartition, OffsetAnswer> list(
+      Collection<TopicPartition> partitions,
+      Function<TopicPartition, OffsetQuery.Builder> query,
+      boolean takesLowerBound) {
     Map<TopicPartition, OffsetAnswer> answers = new TreeMap<>();
     List<TopicPartition> left = new ArrayList<>(partitions);
     long began = Time.now();
@@ -84,6 +105,9 @@ final class OffsetLookups {
       long pause = Time.backoff(round);
       for (int index = 0; index < left.size(); index++) {
         OffsetAnswer answer = response.getAnswers(index);
+        if (!takesLowerBound) {
+          answer = refuseIfUnsure(query.apply(left.get(index)).getKind(), answer);
+        }
         if (answer.getRefusal().getCode() == ErrorCode.NONE) {
           answers.put(left.get(index), answer);
           continue;
@@ -206,7 +230,9 @@ final class OffsetLookups {
         lookup,
         (cursor, answers) -> {
           OffsetAnswer answer =
-              answers.getOrDefault(cursor.partition(), OffsetAnswer.getDefaultInstance());
+              refuseIfUnsure(
+                  edge(cursor),
+                  answers.getOrDefault(cursor.partition(), OffsetAnswer.getDefaultInstance()));
           if (answer.getRefusal().getCode() == ErrorCode.NONE) {
             cursor.seek(Position.at(answer.getOffset()));
             return;

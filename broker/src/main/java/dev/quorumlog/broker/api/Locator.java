@@ -2,6 +2,7 @@ package dev.quorumlog.broker.api;
 
 import static dev.quorumlog.broker.call.Refusals.quote;
 
+import dev.quorumlog.broker.call.LowerBounds;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.v1.CommittedOffset;
@@ -83,7 +84,9 @@ final class Locator {
         listed -> {
           Refusal first = unplaced;
           for (int index = 0; index < asked.size(); index++) {
-            OffsetAnswer answer = listed.getAnswers(index);
+            OffsetAnswer answer =
+                LowerBounds.refuseIfUnsure(
+                    list.getQueries(index).getKind(), listed.getAnswers(index));
             if (!answer.hasRefusal()) {
               place(asked.get(index), answer);
             } else if (first.getCode() == ErrorCode.NONE) {

@@ -20,6 +20,7 @@ public final class Router {
   public static final int ELECTION_WAIT_MILLIS = 3000;
 
   private static final int POLL_MILLIS = 20;
+  private static final int BRIEF_SYNC_MILLIS = 1000;
   private static final int CONTROLLER_TIMEOUT_MILLIS = 30_000;
   private static final int METADATA_WAIT_MILLIS = 5000;
 
@@ -102,6 +103,21 @@ public final class Router {
             NO_CONTROLLER,
             caughtUp)
         .run();
+  }
+
+  /**
+   * Briefly tries {@link #syncMetadata}, and says whether it worked. Only then does something's
+   * absence from this node's metadata show that it does not exist.
+   */
+  public void trySyncMetadata(Consumer<Boolean> then) {
+    if (!hasController()) {
+      then.accept(false);
+      return;
+    }
+    boolean[] synced = {false};
+    boolean[] failed = {false};
+    syncMetadata(Reply.of(index -> synced[0] = true, refusal -> failed[0] = true));
+    await(() -> synced[0] || failed[0], BRIEF_SYNC_MILLIS, inTime -> then.accept(synced[0]));
   }
 
   /**

@@ -35,7 +35,8 @@ public final class Doctor {
     var status = node.call(Operations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance());
     var settings =
         node.call(Operations.DESCRIBE_SETTINGS, DescribeSettingsRequest.getDefaultInstance());
-    var metadata = node.call(Operations.METADATA, EVERYTHING);
+    // The status waits until a starting node has heard from the leaders.
+    var metadata = status.thenCompose(known -> node.call(Operations.METADATA, EVERYTHING));
     CompletableFuture<Chart> charted =
         CompletableFuture.allOf(status, settings, metadata)
             .thenApplyAsync(

@@ -29,7 +29,13 @@ final class RestartRisks {
           ErrorCode.BROKER_ID_NOT_REGISTERED, "There is no node " + id + " in this cluster.");
     }
     if (!chart.isLive(id)) {
-      return List.of();
+      return chart.status().hasController()
+          ? List.of()
+          : List.of(
+              unsafe(
+                  "Node %s, which was asked, sees neither node %s nor a controller. It may be the one that is cut off."
+                      .formatted(chart.status().getAnsweredBy(), id),
+                  WAIT));
     }
     List<Finding> findings = new ArrayList<>();
     int seatsLeft = chart.liveSeats() - (chart.hasSeat(id) ? 1 : 0);

@@ -67,7 +67,7 @@ final class Coordinators {
       }
     }
     handlers
-        .on(Operations.LIST_GROUPS, (request, reply) -> listAll(reply))
+        .on(Operations.LIST_GROUPS, (request, reply) -> listOnceSynced(reply))
         .on(
             PeerOperations.LIST_HOSTED_GROUPS,
             (request, reply) ->
@@ -153,6 +153,22 @@ final class Coordinators {
             refusal ->
                 reply.refuse(
                     Refusals.of(ErrorCode.COORDINATOR_NOT_AVAILABLE, refusal.getMessage()))));
+  }
+
+  /** A node that has not heard of the offset groups cannot tell by itself that there are none. */
+  private void listOnceSynced(Reply<ListGroupsResponse> reply) {
+    if (services.metadata().topic(GroupId.OFFSETS_TOPIC) != null) {
+      listAll(reply);
+      return;
+    }
+    router.trySyncMetadata(
+        current -> {
+          if (current) {
+            listAll(reply);
+          } else {
+            reply.done(ListGroupsResponse.newBuilder().setIncomplete(true).build());
+          }
+        });
   }
 
   private void listAll(Reply<ListGroupsResponse> reply) {

@@ -1,18 +1,22 @@
 package dev.quorumlog.broker.node;
 
+import com.google.common.collect.ImmutableSet;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.call.Handlers;
 import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.replica.Health;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.ElectUncleanResponse;
 import dev.quorumlog.v1.HeartbeatRequest;
+import dev.quorumlog.v1.Refusal;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -21,6 +25,13 @@ import org.jspecify.annotations.Nullable;
 /** Sends each call from a door to the node that answers it. */
 final class Dispatcher {
   private static final int LEADER_WAIT_MILLIS = 5000;
+
+  /** How long after its start a node with no metadata holds calls back, before it refuses them. */
+  private static final int START_MILLIS = 3000;
+
+  /** Every other call is about the cluster. */
+  private static final ImmutableSet<Operation<?, ?>> NEED_NO_METADATA =
+      ImmutableSet.of(Operations.COUNTS, Operations.INIT_PRODUCER, Operations.RECOVER_CLUSTER);
 
   private final Services services;
   private final Handlers handlers;
@@ -35,6 +46,26 @@ final class Dispatcher {
   }
 
   <Q extends Message, R extends Message> void call(
+      Operation<Q, R> operation, Q request, Reply<R> reply) {
+    Health health = services.health();
+    if (health.withoutMetadata() == null || NEED_NO_METADATA.contains(operation)) {
+      route(operation, request, reply);
+      return;
+    }
+    router.await(
+        () -> health.withoutMetadata() == null,
+        services.peers().startedAt() + START_MILLIS - services.nowMillis(),
+        known -> {
+          Refusal refusal = health.withoutMetadata();
+          if (refusal == null) {
+            route(operation, request, reply);
+          } else {
+            reply.refuse(refusal);
+          }
+        });
+  }
+
+  private <Q extends Message, R extends Message> void route(
       Operation<Q, R> operation, Q request, Reply<R> reply) {
     switch (operation.route()) {
       case HERE -> handlers.handle(operation, request, reply);

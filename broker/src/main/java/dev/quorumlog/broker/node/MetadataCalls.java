@@ -35,9 +35,6 @@ final class MetadataCalls {
   /** How long after its start a node holds answers back while its metadata catches up. */
   private static final int START_MILLIS = 3000;
 
-  /** How long an answer waits for proof that a topic which this node lacks does not exist. */
-  private static final int SYNC_MILLIS = 1000;
-
   /** How many more partitions than the cluster has an answer may list, by repeating topics. */
   private static final int MAX_REPEATED_PARTITIONS = 50_000;
 
@@ -79,22 +76,17 @@ final class MetadataCalls {
           boolean known =
               missing(request).isEmpty()
                   && request.getTopicIdsList().stream().allMatch(id -> metadata.topic(id) != null);
-          afterSyncUnless(known, () -> createMissing(request, reply));
+          if (known) {
+            answer(request, Map.of(), true, reply);
+          } else {
+            // So that a topic created through one broker is at once there for a client of another.
+            router.trySyncMetadata(current -> createMissing(request, current, reply));
+          }
         });
   }
 
-  /** So that a topic created through one broker is at once there for a client of another. */
-  private void afterSyncUnless(boolean known, Runnable then) {
-    if (known || !router.hasController()) {
-      then.run();
-      return;
-    }
-    boolean[] synced = {false};
-    router.syncMetadata(Reply.of(index -> synced[0] = true, refusal -> synced[0] = true));
-    router.await(() -> synced[0], SYNC_MILLIS, inTime -> then.run());
-  }
-
-  private void createMissing(MetadataRequest request, Reply<MetadataResponse> reply) {
+  private void createMissing(
+      MetadataRequest request, boolean current, Reply<MetadataResponse> reply) {
     Map<String, Refusal> refusals = new TreeMap<>();
     CreateTopicsRequest.Builder create = CreateTopicsRequest.newBuilder();
     for (String name : missing(request)) {
@@ -110,7 +102,7 @@ final class MetadataCalls {
     if (create.getTopicsCount() == 0
         || !request.getAllowAutoCreate()
         || !metadata.settings().autoCreateTopics()) {
-      answer(request, refusals, reply);
+      answer(request, refusals, current, reply);
       return;
     }
     router.callController(
@@ -129,11 +121,11 @@ final class MetadataCalls {
                 }
               }
               Dispatcher.awaitLeaders(
-                  services, router, groups, () -> answer(request, refusals, reply));
+                  services, router, groups, () -> answer(request, refusals, current, reply));
             },
             refusal -> {
               create.getTopicsList().forEach(topic -> refusals.put(topic.getName(), refusal));
-              answer(request, refusals, reply);
+              answer(request, refusals, current, reply);
             }));
   }
 
@@ -145,8 +137,11 @@ final class MetadataCalls {
   }
 
   private void answer(
-      MetadataRequest request, Map<String, Refusal> refusals, Reply<MetadataResponse> reply) {
-    TopicAnswers topics = new TopicAnswers(descriptions, request, refusals);
+      MetadataRequest request,
+      Map<String, Refusal> refusals,
+      boolean current,
+      Reply<MetadataResponse> reply) {
+    TopicAnswers topics = new TopicAnswers(descriptions, request, refusals, current);
     if (topics.partitions() - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
       reply.refuse(
           Refusals.of(
@@ -177,18 +172,20 @@ final class MetadataCalls {
   private void describeSettings(
       DescribeSettingsRequest request, Reply<DescribeSettingsResponse> reply) {
     // Always synced, so that a change made through another broker shows.
-    afterSyncUnless(
-        false,
-        () -> {
+    router.trySyncMetadata(
+        current -> {
           try {
-            reply.done(settingsOf(request.getTopic()));
+            if (!request.getTopic().isEmpty() && metadata.topic(request.getTopic()) == null) {
+              throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
+            }
+            reply.done(settingsOf(request.getTopic()).setPossiblyStale(!current).build());
           } catch (RefusedException e) {
             reply.refuse(e.refusal());
           }
         });
   }
 
-  private DescribeSettingsResponse settingsOf(String topicName) {
+  private DescribeSettingsResponse.Builder settingsOf(String topicName) {
     Topic topic = topicName.isEmpty() ? null : metadata.requireTopic(topicName, 0);
     List<SettingValue> values =
         topic == null
@@ -207,6 +204,6 @@ final class MetadataCalls {
               .setSource(Setting.Source.valueOf(value.source().name()))
               .setDescription(value.description()));
     }
-    return response.build();
+    return response;
   }
 }

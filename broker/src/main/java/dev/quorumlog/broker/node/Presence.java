@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.node;
 
+import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
 import dev.quorumlog.broker.cluster.Peer;
@@ -18,8 +19,10 @@ import dev.quorumlog.internal.Beat;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.raft.Leader;
 import dev.quorumlog.raft.Target;
+import dev.quorumlog.v1.ErrorCode;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,6 +38,9 @@ final class Presence implements Peers.Listener {
 
   /** It tries for longer with many replicas, whose elections would crowd out the controller's. */
   private static final int REPLICAS_PER_START_MILLISECOND = 10;
+
+  /** With peer.timeout.ms, how long a starting node looks for others before it calls them down. */
+  private static final int SURVEY_MILLIS = 2000;
 
   private static final int DISK_STUCK_MILLIS = 3000;
   private static final int HANDOVER_MILLIS = 10_000;
@@ -52,6 +58,7 @@ final class Presence implements Peers.Listener {
   private final Founding founding;
   private final Set<Integer> refusedPeers = new TreeSet<>();
   private boolean synced;
+  private boolean surveyed;
   private boolean stopped;
   private @Nullable String fatal;
 
@@ -88,6 +95,13 @@ final class Presence implements Peers.Listener {
   boolean isReady() {
     NodeRecord record = services.metadata().node(services.nodeId());
     return synced && record != null && record.getInfo().equals(services.peers().self());
+  }
+
+  /**
+   * Says whether a node or a leader that this node does not see is missing, or just unheard yet.
+   */
+  void awaitSurvey(int withinMillis, Consumer<Boolean> then) {
+    router.await(() -> surveyed, withinMillis, then);
   }
 
   @Nullable String fatal() {
@@ -139,6 +153,7 @@ final class Presence implements Peers.Listener {
       }
     }
     aimController(true);
+    checkKnowledge();
   }
 
   @Override
@@ -207,6 +222,7 @@ final class Presence implements Peers.Listener {
         Reply.of(
             index -> {
               synced = true;
+              checkKnowledge();
               started();
             },
             refusal -> services.timers().after(SYNC_RETRY_MILLIS, this::sync)));
@@ -220,8 +236,42 @@ final class Presence implements Peers.Listener {
   }
 
   private void check() {
+    checkKnowledge();
     checkDisk();
     aimController(false);
+  }
+
+  private void checkKnowledge() {
+    NodeRecord own = services.metadata().node(services.nodeId());
+    // The metadata lists this disk only from some point after the disk was first used.
+    if (synced
+        || (own != null
+            && own.getInfo().getIncarnation() == services.peers().self().getIncarnation())) {
+      health.setWithoutMetadata(null);
+    } else {
+      String why =
+          clusterId().isEmpty()
+              ? founding.obstacle()
+              : "Node %d has no copy of the cluster's metadata yet, and waits for the controller. Ask another."
+                  .formatted(services.nodeId());
+      health.setWithoutMetadata(Refusals.of(ErrorCode.BROKER_NOT_AVAILABLE, why));
+    }
+    long patienceMillis =
+        SURVEY_MILLIS
+            + settings.peerTimeoutMillis()
+            + replicas.all().size() / REPLICAS_PER_START_MILLISECOND;
+    surveyed =
+        surveyed
+            || services.nowMillis() - services.peers().startedAt() >= patienceMillis
+            || seesEverything();
+  }
+
+  private boolean seesEverything() {
+    return isReady()
+        && services.metadata().nodes().stream()
+            .allMatch(node -> services.peers().isLive(node.getInfo().getId()))
+        && services.metadata().partitions().stream()
+            .allMatch(record -> services.directory().leaderOf(GroupId.of(record.getGroup())) >= 0);
   }
 
   private void checkDisk() {

@@ -6,6 +6,7 @@ import com.google.common.collect.TreeMultiset;
 import dev.quorumlog.broker.call.Handlers;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
 import dev.quorumlog.broker.cluster.Countdown;
@@ -26,6 +27,7 @@ import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DescribeScrubRequest;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.Refusal;
@@ -41,6 +43,7 @@ import java.util.TreeMap;
 final class StatusCalls {
   private static final int GATHER_MILLIS = 1000;
   private static final int DESCRIBE_MILLIS = 10_000;
+  private static final int SURVEY_WAIT_MILLIS = 2000;
 
   private final Services services;
   private final Replicas replicas;
@@ -56,10 +59,27 @@ final class StatusCalls {
 
   void register(Handlers handlers) {
     handlers
-        .on(Operations.CLUSTER_STATUS, (request, reply) -> status(reply))
+        .on(Operations.CLUSTER_STATUS, (request, reply) -> statusOnceKnown(reply))
         .on(Operations.DESCRIBE_REPLICAS, this::describeReplicas)
         .on(Operations.COUNTS, (request, reply) -> reply.done(Counts.of(services, replicas)))
         .on(PeerOperations.REFILLS, (request, reply) -> reply.done(refills()));
+  }
+
+  /** A node that has just started would take all that it has yet to hear from for an outage. */
+  private void statusOnceKnown(Reply<ClusterStatusResponse> reply) {
+    presence.awaitSurvey(
+        SURVEY_WAIT_MILLIS,
+        known -> {
+          if (known) {
+            status(reply);
+          } else {
+            reply.refuse(
+                Refusals.of(
+                    ErrorCode.BROKER_NOT_AVAILABLE,
+                    "Node %d has just started, and does not know the cluster's state yet."
+                        .formatted(services.nodeId())));
+          }
+        });
   }
 
   private void status(Reply<ClusterStatusResponse> reply) {

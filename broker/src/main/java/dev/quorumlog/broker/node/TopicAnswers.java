@@ -1,10 +1,12 @@
 package dev.quorumlog.broker.node;
 
+import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.broker.replica.Services;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicInfo;
@@ -22,6 +24,7 @@ final class TopicAnswers {
   private final Descriptions descriptions;
   private final Map<String, Refusal> refusals;
   private final boolean allTopics;
+  private final boolean synced;
   private final List<Wanted> wanted = new ArrayList<>();
   private final List<TopicInfo> answers = new ArrayList<>();
   private int finished;
@@ -32,8 +35,14 @@ final class TopicAnswers {
    * Looks the topics up.
    *
    * @param refusals what to say of missing topics, by name, other than that they are unknown
+   * @param synced whether the metadata has been shown to be as new as the request
    */
-  TopicAnswers(Descriptions descriptions, MetadataRequest request, Map<String, Refusal> refusals) {
+  TopicAnswers(
+      Descriptions descriptions,
+      MetadataRequest request,
+      Map<String, Refusal> refusals,
+      boolean synced) {
+    this.synced = synced;
     this.descriptions = descriptions;
     this.refusals = refusals;
     services = descriptions.services();
@@ -46,6 +55,17 @@ final class TopicAnswers {
       request.getTopicsList().forEach(name -> want(name, 0, services.metadata().topic(name)));
       request.getTopicIdsList().forEach(id -> want("", id, services.metadata().topic(id)));
     }
+  }
+
+  /** Clients act on "no such topic" for good, so a node that may be behind does not say it. */
+  static Refusal missing(String name, long id, boolean synced) {
+    return synced
+        ? ClusterMetadata.noSuchTopic(name, id)
+        : Refusals.of(
+            ErrorCode.CONTROLLER_NOT_AVAILABLE,
+            "This broker knows no topic %s, but cannot reach the controller to be sure."
+                .formatted(
+                    id == 0 ? Refusals.quote(name) : "with the id " + Long.toUnsignedString(id)));
   }
 
   /** How many partitions the answer will list. */
@@ -93,7 +113,7 @@ final class TopicAnswers {
   private void finishMissing(Wanted missing) {
     finished++;
     if (!allTopics) {
-      Refusal unknown = ClusterMetadata.noSuchTopic(missing.name(), missing.id());
+      Refusal unknown = missing(missing.name(), missing.id(), synced);
       answers.add(
           TopicInfo.newBuilder()
               .setName(missing.name())

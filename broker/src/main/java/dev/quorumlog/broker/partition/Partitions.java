@@ -94,6 +94,10 @@ public final class Partitions {
 
   /** This node's replica of a partition; refuses if it has none. */
   Partition local(String topic, long topicId, int partition) {
+    Refusal unaware = services.health().withoutMetadata();
+    if (unaware != null) {
+      throw new RefusedException(unaware);
+    }
     GroupId group = services.metadata().requireGroup(topic, topicId, partition);
     if (!group.holdsRecords()) {
       throw new RefusedException(

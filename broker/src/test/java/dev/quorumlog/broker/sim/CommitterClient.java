@@ -78,6 +78,10 @@ final class CommitterClient extends Client {
         || fetched.getOffset() <= ledger.cutAfter(Terms.generationOf(read.term()));
   }
 
+  boolean hasOffset() {
+    return current >= 0;
+  }
+
   private void commit() {
     Written read = reader.lastRead();
     if (read == null) {

@@ -163,6 +163,9 @@ final class Operator extends Client {
   }
 
   private void addClients(SimTopic topic) {
+    if (!isStopped()) {
+      add(new InquirerClient(cluster, dice.fork(), topic, committers));
+    }
     for (int partition = 0; partition < topic.partitions && !isStopped(); partition++) {
       for (int left = dice.oneOf(1, 1, 2); left > 0; left--) {
         add(new ProducerClient(cluster, dice.fork(), topic, partition));

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.door.http;
 import java.util.List;
 
 /**
- * How far each group is behind on each topic that it has committed to.
+ * How far each group is behind on each topic that it reads or has committed to.
  *
  * @param complete no group or partition is missing
  */

@@ -14,6 +14,7 @@ import dev.quorumlog.v1.ReplicaInfo;
 import io.netty.handler.codec.http.HttpMethod;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
@@ -37,13 +38,20 @@ final class MetricsRoutes {
 
   private CompletableFuture<Response> scrape(Request request) {
     observer.admit(request);
-    var status = observer.status();
-    var counts = observer.counts();
+    // A node that does not know the cluster's state still reports on its own process.
+    CompletableFuture<Optional<ClusterStatusResponse>> status =
+        observer.status().thenApply(Optional::of).exceptionally(unknown -> Optional.empty());
+    var counts = status.thenComposeAsync(seen -> observer.counts(), worker);
     var lags = observer.lags();
+    boolean withPartitions = request.text("partitions").equals("true");
     CompletableFuture<DescribeReplicasResponse> replicas =
-        request.text("partitions").equals("true")
-            ? status.thenComposeAsync(seen -> observer.replicas(seen.getAnsweredBy()), worker)
-            : CompletableFuture.completedFuture(DescribeReplicasResponse.getDefaultInstance());
+        status.thenComposeAsync(
+            seen ->
+                withPartitions && seen.isPresent()
+                    ? observer.replicas(seen.get().getAnsweredBy())
+                    : CompletableFuture.completedFuture(
+                        DescribeReplicasResponse.getDefaultInstance()),
+            worker);
     return CompletableFuture.allOf(status, counts, lags, replicas)
         .thenApplyAsync(
             all -> {
@@ -51,7 +59,11 @@ final class MetricsRoutes {
               addProcess(page);
               addConnections(page);
               addCounts(page, counts.join());
-              addCluster(page, status.join());
+              status
+                  .join()
+                  .ifPresentOrElse(
+                      seen -> addCluster(page, seen, counts.join()),
+                      () -> page.flag(Metric.HAS_CONTROLLER, false));
               addLags(page, lags.join());
               replicas.join().getReplicasList().forEach(replica -> addReplica(page, replica));
               return Response.text(200, Exposition.CONTENT_TYPE, page.text());
@@ -91,17 +103,17 @@ final class MetricsRoutes {
         .add(Metric.FETCHED_BYTES_TOTAL, counts.getFetchedBytes())
         .add(Metric.ELECTIONS_TOTAL, counts.getElectionsWon())
         .add(Metric.DISCARDED_RECORDS_TOTAL, counts.getDiscardedRecords())
-        .add(Metric.UNCLEAN_ELECTIONS, counts.getUncleanElections())
-        .add(Metric.LOST_RECORDS, counts.getLostRecords())
-        .add(Metric.OFFLINE_OFFSET_PARTITIONS, counts.getOfflineOffsetPartitions())
         .flag(Metric.DISK_STUCK, counts.getDiskStuck());
     counts
         .getRefusedBatchesMap()
         .forEach((error, count) -> page.add(Metric.FAILED_BATCHES_TOTAL, count, error));
   }
 
-  private static void addCluster(Exposition page, ClusterStatusResponse status) {
+  private static void addCluster(Exposition page, ClusterStatusResponse status, NodeCounts counts) {
     page.flag(Metric.HAS_CONTROLLER, status.hasController())
+        .add(Metric.UNCLEAN_ELECTIONS, counts.getUncleanElections())
+        .add(Metric.LOST_RECORDS, counts.getLostRecords())
+        .add(Metric.OFFLINE_OFFSET_PARTITIONS, counts.getOfflineOffsetPartitions())
         .add(Metric.PARTITIONS, status.getPartitions())
         .add(Metric.UNDER_REPLICATED_PARTITIONS, status.getUnderReplicated())
         .add(Metric.UNDER_MIN_ISR_PARTITIONS, status.getUnderMinIsr())

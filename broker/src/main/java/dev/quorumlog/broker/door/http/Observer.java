@@ -54,7 +54,14 @@ final class Observer {
                     Caller.NODE,
                     Operations.CLUSTER_STATUS,
                     ClusterStatusRequest.getDefaultInstance()));
-    metadata = new Shared<>(FRESH, () -> api.call(Caller.NODE, Operations.METADATA, EVERYTHING));
+    // The status waits until a starting node has heard from the leaders.
+    metadata =
+        new Shared<>(
+            FRESH,
+            () ->
+                status
+                    .get()
+                    .thenCompose(known -> api.call(Caller.NODE, Operations.METADATA, EVERYTHING)));
     findings =
         new Shared<>(
             FRESH_IF_COSTLY,

@@ -8,6 +8,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import dev.quorumlog.broker.api.Api;
+import dev.quorumlog.broker.call.LowerBounds;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.DescribeSettingsRequest;
@@ -128,7 +129,10 @@ final class TopicRoutes {
             listed -> {
               JsonObject body = new JsonObject();
               body.addProperty("beginning_offset", offsetOf(listed.getAnswers(0)));
-              body.addProperty("end_offset", offsetOf(listed.getAnswers(1)));
+              body.addProperty(
+                  "end_offset",
+                  offsetOf(
+                      LowerBounds.refuseIfUnsure(OffsetQuery.Kind.LATEST, listed.getAnswers(1))));
               return Response.json(body);
             });
   }

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.door.kafka;
 
 import com.google.common.collect.Lists;
+import dev.quorumlog.broker.call.LowerBounds;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.v1.ErrorCode;
@@ -190,7 +191,9 @@ final class OffsetLookups {
                 .setRefusal(outcome.refusalOr(found -> Refusals.of(verdict, "")))
                 .build());
       } else {
-        answers.add(outcome.value().getAnswers(answers.size()));
+        answers.add(
+            LowerBounds.refuseIfUnsure(
+                lookup.query().getKind(), outcome.value().getAnswers(answers.size())));
       }
     }
     return answers.iterator();

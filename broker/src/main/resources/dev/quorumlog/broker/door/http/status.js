@@ -3,6 +3,7 @@
 
 const POLL_MILLIS = 2000;
 const TIMEOUT_MILLIS = 20000;
+const CUT_OFF = "This broker sees no controller. If it is cut off, nodes that it shows as down may be up.";
 const TONES = { HEALTHY: "good", MOVING: "warn", UNDER_REPLICATED: "warn" };
 
 const byId = (id) => document.getElementById(id);
@@ -147,7 +148,7 @@ function draw(status) {
 function showTrouble(text) {
   byId("trouble").textContent = text;
   byId("trouble").hidden = text === "";
-  document.querySelector("main").classList.toggle("stale", text !== "");
+  document.querySelector("main").classList.toggle("stale", text !== "" && text !== CUT_OFF);
 }
 
 async function refresh() {
@@ -159,19 +160,19 @@ async function refresh() {
   try {
     const answer = await fetch(`status.json?${query}`, { signal: AbortSignal.timeout(TIMEOUT_MILLIS) });
     status = await answer.json();
-    failure = answer.ok ? undefined : status.message;
+    failure = answer.ok ? undefined : `This broker cannot tell yet (${status.message})`;
   } catch (error) {
-    failure = error.message;
+    failure = `This broker does not answer (${error.message})`;
   }
   if (request !== latestRequest) {
     return;
   }
   timer = setTimeout(poll, POLL_MILLIS);
   if (failure === undefined) {
-    showTrouble("");
+    showTrouble(status.controller < 0 ? CUT_OFF : "");
     draw(status);
   } else {
-    showTrouble(`This broker does not answer (${failure}). What is shown is out of date.`);
+    showTrouble(`${failure}. What is shown is out of date.`);
   }
 }
 

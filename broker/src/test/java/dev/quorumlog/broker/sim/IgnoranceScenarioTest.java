@@ -1,0 +1,89 @@
+package dev.quorumlog.broker.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.api.Failures;
+import dev.quorumlog.broker.call.Operation;
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ClusterStatusRequest;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.MetadataRequest;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** What a wiped, a starting and a cut-off node say. */
+@ExtendWith(SilentNodes.class)
+class IgnoranceScenarioTest {
+  private static final int CONTROLLER = 101;
+
+  private final SimCluster cluster = SimCluster.start(Shape.of(3, 1));
+  private final SimPartition log = cluster.createTopic("t", List.of(1, 2, 3), Map.of());
+
+  /** It goes through every call, so a new one is held to this too. */
+  @Test
+  void aWipedNodeThatFindsNoControllerAnswersNothingAboutTheCluster() {
+    cluster.kill(CONTROLLER);
+    cluster.wipe(3);
+    cluster.start(3);
+
+    Set<Operation<?, ?>> exempt =
+        Set.of(Operations.COUNTS, Operations.INIT_PRODUCER, Operations.RECOVER_CLUSTER);
+    Operations.ALL.stream().filter(each -> !exempt.contains(each)).forEach(this::assertToldToRetry);
+    assertThatThrownBy(() -> log.writeTo(3, Acks.ACKS_ALL, 1))
+        .hasMessageContaining("no copy of the cluster's metadata");
+
+    cluster.start(CONTROLLER);
+    cluster.awaitReady();
+    assertThat(log.describe(3).getReplicasList()).containsExactly(1, 2, 3);
+  }
+
+  @Test
+  void aNodeThatIsStartingReportsNoOutageOfOthers() {
+    cluster.kill(3);
+    cluster.runFor(3000);
+    cluster.isolate(3);
+    cluster.start(3);
+    var request = ClusterStatusRequest.getDefaultInstance();
+
+    assertThatThrownBy(() -> cluster.call(3, Operations.CLUSTER_STATUS, request))
+        .hasMessageContaining("does not know");
+
+    cluster.heal();
+    var status = cluster.call(3, Operations.CLUSTER_STATUS, request);
+    assertThat(status.getNodesList()).hasSize(4).allMatch(node -> node.getBroker().getLive());
+    assertThat(status.getUnavailable()).isZero();
+  }
+
+  @Test
+  void aNodeThatIsCutOffDeniesNothingAndMarksWhatItKnows() {
+    var newer = MetadataRequest.newBuilder().addTopics("newer").build();
+    assertThat(cluster.call(3, Operations.METADATA, newer).getTopics(0).getRefusal().getCode())
+        .isEqualTo(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
+    cluster.isolate(3);
+    cluster.runFor(5000);
+    cluster.createTopic("newer", List.of(1, 2), Map.of());
+
+    assertThat(cluster.call(3, Operations.METADATA, newer).getTopics(0).getRefusal().getCode())
+        .isEqualTo(ErrorCode.CONTROLLER_NOT_AVAILABLE);
+    var settings = DescribeSettingsRequest.newBuilder().setTopic("t").build();
+    assertThat(cluster.call(3, Operations.DESCRIBE_SETTINGS, settings).getPossiblyStale()).isTrue();
+    assertThat(cluster.call(1, Operations.DESCRIBE_SETTINGS, settings).getPossiblyStale())
+        .isFalse();
+  }
+
+  private <Q extends Message, R extends Message> void assertToldToRetry(Operation<Q, R> operation) {
+    assertThatThrownBy(() -> cluster.call(3, operation, operation.request()), "%s", operation)
+        .isInstanceOfSatisfying(
+            RefusedException.class,
+            refused ->
+                assertThat(Failures.mayPass(refused.refusal())).as("%s", operation).isTrue());
+  }
+}

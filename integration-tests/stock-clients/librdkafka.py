@@ -89,6 +89,23 @@ def stream(settings, topic):
     print(len(errors))
 
 
+def outlive(settings, topic):
+    """Writes with one idempotent producer to a topic, and to the next of that name."""
+    admin = AdminClient(settings)
+    producer = Producer({**settings, "enable.idempotence": True, "batch.num.messages": 5})
+    for _ in range(2):
+        admin.create_topics([NewTopic(topic, 1, 3)])[topic].result()
+        reports = []
+        for n in range(20):
+            producer.produce(
+                topic, b"%d" % n, on_delivery=lambda error, sent: reports.append(error or sent.offset())
+            )
+        assert producer.flush(60) == 0
+        assert reports == list(range(20)), reports
+        admin.delete_topics([topic])[topic].result()
+    print("outlived")
+
+
 def commit(settings, topic):
     """Reads partition 0 in a group until stdin ends, and prints the last acknowledged commit."""
     consumer = Consumer(
@@ -134,5 +151,5 @@ def follow(settings, topic, group):
 
 
 scenario, bootstrap, *arguments = sys.argv[1:]
-scenarios = {"tour": tour, "stream": stream, "commit": commit, "follow": follow}
+scenarios = {"tour": tour, "stream": stream, "commit": commit, "outlive": outlive, "follow": follow}
 scenarios[scenario]({"bootstrap.servers": bootstrap}, *arguments)

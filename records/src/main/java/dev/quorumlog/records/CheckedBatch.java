@@ -9,9 +9,19 @@ import java.util.Objects;
  * thread uses it at a time.
  */
 public final class CheckedBatch {
+  /** The timestamp of a record that has none. */
+  public static final long NO_TIMESTAMP = -1;
+
+  /** Hears of each record of a batch. */
+  public interface RecordVisitor {
+    void visit(int index, boolean hasKey, long timestamp);
+  }
+
   private final Region batch;
   private BatchHeader header;
   private boolean hasKeylessRecord;
+  private long minTimestamp = Long.MAX_VALUE;
+  private int largestRecordBytes;
 
   private CheckedBatch(Region batch, BatchHeader header) {
     this.batch = batch;
@@ -56,6 +66,46 @@ public final class CheckedBatch {
   /** A compacted topic refuses such a batch. */
   public boolean hasKeylessRecord() {
     return hasKeylessRecord;
+  }
+
+  /** The earliest timestamp in a producer's batch; the largest long if no record has one. */
+  public long minTimestamp() {
+    return minTimestamp;
+  }
+
+  /** Of a producer's batch, before compression. */
+  public int largestRecordBytes() {
+    return largestRecordBytes;
+  }
+
+  /** Goes through the records again, inflating them if they are compressed. */
+  public void forEachRecord(RecordVisitor visitor) throws InvalidBatchException {
+    try (RecordInput input = RecordInput.streamed(batch.from(Layout.RECORDS), header)) {
+      RecordScanner scanner = new RecordScanner(input);
+      for (int index = 0; index < header.recordCount(); index++) {
+        scanner.skipRecord();
+        visitor.visit(index, scanner.hasKey(), header.baseTimestamp() + scanner.timestampDelta());
+      }
+    }
+  }
+
+  /**
+   * The same records and producer's fields in a new batch of another compression.
+   *
+   * @param level as in Kafka's {@code compression.*.level}
+   * @throws InvalidBatchException if the result would be larger than {@code maxBytes}
+   */
+  public CheckedBatch recompressed(Compression compression, int level, int maxBytes)
+      throws InvalidBatchException {
+    Region bytes = Deflation.recompress(batch, header.compression(), compression, level, maxBytes);
+    int attributes = (header.attributes() & ~Layout.COMPRESSION_MASK) | compression.id();
+    Layout.putShort(bytes.array(), Layout.ATTRIBUTES, attributes);
+    Layout.writeLengthAndCrc(bytes);
+    CheckedBatch result = new CheckedBatch(bytes, BatchHeader.of(bytes));
+    result.hasKeylessRecord = hasKeylessRecord;
+    result.minTimestamp = minTimestamp;
+    result.largestRecordBytes = largestRecordBytes;
+    return result;
   }
 
   /** A view of the batch as it stands, for forwarding it. A later patch shows through. */
@@ -131,7 +181,12 @@ public final class CheckedBatch {
           throw invalid("record " + index + " has offset delta " + scanner.offsetDelta());
         }
         hasKeylessRecord |= !scanner.hasKey();
-        maxTimestamp = Math.max(maxTimestamp, baseTimestamp + scanner.timestampDelta());
+        largestRecordBytes = Math.max(largestRecordBytes, scanner.length());
+        long timestamp = baseTimestamp + scanner.timestampDelta();
+        maxTimestamp = Math.max(maxTimestamp, timestamp);
+        if (timestamp != NO_TIMESTAMP) {
+          minTimestamp = Math.min(minTimestamp, timestamp);
+        }
       }
       if (!input.atEnd()) {
         throw invalid("the batch states a count of " + count + " records, but holds more bytes");

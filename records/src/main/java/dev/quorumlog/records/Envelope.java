@@ -22,14 +22,15 @@ final class Envelope {
     }
     if (length < BatchHeader.SIZE) {
       throw new InvalidBatchException(
-          Kind.CORRUPT,
+          Kind.INVALID,
           "a batch has at least " + BatchHeader.SIZE + " bytes, and this one has " + length);
     }
     long stated =
         (long) Layout.getInt(array, batch.offset() + Layout.LENGTH) + Layout.UNCOUNTED_BYTES;
     if (stated < BatchHeader.SIZE || stated > length) {
       throw new InvalidBatchException(
-          Kind.CORRUPT, "the batch states a length of " + stated + " bytes, but has " + length);
+          stated < BatchHeader.SIZE ? Kind.CORRUPT : Kind.INVALID,
+          "the batch states a length of " + stated + " bytes, but has " + length);
     }
     if (stated < length) {
       throw new InvalidBatchException(

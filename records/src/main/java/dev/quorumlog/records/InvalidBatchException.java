@@ -6,13 +6,16 @@ public final class InvalidBatchException extends Exception {
 
   /** What is wrong, in the terms that decide which error the producer gets. */
   public enum Kind {
-    /** The bytes are cut short or fail their CRC, so they may have been damaged on the way. */
+    /**
+     * The bytes state an impossible length or fail their CRC, so they may have been damaged on the
+     * way.
+     */
     CORRUPT,
     /** The bytes arrived as they were sent, and are not a batch that a producer may write. */
     INVALID,
     /** A message format other than v2, or an unknown compression. */
     UNSUPPORTED_FORMAT,
-    /** The records inflate past {@link Batches#MAX_INFLATED_BYTES}. */
+    /** The records inflate past {@link Batches#MAX_INFLATED_BYTES}, or recompress past a limit. */
     TOO_LARGE
   }
 

@@ -53,6 +53,11 @@ final class RecordScanner {
     return offsetDelta;
   }
 
+  /** The record's size, without the number that states it. */
+  int length() {
+    return statedLength;
+  }
+
   boolean hasKey() {
     return hasKey;
   }

@@ -27,8 +27,8 @@ class CheckedBatchTest {
     flipped[good.length - 3] ^= 1;
 
     assertRefused(flipped, Kind.CORRUPT, "CRC");
-    assertRefused(Arrays.copyOf(good, good.length - 1), Kind.CORRUPT, "states a length");
-    assertRefused(Arrays.copyOf(good, 30), Kind.CORRUPT, "at least 61 bytes");
+    assertRefused(Arrays.copyOf(good, good.length - 1), Kind.INVALID, "states a length");
+    assertRefused(Arrays.copyOf(good, 30), Kind.INVALID, "at least 61 bytes");
   }
 
   @Test

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.MetadataRows;
 import dev.quorumlog.broker.settings.InvalidSettingException;
+import dev.quorumlog.broker.settings.NewValues;
 import dev.quorumlog.broker.settings.SettingChecks;
 import dev.quorumlog.broker.table.Row;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
@@ -44,7 +45,7 @@ final class SettingChanges {
     return AlterClusterSettingsResponse.getDefaultInstance();
   }
 
-  static Map<String, String> mergeTopic(
+  Map<String, String> mergeTopic(
       Map<String, String> old, Map<String, String> set, List<String> unset) {
     return merge(old, set, unset, SettingChecks::topic, SettingChecks::topicKey);
   }
@@ -60,7 +61,7 @@ final class SettingChanges {
     }
   }
 
-  private static Map<String, String> merge(
+  private Map<String, String> merge(
       Map<String, String> old,
       Map<String, String> set,
       List<String> unset,
@@ -70,6 +71,9 @@ final class SettingChanges {
       SortedMap<String, String> merged = new TreeMap<>(old);
       unset.stream().map(canonicalKey).forEach(merged::remove);
       merged.putAll(check.apply(new TreeMap<>(set)));
+      if (!metadata.hasFormat(2)) {
+        NewValues.refuse(merged);
+      }
       return check.apply(merged);
     } catch (InvalidSettingException e) {
       throw new RefusedException(ErrorCode.INVALID_CONFIG, String.valueOf(e.getMessage()));

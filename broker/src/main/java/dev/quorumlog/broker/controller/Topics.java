@@ -134,7 +134,7 @@ final class Topics {
     Map<String, String> old =
         request.getReplace() ? new TreeMap<>() : topic.record().getConfigsMap();
     Map<String, String> configs =
-        SettingChanges.mergeTopic(old, request.getSetMap(), request.getUnsetList());
+        new SettingChanges(metadata).mergeTopic(old, request.getSetMap(), request.getUnsetList());
     SettingChanges.checkMinimum(configs, fewest, ErrorCode.INVALID_CONFIG);
     TopicRecord.Builder record = topic.record().toBuilder().clearConfigs().putAllConfigs(configs);
     List<List<Integer>> added =
@@ -166,17 +166,14 @@ final class Topics {
   private CreatedTopic create(
       NewTopic topic, int partitionsSoFar, BrokerLoads loads, List<Row> rows) {
     Map<String, String> configs =
-        SettingChanges.mergeTopic(new TreeMap<>(), topic.getConfigsMap(), List.of());
+        new SettingChanges(metadata).mergeTopic(new TreeMap<>(), topic.getConfigsMap(), List.of());
     boolean assigned = topic.getAssignmentCount() > 0;
     int partitions =
         topic.hasPartitions() ? topic.getPartitions() : metadata.settings().numPartitions();
     int replicas =
         topic.hasReplicationFactor()
             ? topic.getReplicationFactor()
-            : metadata
-                .settings()
-                .defaultReplicationFactor()
-                .orElse(Math.max(1, Math.min(3, placement.brokers().size())));
+            : metadata.defaultReplicationFactor();
     if (assigned) {
       partitions = topic.hasPartitions() ? partitions : topic.getAssignmentCount();
       replicas = topic.hasReplicationFactor() ? replicas : topic.getAssignment(0).getBrokersCount();

@@ -5,6 +5,7 @@ import dev.quorumlog.store.StoreReader;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * A node's store, worked by other threads. If a write fails or the store's index is lost, the node
@@ -31,6 +32,14 @@ public interface Disk {
   default <T> void readForClient(
       int maxBytes, Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
     tryRead(read, then, failed);
+  }
+
+  /**
+   * Runs work that needs only the processor on another thread, where it must touch no state of the
+   * node, and then {@code then} on the node's loop.
+   */
+  default <T> void compute(Supplier<T> work, Consumer<T> then) {
+    read(store -> work.get(), then);
   }
 
   /** Records the cluster's id in the store's identity, and returns once that is on disk. */

@@ -100,6 +100,20 @@ public final class ClusterMetadata {
     return nodes.values().stream().filter(node -> !node.getRemoved()).toList();
   }
 
+  /** The replicas of a topic that is created without a count. */
+  public int defaultReplicationFactor() {
+    return settings.defaultReplicationFactor().orElse(usualReplicationFactor());
+  }
+
+  /** Three, or as many as there are brokers to take new replicas. */
+  public int usualReplicationFactor() {
+    long brokers =
+        nodes().stream()
+            .filter(node -> node.getInfo().getBroker() && !node.getDecommissioning())
+            .count();
+    return (int) Math.max(1, Math.min(3, brokers));
+  }
+
   public @Nullable NodeRecord node(int id) {
     return nodes.get(id);
   }

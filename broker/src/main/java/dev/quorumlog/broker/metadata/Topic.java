@@ -52,9 +52,14 @@ public record Topic(TopicRecord record, TopicSettings settings) {
     return IntStream.range(0, partitions()).mapToObj(index -> new GroupId(id(), index)).toList();
   }
 
+  /** The min.insync.replicas where none is set. */
+  public static int defaultMinCopies(int replicas) {
+    return (replicas + 1) / 2;
+  }
+
   /** The min.insync.replicas in force for a partition with that many replicas. */
   public int minCopies(int replicas) {
-    int asked = settings.minInsyncReplicas().orElse((replicas + 1) / 2);
+    int asked = settings.minInsyncReplicas().orElse(defaultMinCopies(replicas));
     return Math.min(asked, isInternal() ? replicas / 2 + 1 : replicas);
   }
 }

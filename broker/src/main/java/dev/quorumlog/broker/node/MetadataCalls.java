@@ -11,7 +11,6 @@ import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.broker.replica.Replicas;
 import dev.quorumlog.broker.replica.Services;
-import dev.quorumlog.broker.settings.SettingValue;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreatedTopic;
@@ -23,7 +22,6 @@ import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.NewTopic;
 import dev.quorumlog.v1.Refusal;
-import dev.quorumlog.v1.Setting;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.ArrayList;
 import java.util.List;
@@ -178,32 +176,11 @@ final class MetadataCalls {
             if (!request.getTopic().isEmpty() && metadata.topic(request.getTopic()) == null) {
               throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
             }
-            reply.done(settingsOf(request.getTopic()).setPossiblyStale(!current).build());
+            reply.done(
+                SettingAnswers.describe(metadata, request).setPossiblyStale(!current).build());
           } catch (RefusedException e) {
             reply.refuse(e.refusal());
           }
         });
-  }
-
-  private DescribeSettingsResponse.Builder settingsOf(String topicName) {
-    Topic topic = topicName.isEmpty() ? null : metadata.requireTopic(topicName, 0);
-    List<SettingValue> values =
-        topic == null
-            ? metadata.settings().describe()
-            : metadata.settings().describeTopic(new TreeMap<>(topic.record().getConfigsMap()));
-    DescribeSettingsResponse.Builder response = DescribeSettingsResponse.newBuilder();
-    for (SettingValue value : values) {
-      String shown = value.value();
-      if (topic != null && value.name().equals("min.insync.replicas")) {
-        shown = Integer.toString(metadata.target(new GroupId(topic.id(), 0)).minCopies());
-      }
-      response.addSettings(
-          Setting.newBuilder()
-              .setName(value.name())
-              .setValue(shown)
-              .setSource(Setting.Source.valueOf(value.source().name()))
-              .setDescription(value.description()));
-    }
-    return response;
   }
 }

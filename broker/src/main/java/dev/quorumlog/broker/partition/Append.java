@@ -3,6 +3,7 @@ package dev.quorumlog.broker.partition;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.partition.UnknownProducers.Offer;
 import dev.quorumlog.broker.replica.DiskSpace;
 import dev.quorumlog.broker.replica.Leadership;
 import dev.quorumlog.broker.replica.Replica;
@@ -26,21 +27,27 @@ final class Append implements Reply<Leadership> {
   private final OriginalSearches searches;
   private final Replica replica;
   private final Services services;
+  private final @Nullable UnknownProducers resuming;
+  private final BatchRules.Verdict verdict;
   private final CheckedBatch batch;
   private final Acks acks;
   private final long deadline;
   private final Reply<WriteResult> reply;
 
+  /** With no {@code resuming}, a producer that the partition has never known must start at 0. */
   Append(
       Partition partition,
       OriginalSearches searches,
-      CheckedBatch batch,
+      @Nullable UnknownProducers resuming,
+      BatchRules.Verdict verdict,
       Acks acks,
       long deadline,
       Reply<WriteResult> reply) {
     this.partition = partition;
     this.searches = searches;
-    this.batch = batch;
+    this.resuming = resuming;
+    this.verdict = verdict;
+    batch = verdict.batch();
     this.acks = acks;
     this.deadline = deadline;
     this.reply = reply;
@@ -73,15 +80,28 @@ final class Append implements Reply<Leadership> {
       findOriginal(leadership, producer, settings);
       return;
     }
-    Refusal refusal = checkBatch(topic);
-    if (refusal == null && acks == Acks.ACKS_ALL) {
-      refusal = leadership.shortage();
+    Offer offer =
+        resuming != null && header.hasProducerId() && producer == null
+            ? resuming.note(replica.group(), leadership.term(), header)
+            : null;
+    if (verdict.refusal() != null) {
+      reply.done(refused(verdict.refusal()).addAllRecordErrors(verdict.recordErrors()).build());
+      return;
     }
+    Refusal refusal = acks == Acks.ACKS_ALL ? leadership.shortage() : null;
     if (refusal == null) {
       refusal = checkDisks(replica);
     }
-    if (refusal == null && header.hasProducerId()) {
+    if (refusal == null && header.hasProducerId() && offer != Offer.LOWEST_AGAIN) {
       refusal = checkSequence(producer, header);
+      if (refusal != null && offer == Offer.LOWEST_SO_FAR) {
+        // Every client retries after this code, and looks its topic up first.
+        refusal =
+            Refusals.of(
+                ErrorCode.NOT_LEADER_OR_FOLLOWER,
+                "%s does not know this producer. Send sequence %s again if no earlier batch is unanswered."
+                    .formatted(replica, header.baseSequence()));
+      }
     }
     if (refusal == null) {
       append(leadership, settings);
@@ -176,29 +196,12 @@ final class Append implements Reply<Leadership> {
     leadership.await(until(), index, deadline, to.after(held -> to.done(result)));
   }
 
-  private @Nullable Refusal checkBatch(Topic topic) {
-    TopicSettings settings = topic.settings();
-    if (batch.sizeBytes() > settings.maxMessageBytes()) {
-      return Refusals.of(
-          ErrorCode.MESSAGE_TOO_LARGE,
-          "A batch of %s bytes is over the max.message.bytes of topic %s, %s. Send less, or raise that setting."
-              .formatted(batch.sizeBytes(), topic.name(), settings.maxMessageBytes()));
-    }
-    if (settings.compact() && batch.hasKeylessRecord()) {
-      return Refusals.of(
-          ErrorCode.INVALID_RECORD,
-          "Topic " + topic.name() + " is compacted, so every record needs a key.");
-    }
-    if (!settings.logAppendTime()
-        && settings.isTooFarAhead(
-            batch.header().maxTimestamp(), services.peers().lateTimeMillis())) {
-      return Refusals.of(
-          ErrorCode.INVALID_TIMESTAMP,
-          "Timestamp "
-              + batch.header().maxTimestamp()
-              + " is further ahead than message.timestamp.after.max.ms allows.");
-    }
-    return null;
+  static WriteResult.Builder refused(Refusal refusal) {
+    return WriteResult.newBuilder()
+        .setRefusal(refusal)
+        .setBaseOffset(-1)
+        .setLogAppendTime(-1)
+        .setStartOffset(-1);
   }
 
   static @Nullable Refusal checkDisks(Replica replica) {

@@ -29,7 +29,9 @@ final class Cleaner {
   /** A busy log is cut before the next check once it is this far, and an eighth, over its size. */
   private static final long MIN_OVERRUN_BYTES = 1 << 20;
 
-  /** A compacted log smaller than this is worth compacting for any new record. */
+  /**
+   * A compacted log smaller than this is worth compacting for any new record, at the usual ratio.
+   */
   private static final long SMALL_LOG_BYTES = 8 << 20;
 
   private final Partition partition;
@@ -129,10 +131,10 @@ final class Cleaner {
 
   private @Nullable Refusal checkDeletion(Leadership leadership, long before) {
     TopicSettings settings = settings();
-    if (settings != null && !settings.delete()) {
+    if (settings != null && settings.compact() && !settings.delete()) {
       return Refusals.of(
           ErrorCode.POLICY_VIOLATION,
-          "Records can be deleted only where cleanup.policy includes delete.");
+          "Records of a compacted topic can be deleted only if its cleanup.policy includes delete.");
     }
     if (before < 0 || before > partition.endOffset()) {
       return Refusals.of(
@@ -189,7 +191,9 @@ final class Cleaner {
   private void compact(Leadership leadership, TopicSettings settings, Runnable then) {
     long cleanBytes = replica().raft().log().base().position().totalBytes();
     long dirtyBytes = partition.applied().totalBytes() - cleanBytes;
-    boolean worthIt = passes.sizeBytes() < SMALL_LOG_BYTES || dirtyBytes >= passes.sizeBytes();
+    boolean worthIt =
+        (passes.sizeBytes() < SMALL_LOG_BYTES && settings.minDirtyRatio() <= 0.5)
+            || dirtyBytes >= settings.minDirtyRatio() * (dirtyBytes + passes.sizeBytes());
     if (!settings.compact()
         || partition.state().getCompactionPending()
         || partition.isSendingSnapshot()

@@ -43,6 +43,8 @@ public final class Partitions {
   private final Router router;
   private final Compactions compactions;
   private final OriginalSearches searches = new OriginalSearches();
+  private final UnknownProducers unknownProducers = new UnknownProducers();
+  private final Intake intake;
   private long cleanedAt;
   private boolean cleaning;
 
@@ -50,6 +52,7 @@ public final class Partitions {
     this.services = services;
     this.replicas = replicas;
     this.router = router;
+    intake = new Intake(services);
     compactions = new Compactions(services);
     cleanedAt = services.nowMillis();
     services.timers().every(() -> Math.min(1000, checkMillis()), this::cleanIfDue);
@@ -119,10 +122,15 @@ public final class Partitions {
       reply.refuse(e.refusal());
       return;
     }
-    partition
-        .replica()
-        .whenWritable(
-            deadline, new Append(partition, searches, write.batch(), acks, deadline, reply));
+    Topic topic = services.metadata().requireTopic("", partition.replica().group().topic());
+    UnknownProducers resuming = write.mayResume() ? unknownProducers : null;
+    intake.submit(
+        partition.replica(),
+        new Intake.Arrival(
+            write.batch(),
+            new BatchRules(topic, services.peers().lateTimeMillis()),
+            deadline,
+            verdict -> new Append(partition, searches, resuming, verdict, acks, deadline, reply)));
   }
 
   private void fetch(ReadRequest request, Reply<ReadResponse> reply) {
@@ -168,24 +176,13 @@ public final class Partitions {
   private Reply<WriteResult> resultAt(WriteResult[] results, int index, Countdown left) {
     Consumer<WriteResult> store =
         result -> {
+          if (result.hasRefusal()) {
+            services.counters().refused(result.getRefusal().getCode());
+          }
           results[index] = result;
           left.arrive();
         };
-    return Reply.of(
-        store,
-        refusal -> {
-          services.counters().refused(refusal.getCode());
-          store.accept(refused(refusal));
-        });
-  }
-
-  private static WriteResult refused(Refusal refusal) {
-    return WriteResult.newBuilder()
-        .setRefusal(refusal)
-        .setBaseOffset(-1)
-        .setLogAppendTime(-1)
-        .setStartOffset(-1)
-        .build();
+    return Reply.of(store, refusal -> store.accept(Append.refused(refusal).build()));
   }
 
   private long deadline(int timeoutMillis) {

@@ -12,6 +12,7 @@ import dev.quorumlog.v1.PartitionWrite;
 import dev.quorumlog.v1.ProduceRequest;
 import dev.quorumlog.v1.ProduceResponse;
 import dev.quorumlog.v1.ProduceResult;
+import dev.quorumlog.v1.RecordError;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.WriteRequest;
@@ -178,6 +179,11 @@ public final class PlainWrite {
       }
     } else {
       settle(batch, unanswered(batch).setRefusal(refusal));
+      for (RecordError error : outcome.result().getRecordErrorsList()) {
+        String message = refusal.getMessage() + " This record is at fault.";
+        results[batch.records().get(error.getIndex())] =
+            unanswered(batch).setRefusal(refusal.toBuilder().setMessage(message)).build();
+      }
       if (!blamesBatch(refusal)) {
         Refusal notTried = refusal.toBuilder().clearMayHaveBeenWritten().build();
         queue.forEach(later -> settle(later, unanswered(later).setRefusal(notTried)));

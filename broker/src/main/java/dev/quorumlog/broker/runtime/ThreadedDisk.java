@@ -19,6 +19,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -41,6 +42,13 @@ final class ThreadedDisk implements Disk, AutoCloseable {
       Executors.newFixedThreadPool(
           Math.max(2, Math.min(16, Runtime.getRuntime().availableProcessors())),
           new DefaultThreadFactory("disk-reader", true));
+
+  /** Apart from the readers, so that a slow codec delays no read. */
+  private final ExecutorService workers =
+      Executors.newFixedThreadPool(
+          Math.max(2, Runtime.getRuntime().availableProcessors() / 2),
+          new DefaultThreadFactory("batch-worker", true));
+
   private final ScheduledExecutorService gauge =
       Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("disk-gauge", true));
   private final AtomicBoolean warned = new AtomicBoolean();
@@ -115,6 +123,19 @@ final class ThreadedDisk implements Disk, AutoCloseable {
   }
 
   @Override
+  public <T> void compute(Supplier<T> work, Consumer<T> then) {
+    workers.execute(
+        () -> {
+          try {
+            T result = work.get();
+            nodeLoop.execute(() -> then.accept(result));
+          } catch (RuntimeException | Error e) {
+            onFailure.accept(e);
+          }
+        });
+  }
+
+  @Override
   public void joinCluster(String clusterId) {
     store.joinCluster(clusterId);
   }
@@ -134,6 +155,7 @@ final class ThreadedDisk implements Disk, AutoCloseable {
   public void close() {
     gauge.shutdownNow();
     readers.shutdownNow();
+    workers.shutdownNow();
     Thread closer = new Thread(this::closeStore, "disk-closer");
     closer.setDaemon(true);
     closer.start();

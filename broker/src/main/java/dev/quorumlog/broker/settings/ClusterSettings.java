@@ -5,14 +5,19 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMap;
 import dev.quorumlog.broker.settings.Setting.Scope;
+import dev.quorumlog.records.Compression;
+import dev.quorumlog.v1.Setting.Type;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,16 +28,22 @@ public final class ClusterSettings {
   private static final String NO_EFFECT = "Kept for Kafka's tools. It has no effect.";
 
   private final Map<Setting, SettingValue> values = new EnumMap<>(Setting.class);
+  private final Map<String, String> local;
+  private final Map<String, String> overrides;
   private final TopicSettings plainTopic;
 
   ClusterSettings(Map<String, String> local, Map<String, String> overrides) {
+    this.local = local;
+    this.overrides = overrides;
     for (Setting setting : Setting.values()) {
       if (setting.scope() != Scope.NODE) {
         var value =
             new SettingValue(
                 setting.key(), setting.defaultValue(), Source.DEFAULT, setting.description());
         values.put(
-            setting, override(override(value, local, Source.NODE), overrides, Source.CLUSTER));
+            setting,
+            override(
+                setting, override(setting, value, local, Source.NODE), overrides, Source.CLUSTER));
       }
     }
     plainTopic = resolve(ImmutableMap.of());
@@ -147,22 +158,93 @@ public final class ClusterSettings {
     return ImmutableList.copyOf(described.values());
   }
 
+  /** As {@link #describeTopic}, with Kafka's default for each of its keys that has no effect. */
+  public List<SettingValue> describeTopicInFull(Map<String, String> topicOverrides) {
+    var described = new TreeMap<String, SettingValue>();
+    KafkaKeys.TOPIC_TUNING.forEach(
+        (key, tuning) -> {
+          if (tuning.defaultValue() != null) {
+            described.put(
+                key, new SettingValue(key, tuning.defaultValue(), Source.DEFAULT, NO_EFFECT));
+          }
+        });
+    String remote = "remote.storage.enable";
+    described.put(remote, new SettingValue(remote, "false", Source.DEFAULT, NO_EFFECT));
+    describeTopic(topicOverrides).forEach(value -> described.put(value.name(), value));
+    return ImmutableList.copyOf(described.values());
+  }
+
+  /** The type of a setting that one of these descriptions holds. */
+  public static Type typeOf(String name) {
+    KafkaKeys.Tuning tuning = KafkaKeys.TOPIC_TUNING.get(name);
+    if (tuning != null) {
+      return tuning.type().kind();
+    }
+    return Setting.named(name)
+        .map(Setting::type)
+        .or(() -> Optional.ofNullable(KafkaKeys.TOPIC_FIXED.get(name)).map(KafkaKeys.Fixed::type))
+        .map(ValueType::kind)
+        .orElse(Type.UNKNOWN);
+  }
+
+  /** Each place that gives a value for a setting, under its name there, strongest first. */
+  public List<SettingValue> synonyms(SettingValue value) {
+    List<SettingValue> synonyms = new ArrayList<>();
+    if (value.source() == Source.TOPIC) {
+      synonyms.add(value);
+    }
+    Setting.named(value.name())
+        .ifPresent(
+            setting -> {
+              String key = setting.key();
+              var unset = new SettingValue(key, setting.defaultValue(), Source.DEFAULT, "");
+              Stream.of(
+                      override(setting, unset, overrides, Source.CLUSTER),
+                      override(setting, unset, local, Source.NODE))
+                  .filter(given -> given.source() != Source.DEFAULT)
+                  .forEach(synonyms::add);
+              if (!setting.defaultValue().isEmpty()) {
+                synonyms.add(unset);
+              }
+            });
+    return synonyms;
+  }
+
   private TopicSettings resolve(Map<String, String> topicOverrides) {
     Function<Setting, String> text = setting -> onTopic(setting, topicOverrides).value();
     List<String> policies = Text.items(text.apply(Setting.CLEANUP_POLICY));
+    Optional<Compression> compression =
+        switch (text.apply(Setting.COMPRESSION)) {
+          case "producer" -> Optional.empty();
+          case "uncompressed" -> Optional.of(Compression.NONE);
+          default -> Optional.of(Compression.named(text.apply(Setting.COMPRESSION)));
+        };
+    int level =
+        switch (compression.orElse(Compression.NONE)) {
+          case GZIP -> Integer.parseInt(text.apply(Setting.GZIP_LEVEL));
+          case LZ4 -> Integer.parseInt(text.apply(Setting.LZ4_LEVEL));
+          case ZSTD -> Integer.parseInt(text.apply(Setting.ZSTD_LEVEL));
+          case NONE, SNAPPY -> 0;
+        };
     return new TopicSettings(
         optional(text.apply(Setting.MIN_INSYNC_REPLICAS)),
         Boolean.parseBoolean(text.apply(Setting.UNCLEAN_ELECTION)),
         Long.parseLong(text.apply(Setting.RETENTION_MILLIS)),
         Long.parseLong(text.apply(Setting.RETENTION_BYTES)),
-        Integer.parseInt(text.apply(Setting.MAX_MESSAGE_BYTES)),
+        Math.min(
+            TopicSettings.MAX_BATCH_BYTES, Integer.parseInt(text.apply(Setting.MAX_MESSAGE_BYTES))),
         policies.contains("delete"),
         policies.contains("compact"),
         Long.parseLong(text.apply(Setting.DELETE_RETENTION)),
         Long.parseLong(text.apply(Setting.MIN_COMPACTION_LAG)),
         Long.parseLong(text.apply(Setting.MAX_COMPACTION_LAG)),
         text.apply(Setting.TIMESTAMP_TYPE).equals("LogAppendTime"),
-        Long.parseLong(text.apply(Setting.TIMESTAMP_AFTER_MAX)));
+        Long.parseLong(text.apply(Setting.TIMESTAMP_AFTER_MAX)),
+        Long.parseLong(text.apply(Setting.TIMESTAMP_BEFORE_MAX)),
+        compression,
+        level,
+        Integer.parseInt(text.apply(Setting.MAX_RECORD_BYTES)),
+        Double.parseDouble(text.apply(Setting.MIN_DIRTY_RATIO)));
   }
 
   private SettingValue onTopic(Setting setting, Map<String, String> topicOverrides) {
@@ -170,13 +252,14 @@ public final class ClusterSettings {
     var renamed =
         new SettingValue(
             setting.otherKey(), inherited.value(), inherited.source(), inherited.description());
-    return override(renamed, topicOverrides, Source.TOPIC);
+    return override(setting, renamed, topicOverrides, Source.TOPIC);
   }
 
   private static SettingValue override(
-      SettingValue weaker, Map<String, String> layer, Source source) {
-    String value = layer.getOrDefault(weaker.name(), "");
-    return value.isEmpty()
+      Setting setting, SettingValue weaker, Map<String, String> layer, Source source) {
+    String value = layer.get(weaker.name());
+    // Only a setting with no fixed default is unset by an empty value.
+    return value == null || (value.isEmpty() && setting.defaultValue().isEmpty())
         ? weaker
         : new SettingValue(weaker.name(), value, source, weaker.description());
   }

@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.settings;
 
 import static dev.quorumlog.broker.settings.ValueType.FLAG;
-import static dev.quorumlog.broker.settings.ValueType.between;
 import static dev.quorumlog.broker.settings.ValueType.intFrom;
 import static dev.quorumlog.broker.settings.ValueType.longFrom;
 import static dev.quorumlog.broker.settings.ValueType.oneOf;
@@ -10,73 +9,68 @@ import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.ImmutableSortedSet;
-import dev.quorumlog.broker.settings.ValueType.Fraction;
 import dev.quorumlog.broker.settings.ValueType.Line;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Kafka's keys that are not in the table: those that can be ignored, and those that cannot. */
 final class KafkaKeys {
   /** A key that makes a promise in Kafka. Only the value that promises nothing more is taken. */
   record Fixed(ValueType type, String reason) {}
 
-  /** Topic keys that only tune Kafka's storage. They are checked and stored, and have no effect. */
-  static final ImmutableSortedMap<String, ValueType> TOPIC_TUNING =
-      ImmutableSortedMap.<String, ValueType>naturalOrder()
-          .put("compression.gzip.level", between(-1, 9))
-          .put("compression.lz4.level", between(1, 17))
-          .put("compression.zstd.level", between(-131_072, 22))
-          .put("file.delete.delay.ms", longFrom(0))
-          .put("flush.messages", longFrom(1))
-          .put("flush.ms", longFrom(0))
-          .put("follower.replication.throttled.replicas", new Line(32_767))
-          .put("index.interval.bytes", intFrom(0))
-          .put("leader.replication.throttled.replicas", new Line(32_767))
-          .put("local.retention.bytes", longFrom(-2))
-          .put("local.retention.ms", longFrom(-2))
-          .put("message.downconversion.enable", FLAG)
-          .put("message.format.version", new Line(32))
-          .put("min.cleanable.dirty.ratio", new Fraction())
-          .put("preallocate", FLAG)
-          .put("remote.copy.lag.bytes", longFrom(-1))
-          .put("remote.copy.lag.ms", longFrom(-1))
-          .put("remote.log.copy.disable", FLAG)
-          .put("remote.log.delete.on.disable", FLAG)
-          .put("segment.bytes", intFrom(14))
-          .put("segment.index.bytes", intFrom(4))
-          .put("segment.jitter.ms", longFrom(0))
-          .put("segment.ms", longFrom(1))
+  /**
+   * A key that is checked and stored, and has no effect.
+   *
+   * @param defaultValue Kafka's; null if Kafka 4 no longer has the key
+   */
+  record Tuning(ValueType type, @Nullable String defaultValue) {}
+
+  private static final ValueType REPLICAS = new ValueType.Items(new Line(32_767));
+
+  /** Topic keys that only tune Kafka's storage, or features of it that are absent here. */
+  static final ImmutableSortedMap<String, Tuning> TOPIC_TUNING =
+      ImmutableSortedMap.<String, Tuning>naturalOrder()
+          .put("errors.deadletterqueue.group.enable", new Tuning(FLAG, "false"))
+          .put("file.delete.delay.ms", new Tuning(longFrom(0), "60000"))
+          .put("flush.messages", new Tuning(longFrom(1), "9223372036854775807"))
+          .put("flush.ms", new Tuning(longFrom(0), "9223372036854775807"))
+          .put("follower.replication.throttled.replicas", new Tuning(REPLICAS, ""))
+          .put("index.interval.bytes", new Tuning(intFrom(0), "4096"))
+          .put("leader.replication.throttled.replicas", new Tuning(REPLICAS, ""))
+          .put("local.retention.bytes", new Tuning(longFrom(-2), "-2"))
+          .put("local.retention.ms", new Tuning(longFrom(-2), "-2"))
+          .put("message.downconversion.enable", new Tuning(FLAG, null))
+          .put("message.format.version", new Tuning(new Line(32), null))
+          .put("preallocate", new Tuning(FLAG, "false"))
+          .put("remote.copy.lag.bytes", new Tuning(longFrom(-1), "-1"))
+          .put("remote.copy.lag.ms", new Tuning(longFrom(-1), "0"))
+          .put("remote.log.copy.disable", new Tuning(FLAG, "false"))
+          .put("remote.log.delete.on.disable", new Tuning(FLAG, "false"))
+          .put("segment.bytes", new Tuning(intFrom(14), "1073741824"))
+          .put("segment.index.bytes", new Tuning(intFrom(4), "10485760"))
+          .put("segment.jitter.ms", new Tuning(longFrom(0), "0"))
+          .put("segment.ms", new Tuning(longFrom(1), "604800000"))
           .buildOrThrow();
 
   private static final ValueType UNLIMITED = longFrom(Long.MAX_VALUE);
-  private static final Fixed COMPRESSION =
-      new Fixed(oneOf("producer"), "batches are stored as the producer compressed them");
-  private static final Fixed OLD_TIMESTAMPS =
-      new Fixed(UNLIMITED, "old timestamps are always accepted");
+  private static final Fixed TIMESTAMP_DIFFERENCE =
+      new Fixed(
+          UNLIMITED,
+          "message.timestamp.before.max.ms and message.timestamp.after.max.ms replace it");
   private static final Fixed REMOTE_STORAGE =
       new Fixed(oneOf("false"), "there is no tiered storage");
-  private static final Fixed INFLATED_SIZE =
-      new Fixed(between(2_147_483_639, 2_147_483_639), "the limit on an inflated batch is fixed");
 
   static final ImmutableSortedMap<String, Fixed> TOPIC_FIXED =
       ImmutableSortedMap.<String, Fixed>naturalOrder()
-          .put("compression.type", COMPRESSION)
-          .put(
-              "errors.deadletterqueue.group.enable",
-              new Fixed(oneOf("false"), "there are no share groups"))
-          .put("max.decompressed.message.bytes", INFLATED_SIZE)
-          .put("message.timestamp.before.max.ms", OLD_TIMESTAMPS)
-          .put("message.timestamp.difference.max.ms", OLD_TIMESTAMPS)
+          .put("message.timestamp.difference.max.ms", TIMESTAMP_DIFFERENCE)
           .put("remote.storage.enable", REMOTE_STORAGE)
           .buildOrThrow();
 
   static final ImmutableSortedMap<String, Fixed> BROKER_FIXED =
       ImmutableSortedMap.<String, Fixed>naturalOrder()
-          .put("compression.type", COMPRESSION)
           .put("delete.topic.enable", new Fixed(oneOf("true"), "topics can always be deleted"))
-          .put("log.message.timestamp.before.max.ms", OLD_TIMESTAMPS)
-          .put("log.message.timestamp.difference.max.ms", OLD_TIMESTAMPS)
-          .put("max.decompressed.message.bytes", INFLATED_SIZE)
+          .put("log.message.timestamp.difference.max.ms", TIMESTAMP_DIFFERENCE)
           .put("remote.log.storage.system.enable", REMOTE_STORAGE)
           .put(
               "security.inter.broker.protocol",
@@ -102,8 +96,7 @@ final class KafkaKeys {
               .split(
                   """
           background.threads broker.heartbeat.interval.ms broker.id.generation.enable
-          broker.session.timeout.ms compression.gzip.level compression.lz4.level
-          compression.zstd.level confluent. connections.max.idle.ms controlled.shutdown.
+          broker.session.timeout.ms confluent. connections.max.idle.ms controlled.shutdown.
           controller.listener.names controller.quorum.append.linger.ms
           controller.quorum.election.backoff.max.ms controller.quorum.election.timeout.ms
           controller.quorum.fetch.timeout.ms controller.quorum.request.timeout.ms
@@ -114,7 +107,7 @@ final class KafkaKeys {
           inter.broker.listener.name inter.broker.protocol.version kafka.metrics.
           leader.imbalance. leader.replication.throttled.rate
           log.cleaner.backoff.ms log.cleaner.dedupe.buffer.size log.cleaner.enable log.cleaner.io.
-          log.cleaner.min.cleanable.ratio log.cleaner.threads log.flush. log.index.
+          log.cleaner.threads log.flush. log.index.
           log.local.retention. log.message.downconversion.enable log.message.format.version
           log.preallocate log.roll. log.segment. max.incremental.fetch.session.cache.slots
           metadata.log. metadata.max. metric.reporters metrics. num.io.threads num.network.threads

@@ -2,12 +2,14 @@ package dev.quorumlog.broker.settings;
 
 import static dev.quorumlog.broker.settings.ValueType.FLAG;
 import static dev.quorumlog.broker.settings.ValueType.SECRET;
+import static dev.quorumlog.broker.settings.ValueType.anyOf;
 import static dev.quorumlog.broker.settings.ValueType.between;
 import static dev.quorumlog.broker.settings.ValueType.intFrom;
 import static dev.quorumlog.broker.settings.ValueType.longFrom;
 import static dev.quorumlog.broker.settings.ValueType.oneOf;
 import static dev.quorumlog.broker.settings.ValueType.someOf;
 
+import dev.quorumlog.broker.settings.ValueType.Fraction;
 import dev.quorumlog.broker.settings.ValueType.Line;
 import java.util.Arrays;
 import java.util.Optional;
@@ -215,7 +217,7 @@ enum Setting {
       cluster("offset.metadata.max.bytes"),
       between(0, 32_767),
       "4096",
-      "The longest note that may be committed with an offset."),
+      "The longest note that may be committed with an offset, in characters, as Kafka counts it."),
   GROUP_MIN_SESSION(
       cluster("group.min.session.timeout.ms"),
       intFrom(1),
@@ -251,19 +253,49 @@ enum Setting {
       "How long records are kept; -1 for no limit."),
   RETENTION_BYTES(
       topic("retention.bytes", "log.retention.bytes"),
-      longFrom(-1),
+      longFrom(Long.MIN_VALUE),
       "-1",
-      "How much each partition keeps; -1 for no limit."),
+      "How much each partition keeps; below 0 for no limit."),
   MAX_MESSAGE_BYTES(
       topic("max.message.bytes", "message.max.bytes"),
-      between(0, 64 << 20),
-      "1048576",
-      "The largest record batch that is accepted, after compression."),
+      intFrom(0),
+      "1048588",
+      "The largest record batch that is accepted, after compression. No batch may pass 64 MiB."),
+  MAX_RECORD_BYTES(
+      topic("max.decompressed.message.bytes", "max.decompressed.message.bytes"),
+      between(1, 2_147_483_639),
+      "2147483639",
+      "The largest record that a compressed batch may hold, once it is decompressed."),
+  COMPRESSION(
+      topic("compression.type", "compression.type"),
+      oneOf("producer", "uncompressed", "gzip", "snappy", "lz4", "zstd"),
+      "producer",
+      "How batches are stored. The leader recompresses one that arrives otherwise; producer keeps each as it is."),
+  GZIP_LEVEL(
+      topic("compression.gzip.level", "compression.gzip.level"),
+      between(-1, 9),
+      "-1",
+      "The level at which the leader recompresses with gzip; -1 for the usual one."),
+  LZ4_LEVEL(
+      topic("compression.lz4.level", "compression.lz4.level"),
+      between(1, 17),
+      "9",
+      "The level at which the leader recompresses with lz4. As in Kafka, 9 is the fast compressor."),
+  ZSTD_LEVEL(
+      topic("compression.zstd.level", "compression.zstd.level"),
+      between(-131_072, 22),
+      "3",
+      "The level at which the leader recompresses with zstd."),
   CLEANUP_POLICY(
       topic("cleanup.policy", "log.cleanup.policy"),
-      someOf("delete", "compact"),
+      anyOf("delete", "compact"),
       "delete",
-      "delete drops records that are past retention; compact keeps the last record of each key."),
+      "delete drops records that are past retention; compact keeps the last record of each key. Empty: all is kept."),
+  MIN_DIRTY_RATIO(
+      topic("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"),
+      new Fraction(),
+      "0.5",
+      "The share of a log that must be new before it is compacted. At 0.5 or less, a log under 8 MiB does not wait."),
   DELETE_RETENTION(
       topic("delete.retention.ms", "log.cleaner.delete.retention.ms"),
       longFrom(0),
@@ -284,6 +316,11 @@ enum Setting {
       oneOf("CreateTime", "LogAppendTime"),
       "CreateTime",
       "Whether a record carries the producer's time or the leader's."),
+  TIMESTAMP_BEFORE_MAX(
+      topic("message.timestamp.before.max.ms", "log.message.timestamp.before.max.ms"),
+      longFrom(0),
+      "9223372036854775807",
+      "How far a producer's timestamp may lie behind the leader's clock."),
   TIMESTAMP_AFTER_MAX(
       topic("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms"),
       longFrom(0),

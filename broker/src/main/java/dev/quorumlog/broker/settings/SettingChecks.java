@@ -159,8 +159,9 @@ public final class SettingChecks {
     if (fixed != null) {
       return fixedValue(key, fixed, typed);
     }
-    ValueType tuning = KafkaKeys.TOPIC_TUNING.get(key);
-    return value(key, tuning != null ? tuning : Setting.named(key).orElseThrow().type(), typed);
+    KafkaKeys.Tuning tuning = KafkaKeys.TOPIC_TUNING.get(key);
+    return value(
+        key, tuning != null ? tuning.type() : Setting.named(key).orElseThrow().type(), typed);
   }
 
   private static String value(String key, ValueType type, String typed) {

@@ -4,8 +4,9 @@ import com.google.common.base.CharMatcher;
 import com.google.common.collect.ImmutableList;
 import com.google.common.primitives.Doubles;
 import com.google.common.primitives.Longs;
+import dev.quorumlog.v1.Setting.Type;
+import java.util.LinkedHashSet;
 import java.util.Optional;
-import java.util.TreeSet;
 
 /** The values that a setting takes. */
 sealed interface ValueType {
@@ -17,6 +18,11 @@ sealed interface ValueType {
 
   /** Completes "must be ...". */
   String expected();
+
+  /** The type that Kafka's tools are told. */
+  default Type kind() {
+    return Type.STRING;
+  }
 
   static ValueType between(long min, long max) {
     return new Whole(min, max);
@@ -35,7 +41,12 @@ sealed interface ValueType {
   }
 
   static ValueType someOf(String... words) {
-    return new SomeOf(new OneOf(ImmutableList.copyOf(words)));
+    return new SomeOf(new OneOf(ImmutableList.copyOf(words)), false);
+  }
+
+  /** As {@link #someOf}, but none will do too. */
+  static ValueType anyOf(String... words) {
+    return new SomeOf(new OneOf(ImmutableList.copyOf(words)), true);
   }
 
   record Whole(long min, long max) implements ValueType {
@@ -51,7 +62,15 @@ sealed interface ValueType {
       if (min == max) {
         return Long.toString(min);
       }
+      if (min == Long.MIN_VALUE) {
+        return "a whole number";
+      }
       return "a whole number from " + min + (max == Long.MAX_VALUE ? " up" : " to " + max);
+    }
+
+    @Override
+    public Type kind() {
+      return max > Integer.MAX_VALUE ? Type.LONG : Type.INT;
     }
   }
 
@@ -67,6 +86,11 @@ sealed interface ValueType {
     public String expected() {
       return "a number from 0 to 1";
     }
+
+    @Override
+    public Type kind() {
+      return Type.DOUBLE;
+    }
   }
 
   record OneOf(ImmutableList<String> words) implements ValueType {
@@ -79,12 +103,17 @@ sealed interface ValueType {
     public String expected() {
       return String.join(" or ", words);
     }
+
+    @Override
+    public Type kind() {
+      return words.contains("false") ? Type.BOOLEAN : Type.STRING;
+    }
   }
 
-  record SomeOf(OneOf choices) implements ValueType {
+  record SomeOf(OneOf choices, boolean mayBeEmpty) implements ValueType {
     @Override
     public Optional<String> canonical(String text) {
-      var chosen = new TreeSet<String>();
+      var chosen = new LinkedHashSet<String>();
       for (String item : Text.items(text)) {
         Optional<String> word = choices.canonical(item);
         if (word.isEmpty()) {
@@ -92,13 +121,38 @@ sealed interface ValueType {
         }
         chosen.add(word.get());
       }
-      return chosen.isEmpty() ? Optional.empty() : Optional.of(String.join(",", chosen));
+      return chosen.isEmpty() && !mayBeEmpty
+          ? Optional.empty()
+          : Optional.of(String.join(",", chosen));
     }
 
     @Override
     public String expected() {
       return choices.expected()
           + (choices.words().size() == 2 ? ", or both with a comma" : ", or several with commas");
+    }
+
+    @Override
+    public Type kind() {
+      return Type.LIST;
+    }
+  }
+
+  /** A list that is stored as it was typed. */
+  record Items(Line line) implements ValueType {
+    @Override
+    public Optional<String> canonical(String text) {
+      return line.canonical(text);
+    }
+
+    @Override
+    public String expected() {
+      return line.expected();
+    }
+
+    @Override
+    public Type kind() {
+      return Type.LIST;
     }
   }
 

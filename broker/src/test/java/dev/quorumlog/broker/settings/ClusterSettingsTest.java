@@ -45,7 +45,7 @@ class ClusterSettingsTest {
                     "retention.ms",
                     "+007")))
         .hasToString(
-            "{cleanup.policy=compact,delete, message.timestamp.type=LogAppendTime, retention.ms=7}");
+            "{cleanup.policy=delete,compact, message.timestamp.type=LogAppendTime, retention.ms=7}");
   }
 
   @Test
@@ -66,7 +66,7 @@ class ClusterSettingsTest {
       min-insync-replicas|2|Did you mean min.insync.replicas?
       log.retention.hours|2|Did you mean retention.ms?
       num.partitions|2|broker config --set num.partitions
-      compression.type|gzip|can only be producer
+      compression.type|brotli|producer or uncompressed
       remote.storage.enable|true|no tiered storage
       cleanup.policy|shred|delete or compact
       min.insync.replicas|0|from 1
@@ -76,6 +76,37 @@ class ClusterSettingsTest {
     assertThatThrownBy(() -> SettingChecks.topic(Map.of(key, value)))
         .isInstanceOf(InvalidSettingException.class)
         .hasMessageContaining(cause);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "cleanup.policy, '', compact",
+    "compression.type, lz4, producer",
+    "max.compaction.lag.ms, 1000, 9223372036854775807",
+    "max.decompressed.message.bytes, 1000, 2147483639",
+    "max.message.bytes, 104857600, 67108864",
+    "message.timestamp.before.max.ms, 1000, 9223372036854775807",
+    "retention.bytes, -2, -1"
+  })
+  void whatTheFirstReleaseRefusedWaitsForTheUpgrade(String key, String later, String old) {
+    NewValues.refuse(SettingChecks.topic(Map.of(key, old)));
+    NewValues.refuse(SettingChecks.cluster(Map.of(key, old)));
+    for (var checked :
+        List.of(
+            SettingChecks.topic(Map.of(key, later)), SettingChecks.cluster(Map.of(key, later)))) {
+      assertThatThrownBy(() -> NewValues.refuse(checked))
+          .hasMessageContaining("Finish the upgrade");
+    }
+  }
+
+  @Test
+  void anEmptyCleanupPolicyKeepsEverything() {
+    TopicSettings topic =
+        NodeSettingsTest.with()
+            .cluster(Map.of())
+            .topic(SettingChecks.topic(Map.of("cleanup.policy", "")));
+
+    assertThat(List.of(topic.delete(), topic.compact())).containsOnly(false);
   }
 
   @Test

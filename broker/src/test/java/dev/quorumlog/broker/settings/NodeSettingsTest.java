@@ -73,7 +73,7 @@ class NodeSettingsTest {
       log.dirs=/a,/b|must name one directory
       min.insync.replica=2|Did you mean min.insync.replicas?
       num.partitions=three|must be a whole number from 1 to 100000, not 'three'
-      message.max.bytes=67108865|to 67108864
+      message.max.bytes=2147483648|to 2147483647
       listeners=KAFKA://0.0.0.0:9092|Put KAFKA://HOST:9092 in advertised.listeners
       advertised.listeners=GRPC://[::]:9192|wildcard
       advertised.listeners=GRPC://a:1,HTTP://a:1|GRPC and HTTP both use a:1

@@ -1,5 +1,7 @@
 package dev.quorumlog.it.kafka;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.List;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
@@ -43,9 +45,13 @@ final class AdminScript {
     this.out = out;
   }
 
-  static Uuid createAndAwait(Transcript out, String name, String key, String value) {
-    var created =
-        (CreateTopicsResponseData) out.ask(create(with(topic(name, 1, 1), key, value)), 7);
+  static Uuid createAndAwait(Transcript out, String name, String... keysAndValues) {
+    CreatableTopic topic = topic(name, 1, 1);
+    for (int i = 0; i < keysAndValues.length; i += 2) {
+      with(topic, keysAndValues[i], keysAndValues[i + 1]);
+    }
+    var created = (CreateTopicsResponseData) out.ask(create(topic), 7);
+    assertThat(created.topics().find(name).errorMessage()).isNull();
     out.awaitSuccess(RecordScript.offsets(name, 0, -1), 7);
     return created.topics().find(name).topicId();
   }
@@ -158,8 +164,7 @@ final class AdminScript {
     out.codes(
         "set on the cluster", edit(BROKER_RESOURCE, "", 0, "log.retention.ms", "99999999"), 1);
     out.codes("unset on the cluster", edit(BROKER_RESOURCE, "", 1, "log.retention.ms", null), 1);
-    out.codes(
-        "set on one broker", edit(BROKER_RESOURCE, "1", 0, "log.retention.bytes", "99999999"), 1);
+    out.codes("set on one broker", edit(BROKER_RESOURCE, "1", 0, "num.replica.fetchers", "2"), 1);
     out.codes("describe no topic", settingsOf(TOPIC_RESOURCE, "absent", "retention.ms"), 4);
     out.codes("describe a bad name", settingsOf(TOPIC_RESOURCE, "a b", "retention.ms"), 4);
     out.whole(
@@ -241,14 +246,14 @@ final class AdminScript {
         .setTopics(List.of(new TopicRequest().setName(topic)));
   }
 
-  private static CreatableTopic topic(String name, int partitions, int replicas) {
+  static CreatableTopic topic(String name, int partitions, int replicas) {
     return new CreatableTopic()
         .setName(name)
         .setNumPartitions(partitions)
         .setReplicationFactor((short) replicas);
   }
 
-  private static CreatableTopic with(CreatableTopic topic, String key, String value) {
+  static CreatableTopic with(CreatableTopic topic, String key, String value) {
     topic.configs().add(new CreatableTopicConfig().setName(key).setValue(value));
     return topic;
   }
@@ -263,13 +268,13 @@ final class AdminScript {
     return topic;
   }
 
-  private static CreateTopicsRequestData create(CreatableTopic... topics) {
+  static CreateTopicsRequestData create(CreatableTopic... topics) {
     CreateTopicsRequestData request = new CreateTopicsRequestData();
     request.topics().addAll(List.of(topics));
     return request;
   }
 
-  private static DescribeConfigsRequestData settingsOf(int type, String name, String key) {
+  static DescribeConfigsRequestData settingsOf(int type, String name, String key) {
     return new DescribeConfigsRequestData()
         .setResources(
             List.of(
@@ -279,7 +284,7 @@ final class AdminScript {
                     .setConfigurationKeys(List.of(key))));
   }
 
-  private static IncrementalAlterConfigsRequestData edit(
+  static IncrementalAlterConfigsRequestData edit(
       int type, String name, int operation, String key, String value) {
     var resource =
         new IncrementalAlterConfigsRequestData.AlterConfigsResource()

@@ -23,20 +23,19 @@ class DifferentialIT {
   private static final Map<String, String> KNOWN =
       Map.ofEntries(
           Map.entry("open a fetch session", "Fetch sessions"),
-          Map.entry("batch cut short", "A batch that is cut short"),
           Map.entry("unknown compression", "A batch that cannot be inflated"),
           Map.entry("garbage for gzip", "A batch that cannot be inflated"),
           Map.entry("retried sequence", "A retried batch"),
           Map.entry("new producer in mid-sequence", "A producer's first batch in a partition"),
           Map.entry("fetch with a limit inside a batch", "Size of a Fetch answer"),
           Map.entry("fetch with a future leader epoch", "Fetch with another leader epoch"),
-          Map.entry("end of a future epoch", "End of an epoch later than the leader's"),
           Map.entry("metadata that creates", "Metadata that creates a topic"),
-          Map.entry("create with recompression", "`compression.type` of a topic"),
-          Map.entry("describe cleanup.policy", "DescribeConfigs"),
-          Map.entry("describe min.insync.replicas", "DescribeConfigs"),
-          Map.entry("describe a setting's type", "DescribeConfigs"),
-          Map.entry("describe a bad name", "DescribeConfigs of an impossible topic name"),
+          Map.entry("describe min.insync.replicas", "`min.insync.replicas`"),
+          Map.entry("default of min.insync.replicas", "`min.insync.replicas`"),
+          Map.entry("values of min.insync.replicas", "`min.insync.replicas`"),
+          Map.entry(
+              "default of message.timestamp.after.max.ms", "`message.timestamp.after.max.ms`"),
+          Map.entry("inherit message.timestamp.after.max.ms", "`message.timestamp.after.max.ms`"),
           Map.entry("set on one broker", "Settings of one broker"),
           Map.entry("find a transaction coordinator", "Transactions"),
           Map.entry(
@@ -67,6 +66,7 @@ class DifferentialIT {
                 "%s%n  Kafka: %s%n  here:  %s%n", step, both.leftValue(), both.rightValue());
           }
         });
+    assertThat(ours.keySet()).containsExactlyInAnyOrderElementsOf(kafkas.keySet());
     assertThat(differences.keySet()).containsExactlyInAnyOrderElementsOf(KNOWN.keySet());
     assertThat(Files.readString(Checkout.root().resolve("docs/kafka-compatibility.md")))
         .contains(KNOWN.values().stream().map(row -> "| " + row + " |").toList());
@@ -77,6 +77,8 @@ class DifferentialIT {
       new RecordScript(transcript).play();
       new AdminScript(transcript).play();
       new GroupScript(transcript).play();
+      new EffectScript(transcript).play();
+      new SettingScript(transcript).play();
       return transcript.answers();
     }
   }

@@ -136,6 +136,9 @@ final class GroupScript {
     out.whole("commit from outside", commit("", -1, TOPIC, null), 2);
     out.whole("commit to no topic", commit("", -1, "absent", ""), 8);
     out.whole("commit a long note", commit("", -1, TOPIC, "x".repeat(5000)), 8);
+    for (int count : List.of(4096, 4097)) {
+      out.whole("commit " + count + " accents", commit("", -1, TOPIC, "é".repeat(count)), 8);
+    }
     out.whole("delete offsets", deleteOffsets(GROUP, TOPIC), 0);
     out.whole("delete offsets of no topic", deleteOffsets(GROUP, "absent"), 0);
     out.whole("fetch deleted offsets", fetch(GROUP, TOPIC), 7);

@@ -129,6 +129,12 @@ final class RecordScript {
     out.codes("old epoch", sequenced(producer, 0, 2), 9);
     out.codes(
         "new producer in mid-sequence", produce("compacted", id, 0, idempotent(producer, 0, 3)), 9);
+    for (int sequence : List.of(3, 4)) {
+      out.codes(
+          "resumed producer at " + sequence,
+          produce("compacted", id, 0, idempotent(producer, 0, sequence)),
+          9);
+    }
   }
 
   private void reads() {
@@ -178,6 +184,7 @@ final class RecordScript {
             .leaderEpoch();
     out.whole("end of this epoch", endOfEpoch(TOPIC, epoch), 4);
     out.whole("end of a future epoch", endOfEpoch(TOPIC, epoch + 5), 4);
+    out.whole("end of epoch 0", endOfEpoch(TOPIC, 0), 4);
     out.whole("end of no epoch", endOfEpoch(TOPIC, -1), 4);
     out.whole("end of an epoch of no topic", endOfEpoch("absent", 0), 4);
   }
@@ -259,8 +266,7 @@ final class RecordScript {
     return request;
   }
 
-  private static FetchRequestData fetch(
-      String topic, Uuid id, int partition, long offset, int maxBytes) {
+  static FetchRequestData fetch(String topic, Uuid id, int partition, long offset, int maxBytes) {
     FetchPartition read =
         new FetchPartition()
             .setPartition(partition)
@@ -293,7 +299,7 @@ final class RecordScript {
     return request;
   }
 
-  private static DeleteRecordsRequestData deleteRecords(String topic, long offset) {
+  static DeleteRecordsRequestData deleteRecords(String topic, long offset) {
     return new DeleteRecordsRequestData()
         .setTimeoutMs(30_000)
         .setTopics(

@@ -111,6 +111,14 @@ class StockClientsIT {
     assertThat(start(client, "tour", "tour-" + client).finish()).last().isEqualTo("toured");
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"DEBIAN_LIBRDKAFKA", "RECENT_LIBRDKAFKA"})
+  void anIdempotentProducerOutlivesItsTopic(Client client) throws Exception {
+    Assumptions.assumeTrue(client.isInstalled(), "micromamba did not install it");
+
+    assertThat(start(client, "outlive", "remade-" + client).finish()).last().isEqualTo("outlived");
+  }
+
   @Test
   void kcatCompressesListsAndConsumes() throws Exception {
     cluster.createTopic("kcat", 1, 3);

@@ -2,7 +2,6 @@ package dev.quorumlog.broker.door.kafka;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.google.common.base.Strings;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.v1.DescribeSettingsRequest;
@@ -12,18 +11,20 @@ import dev.quorumlog.v1.Setting;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData.DescribeConfigsResource;
 import org.apache.kafka.common.message.DescribeConfigsResponseData;
 import org.apache.kafka.common.message.DescribeConfigsResponseData.DescribeConfigsResourceResult;
 import org.apache.kafka.common.message.DescribeConfigsResponseData.DescribeConfigsResult;
 import org.apache.kafka.common.message.DescribeConfigsResponseData.DescribeConfigsSynonym;
-import org.jspecify.annotations.Nullable;
 
 /** DescribeConfigs. A broker's configuration is the cluster's settings, as that broker has them. */
 final class ConfigDescriptions {
   static final byte TOPIC = 2;
   static final byte BROKER = 4;
+
+  private static final Pattern TOPIC_NAME = Pattern.compile("(?!\\.\\.?$)[\\w.-]{1,249}");
 
   private ConfigDescriptions() {}
 
@@ -74,9 +75,10 @@ final class ConfigDescriptions {
   }
 
   static CompletableFuture<Outcome<List<Setting>>> ofTopic(Exchange exchange, String topic) {
-    if (topic.isEmpty()) {
+    if (!TOPIC_NAME.matcher(topic).matches()) {
       return refused(
-          Refusals.of(ErrorCode.INVALID_TOPIC_EXCEPTION, "A topic's name cannot be empty."));
+          Refusals.of(
+              ErrorCode.INVALID_TOPIC_EXCEPTION, Refusals.quote(topic) + " cannot name a topic."));
     }
     return ask(exchange, topic);
   }
@@ -85,7 +87,7 @@ final class ConfigDescriptions {
     return exchange
         .call(
             Operations.DESCRIBE_SETTINGS,
-            DescribeSettingsRequest.newBuilder().setTopic(topic).build())
+            DescribeSettingsRequest.newBuilder().setTopic(topic).setDetailed(true).build())
         .thenApply(outcome -> new Outcome<>(outcome.value().getSettingsList(), outcome.refusal()));
   }
 
@@ -109,28 +111,25 @@ final class ConfigDescriptions {
         DescribeConfigsResourceResult config =
             new DescribeConfigsResourceResult()
                 .setName(setting.getName())
-                .setValue(value(setting))
+                .setValue(setting.getValue())
+                .setConfigType((byte) setting.getTypeValue())
                 .setConfigSource(source(setting))
                 .setDocumentation(request.includeDocumentation() ? setting.getDescription() : null);
         if (request.includeSynonyms()) {
-          config
-              .synonyms()
-              .add(
-                  new DescribeConfigsSynonym()
-                      .setName(config.name())
-                      .setValue(config.value())
-                      .setSource(config.configSource()));
+          for (Setting synonym : setting.getSynonymsList()) {
+            config
+                .synonyms()
+                .add(
+                    new DescribeConfigsSynonym()
+                        .setName(synonym.getName())
+                        .setValue(synonym.getValue())
+                        .setSource(source(synonym)));
+          }
         }
         result.configs().add(config);
       }
     }
     return result;
-  }
-
-  static @Nullable String value(Setting setting) {
-    return setting.getSource() == Setting.Source.DEFAULT
-        ? Strings.emptyToNull(setting.getValue())
-        : setting.getValue();
   }
 
   /** The number of Kafka's {@code ConfigSource}. */

@@ -167,7 +167,9 @@ final class OffsetLookups {
             .build();
     Stream<String> withEpochs =
         lookups.stream()
-            .filter(lookup -> lookup.clientEpoch() >= 0)
+            .filter(
+                lookup ->
+                    lookup.clientEpoch() >= 0 || lookup.query().getKind() == Kind.END_OF_EPOCH)
             .map(lookup -> lookup.query().getTopic());
     return exchange
         .call(Operations.LIST_OFFSETS, request)
@@ -191,11 +193,26 @@ final class OffsetLookups {
                 .setRefusal(outcome.refusalOr(found -> Refusals.of(verdict, "")))
                 .build());
       } else {
-        answers.add(
+        OffsetAnswer found =
             LowerBounds.refuseIfUnsure(
-                lookup.query().getKind(), outcome.value().getAnswers(answers.size())));
+                lookup.query().getKind(), outcome.value().getAnswers(answers.size()));
+        answers.add(
+            isOfFutureEpoch(lookup.query(), found, known)
+                ? found.toBuilder().setOffset(-1).setLeaderEpoch(-1).build()
+                : found);
       }
     }
     return answers.iterator();
+  }
+
+  /** Such an epoch is from an earlier topic of this name, and has no end in this one. */
+  private static boolean isOfFutureEpoch(
+      OffsetQuery query, OffsetAnswer found, Optional<PartitionInfo> known) {
+    return query.getKind() == Kind.END_OF_EPOCH
+        && query.getLeaderEpoch() > found.getLeaderEpoch()
+        && known
+            .filter(PartitionInfo::hasLeader)
+            .filter(info -> query.getLeaderEpoch() > info.getLeaderEpoch())
+            .isPresent();
   }
 }

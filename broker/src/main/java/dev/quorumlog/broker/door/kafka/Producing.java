@@ -3,6 +3,7 @@ package dev.quorumlog.broker.door.kafka;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
+import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.call.BatchWrite;
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Refusals;
@@ -13,6 +14,7 @@ import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.InitProducerRequest;
+import dev.quorumlog.v1.RecordError;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import java.nio.ByteBuffer;
@@ -26,6 +28,7 @@ import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.ProduceResponseData.BatchIndexAndErrorMessage;
 import org.apache.kafka.common.message.ProduceResponseData.NodeEndpoint;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
@@ -38,6 +41,7 @@ final class Producing {
   private static final int FIRST_VERSION_WITH_IDS = 13;
   private static final int COMPRESSION_BYTE = 22;
   private static final int COMPRESSION_MASK = 7;
+  private static final int MAX_RECORD_ERRORS = 10_000;
   private static final long TURN_NANOS = 5_000_000;
 
   /** One partition's bytes, and the part of the answer that is about them. */
@@ -50,6 +54,7 @@ final class Producing {
   private final List<BatchWrite> writes = new ArrayList<>();
   private final List<PartitionProduceResponse> writeAnswers = new ArrayList<>();
   private int checked;
+  private int recordErrors;
   private boolean hasHints;
 
   private Producing(Exchange exchange, ProduceRequestData request) {
@@ -149,7 +154,7 @@ final class Producing {
         exchange.version() >= FIRST_VERSION_WITH_IDS
             ? TopicIds.fromUuid(part.topic().topicId())
             : 0;
-    writes.add(new BatchWrite(part.topic().name(), topicId, part.answer().index(), batch));
+    writes.add(new BatchWrite(part.topic().name(), topicId, part.answer().index(), batch, true));
     writeAnswers.add(part.answer());
   }
 
@@ -192,6 +197,16 @@ final class Producing {
   private void report(PartitionProduceResponse partition, WriteResult result) {
     if (Codes.isRefusal(result.getRefusal())) {
       refuse(partition, result.getRefusal());
+      for (RecordError error :
+          Iterables.limit(result.getRecordErrorsList(), MAX_RECORD_ERRORS - recordErrors)) {
+        recordErrors++;
+        partition
+            .recordErrors()
+            .add(
+                new BatchIndexAndErrorMessage()
+                    .setBatchIndex(error.getIndex())
+                    .setBatchIndexErrorMessage(error.getMessage()));
+      }
     } else {
       partition
           .setBaseOffset(result.getBaseOffset())

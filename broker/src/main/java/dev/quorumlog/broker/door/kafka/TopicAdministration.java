@@ -160,7 +160,7 @@ final class TopicAdministration {
                     .add(
                         new CreatableTopicConfigs()
                             .setName(setting.getName())
-                            .setValue(ConfigDescriptions.value(setting))
+                            .setValue(setting.getValue())
                             .setConfigSource(ConfigDescriptions.source(setting)));
               }
               return result;

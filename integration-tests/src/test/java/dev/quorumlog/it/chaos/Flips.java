@@ -148,9 +148,9 @@ final class Flips {
     return copy.broker() != node.id() && write.offset() < copy.endOffset();
   }
 
-  /** The mirror holds only second copies. */
+  /** What the index holds is stored twice. */
   private static boolean mayHoldEntries(Path file) {
-    return file.toString().matches(".*\\.(wal|sst|spare)") && !file.getParent().endsWith("mirror");
+    return file.toString().matches(".*\\.(wal|sst)") && !Damage.isMirrored(file) && !file.getParent().endsWith("mirror");
   }
 
   private static String kind(Node node, Path file) {

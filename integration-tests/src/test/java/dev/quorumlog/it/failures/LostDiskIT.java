@@ -4,6 +4,8 @@ import static dev.quorumlog.v1.Acks.ACKS_ALL;
 import static dev.quorumlog.v1.Acks.ACKS_LEADER;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.v1.DescribeScrubRequest;
+import java.util.List;
 import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Damage;
@@ -30,6 +32,8 @@ class LostDiskIT {
   @RegisterExtension
   static final TestClusters CLUSTERS =
       TestClusters.sharing(Cluster.brokers(3).dedicatedControllers(1));
+
+  private static final DescribeScrubRequest C = DescribeScrubRequest.newBuilder().setBrokerId(3).build();
 
   @Test
   void aTornTailGarbageOrAnEmptyWalIsNoLoss() throws IOException {
@@ -63,13 +67,13 @@ class LostDiskIT {
 
   @Test
   void aFlippedBitInTheWalIsNeverServedAndHealsFromA() {
-    damagedReplicaHeals("flipped", (c, ledger) -> Damage.flipBitAfter(c, ".wal", ledger.name(150)));
+    damagedReplicaHeals("flipped", (c, ledger) -> Damage.flipBitIn(c, ledger.name(150)));
   }
 
   @Slow
   @Test
   void aTruncatedWalHealsFromA() {
-    damagedReplicaHeals(
+    staleAndHarmedReplicasWaitForA(
         "truncated",
         (c, ledger) -> {
           Path wal = Damage.newestWal(c);
@@ -83,23 +87,38 @@ class LostDiskIT {
     damagedReplicaHeals(
         "table",
         (c, ledger) -> {
-          // Opening the store moves what the WAL holds into a table.
+          // Opening the store makes a table of the journal.
           Logs.awaitCommitted(c.start(), ledger.partition(), 200);
           c.kill();
-          Damage.flipBitAfter(c, ".sst", ledger.name(150));
+          Damage.flipBitIn(c, ledger.name(150));
         });
   }
 
+  /** C keeps its log and its vote, so B and C may go on. Only A can supply the damaged entry. */
   private static void damagedReplicaHeals(String topic, BiConsumer<Node, Ledger> harm) {
-    Node c = CLUSTERS.shared().node(3);
-    int before = Damage.setAside(c).size();
-    staleAndHarmedReplicasWaitForA(topic, harm);
-    assertThat(Damage.setAside(c)).as("the damaged files are kept").hasSizeGreaterThan(before);
+    Cluster cluster = CLUSTERS.shared();
+    Node c = cluster.node(3);
+    List<Path> setAside = Damage.setAside(c);
+    Ledger ledger = startStaleAndHarmedReplicas(topic, harm);
+    Patience.await("C finds the damage").until(() -> c.admin().describeScrub(C).getUnrepairedEntries() == 1);
+
+    for (int id : new int[] {2, 3}) {
+      assertThat(ledger.peek(cluster.node(id))).isLessThanOrEqualTo(100);
+    }
+
+    cluster.startAll().awaitWhole();
+    Patience.await("C is repaired").until(() -> c.admin().describeScrub(C).getUnrepairedEntries() == 0);
+    assertThat(ledger.append(1)).isEqualTo(300);
+    ledger.verify();
+    cluster.cli().run("cluster", "scrub").succeeded();
+    assertThat(Damage.setAside(c)).isEqualTo(setAside);
   }
 
-  /** B and C make a majority, and electing either would lose what only A and C's old disk held. */
-  private static void staleAndHarmedReplicasWaitForA(String topic, BiConsumer<Node, Ledger> harm) {
+  /** Leaves A down, B with 100 of the 300 records, and C with what the harm has left of them. */
+  private static Ledger startStaleAndHarmedReplicas(String topic, BiConsumer<Node, Ledger> harm) {
     Cluster cluster = CLUSTERS.shared().awaitWhole();
+    // A pass begins a new journal. After this one, none starts before the harm is done.
+    cluster.cli().run("cluster", "scrub").succeeded();
     cluster.createTopic(topic, "1:2:3");
     var ledger = new Ledger(cluster, topic);
     ledger.append(100);
@@ -108,8 +127,15 @@ class LostDiskIT {
     ledger.append(100);
     cluster.kill(1, 3);
     harm.accept(cluster.node(3), ledger);
-
     cluster.start(2, 3);
+    return ledger;
+  }
+
+  /** B and C make a majority, and electing either would lose what only A and C's old disk held. */
+  private static void staleAndHarmedReplicasWaitForA(String topic, BiConsumer<Node, Ledger> harm) {
+    Cluster cluster = CLUSTERS.shared();
+    Ledger ledger = startStaleAndHarmedReplicas(topic, harm);
+
     ledger.awaitRefusal(ACKS_ALL, "NOT_ENOUGH_REPLICAS");
     Patience.throughout(
         Patience.SEVERAL_ELECTIONS,

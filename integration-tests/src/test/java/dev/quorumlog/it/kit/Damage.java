@@ -3,6 +3,10 @@ package dev.quorumlog.it.kit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.APPEND;
 
+import java.nio.file.attribute.BasicFileAttributes;
+import com.google.common.collect.Iterables;
+import java.util.HashMap;
+import java.util.Map;
 import com.google.common.primitives.Bytes;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
@@ -49,14 +53,43 @@ public final class Damage {
     return Bytes.indexOf(Io.get(() -> Files.readAllBytes(file)), text.getBytes(UTF_8));
   }
 
-  /** Flips a bit a little after a text, in the file with this ending that holds it. */
-  public static void flipBitAfter(Node node, String ending, String text) {
-    Path holder =
-        storeFiles(node, ending).stream()
-            .filter(file -> find(file, text) >= 0)
-            .findFirst()
-            .orElseThrow(() -> new AssertionError("No " + ending + " file holds " + text));
-    flipBit(holder, find(holder, text) + text.length() + 10);
+  /** A table of the index, which is the kind that has a copy in the mirror. */
+  public static Path indexTable(Node node) {
+    return storeFiles(node, ".sst").stream().filter(Damage::isMirrored).findFirst().orElseThrow();
+  }
+
+  public static boolean isMirrored(Path file) {
+    return Files.exists(file.resolveSibling("mirror").resolve(file.getFileName()));
+  }
+
+  /** The manifest that RocksDB is using. */
+  public static Path manifest(Node node) {
+    Path current = node.dataDirectory().resolve("db/CURRENT");
+    return current.resolveSibling(Io.get(() -> Files.readString(current)).strip());
+  }
+
+  /** Flips a bit in a record's value, in every journal or table that holds it. */
+  public static void flipBitIn(Node node, String name) {
+    // A running store moves its files.
+    boolean running = node.isRunning();
+    if (running) {
+      node.pause();
+    }
+    String start = name + "|";
+    Map<Object, Path> holders = new HashMap<>();
+    for (Path file : Iterables.concat(storeFiles(node, ".wal"), storeFiles(node, ".sst"))) {
+      if (find(file, start) >= 0) {
+        // A journal that has become a table has two names for a while.
+        holders.put(Io.get(() -> Files.readAttributes(file, BasicFileAttributes.class)).fileKey(), file);
+      }
+    }
+    holders.values().forEach(file -> flipBit(node, file, find(file, start) + start.length() + 10));
+    if (running) {
+      node.resume();
+    }
+    if (holders.isEmpty()) {
+      throw new AssertionError("No file of " + node + " holds " + name);
+    }
   }
 
   public static long size(Path file) {

@@ -76,6 +76,36 @@ groups:
           severity: critical
         annotations:
           summary: "A write to the disk of {{ $labels.instance }} hangs."
+      - alert: QuorumlogDamageUnrepaired
+        expr: max by (job, node) (quorumlog_node_damage_unrepaired + quorumlog_node_scrub_unreadable) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Node {{ $labels.node }} has damage that is not repaired. Run quorumlog cluster doctor."
+      - alert: QuorumlogDamageFound
+        # The totals start again with the node, and may be above zero by its first scrape.
+        expr: >
+          max by (job, node) (quorumlog_node_damage_found_total + quorumlog_node_file_repairs_total) > 0
+          unless max by (job, node) (quorumlog_node_damage_found_total + quorumlog_node_file_repairs_total)
+          == max by (job, node) (quorumlog_node_damage_found_total offset 1h + quorumlog_node_file_repairs_total offset 1h)
+        labels:
+          severity: warning
+        annotations:
+          summary: "Node {{ $labels.node }} has found damage in the last hour. Its disk may be failing."
+      - alert: QuorumlogScrubOverdue
+        expr: min by (job, node) (quorumlog_node_scrub_age_seconds) > 7 * 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: "The last whole scrub of node {{ $labels.node }} ended {{ $value | humanizeDuration }} ago."
+      - alert: QuorumlogNeverScrubbed
+        expr: max by (job, node) (quorumlog_node_up) unless max by (job, node) (quorumlog_node_scrub_age_seconds)
+        for: 7d
+        labels:
+          severity: warning
+        annotations:
+          summary: "Node {{ $labels.node }} has not finished a scrub. Raise scrub.bytes.per.second."
       - alert: QuorumlogSlowFsync
         expr: histogram_quantile(0.99, rate(quorumlog_fsync_seconds_bucket[5m])) > 0.25
         for: 10m

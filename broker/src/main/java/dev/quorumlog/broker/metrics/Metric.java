@@ -53,6 +53,22 @@ public enum Metric {
       "1 while that node is below disk.reserve.bytes, and takes no more records.",
       "node"),
   NODE_REFILL_BYTES(Type.GAUGE, "What that node must copy to be in sync.", "node"),
+  NODE_DAMAGE_FOUND_TOTAL(
+      Type.COUNTER, "Damaged entries that any reader has met on that node.", "node"),
+  NODE_DAMAGE_REPAIRED_TOTAL(
+      Type.COUNTER, "Those that it has written again, or no longer needs.", "node"),
+  NODE_DAMAGE_UNREPAIRED(Type.GAUGE, "Those that are still damaged.", "node"),
+  NODE_REPAIR_FETCHED_BYTES_TOTAL(Type.COUNTER, "What that node was sent for its repairs.", "node"),
+  NODE_FILE_REPAIRS_TOTAL(
+      Type.COUNTER,
+      "How often that node's store has mended its own files, such as its index.",
+      "node"),
+  NODE_SCRUBBED_BYTES_TOTAL(Type.COUNTER, "What that node's scrubber has read.", "node"),
+  NODE_SCRUB_UNREADABLE(Type.GAUGE, "Logs and files that its latest pass could not read.", "node"),
+  NODE_SCRUB_AGE_SECONDS(
+      Type.GAUGE,
+      "Since its last whole pass ended, across restarts. Absent before the first.",
+      "node"),
   GROUP_LAG(
       Type.GAUGE,
       "Offsets between a group's commits and the ends of those partitions.",

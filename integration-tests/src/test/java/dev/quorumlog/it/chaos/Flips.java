@@ -150,7 +150,9 @@ final class Flips {
 
   /** What the index holds is stored twice. */
   private static boolean mayHoldEntries(Path file) {
-    return file.toString().matches(".*\\.(wal|sst)") && !Damage.isMirrored(file) && !file.getParent().endsWith("mirror");
+    return file.toString().matches(".*\\.(wal|sst)")
+        && !Damage.isMirrored(file)
+        && !file.getParent().endsWith("mirror");
   }
 
   private static String kind(Node node, Path file) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.io.Resources;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.quorumlog.it.kit.Cli;
@@ -20,13 +21,12 @@ import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ScrubStatus;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URL;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.net.URL;
-import java.net.URI;
-import java.io.IOException;
-import com.google.common.io.Resources;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
@@ -131,7 +131,8 @@ class DamageIT {
 
     assertThat(scrub().get("found").getAsInt()).isZero();
     assertThat(cli.run("cluster", "status").out()).containsPattern("(?m)^3 .*s-ago +\\d+ repairs");
-    assertThat(cli.run("cluster", "scrub", "--brokers=9").exitedWith(1).err()).contains("no node 9");
+    assertThat(cli.run("cluster", "scrub", "--brokers=9").exitedWith(1).err())
+        .contains("no node 9");
     cli.run("cluster", "scrub", "--rate=0").exitedWith(2);
   }
 
@@ -162,7 +163,7 @@ class DamageIT {
                 scrub();
                 alone.append(1);
                 return Damage.storeFiles(node, ".wal").size() > 1
- && Damage.storeFiles(node, ".sst").stream().anyMatch(Damage::isMirrored);
+                    && Damage.storeFiles(node, ".sst").stream().anyMatch(Damage::isMirrored);
               });
       node.kill();
       Path file = choice.apply(node);
@@ -263,6 +264,7 @@ class DamageIT {
   }
 
   private static ScrubStatus status(Node node) {
-    return node.admin().describeScrub(DescribeScrubRequest.newBuilder().setBrokerId(node.id()).build());
+    return node.admin()
+        .describeScrub(DescribeScrubRequest.newBuilder().setBrokerId(node.id()).build());
   }
 }

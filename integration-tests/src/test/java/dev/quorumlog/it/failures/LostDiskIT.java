@@ -4,8 +4,6 @@ import static dev.quorumlog.v1.Acks.ACKS_ALL;
 import static dev.quorumlog.v1.Acks.ACKS_LEADER;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.v1.DescribeScrubRequest;
-import java.util.List;
 import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Damage;
@@ -17,11 +15,13 @@ import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.it.load.Answer;
 import dev.quorumlog.it.load.Ledger;
 import dev.quorumlog.it.load.Logs;
+import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.ListLossesRequest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import java.util.function.BiConsumer;
 import org.junit.jupiter.api.Test;
@@ -33,7 +33,8 @@ class LostDiskIT {
   static final TestClusters CLUSTERS =
       TestClusters.sharing(Cluster.brokers(3).dedicatedControllers(1));
 
-  private static final DescribeScrubRequest C = DescribeScrubRequest.newBuilder().setBrokerId(3).build();
+  private static final DescribeScrubRequest C =
+      DescribeScrubRequest.newBuilder().setBrokerId(3).build();
 
   @Test
   void aTornTailGarbageOrAnEmptyWalIsNoLoss() throws IOException {
@@ -100,14 +101,16 @@ class LostDiskIT {
     Node c = cluster.node(3);
     List<Path> setAside = Damage.setAside(c);
     Ledger ledger = startStaleAndHarmedReplicas(topic, harm);
-    Patience.await("C finds the damage").until(() -> c.admin().describeScrub(C).getUnrepairedEntries() == 1);
+    Patience.await("C finds the damage")
+        .until(() -> c.admin().describeScrub(C).getUnrepairedEntries() == 1);
 
     for (int id : new int[] {2, 3}) {
       assertThat(ledger.peek(cluster.node(id))).isLessThanOrEqualTo(100);
     }
 
     cluster.startAll().awaitWhole();
-    Patience.await("C is repaired").until(() -> c.admin().describeScrub(C).getUnrepairedEntries() == 0);
+    Patience.await("C is repaired")
+        .until(() -> c.admin().describeScrub(C).getUnrepairedEntries() == 0);
     assertThat(ledger.append(1)).isEqualTo(300);
     ledger.verify();
     cluster.cli().run("cluster", "scrub").succeeded();

@@ -3,15 +3,15 @@ package dev.quorumlog.it.kit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.APPEND;
 
-import java.nio.file.attribute.BasicFileAttributes;
 import com.google.common.collect.Iterables;
-import java.util.HashMap;
-import java.util.Map;
 import com.google.common.primitives.Bytes;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Harms a node's files. */
 public final class Damage {
@@ -80,7 +80,8 @@ public final class Damage {
     for (Path file : Iterables.concat(storeFiles(node, ".wal"), storeFiles(node, ".sst"))) {
       if (find(file, start) >= 0) {
         // A journal that has become a table has two names for a while.
-        holders.put(Io.get(() -> Files.readAttributes(file, BasicFileAttributes.class)).fileKey(), file);
+        holders.put(
+            Io.get(() -> Files.readAttributes(file, BasicFileAttributes.class)).fileKey(), file);
       }
     }
     holders.values().forEach(file -> flipBit(node, file, find(file, start) + start.length() + 10));

@@ -11,6 +11,7 @@ import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.ReplicaInfo;
+import dev.quorumlog.v1.ScrubStatus;
 import io.netty.handler.codec.http.HttpMethod;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
@@ -128,11 +129,27 @@ final class MetricsRoutes {
             .add(Metric.NODE_DISK_SIZE_BYTES, node.getDiskTotalBytes(), id)
             .flag(Metric.NODE_DISK_FULL, node.getDiskFull(), id);
       }
+      if (node.hasScrub()) {
+        addScrub(page, node.getScrub(), id);
+      }
       if (id == status.getAnsweredBy()) {
         page.add(Metric.BUILD_INFO, 1, id, node.getVersion())
             .add(Metric.LEADERS, node.getLeaders())
             .add(Metric.REPLICAS, node.getReplicas());
       }
+    }
+  }
+
+  private static void addScrub(Exposition page, ScrubStatus scrub, int id) {
+    page.add(Metric.NODE_DAMAGE_FOUND_TOTAL, scrub.getFoundEntries(), id)
+        .add(Metric.NODE_DAMAGE_REPAIRED_TOTAL, scrub.getRepairedEntries(), id)
+        .add(Metric.NODE_DAMAGE_UNREPAIRED, scrub.getUnrepairedEntries(), id)
+        .add(Metric.NODE_REPAIR_FETCHED_BYTES_TOTAL, scrub.getFetchedBytes(), id)
+        .add(Metric.NODE_FILE_REPAIRS_TOTAL, scrub.getFileRepairs(), id)
+        .add(Metric.NODE_SCRUBBED_BYTES_TOTAL, scrub.getScrubbedBytes(), id)
+        .add(Metric.NODE_SCRUB_UNREADABLE, scrub.getUnreadable(), id);
+    if (scrub.hasLastPassAgeMs()) {
+      page.add(Metric.NODE_SCRUB_AGE_SECONDS, scrub.getLastPassAgeMs() / 1000.0, id);
     }
   }
 

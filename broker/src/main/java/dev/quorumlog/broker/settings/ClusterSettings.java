@@ -7,6 +7,7 @@ import com.google.common.collect.ImmutableMap;
 import dev.quorumlog.broker.settings.Setting.Scope;
 import dev.quorumlog.records.Compression;
 import dev.quorumlog.v1.Setting.Type;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumMap;
@@ -203,7 +204,13 @@ public final class ClusterSettings {
                       override(setting, unset, local, Source.NODE))
                   .filter(given -> given.source() != Source.DEFAULT)
                   .forEach(synonyms::add);
-              if (!setting.defaultValue().isEmpty()) {
+              if (setting == Setting.RETENTION_MILLIS) {
+                // Kafka gives this default in its coarsest unit.
+                long hours = Duration.ofMillis(Long.parseLong(unset.value())).toHours();
+                synonyms.add(
+                    new SettingValue(
+                        "log.retention.hours", Long.toString(hours), Source.DEFAULT, ""));
+              } else if (!setting.defaultValue().isEmpty()) {
                 synonyms.add(unset);
               }
             });

@@ -86,6 +86,20 @@ class CompactionScenarioTest {
   }
 
   @Test
+  void aHighDirtyRatioPutsCompactionOff() {
+    create(List.of(1), Map.of("cleanup.policy", "compact", "min.cleanable.dirty.ratio", "0.9"));
+    write(false);
+    cluster.runFor(5000);
+    write(false);
+    cluster.runFor(5000);
+    assertThat(valuesOn(1)).hasSize(2);
+
+    log.set("min.cleanable.dirty.ratio", 0.1);
+    cluster.runFor(5000);
+    assertThat(valuesOn(1)).hasSize(1);
+  }
+
+  @Test
   void retentionLeavesTheStartBelowAGapThatIsStillYoung() {
     create(List.of(1), Map.of("cleanup.policy", "compact,delete", "retention.ms", "60000"));
     write(false);

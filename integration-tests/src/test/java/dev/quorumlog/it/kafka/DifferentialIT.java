@@ -36,6 +36,11 @@ class DifferentialIT {
           Map.entry(
               "default of message.timestamp.after.max.ms", "`message.timestamp.after.max.ms`"),
           Map.entry("inherit message.timestamp.after.max.ms", "`message.timestamp.after.max.ms`"),
+          Map.entry("values of compression.gzip.level", "Ranges of values"),
+          Map.entry("values of leader.replication.throttled.replicas", "Ranges of values"),
+          Map.entry("values of follower.replication.throttled.replicas", "Ranges of values"),
+          Map.entry("read back leader.replication.throttled.replicas", "Ranges of values"),
+          Map.entry("read back follower.replication.throttled.replicas", "Ranges of values"),
           Map.entry("set on one broker", "Settings of one broker"),
           Map.entry("find a transaction coordinator", "Transactions"),
           Map.entry(

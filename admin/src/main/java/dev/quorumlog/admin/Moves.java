@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Option;
 
 /** Follows replicas that are moving, and shows how far they have come. */
@@ -101,7 +102,7 @@ final class Moves {
     long reportedAt = changedAt - REPORT_NANOS;
     while (true) {
       ClusterStatusResponse status = session.admin().clusterStatus();
-      Optional<String> left = remaining.apply(status);
+      Optional<String> left = remaining.apply(status).map(text -> text + pauses(status));
       if (left.isEmpty()) {
         return true;
       }
@@ -130,5 +131,12 @@ final class Moves {
       }
       Uninterruptibles.sleepUninterruptibly(POLL);
     }
+  }
+
+  private static String pauses(ClusterStatusResponse status) {
+    return status.getNodesList().stream()
+        .filter(NodeStatus::getRefillPaused)
+        .map(node -> "; paused until broker " + node.getBroker().getId() + " has room")
+        .collect(Collectors.joining());
   }
 }

@@ -37,7 +37,9 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /** Answers questions about the state of the cluster's nodes. */
 final class StatusCalls {
@@ -211,6 +213,7 @@ final class StatusCalls {
       RefillResponse.Refill refill =
           response.getRefillsOrDefault(id, RefillResponse.Refill.getDefaultInstance());
       status.setRefillBytes(status.getRefillBytes() + refill.getBytes());
+      status.setRefillPaused(status.getRefillPaused() || refill.getPaused());
       bytesPerSecond += refill.getBytesPerSecond();
     }
     if (bytesPerSecond > 0) {
@@ -232,11 +235,15 @@ final class StatusCalls {
 
   private RefillResponse refills() {
     Map<Integer, Long> bytes = new TreeMap<>();
+    Set<Integer> paused = new TreeSet<>();
     for (Replica replica : replicas.all()) {
       Leader leader = replica.raft().leadership();
       if (leader != null && replica.machine() instanceof Partition partition) {
         for (Progress follower : leader.followers()) {
           if (!follower.isInSync() && !services.metadata().isLost(follower.replica())) {
+            if (follower.isPaused()) {
+              paused.add(follower.replica().broker());
+            }
             bytes.merge(
                 follower.replica().broker(), missingBytes(replica, partition, follower), Long::sum);
           }
@@ -250,6 +257,7 @@ final class StatusCalls {
                 broker,
                 RefillResponse.Refill.newBuilder()
                     .setBytes(left)
+                    .setPaused(paused.contains(broker))
                     .setBytesPerSecond(replicas.windows().refillBytesPerSecond(broker))
                     .build()));
     return response.build();

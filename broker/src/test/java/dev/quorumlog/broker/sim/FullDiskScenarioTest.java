@@ -41,6 +41,7 @@ class FullDiskScenarioTest {
     cluster.runFor(2000);
     assertThat(bytesOn(3, log)).isLessThan(bytesOn(1, log));
     assertThat(log.describe(1).getIsrList()).containsExactly(1, 2);
+    assertThat(status(3).getRefillPaused()).isTrue();
     leaveRoom(3, 1 << 30);
     log.awaitInSync(3);
     assertThat(bytesOn(3, log)).isEqualTo(bytesOn(1, log));
@@ -140,6 +141,7 @@ class FullDiskScenarioTest {
     cluster.start(4);
     cluster.runFor(5000);
 
+    assertThat(status(4).getRefillPaused()).isTrue();
     assertThat(bytesOn(4, large)).isZero();
     assertThatThrownBy(() -> reassign("small", 1, 2, 4))
         .hasMessageContainingAll("copy 0.3 MiB", "1.0 MiB to go", "0.5 MiB free");
@@ -147,6 +149,7 @@ class FullDiskScenarioTest {
 
     leaveRoom(4, 1 << 30);
     cluster.await("the move", () -> large.describe(1).getReplicasList().equals(List.of(1, 2, 4)));
+    assertThat(status(4).getRefillPaused()).isFalse();
   }
 
   private SimPartition create(String name, int minimum, Integer... brokers) {

@@ -76,7 +76,7 @@ final class BackupWriter {
     List<Manifest.Log> logs = SideBySide.run(session.terminal(), copies);
     Map<String, String> clusterWide = new TreeMap<>();
     settings.stream()
-        .filter(setting -> setting.getSource() == Setting.Source.CLUSTER)
+        .filter(BackupWriter::isKept)
         .forEach(setting -> clusterWide.put(setting.getName(), setting.getValue()));
     var manifest =
         new Manifest(
@@ -88,6 +88,16 @@ final class BackupWriter {
             withinLogs(commits, topics, logs));
     manifest.write(directory);
     return manifest;
+  }
+
+  /**
+   * What a node's file says of deleting records is kept too. Without it, new nodes would apply
+   * their seven days to topics that were compacted or kept for ever.
+   */
+  private static boolean isKept(Setting setting) {
+    return setting.getSource() == Setting.Source.CLUSTER
+        || (setting.getSource() == Setting.Source.NODE
+            && setting.getName().matches("log\\.(retention\\.(ms|bytes)|cleanup\\.policy|cleaner\\..*\\.ms)"));
   }
 
   private void requireEmptyDirectory() throws IOException {

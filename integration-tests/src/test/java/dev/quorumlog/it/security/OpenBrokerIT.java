@@ -25,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** What a broker with no users still keeps to itself, and keeps a record of. */
 class OpenBrokerIT {
-  @RegisterExtension static final TestClusters CLUSTERS = TestClusters.sharing(Cluster.brokers(1));
+  @RegisterExtension static final TestClusters CLUSTERS = TestClusters.sharing(Cluster.brokers(1).set("log.retention.hours", -1));
 
   private final Cluster cluster = CLUSTERS.shared();
   private final Node broker = cluster.node(1);
@@ -67,6 +67,14 @@ class OpenBrokerIT {
           .hasSizeGreaterThan(1)
           .allSatisfy(file -> assertThat(modeOf(file)).isEqualTo("rw-------"));
     }
+  }
+
+  @Test
+  void aBackupKeepsTheRetentionThatOnlyTheNodesFileGives(@TempDir Path backup) throws IOException {
+    cluster.cli().run("backup", "create", backup.toString()).succeeded();
+
+    assertThat(Files.readString(backup.resolve("manifest")))
+        .contains("\"settings\":{\"log.retention.ms\":\"-1\"}");
   }
 
   @Test

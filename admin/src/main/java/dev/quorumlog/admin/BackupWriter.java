@@ -97,7 +97,9 @@ final class BackupWriter {
   private static boolean isKept(Setting setting) {
     return setting.getSource() == Setting.Source.CLUSTER
         || (setting.getSource() == Setting.Source.NODE
-            && setting.getName().matches("log\\.(retention\\.(ms|bytes)|cleanup\\.policy|cleaner\\..*\\.ms)"));
+            && setting
+                .getName()
+                .matches("log\\.(retention\\.(ms|bytes)|cleanup\\.policy|cleaner\\..*\\.ms)"));
   }
 
   private void requireEmptyDirectory() throws IOException {

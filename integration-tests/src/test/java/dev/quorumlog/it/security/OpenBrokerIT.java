@@ -25,7 +25,9 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** What a broker with no users still keeps to itself, and keeps a record of. */
 class OpenBrokerIT {
-  @RegisterExtension static final TestClusters CLUSTERS = TestClusters.sharing(Cluster.brokers(1).set("log.retention.hours", -1));
+  @RegisterExtension
+  static final TestClusters CLUSTERS =
+      TestClusters.sharing(Cluster.brokers(1).set("log.retention.hours", -1));
 
   private final Cluster cluster = CLUSTERS.shared();
   private final Node broker = cluster.node(1);
@@ -35,7 +37,8 @@ class OpenBrokerIT {
     assertThat(modeOf(broker.dataDirectory())).isEqualTo("rwx------");
 
     broker.stop();
-    Files.setPosixFilePermissions(broker.dataDirectory(), PosixFilePermissions.fromString("rwxr-xr-x"));
+    Files.setPosixFilePermissions(
+        broker.dataDirectory(), PosixFilePermissions.fromString("rwxr-xr-x"));
     broker.start();
     cluster.awaitReady();
 
@@ -49,7 +52,12 @@ class OpenBrokerIT {
     ProcessBuilder command =
         Cli.process(
             List.of(),
-            List.of("backup", "create", backup.toString(), "--bootstrap-server", cluster.grpcBootstrap()));
+            List.of(
+                "backup",
+                "create",
+                backup.toString(),
+                "--bootstrap-server",
+                cluster.grpcBootstrap()));
     command.command().addAll(0, List.of("sh", "-c", "umask 000 && exec \"$@\"", "sh"));
     Path output = directory.resolve("output");
 
@@ -95,10 +103,16 @@ class OpenBrokerIT {
     assertThat(broker.output().lines())
         .filteredOn(line -> line.contains(" Audit: ") && line.contains("audited"))
         .filteredOn(line -> line.contains("\"outcome\":\"OK\""))
-        .allSatisfy(line -> assertThat(line).contains("ANONYMOUS", "127.0.0.1").doesNotContain("secret"))
+        .allSatisfy(
+            line -> assertThat(line).contains("ANONYMOUS", "127.0.0.1").doesNotContain("secret"))
         .map(line -> line.replaceFirst(".*\"action\":\"(\\w+)\".*", "$1"))
         .containsExactly(
-            "AutoCreateTopic", "CreateTopics", "CommitOffsets", "DeleteRecords", "CommitOffsets", "DeleteTopic");
+            "AutoCreateTopic",
+            "CreateTopics",
+            "CommitOffsets",
+            "DeleteRecords",
+            "CommitOffsets",
+            "DeleteTopic");
   }
 
   private static String modeOf(Path path) throws IOException {

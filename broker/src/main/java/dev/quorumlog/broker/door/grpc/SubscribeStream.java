@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One member of a group, on one stream. Records are read only when the client has taken the last
- * ones, and a request only when the last commit is answered, so a slow client holds little memory.
+ * ones, and a commit starts only when the last is answered, so a slow client holds little memory.
  */
 final class SubscribeStream extends ServerCall.Listener<byte[]> {
   private static final int DEFAULT_SESSION_MILLIS = 45_000;
@@ -37,11 +37,14 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
 
   private final ServerCall<byte[], SubscribeResponse> call;
   private final CallContext context;
+  private final Inbox inbox;
   private @Nullable HostedConsumer consumer;
   private Admission.@Nullable Charge unread;
   private @Nullable Future<?> stallTimer;
   private boolean polling;
   private boolean requestOwed;
+  private boolean takesRequest = true;
+  private boolean halfClosed;
   private boolean hasCommitted;
   private boolean ending;
   private boolean over;
@@ -49,14 +52,31 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   SubscribeStream(ServerCall<byte[], SubscribeResponse> call, CallContext context) {
     this.call = call;
     this.context = context;
-    call.request(1);
+    inbox = new Inbox(call, context.memory().sentAhead());
+    inbox.readOrPause();
   }
 
   @Override
   public void onMessage(byte[] bytes) {
-    if (over) {
-      return;
+    inbox.add(bytes);
+    takeRequest();
+  }
+
+  private void takeRequest() {
+    byte[] next = takesRequest ? inbox.poll() : null;
+    if (next != null) {
+      takesRequest = false;
+      handle(next);
     }
+    if (!inbox.readOrPause()) {
+      refuse(Admission.NO_MEMORY.toBuilder().setMayHaveBeenWritten(hasCommitted).build());
+    } else if (halfClosed && inbox.isEmpty()) {
+      halfClosed = false;
+      finish();
+    }
+  }
+
+  private void handle(byte[] bytes) {
     try {
       SubscribeRequest request = Requests.parse(SubscribeRequest.getDefaultInstance(), bytes);
       if (consumer == null && request.hasStart()) {
@@ -71,9 +91,14 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
     }
   }
 
-  /** Tools such as grpcurl close their side right after the start, and expect to go on reading. */
   @Override
   public void onHalfClose() {
+    halfClosed = true;
+    takeRequest();
+  }
+
+  /** Tools such as grpcurl close their side right after the start, and expect to go on reading. */
+  private void finish() {
     if (consumer == null) {
       refuse(invalid("The stream ended without a `start`.").refusal());
     } else if (hasCommitted && !over) {
@@ -107,7 +132,8 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
     }
     if (requestOwed) {
       requestOwed = false;
-      call.request(1);
+      takesRequest = true;
+      takeRequest();
     }
   }
 
@@ -263,6 +289,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to hear that it has left.
   private void end() {
     over = true;
+    inbox.close();
     stopWaitingForClient();
     if (consumer != null) {
       consumer.stop();

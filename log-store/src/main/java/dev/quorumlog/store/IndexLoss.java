@@ -7,8 +7,9 @@ import java.util.List;
 import java.util.OptionalLong;
 
 /**
- * What a store could not save when both copies of a part of its index were damaged. It leaves this
- * in the row {@link #ROW} of slot 0, which its user removes once it has dealt with the slots.
+ * What a store could not save when both copies of a part of its index were damaged. It takes a new
+ * incarnation, and leaves this in the row {@link #ROW} of slot 0, which its user removes once it
+ * has dealt with the slots.
  */
 public record IndexLoss(List<IndexLoss.Part> parts) {
   public static final String ROW = "~index-loss";

@@ -131,7 +131,7 @@ class IndexDamageTest {
   }
 
   @Test
-  void damageToBothCopiesCostsOnlyTheSlotThatItHits() throws IOException {
+  void damageToBothCopiesCostsTheIncarnationAndOnlyTheEntriesThatItHits() throws IOException {
     try (RocksLogStore store = open(directory)) {
       List<Change> changes = new ArrayList<>(puts(49, 1, 200, 200));
       changes.addAll(puts(50, 1, 400, 200));
@@ -154,6 +154,8 @@ class IndexDamageTest {
         assertThat(loss.firstLostIndex(slot)).isEmpty();
         assertThat(all(store, slot)).isEqualTo(entries(1, 200, 200));
       }
+      assertThat(store.identity().incarnation()).isNotEqualTo(identity.incarnation());
+      identity = store.identity();
       assertLost(0, store, "salvaged");
     }
   }

@@ -6,6 +6,8 @@ import static dev.quorumlog.store.Samples.puts;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.primitives.Bytes;
+import com.google.common.primitives.Longs;
 import dev.quorumlog.store.directory.DataDirectory;
 import dev.quorumlog.store.journal.JournalFiles;
 import dev.quorumlog.store.rocks.RocksLogStore;
@@ -67,7 +69,9 @@ class JournalDamageTest {
   @Test
   void anUnsyncedWriteOfWhichOnlyTheEndArrivedIsDropped() throws IOException {
     Files.write(mark, markBeforeLastWrite);
-    Disk.overwrite(journal, lastWriteAt, new byte[(int) writeBytes - BLOCK_BYTES]);
+    byte[] stamp = Bytes.concat(Longs.toByteArray(WRITES), Longs.toByteArray(~(long) WRITES));
+    int endOfFirstCopy = Bytes.indexOf(Files.readAllBytes(journal), stamp) + stamp.length;
+    Disk.overwrite(journal, lastWriteAt, new byte[endOfFirstCopy - (int) lastWriteAt]);
 
     assertStartsUnaidedWith(WRITES - 1);
   }
@@ -142,21 +146,36 @@ class JournalDamageTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {0, 1, 2, 3})
-  void anyLostBlockOfASyncedWriteCostsAtMostItsEntry(int block) throws IOException {
+  @ValueSource(ints = {0, 1, 2})
+  void anyLostBlockOfASyncedWriteCostsOnlyItsEntry(int block) throws IOException {
     Disk.overwrite(journal, 4 * writeBytes + block * BLOCK_BYTES, new byte[BLOCK_BYTES]);
 
     try (RocksLogStore store = open()) {
-      assertThat(Stores.scrub(store, 1)).isEqualTo(block < 2 ? List.of(5L) : List.of());
+      assertThat(Stores.scrub(store, 1)).isEqualTo(List.of(5L));
       assertThat(store.lastHead(1).index()).isEqualTo(WRITES);
       assertThat(store.identity()).isEqualTo(identity);
     }
   }
 
   @Test
-  void aHoleOverAWholeWriteCostsTheIncarnationEvenIfTheMarkLags() throws IOException {
+  void aLostBlockOfAWriteWithManyChangesCostsNone() throws IOException {
+    try (RocksLogStore store = open()) {
+      store.write(puts(2, 1, 8, 100));
+    }
+    Path newest = Disk.newestWal(directory);
+    assertThat(newest).hasSize(2 * BLOCK_BYTES);
+    Disk.overwrite(newest, 0, new byte[BLOCK_BYTES]);
+
+    try (RocksLogStore store = open()) {
+      assertThat(all(store, 2)).isEqualTo(entries(1, 8, 100));
+      assertThat(store.identity()).isEqualTo(identity);
+    }
+  }
+
+  @Test
+  void aHoleOverTwoWholeWritesCostsTheIncarnationEvenIfTheMarkLags() throws IOException {
     Files.write(mark, markBeforeAnyWrite);
-    Disk.overwrite(journal, 3 * writeBytes, new byte[(int) writeBytes]);
+    Disk.overwrite(journal, 3 * writeBytes, new byte[2 * (int) writeBytes]);
 
     assertKeepsUnderANewIncarnation(3);
   }

@@ -13,25 +13,20 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 
 /**
- * Measures the store alone, with its default safety, and prints tables. It is not part of the
- * build's tests; docs/storage.md has the command. Bytes written come from Linux's /proc.
+ * Measures the space that the store takes under retention, and its start with many slots. It is not
+ * part of the build's tests; docs/storage.md has the command. Bytes written come from Linux's
+ * /proc.
  */
 class StoreBenchmark {
   private static final StoreOptions OPTIONS =
       new StoreOptions(Long.getLong("memoryMiB", 256) << 20);
-  private static final long RUN_BYTES = Long.getLong("runMiB", 512) << 20;
   private static final int WRITE_BYTES = Integer.getInteger("writeKiB", 256) << 10;
-  private static final String WRITE_COLUMNS =
-      "| Write MB/s | p50 ms | p99 ms | Max ms | CPU s/GB | Bytes written a byte ";
-  private static final int READ_BYTES = 1 << 20;
   private static final Path DIRECTORY = Path.of("target", "benchmark");
 
   /** Appends entries to slots in turn, with a row for each, as producers would cause. */
@@ -78,66 +73,6 @@ class StoreBenchmark {
       Usage now = now();
       return new Usage(now.nanos - nanos, now.cpuNanos - cpuNanos, now.writtenBytes - writtenBytes);
     }
-  }
-
-  @Test
-  void appendAndRead() throws IOException {
-    warmUp();
-    System.out.println("| Entry | Slots " + WRITE_COLUMNS + "| Read MB/s | Read CPU s/GB |");
-    for (String shape :
-        System.getProperty("shapes", "1x12,1x200,16x12,16x200,256x12,256x200").split(",", -1)) {
-      String[] kibAndSlots = shape.split("x", -1);
-      Load load =
-          new Load(Integer.parseInt(kibAndSlots[1]), Integer.parseInt(kibAndSlots[0]) << 10);
-      try (RocksLogStore store = openEmpty()) {
-        String writing = append(load, RUN_BYTES, store::write);
-        System.out.printf(
-            "| %s KiB | %s %s%s%n", kibAndSlots[0], kibAndSlots[1], writing, read(load, store));
-      }
-    }
-  }
-
-  private static void warmUp() throws IOException {
-    Load load = new Load(12, 1 << 10);
-    try (RocksLogStore store = openEmpty()) {
-      append(load, 96 << 20, store::write);
-      read(load, store);
-    }
-  }
-
-  private static String append(Load load, long bytes, Consumer<List<Change>> store)
-      throws IOException {
-    long[] latencies = new long[(int) (bytes / WRITE_BYTES)];
-    Usage start = Usage.now();
-    for (int i = 0; i < latencies.length; i++) {
-      List<Change> changes = load.nextWrite();
-      long before = System.nanoTime();
-      store.accept(changes);
-      latencies[i] = System.nanoTime() - before;
-    }
-    Usage used = start.elapsed();
-    Arrays.sort(latencies);
-    return "| %.0f | %.2f | %.1f | %.0f | %.1f | %.2f "
-        .formatted(
-            bytes * 1e3 / used.nanos,
-            latencies[latencies.length / 2] / 1e6,
-            latencies[latencies.length * 99 / 100] / 1e6,
-            latencies[latencies.length - 1] / 1e6,
-            (double) used.cpuNanos / bytes,
-            (double) used.writtenBytes / bytes);
-  }
-
-  /** Reads each slot through. Payloads are never in the block cache, but the page cache is warm. */
-  private static String read(Load load, StoreReader store) throws IOException {
-    Usage start = Usage.now();
-    for (int slot = 0; slot < load.lastIndexes.length; slot++) {
-      for (long next = 1; next <= load.lastIndexes[slot]; ) {
-        next += store.entries(slot, next, Long.MAX_VALUE, READ_BYTES).intact().size();
-      }
-    }
-    Usage used = start.elapsed();
-    double bytes = (double) load.turn * load.payload.size();
-    return "| %.0f | %.1f |".formatted(bytes * 1e3 / used.nanos, used.cpuNanos / bytes);
   }
 
   @Test

@@ -1,8 +1,8 @@
 package dev.quorumlog.store.index;
 
-import com.google.common.io.ByteArrayDataOutput;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.RocksDBException;
 import org.rocksdb.WriteBatch;
@@ -32,12 +32,12 @@ public record Mutation(int kind, byte[] key, byte[] value) {
     return new Mutation(kind, key, value);
   }
 
-  public void writeTo(ByteArrayDataOutput out) {
-    out.writeByte(kind);
-    out.writeInt(key.length);
-    out.writeInt(value.length);
-    out.write(key);
-    out.write(value);
+  public int encodedBytes() {
+    return HEADER_BYTES + key.length + value.length;
+  }
+
+  public void writeTo(ByteBuffer out) {
+    out.put((byte) kind).putInt(key.length).putInt(value.length).put(key).put(value);
   }
 
   public void addTo(WriteBatch batch, Database database) throws RocksDBException {

@@ -18,7 +18,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.RocksDBException;
 
-/** What a journal of format 3 holds, found by looking at the end of each of its blocks. */
+/** What a journal of format 3 holds, found by searching it for stamps. */
 public final class BlockJournal implements JournalContents {
   private static final int SCAN_BYTES = 256 << 10;
 
@@ -32,24 +32,26 @@ public final class BlockJournal implements JournalContents {
   /** Writes before {@code segment} are left over from the file's earlier use. */
   public BlockJournal(Path path, Stamp stamp, long segment) throws IOException {
     this.path = path;
-    ByteBuffer blocks = ByteBuffer.allocate(SCAN_BYTES);
+    // Each piece overlaps the next, for a trailer that lies across their border.
+    ByteBuffer piece =
+        ByteBuffer.allocate(SCAN_BYTES + ChangeRecord.TRAILER_BYTES - ChangeRecord.ALIGNMENT_BYTES);
     try (FileChannel file = FileChannel.open(path)) {
       long sizeBytes = file.size();
-      for (long at = 0; at < sizeBytes; ) {
-        boolean isWhole = DirectIo.readFully(file, blocks.clear(), at);
-        int readBytes = blocks.flip().limit() & -DirectIo.BLOCK_BYTES;
-        for (int end = DirectIo.BLOCK_BYTES; end <= readBytes; end += DirectIo.BLOCK_BYTES) {
-          long write = stamp.decode(blocks, end - ChangeRecord.TRAILER_BYTES);
+      for (long base = 0; base < sizeBytes; ) {
+        boolean isWhole = DirectIo.readFully(file, piece.clear(), base);
+        int lastAt = piece.flip().limit() - ChangeRecord.TRAILER_BYTES;
+        for (int at = 0; at <= lastAt; at += ChangeRecord.ALIGNMENT_BYTES) {
+          long write = stamp.decode(piece, at);
           if (write >= segment) {
             found(
                 file,
                 write,
-                at + end,
-                ChangeRecord.sizeBytes(blocks, end - ChangeRecord.TRAILER_BYTES));
+                base + at + ChangeRecord.TRAILER_BYTES,
+                ChangeRecord.sizeBytes(piece, at));
           }
         }
         // A block that the disk cannot read costs only itself.
-        at += isWhole ? readBytes : readBytes + DirectIo.BLOCK_BYTES;
+        base += isWhole ? SCAN_BYTES : DirectIo.roundUp(piece.limit() + 1L);
       }
     }
   }

@@ -1,9 +1,8 @@
 package dev.quorumlog.store.journal;
 
-import com.google.common.io.ByteArrayDataOutput;
-import com.google.common.io.ByteStreams;
 import com.google.common.primitives.Ints;
 import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import dev.quorumlog.store.directory.DirectIo;
 import dev.quorumlog.store.index.Mutation;
 import dev.quorumlog.store.index.PayloadKey;
@@ -13,18 +12,25 @@ import java.nio.ByteBuffer;
 import java.util.zip.CRC32C;
 
 /**
- * Writes a journal of format 3: each large payload as a block of a table, then the changes twice.
+ * Writes a journal of format 3. A write is its payloads, each large one as a block of a table, and
+ * then its {@link ChangeRecord} twice. It fills whole blocks of the disk, so a torn write cannot
+ * harm the one before.
+ *
+ * <p>So that a lost block costs no change, a long record's copies share none. A short record, whose
+ * write that would double, comes a third time at the start of the next write.
  */
 public final class BlockWriter implements JournalWriter {
   private static final int MAX_BUFFER_BYTES = 1 << 20;
-  private static final byte[] PADDING = new byte[DirectIo.BLOCK_BYTES];
+  private static final int SHORT_RECORD_BYTES = 768;
+  private static final ByteString PADDING = ByteString.copyFrom(new byte[DirectIo.BLOCK_BYTES]);
 
   private final JournalChannel file;
   private final Stamp stamp;
   private final ByteBuffer buffer;
   private final CRC32C ofPayload = new CRC32C();
   private final CRC32C ofBlock = new CRC32C();
-  private ByteArrayDataOutput changes = ByteStreams.newDataOutput();
+  private final ChangeRecord changes = new ChangeRecord();
+  private ByteString toRepeat = ByteString.EMPTY;
   private long write;
 
   public BlockWriter(JournalChannel file, Stamp stamp, long segmentBytes) {
@@ -36,13 +42,16 @@ public final class BlockWriter implements JournalWriter {
   @Override
   public void begin(long number) {
     write = number;
-    changes = ByteStreams.newDataOutput(DirectIo.BLOCK_BYTES);
+    changes.clear();
     buffer.clear();
+    if (file.position() > 0) {
+      putRecord(toRepeat);
+    }
   }
 
   @Override
   public void add(Mutation mutation) {
-    mutation.writeTo(changes);
+    changes.add(mutation);
   }
 
   @Override
@@ -70,21 +79,35 @@ public final class BlockWriter implements JournalWriter {
     if (isSealed) {
       putInBlock(TableFormat.ONE_RESTART);
       putInBlock(new byte[1]);
-      put(Ints.toByteArray(Integer.reverseBytes(TableFormat.mask(ofBlock))), Integer.BYTES);
+      put(Ints.toByteArray(Integer.reverseBytes(TableFormat.mask(ofBlock))));
     }
     return new Place(position, (int) ofPayload.getValue(), isSealed);
   }
 
   @Override
   public void sync() {
-    byte[] record = ChangeRecord.encode(changes.toByteArray(), stamp, write);
-    for (int copy = 0; copy < 2; copy++) {
-      long end = position() + record.length;
-      put(PADDING, (int) (DirectIo.roundUp(end) - end));
-      put(record, record.length);
+    ByteString record = changes.finish(stamp, write);
+    boolean isShort = record.size() <= SHORT_RECORD_BYTES;
+    putRecord(record);
+    if (!isShort) {
+      padBlock();
     }
+    putRecord(record);
+    padBlock();
     drain();
     file.sync();
+    toRepeat = isShort ? ByteString.copyFrom(record.asReadOnlyByteBuffer()) : ByteString.EMPTY;
+  }
+
+  private void putRecord(ByteString record) {
+    put(
+        PADDING.substring(
+            0, Math.floorMod(-position() - record.size(), ChangeRecord.ALIGNMENT_BYTES)));
+    put(record);
+  }
+
+  private void padBlock() {
+    put(PADDING.substring(0, Math.floorMod(-position(), DirectIo.BLOCK_BYTES)));
   }
 
   private long position() {
@@ -93,14 +116,18 @@ public final class BlockWriter implements JournalWriter {
 
   private void putInBlock(byte[] bytes) {
     ofBlock.update(bytes);
-    put(bytes, bytes.length);
+    put(bytes);
   }
 
-  private void put(byte[] bytes, int length) {
-    for (int done = 0; done < length; ) {
+  private void put(byte[] bytes) {
+    put(UnsafeByteOperations.unsafeWrap(bytes));
+  }
+
+  private void put(ByteString bytes) {
+    for (int done = 0; done < bytes.size(); ) {
       makeRoom();
-      int count = Math.min(length - done, buffer.remaining());
-      buffer.put(bytes, done, count);
+      int count = Math.min(bytes.size() - done, buffer.remaining());
+      bytes.substring(done, done + count).copyTo(buffer);
       done += count;
     }
   }

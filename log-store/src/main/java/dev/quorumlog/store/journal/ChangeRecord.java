@@ -1,5 +1,7 @@
 package dev.quorumlog.store.journal;
 
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
 import dev.quorumlog.store.directory.DirectIo;
 import dev.quorumlog.store.index.Mutation;
 import java.io.ByteArrayInputStream;
@@ -13,9 +15,8 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of the two copies of a write's changes to the index. A write in a journal is its payloads,
- * then padding and a copy, then padding and the other. Each copy ends with a block, so no block has
- * a part of both, either is found without the other, and a torn write cannot harm the one before.
+ * A write's changes to the index, as a journal holds them more than once. It ends at a multiple of
+ * eight bytes, where a search for its stamp finds it whatever has become of its neighbours.
  *
  * <pre>
  * changes       {@link Mutation}s, whose heads give each payload's place and checksum
@@ -26,13 +27,30 @@ import org.jspecify.annotations.Nullable;
  */
 final class ChangeRecord {
   static final int TRAILER_BYTES = Stamp.BYTES + 2 * Integer.BYTES;
+  static final int ALIGNMENT_BYTES = Long.BYTES;
 
-  private ChangeRecord() {}
+  private static final int USUAL_BYTES = 256 << 10;
 
-  static byte[] encode(byte[] changes, Stamp stamp, long write) {
-    ByteBuffer out = ByteBuffer.allocate(changes.length + TRAILER_BYTES);
-    out.put(changes).put(stamp.encode(write)).putInt(changes.length);
-    return out.putInt(checksum(out.array())).array();
+  private ByteBuffer bytes = ByteBuffer.allocate(USUAL_BYTES);
+
+  void clear() {
+    bytes = bytes.capacity() > USUAL_BYTES ? ByteBuffer.allocate(USUAL_BYTES) : bytes.clear();
+  }
+
+  void add(Mutation mutation) {
+    int neededBytes = mutation.encodedBytes() + TRAILER_BYTES;
+    if (bytes.remaining() < neededBytes) {
+      bytes = ByteBuffer.allocate(2 * bytes.position() + neededBytes).put(bytes.flip());
+    }
+    mutation.writeTo(bytes);
+  }
+
+  /** The whole record, which holds until the next call of {@link #clear}. */
+  ByteString finish(Stamp stamp, long write) {
+    int changesBytes = bytes.position();
+    bytes.put(stamp.encode(write)).putInt(changesBytes);
+    bytes.putInt(checksum(bytes.array(), bytes.position()));
+    return UnsafeByteOperations.unsafeWrap(bytes.array(), 0, bytes.position());
   }
 
   /** The size of the record whose trailer is at this position of a buffer; it may be unsound. */
@@ -45,7 +63,8 @@ final class ChangeRecord {
       throws IOException {
     ByteBuffer record = ByteBuffer.allocate(sizeBytes);
     if (!DirectIo.readFully(file, record, position)
-        || record.getInt(sizeBytes - Integer.BYTES) != checksum(record.array())) {
+        || record.getInt(sizeBytes - Integer.BYTES)
+            != checksum(record.array(), sizeBytes - Integer.BYTES)) {
       return null;
     }
     DataInputStream in =
@@ -57,9 +76,9 @@ final class ChangeRecord {
     return mutations;
   }
 
-  private static int checksum(byte[] record) {
+  private static int checksum(byte[] record, int length) {
     CRC32C crc = new CRC32C();
-    crc.update(record, 0, record.length - Integer.BYTES);
+    crc.update(record, 0, length);
     return (int) crc.getValue();
   }
 }

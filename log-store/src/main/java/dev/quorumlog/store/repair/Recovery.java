@@ -81,15 +81,22 @@ public final class Recovery {
     DurableFiles.replace(database.resolve(DAMAGE_NOTE), (reason + "\n").getBytes(UTF_8));
   }
 
+  /** Has the store take a new incarnation before it is next used. */
+  static void noteLoss(Path database, String reason) throws IOException {
+    DurableFiles.replace(database.resolve(LOSS_NOTE), (reason + "\n").getBytes(UTF_8));
+  }
+
   /**
    * Opens the database, or throws damage.
    *
    * @param mayLose whether it may open without all that was synced, which no running node survives
    */
   public Opened open(boolean mayLose) throws RocksDBException, IOException {
-    SyncMark mark = openMark();
+    // First, so that another store's database is refused before any of its files changes.
+    openMark();
     IndexRecovery index = new IndexRecovery(path, tuning, mirror, directIo);
     IndexRecovery.Flushed flushed = index.run(Files.exists(path.resolve(DAMAGE_NOTE)), mayLose);
+    SyncMark mark = openMark();
     NavigableMap<Long, Path> files = JournalFiles.list(path);
     NavigableMap<Long, JournalContents> unflushed = new TreeMap<>();
     Long first = files.floorKey(flushed.lastWrite() + 1);
@@ -179,7 +186,7 @@ public final class Recovery {
   /** Takes a new incarnation, and moves aside the files that come after what was lost. */
   private SyncMark acceptLoss(String reason, IndexRecovery.Flushed flushed, Collection<Path> later)
       throws IOException {
-    DurableFiles.replace(path.resolve(LOSS_NOTE), (reason + "\n").getBytes(UTF_8));
+    noteLoss(path, reason);
     SyncMark mark = openMark();
     Set<Path> unusable = new HashSet<>(later);
     try (DirectoryStream<Path> tables = Files.newDirectoryStream(path, "*.sst")) {

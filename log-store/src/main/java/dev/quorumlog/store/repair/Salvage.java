@@ -77,6 +77,7 @@ final class Salvage {
     if (Files.notExists(ready)) {
       return;
     }
+    Recovery.noteLoss(database, "a part of the index is damaged in both its copies");
     mirror.discard();
     List<Table> old;
     boolean withSealed;

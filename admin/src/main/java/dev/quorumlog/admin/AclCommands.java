@@ -63,7 +63,9 @@ final class AclCommands {
           @Nullable String name) {
     var table = new Table("USER", "RIGHT", "RESOURCE", "NAME");
     var json = new JsonArray();
-    for (UserInfo user : session.admin().listUsers().getUsersList()) {
+    var listed = session.admin().listUsers();
+    session.terminal().warnIfStale(listed.getPossiblyStale());
+    for (UserInfo user : listed.getUsersList()) {
       if (name == null || user.getName().equals(bare(name))) {
         for (Grant grant : user.getGrantsList()) {
           table.add(user.getName(), lowerCase(grant.getRight()), kind(grant), grant.getName());

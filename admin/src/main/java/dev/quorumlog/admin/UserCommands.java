@@ -86,7 +86,9 @@ final class UserCommands {
 
   @Command(name = "list", description = "List users, and where each one's password is kept.")
   void list() {
-    List<UserInfo> users = session.admin().listUsers().getUsersList();
+    var listed = session.admin().listUsers();
+    session.terminal().warnIfStale(listed.getPossiblyStale());
+    List<UserInfo> users = listed.getUsersList();
     var table = new Table("USER", "PASSWORD-IN", "SUPER-USER", "RIGHTS");
     users.forEach(
         user ->

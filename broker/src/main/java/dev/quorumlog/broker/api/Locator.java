@@ -102,10 +102,12 @@ final class Locator {
     if (answer.getIsLowerBound() && answer.getOffset() == Long.MAX_VALUE) {
       return; // A survivor that has not seen the epoch end. A leader will say where it did.
     }
+    boolean truncated = cursor.lookup == OffsetQuery.Kind.END_OF_EPOCH && answer.getOffset() >= 0;
     // With no record of that epoch or an earlier one left, all that the log holds is unread.
     cursor.lookUp(answer.getOffset() < 0 ? OffsetQuery.Kind.EARLIEST : null);
     cursor.offset = Math.max(answer.getOffset(), Cursor.UNKNOWN);
-    cursor.epoch = Cursor.NO_EPOCH;
+    // Without one, it would not hear of an election that comes before its next record.
+    cursor.epoch = truncated ? answer.getLeaderEpoch() : Cursor.NO_EPOCH;
   }
 
   private static Refusal noOffset(Cursor cursor) {

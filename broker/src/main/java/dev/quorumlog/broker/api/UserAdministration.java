@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.api;
 
 import static dev.quorumlog.broker.call.Refusals.quote;
-import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.call.Operation;
@@ -19,6 +18,7 @@ import dev.quorumlog.v1.CreateUserRequest;
 import dev.quorumlog.v1.CreateUserResponse;
 import dev.quorumlog.v1.DeleteUserRequest;
 import dev.quorumlog.v1.DeleteUserResponse;
+import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.Grant.Resource;
@@ -62,9 +62,21 @@ final class UserAdministration {
     if (request instanceof ChangeRightsRequest change) {
       return change(caller, change, operation.equals(Operations.GRANT_RIGHTS));
     }
-    return request instanceof ListUsersRequest
-        ? completedFuture(ListUsersResponse.newBuilder().addAllUsers(accounts.list()).build())
-        : null;
+    return request instanceof ListUsersRequest ? list() : null;
+  }
+
+  /**
+   * Describing the settings first brings the node's metadata up to date, or says that it cannot.
+   */
+  private CompletableFuture<ListUsersResponse> list() {
+    return node.call(
+            Caller.NODE, Operations.DESCRIBE_SETTINGS, DescribeSettingsRequest.getDefaultInstance())
+        .thenApply(
+            synced ->
+                ListUsersResponse.newBuilder()
+                    .addAllUsers(accounts.list())
+                    .setPossiblyStale(synced.getPossiblyStale())
+                    .build());
   }
 
   private CompletableFuture<CreateUserResponse> create(Caller caller, CreateUserRequest request) {

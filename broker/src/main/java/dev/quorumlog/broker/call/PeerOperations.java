@@ -12,6 +12,8 @@ import dev.quorumlog.internal.InspectResponse;
 import dev.quorumlog.internal.ListHostedGroupsRequest;
 import dev.quorumlog.internal.LogExtents;
 import dev.quorumlog.internal.LogExtentsRequest;
+import dev.quorumlog.internal.QuarantinePage;
+import dev.quorumlog.internal.QuarantinePageRequest;
 import dev.quorumlog.internal.RecoverGroupsRequest;
 import dev.quorumlog.internal.RefillResponse;
 import dev.quorumlog.internal.ReplicaAnswers;
@@ -19,6 +21,7 @@ import dev.quorumlog.internal.ReplicaRequests;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.SeizeControllerRequest;
 import dev.quorumlog.internal.UserChange;
+import dev.quorumlog.internal.UserOffer;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
@@ -148,8 +151,21 @@ public final class PeerOperations {
           HeadsRequest.getDefaultInstance(),
           HeadsResponse.getDefaultInstance());
 
+  public static final Operation<UserOffer, Done> OFFER_USER =
+      new Operation<>(
+          "OfferUser", Route.CONTROLLER, UserOffer.getDefaultInstance(), Done.getDefaultInstance());
+
+  public static final Operation<QuarantinePageRequest, QuarantinePage> READ_QUARANTINE =
+      new Operation<>(
+          "ReadQuarantine",
+          Route.HERE,
+          QuarantinePageRequest.getDefaultInstance(),
+          QuarantinePage.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
+          OFFER_USER,
+          READ_QUARANTINE,
           CHANGE_USER,
           DECIDE_USER,
           CATCH_UP,

@@ -58,6 +58,7 @@ public final class Controller {
     decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
     decide(handlers, Operations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
     decide(handlers, PeerOperations.DECIDE_USER, new Users(services.metadata())::change);
+    decide(handlers, PeerOperations.OFFER_USER, new UserHistories(services.metadata())::merge);
     planMoves(
         handlers, Operations.REASSIGN, (request, rows) -> Plan.done(moves.reassign(request, rows)));
     planMoves(handlers, Operations.DECOMMISSION, moves::decommission);

@@ -55,7 +55,9 @@ final class Losses {
       NavigableMap<Integer, LossRecord> records = touched.computeIfAbsent(group, this::recordsOf);
       NavigableMap<Integer, LossRecord> crossed =
           records.subMap(quarantine.getFromGeneration(), false, quarantine.getToGeneration(), true);
-      crossed.replaceAll((generation, record) -> noLongerAwaiting(record, from));
+      if (!quarantine.getAdopted()) {
+        crossed.replaceAll((generation, record) -> noLongerAwaiting(record, from));
+      }
       if (quarantine.getEndOffset() > quarantine.getFirstOffset()) {
         // The override that cut these records off is the first after the last of them was written.
         LossRecord record =

@@ -159,6 +159,8 @@ final class Overrides {
                       .setGroup(group.toName())
                       .setElection(election)
                       .addAllAwaited(Names.names(survey.others()))
+                      .setChosenTerms(survey.best().getTerms())
+                      .setChosenStartOffset(survey.best().getStartOffset())
                       .build()));
           elections.put(group, election);
           log(group, election);

@@ -6,6 +6,7 @@ import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.metadata.MetadataRows;
 import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.broker.metadata.StrandedLots;
 import dev.quorumlog.broker.metadata.Versions;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.replica.Services;
@@ -35,6 +36,11 @@ final class Registrar {
 
   /** By decommissioning node, then by group. */
   private final Map<Integer, Map<GroupId, Long>> emptyAtVersion = new TreeMap<>();
+
+  /**
+   * By decommissioning node: the controller's applied index when it was first seen to hold nothing.
+   */
+  private final Map<Integer, Long> drainedAt = new TreeMap<>();
 
   Registrar(Services services, Moves moves) {
     this.services = services;
@@ -120,7 +126,12 @@ final class Registrar {
     emptyAtVersion.remove(info.getId());
     boolean leaving = old != null && old.getDecommissioning() && !old.getRemoved();
     rows.add(
-        MetadataRows.of(NodeRecord.newBuilder().setInfo(info).setDecommissioning(leaving).build()));
+        MetadataRows.of(
+            NodeRecord.newBuilder()
+                .setInfo(info)
+                .setDecommissioning(leaving)
+                .setDiscardQuarantine(old != null && leaving && old.getDiscardQuarantine())
+                .build()));
   }
 
   private void removeIfDrained(NodeRecord node, Replica controller, List<Row> rows) {
@@ -131,10 +142,28 @@ final class Registrar {
             && controller.raft().membership().quorum().voters().stream()
                 .noneMatch(voter -> voter.broker() == id)
             && metadata.partitions().stream().noneMatch(partition -> mayHandOver(id, partition));
-    if (drained) {
+    if (!drained) {
+      drainedAt.remove(id);
+    } else if (node.getDiscardQuarantine() || leavesNoQuarantine(node, controller)) {
+      drainedAt.remove(id);
       LOG.info("Node {} holds nothing any more and has left the cluster", id);
       rows.add(MetadataRows.of(node.toBuilder().setRemoved(true).build()));
     }
+  }
+
+  /**
+   * Giving up its last copies may itself make a broker quarantine records, so it is heard first.
+   */
+  private boolean leavesNoQuarantine(NodeRecord node, Replica controller) {
+    int id = node.getInfo().getId();
+    long index = drainedAt.computeIfAbsent(id, first -> controller.machine().appliedIndex());
+    Peer peer = services.peers().get(id);
+    boolean hasYetToReport =
+        peer != null
+            && peer.isLive()
+            && peer.info().getMaxFormat() >= StrandedLots.FORMAT
+            && peer.beat().getLossesReportedAt() < index;
+    return !hasYetToReport && StrandedLots.on(metadata, node.getInfo()).isEmpty();
   }
 
   /**

@@ -46,6 +46,7 @@ final class Users {
           ErrorCode.POLICY_VIOLATION,
           "The cluster has " + MAX_USERS + " users, which is its limit.");
     }
+    new UserHistories(metadata).changed(change.getUser(), rows);
     Row row = MetadataRows.of(user.build());
     rows.add(isEmpty(user) ? MetadataRows.without(row) : row);
     return Done.getDefaultInstance();

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.group;
 
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.settings.ClusterSettings;
+import dev.quorumlog.internal.StoredOffset;
 import java.util.List;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +40,12 @@ public interface CoordinatorContext {
 
   /** A partition's unclean elections, oldest first. */
   List<Cut> cuts(long topicId, int partition);
+
+  /**
+   * How far the history after a cut is sure to agree with the one that an offset was committed in.
+   * That can be below the cut, if the election chose a copy that had left that history earlier.
+   */
+  long sharedEnd(long topicId, int partition, Cut cut, StoredOffset committed);
 
   /** Rises whenever a topic is deleted or a cut is added. */
   long metadataVersion();

@@ -106,14 +106,18 @@ final class Rewinds {
     }
   }
 
+  /** The first cut that moves the offset, lowered to where it moves it. */
   private @Nullable Cut nextCut(Slot slot, StoredOffset offset) {
     for (Cut cut : context.cuts(slot.topicId(), slot.partition())) {
       boolean oldHistory =
           offset.hasLeaderEpoch()
               ? offset.getLeaderEpoch() < cut.firstLeaderEpoch()
               : offset.getLogGeneration() < cut.generation();
-      if (oldHistory && offset.getOffset() > cut.offset()) {
-        return cut;
+      if (oldHistory) {
+        long shared = context.sharedEnd(slot.topicId(), slot.partition(), cut, offset);
+        if (offset.getOffset() > shared) {
+          return new Cut(cut.generation(), cut.firstLeaderEpoch(), shared);
+        }
       }
     }
     return null;

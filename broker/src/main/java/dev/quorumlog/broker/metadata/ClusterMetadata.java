@@ -18,6 +18,7 @@ import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.Seat;
 import dev.quorumlog.internal.TopicRecord;
+import dev.quorumlog.internal.UserHistory;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.raft.Target;
 import dev.quorumlog.raft.quorum.ReplicaId;
@@ -62,6 +63,7 @@ public final class ClusterMetadata {
   private final Map<GroupId, InSyncRecord> inSync = new LinkedHashMap<>();
   private final Map<GroupId, NavigableMap<Integer, LossRecord>> losses = new TreeMap<>();
   private final Map<String, UserRecord> users = new TreeMap<>();
+  private final Map<String, UserHistory> userHistories = new TreeMap<>();
   private final List<MetadataWatcher> watchers = new ArrayList<>();
   private final BrokerLoads loads = new BrokerLoads();
 
@@ -194,6 +196,19 @@ public final class ClusterMetadata {
     return users.get(name);
   }
 
+  public Collection<String> userNames() {
+    return users.keySet();
+  }
+
+  /** An empty one if no change to that user has a version. */
+  public UserHistory userHistory(String name) {
+    return userHistories.getOrDefault(name, UserHistory.getDefaultInstance());
+  }
+
+  public Collection<UserHistory> userHistories() {
+    return userHistories.values();
+  }
+
   public int userCount() {
     return users.size();
   }
@@ -275,6 +290,8 @@ public final class ClusterMetadata {
         }
         case MetadataRows.LOSS -> applyLoss(group(key), Integer.parseInt(key.get(3)), value);
         case MetadataRows.USER -> applyUser(key.get(1), value);
+        case MetadataRows.USER_HISTORY ->
+            put(userHistories, key.get(1), Stored.parseNullable(UserHistory.parser(), value));
         default -> {}
       }
     }

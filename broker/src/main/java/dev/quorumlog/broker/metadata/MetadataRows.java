@@ -10,6 +10,7 @@ import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.TopicRecord;
+import dev.quorumlog.internal.UserHistory;
 import dev.quorumlog.internal.UserRecord;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +23,7 @@ public final class MetadataRows {
   static final String IN_SYNC = "insync";
   static final String LOSS = "loss";
   static final String USER = "user";
+  static final String USER_HISTORY = "user-history";
 
   private MetadataRows() {}
 
@@ -61,6 +63,10 @@ public final class MetadataRows {
     return value != null && row.key().startsWith(PARTITION + "/")
         ? Stored.parse(PartitionRecord.parser(), value)
         : null;
+  }
+
+  public static Row of(UserHistory record) {
+    return new Row(USER_HISTORY + "/" + record.getName(), record.toByteString());
   }
 
   /** The change that removes a row. */

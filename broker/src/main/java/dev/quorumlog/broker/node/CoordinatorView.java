@@ -5,11 +5,13 @@ import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.group.CoordinatorContext;
+import dev.quorumlog.broker.metadata.Lineage;
 import dev.quorumlog.broker.replica.LogClock;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.broker.settings.ClusterSettings;
 import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.RewoundGroupsRequest;
+import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.raft.Terms;
 import java.util.List;
 import java.util.random.RandomGenerator;
@@ -74,6 +76,14 @@ record CoordinatorView(Services services, Router router, LogClock clock)
                     (int) Terms.firstOf(election.getGeneration()),
                     election.getCutOffset()))
         .toList();
+  }
+
+  @Override
+  public long sharedEnd(long topicId, int partition, Cut cut, StoredOffset committed) {
+    Lineage lineage = new Lineage(services.metadata().losses(new GroupId(topicId, partition)));
+    return committed.hasLeaderEpoch()
+        ? lineage.rewindFromEpoch(cut.generation(), committed.getLeaderEpoch())
+        : lineage.rewindFromGeneration(cut.generation(), committed.getLogGeneration());
   }
 
   @Override

@@ -7,6 +7,7 @@ import dev.quorumlog.broker.call.PlainRecords;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
+import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.partition.BatchRead;
@@ -38,8 +39,10 @@ final class LossCalls {
   private final Services services;
   private final Replicas replicas;
   private final Calls calls;
+  private final Router router;
 
-  LossCalls(Services services, Replicas replicas, Calls calls) {
+  LossCalls(Services services, Replicas replicas, Calls calls, Router router) {
+    this.router = router;
     this.services = services;
     this.replicas = replicas;
     this.calls = calls;
@@ -47,8 +50,23 @@ final class LossCalls {
 
   void register(Handlers handlers) {
     handlers
-        .on(Operations.LIST_LOSSES, (request, reply) -> reply.done(list(request)))
+        .on(Operations.LIST_LOSSES, this::listOnceSynced)
         .on(Operations.READ_LOSSES, this::read);
+  }
+
+  /** A node that is behind would say that nothing was lost. */
+  private void listOnceSynced(ListLossesRequest request, Reply<ListLossesResponse> reply) {
+    router.trySyncMetadata(
+        current -> {
+          try {
+            if (services.metadata().topic(request.getTopic()) == null) {
+              throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
+            }
+            reply.done(list(request).toBuilder().setPossiblyStale(!current).build());
+          } catch (RefusedException e) {
+            reply.refuse(e.refusal());
+          }
+        });
   }
 
   private ListLossesResponse list(ListLossesRequest request) {

@@ -17,9 +17,16 @@ final class MetadataMachine implements TableMachine {
   private final Replicas replicas;
   private final Controller controller;
   private final Presence presence;
+  private final UserOffers userOffers;
   private boolean loaded;
 
-  MetadataMachine(Replica replica, Replicas replicas, Controller controller, Presence presence) {
+  MetadataMachine(
+      Replica replica,
+      Replicas replicas,
+      Controller controller,
+      Presence presence,
+      UserOffers userOffers) {
+    this.userOffers = userOffers;
     this.replica = replica;
     this.replicas = replicas;
     this.controller = controller;
@@ -33,7 +40,7 @@ final class MetadataMachine implements TableMachine {
 
   @Override
   public void applyRolledBack(List<Row> rows) {
-    applyRows(rows, true);
+    userOffers.keepThrough(() -> applyRows(rows, true));
   }
 
   @Override

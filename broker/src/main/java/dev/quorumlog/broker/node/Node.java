@@ -25,6 +25,7 @@ import dev.quorumlog.broker.partition.Partitions;
 import dev.quorumlog.broker.replica.Counters;
 import dev.quorumlog.broker.replica.DiskQueue;
 import dev.quorumlog.broker.replica.Health;
+import dev.quorumlog.broker.replica.QuarantineMoves;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.replica.Replicas;
 import dev.quorumlog.broker.replica.Services;
@@ -66,6 +67,7 @@ public final class Node {
   private final Coordinators coordinators;
   private final Presence presence;
   private final Dispatcher dispatcher;
+  private final UserOffers userOffers;
 
   /** Loads the node's state. After that the loop reads the store only to open a forgotten copy. */
   public Node(NodeSettings settings, Identity identity, StoreReader store, Environment env) {
@@ -97,6 +99,8 @@ public final class Node {
     presence = new Presence(settings, founding, services, replicas, controller, calls, router);
     dispatcher = new Dispatcher(services, handlers, router, coordinators);
 
+    userOffers = new UserOffers(services, router, store);
+    new QuarantineMoves(services, replicas.quarantines(), calls).register(handlers);
     controller.register(handlers);
     partitions.register(handlers);
     new Extents(services, replicas, calls).register(handlers);
@@ -104,7 +108,7 @@ public final class Node {
     new MetadataCalls(services, replicas, router, presence).register(handlers);
     new StatusCalls(services, replicas, calls, presence).register(handlers);
     new PartitionCalls(services, replicas, partitions, router).register(handlers);
-    new LossCalls(services, replicas, calls).register(handlers);
+    new LossCalls(services, replicas, calls, router).register(handlers);
     new RepairCalls(services, replicas).register(handlers);
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 
@@ -246,7 +250,10 @@ public final class Node {
       return partitions.create(replica, saved);
     }
     return replica.group().equals(GroupId.CONTROLLER)
-        ? new Table(replica, saved, new MetadataMachine(replica, replicas, controller, presence))
+        ? new Table(
+            replica,
+            saved,
+            new MetadataMachine(replica, replicas, controller, presence, userOffers))
         : new Table(replica, saved, coordinators.create(replica));
   }
 

@@ -174,6 +174,14 @@ final class Presence implements Peers.Listener {
     beat.setRemovedIncarnation(
         record != null && record.getRemoved() ? record.getInfo().getIncarnation() : 0);
     founding.introduce(to, beat);
+    NodeRecord own = services.metadata().node(services.nodeId());
+    Replica metadata = replicas.get(GroupId.CONTROLLER);
+    if (own != null
+        && own.getDecommissioning()
+        && metadata != null
+        && replicas.hasReportedLosses()) {
+      beat.setLossesReportedAt(metadata.machine().appliedIndex());
+    }
   }
 
   @Override

@@ -15,6 +15,7 @@ import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.Eras;
 import dev.quorumlog.broker.metadata.Names;
 import dev.quorumlog.broker.metadata.Topic;
+import dev.quorumlog.broker.partition.Partition;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.broker.replica.Replicas;
 import dev.quorumlog.broker.replica.Services;
@@ -83,6 +84,8 @@ final class RecoverCalls {
                 .setDamagedEntries(replicas.repairs().open(replica).size())
                 .setFenced(raft.isFenced())
                 .setGeneration(raft.generation())
+                .setStartOffset(
+                    replica.machine() instanceof Partition partition ? partition.startOffset() : 0)
                 .setTerms(raft.log().terms().encode()));
       }
     }
@@ -139,8 +142,9 @@ final class RecoverCalls {
         plan.addLostControllers(voter.broker());
       }
     }
+
     if (request.getDryRun()) {
-      Recoveries.preview(services, calls, groups -> reply.done(plan.mergeFrom(groups).build()));
+      Recoveries.preview(services, calls, groups -> reply.done(complete(plan.build(), groups)));
       return;
     }
     int generation;
@@ -176,10 +180,13 @@ final class RecoverCalls {
                 }
               }
               Dispatcher.awaitLeaders(
-                  services,
-                  router,
-                  overridden,
-                  () -> reply.done(plan.toBuilder().mergeFrom(groups).build()));
+                  services, router, overridden, () -> reply.done(complete(plan, groups)));
             }));
+  }
+
+  private RecoverClusterResponse complete(
+      RecoverClusterResponse plan, RecoverClusterResponse groups) {
+    RecoverClusterResponse.Builder whole = plan.toBuilder().mergeFrom(groups);
+    return whole.build();
   }
 }

@@ -1,11 +1,10 @@
 package dev.quorumlog.broker.partition;
 
+import dev.quorumlog.broker.metadata.Lineage;
 import dev.quorumlog.broker.replica.Replica;
-import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.raft.Terms;
-import dev.quorumlog.v1.UncleanElection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,14 +26,14 @@ record EpochEnd(long offset, int epoch, long nextIndex) {
     if (before == 0) {
       return ofUnknownEpoch(log.terms(), next, readerEpoch);
     }
-    // If a later override went back to this history, the reader left it at an earlier one's cut.
     long offset = next.offset();
-    for (LossRecord loss : replica.services().metadata().losses(replica.group())) {
-      UncleanElection election = loss.getElection();
-      if (election.getGeneration() > Terms.generationOf(before)
-          && election.getGeneration() <= Terms.generationOf(readerEpoch)) {
-        offset = Math.min(offset, election.getCutOffset());
-      }
+    int generation = Terms.generationOf(readerEpoch);
+    if (before != readerEpoch && Terms.generationOf(next.term()) > generation) {
+      // An override discarded the reader's last term, and perhaps more of what it read.
+      long shared =
+          new Lineage(replica.services().metadata().losses(replica.group()))
+              .sharedEnd(log.terms(), generation);
+      offset = Math.min(offset, Math.max(shared, ((Partition) replica.machine()).startOffset()));
     }
     return new EpochEnd(offset, (int) before, next.index());
   }

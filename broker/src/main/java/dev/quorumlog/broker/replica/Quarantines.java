@@ -2,6 +2,7 @@ package dev.quorumlog.broker.replica;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.StrandedLots;
 import dev.quorumlog.broker.table.Stored;
 import dev.quorumlog.internal.NodeInfo;
 import dev.quorumlog.internal.QuarantineRecord;
@@ -95,6 +96,29 @@ public final class Quarantines {
   void addStaged(QuarantineRecord.Builder record, long slot) {
     slots.keepStaging(slot);
     keep(record.setSlot(slot));
+  }
+
+  /** Keeps a staged copy of a leaving broker's lot. It pushes out none of this broker's own. */
+  void adopt(QuarantineRecord lot, long slot) {
+    NodeInfo self = services.peers().self();
+    slots.keepStaging(slot);
+    save(
+        lot.toBuilder()
+            .setBroker(self.getId())
+            .setIncarnation(self.getIncarnation())
+            .setSlot(slot)
+            .setAdopted(true)
+            .setReported(false)
+            .build());
+    reportOnceOnDisk();
+  }
+
+  boolean hasCopyOf(QuarantineRecord lot) {
+    return bySlot.values().stream().anyMatch(own -> StrandedLots.covers(own, lot));
+  }
+
+  boolean areAllReported() {
+    return bySlot.values().stream().allMatch(QuarantineRecord::getReported);
   }
 
   private void keep(QuarantineRecord.Builder record) {

@@ -101,6 +101,11 @@ public final class Replicas {
     return retiring.containsKey(group);
   }
 
+  /** Whether the controller knows of all that this node has quarantined, or is about to. */
+  public boolean hasReportedLosses() {
+    return retiring.isEmpty() && quarantines.areAllReported();
+  }
+
   public Collection<Replica> all() {
     return byGroup.values();
   }

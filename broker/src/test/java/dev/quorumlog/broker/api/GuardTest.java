@@ -28,6 +28,8 @@ import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserChange;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
 import dev.quorumlog.v1.Grant;
@@ -313,7 +315,9 @@ class GuardTest {
         change ->
             change instanceof UserChange && !change.equals(asked)
                 ? completedFuture(Done.getDefaultInstance())
-                : new CompletableFuture<>();
+                : change instanceof DescribeSettingsRequest
+                    ? completedFuture(DescribeSettingsResponse.getDefaultInstance())
+                    : new CompletableFuture<>();
     CompletableFuture<R> answer = guard.call(ANN, operation, asked);
     if (operation.name().matches(".*(User|Users|Rights)") && Operations.ALL.contains(operation)) {
       return answer.handle((value, failure) -> failure == null).join();

@@ -42,9 +42,9 @@ class LocatorTest {
     assertThat(cursor.offset).isEqualTo(Cursor.UNKNOWN);
     assertThat(cursor.epoch).isEqualTo(3);
 
-    locate(OffsetAnswer.newBuilder().setOffset(100));
+    locate(OffsetAnswer.newBuilder().setOffset(100).setLeaderEpoch(2));
     assertThat(cursor.offset).isEqualTo(100);
-    assertThat(cursor.epoch).isEqualTo(Cursor.NO_EPOCH);
+    assertThat(cursor.epoch).isEqualTo(2);
   }
 
   private void locate(OffsetAnswer.Builder answer) throws Exception {

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.settings.ClusterSettings;
 import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
 import java.util.List;
@@ -116,6 +117,11 @@ final class FakeContext implements CoordinatorContext {
   @Override
   public Topic topic(long id) {
     return topics.values().stream().filter(topic -> topic.id() == id).findAny().orElse(null);
+  }
+
+  @Override
+  public long sharedEnd(long topicId, int partition, Cut cut, StoredOffset committed) {
+    return cut.offset();
   }
 
   @Override

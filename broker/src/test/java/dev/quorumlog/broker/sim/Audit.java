@@ -165,8 +165,10 @@ final class Audit {
                     range.getFirstOffset() <= lost.firstOffset()
                         && lost.firstOffset() <= range.getLastOffset());
     String first = Batches.records(lost.entry.payload()).get(0).value().toStringUtf8();
-    // A decommissioned broker takes its quarantine with it.
-    boolean exportable = !lost.damaged && holders.stream().anyMatch(SimNode::isReady);
+    // A broker that has left has passed its quarantine on, to a disk that may since have been
+    // wiped.
+    boolean exportable =
+        !lost.damaged && (!cluster.hasWipedDisk() || holders.stream().anyMatch(SimNode::isReady));
     if (!listed || (exportable && !exported.contains(lost.firstOffset() + " " + first))) {
       throw new Violation(
           "the loss report holds every lost acknowledged record whose disk returned",

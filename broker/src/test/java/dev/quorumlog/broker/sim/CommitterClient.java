@@ -2,7 +2,6 @@ package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.raft.Terms;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
@@ -73,9 +72,13 @@ final class CommitterClient extends Client {
     CommittedOffset fetched = cluster.call(Operations.FETCH_OFFSETS, fetchRequest()).getOffsets(0);
     Written read = check(fetched);
     Ledger ledger = cluster.invariants.history(topic.group(partition)).latest();
+    Written shared = read;
+    while (shared != null && !ledger.holds(shared)) {
+      shared = shared.previous;
+    }
     return read == null
-        || ledger.holds(read)
-        || fetched.getOffset() <= ledger.cutAfter(Terms.generationOf(read.term()));
+        || fetched.getOffset()
+            <= Math.max(shared == null ? 0 : shared.endOffset(), topic.highestStart(partition));
   }
 
   boolean hasOffset() {

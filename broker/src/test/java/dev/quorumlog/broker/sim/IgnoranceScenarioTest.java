@@ -12,6 +12,8 @@ import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.ListGroupsRequest;
+import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.MetadataRequest;
 import java.util.List;
 import java.util.Map;
@@ -73,10 +75,17 @@ class IgnoranceScenarioTest {
 
     assertThat(cluster.call(3, Operations.METADATA, newer).getTopics(0).getRefusal().getCode())
         .isEqualTo(ErrorCode.CONTROLLER_NOT_AVAILABLE);
+    assertThat(
+            cluster
+                .call(3, Operations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
+                .getIncomplete())
+        .isTrue();
     var settings = DescribeSettingsRequest.newBuilder().setTopic("t").build();
     assertThat(cluster.call(3, Operations.DESCRIBE_SETTINGS, settings).getPossiblyStale()).isTrue();
     assertThat(cluster.call(1, Operations.DESCRIBE_SETTINGS, settings).getPossiblyStale())
         .isFalse();
+    var losses = ListLossesRequest.newBuilder().setTopic("t").build();
+    assertThat(cluster.call(3, Operations.LIST_LOSSES, losses).getPossiblyStale()).isTrue();
   }
 
   private <Q extends Message, R extends Message> void assertToldToRetry(Operation<Q, R> operation) {

@@ -6,6 +6,7 @@ import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ListGroupsRequest;
+import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.Refusal;
@@ -30,7 +31,7 @@ final class InquirerClient extends Client {
   @Override
   void start() {
     SimNode node = anyBroker();
-    switch (dice.between(1, 4)) {
+    switch (dice.between(1, 5)) {
       case 1 ->
           connection.call(
               node,
@@ -44,6 +45,12 @@ final class InquirerClient extends Client {
               DescribeSettingsRequest.newBuilder().setTopic(topic.name).build(),
               Reply.of(answer -> {}, refusal -> refused(node, refusal)));
       case 3 ->
+          connection.call(
+              node,
+              Operations.LIST_LOSSES,
+              ListLossesRequest.newBuilder().setTopic(topic.name).build(),
+              Reply.of(answer -> {}, refusal -> refused(node, refusal)));
+      case 4 ->
           connection.call(
               node,
               Operations.CLUSTER_STATUS,

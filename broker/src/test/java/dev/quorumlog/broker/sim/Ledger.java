@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.raft.Terms;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -43,15 +42,6 @@ final class Ledger {
   /** The entries that hold records, by their first offset. */
   NavigableMap<Long, Written> batches() {
     return batchesByOffset;
-  }
-
-  /** The offset at which the records of later generations than this one begin. */
-  long cutAfter(int earlier) {
-    return entries.stream()
-        .filter(entry -> Terms.generationOf(entry.term()) > earlier)
-        .findFirst()
-        .map(Written::firstOffset)
-        .orElse(endOffset());
   }
 
   /** The last entry that a leader of this term must hold. */

@@ -3,12 +3,17 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.Lineage;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.Acks;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Copies, and whole sides of a cluster, that go on without having met an override. */
 @ExtendWith(SilentNodes.class)
@@ -79,6 +84,39 @@ class MissedOverrideScenarioTest {
     assertThat(log.endOfEpoch(1, BatchHeader.of(replaced).leaderEpoch())).isEqualTo(10);
     assertThat(log.fetchAfter(1, shared).getBatchesList()).isNotEmpty();
     assertThat(log.endOfEpoch(1, BatchHeader.of(shared).leaderEpoch())).isEqualTo(60);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {3, 4, 5})
+  void noConsumerSkipsHoweverOftenOverridesAlternate(int overrides) {
+    SimPartition log = overriddenOnThree(50);
+    int leader = 3;
+    ByteString read = ByteString.EMPTY;
+    for (int done = 1; done < overrides; done++) {
+      long offset = log.write(Acks.ACKS_LEADER, 20);
+      cluster.runFor(1000);
+      read = log.fetch(leader, offset).getBatches(0);
+      cluster.kill(leader);
+      leader = 4 - leader;
+      cluster.start(leader);
+      cluster.runFor(5000);
+      log.electUnclean(false);
+      log.leader();
+      cluster.runFor(1000);
+    }
+
+    int epoch = BatchHeader.of(read).leaderEpoch();
+    assertThat(log.endOfEpoch(leader, epoch)).isEqualTo(10);
+    var lineage =
+        new Lineage(
+            cluster
+                .node(CONTROLLER)
+                .replica(GroupId.CONTROLLER)
+                .services()
+                .metadata()
+                .losses(log.group()));
+    assertThat(lineage.rewindFromEpoch(overrides, epoch)).isEqualTo(10);
+    assertThat(lineage.rewindFromGeneration(overrides, overrides - 1)).isEqualTo(10);
   }
 
   @Test

@@ -31,12 +31,14 @@ final class Operator extends Client {
   private final int pauseMillis;
   private final List<Client> clients = new ArrayList<>();
   private final List<CommitterClient> committers = new ArrayList<>();
+  private final UserAdminClient users;
   private boolean decommissioned;
   private int topicsAsked;
 
   Operator(SimCluster cluster, Dice dice, Set<Hazard> hazards) {
     super(cluster, dice, "operator");
     this.hazards = hazards;
+    users = new UserAdminClient(cluster, dice.fork());
     commands =
         hazards.stream()
             .filter(hazard -> hazard.compareTo(Hazard.DELETE_RECORDS) >= 0)
@@ -47,6 +49,9 @@ final class Operator extends Client {
 
   @Override
   void start() {
+    if (hazards.contains(Hazard.RECOVER_CLUSTER) || hazards.contains(Hazard.WIPED_DISK)) {
+      add(users);
+    }
     for (int left = dice.between(1, 2); left > 0; left--) {
       createTopic();
     }
@@ -56,6 +61,10 @@ final class Operator extends Client {
   void stopAll() {
     stop();
     clients.forEach(Client::stop);
+  }
+
+  UserAdminClient users() {
+    return users;
   }
 
   List<CommitterClient> committers() {

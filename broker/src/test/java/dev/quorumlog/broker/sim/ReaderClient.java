@@ -21,6 +21,11 @@ final class ReaderClient extends Client {
   private long offset;
   private Written lastRead;
 
+  /** From a truncation until the next batch: what it had read, and the epoch that it was given. */
+  private Written readBeforeCut;
+
+  private int epochAfterCut;
+
   ReaderClient(SimCluster cluster, Dice dice, SimTopic topic, int partition) {
     super(cluster, dice, "reader");
     this.topic = topic;
@@ -49,6 +54,8 @@ final class ReaderClient extends Client {
             .setMaxBytes(dice.oneOf(0, 0, 300));
     if (lastRead != null) {
       read.setLastEpoch((int) lastRead.term());
+    } else if (readBeforeCut != null) {
+      read.setLastEpoch(epochAfterCut);
     }
     connection.call(
         source,
@@ -115,8 +122,24 @@ final class ReaderClient extends Client {
       throw new Violation(
           "a reader is told of an override", source + " served " + entry + " after " + lastRead);
     }
+    checkNothingSkipped(entry);
     lastRead = entry;
     offset = header.lastOffset() + 1;
+  }
+
+  private void checkNothingSkipped(Written next) {
+    Written shared = readBeforeCut;
+    while (shared != null && !next.follows(shared)) {
+      shared = shared.previous;
+    }
+    long sharedEnd = shared == null ? 0 : shared.endOffset();
+    if (readBeforeCut != null && offset > Math.max(sharedEnd, topic.highestStart(partition))) {
+      throw new Violation(
+          "a reader skips nothing after an override",
+          "%s resumed at %d after %s, but they part at %d"
+              .formatted(next, offset, readBeforeCut, sharedEnd));
+    }
+    readBeforeCut = null;
   }
 
   private void refused(ReadResult result) {
@@ -124,7 +147,10 @@ final class ReaderClient extends Client {
     switch (result.getRefusal().getCode()) {
       case LOG_TRUNCATED -> {
         require(overridden, result);
+        Written read = lastRead == null ? readBeforeCut : lastRead;
         seek(result.getTruncatedAt());
+        readBeforeCut = read;
+        epochAfterCut = -1;
       }
       case OFFSET_OUT_OF_RANGE -> {
         boolean deleted =
@@ -156,6 +182,7 @@ final class ReaderClient extends Client {
 
   private void seek(long to) {
     offset = to;
+    readBeforeCut = null;
     lastRead = null;
   }
 

@@ -55,6 +55,9 @@ final class Recovery {
           "a committed offset skips no record",
           () -> committer.isSettled() || blocked(committer.toString()));
     }
+    require(
+        "a deleted user stays deleted",
+        () -> operator.users().isSettled() || blocked("one is back"));
     require("idle groups go quiet", this::isQuiet);
     require("every call gets exactly one reply", this::allAnswered);
     return partitions;

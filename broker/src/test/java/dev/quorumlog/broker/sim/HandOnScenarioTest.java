@@ -1,0 +1,142 @@
+package dev.quorumlog.broker.sim;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.call.PeerOperations;
+import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.Password;
+import dev.quorumlog.internal.UserChange;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ChangeRightsRequest;
+import dev.quorumlog.v1.DecommissionRequest;
+import dev.quorumlog.v1.Grant;
+import dev.quorumlog.v1.LostRange;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** What only one node has is handed on: a leaving one's quarantine, a returning one's users. */
+@ExtendWith(SilentNodes.class)
+class HandOnScenarioTest {
+  private static final int CONTROLLER = 101;
+
+  private SimCluster cluster;
+
+  @Test
+  void aQuarantineMovesOffABrokerThatIsDecommissioned() {
+    SimPartition log = withFiftyRecordsThatOnlyOneHas();
+    cluster.start(1);
+    cluster.awaitReady();
+    cluster.await("a report", () -> log.losses().get(0).getRangesCount() > 0);
+
+    decommission(false);
+
+    assertExportedWithoutOne(log);
+  }
+
+  @Test
+  void soDoesOneThatTheDecommissionItselfCauses() {
+    SimPartition log = withFiftyRecordsThatOnlyOneHas();
+    // Broker 1 will hear of the election only from the controller, when its copy is taken away.
+    cluster.cut(2, 1);
+    cluster.cut(3, 1);
+    cluster.start(1);
+    cluster.awaitReady();
+    cluster.time.afterMillis(10_000, cluster::heal);
+
+    decommission(false);
+
+    assertExportedWithoutOne(log);
+  }
+
+  @Test
+  void aNodeThatMissedARecoveryBringsBackTheChangesToUsersThatItUndid() {
+    cluster = SimCluster.start(Shape.of(3, 0));
+    cluster.runFor(1000);
+    for (String user : List.of("gone", "kept", "both")) {
+      change(1, to(user).setCreate(Password.newBuilder().setStamp(1)));
+      change(1, to(user).setGrant(right("a")));
+    }
+    cluster.runFor(1000);
+    cluster.kill(3);
+    change(1, to("gone").setDelete(Done.getDefaultInstance()));
+    change(1, to("both").setRevoke(right("a")));
+    change(1, to("both").setReplace(Password.newBuilder().setStamp(2)));
+    change(1, to("new").setCreate(Password.newBuilder().setStamp(3)));
+    cluster.runFor(1000);
+    cluster.kill(1, 2);
+    cluster.start(3);
+    cluster.runFor(5000);
+
+    cluster.recover(3);
+    change(3, to("both").setGrant(right("b")));
+    cluster.start(2);
+    cluster.runFor(5000);
+
+    ClusterMetadata metadata = metadata(3);
+    assertThat(metadata.userNames()).containsExactly("both", "kept", "new");
+    assertThat(metadata.user("both").getGrantsList())
+        .extracting(Grant::getName)
+        .containsExactly("b");
+    assertThat(metadata.user("both").getPassword().getStamp()).isEqualTo(2);
+
+    // A second node with the same news must not undo what has been done since.
+    change(3, to("new").setDelete(Done.getDefaultInstance()));
+    change(3, to("both").setGrant(right("a")));
+    cluster.start(1);
+    cluster.runFor(5000);
+    assertThat(metadata.userNames()).containsExactly("both", "kept");
+    assertThat(metadata.user("both").getGrantsCount()).isEqualTo(2);
+  }
+
+  private SimPartition withFiftyRecordsThatOnlyOneHas() {
+    cluster = SimCluster.start(Shape.of(3, 1));
+    SimPartition log = cluster.createTopic("t", List.of(1, 2), Map.of("min.insync.replicas", "1"));
+    log.write(Acks.ACKS_ALL, 10);
+    cluster.runFor(1000);
+    cluster.kill(2);
+    cluster.runFor(1000);
+    log.write(Acks.ACKS_ALL, 50);
+    cluster.runFor(1000);
+    cluster.kill(1);
+    cluster.start(2);
+    cluster.runFor(5000);
+    log.electUnclean(false);
+    log.write(Acks.ACKS_LEADER, 1);
+    return log;
+  }
+
+  private void decommission(boolean discard) {
+    cluster.node(1).allowRefusalToRun();
+    cluster.call(
+        2, Operations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(1).build());
+    cluster.await("broker 1 has left", () -> metadata(CONTROLLER).node(1).getRemoved());
+  }
+
+  private void assertExportedWithoutOne(SimPartition log) {
+    cluster.wipe(1);
+    cluster.runFor(3000);
+    LostRange range = log.losses().get(0).getRanges(0);
+    assertThat(log.export(range)).hasSize(50);
+  }
+
+  private ClusterMetadata metadata(int node) {
+    return cluster.node(node).replica(GroupId.CONTROLLER).services().metadata();
+  }
+
+  private void change(int node, UserChange.Builder change) {
+    cluster.call(node, PeerOperations.CHANGE_USER, change.build());
+  }
+
+  private static UserChange.Builder to(String user) {
+    return UserChange.newBuilder().setUser(user);
+  }
+
+  private static ChangeRightsRequest.Builder right(String topic) {
+    return ChangeRightsRequest.newBuilder().addGrants(Grant.newBuilder().setName(topic));
+  }
+}

@@ -59,7 +59,7 @@ public final class Damage {
   }
 
   public static boolean isMirrored(Path file) {
-    return Files.exists(file.resolveSibling("mirror").resolve(file.getFileName()));
+    return Files.exists(file.resolveSibling("mirror").resolve(file.getFileName() + ".copy"));
   }
 
   /** The manifest that RocksDB is using. */

@@ -205,15 +205,17 @@ class DamageIT {
     cluster.startAll().awaitWhole();
 
     Cli cli = cluster.cli();
-    assertThat(cli.run("cluster", "scrub", FULL_SPEED).exitedWith(3).lines())
-        .endsWith("Found: 1  Repaired: 0  Not repaired: 1");
-    assertThat(cli.run("cluster", "doctor").exitedWith(1).out()).contains("hole-0", "200-299");
-    assertThat(offsetsFrom(ledger, 0)).isEqualTo(range(0, 200));
-    assertThatThrownBy(() -> offsetsFrom(ledger, 200)).hasMessageContaining("200-299");
-    assertThat(ledger.append(1)).isEqualTo(500);
-    assertThat(offsetsFrom(ledger, 300)).isEqualTo(range(300, 501));
-
-    cli.run("topic", "delete", "hole").succeeded();
+    try {
+      assertThat(cli.run("cluster", "scrub", FULL_SPEED).exitedWith(3).lines())
+          .endsWith("Found: 1  Repaired: 0  Not repaired: 1");
+      assertThat(cli.run("cluster", "doctor").exitedWith(1).out()).contains("hole-0", "200-299");
+      assertThat(offsetsFrom(ledger, 0)).isEqualTo(range(0, 200));
+      assertThatThrownBy(() -> offsetsFrom(ledger, 200)).hasMessageContaining("200-299");
+      assertThat(ledger.append(1)).isEqualTo(500);
+      assertThat(offsetsFrom(ledger, 300)).isEqualTo(range(300, 501));
+    } finally {
+      cli.run("topic", "delete", "hole").succeeded();
+    }
     Patience.await("the damage goes with its topic")
         .until(() -> status(node).getUnrepairedEntries() == 0);
   }

@@ -44,11 +44,13 @@ public record LogOutline(LogBase base, TermHistory terms, ImmutableList<Change> 
         base, history, ImmutableList.<Change>builder().addAll(memberships).add(change).build());
   }
 
-  LogOutline through(long index) {
+  /** Without the entries after an index. */
+  public LogOutline through(long index) {
     return new LogOutline(base, terms.through(index), membershipsBetween(base.index(), index));
   }
 
-  LogOutline rebased(long index, Position position) {
+  /** With its base moved up to an index. */
+  public LogOutline rebased(long index, Position position) {
     Change current = membershipAt(index);
     TermHistory kept = terms.trimmedBefore(index);
     LogBase moved =

@@ -63,6 +63,17 @@ public final class Partition implements StateMachine {
     }
   }
 
+  /**
+   * Makes stored rows fit a log that has lost its end. They are then ahead of it, as a snapshot's
+   * are.
+   */
+  public static Change endAt(long slot, NavigableMap<String, ByteString> rows, long lastIndex) {
+    PartitionState stored = stateIn(rows);
+    long checkpoint = Math.min(stored.getCheckpointIndex(), lastIndex);
+    return new Change.PutRow(
+        slot, STATE, stored.toBuilder().setCheckpointIndex(checkpoint).build().toByteString());
+  }
+
   /** The first offset that can be read. */
   public long startOffset() {
     return Math.min(state.getStartOffset(), applied.endOffset());

@@ -133,8 +133,8 @@ public final class Replicas {
    */
   public void open() {
     Map<GroupId, ReplicaRecord> stored = new LinkedHashMap<>();
-    for (ByteString bytes :
-        Slots.withPrefix(store.rows(DiskQueue.CATALOG), ReplicaStorage.RECORD_PREFIX).values()) {
+    NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
+    for (ByteString bytes : Slots.withPrefix(catalog, ReplicaStorage.RECORD_PREFIX).values()) {
       ReplicaRecord record = Stored.parse(ReplicaRecord.parser(), bytes);
       stored.put(GroupId.of(record.getGroup()), record);
     }
@@ -150,6 +150,7 @@ public final class Replicas {
       }
       follow(group, Cause.START);
     }
+    SalvagedSlots.dropWhenReplaced(catalog, services, this);
     unopened.addAll(stored.keySet());
     if (!unopened.isEmpty()) {
       LOG.warn("Keeping {} replicas of topics that the metadata does not list", unopened.size());

@@ -48,11 +48,15 @@ public final class Table implements StateMachine {
   public Table(Replica replica, Saved saved, TableMachine logic) {
     this.replica = replica;
     this.logic = logic;
-    ByteString applied = saved.rows().get(APPLIED);
-    appliedIndex = applied == null ? 0 : Long.parseLong(applied.toStringUtf8());
+    appliedIndex = appliedIndexIn(saved.rows());
     appliedTerm = saved.outline().terms().termAt(appliedIndex);
     markIndex = appliedIndex;
     logic.apply(replaceRows(saved.rows()));
+  }
+
+  static long appliedIndexIn(NavigableMap<String, ByteString> rows) {
+    ByteString applied = rows.get(APPLIED);
+    return applied == null ? 0 : Long.parseLong(applied.toStringUtf8());
   }
 
   public TableMachine logic() {

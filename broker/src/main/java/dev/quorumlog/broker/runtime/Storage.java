@@ -1,6 +1,9 @@
 package dev.quorumlog.broker.runtime;
 
+import dev.quorumlog.broker.partition.Partition;
+import dev.quorumlog.broker.replica.SalvagedSlots;
 import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.store.Change;
 import dev.quorumlog.store.Identity;
 import dev.quorumlog.store.LogStore;
 import dev.quorumlog.store.StoreDamagedException;
@@ -8,6 +11,7 @@ import dev.quorumlog.store.StoreOptions;
 import dev.quorumlog.store.directory.DataDirectory;
 import dev.quorumlog.store.rocks.RocksLogStore;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -43,10 +47,21 @@ final class Storage implements AutoCloseable {
    * @throws StartupException if nothing can be read and there are no other nodes
    */
   LogStore open(BooleanSupplier hasPeers) {
+    LogStore store;
     try {
-      return RocksLogStore.open(directory, options);
+      store = RocksLogStore.open(directory, options);
     } catch (StoreDamagedException damage) {
       return replace(damage, hasPeers);
+    }
+    try {
+      List<Change> changes = SalvagedSlots.cutBack(store, Partition::endAt);
+      if (!changes.isEmpty()) {
+        store.write(changes);
+      }
+      return store;
+    } catch (RuntimeException e) {
+      store.close();
+      throw e;
     }
   }
 

@@ -106,13 +106,17 @@ final class Invariants {
     }
   }
 
-  void writeStored(SimDisk disk, List<Change> changes) {
+  /** Returns the entries that the write has put into replicas' logs. */
+  List<Written> writeStored(SimDisk disk, List<Change> changes) {
+    List<Written> entries = new ArrayList<>(0);
     for (Change change : changes) {
       Written written = find(disk, change);
       if (written != null) {
         written.storedOn(disk);
+        entries.add(written);
       }
     }
+    return entries;
   }
 
   /** The entry that a change puts into a replica's log, if it does. */

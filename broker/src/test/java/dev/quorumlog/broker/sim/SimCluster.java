@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.sim;
 
+import static org.awaitility.Awaitility.await;
+
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.call.Operation;
 import dev.quorumlog.broker.call.Operations;
@@ -10,6 +12,7 @@ import dev.quorumlog.broker.node.FoundingPermit;
 import dev.quorumlog.broker.replica.Replica;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.BatchBuilder;
+import dev.quorumlog.store.IndexLoss;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreatedTopic;
 import dev.quorumlog.v1.NewTopic;
@@ -148,6 +151,14 @@ public final class SimCluster {
       node.exit(false);
       node.mount(old);
     };
+  }
+
+  /** Kills a node whose store has lost more than it can mend, and so takes a new incarnation. */
+  void salvage(int id, int lostWrites, List<IndexLoss.Part> lostParts) {
+    SimDisk old = node(id).disk();
+    wipe(id);
+    trace.story(() -> "salvage n%d without %d writes and %s".formatted(id, lostWrites, lostParts));
+    node(id).disk().salvage(old, lostWrites, lostParts);
   }
 
   /** No sync of this node ends for a while. */

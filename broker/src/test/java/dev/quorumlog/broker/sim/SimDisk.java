@@ -1,11 +1,15 @@
 package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.env.Disk;
+import dev.quorumlog.broker.partition.Partition;
+import dev.quorumlog.broker.replica.SalvagedSlots;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.Identity;
+import dev.quorumlog.store.IndexLoss;
 import dev.quorumlog.store.MemoryLogStore;
 import dev.quorumlog.store.StoreReader;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.Consumer;
@@ -18,6 +22,8 @@ import java.util.function.Function;
  */
 final class SimDisk {
   private record Write(long sequence, List<Change> changes) {}
+
+  private record Stored(List<Change> changes, List<Written> entries) {}
 
   private static final int RETRY_MICROS = 200_000;
 
@@ -33,6 +39,7 @@ final class SimDisk {
   private final SimNode owner;
   private final Dice dice;
   private final Deque<Write> waiting = new ArrayDeque<>();
+  private final List<Stored> stored = new ArrayList<>();
   private boolean busy;
   private int syncing;
   private int mounts;
@@ -79,6 +86,23 @@ final class SimDisk {
     busy = false;
     syncing = 0;
     stalledUntilMicros = 0;
+  }
+
+  /**
+   * Fills this new disk as the real store salvages an old one: without its last writes, and perhaps
+   * without the end of some slots.
+   */
+  void salvage(SimDisk old, int lostWrites, List<IndexLoss.Part> lostParts) {
+    store.joinCluster(old.store.identity().clusterId());
+    stored.addAll(old.stored.subList(0, Math.max(0, old.stored.size() - lostWrites)));
+    for (Stored write : stored) {
+      store.write(write.changes());
+      write.entries().forEach(entry -> entry.storedOn(this));
+    }
+    store.write(List.of(new Change.PutRow(0, IndexLoss.ROW, new IndexLoss(lostParts).encode())));
+    List<Change> cuts = SalvagedSlots.cutBack(store, Partition::endAt);
+    store.write(cuts);
+    stored.add(new Stored(cuts, List.of()));
   }
 
   /** The disk as one process sees it. */
@@ -186,7 +210,7 @@ final class SimDisk {
     for (int i = 0; i < count; i++) {
       Write write = waiting.remove();
       store.write(write.changes);
-      cluster.invariants.writeStored(this, write.changes);
+      stored.add(new Stored(write.changes, cluster.invariants.writeStored(this, write.changes)));
       sequence = write.sequence;
     }
     return sequence;

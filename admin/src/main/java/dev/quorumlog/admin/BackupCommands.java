@@ -4,6 +4,7 @@ import com.google.gson.JsonObject;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -39,6 +40,11 @@ final class BackupCommands {
               description = "Give every topic this many replicas, and the default minimum.")
           @Nullable Integer replicas,
       @Option(
+              names = "--reset-age",
+              description =
+                  "Count every record's age from now, not from when it was first written.")
+          boolean resetAge,
+      @Option(
               names = "--dry-run",
               description = "Only check the backup's files. It needs no cluster.")
           boolean dryRun)
@@ -46,7 +52,9 @@ final class BackupCommands {
     Manifest manifest = Manifest.read(directory);
     manifest.verify(directory);
     if (!dryRun) {
-      new BackupLoader(session, directory, manifest, replicas).load();
+      new BackupLoader(session, directory, manifest, replicas, !resetAge).load();
+    } else if (!resetAge) {
+      new ExpiryWarning(manifest, Map.of()).say(directory, session.terminal());
     }
     report(dryRun ? "The backup is whole:" : "Restored", manifest);
   }

@@ -5,13 +5,18 @@ import dev.quorumlog.client.Admin;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.Setting;
 import dev.quorumlog.v1.TopicInfo;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,19 +31,29 @@ final class BackupLoader {
   private final Path directory;
   private final Manifest manifest;
   private final @Nullable Integer replicas;
+  private final boolean keepAge;
 
-  BackupLoader(Session session, Path directory, Manifest manifest, @Nullable Integer replicas) {
+  BackupLoader(
+      Session session,
+      Path directory,
+      Manifest manifest,
+      @Nullable Integer replicas,
+      boolean keepAge) {
     this.session = session;
     this.directory = directory;
     this.manifest = manifest;
     this.replicas = replicas;
+    this.keepAge = keepAge;
     admin = session.admin();
   }
 
-  void load() {
+  void load() throws IOException {
     applySettings(true);
     requireUnused();
     createTopics(true);
+    if (keepAge) {
+      new ExpiryWarning(manifest, clusterSettings()).say(directory, session.terminal());
+    }
     try {
       applySettings(false);
       createTopics(false);
@@ -50,6 +65,7 @@ final class BackupLoader {
                 directory,
                 manifest.topics().get(log.topic()).name(),
                 log,
+                keepAge,
                 session.timeout()));
       }
       SideBySide.run(session.terminal(), copies);
@@ -59,6 +75,14 @@ final class BackupLoader {
           Problems.describe(e)
               + " The restore is unfinished: delete its topics, and run it again.");
     }
+  }
+
+  private Map<String, String> clusterSettings() {
+    return admin
+        .describeSettings(DescribeSettingsRequest.getDefaultInstance())
+        .getSettingsList()
+        .stream()
+        .collect(Collectors.toMap(Setting::getName, Setting::getValue));
   }
 
   private void requireUnused() {

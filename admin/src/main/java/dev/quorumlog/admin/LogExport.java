@@ -18,6 +18,7 @@ import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.TopicInfo;
 import java.io.BufferedOutputStream;
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.file.Files;
@@ -34,6 +35,7 @@ final class LogExport implements Callable<Manifest.Log> {
 
   private final Admin admin;
   private final Path file;
+  private final Path timesFile;
   private final TopicInfo topic;
   private final int topicIndex;
   private final int partition;
@@ -55,6 +57,7 @@ final class LogExport implements Callable<Manifest.Log> {
     this.compacted = compacted;
     this.timeout = timeout;
     file = Manifest.fileOf(directory, topicIndex, partition);
+    timesFile = Manifest.timesFileOf(directory, topicIndex, partition);
   }
 
   @Override
@@ -68,6 +71,7 @@ final class LogExport implements Callable<Manifest.Log> {
           throw e;
         }
         Files.deleteIfExists(file);
+        Files.deleteIfExists(timesFile);
       }
     }
   }
@@ -76,36 +80,50 @@ final class LogExport implements Callable<Manifest.Log> {
     long start = offset(OffsetQuery.Kind.EARLIEST);
     long end = offset(OffsetQuery.Kind.LATEST);
     if (start >= end) {
-      return new Manifest.Log(topicIndex, partition, start, start, 0, 0, "");
+      return new Manifest.Log(topicIndex, partition, start, start, 0, 0, "", null);
     }
     var read =
         PartitionRead.newBuilder()
             .setTopic(topic.getName())
             .setTopicId(topic.getId())
             .setPartition(partition)
-            .setOffset(start);
+            .setOffset(start)
+            .setWithAges(true);
     long records = 0;
-    try (var channel = OwnerOnly.createFile(file)) {
+    try (var channel = OwnerOnly.createFile(file);
+        var timesChannel = OwnerOnly.createFile(timesFile)) {
       var hashed = new HashingOutputStream(Hashing.sha256(), Channels.newOutputStream(channel));
       var out = new BufferedOutputStream(hashed, 1 << 16);
+      var hashedTimes =
+          new HashingOutputStream(Hashing.sha256(), Channels.newOutputStream(timesChannel));
+      var times = new DataOutputStream(new BufferedOutputStream(hashedTimes));
       while (read.getOffset() < end) {
         ReadResult result = readSome(read.build());
         // A key that compaction took from this part has its newer value further on.
         end = compacted ? result.getEndOffset() : end;
-        for (ByteString batch : result.getBatchesList()) {
+        // By the later of two clocks, so that one which is behind ages nothing.
+        long now = Math.max(System.currentTimeMillis(), result.getTimeMs());
+        for (int i = 0; i < result.getBatchesCount(); i++) {
+          ByteString batch = result.getBatches(i);
           BatchHeader header = check(batch);
           batch.writeTo(out);
-          records +=
+          long readable =
               header.baseOffset() >= start
                   ? header.recordCount()
                   : Batches.records(batch).stream()
                       .filter(record -> record.offset() >= start)
                       .count();
+          records += readable;
+          // A leader that has yet to be upgraded gives no ages.
+          long age = i < result.getAgesMsCount() ? result.getAgesMs(i) : 0;
+          new AppendTime(now - age, (int) readable).writeTo(times);
           read.setOffset(header.lastOffset() + 1).setLastEpoch(header.leaderEpoch());
         }
       }
       out.flush();
       channel.force(true);
+      times.flush();
+      timesChannel.force(true);
       return new Manifest.Log(
           topicIndex,
           partition,
@@ -113,7 +131,8 @@ final class LogExport implements Callable<Manifest.Log> {
           read.getOffset(),
           records,
           channel.size(),
-          hashed.hash().toString());
+          hashed.hash().toString(),
+          new Manifest.Times(timesChannel.size(), hashedTimes.hash().toString()));
     }
   }
 

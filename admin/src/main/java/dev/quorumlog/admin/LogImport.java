@@ -11,6 +11,7 @@ import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import java.io.BufferedInputStream;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -19,6 +20,7 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 
 /** Sends one partition's file back, a piece at a time, through changes of leader. */
 final class LogImport implements Callable<Manifest.Log> {
@@ -33,18 +35,30 @@ final class LogImport implements Callable<Manifest.Log> {
 
   private final Admin admin;
   private final Path file;
+  private final @Nullable Path timesFile;
   private final String topic;
   private final Manifest.Log log;
   private final Duration timeout;
   private final Deque<ByteString> piece = new ArrayDeque<>();
+
+  /** One for each batch of the piece, or none. */
+  private final Deque<Long> appendTimes = new ArrayDeque<>();
+
   private long endOffset;
 
-  LogImport(Admin admin, Path directory, String topic, Manifest.Log log, Duration timeout) {
+  LogImport(
+      Admin admin,
+      Path directory,
+      String topic,
+      Manifest.Log log,
+      boolean keepAge,
+      Duration timeout) {
     this.admin = admin;
     this.topic = topic;
     this.log = log;
     this.timeout = timeout;
     file = log.file(directory);
+    timesFile = keepAge && log.times() != null ? log.timesFile(directory) : null;
   }
 
   @Override
@@ -64,7 +78,8 @@ final class LogImport implements Callable<Manifest.Log> {
   }
 
   private void sendFile() throws IOException {
-    try (InputStream in = new BufferedInputStream(Files.newInputStream(file), 1 << 16)) {
+    try (InputStream in = new BufferedInputStream(Files.newInputStream(file), 1 << 16);
+        DataInputStream times = timesFile == null ? null : AppendTime.open(timesFile)) {
       long bytes = 0;
       for (byte[] head = in.readNBytes(BatchHeader.SIZE);
           head.length > 0;
@@ -77,6 +92,9 @@ final class LogImport implements Callable<Manifest.Log> {
           bytes = 0;
         }
         piece.add(header.concat(ByteString.copyFrom(in.readNBytes(size - BatchHeader.SIZE))));
+        if (times != null) {
+          appendTimes.add(AppendTime.readFrom(times).millis());
+        }
         bytes += size;
       }
     }
@@ -92,11 +110,14 @@ final class LogImport implements Callable<Manifest.Log> {
               .setPartition(log.partition())
               .setExpectedEndOffset(endOffset)
               .addAllBatches(piece)
+              .addAllAppendTimesMs(appendTimes)
+              .setTimeMs(System.currentTimeMillis())
               .setStartOffset(startOffset)
               .build();
       try {
         endOffset = admin.restoreBatches(request).getEndOffset();
         piece.clear();
+        appendTimes.clear();
         return;
       } catch (QuorumlogException e) {
         uncertain |= e.mayHaveBeenWritten();
@@ -131,6 +152,12 @@ final class LogImport implements Callable<Manifest.Log> {
     if (piece.isEmpty() && storedStart == startOffset) {
       endOffset = Math.max(endOffset, startOffset);
     }
+    // Old batches may arrive and expire before this look at them.
+    while (storedStart > startOffset
+        && !piece.isEmpty()
+        && BatchHeader.of(piece.getFirst()).lastOffset() < storedStart) {
+      dropFirst();
+    }
     var read =
         PartitionRead.newBuilder()
             .setTopic(topic)
@@ -143,7 +170,12 @@ final class LogImport implements Callable<Manifest.Log> {
           || !sent.substring(CONTENT_AT).equals(stored.substring(CONTENT_AT))) {
         return;
       }
-      endOffset = BatchHeader.of(piece.removeFirst()).lastOffset() + 1;
+      dropFirst();
     }
+  }
+
+  private void dropFirst() {
+    endOffset = BatchHeader.of(piece.removeFirst()).lastOffset() + 1;
+    appendTimes.pollFirst();
   }
 }

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All of a backup but its records. In every format the file's first line gives the format; in this
@@ -32,7 +33,7 @@ record Manifest(
     List<Topic> topics,
     List<Log> logs,
     Map<String, List<Commit>> groups) {
-  private static final int FORMAT = 1;
+  private static final int FORMAT = 2;
   private static final String FILE = "manifest";
   private static final Pattern FIRST_LINE = Pattern.compile("quorumlog backup format (\\d{1,9})\n");
 
@@ -42,6 +43,7 @@ record Manifest(
    * One partition. Unless it is empty, its batches lie end to end in a file.
    *
    * @param topic an index into the topics; names can be too long for a file, or differ only in case
+   * @param times null if it is empty, and in format 1
    */
   record Log(
       int topic,
@@ -50,16 +52,28 @@ record Manifest(
       long endOffset,
       long records,
       long sizeBytes,
-      String sha256) {
+      String sha256,
+      @Nullable Times times) {
+    Path timesFile(Path directory) {
+      return timesFileOf(directory, topic, partition);
+    }
+
     Path file(Path directory) {
       return fileOf(directory, topic, partition);
     }
   }
 
+  /** A file with an {@link AppendTime} for each batch. */
+  record Times(long sizeBytes, String sha256) {}
+
   record Commit(String topic, int partition, long offset, String metadata) {}
 
   static Path fileOf(Path directory, int topic, int partition) {
     return directory.resolve(topic + "-" + partition + ".batches");
+  }
+
+  static Path timesFileOf(Path directory, int topic, int partition) {
+    return directory.resolve(topic + "-" + partition + ".times");
   }
 
   static Manifest read(Path directory) throws IOException {
@@ -77,7 +91,10 @@ record Manifest(
     if (headed && Integer.parseInt(first.group(1)) > FORMAT) {
       throw refused(
           directory,
-          "it has format " + first.group(1) + ", and this release reads only format " + FORMAT);
+          "it has format "
+              + first.group(1)
+              + ", and this release reads only up to format "
+              + FORMAT);
     }
     String body = text.substring(0, text.lastIndexOf('\n', text.length() - 2) + 1);
     if (!headed || !text.equals(sealed(body))) {
@@ -97,24 +114,30 @@ record Manifest(
   /** Reads every file, and fails unless each is as it was written. */
   void verify(Path directory) throws IOException {
     for (Log log : logs) {
-      Path file = log.file(directory);
-      if (log.sizeBytes() == 0) {
-        continue;
+      if (log.sizeBytes() > 0) {
+        verify(directory, log, log.file(directory), log.sizeBytes(), log.sha256());
       }
-      String which =
-          "%s, which holds %s-%s,"
-              .formatted(file.getFileName(), topics.get(log.topic()).name(), log.partition());
-      if (!Files.isRegularFile(file)) {
-        throw refused(directory, which + " is missing");
+      Times times = log.times();
+      if (times != null) {
+        verify(directory, log, log.timesFile(directory), times.sizeBytes(), times.sha256());
       }
-      if (Files.size(file) != log.sizeBytes()) {
-        throw refused(
-            directory,
-            "%s has %s bytes instead of %s".formatted(which, Files.size(file), log.sizeBytes()));
-      }
-      if (!MoreFiles.asByteSource(file).hash(Hashing.sha256()).toString().equals(log.sha256())) {
-        throw refused(directory, which + " is damaged");
-      }
+    }
+  }
+
+  private void verify(Path directory, Log log, Path file, long sizeBytes, String sha256)
+      throws IOException {
+    String which =
+        "%s, which holds %s-%s,"
+            .formatted(file.getFileName(), topics.get(log.topic()).name(), log.partition());
+    if (!Files.isRegularFile(file)) {
+      throw refused(directory, which + " is missing");
+    }
+    if (Files.size(file) != sizeBytes) {
+      throw refused(
+          directory, "%s has %s bytes instead of %s".formatted(which, Files.size(file), sizeBytes));
+    }
+    if (!MoreFiles.asByteSource(file).hash(Hashing.sha256()).toString().equals(sha256)) {
+      throw refused(directory, which + " is damaged");
     }
   }
 

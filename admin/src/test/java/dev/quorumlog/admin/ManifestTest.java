@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.hash.Hashing;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -17,6 +18,13 @@ import org.junit.jupiter.api.io.TempDir;
 
 class ManifestTest {
   private static final byte[] BATCHES = "some batches".getBytes(UTF_8);
+  private static final byte[] TIMES =
+      ByteBuffer.allocate(2 * AppendTime.BYTES)
+          .putLong(1000)
+          .putInt(3)
+          .putLong(5000)
+          .putInt(1)
+          .array();
 
   @TempDir Path directory;
   private Manifest manifest;
@@ -25,7 +33,14 @@ class ManifestTest {
   void writeBackup() throws IOException {
     var log =
         new Manifest.Log(
-            0, 0, 5, 9, 4, BATCHES.length, Hashing.sha256().hashBytes(BATCHES).toString());
+            0,
+            0,
+            5,
+            9,
+            4,
+            BATCHES.length,
+            Hashing.sha256().hashBytes(BATCHES).toString(),
+            new Manifest.Times(TIMES.length, Hashing.sha256().hashBytes(TIMES).toString()));
     manifest =
         new Manifest(
             "id",
@@ -35,6 +50,7 @@ class ManifestTest {
             List.of(log),
             Map.of("gré\nup", List.of(new Manifest.Commit("t", 0, Long.MAX_VALUE - 1, ""))));
     Files.write(log.file(directory), BATCHES);
+    Files.write(log.timesFile(directory), TIMES);
     manifest.write(directory);
   }
 
@@ -45,7 +61,11 @@ class ManifestTest {
 
   @Test
   void anyChangedByteCutOrMissingFileIsRefused() throws IOException {
-    for (Path file : List.of(directory.resolve("manifest"), Manifest.fileOf(directory, 0, 0))) {
+    for (Path file :
+        List.of(
+            directory.resolve("manifest"),
+            Manifest.fileOf(directory, 0, 0),
+            Manifest.timesFileOf(directory, 0, 0))) {
       byte[] sound = Files.readAllBytes(file);
       for (int at = 0; at < sound.length; at++) {
         byte[] changed = sound.clone();
@@ -63,9 +83,22 @@ class ManifestTest {
 
   @Test
   void aNewerFormatIsRefusedWithBothNumbers() throws IOException {
-    Files.writeString(directory.resolve("manifest"), "quorumlog backup format 2\nanything");
+    Files.writeString(directory.resolve("manifest"), "quorumlog backup format 3\nanything");
 
-    assertThatThrownBy(this::check).hasMessageContainingAll("has format 2", "only format 1");
+    assertThatThrownBy(this::check).hasMessageContainingAll("has format 3", "up to format 2");
+  }
+
+  @Test
+  void theRecordsPastTheirRetentionAreCounted() throws IOException {
+    var twoSeconds = new ExpiryWarning(manifest, Map.of("log.retention.ms", "2000"));
+    assertThat(twoSeconds.count(directory, 3000)).isEmpty();
+    assertThat(twoSeconds.count(directory, 3001)).isEqualTo(Map.of("t", 3L));
+    assertThat(twoSeconds.count(directory, 7001)).isEqualTo(Map.of("t", 4L));
+
+    for (var keeps :
+        List.of(Map.of("log.retention.ms", "-1"), Map.of("log.cleanup.policy", "compact"))) {
+      assertThat(new ExpiryWarning(manifest, keeps).count(directory, Long.MAX_VALUE)).isEmpty();
+    }
   }
 
   @Test

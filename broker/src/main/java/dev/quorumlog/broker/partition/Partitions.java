@@ -20,9 +20,11 @@ import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.PartitionWrite;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
+import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
@@ -138,9 +140,39 @@ public final class Partitions {
         reply.after(
             response -> {
               services.counters().fetched(response);
-              reply.done(response);
+              addAges(request, response, reply);
             });
     new Fetch(this, request, counted).start();
+  }
+
+  private void addAges(ReadRequest request, ReadResponse response, Reply<ReadResponse> reply) {
+    if (request.getReadsList().stream().noneMatch(PartitionRead::getWithAges)) {
+      reply.done(response);
+      return;
+    }
+    ReadResponse.Builder aged = response.toBuilder();
+    Countdown left = new Countdown(request.getReadsCount(), () -> reply.done(aged.build()));
+    for (int i = 0; i < request.getReadsCount(); i++) {
+      int index = i;
+      PartitionRead read = request.getReads(index);
+      Consumer<ReadResult> store =
+          result -> {
+            aged.setResults(index, result);
+            left.arrive();
+          };
+      if (!read.getWithAges() || response.getResults(index).getBatchesCount() == 0) {
+        left.arrive();
+        continue;
+      }
+      try {
+        BatchAges.addTo(
+            response.getResults(index),
+            local(read.getTopic(), read.getTopicId(), read.getPartition()),
+            store);
+      } catch (RefusedException e) {
+        store.accept(ReadResult.newBuilder().setRefusal(e.refusal()).build());
+      }
+    }
   }
 
   private void restore(RestoreBatchesRequest request, Reply<RestoreBatchesResponse> reply) {

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.partition;
 
+import com.google.common.math.LongMath;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Refusals;
 import dev.quorumlog.broker.call.RefusedException;
@@ -32,6 +33,8 @@ final class Restore implements Reply<Leadership> {
   private final Partition partition;
   private final Replica replica;
   private final List<CheckedBatch> batches;
+  private final List<Long> appendTimes;
+  private final long callerMillis;
   private final long expectedEndOffset;
   private final long startOffset;
   private final long deadline;
@@ -48,6 +51,8 @@ final class Restore implements Reply<Leadership> {
     this.reply = reply;
     replica = partition.replica();
     batches = check(request);
+    appendTimes = request.getAppendTimesMsList();
+    callerMillis = request.getTimeMs();
     expectedEndOffset = request.getExpectedEndOffset();
     startOffset = request.getStartOffset();
   }
@@ -74,7 +79,9 @@ final class Restore implements Reply<Leadership> {
       reply.refuse(refusal);
       return;
     }
-    batches.forEach(batch -> append(leadership, batch));
+    for (int i = 0; i < batches.size(); i++) {
+      append(leadership, batches.get(i), ageOf(i));
+    }
     if (startOffset > partition.startOffset()) {
       leadership.append(
           Entry.Kind.COMMAND,
@@ -90,11 +97,20 @@ final class Restore implements Reply<Leadership> {
         to.after(held -> to.done(response)));
   }
 
-  private void append(Leadership leadership, CheckedBatch batch) {
+  /** By the earlier of two clocks, so that one which is ahead ages nothing. */
+  private long ageOf(int batch) {
+    long now = Math.min(callerMillis, replica.services().peers().earlyTimeMillis());
+    return appendTimes.isEmpty()
+        ? 0
+        : Math.max(0, LongMath.saturatedSubtract(now, appendTimes.get(batch)));
+  }
+
+  private void append(Leadership leadership, CheckedBatch batch, long ageMillis) {
+    // A stamp of 0 would say that the log has none.
+    long stamp = Math.max(1, replica.clock().stampMillis() - ageMillis);
     BatchHeader header = batch.header();
     Position next =
-        skipTo(header.lastOffset())
-            .plus(1, batch.sizeBytes(), header.maxTimestamp(), replica.clock().stampMillis());
+        skipTo(header.lastOffset()).plus(1, batch.sizeBytes(), header.maxTimestamp(), stamp);
     Entry entry =
         leadership.append(
             Entry.Kind.RECORDS, next, batch.stamp(header.baseOffset(), (int) leadership.term()));
@@ -116,6 +132,13 @@ final class Restore implements Reply<Leadership> {
       throw new RefusedException(
           ErrorCode.INVALID_REQUEST,
           "A call may restore %s batches, at offsets up to %s.".formatted(MAX_BATCHES, MAX_OFFSET));
+    }
+    int times = request.getAppendTimesMsCount();
+    if (times > 0 && times != request.getBatchesCount()) {
+      throw new RefusedException(
+          ErrorCode.INVALID_REQUEST,
+          "There are %s append times for %s batches. Give one for each, or none."
+              .formatted(times, request.getBatchesCount()));
     }
     List<CheckedBatch> batches = new ArrayList<>();
     long nextOffset = request.getExpectedEndOffset();

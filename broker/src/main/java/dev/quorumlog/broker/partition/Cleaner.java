@@ -156,12 +156,19 @@ final class Cleaner {
     Cut.Range range = cleanable(leadership, partition.firstIndex());
     long excess = tooBig ? partition.applied().totalBytes() - settings.retentionBytes() : -1;
     boolean shrunk = tooBig && partition.state().getCompactThroughIndex() >= range.firstIndex();
+    long ownClockIndex = partition.state().getOwnClockIndex();
+    long wallMillis = replica().services().peers().earlyTimeMillis();
     find(
         store -> {
+          long keepFrom =
+              Math.min(
+                  timeCut,
+                  Cut.firstYoungByWall(
+                      store, range, ownClockIndex, wallMillis, settings.retentionMillis()));
           long sizeCut =
               shrunk ? Cut.excessOfCompacted(store, range, settings.retentionBytes()) : excess;
           return Cut.before(
-              store, range, at -> at.totalBytes() > sizeCut && at.appendedAtMillis() >= timeCut);
+              store, range, at -> at.totalBytes() > sizeCut && at.appendedAtMillis() >= keepFrom);
         },
         found -> {
           Cut cut = found.orElse(null);

@@ -60,6 +60,33 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
     return first == null ? Long.MAX_VALUE : first.position().appendedAtMillis();
   }
 
+  /**
+   * The stamp of the first batch that a wall clock stamped and still calls young; the largest long
+   * if there is none. Under format 1, one clock that was ahead could make a log's time jump, after
+   * which the batches before the jump look older than they are.
+   *
+   * @param ownClockIndex the first batch that no wall clock stamped; 0 if there is none
+   */
+  static long firstYoungByWall(
+      StoreReader store, Range range, long ownClockIndex, long wallMillis, long retentionMillis) {
+    long lastIndex =
+        ownClockIndex == 0 ? range.lastIndex() : Math.min(range.lastIndex(), ownClockIndex - 1);
+    Entry young =
+        lastIndex < range.firstIndex()
+            ? null
+            : store.firstHeadWhere(
+                range.slot(),
+                range.firstIndex(),
+                lastIndex,
+                at ->
+                    at.appendedAtMillis() > 0
+                        && wallMillis - at.appendedAtMillis() <= retentionMillis);
+    // A stamp from the future says nothing, and must not pin the log.
+    return young == null || young.position().appendedAtMillis() > wallMillis
+        ? Long.MAX_VALUE
+        : young.position().appendedAtMillis();
+  }
+
   /** The total of bytes through which a compacted log must go to leave about this many. */
   static long excessOfCompacted(StoreReader store, Range range, long keepBytes) {
     Heads heads = new Heads(store, range.slot(), range.firstIndex(), range.lastIndex());

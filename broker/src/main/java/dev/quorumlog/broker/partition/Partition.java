@@ -316,6 +316,9 @@ public final class Partition implements StateMachine {
 
   private void applyBatch(Entry entry) {
     replica.clock().observe(entry.term(), entry.position().appendedAtMillis());
+    if (state.getOwnClockIndex() == 0 && replica.services().metadata().hasFormat(2)) {
+      state = state.toBuilder().setOwnClockIndex(entry.index()).build();
+    }
     long expiryMillis = replica.services().metadata().settings().producerExpiryMillis();
     producers.apply(entry, BatchHeader.of(entry.payload()), expiryMillis);
   }

@@ -19,6 +19,8 @@ x-settings: &settings
   QUORUMLOG_CONTROLLER_QUORUM_VOTERS: 1@127.0.0.1:9392,2@127.0.0.1:9393,3@127.0.0.1:9394
   # A published port reaches only a listener that is bound to the container's own interface.
   QUORUMLOG_ALLOW_PLAINTEXT_LISTENERS: "true"
+  # The name under which other services reach REST and the metrics.
+  QUORUMLOG_HTTP_ALLOWED_HOSTS: quorumlog
 
 services:
   # Only holds the network, so that any broker can be stopped without taking it away.

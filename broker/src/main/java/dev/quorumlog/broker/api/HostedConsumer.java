@@ -64,6 +64,9 @@ public final class HostedConsumer {
   private @Nullable HostedMember member;
   private @Nullable Refusal failure;
 
+  /** The last one, for as long as it can be taken back. */
+  private @Nullable Delivery delivery;
+
   /** Lets a rebalance go on; set while it waits for commits. */
   private @Nullable Runnable release;
 
@@ -158,8 +161,31 @@ public final class HostedConsumer {
     if (failure != null) {
       return failedFuture(new RefusedException(failure));
     }
+    if (delivery != null && !delivery.isSent()) {
+      takeBack(delivery);
+    }
+    delivery = null;
     autoCommit();
     return reading.poll(maxBytes, waitMillis);
+  }
+
+  /** Says that what a poll has just given is being sent by a way that can fail. */
+  public Delivery deliver(List<Page> pages) {
+    delivery = new Delivery(this, pages);
+    return delivery;
+  }
+
+  void onSent() {
+    if (release != null) {
+      autoCommit();
+    }
+  }
+
+  void takeBack(Delivery lost) {
+    if (lost.equals(delivery)) {
+      delivery = null;
+      seek(lost.starts());
+    }
   }
 
   /** Sets the next offsets to read, of partitions that it holds. */
@@ -190,12 +216,22 @@ public final class HostedConsumer {
   public List<CommittedOffset> positions() {
     return reading.cursors().stream()
         .filter(cursor -> cursor.offset != Cursor.UNKNOWN)
-        .map(Cursor::position)
+        .map(this::positionOfClient)
         .toList();
+  }
+
+  private CommittedOffset positionOfClient(Cursor cursor) {
+    Long start = delivery == null || delivery.isSent() ? null : delivery.starts().get(cursor.partition);
+    return start == null
+        ? cursor.position()
+        : cursor.position().toBuilder().setOffset(start).clearLeaderEpoch().build();
   }
 
   /** Gives a result for each offset. A member may commit only for the partitions that it holds. */
   public void commit(List<CommittedOffset> offsets, Consumer<List<Refusal>> onResults) {
+    if (delivery != null && delivery.isSent()) {
+      delivery = null;
+    }
     var request = CommitOffsetsRequest.newBuilder().setGroup(options.group());
     if (member != null) {
       request.setMember(member.identity());
@@ -256,7 +292,7 @@ public final class HostedConsumer {
   /** One that fails is made up for by the next, since the cursors stay uncommitted. */
   private void autoCommit() {
     if (options.autoCommit()) {
-      List<CommittedOffset> moved = uncommitted().map(Cursor::position).toList();
+      List<CommittedOffset> moved = uncommitted().map(this::positionOfClient).toList();
       if (!moved.isEmpty()) {
         commit(moved, results -> {});
       }
@@ -294,6 +330,7 @@ public final class HostedConsumer {
   }
 
   private void dropPartitions() {
+    delivery = null;
     assignments++;
     settled = false;
     assignment = List.of();
@@ -303,6 +340,9 @@ public final class HostedConsumer {
   private Cursor replacement(TopicPartition partition) {
     if (reading.cursor(partition) == null) {
       throw new RefusedException(notHeld(partition));
+    }
+    if (delivery != null) {
+      delivery.starts().remove(partition);
     }
     return new Cursor(partition);
   }

@@ -51,6 +51,14 @@ public final class NodeSettings {
               + " has process.roles=broker, so controller.quorum.voters must list"
               + " the controllers, and not this node.");
     }
+    for (String host : Text.items(text(Setting.HTTP_HOSTS))) {
+      if (!host.matches("\\*|[\\w.-]+(:\\d+)?")) {
+        throw new InvalidSettingException(
+            "http.allowed.hosts takes whole host names, such as logs.example, or * alone. It cannot hold "
+                + Text.quote(host)
+                + ".");
+      }
+    }
     security = new SecuritySettings(listeners(), this::text);
     this.warnings =
         ImmutableList.<String>builder().addAll(warnings).addAll(security.warnings()).build();
@@ -164,6 +172,15 @@ public final class NodeSettings {
 
   public long diskReserveBytes() {
     return Long.parseLong(text(Setting.DISK_RESERVE));
+  }
+
+  /** The names under which clients may ask for the HTTP listener. */
+  public List<String> httpHosts() {
+    return Stream.concat(
+            Stream.concat(listeners().values().stream(), advertised().values().stream())
+                .map(HostAndPort::getHost),
+            Text.items(text(Setting.HTTP_HOSTS)).stream())
+        .toList();
   }
 
   public int maxConnections() {

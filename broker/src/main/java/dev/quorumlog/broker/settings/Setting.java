@@ -74,6 +74,12 @@ enum Setting {
       intFrom(1),
       "10000",
       "The most client connections that a listener holds."),
+  HTTP_HOSTS(
+      node("http.allowed.hosts"),
+      new Line(4096),
+      "",
+      "More names, with commas between, that an HTTP listener with neither TLS nor sign-in answers for; * means any."
+          + " It always answers for IP addresses, localhost and the hosts in listeners and advertised.listeners."),
   PROTOCOLS(
       node("listener.security.protocol.map"),
       new Line(4096),

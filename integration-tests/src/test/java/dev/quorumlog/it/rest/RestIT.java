@@ -1,5 +1,11 @@
 package dev.quorumlog.it.rest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.IOException;
+import java.net.Socket;
+import com.google.common.net.HostAndPort;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import static dev.quorumlog.it.rest.Curl.BINARY;
 import static dev.quorumlog.it.rest.Curl.JSON;
 import static dev.quorumlog.it.rest.Curl.V2;
@@ -52,6 +58,15 @@ class RestIT {
     curl.get("/topics/meta/partitions/2").isError(40402, "0 to 1");
     curl.get("/nothing").isError(404, "/nothing");
     curl.delete("/topics").isError(405, "GET");
+  }
+
+  @Test
+  void aRequestForAnotherHostIsRefusedAndAudited() throws IOException {
+    try (Socket socket = ask("/topics", "rebound.example")) {
+      assertThat(socket.getInputStream().readNBytes(12)).asString().isEqualTo("HTTP/1.1 403");
+    }
+
+    assertThat(cluster.node(1).output()).containsPattern("Audit: .*127.0.0.1.*rebound.example");
   }
 
   @Test
@@ -154,6 +169,29 @@ class RestIT {
         .containsExactly(4L, 4L);
   }
 
+  @ParameterizedTest
+  @CsvSource({"reset, 1, true", "large, 6000000, false"})
+  void anAnswerThatItsClientLeavesHalfReadIsNotCommittedAndComesAgain(String name, int sizeBytes, boolean resets)
+      throws IOException {
+    cluster.createTopic(name, 1, 1, "max.message.bytes=8000000");
+    String record = "{'records':[{'value':'" + "x".repeat(sizeBytes) + "'}]}";
+    curl.send("POST", "/topics/" + name, JSON, record).json();
+    Curl reader = subscriber(name, name, EARLIEST + ",'name':'me'");
+
+    try (Socket socket = ask("/consumers/" + name + "/instances/me/records?timeout=60000", "localhost")) {
+      assertThat(socket.getInputStream().readNBytes(12)).asString().isEqualTo("HTTP/1.1 200");
+      // The kernel resets for a client that dies with bytes unread. Java would say goodbye first.
+      socket.setSoLinger(resets, 0);
+    }
+
+    assertThat(reader.get("/records?timeout=10000").json().getAsJsonArray()).hasSize(1);
+    var committed = FetchOffsetsRequest.newBuilder().setGroup(name).build();
+    assertThat(cluster.node(1).groups().fetchOffsets(committed).getOffsetsList())
+        .noneMatch(offset -> offset.getOffset() > 0);
+    reader.delete("").isEmpty();
+    assertThat(cluster.node(1).groups().fetchOffsets(committed).getOffsets(0).getOffset()).isEqualTo(1);
+  }
+
   @Test
   void earliestReadsFromTheFirstRecordThatRemains() {
     cluster.createTopic("trimmed", 1, 1);
@@ -243,6 +281,17 @@ class RestIT {
 
     answer.isError(429, "500 consumer instances");
     curl.post("/consumers/many", "").json();
+  }
+
+  /** Sends a GET to the broker, and leaves the answer to the caller. */
+  private Socket ask(String path, String host) throws IOException {
+    HostAndPort address = HostAndPort.fromString(cluster.node(1).httpAddress());
+    var socket = new Socket(address.getHost(), address.getPort());
+    socket.setSoTimeout((int) Patience.LIMIT.toMillis());
+    socket
+        .getOutputStream()
+        .write("GET %s HTTP/1.1\r\nHost: %s\r\n\r\n".formatted(path, host).getBytes(UTF_8));
+    return socket;
   }
 
   private void produce(String target, int from, int to) {

@@ -34,6 +34,7 @@ final class ConsumerInstance {
   private final Executor worker;
   private final Format format;
   private final HostedConsumer consumer;
+  private final Deliveries deliveries;
   private @Nullable TopicPattern pattern;
 
   ConsumerInstance(
@@ -46,11 +47,16 @@ final class ConsumerInstance {
     this.caller = caller;
     this.worker = worker;
     this.format = format;
+    deliveries = new Deliveries(worker);
     consumer = new HostedConsumer(api, caller, worker, options, partitions -> {});
   }
 
   HostedConsumer consumer() {
     return consumer;
+  }
+
+  Deliveries deliveries() {
+    return deliveries;
   }
 
   Format format() {
@@ -118,7 +124,8 @@ final class ConsumerInstance {
     if (stuck != null && json.length() == 1) {
       throw stuck;
     }
-    return Response.text(200, format.mediaType(), json.append(']').toString());
+    Response answer = Response.text(200, format.mediaType(), json.append(']').toString());
+    return pages.isEmpty() ? answer : deliveries.follow(answer, consumer.deliver(pages));
   }
 
   private String show(TopicPartition partition, PlainRecord record) throws IOException {

@@ -65,14 +65,14 @@ final class ConsumerRoutes {
   void addTo(Router router) {
     router
         .on(HttpMethod.POST, "/consumers/{group}", this::create)
-        .on(HttpMethod.DELETE, INSTANCE, this::delete)
+        .on(HttpMethod.DELETE, INSTANCE, inTurn(this::delete))
         .on(HttpMethod.POST, INSTANCE + "/subscription", this::subscribe)
         .on(HttpMethod.GET, INSTANCE + "/subscription", this::subscription)
-        .on(HttpMethod.DELETE, INSTANCE + "/subscription", request -> empty(use(request).stop()))
-        .on(HttpMethod.POST, INSTANCE + "/assignments", this::assign)
+        .on(HttpMethod.DELETE, INSTANCE + "/subscription", inTurn(request -> empty(use(request).stop())))
+        .on(HttpMethod.POST, INSTANCE + "/assignments", inTurn(this::assign))
         .on(HttpMethod.GET, INSTANCE + "/assignments", this::assignments)
-        .on(HttpMethod.GET, INSTANCE + "/records", this::poll)
-        .on(HttpMethod.POST, INSTANCE + "/offsets", this::commit)
+        .on(HttpMethod.GET, INSTANCE + "/records", inTurn(this::poll))
+        .on(HttpMethod.POST, INSTANCE + "/offsets", inTurn(this::commit))
         .on(HttpMethod.GET, INSTANCE + "/offsets", this::committed)
         .on(HttpMethod.POST, INSTANCE + "/positions", this::seek)
         .on(
@@ -83,6 +83,11 @@ final class ConsumerRoutes {
             HttpMethod.POST,
             INSTANCE + "/positions/end",
             request -> seekTo(OffsetQuery.Kind.LATEST, request));
+  }
+
+  /** For a call that commits what earlier polls have given. */
+  private Router.Handler inTurn(Router.Handler handler) {
+    return request -> use(request).deliveries().afterSending(() -> handler.handle(request));
   }
 
   private CompletableFuture<Response> create(Request request) {

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.door.http;
 
+import java.util.function.Consumer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -8,7 +9,6 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.api.Caller;
 import dev.quorumlog.broker.api.MemoryBudget;
 import dev.quorumlog.broker.api.TransferMemory;
-import dev.quorumlog.broker.security.Passwords;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
@@ -58,7 +58,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   private static final Logger log = LoggerFactory.getLogger(HttpConnection.class);
 
   private final Router router;
-  private final @Nullable Passwords passwords;
+  private final SignIn signIn;
   private final Executor worker;
   private final TransferMemory.Share share;
   private final Deque<HttpObject> pipelined = new ArrayDeque<>();
@@ -73,12 +73,15 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   /** Who sends the current request. While that is being checked, its body is left unread. */
   private @Nullable Caller caller;
 
+  /** Hears if the connection breaks between the last answer and the next request. */
+  private @Nullable Consumer<Response.Fate> lastAnswer;
+
   private boolean signingIn;
   private boolean closing;
 
   HttpConnection(
-      Router router, @Nullable Passwords passwords, Executor worker, TransferMemory memory) {
-    this.passwords = passwords;
+      Router router, SignIn signIn, Executor worker, TransferMemory memory) {
+    this.signIn = signIn;
     this.router = router;
     this.worker = worker;
     share = memory.newShare(this::evict);
@@ -127,6 +130,10 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
     // The message of a TLS failure may quote the request, and so a password.
     log.debug("An HTTP connection failed: {}", Throwables.getRootCause(cause).getClass().getName());
+    if (lastAnswer != null) {
+      report(lastAnswer, Response.Fate.RESET);
+      lastAnswer = null;
+    }
     context.close();
   }
 
@@ -156,7 +163,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   /** Puts the head back, to be taken again once its sender is known. */
   private void signIn(ChannelHandlerContext context, HttpRequest request) {
     CompletableFuture<Caller> checked =
-        SignIn.check(passwords, Caller.at(context.channel().remoteAddress()), request);
+        signIn.check(Caller.at(context.channel().remoteAddress()), request);
     pipelined.addFirst(ReferenceCountUtil.retain(request));
     if (checked.isDone() && !checked.isCompletedExceptionally()) {
       caller = checked.join();
@@ -187,6 +194,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
         return;
       }
       head = request;
+      lastAnswer = null;
       checkSize(HttpUtil.getContentLength(request, 0L));
       if (HttpUtil.is100ContinueExpected(request)) {
         // Below the codec, which would count it as this request's answer.
@@ -237,6 +245,8 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             written -> {
               share.release();
               abandoned = null;
+              report(response.onFate(), written.isSuccess() ? Response.Fate.SENT : Response.Fate.NOT_SENT);
+              lastAnswer = written.isSuccess() ? response.onFate() : null;
               if (written.isSuccess() && keepAlive && !closing) {
                 closeIn(context, CLIENT_SECONDS);
                 drain(context);
@@ -245,6 +255,10 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
                 context.close();
               }
             });
+  }
+
+  private void report(Consumer<Response.Fate> listener, Response.Fate fate) {
+    worker.execute(() -> listener.accept(fate));
   }
 
   /** In pieces, whose ends show that the client is reading. */

@@ -43,9 +43,12 @@ public final class HttpDoor implements AutoCloseable {
   private final ConsumerInstances instances;
   private final HealthRoutes health;
   private final Lock lock;
+  private final SignIn signIn;
 
   HttpDoor(Api api, Timings timings, Connections connections, NodeSettings settings, Lock lock) {
     this.lock = lock;
+    var sites = new Sites(settings.httpHosts(), lock.tls() == null && lock.passwords() == null);
+    signIn = new SignIn(lock.passwords(), sites, (caller, action, reason) -> api.auditRefusal(caller, action, reason));
     instances = new ConsumerInstances(worker, System::nanoTime);
     Observer observer = new Observer(api, worker);
     health = new HealthRoutes(observer);
@@ -120,6 +123,6 @@ public final class HttpDoor implements AutoCloseable {
     connection
         .pipeline()
         .addLast(
-            new HttpServerCodec(), new HttpConnection(router, lock.passwords(), worker, memory));
+            new HttpServerCodec(), new HttpConnection(router, signIn, worker, memory));
   }
 }

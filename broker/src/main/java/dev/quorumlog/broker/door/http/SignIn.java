@@ -13,17 +13,30 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds out who sends a request, from its head alone. */
 final class SignIn {
-  private SignIn() {}
+  /** Hears of a request that is refused for where it comes from. */
+  interface Audit {
+    void refusal(Caller caller, String action, String reason);
+  }
+
+  private final @Nullable Passwords passwords;
+  private final Sites sites;
+  private final Audit audit;
+
+  SignIn(@Nullable Passwords passwords, Sites sites, Audit audit) {
+    this.passwords = passwords;
+    this.sites = sites;
+    this.audit = audit;
+  }
 
   /** Fails with a refusal or an {@link HttpError}. */
-  static CompletableFuture<Caller> check(
-      @Nullable Passwords passwords, Caller stranger, HttpRequest head) {
+  CompletableFuture<Caller> check(Caller stranger, HttpRequest head) {
+    String objection = sites.objection(head);
+    if (objection != null) {
+      audit.refusal(stranger, "HttpRequest", objection);
+      return failedFuture(new HttpError(403, objection));
+    }
     if (passwords == null || isProbe(head)) {
       return completedFuture(stranger);
-    }
-    if (isForged(head)) {
-      return failedFuture(
-          new HttpError(403, "A page of another site may not write or consume here."));
     }
     return passwords
         .checkHeader(head.headers().get(HttpHeaderNames.AUTHORIZATION), stranger.host())
@@ -35,12 +48,5 @@ final class SignIn {
     return (head.uri().equals("/health/live") || head.uri().equals("/health/ready"))
         && HttpUtil.getContentLength(head, 0L) == 0
         && !HttpUtil.isTransferEncodingChunked(head);
-  }
-
-  /** A browser that has opened the status page sends the password along for any site's forms. */
-  private static boolean isForged(HttpRequest head) {
-    String site = head.headers().get("Sec-Fetch-Site", "none");
-    boolean opensStatusPage = head.uri().equals("/") || head.uri().equals("/status");
-    return !site.equals("none") && !site.equals("same-origin") && !opensStatusPage;
   }
 }

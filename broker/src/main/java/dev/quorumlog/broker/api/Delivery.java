@@ -23,7 +23,9 @@ public final class Delivery {
     consumer.onSent();
   }
 
-  /** They did not arrive, so they are read again, unless the client has polled or committed since. */
+  /**
+   * They did not arrive, so they are read again, unless the client has polled or committed since.
+   */
   public void lost() {
     consumer.takeBack(this);
   }

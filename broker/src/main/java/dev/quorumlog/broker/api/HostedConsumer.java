@@ -221,7 +221,8 @@ public final class HostedConsumer {
   }
 
   private CommittedOffset positionOfClient(Cursor cursor) {
-    Long start = delivery == null || delivery.isSent() ? null : delivery.starts().get(cursor.partition);
+    Long start =
+        delivery == null || delivery.isSent() ? null : delivery.starts().get(cursor.partition);
     return start == null
         ? cursor.position()
         : cursor.position().toBuilder().setOffset(start).clearLeaderEpoch().build();

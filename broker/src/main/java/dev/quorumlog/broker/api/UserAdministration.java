@@ -27,14 +27,10 @@ import dev.quorumlog.v1.ListUsersRequest;
 import dev.quorumlog.v1.ListUsersResponse;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Answers the calls about users and rights. It checks and hashes; the controller decides. */
 final class UserAdministration {
-  private static final Logger log = LoggerFactory.getLogger(UserAdministration.class);
   private static final Pattern NAME = Pattern.compile("[\\w.@-]{1,128}");
   private static final Pattern TOPIC = Pattern.compile("[\\w.-]{0,249}");
   private static final int MAX_NAME_CHARS = 255;
@@ -56,7 +52,7 @@ final class UserAdministration {
       return create(caller, create);
     }
     if (request instanceof DeleteUserRequest delete) {
-      return send(caller, to(delete.getName()).setDelete(Done.getDefaultInstance()), "deleted user")
+      return send(caller, to(delete.getName()).setDelete(Done.getDefaultInstance()))
           .thenApply(done -> DeleteUserResponse.getDefaultInstance());
     }
     if (request instanceof ChangeRightsRequest change) {
@@ -102,8 +98,7 @@ final class UserAdministration {
             hashed ->
                 send(
                     caller,
-                    request.getReplace() ? change.setReplace(hashed) : change.setCreate(hashed),
-                    "set the password of"))
+                    request.getReplace() ? change.setReplace(hashed) : change.setCreate(hashed)))
         .thenApply(done -> CreateUserResponse.getDefaultInstance());
   }
 
@@ -115,29 +110,12 @@ final class UserAdministration {
     }
     var checked = ChangeRightsRequest.newBuilder();
     request.getGrantsList().forEach(grant -> checked.addGrants(check(grant)));
-    String rights =
-        request.getGrantsList().stream()
-            .limit(10)
-            .map(UserAdministration::describe)
-            .collect(Collectors.joining(", "));
-    return (grants
-            ? send(caller, change.setGrant(checked), "granted " + rights + " to")
-            : send(caller, change.setRevoke(checked), "revoked " + rights + " from"))
+    return send(caller, grants ? change.setGrant(checked) : change.setRevoke(checked))
         .thenApply(done -> ChangeRightsResponse.getDefaultInstance());
   }
 
-  private CompletableFuture<Done> send(Caller caller, UserChange.Builder change, String deed) {
-    return node.call(caller, PeerOperations.CHANGE_USER, change.build())
-        .thenApply(
-            done -> {
-              log.info(
-                  "{} at {} {} {}",
-                  caller.principal().name(),
-                  caller.host(),
-                  deed,
-                  change.getUser());
-              return done;
-            });
+  private CompletableFuture<Done> send(Caller caller, UserChange.Builder change) {
+    return node.call(caller, PeerOperations.CHANGE_USER, change.build());
   }
 
   private static UserChange.Builder to(String user) {
@@ -180,14 +158,6 @@ final class UserAdministration {
               + " cannot be granted. There are no wildcards: use a prefix, which may be empty to cover all.");
     }
     return grant;
-  }
-
-  private static String describe(Grant grant) {
-    return grant.getRight()
-        + " on "
-        + grant.getResource()
-        + (grant.getPrefix() ? " prefix" : "")
-        + (grant.getResource() == Resource.CLUSTER ? "" : " " + quote(grant.getName()));
   }
 
   private static RefusedException invalid(String message) {

@@ -1,16 +1,12 @@
 package dev.quorumlog.it.rest;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.IOException;
-import java.net.Socket;
-import com.google.common.net.HostAndPort;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import static dev.quorumlog.it.rest.Curl.BINARY;
 import static dev.quorumlog.it.rest.Curl.JSON;
 import static dev.quorumlog.it.rest.Curl.V2;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.net.HostAndPort;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
@@ -20,12 +16,16 @@ import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import java.io.IOException;
+import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class RestIT {
   @RegisterExtension
@@ -171,14 +171,15 @@ class RestIT {
 
   @ParameterizedTest
   @CsvSource({"reset, 1, true", "large, 6000000, false"})
-  void anAnswerThatItsClientLeavesHalfReadIsNotCommittedAndComesAgain(String name, int sizeBytes, boolean resets)
-      throws IOException {
+  void anAnswerThatItsClientLeavesHalfReadIsNotCommittedAndComesAgain(
+      String name, int sizeBytes, boolean resets) throws IOException {
     cluster.createTopic(name, 1, 1, "max.message.bytes=8000000");
     String record = "{'records':[{'value':'" + "x".repeat(sizeBytes) + "'}]}";
     curl.send("POST", "/topics/" + name, JSON, record).json();
     Curl reader = subscriber(name, name, EARLIEST + ",'name':'me'");
 
-    try (Socket socket = ask("/consumers/" + name + "/instances/me/records?timeout=60000", "localhost")) {
+    try (Socket socket =
+        ask("/consumers/" + name + "/instances/me/records?timeout=60000", "localhost")) {
       assertThat(socket.getInputStream().readNBytes(12)).asString().isEqualTo("HTTP/1.1 200");
       // The kernel resets for a client that dies with bytes unread. Java would say goodbye first.
       socket.setSoLinger(resets, 0);
@@ -189,7 +190,8 @@ class RestIT {
     assertThat(cluster.node(1).groups().fetchOffsets(committed).getOffsetsList())
         .noneMatch(offset -> offset.getOffset() > 0);
     reader.delete("").isEmpty();
-    assertThat(cluster.node(1).groups().fetchOffsets(committed).getOffsets(0).getOffset()).isEqualTo(1);
+    assertThat(cluster.node(1).groups().fetchOffsets(committed).getOffsets(0).getOffset())
+        .isEqualTo(1);
   }
 
   @Test

@@ -68,7 +68,10 @@ final class ConsumerRoutes {
         .on(HttpMethod.DELETE, INSTANCE, inTurn(this::delete))
         .on(HttpMethod.POST, INSTANCE + "/subscription", this::subscribe)
         .on(HttpMethod.GET, INSTANCE + "/subscription", this::subscription)
-        .on(HttpMethod.DELETE, INSTANCE + "/subscription", inTurn(request -> empty(use(request).stop())))
+        .on(
+            HttpMethod.DELETE,
+            INSTANCE + "/subscription",
+            inTurn(request -> empty(use(request).stop())))
         .on(HttpMethod.POST, INSTANCE + "/assignments", inTurn(this::assign))
         .on(HttpMethod.GET, INSTANCE + "/assignments", this::assignments)
         .on(HttpMethod.GET, INSTANCE + "/records", inTurn(this::poll))

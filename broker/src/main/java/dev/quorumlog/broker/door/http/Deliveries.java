@@ -40,7 +40,9 @@ final class Deliveries {
         });
   }
 
-  /** A client can have its answer, and call again on another connection, before the worker hears. */
+  /**
+   * A client can have its answer, and call again on another connection, before the worker hears.
+   */
   CompletableFuture<Response> afterSending(Supplier<CompletableFuture<Response>> call) {
     return sending.isDone()
         ? call.get()

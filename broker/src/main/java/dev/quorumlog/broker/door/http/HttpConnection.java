@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.door.http;
 
-import java.util.function.Consumer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -35,6 +34,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -79,8 +79,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   private boolean signingIn;
   private boolean closing;
 
-  HttpConnection(
-      Router router, SignIn signIn, Executor worker, TransferMemory memory) {
+  HttpConnection(Router router, SignIn signIn, Executor worker, TransferMemory memory) {
     this.signIn = signIn;
     this.router = router;
     this.worker = worker;
@@ -245,7 +244,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
             written -> {
               share.release();
               abandoned = null;
-              report(response.onFate(), written.isSuccess() ? Response.Fate.SENT : Response.Fate.NOT_SENT);
+              report(
+                  response.onFate(),
+                  written.isSuccess() ? Response.Fate.SENT : Response.Fate.NOT_SENT);
               lastAnswer = written.isSuccess() ? response.onFate() : null;
               if (written.isSuccess() && keepAlive && !closing) {
                 closeIn(context, CLIENT_SECONDS);

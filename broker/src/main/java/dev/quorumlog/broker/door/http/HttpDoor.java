@@ -48,7 +48,11 @@ public final class HttpDoor implements AutoCloseable {
   HttpDoor(Api api, Timings timings, Connections connections, NodeSettings settings, Lock lock) {
     this.lock = lock;
     var sites = new Sites(settings.httpHosts(), lock.tls() == null && lock.passwords() == null);
-    signIn = new SignIn(lock.passwords(), sites, (caller, action, reason) -> api.auditRefusal(caller, action, reason));
+    signIn =
+        new SignIn(
+            lock.passwords(),
+            sites,
+            (caller, action, reason) -> api.auditRefusal(caller, action, reason));
     instances = new ConsumerInstances(worker, System::nanoTime);
     Observer observer = new Observer(api, worker);
     health = new HealthRoutes(observer);
@@ -122,7 +126,6 @@ public final class HttpDoor implements AutoCloseable {
     lock.secure(connection);
     connection
         .pipeline()
-        .addLast(
-            new HttpServerCodec(), new HttpConnection(router, signIn, worker, memory));
+        .addLast(new HttpServerCodec(), new HttpConnection(router, signIn, worker, memory));
   }
 }

@@ -1,10 +1,10 @@
 package dev.quorumlog.broker.door.http;
 
-import java.util.function.Consumer;
 import com.google.gson.JsonElement;
 import com.google.protobuf.ByteString;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /** A whole answer. Header values never hold a user's text. */
 record Response(int status, Map<String, String> headers, ByteString body, Consumer<Fate> onFate) {

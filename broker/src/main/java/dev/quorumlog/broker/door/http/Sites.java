@@ -60,12 +60,17 @@ final class Sites {
     }
     String origin = headers.get(HttpHeaderNames.ORIGIN);
     return origin != null
-        && !origin.replaceFirst("^https?://", "").equalsIgnoreCase(headers.get(HttpHeaderNames.HOST));
+        && !origin
+            .replaceFirst("^https?://", "")
+            .equalsIgnoreCase(headers.get(HttpHeaderNames.HOST));
   }
 
   private static String hostOf(String authority) {
     try {
-      return HostAndPort.fromString(authority).getHost().toLowerCase(Locale.ROOT).replaceFirst("\\.$", "");
+      return HostAndPort.fromString(authority)
+          .getHost()
+          .toLowerCase(Locale.ROOT)
+          .replaceFirst("\\.$", "");
     } catch (IllegalArgumentException malformed) {
       return authority;
     }

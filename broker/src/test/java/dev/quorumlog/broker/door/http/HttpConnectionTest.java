@@ -172,7 +172,12 @@ class HttpConnectionTest {
 
   private EmbeddedChannel connect() {
     return new EmbeddedChannel(
-        new HttpServerCodec(), new HttpConnection(router, new SignIn(null, new Sites(List.of(), true), (caller, action, reason) -> {}), Runnable::run, memory));
+        new HttpServerCodec(),
+        new HttpConnection(
+            router,
+            new SignIn(null, new Sites(List.of(), true), (caller, action, reason) -> {}),
+            Runnable::run,
+            memory));
   }
 
   private static void stopReading(EmbeddedChannel client) {

@@ -1,16 +1,16 @@
 package dev.quorumlog.broker.door.http;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import java.util.HashMap;
-import java.util.Map;
-import dev.quorumlog.broker.settings.NodeSettings;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.quorumlog.broker.settings.NodeSettings;
 import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpVersion;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -1,10 +1,13 @@
 package dev.quorumlog.admin;
 
+import com.google.protobuf.Message;
 import dev.quorumlog.client.ConsumerRecord;
 import dev.quorumlog.client.Position;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.records.Header;
+import dev.quorumlog.v1.DamagedRange;
 import dev.quorumlog.v1.ListLossesRequest;
+import dev.quorumlog.v1.ListLossesResponse;
 import dev.quorumlog.v1.LossReport;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.PlainRecord;
@@ -16,6 +19,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +29,8 @@ import picocli.CommandLine.Parameters;
 
 @Command(
     name = "losses",
-    description = "List each range of offsets that an unclean election discarded, as FIRST-LAST.")
+    description =
+        "List each range of offsets that an unclean election or damage took, as FIRST-LAST.")
 final class Losses implements Callable<Integer> {
   private final Session session;
 
@@ -41,6 +46,9 @@ final class Losses implements Callable<Integer> {
       description = "Write the discarded records there, as consume --json would.")
   private @Nullable Path export;
 
+  /** Ranges that the export could not read. */
+  private final List<String> unreadable = new ArrayList<>();
+
   Losses(Session session) {
     this.session = session;
   }
@@ -54,7 +62,19 @@ final class Losses implements Callable<Integer> {
                 ListLossesRequest.newBuilder().setTopic(topic).setPartition(partition).build());
     session.terminal().warnIfStale(listed.getPossiblyStale());
     List<LossReport> reports = listed.getReportsList();
-    session.print(() -> ProtoJson.of(reports), () -> reports.forEach(this::print));
+    List<Message> items = new ArrayList<>(reports);
+    if (listed.getDamagedCount() > 0) {
+      items.add(ListLossesResponse.newBuilder().addAllDamaged(listed.getDamagedList()).build());
+    }
+    session.print(
+        () -> ProtoJson.of(items),
+        () -> {
+          reports.forEach(this::print);
+          listed.getDamagedList().forEach(this::print);
+        });
+    if (listed.getDamageUnknown()) {
+      session.terminal().say("No replica answered, so damaged records cannot be listed.");
+    }
     if (reports.isEmpty() && !listed.getPossiblyStale()) {
       session.terminal().say("This partition has had no unclean election.");
     }
@@ -99,6 +119,11 @@ final class Losses implements Callable<Integer> {
     }
   }
 
+  private void print(DamagedRange range) {
+    session.terminal().print(range.getFirstOffset() + "-" + range.getLastOffset());
+    session.terminal().say("  These records are " + SkipDamaged.explain(range) + ".");
+  }
+
   /** A failure leaves an earlier export as it was: that may be the records' last copy. */
   private int export(List<LostRange> ranges, Path file) throws IOException {
     if (Files.isDirectory(file) || !Files.isDirectory(file.toAbsolutePath().resolveSibling("."))) {
@@ -115,6 +140,12 @@ final class Losses implements Callable<Integer> {
       throw new CommandFailedException(Problems.describe(e) + " The export was not made.");
     }
     session.terminal().say("Records written to " + file + ": " + count);
+    if (!unreadable.isEmpty()) {
+      throw new CommandFailedException(
+          "The export is incomplete: these offsets are damaged in every quarantine that can be reached: "
+              + String.join(", ", unreadable)
+              + ".");
+    }
     if (!ranges.stream().allMatch(LostRange::hasBrokerId)) {
       throw new CommandFailedException(
           "The export is incomplete: some records were over quarantine.max.bytes and were not kept.");
@@ -133,6 +164,7 @@ final class Losses implements Callable<Integer> {
                   ReadLossesRequest.newBuilder()
                       .setTopic(topic)
                       .setPartition(partition)
+                      .setPassDamage(true)
                       .setRange(range.toBuilder().setFirstOffset(next))
                       .build());
       if (page.getNextOffset() <= next) {
@@ -142,6 +174,10 @@ final class Losses implements Callable<Integer> {
                 + " gave nothing from offset "
                 + next
                 + " of its quarantine.");
+      }
+      if (page.hasDamaged()) {
+        unreadable.add(
+            page.getDamaged().getFirstOffset() + "-" + page.getDamaged().getLastOffset());
       }
       for (PlainRecord record : page.getRecordsList()) {
         List<Header> headers =

@@ -82,7 +82,10 @@ public final class Main {
         () -> new CommandLine(new GroupCommands(session)).addSubcommand(new ResetOffsets(session)));
     commands.put(
         "partition",
-        () -> new CommandLine(new PartitionCommands(session)).addSubcommand(new Losses(session)));
+        () ->
+            new CommandLine(new PartitionCommands(session))
+                .addSubcommand(new Losses(session))
+                .addSubcommand(new SkipDamaged(session)));
     commands.put(
         "cluster",
         () ->

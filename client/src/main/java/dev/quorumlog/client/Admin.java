@@ -72,6 +72,8 @@ import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.ScrubRequest;
 import dev.quorumlog.v1.ScrubStatus;
+import dev.quorumlog.v1.SkipDamagedRequest;
+import dev.quorumlog.v1.SkipDamagedResponse;
 import io.grpc.MethodDescriptor;
 
 /**
@@ -176,6 +178,11 @@ public final class Admin implements AutoCloseable {
   /** Says what each unclean election of a partition discarded. */
   public ListLossesResponse listLosses(ListLossesRequest request) {
     return call(AdminGrpc.getListLossesMethod(), request, Retry.READ);
+  }
+
+  /** Gives up a partition's records that have no good copy left, so that consumers pass them. */
+  public SkipDamagedResponse skipDamaged(SkipDamagedRequest request) {
+    return call(AdminGrpc.getSkipDamagedMethod(), request, Retry.WRITE);
   }
 
   /** Reads a page of discarded records. */

@@ -66,6 +66,7 @@ final class Rules {
             Operations.DECOMMISSION,
             Operations.REBALANCE,
             Operations.SCRUB,
+            Operations.SKIP_DAMAGED,
             Operations.WRITE,
             Operations.CREATE_USER,
             Operations.DELETE_USER,

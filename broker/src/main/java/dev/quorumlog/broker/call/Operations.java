@@ -79,6 +79,8 @@ import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.ScrubRequest;
 import dev.quorumlog.v1.ScrubStatus;
+import dev.quorumlog.v1.SkipDamagedRequest;
+import dev.quorumlog.v1.SkipDamagedResponse;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
 import dev.quorumlog.v1.WriteRequest;
@@ -171,6 +173,13 @@ public final class Operations {
           Route.HERE,
           ElectPreferredRequest.getDefaultInstance(),
           ElectPreferredResponse.getDefaultInstance());
+
+  public static final Operation<SkipDamagedRequest, SkipDamagedResponse> SKIP_DAMAGED =
+      new Operation<>(
+          "SkipDamaged",
+          Route.HERE,
+          SkipDamagedRequest.getDefaultInstance(),
+          SkipDamagedResponse.getDefaultInstance());
 
   public static final Operation<ListLossesRequest, ListLossesResponse> LIST_LOSSES =
       new Operation<>(
@@ -407,6 +416,7 @@ public final class Operations {
           DESCRIBE_SCRUB,
           ELECT_PREFERRED,
           LIST_LOSSES,
+          SKIP_DAMAGED,
           READ_LOSSES,
           RECOVER_CLUSTER,
           LIST_GROUPS,

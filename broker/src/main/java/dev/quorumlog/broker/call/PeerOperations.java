@@ -27,9 +27,13 @@ import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectPreferredResponse;
 import dev.quorumlog.v1.ListGroupsResponse;
+import dev.quorumlog.v1.ListLossesRequest;
+import dev.quorumlog.v1.ListLossesResponse;
 import dev.quorumlog.v1.RecoverClusterResponse;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
+import dev.quorumlog.v1.SkipDamagedRequest;
+import dev.quorumlog.v1.SkipDamagedResponse;
 
 /** The calls that only nodes make. */
 public final class PeerOperations {
@@ -162,6 +166,20 @@ public final class PeerOperations {
           QuarantinePageRequest.getDefaultInstance(),
           QuarantinePage.getDefaultInstance());
 
+  public static final Operation<ListLossesRequest, ListLossesResponse> LIST_HOLES =
+      new Operation<>(
+          "ListHoles",
+          Route.HERE,
+          ListLossesRequest.getDefaultInstance(),
+          ListLossesResponse.getDefaultInstance());
+
+  public static final Operation<SkipDamagedRequest, SkipDamagedResponse> SKIP_DAMAGED_HERE =
+      new Operation<>(
+          "SkipDamagedHere",
+          Route.HERE,
+          SkipDamagedRequest.getDefaultInstance(),
+          SkipDamagedResponse.getDefaultInstance());
+
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.of(
           OFFER_USER,
@@ -177,6 +195,8 @@ public final class PeerOperations {
           INSPECT,
           FETCH_ENTRY,
           FETCH_HEADS,
+          LIST_HOLES,
+          SKIP_DAMAGED_HERE,
           SEIZE_CONTROLLER,
           LIST_HOSTED_GROUPS,
           REFILLS,

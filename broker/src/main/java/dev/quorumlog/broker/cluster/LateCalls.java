@@ -33,6 +33,7 @@ final class LateCalls {
           Operations.DELETE_OFFSETS,
           Operations.DELETE_GROUP,
           PeerOperations.DELETE_RECORDS_HERE,
+          PeerOperations.SKIP_DAMAGED_HERE,
           PeerOperations.RESTORE_BATCHES_HERE,
           PeerOperations.DECIDE_USER,
           PeerOperations.SEIZE_CONTROLLER,

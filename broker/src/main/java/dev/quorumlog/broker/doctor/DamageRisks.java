@@ -1,9 +1,11 @@
 package dev.quorumlog.broker.doctor;
 
+import dev.quorumlog.v1.DamagedRange;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.Finding.Kind;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.ScrubStatus;
+import dev.quorumlog.v1.TopicInfo;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,7 +22,7 @@ final class DamageRisks {
   private DamageRisks() {}
 
   static List<Finding> of(Chart chart) {
-    List<Finding> findings = new ArrayList<>();
+    List<Finding> findings = new ArrayList<>(holes(chart));
     for (NodeStatus node : chart.status().getNodesList()) {
       if (node.hasScrub()) {
         checkDamage(node.getBroker().getId(), node.getScrub(), findings);
@@ -30,9 +32,40 @@ final class DamageRisks {
     return findings;
   }
 
+  /** Every replica reports the same hole. */
+  private static List<Finding> holes(Chart chart) {
+    return chart.status().getNodesList().stream()
+        .flatMap(node -> node.getScrub().getHolesList().stream())
+        .distinct()
+        .map(DamageRisks::describe)
+        .toList();
+  }
+
+  private static Finding describe(DamagedRange hole) {
+    String what =
+        "Offsets %s-%s of %s-%s are damaged"
+            .formatted(
+                hole.getFirstOffset(), hole.getLastOffset(), hole.getTopic(), hole.getPartition());
+    if (hole.getState() == DamagedRange.State.WAITING) {
+      String brokers = Findings.commas(hole.getAwaitedBrokersList());
+      return Findings.of(
+          Kind.UNREPAIRED_DAMAGE,
+          what + ". Only these brokers may still have a good copy: " + brokers + ".",
+          Findings.start("on " + brokers));
+    }
+    return Findings.of(
+        Kind.UNREPAIRED_DAMAGE,
+        what + ", and no good copy is left. Consumers stop there.",
+        Findings.onTopic(
+            "partition skip-damaged",
+            TopicInfo.newBuilder().setName(hole.getTopic()).build(),
+            Integer.toString(hole.getPartition()),
+            "--dry-run"));
+  }
+
   private static void checkDamage(int id, ScrubStatus scrub, List<Finding> findings) {
     long inReplicas = scrub.getUnrepairedEntries() - scrub.getQuarantinedEntries();
-    if (inReplicas > 0) {
+    if (inReplicas > 0 && scrub.getHolesCount() == 0) {
       findings.add(
           Findings.of(
               Kind.UNREPAIRED_DAMAGE,

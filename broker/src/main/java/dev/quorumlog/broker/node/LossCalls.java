@@ -1,25 +1,18 @@
 package dev.quorumlog.broker.node;
 
-import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.call.Handlers;
 import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.PlainRecords;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.cluster.Calls;
 import dev.quorumlog.broker.cluster.Router;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.metadata.Names;
-import dev.quorumlog.broker.partition.BatchRead;
 import dev.quorumlog.broker.replica.Replicas;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.raft.quorum.ReplicaId;
-import dev.quorumlog.records.BatchHeader;
-import dev.quorumlog.records.Batches;
-import dev.quorumlog.records.LogRecord;
-import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.ListLossesResponse;
@@ -33,7 +26,6 @@ import java.util.TreeSet;
 
 /** The loss report: what each unclean election discarded, and the records themselves. */
 final class LossCalls {
-  private static final int PAGE_BYTES = 1 << 20;
   private static final int TIMEOUT_MILLIS = 10_000;
 
   private final Services services;
@@ -62,7 +54,12 @@ final class LossCalls {
             if (services.metadata().topic(request.getTopic()) == null) {
               throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
             }
-            reply.done(list(request).toBuilder().setPossiblyStale(!current).build());
+            HoleCalls.addHoles(
+                services,
+                calls,
+                request,
+                list(request).toBuilder().setPossiblyStale(!current).build(),
+                reply);
           } catch (RefusedException e) {
             reply.refuse(e.refusal());
           }
@@ -120,24 +117,6 @@ final class LossCalls {
           "Offsets %s-%s are in no quarantine: they were over quarantine.max.bytes, or the disk that held them is gone."
               .formatted(range.getFirstOffset(), range.getLastOffset()));
     }
-    services.env().disk().read(store -> page(store, range), reply::done);
-  }
-
-  private static ReadLossesResponse page(StoreReader store, LostRange range) {
-    ReadLossesResponse.Builder response =
-        ReadLossesResponse.newBuilder().setNextOffset(range.getLastOffset() + 1);
-    BatchRead read =
-        new BatchRead(
-            range.getQuarantineId(), 1, Long.MAX_VALUE - 1, range.getFirstOffset(), PAGE_BYTES);
-    for (ByteString batch : read.run(store, PAGE_BYTES)) {
-      for (LogRecord record : Batches.records(batch)) {
-        if (record.offset() >= range.getFirstOffset() && record.offset() <= range.getLastOffset()) {
-          response.addRecords(PlainRecords.of(record));
-        }
-      }
-      response.setNextOffset(
-          Math.min(range.getLastOffset(), BatchHeader.of(batch).lastOffset()) + 1);
-    }
-    return response.build();
+    new QuarantineRead(services, replicas.repairs(), group, request, reply).start();
   }
 }

@@ -31,7 +31,7 @@ public record BatchRead(long slot, long firstIndex, long lastIndex, long offset,
     for (BatchRead read : reads) {
       int room = Math.min(read.maxBytes(), roomBytes - used);
       boolean first = mustProgress && used == 0;
-      Found found = (room > 0 && !full) || first ? read.find(store, room) : Found.NOTHING;
+      Found found = (room > 0 && !full) || first ? read.run(store, room) : Found.NOTHING;
       int bytes = found.batches().stream().mapToInt(ByteString::size).sum();
       boolean fits = bytes <= room || first;
       all.add(fits ? found : Found.NOTHING);
@@ -42,13 +42,8 @@ public record BatchRead(long slot, long firstIndex, long lastIndex, long offset,
     return all;
   }
 
-  /** The same batches, for a caller that does not look for damage. */
-  public List<ByteString> run(StoreReader store, int roomBytes) {
-    return find(store, roomBytes).batches();
-  }
-
   /** The batches that fit, up to a damaged one; the first comes whatever its size. */
-  public Found find(StoreReader store, int roomBytes) {
+  public Found run(StoreReader store, int roomBytes) {
     Entry head = store.firstHeadWhere(slot, firstIndex, lastIndex, at -> at.endOffset() > offset);
     List<ByteString> batches = new ArrayList<>();
     for (long index = head == null ? lastIndex + 1 : head.index();

@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.scrub;
 
 import dev.quorumlog.broker.cluster.Timers;
+import dev.quorumlog.broker.replica.Damage;
+import dev.quorumlog.broker.replica.Holes;
 import dev.quorumlog.broker.replica.Repairs;
 import dev.quorumlog.broker.replica.Replicas;
 import dev.quorumlog.broker.replica.Services;
@@ -13,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts passes and paces their reads, of which one at a time is under way. */
 public final class Scrubber {
+  private static final int MAX_HOLES = 100;
   private static final int FIRST_PASS_MILLIS = 5000;
   private static final int BETWEEN_PASSES_MILLIS = 600_000;
   private static final int RETRY_MILLIS = 1000;
@@ -76,6 +79,8 @@ public final class Scrubber {
             .setQuarantinedEntries(inQuarantine)
             .setFetchedBytes(counts.fetchedBytes())
             .setFileRepairs(store.fileRepairs());
+    List<Damage> open = replicas.repairs().open();
+    Holes.of(services.metadata(), open).stream().limit(MAX_HOLES).forEach(status::addHoles);
     lastPass.ageMillis().ifPresent(status::setLastPassAgeMs);
     return status.build();
   }

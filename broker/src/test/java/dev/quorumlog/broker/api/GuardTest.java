@@ -100,6 +100,7 @@ class GuardTest {
       Write | writes {topic: 'orders'} |
       AlterClusterSettings | |
       ElectPreferred | topic: 'orders' |
+      SkipDamaged | topic: 'orders' |
       ElectUnclean | topic: 'orders' |
       Reassign | topic: 'orders' |
       RecoverCluster | |

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.doctor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.DamagedRange;
 import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.Finding.Kind;
@@ -40,6 +41,26 @@ class DamageRisksTest {
     assertThat(kinds()).containsExactly(Kind.SCRUB_OVERDUE);
     scrub.setRemainingBytes(0).setBytesPerSecond(0);
     assertThat(kinds()).containsExactly(Kind.SCRUB_OVERDUE);
+  }
+
+  @Test
+  void aHoleIsNamedOnceWithTheCommandThatSkipsIt() {
+    var hole = DamagedRange.newBuilder().setTopic("t").setFirstOffset(20).setLastOffset(29);
+    scrub.setUnrepairedEntries(1).addHoles(hole);
+    status.addNodesBuilder().setScrub(scrub);
+    var chart =
+        new Chart(
+            status.build(),
+            MetadataResponse.getDefaultInstance(),
+            DescribeSettingsResponse.getDefaultInstance());
+    assertThat(DamageRisks.of(chart))
+        .singleElement()
+        .satisfies(
+            finding -> {
+              assertThat(finding.getProblem()).startsWith("Offsets 20-29 of t-0 are damaged");
+              assertThat(finding.getFix())
+                  .isEqualTo("quorumlog partition skip-damaged t 0 --dry-run");
+            });
   }
 
   private List<Kind> kinds() {

@@ -18,9 +18,13 @@ enum Hazard {
   CONGESTION,
   STALLED_DISK,
   FULL_DISK,
+  FAILED_READS,
   CLOCK_STEP,
   WIPED_DISK,
   OLD_DISK_RETURNS,
+  DAMAGED_ENTRIES,
+  LOST_ENTRIES,
+  TORN_WRITES,
   RETENTION,
   COMPACTION,
   DELETE_RECORDS,
@@ -51,6 +55,6 @@ enum Hazard {
 
   /** These excuse the loss of records, and so blunt the other checks. */
   private boolean isDrastic() {
-    return this == OLD_DISK_RETURNS || compareTo(ELECT_UNCLEAN) >= 0;
+    return this == OLD_DISK_RETURNS || this == LOST_ENTRIES || compareTo(ELECT_UNCLEAN) >= 0;
   }
 }

@@ -45,6 +45,7 @@ final class Nemesis extends Client {
     for (SimNode node : cluster.nodes()) {
       node.setPaused(false);
       node.disk().stall(0);
+      node.disk().failReads(0);
       node.disk().setFreeBytes(SimDisk.USUAL_FREE_BYTES);
     }
     cluster.startAll();
@@ -132,6 +133,10 @@ final class Nemesis extends Client {
       case LOST_MESSAGES -> loseMessages(node, dice.between(1, 10));
       case CONGESTION -> congest(node, anyNode(), millis);
       case STALLED_DISK -> cluster.stallDisk(node.id, millis);
+      case FAILED_READS -> {
+        cluster.trace.story(() -> "fail the reads of " + node + " for " + millis + " ms");
+        node.disk().failReads(millis);
+      }
       case FULL_DISK -> {
         SimDisk disk = node.disk();
         cluster.trace.story(() -> "fill the disk of " + node + " for " + millis + " ms");

@@ -35,7 +35,17 @@ enum PlantedBug {
       "a late disk completion applied after a truncation",
       "raft/RaftLog",
       "sync.index = Math.min(sync.index, index);",
-      "");
+      ""),
+  UNCHECKED_MOVE(
+      "a move that deletes an entry's last good copy",
+      "broker/replica/ControllerLink",
+      "return moveCheck.hasPassed();",
+      "return true;"),
+  DAMAGED_IS_ABSENT(
+      "dropping a damaged entry that may be committed",
+      "raft/Raft",
+      "members.quorum().isMetBy(neverHad::contains, List.of())",
+      "true");
 
   private final String description;
   private final String className;

@@ -13,6 +13,7 @@ import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.LogRecord;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.AlterTopicRequest;
+import dev.quorumlog.v1.DamagedRange;
 import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -30,6 +31,7 @@ import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.UncleanElection;
 import dev.quorumlog.v1.WriteResult;
@@ -252,6 +254,20 @@ public final class SimPartition {
     return cluster.call(Operations.LIST_LOSSES, request.build()).getReportsList();
   }
 
+  /** The loss report's ranges of damaged records. */
+  public List<DamagedRange> damage() {
+    ListLossesRequest.Builder request =
+        ListLossesRequest.newBuilder().setTopic(topic.name).setPartition(partition);
+    return cluster.call(Operations.LIST_LOSSES, request.build()).getDamagedList();
+  }
+
+  /** Gives up the holes within those ranges or, with none, all. Returns what was given up. */
+  public List<DamagedRange> skipDamaged(List<DamagedRange> only) {
+    SkipDamagedRequest.Builder request =
+        SkipDamagedRequest.newBuilder().setTopic(topic.name).setPartition(partition);
+    return cluster.call(Operations.SKIP_DAMAGED, request.addAllOnly(only).build()).getRangesList();
+  }
+
   /** Damages the batch that holds an offset on these brokers' disks. */
   public void damage(long offset, int... brokers) {
     for (int broker : brokers) {
@@ -284,6 +300,7 @@ public final class SimPartition {
               ReadLossesRequest.newBuilder()
                   .setTopic(topic.name)
                   .setPartition(partition)
+                  .setPassDamage(true)
                   .setRange(range.toBuilder().setFirstOffset(next))
                   .build());
       records.addAll(page.getRecordsList());

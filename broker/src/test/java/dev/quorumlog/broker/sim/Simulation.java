@@ -45,6 +45,7 @@ final class Simulation {
     cluster.trace.story(() -> cluster.shape + " " + hazards);
     Operator operator = new Operator(cluster, dice.fork(), hazards);
     Nemesis nemesis = new Nemesis(cluster, dice.fork(), hazards);
+    Damager damager = new Damager(cluster, dice.fork(), hazards);
     cluster.setRough(true);
     for (SimNode node : cluster.nodes()) {
       if (dice.percent(50)) {
@@ -58,13 +59,16 @@ final class Simulation {
     }
     operator.start();
     nemesis.start();
+    damager.start();
     cluster.runFor(dice.between(5_000, 25_000));
 
     cluster.trace.story(() -> "the faults end");
     operator.stopAll();
+    damager.stop();
     nemesis.mendAll();
     cluster.setRough(false);
     List<SimPartition> partitions = new Recovery(cluster, operator).await();
+    new DamageAudit(cluster).run(partitions);
     for (SimPartition partition : partitions) {
       new Audit(cluster, partition).run();
     }

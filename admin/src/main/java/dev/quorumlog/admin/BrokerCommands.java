@@ -52,9 +52,20 @@ final class BrokerCommands {
       description = "Move everything off a node, and remove it from the cluster.")
   void decommission(
       @Parameters(paramLabel = "ID", description = "The node's broker.id.") int id,
+      @Option(
+              names = "--discard-quarantine",
+              description =
+                  "Give up the quarantined records that only this node has, instead of moving them.")
+          boolean discardQuarantine,
       @Mixin Moves moves) {
     DecommissionResponse plan =
-        session.admin().decommission(DecommissionRequest.newBuilder().setBrokerId(id).build());
+        session
+            .admin()
+            .decommission(
+                DecommissionRequest.newBuilder()
+                    .setBrokerId(id)
+                    .setDiscardQuarantine(discardQuarantine)
+                    .build());
     boolean done = moves.awaitGone(session, id);
     session.print(
         plan,

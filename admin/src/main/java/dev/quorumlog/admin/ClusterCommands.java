@@ -142,6 +142,17 @@ final class ClusterCommands {
                   planned ? "would run" : "runs",
                   Table.commas(result.getLostControllersList())));
     }
+    if (result.getUsersInDoubtCount() > 0) {
+      lines.add(
+          "Users in doubt: %s. A deletion, new password or revoked right that no reachable node knows of is undone%s. Check them with `quorumlog acl list`."
+              .formatted(
+                  String.join(", ", result.getUsersInDoubtList()),
+                  result.getUnheardNodesCount() == 0
+                      ? ""
+                      : ", until one of the nodes "
+                          + Table.commas(result.getUnheardNodesList())
+                          + " brings it back"));
+    }
     result
         .getElectionsList()
         .forEach(election -> lines.add(OverrideOptions.describe(election, planned)));

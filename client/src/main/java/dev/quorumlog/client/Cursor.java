@@ -155,6 +155,14 @@ final class Cursor {
     return read.build();
   }
 
+  /** Ties a position that no record has led to, such as the end, to the history that it is in. */
+  void learnEpoch(int leaderEpoch) {
+    if (fetchEpoch == Position.NO_EPOCH) {
+      epoch = leaderEpoch;
+      fetchEpoch = leaderEpoch;
+    }
+  }
+
   void buffer(List<ByteString> fetched) {
     failures = 0;
     try {

@@ -194,6 +194,9 @@ final class Fetcher {
         refused(broker, read.cursor(), result);
         continue;
       }
+      if (result.hasLastEpoch()) {
+        read.cursor().learnEpoch(result.getLastEpoch());
+      }
       read.cursor().buffer(result.getBatchesList());
       if (result.getEndIsLowerBound()) {
         // A survivor answered. There may be a leader by now that has more.
@@ -218,7 +221,8 @@ final class Fetcher {
       if (policy == OffsetReset.NONE) {
         cursor.reset(policy, refusal);
       } else {
-        cursor.seek(Position.at(result.getTruncatedAt()));
+        int epoch = result.hasLastEpoch() ? result.getLastEpoch() : Position.NO_EPOCH;
+        cursor.seek(new Position(result.getTruncatedAt(), epoch, ""));
       }
       mailbox.post(() -> onTruncation.accept(cursor.partition(), result.getTruncatedAt()));
     } else {

@@ -6,6 +6,7 @@ import dev.quorumlog.broker.metadata.BrokerLoads;
 import dev.quorumlog.broker.metadata.ClusterMetadata;
 import dev.quorumlog.broker.metadata.MetadataRows;
 import dev.quorumlog.broker.metadata.Names;
+import dev.quorumlog.broker.metadata.StrandedLots;
 import dev.quorumlog.broker.metadata.Topic;
 import dev.quorumlog.broker.replica.Services;
 import dev.quorumlog.broker.table.Row;
@@ -32,9 +33,11 @@ final class Moves {
 
   private final ClusterMetadata metadata;
   private final Placement placement;
+  private final Services services;
 
   Moves(Services services, Placement placement) {
     this.placement = placement;
+    this.services = services;
     metadata = services.metadata();
   }
 
@@ -87,6 +90,9 @@ final class Moves {
           "Node %s is the cluster's only %s. Add another first."
               .formatted(id, others.isEmpty() ? "broker" : "controller"));
     }
+    if (!request.getDiscardQuarantine()) {
+      checkQuarantineCanMove(node);
+    }
     DecommissionResponse.Builder response = DecommissionResponse.newBuilder();
     BrokerLoads loads = metadata.loads().copy();
     Consumer<Topic> drain =
@@ -104,7 +110,12 @@ final class Moves {
             }
           }
         };
-    rows.add(MetadataRows.of(node.toBuilder().setDecommissioning(true).build()));
+    rows.add(
+        MetadataRows.of(
+            node.toBuilder()
+                .setDecommissioning(true)
+                .setDiscardQuarantine(request.getDiscardQuarantine())
+                .build()));
     return new Plan<>(Plan.stepsFor(metadata.topics(), drain), response::build);
   }
 
@@ -197,6 +208,24 @@ final class Moves {
           placement.fill(placement.shrink(old, replicas, loads), replicas, brokers, inTopic, loads);
       recount(old, next, inTopic, loads);
       move(group, next, rows);
+    }
+  }
+
+  private void checkQuarantineCanMove(NodeRecord node) {
+    int id = node.getInfo().getId();
+    boolean live = services.peers().isLive(id);
+    List<String> partitions =
+        StrandedLots.on(metadata, node.getInfo()).stream()
+            .map(lot -> metadata.label(GroupId.of(lot.getGroup())))
+            .distinct()
+            .limit(10)
+            .toList();
+    if (!partitions.isEmpty() && !(live && metadata.hasFormat(StrandedLots.FORMAT))) {
+      throw new RefusedException(
+          ErrorCode.POLICY_VIOLATION,
+          "Only node %s has quarantined records of %s. %s so that they can move, or give them up with --discard-quarantine. `quorumlog partition losses` lists and exports them."
+              .formatted(
+                  id, String.join(", ", partitions), live ? "Upgrade every node" : "Start it"));
     }
   }
 

@@ -143,6 +143,12 @@ final class RecoverCalls {
       }
     }
 
+    services.metadata().nodes().stream()
+        .map(node -> node.getInfo().getId())
+        .filter(
+            id ->
+                survey.replicas().stream().noneMatch(heard -> heard.getReplica().getBroker() == id))
+        .forEach(plan::addUnheardNodes);
     if (request.getDryRun()) {
       Recoveries.preview(services, calls, groups -> reply.done(complete(plan.build(), groups)));
       return;
@@ -187,6 +193,9 @@ final class RecoverCalls {
   private RecoverClusterResponse complete(
       RecoverClusterResponse plan, RecoverClusterResponse groups) {
     RecoverClusterResponse.Builder whole = plan.toBuilder().mergeFrom(groups);
-    return whole.build();
+    return (plan.hasController()
+            ? whole.addAllUsersInDoubt(services.metadata().userNames())
+            : whole)
+        .build();
   }
 }

@@ -228,7 +228,7 @@ final class PartitionFetch {
       if (next == null || !diverged) {
         throw new RefusedException(outOfRange(source));
       }
-      result.setTruncatedAt(next.offset());
+      result.setTruncatedAt(next.offset()).setLastEpoch(next.epoch());
       throw new RefusedException(
           ErrorCode.LOG_TRUNCATED,
           "An unclean election replaced the records of "
@@ -238,6 +238,9 @@ final class PartitionFetch {
               + " on.");
     }
     if (offset >= source.endOffset()) {
+      if (!read.hasLastEpoch() && offset == source.endOffset() && standing == Standing.LEADER) {
+        result.setLastEpoch((int) log.termAt(source.appliedIndex()));
+      }
       return Outlook.ALL_THERE_IS;
     }
     if (repair != null && !repair.isOver()) {

@@ -116,6 +116,9 @@ public final class PlainRead {
       throw new RefusedException(refusal);
     }
     Page page = new Page(offset);
+    if (result.hasLastEpoch()) {
+      page.response.setLastEpoch(result.getLastEpoch());
+    }
     for (ByteString batch : result.getBatchesList()) {
       BatchHeader header = BatchHeader.of(batch);
       long before = page.next;

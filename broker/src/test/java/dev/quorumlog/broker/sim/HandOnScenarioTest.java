@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.PeerOperations;
@@ -54,6 +55,21 @@ class HandOnScenarioTest {
   }
 
   @Test
+  void aBrokerThatIsDownLeavesOnlyIfItsQuarantineIsGivenUp() {
+    SimPartition log = withFiftyRecordsThatOnlyOneHas();
+    cluster.start(1);
+    cluster.awaitReady();
+    cluster.await("a report", () -> log.losses().get(0).getRangesCount() > 0);
+    log.moveTo(List.of(2, 3));
+    cluster.kill(1);
+    cluster.runFor(3000);
+
+    assertThatThrownBy(() -> decommission(false))
+        .hasMessageContainingAll("t-0", "--discard-quarantine");
+    decommission(true);
+  }
+
+  @Test
   void aNodeThatMissedARecoveryBringsBackTheChangesToUsersThatItUndid() {
     cluster = SimCluster.start(Shape.of(3, 0));
     cluster.runFor(1000);
@@ -72,7 +88,9 @@ class HandOnScenarioTest {
     cluster.start(3);
     cluster.runFor(5000);
 
-    cluster.recover(3);
+    var report = cluster.recover(3);
+    assertThat(report.getUsersInDoubtList()).containsExactly("both", "gone", "kept");
+    assertThat(report.getUnheardNodesList()).containsExactly(1, 2);
     change(3, to("both").setGrant(right("b")));
     cluster.start(2);
     cluster.runFor(5000);
@@ -113,7 +131,9 @@ class HandOnScenarioTest {
   private void decommission(boolean discard) {
     cluster.node(1).allowRefusalToRun();
     cluster.call(
-        2, Operations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(1).build());
+        2,
+        Operations.DECOMMISSION,
+        DecommissionRequest.newBuilder().setBrokerId(1).setDiscardQuarantine(discard).build());
     cluster.await("broker 1 has left", () -> metadata(CONTROLLER).node(1).getRemoved());
   }
 

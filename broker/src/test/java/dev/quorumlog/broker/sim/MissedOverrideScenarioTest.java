@@ -120,6 +120,14 @@ class MissedOverrideScenarioTest {
   }
 
   @Test
+  void aReaderThatStartsAtTheEndIsGivenAnEpochToNoticeAnOverrideBy() {
+    SimPartition log = overriddenOnThree(50);
+
+    int epoch = BatchHeader.of(log.fetch(3, 10).getBatches(0)).leaderEpoch();
+    assertThat(log.fetch(3, 11).getLastEpoch()).isEqualTo(epoch);
+  }
+
+  @Test
   void aSurvivorThatAnOverrideTookNothingFromStillServes() {
     SimPartition log = overriddenOnThree(0);
 

@@ -150,7 +150,7 @@ final class ReaderClient extends Client {
         Written read = lastRead == null ? readBeforeCut : lastRead;
         seek(result.getTruncatedAt());
         readBeforeCut = read;
-        epochAfterCut = -1;
+        epochAfterCut = result.getLastEpoch();
       }
       case OFFSET_OUT_OF_RANGE -> {
         boolean deleted =

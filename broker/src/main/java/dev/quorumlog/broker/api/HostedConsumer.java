@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.api;
 
+import dev.quorumlog.v1.SubscribeResponse.Missed;
 import static dev.quorumlog.broker.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
@@ -53,8 +54,12 @@ public final class HostedConsumer {
       OffsetQuery.@Nullable Kind reset,
       boolean autoCommit) {}
 
-  /** Records of one partition, in order. */
-  public record Page(TopicPartition partition, List<PlainRecord> records) {}
+  /**
+   * Records of one partition, in order.
+   *
+   * @param missed the offsets before them that were passed over because the first had been deleted
+   */
+  public record Page(TopicPartition partition, List<PlainRecord> records, @Nullable Missed missed) {}
 
   private final LoopCalls calls;
   private final Options options;
@@ -73,6 +78,7 @@ public final class HostedConsumer {
   private List<TopicPartition> assignment = List.of();
   private int assignments;
   private boolean settled;
+  private boolean commitsGaps;
 
   /** Tells {@code onAssigned} of each assignment, before any record of it is handed out. */
   public HostedConsumer(
@@ -84,7 +90,8 @@ public final class HostedConsumer {
     this.options = options;
     this.onAssigned = onAssigned;
     calls = new LoopCalls(api, caller, loop);
-    reading = new Reading(calls, options);
+    reading = new Reading(calls, options, this::commitGaps);
+    commitsGaps = options.autoCommit();
     commits = new CommitQueue(calls);
   }
 
@@ -134,6 +141,14 @@ public final class HostedConsumer {
       commits.afterAll(() -> leaving.leave(() -> stopped.complete(true)));
     }
     return stopped;
+  }
+
+  /**
+   * Once the client has committed all that it was given, also commits any offsets after that which
+   * hold no record. It is for a client that cannot learn its position, and never seeks.
+   */
+  public void commitGapsToo() {
+    commitsGaps = true;
   }
 
   public boolean isSubscribed() {
@@ -266,6 +281,7 @@ public final class HostedConsumer {
                 noteCommit(request.getOffsets(index), answer.getResults(index));
               }
               onResults.accept(results);
+              commitGaps();
               releaseIfCommitted();
             },
             refusal -> {
@@ -287,6 +303,13 @@ public final class HostedConsumer {
         && result.getCode() == ErrorCode.NONE
         && offset.getOffset() >= cursor.uncommitted) {
       cursor.uncommitted = Cursor.UNKNOWN;
+    }
+  }
+
+  private void commitGaps() {
+    List<Cursor> pastGaps = commitsGaps ? reading.takeGaps() : List.of();
+    if (!pastGaps.isEmpty()) {
+      commit(pastGaps.stream().map(Cursor::position).toList(), results -> {});
     }
   }
 

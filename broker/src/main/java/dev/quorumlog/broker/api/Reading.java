@@ -29,6 +29,8 @@ final class Reading {
   private final LoopCalls calls;
   private final HostedConsumer.Options options;
   private final Locator locator;
+  private final Skips skips = new Skips();
+  private final Runnable passedGap;
 
   /** The partition that was served longest ago comes first. */
   private final Map<TopicPartition, Cursor> cursors = new LinkedHashMap<>();
@@ -45,7 +47,8 @@ final class Reading {
     boolean due;
   }
 
-  Reading(LoopCalls calls, HostedConsumer.Options options) {
+  Reading(LoopCalls calls, HostedConsumer.Options options, Runnable passedGap) {
+    this.passedGap = passedGap;
     this.calls = calls;
     this.options = options;
     locator = new Locator(calls, options);
@@ -59,10 +62,16 @@ final class Reading {
     return cursors.get(partition);
   }
 
+  /** The cursors that only a gap parts from what the client has committed, each given once. */
+  List<Cursor> takeGaps() {
+    return cursors.values().stream().filter(skips::takeGap).toList();
+  }
+
   /** Starts over with these partitions. Runs {@code placed} before it reads any of them. */
   void reset(List<TopicPartition> partitions, Runnable placed) {
     paused = false;
     cursors.clear();
+    skips.clear();
     partitions.forEach(partition -> cursors.put(partition, new Cursor(partition)));
     locate(List.copyOf(cursors.values()), placed);
   }
@@ -74,6 +83,7 @@ final class Reading {
 
   void replace(List<Cursor> replacements, Runnable placed) {
     replacements.forEach(cursor -> cursors.put(cursor.partition, cursor));
+    replacements.forEach(skips::forget);
     locate(replacements, placed);
   }
 
@@ -169,9 +179,10 @@ final class Reading {
     current.fetched.forEach(
         (cursor, fetched) -> {
           cursor.advance(fetched);
+          skips.advanced(cursor, fetched);
           cursors.remove(cursor.partition);
           cursors.put(cursor.partition, cursor);
-          pages.add(new Page(cursor.partition, fetched.getRecordsList()));
+          pages.add(new Page(cursor.partition, fetched.getRecordsList(), skips.takeMissed(cursor)));
         });
     current.answer.complete(pages);
   }
@@ -193,9 +204,11 @@ final class Reading {
   }
 
   /** Compaction can leave batches that hold no record. */
-  private static void skipGap(Cursor cursor, long from, FetchResponse empty) {
-    if (cursor.offset == from && empty.getNextOffset() > from) {
+  private void skipGap(Cursor cursor, long from, FetchResponse empty) {
+    if (isCurrent(cursor) && cursor.offset == from && empty.getNextOffset() > from) {
       cursor.advance(empty);
+      skips.advanced(cursor, empty);
+      passedGap.run();
     }
   }
 
@@ -205,9 +218,13 @@ final class Reading {
     if (code == ErrorCode.LOG_TRUNCATED) {
       cursor.lookUp(OffsetQuery.Kind.END_OF_EPOCH);
     } else if (code == ErrorCode.OFFSET_OUT_OF_RANGE && options.reset() != null) {
+      if (isCurrent(cursor)) {
+ skips.outOfRange(cursor);
+ }
       cursor.lookUp(options.reset());
     } else if (code == ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) {
       // A topic that comes back under this name has other offsets.
+      skips.forget(cursor);
       cursor.lookUp(null);
     } else if (isCurrent(cursor) && !Failures.mayPass(refusal)) {
       fail(refusal);
@@ -222,6 +239,7 @@ final class Reading {
         lost,
         refusal -> {
           lost.forEach(cursor -> cursor.busy = false);
+          lost.stream().filter(this::isCurrent).forEach(skips::located);
           List<Cursor> unplaced =
               lost.stream()
                   .filter(each -> each.offset == Cursor.UNKNOWN && isCurrent(each))

@@ -1,20 +1,25 @@
 package dev.quorumlog.it.kafka;
 
+import com.google.common.collect.Maps;
 import static dev.quorumlog.it.kafka.LogShape.TOPIC;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.collect.Maps;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonParser;
 import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.client.Consumer;
 import dev.quorumlog.client.OffsetReset;
+import dev.quorumlog.it.groups.Subscriber;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.it.operations.Http;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.SubscribeRequest;
+import java.net.URI;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -55,8 +60,7 @@ class LogShapesIT {
       consumer.subscribe(List.of(TOPIC));
       awaitEndAndRest(
           "java",
-          () ->
-              consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
+          () -> consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
     }
     assertReadAll();
   }
@@ -72,8 +76,7 @@ class LogShapesIT {
       consumer.subscribe(List.of(TOPIC));
       awaitEndAndRest(
           "ours",
-          () ->
-              consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
+          () -> consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
     }
     assertReadAll();
   }
@@ -90,13 +93,32 @@ class LogShapesIT {
     assertThat(cluster.cli().run(command.split(" ")).succeeded().out()).isEmpty();
   }
 
+  @Test
+  void subscribe() {
+    try (var subscriber = new Subscriber(cluster.anyBroker(), start("subscribe"), true)) {
+      awaitEndAndRest("subscribe", () -> {});
+      subscriber.pages.forEach(
+          page -> page.getRecordsList().forEach(one -> note(page.getPartition(), one.getOffset())));
+    }
+    assertReadAll();
+  }
+
+  @Test
+  void rest() {
+    String instance = restConsumer("rest");
+    awaitEndAndRest(
+        "rest",
+        () -> JsonParser.parseString(poll(instance).body()).getAsJsonArray().forEach(this::note));
+    Http.send(request(instance).DELETE());
+    assertReadAll();
+  }
+
   @ParameterizedTest
   @EnumSource
   void anotherLanguagesConsumer(StockClientsIT.Client client) throws Exception {
     Installed.orSkip("the test of " + client + " over every shape of log");
     Assumptions.assumeTrue(client.isInstalled(), "micromamba did not install it");
-    try (var program =
-        new Program(directory, client.command("follow", cluster, TOPIC, client.name()))) {
+    try (var program = new Program(directory, client.command("follow", cluster, TOPIC, client.name()))) {
       awaitEndAndRest(client.name(), () -> {});
       read.addAll(program.finish());
     }
@@ -126,6 +148,34 @@ class LogShapesIT {
     assertThat(first.err()).contains("offsets 0 to 2 of shapes-1", "offsets 0 to 0 of shapes-2");
     assertThat(first.lines()).containsExactly("v", "v");
     assertThat(cluster.cli().run(command).succeeded().err()).doesNotContain("deleted");
+  }
+
+  @Test
+  void subscribeNamesTheOffsetsThatItMissed() {
+    LogShape shape = LogShape.START_INSIDE_A_GAP;
+    commitZero("late-subscribe", shape);
+    try (var subscriber = new Subscriber(cluster.anyBroker(), start("late-subscribe"), false)) {
+      subscriber.awaitValues(LogShape.records().size());
+
+      assertThat(subscriber.pages)
+          .filteredOn(page -> page.hasMissed())
+          .map(page -> List.of((long) page.getPartition(), page.getMissed().getFirstOffset(), page.getMissed().getEndOffset()))
+          .containsExactly(List.of((long) shape.ordinal(), 0L, shape.start));
+    }
+  }
+
+  @Test
+  void restNamesTheOffsetsThatItMissed() {
+    commitZero("late-rest", LogShape.START_INSIDE_A_BATCH);
+    String instance = restConsumer("late-rest");
+
+    assertThat(
+            Patience.await("the header")
+                .until(
+                    () -> poll(instance).headers().allValues("Quorumlog-Missed"),
+                    values -> !values.isEmpty()))
+        .containsExactly("shapes-2:0-0");
+    Http.send(request(instance).DELETE());
   }
 
   /** A group with no commit stands at the start. */
@@ -185,5 +235,36 @@ class LogShapesIT {
       commit.addOffsetsBuilder().setTopic(TOPIC).setPartition(shape.ordinal());
     }
     cluster.anyBroker().groups().commitOffsets(commit.build());
+  }
+
+  private static SubscribeRequest.Start.Builder start(String group) {
+    return SubscribeRequest.Start.newBuilder()
+        .setGroup(group)
+        .addTopics(TOPIC)
+        .setAutoOffsetReset("earliest");
+  }
+
+  private String restConsumer(String group) {
+    String instance = "/consumers/" + group + "/instances/one";
+    post("/consumers/" + group, "{\"name\": \"one\", \"auto.offset.reset\": \"earliest\"}");
+    post(instance + "/subscription", "{\"topics\": [\"shapes\"]}");
+    return instance;
+  }
+
+  private HttpResponse<String> poll(String instance) {
+    return Http.get(cluster.anyBroker(), instance + "/records?timeout=100");
+  }
+
+  private void post(String path, String json) {
+    var answer =
+        Http.send(
+            request(path)
+                .header("Content-Type", "application/vnd.kafka.v2+json")
+                .POST(HttpRequest.BodyPublishers.ofString(json)));
+    assertThat(answer.statusCode()).as(answer.body()).isIn(200, 204);
+  }
+
+  private HttpRequest.Builder request(String path) {
+    return HttpRequest.newBuilder(URI.create("http://" + cluster.anyBroker().httpAddress() + path));
   }
 }

@@ -171,6 +171,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
     consumer =
         new HostedConsumer(
             context.api(), context.caller(), context.loop(), options, this::assigned);
+    consumer.commitGapsToo();
     consumer.subscribe(start.getTopicsList());
     call.sendHeaders(new Metadata());
     requestOwed = true;
@@ -238,13 +239,15 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   }
 
   private long send(Page page) {
+    var records =
+        SubscribeResponse.Records.newBuilder()
+            .setTopic(page.partition().getTopic())
+            .setPartition(page.partition().getPartition())
+            .addAllRecords(page.records());
+    SubscribeResponse.Missed missed = page.missed();
     return send(
         SubscribeResponse.newBuilder()
-            .setRecords(
-                SubscribeResponse.Records.newBuilder()
-                    .setTopic(page.partition().getTopic())
-                    .setPartition(page.partition().getPartition())
-                    .addAllRecords(page.records())));
+            .setRecords(missed == null ? records : records.setMissed(missed)));
   }
 
   private long send(SubscribeResponse.Builder response) {

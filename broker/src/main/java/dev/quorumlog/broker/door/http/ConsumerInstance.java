@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.door.http;
 
+import java.util.ArrayList;
+import dev.quorumlog.v1.SubscribeResponse.Missed;
 import static dev.quorumlog.broker.call.Refusals.quote;
 
 import com.google.gson.stream.JsonWriter;
@@ -28,6 +30,9 @@ import org.slf4j.LoggerFactory;
 /** One REST consumer: a hosted consumer, its format, and the pattern that it follows. */
 final class ConsumerInstance {
   private static final Logger log = LoggerFactory.getLogger(ConsumerInstance.class);
+
+  /** Keeps the header within the 8 KiB that proxies commonly allow. */
+  private static final int MAX_MISSED_RANGES = 20;
 
   private final Api api;
   private final Caller caller;
@@ -125,7 +130,32 @@ final class ConsumerInstance {
       throw stuck;
     }
     Response answer = Response.text(200, format.mediaType(), json.append(']').toString());
+    String missed = missedIn(pages);
+    if (!missed.isEmpty()) {
+      answer = answer.with("Quorumlog-Missed", missed);
+    }
     return pages.isEmpty() ? answer : deliveries.follow(answer, consumer.deliver(pages));
+  }
+
+  /** These topics exist, so their names hold nothing that a header could mistake. */
+  private static String missedIn(List<Page> pages) {
+    List<String> ranges = new ArrayList<>();
+    for (Page page : pages) {
+      Missed missed = page.missed();
+      if (missed != null) {
+        ranges.add(
+            "%s-%s:%s-%s"
+                .formatted(
+                    page.partition().getTopic(),
+                    page.partition().getPartition(),
+                    missed.getFirstOffset(),
+                    missed.getEndOffset() - 1));
+      }
+    }
+    int more = ranges.size() - MAX_MISSED_RANGES;
+    return more > 0
+        ? String.join(", ", ranges.subList(0, MAX_MISSED_RANGES)) + ", " + more + " more"
+        : String.join(", ", ranges);
   }
 
   private String show(TopicPartition partition, PlainRecord record) throws IOException {

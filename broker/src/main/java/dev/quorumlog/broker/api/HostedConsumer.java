@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.api;
 
-import dev.quorumlog.v1.SubscribeResponse.Missed;
 import static dev.quorumlog.broker.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
@@ -14,6 +13,7 @@ import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.SubscribeResponse.Missed;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.ArrayList;
 import java.util.List;
@@ -59,7 +59,8 @@ public final class HostedConsumer {
    *
    * @param missed the offsets before them that were passed over because the first had been deleted
    */
-  public record Page(TopicPartition partition, List<PlainRecord> records, @Nullable Missed missed) {}
+  public record Page(
+      TopicPartition partition, List<PlainRecord> records, @Nullable Missed missed) {}
 
   private final LoopCalls calls;
   private final Options options;

@@ -219,8 +219,8 @@ final class Reading {
       cursor.lookUp(OffsetQuery.Kind.END_OF_EPOCH);
     } else if (code == ErrorCode.OFFSET_OUT_OF_RANGE && options.reset() != null) {
       if (isCurrent(cursor)) {
- skips.outOfRange(cursor);
- }
+        skips.outOfRange(cursor);
+      }
       cursor.lookUp(options.reset());
     } else if (code == ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) {
       // A topic that comes back under this name has other offsets.

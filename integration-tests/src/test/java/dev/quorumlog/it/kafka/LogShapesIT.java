@@ -1,9 +1,9 @@
 package dev.quorumlog.it.kafka;
 
-import com.google.common.collect.Maps;
 import static dev.quorumlog.it.kafka.LogShape.TOPIC;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Maps;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonParser;
 import dev.quorumlog.client.ConnectionSettings;
@@ -60,7 +60,8 @@ class LogShapesIT {
       consumer.subscribe(List.of(TOPIC));
       awaitEndAndRest(
           "java",
-          () -> consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
+          () ->
+              consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
     }
     assertReadAll();
   }
@@ -76,7 +77,8 @@ class LogShapesIT {
       consumer.subscribe(List.of(TOPIC));
       awaitEndAndRest(
           "ours",
-          () -> consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
+          () ->
+              consumer.poll(JavaClients.POLL).forEach(one -> note(one.partition(), one.offset())));
     }
     assertReadAll();
   }
@@ -118,7 +120,8 @@ class LogShapesIT {
   void anotherLanguagesConsumer(StockClientsIT.Client client) throws Exception {
     Installed.orSkip("the test of " + client + " over every shape of log");
     Assumptions.assumeTrue(client.isInstalled(), "micromamba did not install it");
-    try (var program = new Program(directory, client.command("follow", cluster, TOPIC, client.name()))) {
+    try (var program =
+        new Program(directory, client.command("follow", cluster, TOPIC, client.name()))) {
       awaitEndAndRest(client.name(), () -> {});
       read.addAll(program.finish());
     }
@@ -159,7 +162,12 @@ class LogShapesIT {
 
       assertThat(subscriber.pages)
           .filteredOn(page -> page.hasMissed())
-          .map(page -> List.of((long) page.getPartition(), page.getMissed().getFirstOffset(), page.getMissed().getEndOffset()))
+          .map(
+              page ->
+                  List.of(
+                      (long) page.getPartition(),
+                      page.getMissed().getFirstOffset(),
+                      page.getMissed().getEndOffset()))
           .containsExactly(List.of((long) shape.ordinal(), 0L, shape.start));
     }
   }

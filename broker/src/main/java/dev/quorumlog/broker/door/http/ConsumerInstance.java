@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.door.http;
 
-import java.util.ArrayList;
-import dev.quorumlog.v1.SubscribeResponse.Missed;
 import static dev.quorumlog.broker.call.Refusals.quote;
 
 import com.google.gson.stream.JsonWriter;
@@ -14,10 +12,12 @@ import dev.quorumlog.broker.security.Rights;
 import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PlainRecord;
+import dev.quorumlog.v1.SubscribeResponse.Missed;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.TopicPartition;
 import java.io.IOException;
 import java.io.StringWriter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

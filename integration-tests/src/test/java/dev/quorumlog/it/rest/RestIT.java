@@ -18,6 +18,7 @@ import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import java.io.IOException;
 import java.net.Socket;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -230,6 +231,32 @@ class RestIT {
     reader.get("/records?timeout=50").is("[]");
     produce("seek", 4, 5);
     assertThat(read(reader, 1)).containsExactly(4);
+  }
+
+  @Test
+  void seeksByTime() {
+    cluster.createTopic("timed", 1, 1);
+    produce("timed", 0, 2);
+    Instant written = Instant.now().plusMillis(1);
+    Patience.await("the clock to move").until(() -> Instant.now().isAfter(written));
+    produce("timed", 2, 3);
+    Curl reader = instance("timed", "'format':'json'");
+    reader.post("/assignments", "{'partitions':[{'topic':'timed','partition':0}]}").isEmpty();
+    String at = "'timestamps':[{'topic':'timed','partition':0,'timestamp':%s}]";
+
+    reader.post("/positions", "{" + at.formatted("'" + written + "'") + "}").isEmpty();
+    assertThat(read(reader, 1)).containsExactly(2);
+    String offsets = "'offsets':[{'topic':'timed','partition':0,'offset':2}]";
+    reader.post("/positions", "{" + offsets + "," + at.formatted("1.5") + "}").isEmpty();
+    assertThat(read(reader, 3)).containsExactly(0, 1, 2);
+    reader.post("/positions", "{" + at.formatted("'2999-01-01T01:00:00+01:00'") + "}").isEmpty();
+    produce("timed", 3, 4);
+    assertThat(read(reader, 1)).containsExactly(3);
+
+    reader
+        .post("/positions", "{" + at.formatted(written.toEpochMilli()) + "}")
+        .isError(42200, "seconds since 1970");
+    reader.post("/positions", "{'times':[]}").isError(42200, "not a field");
   }
 
   @Test

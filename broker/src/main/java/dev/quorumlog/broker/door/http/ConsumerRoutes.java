@@ -256,12 +256,29 @@ final class ConsumerRoutes {
 
   private CompletableFuture<Response> seek(Request request) {
     HostedConsumer consumer = use(request).consumer();
-    Map<TopicPartition, Long> offsets = new LinkedHashMap<>();
-    for (Fields offset : Fields.of(request).objects("offsets")) {
-      offsets.put(offset.partition(), offset.number("offset", Long.MAX_VALUE));
+    Fields body = Fields.of(request).only("offsets", "timestamps");
+    if (!body.has("offsets") && !body.has("timestamps")) {
+      throw Fields.invalid("Give offsets, timestamps or both.");
     }
-    consumer.seek(offsets);
-    return completedFuture(Response.NO_CONTENT);
+    Map<TopicPartition, Long> offsets = new LinkedHashMap<>();
+    if (body.has("offsets")) {
+      body.objects("offsets")
+          .forEach(each -> offsets.put(each.partition(), each.number("offset", Long.MAX_VALUE)));
+    }
+    Map<TopicPartition, Long> times = new LinkedHashMap<>();
+    if (body.has("timestamps")) {
+      body.objects("timestamps")
+          .forEach(each -> times.put(each.partition(), each.timeMillis("timestamp")));
+    }
+    // As in the REST Proxy, a time wins over an offset for the same partition.
+    return empty(
+        OffsetsByTime.find(api, request.caller(), times)
+            .thenAcceptAsync(
+                found -> {
+                  offsets.putAll(found);
+                  consumer.seek(offsets);
+                },
+                worker));
   }
 
   private CompletableFuture<Response> seekTo(OffsetQuery.Kind end, Request request) {

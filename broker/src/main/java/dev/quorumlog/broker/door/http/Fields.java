@@ -10,12 +10,19 @@ import com.google.gson.JsonParser;
 import com.google.gson.stream.JsonReader;
 import dev.quorumlog.v1.TopicPartition;
 import java.io.IOException;
+import java.math.BigDecimal;
+import java.time.DateTimeException;
+import java.time.Instant;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** An object in the small JSON body of a control call. A field of the wrong kind is refused. */
 record Fields(JsonObject object) {
   static final int MAX_BYTES = 512 << 10;
+
+  /** Too few digits for milliseconds, which would be taken for a time far in the future. */
+  private static final Pattern SECONDS = Pattern.compile("\\d{1,11}(\\.\\d{1,9})?");
 
   /** No body counts as an empty object. */
   static Fields of(Request request) {
@@ -84,6 +91,22 @@ record Fields(JsonObject object) {
               .formatted(name, most, quote(text(name))));
     }
     return value;
+  }
+
+  /** A time as the REST Proxy reads one: in ISO 8601, or as seconds since 1970. */
+  long timeMillis(String name) {
+    String text = text(name);
+    try {
+      long millis =
+          SECONDS.matcher(text).matches()
+              ? new BigDecimal(text).movePointRight(3).longValue()
+              : Instant.parse(text).toEpochMilli();
+      return Math.max(0, millis);
+    } catch (DateTimeException | ArithmeticException e) {
+      throw invalid(
+          "%s must be a time such as 2026-01-31T12:00:00Z, or seconds since 1970, not %s."
+              .formatted(name, quote(text)));
+    }
   }
 
   List<String> texts(String name) {

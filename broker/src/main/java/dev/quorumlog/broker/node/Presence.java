@@ -295,9 +295,10 @@ final class Presence implements Peers.Listener {
     boolean full = services.env().disk().freeBytes() < settings.diskReserveBytes();
     if (full != health.isDiskFull()) {
       LOG.warn(
-          full ? "{} is down to disk.reserve.bytes; refusing produce" : "{} has room again",
+          full ? "{} is down to disk.reserve.bytes; taking no more records" : "{} has room again",
           settings.dataDirectory());
       health.setDiskFull(full);
+      replicas.reconsider();
       services.peers().beatAll();
     }
   }

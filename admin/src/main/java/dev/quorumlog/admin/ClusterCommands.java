@@ -266,7 +266,7 @@ final class ClusterCommands {
     }
     if (node.getRefillBytes() > 0) {
       notes.add(
-          "refilling, "
+          (node.getRefillPaused() ? "paused for want of room, " : "refilling, ")
               + Table.size(node.getRefillBytes())
               + (node.hasRefillSeconds() ? " and " + node.getRefillSeconds() + " s" : "")
               + " left");

@@ -52,7 +52,8 @@ class FullDiskIT {
     Ledger ledger = write(new Ledger(cluster, "moved"), 40);
     leaveFree(RESERVE + 10 * MIB);
 
-    assertThat(cli.run("partition", "reassign", "moved", "0", "--replicas", "1,3").exitedWith(1).err())
+    assertThat(
+            cli.run("partition", "reassign", "moved", "0", "--replicas", "1,3").exitedWith(1).err())
         .contains("Broker 3 has no room", "copy 38.1 MiB")
         .containsPattern("has (9\\.\\d|10\\.0) MiB free");
     try (Admin kafka = Admin.create(Map.of("bootstrap.servers", cluster.kafkaBootstrap()))) {
@@ -69,11 +70,14 @@ class FullDiskIT {
     Patience.await("the pause").until(() -> status().getRefillPaused());
     setMoveRate(1000 * MIB);
     ledger.append(10);
+    assertThat(cli.run("cluster", "status").out()).contains("paused for want of room");
     assertThat(status().getDiskFull()).isFalse();
 
     third.machine().repairDisk();
     Patience.await("the move")
-        .until(() -> cluster.describe("moved").getPartitions(0).getReplicasList(), List.of(1, 3)::equals);
+        .until(
+            () -> cluster.describe("moved").getPartitions(0).getReplicasList(),
+            List.of(1, 3)::equals);
     ledger.verify();
   }
 
@@ -83,7 +87,8 @@ class FullDiskIT {
     Ledger ledger = write(new Ledger(cluster, "busy"), 10);
     cluster.createTopic("retained", "1:2:3");
     Ledger retained = write(new Ledger(cluster, "retained"), 10);
-    Patience.await("all of both").until(() -> copy("busy").getLogEndOffset() + copy("retained").getLogEndOffset() == 20);
+    Patience.await("all of both")
+        .until(() -> copy("busy").getLogEndOffset() + copy("retained").getLogEndOffset() == 20);
 
     leaveFree(100 * MIB);
     Patience.await("the handover").until(() -> cluster.leader("busy", 0) != third);
@@ -134,7 +139,9 @@ class FullDiskIT {
           .until(
               () -> status(node),
               seen ->
-                  bytes < RESERVE ? seen.getDiskFull() : Math.abs(seen.getDiskFreeBytes() - bytes) < 9 * MIB);
+                  bytes < RESERVE
+                      ? seen.getDiskFull()
+                      : Math.abs(seen.getDiskFreeBytes() - bytes) < 9 * MIB);
     }
   }
 

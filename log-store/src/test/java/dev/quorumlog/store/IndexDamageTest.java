@@ -53,8 +53,7 @@ class IndexDamageTest {
     Random random = new Random(1);
     for (Path file : Disk.allFiles(directory)) {
       for (int flip = 0; flip < Integer.getInteger("flips", 2); flip++) {
-        // The first line of the identity file is a format, and an unknown one is refused.
-        long at = random.nextLong(file.endsWith("identity") ? 9 : 0, Files.size(file));
+        long at = random.nextLong(Files.size(file));
         assertLosesAtMost(1, file + " at " + at, file, copy -> Disk.flipByte(copy, at));
       }
     }
@@ -70,6 +69,63 @@ class IndexDamageTest {
             0, file + " cut", file, copy -> Disk.truncate(copy, Files.size(copy) / 2));
       }
     }
+  }
+
+  @Test
+  void aFormatThatHasTurnedIntoAnotherDigitIsDamageAndCostsNothing() throws IOException {
+    assertLosesAtMost(
+        0,
+        "format",
+        directory.resolve("identity"),
+        copy -> Disk.overwrite(copy, "format=".length(), new byte[] {'7'}));
+  }
+
+  @Test
+  void aSmallFileThatOpensButCannotBeReadCostsNothing() throws IOException {
+    for (String name : List.of("identity", "db/SYNCED", "db/CURRENT")) {
+      assertLosesAtMost(
+          0,
+          name,
+          directory.resolve(name),
+          copy -> {
+            Files.delete(copy);
+            Files.createSymbolicLink(copy, directory);
+          });
+    }
+  }
+
+  @Test
+  void aMirrorThatAnEarlierReleaseHasLeftBehindIsNotGoneBackTo() throws IOException {
+    open(directory).close();
+    Disk.copy(directory, copies);
+    try (RocksLogStore store = open(directory)) {
+      store.write(puts(50, 1, 3, 100));
+    }
+    open(directory).close();
+    // That release deletes every journal, and knows no mirror.
+    for (Path journal : Disk.files(directory, ".wal")) {
+      Files.delete(journal);
+    }
+    Path mirror = directory.resolve("db/mirror");
+    MoreFiles.deleteRecursively(mirror, RecursiveDeleteOption.ALLOW_INSECURE);
+    Files.move(copies.resolve("db/mirror"), mirror);
+    Files.writeString(directory.resolve("db/DAMAGED"), "has every block checked");
+    Path table = indexTables().get(0);
+    Disk.flipByte(table, 20);
+
+    try (RocksLogStore store = open(directory)) {
+      assertLost(0, store, "left behind");
+      assertThat(all(store, 50)).isEqualTo(entries(1, 3, 100));
+    }
+  }
+
+  @Test
+  void garbageAfterATableOfTheIndexCostsNothing() throws IOException {
+    assertLosesAtMost(
+        0,
+        "grown",
+        indexTables().get(0),
+        copy -> Disk.overwrite(copy, Files.size(copy), new byte[100]));
   }
 
   @Test

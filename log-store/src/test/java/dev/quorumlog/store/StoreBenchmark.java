@@ -154,7 +154,10 @@ class StoreBenchmark {
     store.raiseFormat();
     // It is written once in a directory's life, and is no cost of any entry.
     await()
-        .until(() -> DIRECTORY.resolve("db/RESERVE").toFile().length() >= OPTIONS.segmentBytes());
+        .until(
+            () ->
+                DIRECTORY.resolve("db/RESERVE").toFile().length()
+                    >= OPTIONS.segmentBytes() * 5 / 2);
     return store;
   }
 

@@ -22,6 +22,8 @@ import org.slf4j.LoggerFactory;
 final class Storage implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(Storage.class);
 
+  private static final int MAX_OPENINGS = 2;
+
   private final DataDirectory directory;
   private final StoreOptions options;
 
@@ -47,12 +49,20 @@ final class Storage implements AutoCloseable {
    * @throws StartupException if nothing can be read and there are no other nodes
    */
   LogStore open(BooleanSupplier hasPeers) {
-    LogStore store;
-    try {
-      store = RocksLogStore.open(directory, options);
-    } catch (StoreDamagedException damage) {
-      return replace(damage, hasPeers);
+    for (int attempt = 1; ; attempt++) {
+      try {
+        return openAndCutBack();
+      } catch (StoreDamagedException damage) {
+        // Damage that only the first reads meet is salvaged by the next opening.
+        if (attempt == MAX_OPENINGS) {
+          return replace(damage, hasPeers);
+        }
+      }
     }
+  }
+
+  private LogStore openAndCutBack() {
+    LogStore store = RocksLogStore.open(directory, options);
     try {
       List<Change> changes = SalvagedSlots.cutBack(store, Partition::endAt);
       if (!changes.isEmpty()) {

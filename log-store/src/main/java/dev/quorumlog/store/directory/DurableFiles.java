@@ -43,6 +43,14 @@ public final class DurableFiles {
     }
   }
 
+  /** The start of a small file. One that opens but cannot be read is damaged, and gives nothing. */
+  public static byte[] readStart(Path file, int maxBytes) throws IOException {
+    try (FileChannel in = FileChannel.open(file)) {
+      ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(maxBytes, in.size()));
+      return DirectIo.readFully(in, bytes, 0) ? bytes.array() : new byte[0];
+    }
+  }
+
   /** Writes all that remains of a buffer, and returns the position after it. */
   public static long writeFully(FileChannel file, ByteBuffer bytes, long position)
       throws IOException {

@@ -8,8 +8,6 @@ import dev.quorumlog.store.Identity;
 import dev.quorumlog.store.StoreDamagedException;
 import dev.quorumlog.store.StoreRefusedException;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -48,20 +46,21 @@ public record IdentityFile(int format, Identity identity, boolean created) {
    * @throws StoreDamagedException if it is not as it was written
    */
   public static IdentityFile read(Path file) throws IOException {
-    String text;
-    try (InputStream in = Files.newInputStream(file)) {
-      text = new String(in.readNBytes(MAX_BYTES), UTF_8);
-    }
-    // Before the checksum: when in doubt, a refusal changes nothing, and healing would.
+    String text = new String(DurableFiles.readStart(file, MAX_BYTES), UTF_8);
+    Matcher whole = CHECKSUMMED.matcher(text);
+    boolean hasChecksum = whole.matches();
+    boolean isIntact = hasChecksum && checksum(whole.group(1)).equals(whole.group(2));
+    // With no checksum to ask, a refusal changes nothing, and healing would.
     Matcher format = FIRST_LINE.matcher(text);
-    if (format.lookingAt() && !isKnown(Integer.parseInt(format.group(1)))) {
+    if ((isIntact || !hasChecksum)
+        && format.lookingAt()
+        && !isKnown(Integer.parseInt(format.group(1)))) {
       throw new StoreRefusedException(
           ("The data directory %s has format %s, but this release reads only formats %d and %d."
                   + " Run the release that wrote it.")
               .formatted(file.getParent(), format.group(1), FIRST_FORMAT, LATEST_FORMAT));
     }
-    Matcher whole = CHECKSUMMED.matcher(text);
-    if (whole.matches() && checksum(whole.group(1)).equals(whole.group(2))) {
+    if (isIntact) {
       Matcher fields = FIELDS.matcher(whole.group(1));
       if (fields.matches()) {
         return new IdentityFile(

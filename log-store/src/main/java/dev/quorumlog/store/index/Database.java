@@ -3,10 +3,12 @@ package dev.quorumlog.store.index;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.primitives.Longs;
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +38,11 @@ public record Database(
     @Nullable ColumnFamilyHandle sealed)
     implements AutoCloseable {
   public static final String SEALED = "sealed";
+
+  private static final Duration FLUSH_POLL = Duration.ofMillis(1);
+
+  /** RocksDB pauses for a second after each. */
+  private static final int MAX_FLUSH_FAILURES = 4;
 
   /** Makes the database if {@code create}, and any column family that it lacks. */
   public static Database open(Path path, Tuning tuning, boolean create, boolean withSealed)
@@ -124,12 +131,50 @@ public record Database(
     }
   }
 
-  /** The index and the payloads go to their tables together, or neither does. */
-  public void flush(boolean andWait) throws RocksDBException {
+  /** Starts a flush. The index and the payloads go to their tables together, or neither does. */
+  public void startFlush() throws RocksDBException {
     try (FlushOptions options =
-        new FlushOptions().setWaitForFlush(andWait).setAllowWriteStall(true)) {
+        new FlushOptions().setWaitForFlush(false).setAllowWriteStall(true)) {
       rocks.flush(options, List.of(index, payloads));
     }
+  }
+
+  /** Flushes everything, and waits for that. Nothing may write meanwhile. */
+  public void flush() throws RocksDBException {
+    startFlush();
+    awaitFlushes(0);
+  }
+
+  /**
+   * Waits until at most so many memtables are left to flush. Nothing may write meanwhile. RocksDB
+   * does not try a failed flush again, so its own waits, for a flush or for a free memtable, would
+   * never end.
+   */
+  public void awaitFlushes(int maxLeft) throws RocksDBException {
+    int failures = 0;
+    for (long errors = backgroundErrors(); unflushedMemtables() > maxLeft; ) {
+      Uninterruptibles.sleepUninterruptibly(FLUSH_POLL);
+      if (rocks.getLongProperty("rocksdb.num-running-flushes") == 0) {
+        long before = errors;
+        errors = backgroundErrors();
+        if (errors > before && ++failures == MAX_FLUSH_FAILURES) {
+          throw new RocksDBException(
+              "%d flushes in a row have failed, with %d bytes free"
+                  .formatted(failures, path.toFile().getUsableSpace()));
+        }
+        startFlush();
+      }
+    }
+  }
+
+  private long unflushedMemtables() throws RocksDBException {
+    // Every write changes the index, so it has no fewer than the payloads.
+    return rocks.getLongProperty(index, "rocksdb.num-immutable-mem-table");
+  }
+
+  /** How many flushes and compactions have failed. */
+  public long backgroundErrors() throws RocksDBException {
+    return rocks.getLongProperty("rocksdb.background-errors");
   }
 
   /** The number of the last write that is in RocksDB's tables; 0 if none is. */

@@ -72,7 +72,7 @@ public final class Tuning implements AutoCloseable {
         .setAtomicFlush(true)
         .setMaxBgErrorResumeCount(0)
         // Checksums are still checked. But a missing table no longer keeps the others from opening,
-        // and a flush or compaction that fails is tried again instead of ending all writes.
+        // and a flush or compaction that fails can be tried again instead of ending all writes.
         .setParanoidChecks(false)
         .setLogger(own(new ErrorLog()))
         .setAllowFAllocate(false)

@@ -32,6 +32,8 @@ public final class BlockWriter implements JournalWriter {
   private final ChangeRecord changes = new ChangeRecord();
   private ByteString toRepeat = ByteString.EMPTY;
   private long write;
+  private boolean hasPayloads;
+  private boolean syncsPayloadsFirst;
 
   public BlockWriter(JournalChannel file, Stamp stamp, long segmentBytes) {
     this.file = file;
@@ -42,6 +44,8 @@ public final class BlockWriter implements JournalWriter {
   @Override
   public void begin(long number) {
     write = number;
+    hasPayloads = false;
+    syncsPayloadsFirst = false;
     changes.clear();
     buffer.clear();
     if (file.position() > 0) {
@@ -56,6 +60,7 @@ public final class BlockWriter implements JournalWriter {
 
   @Override
   public Place addPayload(PayloadKey key, ByteString payload) {
+    hasPayloads = true;
     boolean isSealed = payload.size() >= SealedPayload.MIN_BYTES;
     if (isSealed) {
       long blockPosition = position();
@@ -85,7 +90,17 @@ public final class BlockWriter implements JournalWriter {
   }
 
   @Override
+  public void syncPayloadsFirst() {
+    syncsPayloadsFirst = true;
+  }
+
+  @Override
   public void sync() {
+    if (syncsPayloadsFirst && hasPayloads) {
+      padBlock();
+      drain();
+      file.force();
+    }
     ByteString record = changes.finish(stamp, write);
     boolean isShort = record.size() <= SHORT_RECORD_BYTES;
     putRecord(record);

@@ -86,13 +86,18 @@ public final class JournalChannel implements AutoCloseable {
     return !unsynced.isEmpty();
   }
 
-  public void sync() {
+  /** Puts what has been appended on disk, without ending the write. */
+  void force() {
     Open file = requireNonNull(open);
     try {
       file.cached().force(false);
     } catch (IOException e) {
       throw new UncheckedIOException(file.path() + ": " + e.getMessage(), e);
     }
+  }
+
+  public void sync() {
+    force();
     syncedBytes = position;
     long bytes = sealedBytes;
     for (SealedPayload payload : unsynced) {

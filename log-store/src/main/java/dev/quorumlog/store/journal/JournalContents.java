@@ -20,7 +20,7 @@ public interface JournalContents {
   /** The last of the readable writes that follow {@code held} without a gap, or else that. */
   long reach(long held);
 
-  /** Whether a readable write has more faults than one spot of damage would explain. */
+  /** Whether a readable write has more faults than one bad byte would explain. */
   boolean isTorn(long write) throws IOException;
 
   /** Gives readable writes. A damaged payload is left out, so that its entry reads as damaged. */

@@ -17,6 +17,13 @@ public interface JournalWriter {
   /** Unless the place is sealed, the caller must put the payload in a memtable too. */
   Place addPayload(PayloadKey key, ByteString payload);
 
+  /**
+   * Says that the write takes the place of payloads that were synced. A power cut must then not
+   * leave its changes whole and its payloads torn, which would turn sound entries into damaged
+   * ones.
+   */
+  void syncPayloadsFirst();
+
   /** Ends the write, and returns once it is on disk. */
   void sync();
 }

@@ -89,10 +89,13 @@ public final class SyncMark {
   }
 
   private static @Nullable ByteBuffer readIfIntact(Path file) throws IOException {
-    if (Files.notExists(file) || Files.size(file) != FILE_BYTES) {
+    if (Files.notExists(file)) {
       return null;
     }
-    ByteBuffer content = ByteBuffer.wrap(Files.readAllBytes(file));
+    ByteBuffer content = ByteBuffer.wrap(DurableFiles.readStart(file, FILE_BYTES + 1));
+    if (content.limit() != FILE_BYTES) {
+      return null;
+    }
     long packed = content.getLong(WRITE_AT);
     return packed == pack(packed >>> CHECK_BITS, content.getLong(SECRET_AT)) ? content : null;
   }

@@ -42,13 +42,21 @@ public final class PayloadReader implements AutoCloseable {
       return head.entry();
     }
     try {
-      byte[] payload = head.place().isSealed() ? readSealed(head) : readFlushed(slot, head);
+      byte[] payload =
+          head.place().isSealed() ? readSealed(head) : checked(head, readFlushed(slot, head));
       return payload == null
           ? null
           : head.entry().withPayload(UnsafeByteOperations.unsafeWrap(payload));
     } catch (IOException e) {
       throw new UncheckedIOException(e.toString(), e);
     }
+  }
+
+  /** A write can store two payloads under one key, and a replay leaves out one that is damaged. */
+  private static byte @Nullable [] checked(Head head, byte @Nullable [] payload) {
+    return payload == null || !head.place().isKnown() || head.place().matches(payload)
+        ? payload
+        : null;
   }
 
   private byte @Nullable [] readSealed(Head head) throws IOException {

@@ -65,9 +65,9 @@ final class TableSearch {
     int size = head.payloadBytes();
     ByteBuffer window = ByteBuffer.allocate(STEP_BYTES + size);
     byte[] bytes = window.array();
-    for (long base = from; base < until; base += STEP_BYTES) {
+    for (long base = from; base < until; ) {
       // What was read before the file's end, or before a bad sector, is still searched.
-      DirectIo.readFully(file, window.clear(), base);
+      boolean isWhole = DirectIo.readFully(file, window.clear(), base);
       for (int at = 0; at + size <= window.position(); at++) {
         if (bytes[at] == start[0]
             && Arrays.equals(bytes, at, at + start.length, start, 0, start.length)) {
@@ -78,6 +78,7 @@ final class TableSearch {
           }
         }
       }
+      base = isWhole ? base + STEP_BYTES : DirectIo.roundUp(base + window.position() + 1);
     }
     return null;
   }

@@ -4,6 +4,7 @@ import dev.quorumlog.store.directory.DirectIo;
 import dev.quorumlog.store.index.Database;
 import dev.quorumlog.store.index.Table;
 import dev.quorumlog.store.index.Tuning;
+import dev.quorumlog.store.journal.JournalFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -45,13 +46,17 @@ final class IndexRecovery {
   /**
    * Returns what is flushed, or throws damage.
    *
+   * @param synced a write that is known to be synced
    * @param isSuspect whether damage was met while it was open, so that every block must be checked
    * @param mayLose whether what is damaged in both copies may be given up
    */
-  Flushed run(boolean isSuspect, boolean mayLose) throws RocksDBException, IOException {
+  Flushed run(long synced, boolean isSuspect, boolean mayLose)
+      throws RocksDBException, IOException {
     Salvage.finish(path, tuning, mirror);
+    Checkpoint reached = mirror.checkpoint();
+    boolean isOutdated = reached != null && isOutdated(reached, synced);
     try {
-      return inspect(isSuspect, mirror.checkpoint());
+      return inspect(isSuspect, isOutdated ? null : reached);
     } catch (RocksDBException e) {
       requireDamage(e);
       LOG.warn(
@@ -59,8 +64,9 @@ final class IndexRecovery {
     }
     hasRepaired = true;
     try {
-      // Even if it fails, this mends each table that has one good copy.
-      mirror.restore();
+      if (mirror.mendTables() && !isOutdated) {
+        mirror.restoreManifest();
+      }
       return inspect(true, null);
     } catch (RocksDBException e) {
       requireDamage(e);
@@ -76,6 +82,24 @@ final class IndexRecovery {
     Salvage.export(path, tuning);
     Salvage.finish(path, tuning, mirror);
     return inspect(false, null);
+  }
+
+  /**
+   * Whether going back to the checkpoint would lose writes that the manifest has. Release b9c3fbf
+   * knows no mirror, and deletes the journals that it needs.
+   */
+  private boolean isOutdated(Checkpoint reached, long synced) throws IOException {
+    if (synced <= reached.lastWrite()
+        || JournalFiles.list(path).floorKey(reached.lastWrite() + 1) != null) {
+      return false;
+    }
+    try {
+      Path manifest = Manifest.current(path);
+      return !manifest.endsWith(reached.manifest().name())
+          && Manifest.intactBytes(manifest) == Files.size(manifest);
+    } catch (RocksDBException garbled) {
+      return false;
+    }
   }
 
   private Flushed inspect(boolean everyBlock, @Nullable Checkpoint reached)
@@ -98,7 +122,13 @@ final class IndexRecovery {
     }
   }
 
-  private boolean isBehind(Flushed flushed, Checkpoint reached) {
+  private boolean isBehind(Flushed flushed, Checkpoint reached)
+      throws RocksDBException, IOException {
+    Path manifest = Manifest.current(path);
+    // Exact, where a table that was unlisted just before a kill would pass for a lost one.
+    if (manifest.endsWith(reached.manifest().name())) {
+      return Manifest.intactBytes(manifest) < reached.manifest().sizeBytes();
+    }
     Set<String> listed = flushed.tables().stream().map(Table::name).collect(Collectors.toSet());
     return flushed.lastWrite() < reached.lastWrite()
         || reached.payloadTables().stream()

@@ -43,7 +43,10 @@ final class Manifest {
   /** The manifest in use, or an exception that means damage. */
   static Path current(Path database) throws IOException, RocksDBException {
     Path current = database.resolve(CURRENT);
-    String name = Files.exists(current) ? Files.readString(current, ISO_8859_1).strip() : "";
+    String name =
+        Files.exists(current)
+            ? new String(DurableFiles.readStart(current, BLOCK_BYTES), ISO_8859_1).strip()
+            : "";
     if (!name.matches("MANIFEST-\\d+") || Files.notExists(database.resolve(name))) {
       throw Database.damage("its file CURRENT is missing or names no manifest");
     }

@@ -54,10 +54,7 @@ public final class Mirror {
     folder = database.resolve("mirror");
     file = folder.resolve("CHECKPOINT");
     if (Files.exists(file)) {
-      try (FileChannel in = FileChannel.open(file)) {
-        ByteBuffer bytes = ByteBuffer.allocate((int) in.size());
-        checkpoint = DirectIo.readFully(in, bytes, 0) ? Checkpoint.decode(bytes.array()) : null;
-      }
+      checkpoint = Checkpoint.decode(DurableFiles.readStart(file, Integer.MAX_VALUE));
     }
   }
 
@@ -180,11 +177,8 @@ public final class Mirror {
     return new Checkpoint.Copy(String.valueOf(from.getFileName()), sizeBytes, (int) crc.getValue());
   }
 
-  /**
-   * Takes the closed database back to the checkpoint, and says whether it could: each file must be
-   * intact in one of its two places.
-   */
-  synchronized boolean restore() throws IOException, RocksDBException {
+  /** Mends each table of the closed database that has one good copy, and says whether all have. */
+  synchronized boolean mendTables() throws IOException, RocksDBException {
     Checkpoint target = checkpoint;
     if (target == null) {
       return false;
@@ -193,21 +187,30 @@ public final class Mirror {
     for (Checkpoint.Copy copy : target.tables()) {
       isWhole &= mendPair(copy);
     }
-    if (!isWhole || !mendPair(target.manifest())) {
-      return false;
+    return isWhole;
+  }
+
+  /**
+   * Takes the closed database back to the checkpoint, if its manifest is intact in either place.
+   */
+  synchronized void restoreManifest() throws IOException, RocksDBException {
+    Checkpoint target = checkpoint;
+    if (target == null || !mendPair(target.manifest())) {
+      return;
     }
     try (FileChannel manifest =
         FileChannel.open(database.resolve(target.manifest().name()), WRITE)) {
       manifest.truncate(target.manifest().sizeBytes()).force(false);
     }
     Manifest.makeCurrent(database, target.manifest().name());
-    return true;
   }
 
   private boolean mendPair(Checkpoint.Copy copy) throws IOException, RocksDBException {
     Path first = database.resolve(copy.name());
     Path second = copyOf(copy.name());
-    boolean isFirstIntact = isIntact(first, copy);
+    // A manifest grows, but a table that has is damaged.
+    boolean hasGrown = copy.name().endsWith(".sst") && first.toFile().length() > copy.sizeBytes();
+    boolean isFirstIntact = !hasGrown && isIntact(first, copy);
     boolean isSecondIntact = isIntact(second, copy);
     if (isFirstIntact != isSecondIntact) {
       replace(isFirstIntact ? first : second, isFirstIntact ? second : first, copy);

@@ -6,10 +6,12 @@ import com.google.common.primitives.Longs;
 import dev.quorumlog.store.directory.DataDirectory;
 import dev.quorumlog.store.directory.DirectIo;
 import dev.quorumlog.store.directory.DurableFiles;
+import dev.quorumlog.store.directory.Reserve;
 import dev.quorumlog.store.index.Database;
 import dev.quorumlog.store.index.Garbage;
 import dev.quorumlog.store.index.Keys;
 import dev.quorumlog.store.index.Mutation;
+import dev.quorumlog.store.index.Tally;
 import dev.quorumlog.store.index.Tuning;
 import dev.quorumlog.store.journal.BlockJournal;
 import dev.quorumlog.store.journal.FullJournal;
@@ -27,6 +29,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
@@ -63,11 +66,18 @@ public final class Recovery {
   private final Tuning tuning;
   private final Mirror mirror;
   private final DirectIo directIo;
+  private final Reserve reserve;
   private final boolean hasBlocks;
 
   /** With {@code hasBlocks}, the directory has format 3. */
   public Recovery(
-      DataDirectory directory, Tuning tuning, Mirror mirror, DirectIo directIo, boolean hasBlocks) {
+      DataDirectory directory,
+      Tuning tuning,
+      Mirror mirror,
+      DirectIo directIo,
+      Reserve reserve,
+      boolean hasBlocks) {
+    this.reserve = reserve;
     this.directIo = directIo;
     this.directory = directory;
     this.path = directory.database();
@@ -93,9 +103,10 @@ public final class Recovery {
    */
   public Opened open(boolean mayLose) throws RocksDBException, IOException {
     // First, so that another store's database is refused before any of its files changes.
-    openMark();
+    long marked = openMark().lastWrite();
     IndexRecovery index = new IndexRecovery(path, tuning, mirror, directIo);
-    IndexRecovery.Flushed flushed = index.run(Files.exists(path.resolve(DAMAGE_NOTE)), mayLose);
+    IndexRecovery.Flushed flushed =
+        index.run(marked, Files.exists(path.resolve(DAMAGE_NOTE)), mayLose);
     SyncMark mark = openMark();
     NavigableMap<Long, Path> files = JournalFiles.list(path);
     NavigableMap<Long, JournalContents> unflushed = new TreeMap<>();
@@ -127,10 +138,10 @@ public final class Recovery {
     Database database = Database.open(path, tuning, false, hasBlocks);
     try {
       // A number that has left a trace is never given to another write.
-      replay(unflushed.headMap(held, true).values(), database, held, Math.max(begun, synced));
+      replay(unflushed.headMap(held, true), database, held, Math.max(begun, synced));
       List<FullJournal> journals = new ArrayList<>();
       Garbage garbage = Garbage.load(database);
-      for (long segment : files.headMap(held, true).keySet()) {
+      for (long segment : JournalFiles.list(path).keySet()) {
         Long next = files.higherKey(segment);
         long lastWrite = next == null ? held : Math.min(held, next - 1);
         Path file = JournalFiles.pathOf(path, segment);
@@ -210,9 +221,23 @@ public final class Recovery {
     return mark;
   }
 
+  /** A segment's table may need the room of the mirror, and of the journals that only it needs. */
+  private void makeRoomIfFull(Database database, long segment)
+      throws RocksDBException, IOException {
+    if (reserve.isDiskFull()) {
+      mirror.discard();
+      Tally live = Garbage.load(database).liveSealedBytes();
+      for (Map.Entry<Long, Path> flushed : JournalFiles.list(path).headMap(segment).entrySet()) {
+        if (live.of(flushed.getKey()) == 0) {
+          Files.delete(flushed.getValue());
+        }
+      }
+    }
+  }
+
   /** Flushes each journal by itself, since a table of payloads should hold one segment. */
-  private static void replay(
-      Collection<JournalContents> journals, Database database, long held, long lastNumber)
+  private void replay(
+      Map<Long, JournalContents> journals, Database database, long held, long lastNumber)
       throws RocksDBException, IOException {
     try (WriteBatch batch = new WriteBatch();
         WriteOptions toMemory = new WriteOptions().setDisableWAL(true)) {
@@ -229,11 +254,12 @@ public final class Recovery {
               batch.clear();
             }
           };
-      for (JournalContents journal : journals) {
+      for (Map.Entry<Long, JournalContents> journal : journals.entrySet()) {
         long flushed = database.lastFlushedWrite();
         if (flushed < held) {
-          journal.replay(flushed, held, replay);
-          database.flush(true);
+          makeRoomIfFull(database, journal.getKey());
+          journal.getValue().replay(flushed, held, replay);
+          database.flush();
         }
       }
       if (database.lastFlushedWrite() < held) {
@@ -241,7 +267,7 @@ public final class Recovery {
       }
       if (lastNumber > held) {
         database.rocks().put(toMemory, Keys.lastWrite(), Longs.toByteArray(lastNumber));
-        database.flush(true);
+        database.flush();
       }
     }
   }

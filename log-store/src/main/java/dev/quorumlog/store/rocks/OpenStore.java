@@ -83,7 +83,7 @@ final class OpenStore implements AutoCloseable {
     hasBlocks = identity.format() == IdentityFile.LATEST_FORMAT;
     Path path = directory.database();
     reserve = new Reserve(path, options);
-    reserve.releaseIfNeeded();
+    reserve.releaseToStart();
     NativeLibrary.load();
     Tuning tuning = new Tuning(options);
     opened.push(tuning::close);
@@ -96,7 +96,7 @@ final class OpenStore implements AutoCloseable {
     DirectIo directIo = new DirectIo(directory.identityFile());
     mirror = new Mirror(path, new DiskChecksums(directIo));
     Recovery.Opened recovered =
-        new Recovery(directory, tuning, mirror, directIo, hasBlocks).open(mayLose);
+        new Recovery(directory, tuning, mirror, directIo, reserve, hasBlocks).open(mayLose);
     database = recovered.database();
     opened.push(database::close);
     mark = recovered.mark();
@@ -146,7 +146,7 @@ final class OpenStore implements AutoCloseable {
   /** Leaves no write that only a journal has, in either copy of the index. */
   void flush() throws RocksDBException, IOException {
     writer.endSegment();
-    database.flush(true);
+    database.flush();
     settle();
   }
 
@@ -197,13 +197,17 @@ final class OpenStore implements AutoCloseable {
     }
   }
 
-  /** RocksDB tries a failed compaction for ever, and does not say why it failed. */
+  /** RocksDB tries a failed compaction for ever and a failed flush never, and says neither. */
   private void checkAfterBackgroundError() throws RocksDBException {
-    long errors = database.rocks().getLongProperty("rocksdb.background-errors");
+    long errors = database.backgroundErrors();
     if (errors == backgroundErrors || reserve.isDiskLow()) {
       return;
     }
     backgroundErrors = errors;
+    List<FullJournal> full = journals.full();
+    if (!full.isEmpty() && full.get(full.size() - 1).lastWrite() > database.lastFlushedWrite()) {
+      writer.endSegment();
+    }
     for (Table table : database.tables()) {
       Path file = database.path().resolve(table.name());
       if (table.kind() == Table.Kind.INDEX

@@ -277,6 +277,11 @@ public final class RocksLogStore implements LogStore {
     inUse.writeLock().lock();
     try {
       checkOpen();
+      // Whatever is thrown from here on, no call may reach the closed database.
+      ended =
+          () ->
+              new StoreFailedException(
+                  "The store in " + directory.database() + " could not be opened again", null);
       try (OpenStore closing = open) {
         task.run(closing);
       } catch (RocksDBException e) {
@@ -286,6 +291,7 @@ public final class RocksLogStore implements LogStore {
         Recovery.noteDamage(directory.database(), String.valueOf(e.getMessage()));
       }
       open = openParts(directory, options, false, repairs);
+      ended = null;
     } catch (RocksDBException | IOException e) {
       ended = () -> failed(e);
       throw failed(e);

@@ -44,6 +44,10 @@ public final class WalWriter implements JournalWriter {
     return Place.NONE;
   }
 
+  /** One checksum covers the whole write, so a torn one is dropped whole. */
+  @Override
+  public void syncPayloadsFirst() {}
+
   @Override
   public void sync() {
     writeFragment(true);

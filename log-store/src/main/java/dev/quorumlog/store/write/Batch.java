@@ -59,6 +59,11 @@ final class Batch implements AutoCloseable {
     return place;
   }
 
+  /** See {@link JournalWriter#syncPayloadsFirst}. */
+  void syncPayloadsFirst() {
+    journal.syncPayloadsFirst();
+  }
+
   void add(Mutation mutation) throws RocksDBException {
     journal.add(mutation);
     mutation.addTo(batch, database);

@@ -19,6 +19,7 @@ import dev.quorumlog.store.index.PayloadKey;
 import dev.quorumlog.store.index.Place;
 import dev.quorumlog.store.index.Sweep;
 import dev.quorumlog.store.index.Tally;
+import dev.quorumlog.store.journal.Stamp;
 import dev.quorumlog.store.payload.Payloads;
 import java.util.HashMap;
 import java.util.List;
@@ -105,6 +106,7 @@ public final class Draft {
   /** Stores an entry's payload again, unless the entry has changed or gone since it was read. */
   public void move(long slot, Head from, Entry entry) throws RocksDBException {
     if (index.isCurrent(slot, from)) {
+      batch.syncPayloadsFirst();
       countAsGarbage(from);
       store(slot, entry);
     }
@@ -117,7 +119,9 @@ public final class Draft {
 
   private void putDamaged(long slot, DamagedEntry entry) throws RocksDBException {
     vacate(slot, entry.head().index());
-    putHead(slot, new Head(entry.head(), entry.payloadBytes(), segment, number, Place.NONE));
+    // No payload has this key, even if the same write has stored one at this index.
+    putHead(
+        slot, new Head(entry.head(), entry.payloadBytes(), segment, Stamp.NO_WRITE, Place.NONE));
   }
 
   private void vacate(long slot, long at) throws RocksDBException {
@@ -125,6 +129,7 @@ public final class Draft {
     if (at > highestIndex(slot)) {
       highestIndexes.put(slot, at);
     } else {
+      batch.syncPayloadsFirst();
       remove(slot, at, at);
     }
   }
@@ -180,9 +185,9 @@ public final class Draft {
         Head head = stored.head();
         if (!own.containsKey(head.index())) {
           countAsGarbage(head);
+          own.put(head.index(), Optional.empty());
           if (++removed <= MAX_POINT_DELETIONS) {
             batch.delete(Keys.head(slot, head.index()));
-            own.put(head.index(), Optional.empty());
           }
         }
       }
@@ -193,6 +198,7 @@ public final class Draft {
   }
 
   private void copy(Change.CopyEntries copy) throws RocksDBException {
+    batch.syncPayloadsFirst();
     long next = copy.firstIndex();
     long previous;
     do {

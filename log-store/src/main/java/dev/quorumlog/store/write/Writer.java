@@ -115,7 +115,8 @@ public final class Writer implements AutoCloseable {
         attempt(content);
       } catch (UncheckedIOException e) {
         // All its bytes are written again, so nothing rests on the attempt that failed.
-        if (!reserve.releaseIfNeeded()) {
+        reserve.releaseIfNeeded();
+        if (!reserve.isDiskLow()) {
           throw e;
         }
         attempt(content);
@@ -150,18 +151,22 @@ public final class Writer implements AutoCloseable {
     }
   }
 
-  /** Starts a flush, and a new segment, unless this one is empty. */
-  public void endSegment() throws RocksDBException {
+  /** Starts a new segment, unless this one is empty, and a flush of all that is not flushed. */
+  public void endSegment() {
     lock.lock();
     try {
       checkWritable();
+      reserve.releaseIfNeeded();
+      database.startFlush();
       if (segment <= lastWrite) {
-        database.flush(false);
         file.end(lastWrite);
         segment = lastWrite + 1;
         filledBytes = 0;
         slotsInSegment.clear();
       }
+      database.awaitFlushes(StoreOptions.MEMTABLES - 1);
+    } catch (RocksDBException | IOException e) {
+      throw fail(e);
     } finally {
       lock.unlock();
     }

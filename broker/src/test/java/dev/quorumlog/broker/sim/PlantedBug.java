@@ -36,16 +36,16 @@ enum PlantedBug {
       "raft/RaftLog",
       "sync.index = Math.min(sync.index, index);",
       ""),
-  UNCHECKED_MOVE(
-      "a move that deletes an entry's last good copy",
-      "broker/replica/ControllerLink",
-      "return moveCheck.hasPassed();",
-      "return true;"),
   DAMAGED_IS_ABSENT(
-      "dropping a damaged entry that may be committed",
-      "raft/Raft",
-      "members.quorum().isMetBy(neverHad::contains, List.of())",
-      "true");
+      "a read that passes over a damaged batch",
+      "broker/partition/BatchRead",
+      "damaged != null && damaged.head().kind() == Entry.Kind.RECORDS",
+      "false"),
+  SKIP_UNASKED(
+      "giving records up with no order to",
+      "broker/replica/CopySearch",
+      "rules().isSkipped(head.index(), head.term())",
+      "head.kind() == Entry.Kind.RECORDS");
 
   private final String description;
   private final String className;

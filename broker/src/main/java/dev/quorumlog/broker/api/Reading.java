@@ -203,9 +203,11 @@ final class Reading {
         refusal -> refused(cursor, refusal));
   }
 
-  /** Compaction can leave batches that hold no record. */
+  /** Compaction can leave batches that hold no record, and a read at the end brings an epoch. */
   private void skipGap(Cursor cursor, long from, FetchResponse empty) {
-    if (isCurrent(cursor) && cursor.offset == from && empty.getNextOffset() > from) {
+    if (isCurrent(cursor)
+        && cursor.offset == from
+        && (empty.getNextOffset() > from || empty.hasLastEpoch())) {
       cursor.advance(empty);
       skips.advanced(cursor, empty);
       passedGap.run();

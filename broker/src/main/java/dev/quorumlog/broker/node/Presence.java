@@ -60,6 +60,7 @@ final class Presence implements Peers.Listener {
   private boolean synced;
   private boolean surveyed;
   private boolean stopped;
+  private boolean removed;
   private @Nullable String fatal;
 
   Presence(
@@ -204,12 +205,14 @@ final class Presence implements Peers.Listener {
   public void heard(Peer peer) {
     founding.heard(peer);
     services.directory().heard(peer);
-    if (peer.beat().getRemovedIncarnation() == services.peers().self().getIncarnation()
-        && !isReady()) {
-      fatal =
-          "Node "
-              + services.nodeId()
-              + " was decommissioned. To add it again, start it with an empty data directory.";
+    if (peer.beat().getRemovedIncarnation() == services.peers().self().getIncarnation()) {
+      String why =
+          "Node %d was decommissioned. To add it again, start it with an empty data directory."
+              .formatted(services.nodeId());
+      // It hears of no more changes, so what it knows is of no use to a client.
+      removed = true;
+      health.setWithoutMetadata(Refusals.of(ErrorCode.BROKER_NOT_AVAILABLE, why));
+      fatal = isReady() ? fatal : why;
     }
   }
 
@@ -250,6 +253,9 @@ final class Presence implements Peers.Listener {
   }
 
   private void checkKnowledge() {
+    if (removed) {
+      return;
+    }
     NodeRecord own = services.metadata().node(services.nodeId());
     // The metadata lists this disk only from some point after the disk was first used.
     if (synced

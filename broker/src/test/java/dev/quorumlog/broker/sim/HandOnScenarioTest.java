@@ -15,6 +15,7 @@ import dev.quorumlog.v1.ChangeRightsRequest;
 import dev.quorumlog.v1.DecommissionRequest;
 import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.LostRange;
+import dev.quorumlog.v1.MetadataRequest;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -40,7 +41,20 @@ class HandOnScenarioTest {
   }
 
   @Test
-  void soDoesOneThatTheDecommissionItselfCauses() {
+  void aBrokerThatHasLeftAnswersNothingFromTheMetadataThatItHad() {
+    withFiftyRecordsThatOnlyOneHas();
+    cluster.start(1);
+    cluster.awaitReady();
+    decommission(false);
+    cluster.runFor(1000);
+
+    assertThatThrownBy(
+            () -> cluster.call(1, Operations.METADATA, MetadataRequest.getDefaultInstance()))
+        .hasMessageContaining("Node 1 was decommissioned");
+  }
+
+  @Test
+  void aQuarantineThatTheDecommissionItselfCausesMovesToo() {
     SimPartition log = withFiftyRecordsThatOnlyOneHas();
     // Broker 1 will hear of the election only from the controller, when its copy is taken away.
     cluster.cut(2, 1);

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.store.IndexLoss;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -206,6 +207,11 @@ final class Nemesis extends Client {
       return;
     }
     wipes++;
+    if (!returns && dice.percent(50)) {
+      cluster.salvage(node.id, dice.oneOf(0, 1, 3, 30), lostParts(node));
+      restart(node, millis);
+      return;
+    }
     Runnable putBack = cluster.wipe(node.id);
     if (!returns) {
       restart(node, millis);
@@ -219,6 +225,21 @@ final class Nemesis extends Client {
           oldDisks.remove(0).run();
           restart(node, 1);
         });
+  }
+
+  /**
+   * What damage to both copies of an index takes: the rows, or the end of the log, of some slots.
+   */
+  private List<IndexLoss.Part> lostParts(SimNode node) {
+    List<IndexLoss.Part> parts = new ArrayList<>();
+    for (Replica replica : node.replicas()) {
+      if (dice.percent(25)) {
+        int lastIndex = (int) replica.raft().log().lastIndex();
+        long firstLost = dice.percent(30) ? IndexLoss.EVERYTHING : dice.between(1, lastIndex + 1);
+        parts.add(new IndexLoss.Part(replica.slot(), replica.slot(), firstLost));
+      }
+    }
+    return parts;
   }
 
   private boolean anotherHoldsMetadata(SimNode victim) {

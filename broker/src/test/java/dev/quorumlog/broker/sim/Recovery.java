@@ -4,7 +4,6 @@ import dev.quorumlog.broker.call.Operations;
 import dev.quorumlog.broker.call.RefusedException;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.replica.Replica;
-import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.raft.Raft;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.raft.quorum.ReplicaId;
@@ -85,7 +84,7 @@ final class Recovery {
 
   private boolean isHealthy() {
     for (SimNode node : cluster.nodes()) {
-      if (hasLeft(node)) {
+      if (cluster.hasLeft(node)) {
         node.exit(false);
       } else {
         cluster.start(node.id);
@@ -95,7 +94,7 @@ final class Recovery {
       return false;
     }
     for (SimNode node : cluster.nodes()) {
-      if (!node.isReady() && !hasLeft(node)) {
+      if (!node.isReady() && !cluster.hasLeft(node)) {
         return blocked(node + " is not ready");
       }
     }
@@ -110,18 +109,6 @@ final class Recovery {
   }
 
   /** An operator switches a machine off once its decommission is done. */
-  private boolean hasLeft(SimNode node) {
-    SimNode controller = cluster.leaderOf(GroupId.CONTROLLER);
-    if (controller == null || controller == node) {
-      return false;
-    }
-    NodeRecord record = controller.replica(GroupId.CONTROLLER).services().metadata().node(node.id);
-    return record != null
-        && record.getRemoved()
-        && cluster.diskOf(new ReplicaId(node.id, record.getInfo().getIncarnation(), 0))
-            == node.disk();
-  }
-
   private boolean hasLeader(GroupId group, TopicInfo topic) {
     SimNode leader = cluster.leaderOf(group);
     if (cluster.nowMillis() >= overrideAtMillis && mayLackQuorum(group, leader)) {

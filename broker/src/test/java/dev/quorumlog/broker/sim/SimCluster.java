@@ -10,6 +10,7 @@ import dev.quorumlog.broker.call.Reply;
 import dev.quorumlog.broker.env.GroupId;
 import dev.quorumlog.broker.node.FoundingPermit;
 import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.store.IndexLoss;
@@ -292,7 +293,22 @@ public final class SimCluster {
   }
 
   List<SimNode> runningBrokers() {
-    return shape.brokerIds().stream().map(this::node).filter(SimNode::isRunning).toList();
+    return shape.brokerIds().stream()
+        .map(this::node)
+        .filter(node -> node.isRunning() && !hasLeft(node))
+        .toList();
+  }
+
+  /** Whether it has been decommissioned, and so sends clients elsewhere. */
+  boolean hasLeft(SimNode node) {
+    SimNode controller = leaderOf(GroupId.CONTROLLER);
+    if (controller == null || controller == node) {
+      return false;
+    }
+    NodeRecord record = controller.replica(GroupId.CONTROLLER).services().metadata().node(node.id);
+    return record != null
+        && record.getRemoved()
+        && diskOf(new ReplicaId(node.id, record.getInfo().getIncarnation(), 0)) == node.disk();
   }
 
   /** The running node that leads a group in the highest term, if any. */

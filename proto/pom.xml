@@ -43,6 +43,7 @@
           <sourceDirectories>
             <sourceDirectory>${project.basedir}/src/main/proto</sourceDirectory>
           </sourceDirectories>
+          <cleanOutputDirectories>true</cleanOutputDirectories>
           <failOnMissingSources>false</failOnMissingSources>
           <binaryMavenPlugins>
             <binaryMavenPlugin>

@@ -1,9 +1,9 @@
 package dev.quorumlog.admin;
 
-import dev.quorumlog.broker.runtime.BrokerProcess;
-import dev.quorumlog.broker.runtime.StartupException;
-import dev.quorumlog.broker.settings.InvalidSettingException;
-import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.InvalidSettingException;
+import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.server.BrokerProcess;
+import dev.quorumlog.broker.server.StartupException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -136,7 +136,7 @@ final class ClusterCommands {
     var lines = new ArrayList<String>();
     if (result.hasController()) {
       lines.add(
-          "Node %s %s the controller alone. Seats given up: %s. The newest changes to topics and settings may be lost."
+          "Node %s %s the controller alone. Voters given up: %s. The newest changes to topics and settings may be lost."
               .formatted(
                   result.getController(),
                   planned ? "would run" : "runs",

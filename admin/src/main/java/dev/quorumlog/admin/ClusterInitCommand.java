@@ -1,9 +1,9 @@
 package dev.quorumlog.admin;
 
-import dev.quorumlog.broker.runtime.ClusterInit;
-import dev.quorumlog.broker.runtime.StartupException;
-import dev.quorumlog.broker.settings.InvalidSettingException;
-import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.InvalidSettingException;
+import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.server.ClusterInit;
+import dev.quorumlog.broker.server.StartupException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package dev.quorumlog.admin;
 
-import dev.quorumlog.broker.settings.InvalidSettingException;
-import dev.quorumlog.broker.settings.SettingsFile;
+import dev.quorumlog.broker.contract.settings.InvalidSettingException;
+import dev.quorumlog.broker.contract.settings.SettingsFile;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,7 +3,7 @@ package dev.quorumlog.admin;
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableMap;
-import dev.quorumlog.broker.settings.Spelling;
+import dev.quorumlog.broker.contract.settings.Spelling;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;

@@ -42,7 +42,7 @@ final class Moves {
                             + " still holds "
                             + node.getReplicas()
                             + " replicas"
-                            + (node.getHasControllerSeat() ? " and a controller seat" : ""))
+                            + (node.getHasControllerSeat() ? " and a controller vote" : ""))
                 .findFirst());
   }
 

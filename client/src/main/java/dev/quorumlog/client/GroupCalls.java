@@ -85,13 +85,14 @@ final class GroupCalls {
   void heartbeat(MemberIdentity member) {
     HeartbeatRequest request =
         HeartbeatRequest.newBuilder().setGroup(settings.group()).setMember(member).build();
-    Futures.await(brokers.call(GroupsGrpc.getHeartbeatMethod(), request, Retry.READ, beatLimit()));
+    Futures.await(
+        brokers.call(GroupsGrpc.getHeartbeatMethod(), request, Retry.READ, heartbeatLimit()));
   }
 
   /** Whether this member leads, and a topic has come, gone or grown since it assigned. */
   boolean assignmentIsOutdated() {
     return !assignedFrom.isEmpty()
-        && !partitionCounts(assignedFrom.keySet(), beatLimit()).equals(assignedFrom);
+        && !partitionCounts(assignedFrom.keySet(), heartbeatLimit()).equals(assignedFrom);
   }
 
   /** Makes the next join that of a new member. */
@@ -184,7 +185,7 @@ final class GroupCalls {
   }
 
   /** A heartbeat that hangs must leave time for others within the session. */
-  private long beatLimit() {
+  private long heartbeatLimit() {
     return Time.nanos(settings.sessionTimeout()) / 3;
   }
 }

@@ -16,8 +16,8 @@ import org.slf4j.LoggerFactory;
 final class Membership {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
 
-  private static final long LONGEST_BEAT_INTERVAL = Time.SECOND;
-  private static final int BEATS_BETWEEN_TOPIC_CHECKS = 3;
+  private static final long LONGEST_HEARTBEAT_INTERVAL = Time.SECOND;
+  private static final int HEARTBEATS_BETWEEN_TOPIC_CHECKS = 3;
 
   /** Where the member stands, as the polling thread needs to know it. */
   sealed interface Standing {}
@@ -125,8 +125,8 @@ final class Membership {
 
   /** Goes on through a rebalance, while the application finishes its records and commits. */
   private void heartbeatWhileMember(Grant grant) throws InterruptedException {
-    long interval = Math.min(LONGEST_BEAT_INTERVAL, Time.nanos(settings.sessionTimeout()) / 3);
-    for (int beat = 1; !awaitJoinRequest(interval); beat++) {
+    long interval = Math.min(LONGEST_HEARTBEAT_INTERVAL, Time.nanos(settings.sessionTimeout()) / 3);
+    for (int heartbeat = 1; !awaitJoinRequest(interval); heartbeat++) {
       if (Time.now() - awaySince > Time.nanos(settings.maxPollInterval())) {
         LOG.warn(
             "Leaving group {}: poll was not called for {}",
@@ -138,7 +138,7 @@ final class Membership {
       }
       try {
         calls.heartbeat(grant.member());
-        if (beat % BEATS_BETWEEN_TOPIC_CHECKS == 0 && calls.assignmentIsOutdated()) {
+        if (heartbeat % HEARTBEATS_BETWEEN_TOPIC_CHECKS == 0 && calls.assignmentIsOutdated()) {
           reportUnlessJoining(new Rebalancing());
         }
       } catch (QuorumlogException e) {

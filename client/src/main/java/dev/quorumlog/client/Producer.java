@@ -50,8 +50,8 @@ public final class Producer implements AutoCloseable {
             mailbox::ring);
     boolean idempotent = builder.idempotence && builder.acks != Acks.ACKS_NONE;
     long linger = Time.nanos(builder.linger);
-    Lane.Context context =
-        new Lane.Context(
+    PartitionQueue.Context context =
+        new PartitionQueue.Context(
             accumulator,
             idempotent ? new ProducerIds(brokers, mailbox) : null,
             builder.acks,

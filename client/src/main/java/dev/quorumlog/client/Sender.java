@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The producer's thread: it moves batches from their lanes to brokers and completes futures. */
+/** The producer's thread: it moves batches from their queues to brokers and completes futures. */
 final class Sender implements Runnable {
   private static final Logger LOG = LoggerFactory.getLogger(Sender.class);
 
@@ -26,15 +26,20 @@ final class Sender implements Runnable {
   private final Brokers brokers;
   private final Routes routes;
   private final Mailbox mailbox;
-  private final Lane.Context context;
+  private final PartitionQueue.Context context;
   private final long linger;
-  private final Map<TopicPartition, Lane> lanes = new HashMap<>();
-  private final Set<Lane> busy = new LinkedHashSet<>();
+  private final Map<TopicPartition, PartitionQueue> queues = new HashMap<>();
+  private final Set<PartitionQueue> busy = new LinkedHashSet<>();
   private final Map<Integer, WriteStream> streams = new HashMap<>();
   private long wakeAt;
   private volatile boolean stopping;
 
-  Sender(Brokers brokers, Routes routes, Mailbox mailbox, Lane.Context context, long linger) {
+  Sender(
+      Brokers brokers,
+      Routes routes,
+      Mailbox mailbox,
+      PartitionQueue.Context context,
+      long linger) {
     this.brokers = brokers;
     this.routes = routes;
     this.mailbox = mailbox;
@@ -46,9 +51,10 @@ final class Sender implements Runnable {
   void accept(PendingBatch batch) {
     mailbox.post(
         () -> {
-          Lane lane = lanes.computeIfAbsent(batch.partition(), key -> new Lane(key, context));
-          lane.add(batch);
-          busy.add(lane);
+          PartitionQueue queue =
+              queues.computeIfAbsent(batch.partition(), key -> new PartitionQueue(key, context));
+          queue.add(batch);
+          busy.add(queue);
         });
   }
 
@@ -84,21 +90,21 @@ final class Sender implements Runnable {
       // With no acknowledgements, nothing else would tell of a new leader.
       routes.refreshIfOlderThan(context.acks() == Acks.ACKS_NONE ? Time.SUSPICION : ROUTES_LAST);
     }
-    Map<Integer, List<Lane>> sendable = new HashMap<>();
-    for (Iterator<Lane> each = busy.iterator(); each.hasNext(); ) {
-      Lane lane = each.next();
-      Route route = routes.route(lane.partition());
-      boolean mayUseRoute = lane.follow(route);
-      wakeBy(lane.settle(now, obstacle(lane.partition(), route)));
-      if (lane.isIdle()) {
+    Map<Integer, List<PartitionQueue>> sendable = new HashMap<>();
+    for (Iterator<PartitionQueue> each = busy.iterator(); each.hasNext(); ) {
+      PartitionQueue queue = each.next();
+      Route route = routes.route(queue.partition());
+      boolean mayUseRoute = queue.follow(route);
+      wakeBy(queue.settle(now, obstacle(queue.partition(), route)));
+      if (queue.isIdle()) {
         each.remove();
       } else if (!route.isKnown()) {
-        lane.lacksLeader();
+        queue.lacksLeader();
         routes.refresh();
-      } else if (mayUseRoute && lane.sendableAt(now, 0) <= now) {
-        sendable.computeIfAbsent(route.broker(), broker -> new ArrayList<>()).add(lane);
+      } else if (mayUseRoute && queue.sendableAt(now, 0) <= now) {
+        sendable.computeIfAbsent(route.broker(), broker -> new ArrayList<>()).add(queue);
       } else if (mayUseRoute) {
-        wakeBy(lane.sendableAt(now, 0));
+        wakeBy(queue.sendableAt(now, 0));
       }
     }
     sendable.forEach((broker, ready) -> sendTo(broker, ready, now));
@@ -113,11 +119,11 @@ final class Sender implements Runnable {
   }
 
   /** Once one batch is due, those that are still lingering for the same broker go along. */
-  private void sendTo(int broker, List<Lane> ready, long now) {
+  private void sendTo(int broker, List<PartitionQueue> ready, long now) {
     long patience = context.accumulator().isStarved() ? 0 : linger;
     long dueAt = Time.NEVER;
-    for (Lane lane : ready) {
-      dueAt = Math.min(dueAt, lane.sendableAt(now, patience));
+    for (PartitionQueue queue : ready) {
+      dueAt = Math.min(dueAt, queue.sendableAt(now, patience));
     }
     if (dueAt > now) {
       wakeBy(dueAt);
@@ -127,27 +133,27 @@ final class Sender implements Runnable {
     try {
       stream = streamTo(broker);
     } catch (QuorumlogException e) {
-      for (Lane lane : ready) {
-        lane.stumble(e);
-        routes.forget(lane.partition(), broker);
+      for (PartitionQueue queue : ready) {
+        queue.stumble(e);
+        routes.forget(queue.partition(), broker);
       }
       return;
     }
     if (!stream.offer(now)) {
       return;
     }
-    List<Lane.Attempt> attempts = new ArrayList<>();
+    List<PartitionQueue.Attempt> attempts = new ArrayList<>();
     long sizeBytes = 0;
     for (int index = 0; index < ready.size() && sizeBytes < REQUEST_BYTES; index++) {
-      Lane lane = ready.get(index);
-      Route route = routes.route(lane.partition());
-      Lane.Attempt attempt = route.broker() == broker ? lane.send(route) : null;
+      PartitionQueue queue = ready.get(index);
+      Route route = routes.route(queue.partition());
+      PartitionQueue.Attempt attempt = route.broker() == broker ? queue.send(route) : null;
       if (attempt != null) {
         attempts.add(attempt);
         sizeBytes += attempt.bytes().size();
         // To the back, so that full requests take turns among the partitions.
-        busy.remove(lane);
-        busy.add(lane);
+        busy.remove(queue);
+        busy.add(queue);
       }
     }
     if (!attempts.isEmpty()) {
@@ -190,7 +196,7 @@ final class Sender implements Runnable {
   private void failAll(QuorumlogException cause) {
     context.accumulator().close();
     mailbox.runPosted();
-    busy.forEach(lane -> lane.failAll(cause));
+    busy.forEach(queue -> queue.failAll(cause));
   }
 
   /** Unacknowledged records may still be in gRPC's buffers. */

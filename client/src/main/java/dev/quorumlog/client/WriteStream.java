@@ -26,7 +26,7 @@ final class WriteStream {
   private static final WriteResult UNACKNOWLEDGED =
       WriteResult.newBuilder().setBaseOffset(-1).setLogAppendTime(-1).build();
 
-  private record Request(long sentAt, List<Lane.Attempt> attempts) {}
+  private record Request(long sentAt, List<PartitionQueue.Attempt> attempts) {}
 
   private final int broker;
   private final String address;
@@ -72,15 +72,15 @@ final class WriteStream {
     blockedSince = Time.NEVER;
   }
 
-  void send(List<Lane.Attempt> attempts, long now) {
+  void send(List<PartitionQueue.Attempt> attempts, long now) {
     long hold = Math.min(LONGEST_HOLD, brokers.timeout());
     WriteRequest.Builder request =
         WriteRequest.newBuilder()
             .setRequestId(++nextRequestId)
             .setAcks(acks)
             .setTimeoutMs((int) Math.max(1, hold / Time.MILLISECOND));
-    for (Lane.Attempt attempt : attempts) {
-      TopicPartition partition = attempt.lane().partition();
+    for (PartitionQueue.Attempt attempt : attempts) {
+      TopicPartition partition = attempt.queue().partition();
       request.addWrites(
           PartitionWrite.newBuilder()
               .setTopic(partition.topic())
@@ -99,7 +99,7 @@ final class WriteStream {
   long watch(long now) {
     long since = blockedSince;
     for (Request request : unanswered.values()) {
-      if (request.attempts().stream().anyMatch(Lane.Attempt::isAwaited)) {
+      if (request.attempts().stream().anyMatch(PartitionQueue.Attempt::isAwaited)) {
         since = Math.min(since, request.sentAt());
         break;
       }
@@ -135,18 +135,18 @@ final class WriteStream {
       return;
     }
     for (int index = 0; index < request.attempts().size(); index++) {
-      Lane.Attempt attempt = request.attempts().get(index);
+      PartitionQueue.Attempt attempt = request.attempts().get(index);
       WriteResult result = response.getResults(index);
       if (result.getRefusal().getCode() == ErrorCode.NONE) {
         attempt.acknowledged(result);
       } else if (attempt.isAwaited()) {
         QuorumlogException refusal = QuorumlogException.of(result.getRefusal());
         attempt.failed(refusal);
-        Lane lane = attempt.lane();
+        PartitionQueue queue = attempt.queue();
         if (!refusal.isRetriable() && !refusal.isUnknownTopic()) {
           routes.refreshIfOlderThan(Time.SECOND);
-        } else if (routes.redirect(lane.partition(), broker, result.getRefusal())) {
-          lane.retryNow();
+        } else if (routes.redirect(queue.partition(), broker, result.getRefusal())) {
+          queue.retryNow();
         }
       }
     }

@@ -2,6 +2,7 @@ package dev.quorumlog.architecture;
 
 import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.ArchConfiguration;
@@ -15,19 +16,7 @@ import org.junit.jupiter.api.Test;
 
 /** Keeps the picture in docs/architecture.md true. */
 class ArchitectureTest {
-  private static final String[] PURE = {
-    "dev.quorumlog.raft..",
-    "..broker.node..",
-    "..broker.replica..",
-    "..broker.partition..",
-    "..broker.controller..",
-    "..broker.metadata..",
-    "..broker.cluster..",
-    "..broker.group..",
-    "..broker.compaction..",
-    "..broker.table..",
-    "..broker.scrub.."
-  };
+  private static final String[] PURE = {"dev.quorumlog.raft..", "..broker.core.."};
 
   private static final Pattern CLOCK_OR_CHANCE =
       Pattern.compile(
@@ -77,7 +66,7 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .haveNameMatching(
             "java\\.lang\\.Thread.*|java\\.util\\.Timer|java\\.util\\.concurrent\\..*|java\\.(net|nio\\.file|nio\\.channels)\\..*"
-                + "|java\\.io\\.File.*|io\\.netty\\..*|io\\.grpc\\..*|org\\.rocksdb\\..*|dev\\.quorumlog\\.broker\\.(runtime|peer|door|api)\\..*")
+                + "|java\\.io\\.File.*|io\\.netty\\..*|io\\.grpc\\..*|org\\.rocksdb\\..*")
         .check(product);
   }
 
@@ -92,25 +81,47 @@ class ArchitectureTest {
   }
 
   @Test
-  void doorsReachTheLogicOnlyThroughTheApi() {
-    noClasses()
-        .that()
-        .resideInAPackage("..broker.door..")
-        .should()
-        .dependOnClassesThat()
-        .resideInAnyPackage(PURE)
-        .orShould()
-        .dependOnClassesThat()
-        .resideInAnyPackage("dev.quorumlog.store..", "..broker.runtime..", "..broker.peer..")
-        .allowEmptyShould(true)
+  void importsRunOneWayBetweenTheBrokersLayers() {
+    layeredArchitecture()
+        .consideringOnlyDependenciesInLayers()
+        .layer("contract")
+        .definedBy("..broker.contract..")
+        .layer("core")
+        .definedBy("..broker.core..")
+        .layer("service")
+        .definedBy("..broker.service..")
+        .layer("transport")
+        .definedBy("..broker.transport..")
+        .layer("server")
+        .definedBy("..broker.server..")
+        .whereLayer("server")
+        .mayNotBeAccessedByAnyLayer()
+        .whereLayer("core")
+        .mayOnlyBeAccessedByLayers("server")
+        .whereLayer("transport")
+        .mayOnlyBeAccessedByLayers("server")
+        .whereLayer("service")
+        .mayOnlyBeAccessedByLayers("transport", "server")
         .check(product);
   }
 
   @Test
-  void kafkasClassesStayInTheKafkaDoor() {
+  void servicesAndListenersNeverTouchTheStoreAndListenersNeverTouchAPeerLink() {
     noClasses()
         .that()
-        .resideOutsideOfPackage("..broker.door.kafka..")
+        .resideInAnyPackage(
+            "..broker.service..", "..transport.kafka..", "..transport.grpc..", "..transport.http..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("dev.quorumlog.raft..", "dev.quorumlog.store..", "..transport.peer..")
+        .check(product);
+  }
+
+  @Test
+  void kafkasClassesStayInTheKafkaListener() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage("..broker.transport.kafka..")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("org.apache.kafka..")
@@ -129,7 +140,7 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyBrokerRunAndTheReadersOfTypedTextTouchTheBrokersCode() {
+  void onlyTheOfflineCommandsAndTheReadersOfTypedTextTouchTheBrokersCode() {
     noClasses()
         .that()
         .resideOutsideOfPackage("dev.quorumlog.broker..")
@@ -137,6 +148,8 @@ class ArchitectureTest {
         .doNotHaveSimpleName("BrokerRun")
         .and()
         .doNotHaveSimpleName("BrokerRehearse")
+        .and()
+        .doNotHaveSimpleName("ClusterInitCommand")
         .and()
         .doNotHaveSimpleName("CommandConfig")
         .and()

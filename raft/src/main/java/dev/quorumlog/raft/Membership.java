@@ -81,7 +81,7 @@ public record Membership(
     for (ReplicaId replica : replicas) {
       out.writeInt(replica.broker());
       out.writeLong(replica.incarnation());
-      out.writeInt(replica.seat());
+      out.writeInt(replica.assignmentEpoch());
     }
   }
 

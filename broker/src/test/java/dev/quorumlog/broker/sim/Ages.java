@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.partition.Partition;
-import dev.quorumlog.broker.table.Stored;
+import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.quorum.ReplicaId;

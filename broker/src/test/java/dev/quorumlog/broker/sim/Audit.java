@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.call.RefusedException;
-import dev.quorumlog.broker.partition.Partition;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Raft;
 import dev.quorumlog.raft.quorum.ReplicaId;

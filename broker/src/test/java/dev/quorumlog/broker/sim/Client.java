@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.contract.env.GroupId;
 
 /** A part of the workload. It acts on timers and replies until it is stopped. */
 abstract class Client {

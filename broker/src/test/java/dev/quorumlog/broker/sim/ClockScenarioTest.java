@@ -2,7 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CommitOffsetsRequest;

@@ -2,10 +2,10 @@ package dev.quorumlog.broker.sim;
 
 import com.google.common.collect.Iterables;
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.call.Operation;
-import dev.quorumlog.broker.call.Refusals;
-import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.node.Node;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.node.Node;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;

@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.call.RefusedException;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.replica.EntryStart;
-import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.replica.EntryStart;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.v1.DamagedRange;

@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.v1.SkipDamagedRequest;
 import java.util.List;
@@ -90,8 +90,9 @@ final class Damager extends Client {
       if (replica != null && latest != null && replica.machine().appliedIndex() == latest.index()) {
         return replica.services().metadata().partition(log.group()).getReplicasList().stream()
             .anyMatch(
-                seat ->
-                    seat.getBroker() == log.node().id && seat.getSeat() == log.record().getSeat());
+                assigned ->
+                    assigned.getBroker() == log.node().id
+                        && assigned.getAssignmentEpoch() == log.record().getAssignmentEpoch());
       }
     }
     return false;

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.node.FoundingPermit;
+import dev.quorumlog.broker.core.node.FoundingPermit;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -3,10 +3,10 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.PeerOperations;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.metadata.ClusterMetadata;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserChange;

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.api.Failures;
-import dev.quorumlog.broker.call.Operation;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;

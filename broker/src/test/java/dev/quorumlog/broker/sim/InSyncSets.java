@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.metadata.Names;
-import dev.quorumlog.broker.table.Stored;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.metadata.Names;
+import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.InSyncRecord;
 import dev.quorumlog.internal.TableWrite;
 import dev.quorumlog.raft.Entry;

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.ErrorCode;

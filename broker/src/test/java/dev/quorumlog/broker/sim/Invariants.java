@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.env.PeerMessage;
-import dev.quorumlog.broker.replica.Replica;
-import dev.quorumlog.broker.table.Stored;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.contract.env.PeerMessage;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Membership;

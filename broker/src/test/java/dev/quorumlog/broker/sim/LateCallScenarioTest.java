@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.call.Operation;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.RefusedException;
-import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -42,7 +42,7 @@ class LateCallScenarioTest {
   enum Hold {
     ONE_WAY,
     BOTH_WAYS,
-    /** Beats still pass, so only the call's time limit ends it. */
+    /** Heartbeats still pass, so only the call's time limit ends it. */
     CONGESTION,
     PAUSED_RECEIVER
   }

@@ -3,9 +3,9 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.RefusedException;
-import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
@@ -46,9 +46,9 @@ class LateCommitScenarioTest {
 
   @Test
   void aHeartbeatTellsAClientWhoseCommitsAreNotForwardedToMove() {
-    var beat = HeartbeatRequest.newBuilder().setGroup("g").setCoordinatorOnly(true).build();
+    var heartbeat = HeartbeatRequest.newBuilder().setGroup("g").setCoordinatorOnly(true).build();
 
-    assertThatThrownBy(() -> cluster.call(others.get(0), Operations.HEARTBEAT, beat))
+    assertThatThrownBy(() -> cluster.call(others.get(0), Operations.HEARTBEAT, heartbeat))
         .isInstanceOfSatisfying(
             RefusedException.class,
             e -> assertThat(e.refusal().getCode()).isEqualTo(ErrorCode.NOT_COORDINATOR));

@@ -3,9 +3,9 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ImmutableSortedMap;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.CreateTopicsRequest;

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.metadata.Lineage;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.metadata.Lineage;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.Acks;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.store.IndexLoss;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,10 +1,10 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.call.Operation;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.DecommissionRequest;

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.TreeMultiset;
-import dev.quorumlog.broker.call.Operations;
+import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.DecommissionRequest;

@@ -28,7 +28,7 @@ enum PlantedBug {
       "true"),
   WIPED_REPLICA_VOTES(
       "a wiped replica that votes",
-      "broker/node/Node",
+      "broker/core/node/Node",
       ".setIncarnation(identity.incarnation())",
       ".setIncarnation(1 + settings.nodeId())"),
   LATE_COMPLETION(
@@ -38,12 +38,12 @@ enum PlantedBug {
       ""),
   DAMAGED_IS_ABSENT(
       "a read that passes over a damaged batch",
-      "broker/partition/BatchRead",
+      "broker/core/partition/BatchRead",
       "damaged != null && damaged.head().kind() == Entry.Kind.RECORDS",
       "false"),
   SKIP_UNASKED(
       "giving records up with no order to",
-      "broker/replica/CopySearch",
+      "broker/core/replica/CopySearch",
       "rules().isSkipped(head.index(), head.term())",
       "head.kind() == Entry.Kind.RECORDS");
 

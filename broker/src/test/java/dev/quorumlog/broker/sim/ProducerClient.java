@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.Reply;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;

@@ -3,8 +3,8 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ErrorCode;

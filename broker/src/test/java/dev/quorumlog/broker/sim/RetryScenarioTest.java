@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.DeleteRecordsRequest;

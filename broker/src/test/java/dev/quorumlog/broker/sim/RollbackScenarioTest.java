@@ -3,8 +3,8 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ImmutableSortedMap;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterTopicRequest;
@@ -66,7 +66,7 @@ class RollbackScenarioTest {
   }
 
   @Test
-  void aCopyWhoseSeatWasForgottenCanBeChosen() {
+  void aCopyWhoseAssignmentWasForgottenCanBeChosen() {
     create(List.of(1, 2), 1);
     log.moveTo(List.of(3, 2));
     log.moveTo(List.of(1, 2));
@@ -136,7 +136,7 @@ class RollbackScenarioTest {
   }
 
   @Test
-  void aCopyOnItsWayToDeletionNeverAsksForItsSeatBack() {
+  void aCopyOnItsWayToDeletionNeverAsksForItsAssignmentBack() {
     create(List.of(1, 2), 1);
     cluster.kill(2);
     log.write(Acks.ACKS_ALL, 5);
@@ -156,7 +156,7 @@ class RollbackScenarioTest {
     log.awaitInSync(2);
     cluster.runFor(5000);
 
-    assertThat(cluster.node(1).replica(log.group()).raft().self().seat()).isPositive();
+    assertThat(cluster.node(1).replica(log.group()).raft().self().assignmentEpoch()).isPositive();
     assertThat(log.export(log.losses().get(0).getRanges(0))).hasSize(5);
   }
 

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.store.IndexLoss;
 import dev.quorumlog.v1.Acks;
 import java.util.List;

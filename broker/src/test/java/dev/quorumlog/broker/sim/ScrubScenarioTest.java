@@ -3,9 +3,9 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.store.MemoryLogStore;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.common.collect.ImmutableSortedMap;
-import dev.quorumlog.broker.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.NodeSettings;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.sim;
 import static java.util.Comparator.comparing;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.CheckedBatch;

@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.Disk;
-import dev.quorumlog.broker.partition.Partition;
-import dev.quorumlog.broker.replica.SalvagedSlots;
+import dev.quorumlog.broker.contract.env.Disk;
+import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.replica.SalvagedSlots;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.Identity;
 import dev.quorumlog.store.IndexLoss;

@@ -1,16 +1,16 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.PeerMessage;
-import dev.quorumlog.broker.peer.PeerCodec;
-import dev.quorumlog.internal.Beat;
+import dev.quorumlog.broker.contract.env.PeerMessage;
+import dev.quorumlog.broker.transport.peer.PeerCodec;
+import dev.quorumlog.internal.Heartbeat;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 
 /**
- * One direction between two nodes: an ordered stream of messages, and beats beside it. Like a TCP
- * connection, the stream either delivers in order or breaks, and its sender hears of the loss once
- * a new connection works.
+ * One direction between two nodes: an ordered stream of messages, and heartbeats beside it. Like a
+ * TCP connection, the stream either delivers in order or breaks, and its sender hears of the loss
+ * once a new connection works.
  */
 final class SimLink {
   /** What a cut does to the stream. */
@@ -37,7 +37,7 @@ final class SimLink {
   private int connection;
   private int arrived;
   private long lastArrivalMicros;
-  private long lastBeatMicros;
+  private long lastHeartbeatMicros;
   private int extraMicros;
 
   SimLink(SimCluster cluster, SimNode from, SimNode to, Dice dice) {
@@ -66,7 +66,7 @@ final class SimLink {
     }
   }
 
-  /** Delays the stream, as bulk data would, and leaves the beats alone. */
+  /** Delays the stream, as bulk data would, and leaves the heartbeats alone. */
   void congest(int millis) {
     extraMicros = millis * 1000;
   }
@@ -92,7 +92,7 @@ final class SimLink {
     lostSomething = false;
     if (noticed && bootId != 0) {
       int boot = to.boots();
-      long atMicros = Math.max(lastBeatMicros, cluster.time.nowMicros() + delayMicros());
+      long atMicros = Math.max(lastHeartbeatMicros, cluster.time.nowMicros() + delayMicros());
       cluster.time.at(
           atMicros,
           () -> {
@@ -121,18 +121,18 @@ final class SimLink {
         });
   }
 
-  void beat(Beat beat) {
+  void heartbeat(Heartbeat heartbeat) {
     if (!connected || state != State.OPEN) {
       return;
     }
-    cluster.tally.beaten(beat);
+    cluster.tally.beaten(heartbeat);
     int boot = to.boots();
-    lastBeatMicros = Math.max(lastBeatMicros, cluster.time.nowMicros() + delayMicros());
+    lastHeartbeatMicros = Math.max(lastHeartbeatMicros, cluster.time.nowMicros() + delayMicros());
     cluster.time.at(
-        lastBeatMicros,
+        lastHeartbeatMicros,
         () -> {
           if (to.boots() == boot && state == State.OPEN) {
-            to.input(node -> node.onBeat(beat));
+            to.input(node -> node.onHeartbeat(heartbeat));
           }
         });
   }

@@ -1,14 +1,14 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.Clock;
-import dev.quorumlog.broker.env.Environment;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.env.Network;
-import dev.quorumlog.broker.env.PeerMessage;
-import dev.quorumlog.broker.node.Node;
-import dev.quorumlog.broker.replica.Replica;
-import dev.quorumlog.broker.settings.NodeSettings;
-import dev.quorumlog.internal.Beat;
+import dev.quorumlog.broker.contract.env.Clock;
+import dev.quorumlog.broker.contract.env.Environment;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.contract.env.Network;
+import dev.quorumlog.broker.contract.env.PeerMessage;
+import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.core.node.Node;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.internal.Heartbeat;
 import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Deque;
@@ -275,9 +275,9 @@ final class SimNode {
     }
 
     @Override
-    public void beat(int node, Beat beat) {
-      bootId = beat.getBootId();
-      linkTo(cluster.node(node)).beat(beat);
+    public void heartbeat(int node, Heartbeat heartbeat) {
+      bootId = heartbeat.getBootId();
+      linkTo(cluster.node(node)).heartbeat(heartbeat);
     }
 
     @Override

@@ -1,10 +1,10 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.RefusedException;
-import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Membership;
 import dev.quorumlog.records.BatchBuilder;

@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.GroupId;
+import dev.quorumlog.broker.contract.env.GroupId;
 import java.util.Arrays;
 import java.util.Map;
 

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.table.Stored;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.ReplicaRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.DamagedEntry;

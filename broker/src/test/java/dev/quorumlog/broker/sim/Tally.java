@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.env.PeerMessage;
-import dev.quorumlog.internal.Beat;
+import dev.quorumlog.broker.contract.env.PeerMessage;
+import dev.quorumlog.internal.Heartbeat;
 import dev.quorumlog.store.Change;
 import java.util.List;
 
@@ -16,25 +16,25 @@ final class Tally {
    * @param changes the entries and rows that are written or removed
    */
   record Counts(
-      long beats,
-      long beatBytes,
+      long heartbeats,
+      long heartbeatBytes,
       long messages,
       long reports,
       long bytes,
       long diskWrites,
       long changes) {}
 
-  private long beats;
-  private long beatBytes;
+  private long heartbeats;
+  private long heartbeatBytes;
   private long messages;
   private long reports;
   private long bytes;
   private long diskWrites;
   private long changes;
 
-  void beaten(Beat beat) {
-    beats++;
-    beatBytes += beat.getSerializedSize();
+  void beaten(Heartbeat heartbeat) {
+    heartbeats++;
+    heartbeatBytes += heartbeat.getSerializedSize();
   }
 
   void sent(List<PeerMessage> frame, int frameBytes) {
@@ -55,14 +55,14 @@ final class Tally {
 
   /** What is counted while the work runs. */
   Counts during(Runnable work) {
-    beats = 0;
-    beatBytes = 0;
+    heartbeats = 0;
+    heartbeatBytes = 0;
     messages = 0;
     reports = 0;
     bytes = 0;
     diskWrites = 0;
     changes = 0;
     work.run();
-    return new Counts(beats, beatBytes, messages, reports, bytes, diskWrites, changes);
+    return new Counts(heartbeats, heartbeatBytes, messages, reports, bytes, diskWrites, changes);
   }
 }

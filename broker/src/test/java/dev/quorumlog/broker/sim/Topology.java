@@ -2,11 +2,11 @@ package dev.quorumlog.broker.sim;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.Lists;
-import dev.quorumlog.broker.call.Operations;
-import dev.quorumlog.broker.call.RefusedException;
-import dev.quorumlog.broker.cluster.Directory;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.cluster.Directory;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.sim.Tally.Counts;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
@@ -83,7 +83,7 @@ final class Topology {
         SimCluster.startUnchecked(
             new Shape(
                 size.brokers(), CONTROLLERS, ImmutableSortedMap.of(), 2L << 30, 300, 1000, true));
-    // Past the quick beats of a start, and the row that ends the first scrub.
+    // Past the quick heartbeats of a start, and the row that ends the first scrub.
     cluster.runFor(6000);
   }
 

@@ -38,9 +38,11 @@ final class TopologyTable {
     line("Brokers × topics", work -> work.size().brokers() + " × " + whole(work.size().topics()));
     text.append("|---".repeat(columns.size() + 1)).append("|\n");
     row(
-        "**Idle:** beats a second, for each node and peer",
-        work -> work.idle().beats() / (pairs(work) * Topology.IDLE_SECONDS));
-    row("bytes in a beat", work -> (double) work.idle().beatBytes() / work.idle().beats());
+        "**Idle:** heartbeats a second, for each node and peer",
+        work -> work.idle().heartbeats() / (pairs(work) * Topology.IDLE_SECONDS));
+    row(
+        "bytes in a heartbeat",
+        work -> (double) work.idle().heartbeatBytes() / work.idle().heartbeats());
     row(
         "other messages, reports and disk writes",
         work -> work.idle().messages() + work.idle().reports() + work.idle().diskWrites());

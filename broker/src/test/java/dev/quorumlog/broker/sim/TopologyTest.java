@@ -26,18 +26,18 @@ class TopologyTest {
   }
 
   @Test
-  void anIdleClusterSendsOnlyBeats() {
+  void anIdleClusterSendsOnlyHeartbeats() {
     for (Work work : List.of(small, moreBrokers, moreTopics)) {
       Counts idle = work.idle();
-      assertThat(idle.beats()).isPositive();
+      assertThat(idle.heartbeats()).isPositive();
       assertThat(List.of(idle.messages(), idle.reports(), idle.diskWrites())).containsOnly(0L);
     }
   }
 
   @Test
-  void beatsGrowOnlyWithThePairsOfNodes() {
-    assertNoGrowth(1.05, work -> work.idle().beats() / nodes(work) / (nodes(work) - 1));
-    assertNoGrowth(1.05, work -> (double) work.idle().beatBytes() / work.idle().beats());
+  void heartbeatsGrowOnlyWithThePairsOfNodes() {
+    assertNoGrowth(1.05, work -> work.idle().heartbeats() / nodes(work) / (nodes(work) - 1));
+    assertNoGrowth(1.05, work -> (double) work.idle().heartbeatBytes() / work.idle().heartbeats());
   }
 
   @Test

@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.call.PeerOperations;
-import dev.quorumlog.broker.call.Reply;
-import dev.quorumlog.broker.env.GroupId;
-import dev.quorumlog.broker.replica.Replica;
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserChange;

@@ -8,7 +8,7 @@ import static dev.quorumlog.v1.ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Compression;

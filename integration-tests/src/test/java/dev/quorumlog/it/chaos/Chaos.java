@@ -16,7 +16,7 @@ import dev.quorumlog.it.kit.Damage;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
-import dev.quorumlog.it.load.Door;
+import dev.quorumlog.it.load.ClientKind;
 import dev.quorumlog.it.load.Workload;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
@@ -80,12 +80,12 @@ final class Chaos {
   private History strain(Cluster cluster) {
     Workload load = Topics.create(cluster);
     try (load) {
-      load.pausing(Duration.ofMillis(50)).addEveryDoor();
-      load.pausing(Duration.ofMillis(200)).produce(Door.GRPC, ACKS_LEADER);
+      load.pausing(Duration.ofMillis(50)).addEveryListener();
+      load.pausing(Duration.ofMillis(200)).produce(ClientKind.GRPC, ACKS_LEADER);
       // The store keeps small, middling and large batches in different places.
-      load.sized(400).produce(Door.KAFKA, ACKS_ALL);
-      load.pausing(Duration.ofMillis(100)).sized(5000).produce(Door.GRPC, ACKS_ALL);
-      load.consume(Door.GRPC, "mixed").consume(Door.KAFKA, "mixed");
+      load.sized(400).produce(ClientKind.KAFKA, ACKS_ALL);
+      load.pausing(Duration.ofMillis(100)).sized(5000).produce(ClientKind.GRPC, ACKS_ALL);
+      load.consume(ClientKind.GRPC, "mixed").consume(ClientKind.KAFKA, "mixed");
       awaitHealed(cluster, load);
       var plan = new Plan(seed, cluster.nodes().stream().map(Node::id).toList());
       while (load.history().nowMicros() < length.toNanos() / 1000 || rounds.isEmpty()) {

@@ -7,7 +7,7 @@ import dev.quorumlog.it.history.Event.Outcome;
 import dev.quorumlog.it.history.Event.Write;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
-import dev.quorumlog.it.load.Door;
+import dev.quorumlog.it.load.ClientKind;
 import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.it.load.Workload;
 import java.io.PrintStream;
@@ -26,7 +26,7 @@ final class Gaps {
     var spec = Cluster.brokers(3).proxied().onMachines().unset("peer.timeout.ms");
     try (Cluster cluster = spec.create("gaps")) {
       cluster.startAll().createTopic(TOPIC, "1:2:3");
-      try (var load = new Workload(cluster, TOPIC).produce(Door.GRPC, ACKS_ALL)) {
+      try (var load = new Workload(cluster, TOPIC).produce(ClientKind.GRPC, ACKS_ALL)) {
         out.printf("%-20s %10s %10s%n", "Fault on the leader", "Median ms", "Worst ms");
         for (Fault fault :
             List.of(

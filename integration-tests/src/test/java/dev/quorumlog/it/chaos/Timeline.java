@@ -14,7 +14,7 @@ import java.util.Map;
 final class Timeline {
   private static final int LEFT = 70;
   private static final int FAULTS_TOP = 24;
-  private static final int LANE_HEIGHT = 30;
+  private static final int TRACK_HEIGHT = 30;
   private static final int CHART_HEIGHT = 150;
   private static final int TITLE_HEIGHT = 40;
   private static final int LATENCY_DECADES = 5;
@@ -42,7 +42,7 @@ final class Timeline {
   }
 
   String svg() {
-    int throughputTop = FAULTS_TOP + nodes.size() * LANE_HEIGHT + TITLE_HEIGHT;
+    int throughputTop = FAULTS_TOP + nodes.size() * TRACK_HEIGHT + TITLE_HEIGHT;
     int latencyTop = throughputTop + CHART_HEIGHT + TITLE_HEIGHT;
     int bottom = latencyTop + CHART_HEIGHT;
     add(
@@ -72,15 +72,15 @@ final class Timeline {
 
   private void drawFaults() {
     title(FAULTS_TOP, "Faults");
-    for (int lane = 0; lane < nodes.size(); lane++) {
-      int top = FAULTS_TOP + lane * LANE_HEIGHT;
-      label(top + LANE_HEIGHT / 2, "node " + nodes.get(lane));
-      rule(top + LANE_HEIGHT);
+    for (int track = 0; track < nodes.size(); track++) {
+      int top = FAULTS_TOP + track * TRACK_HEIGHT;
+      label(top + TRACK_HEIGHT / 2, "node " + nodes.get(track));
+      rule(top + TRACK_HEIGHT);
       for (Round round : run.rounds()) {
         int y = top + 2;
         for (Struck struck : round.strikes()) {
           Fault fault = struck.strike().fault();
-          if (struck.strike().node() == nodes.get(lane) || fault == Fault.POWER_LOSS_EVERYWHERE) {
+          if (struck.strike().node() == nodes.get(track) || fault == Fault.POWER_LOSS_EVERYWHERE) {
             box(
                 "strike " + fault.family,
                 struck.atMicros(),

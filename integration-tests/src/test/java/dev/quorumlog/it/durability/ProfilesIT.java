@@ -165,7 +165,7 @@ class ProfilesIT {
   @Test
   void theMinimumChangesUnderLoadAndNothingIsLost() {
     cluster.createTopic("changing", 3, 3, "min.insync.replicas=2");
-    try (var load = Workload.onEveryDoor(cluster, "changing")) {
+    try (var load = Workload.onEveryListener(cluster, "changing")) {
       for (int minimum : new int[] {1, 3, 1, 2}) {
         load.awaitWrites();
         cluster

@@ -16,7 +16,7 @@ import dev.quorumlog.it.load.Logs;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/** Losing nodes that also hold the controller's seats. */
+/** Losing nodes that also are the controller's voters. */
 class RecoverIT {
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
 

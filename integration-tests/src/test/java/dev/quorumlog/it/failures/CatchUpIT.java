@@ -9,7 +9,7 @@ import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
-import dev.quorumlog.it.load.Door;
+import dev.quorumlog.it.load.ClientKind;
 import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.it.load.Ledger;
 import dev.quorumlog.it.load.Logs;
@@ -40,7 +40,7 @@ class CatchUpIT {
               }
             });
 
-    try (var load = new Workload(cluster, "live").produce(Door.GRPC, ACKS_ALL)) {
+    try (var load = new Workload(cluster, "live").produce(ClientKind.GRPC, ACKS_ALL)) {
       behind.start();
       for (Ledger ledger : ledgers) {
         Patience.await(behind + " holds " + ledger.partition())

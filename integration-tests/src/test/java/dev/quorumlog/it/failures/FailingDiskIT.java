@@ -13,7 +13,7 @@ import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.it.load.Answer;
-import dev.quorumlog.it.load.Door;
+import dev.quorumlog.it.load.ClientKind;
 import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.it.load.Ledger;
 import dev.quorumlog.it.load.Workload;
@@ -43,7 +43,7 @@ class FailingDiskIT {
   void powerLossOnAllThreeUnderLoadLosesNothingAcknowledged() {
     cluster.createTopic("power", 3, 3);
     losePowerJustAfterAcknowledgements();
-    try (var load = Workload.onEveryDoor(cluster, "power")) {
+    try (var load = Workload.onEveryListener(cluster, "power")) {
       load.awaitProgress();
       cluster.losePowerWhileSyncing(random, 1, 2, 3);
       cluster.start(3);
@@ -77,7 +77,7 @@ class FailingDiskIT {
     cluster.createTopic("filler", 1, 3);
     cluster.createTopic("recycled", 3, 3);
     var filler = new Ledger(cluster, "filler");
-    try (var load = new Workload(cluster, "recycled").produce(Door.GRPC, ACKS_ALL)) {
+    try (var load = new Workload(cluster, "recycled").produce(ClientKind.GRPC, ACKS_ALL)) {
       for (int round = 0; round < 3; round++) {
         // Several WAL files' worth, so that writes now go over an old one.
         for (int megabyte = 0; megabyte < 18; megabyte++) {
@@ -98,8 +98,8 @@ class FailingDiskIT {
   void afterPowerLossAConsumerNeverSawARecordThatIsGone() {
     cluster.createTopic("acks-one", 3, 3);
     try (var load = new Workload(cluster, "acks-one")) {
-      load.produce(Door.GRPC, ACKS_LEADER).produce(Door.KAFKA, ACKS_LEADER);
-      load.consume(Door.GRPC, "one-grpc").consume(Door.KAFKA, "one-kafka");
+      load.produce(ClientKind.GRPC, ACKS_LEADER).produce(ClientKind.KAFKA, ACKS_LEADER);
+      load.consume(ClientKind.GRPC, "one-grpc").consume(ClientKind.KAFKA, "one-kafka");
       for (int last = 1; last <= 3; last++) {
         load.awaitProgress();
         cluster.losePowerWhileSyncing(random, 1, 2, 3);
@@ -172,7 +172,7 @@ class FailingDiskIT {
   @Test
   void whenTheLeadersSyncHangsWritesResumeElsewhere() {
     cluster.createTopic("hung", "1:2:3");
-    try (var load = Workload.onEveryDoor(cluster, "hung")) {
+    try (var load = Workload.onEveryListener(cluster, "hung")) {
       load.awaitProgress();
       Node leader = cluster.leader("hung", 0);
       leader.machine().hangSyncs();

@@ -11,7 +11,7 @@ import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.it.load.Answer;
 import dev.quorumlog.it.load.BatchStream;
-import dev.quorumlog.it.load.Door;
+import dev.quorumlog.it.load.ClientKind;
 import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.it.load.Ledger;
 import dev.quorumlog.it.load.Logs;
@@ -78,7 +78,7 @@ class FailoverIT {
     Cluster cluster = CLUSTERS.shared();
     cluster.createTopic("moving", "1:2:3");
     var partition = new TopicPartition("moving", 0);
-    try (var load = new Workload(cluster, "moving").produce(Door.GRPC, ACKS_ALL);
+    try (var load = new Workload(cluster, "moving").produce(ClientKind.GRPC, ACKS_ALL);
         var tailing = consumer(cluster, partition, 10_000);
         var lagging = consumer(cluster, partition, 1)) {
       long end = 0;
@@ -161,7 +161,7 @@ class FailoverIT {
   void groupsLoseNoCommitThroughARollingRestartAndTheDeathOfTheirCoordinator() {
     Cluster cluster = CLUSTERS.shared();
     cluster.createTopic("rolled", 3, 3);
-    try (var load = Workload.onEveryDoor(cluster, "rolled")) {
+    try (var load = Workload.onEveryListener(cluster, "rolled")) {
       for (Node node : cluster.brokers()) {
         load.awaitProgress();
         node.stop();

@@ -11,7 +11,7 @@ import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
-import dev.quorumlog.it.load.Door;
+import dev.quorumlog.it.load.ClientKind;
 import dev.quorumlog.it.load.Leaders;
 import dev.quorumlog.it.load.Ledger;
 import dev.quorumlog.it.load.Logs;
@@ -49,11 +49,11 @@ class NetworkIT {
   @Test
   void aLeaderThatWasCutOffLosesNothingAndDeposesNobody() {
     cluster.createTopic("cut-off", "1:2:3");
-    try (var load = Workload.onEveryDoor(cluster, "cut-off")) {
+    try (var load = Workload.onEveryListener(cluster, "cut-off")) {
       load.awaitProgress();
       Node old = cluster.leader("cut-off", 0);
       cluster.links().isolate(old.id());
-      load.produce(Door.GRPC, ACKS_ALL).produce(Door.KAFKA, ACKS_ALL);
+      load.produce(ClientKind.GRPC, ACKS_ALL).produce(ClientKind.KAFKA, ACKS_ALL);
       load.awaitProgress();
       List<Integer> epochs = Leaders.epochs(cluster, "cut-off");
       Patience.throughout(
@@ -116,7 +116,7 @@ class NetworkIT {
     cluster.awaitReady();
     cluster.createTopic(majority, "1:2:3,2:1:3,3:1:2", "min.insync.replicas=2");
     cluster.createTopic(inSync, "1:2:3,2:1:3,3:1:2", "min.insync.replicas=1");
-    try (var load = new Workload(cluster, majority, inSync).produce(Door.GRPC, ACKS_ALL)) {
+    try (var load = new Workload(cluster, majority, inSync).produce(ClientKind.GRPC, ACKS_ALL)) {
       load.awaitWrites();
       cut.run();
       Patience.throughout(Patience.SEVERAL_ELECTIONS, load::awaitWrites);
@@ -142,7 +142,7 @@ class NetworkIT {
     cluster.awaitReady().createTopic("clock", "1:2:3,2:3:1,3:1:2", "retention.ms=3600000");
     cluster.createTopic("stamped", "1:2:3,2:3:1,3:1:2");
     try (var load = new Workload(cluster, "clock")) {
-      load.produce(Door.GRPC, ACKS_ALL).consume(Door.GRPC, "clock").awaitProgress();
+      load.produce(ClientKind.GRPC, ACKS_ALL).consume(ClientKind.GRPC, "clock").awaitProgress();
       var group = DescribeGroupRequest.newBuilder().setGroup("clock").build();
       var before = cluster.node(1).groups().describeGroup(group);
       List<Integer> epochs = Leaders.epochs(cluster, "clock");

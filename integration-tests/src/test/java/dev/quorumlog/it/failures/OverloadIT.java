@@ -188,7 +188,7 @@ class OverloadIT {
     String other = topic + "-other";
     cluster.createTopic(other, 3, 3);
     try (var load = new Workload(cluster, other)) {
-      load.expiringAfter(Duration.ofSeconds(30)).addEveryDoor();
+      load.expiringAfter(Duration.ofSeconds(30)).addEveryListener();
       Patience.throughout(Duration.ofSeconds(10), load::awaitProgress);
       load.verify();
       assertThat(load.history().all(Event.Write.class))

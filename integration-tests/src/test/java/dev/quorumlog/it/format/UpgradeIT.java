@@ -64,7 +64,8 @@ class UpgradeIT {
     new ContentsWriter(cluster.awaitReady(), oldCli).write(backup);
 
     cluster.createTopic("load", "1:2:3,2:3:1,3:1:2");
-    try (var load = new Workload(cluster, "load").pausing(Duration.ofMillis(50)).addEveryDoor()) {
+    try (var load =
+        new Workload(cluster, "load").pausing(Duration.ofMillis(50)).addEveryListener()) {
       load.awaitProgress();
       upgradeAllButTheLast(load);
       stop(3);

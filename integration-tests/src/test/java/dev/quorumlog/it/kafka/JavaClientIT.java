@@ -93,8 +93,8 @@ class JavaClientIT {
   }
 
   @Test
-  void recordsReadBackTheSameThroughTheOtherDoor() throws Exception {
-    cluster.createTopic("doors", 1, 3, "retention.ms=-1");
+  void recordsReadBackTheSameThroughTheOtherListener() throws Exception {
+    cluster.createTopic("listeners", 1, 3, "retention.ms=-1");
     PlainRecord.Builder full =
         PlainRecord.newBuilder()
             .setKey(ByteString.copyFromUtf8("ключ"))
@@ -107,11 +107,11 @@ class JavaClientIT {
         List.of(new RecordHeader("h", "x".getBytes(UTF_8)), new RecordHeader("h", null));
 
     try (var producer = producer(cluster, "compression.type=lz4")) {
-      producer.send(new ProducerRecord<>("doors", 0, 1234L, "ключ", "", headers));
-      producer.send(new ProducerRecord<>("doors", 0, 99L, null, null, List.of())).get();
+      producer.send(new ProducerRecord<>("listeners", 0, 1234L, "ключ", "", headers));
+      producer.send(new ProducerRecord<>("listeners", 0, 99L, null, null, List.of())).get();
     }
     var throughGrpc =
-        cluster.anyBroker().log().fetch(FetchRequest.newBuilder().setTopic("doors").build());
+        cluster.anyBroker().log().fetch(FetchRequest.newBuilder().setTopic("listeners").build());
     assertThat(throughGrpc.getRecordsList()).containsExactly(full.build(), nulls.build());
 
     cluster
@@ -119,11 +119,11 @@ class JavaClientIT {
         .log()
         .produce(
             ProduceRequest.newBuilder()
-                .setTopic("doors")
+                .setTopic("listeners")
                 .addRecords(full)
                 .addRecords(nulls)
                 .build());
-    assertThat(readAll(cluster, "doors").subList(2, 4))
+    assertThat(readAll(cluster, "listeners").subList(2, 4))
         .map(
             record ->
                 Arrays.asList(

@@ -208,8 +208,8 @@ public final class Cluster implements AutoCloseable {
     return bootstrap(Node::kafkaAddress);
   }
 
-  private String bootstrap(Function<Node, String> door) {
-    return brokers().stream().map(door).collect(joining(","));
+  private String bootstrap(Function<Node, String> listener) {
+    return brokers().stream().map(listener).collect(joining(","));
   }
 
   /** An address of this cluster's on which nothing listens. */
@@ -294,11 +294,11 @@ public final class Cluster implements AutoCloseable {
             });
   }
 
-  /** Waits until no copy of anything is missing: topics, offsets and the controller's seats. */
+  /** Waits until no copy of anything is missing: topics, offsets and the controller's voters. */
   public Cluster awaitWhole() {
     var everything =
         MetadataRequest.newBuilder().setAllTopics(true).setIncludeInternal(true).build();
-    int seats = spec.controllers > 0 ? spec.controllers : Math.min(3, nodes.size());
+    int voters = spec.controllers > 0 ? spec.controllers : Math.min(3, nodes.size());
     Patience.await("every replica is in sync")
         .untilAsserted(
             () -> {
@@ -312,7 +312,7 @@ public final class Cluster implements AutoCloseable {
                 var status = node.admin().clusterStatus(ClusterStatusRequest.getDefaultInstance());
                 assertThat(status.getNodesList())
                     .filteredOn(each -> each.getHasControllerSeat() && each.getBroker().getLive())
-                    .hasSize(seats);
+                    .hasSize(voters);
               }
             });
     return this;

@@ -273,7 +273,7 @@ public final class Node {
         .orElseThrow();
   }
 
-  /** A channel to the gRPC door, closed when the process ends. */
+  /** A channel to the gRPC listener, closed when the process ends. */
   public synchronized ManagedChannel channel() {
     if (channel == null) {
       channel =

@@ -6,7 +6,7 @@ import dev.quorumlog.it.history.Event.Stored;
 import java.util.List;
 import java.util.Map;
 
-/** A member of a consumer group on one of the doors. */
+/** A member of a consumer group on one of the listeners. */
 interface Member extends AutoCloseable {
   List<Stored> poll();
 

@@ -45,17 +45,17 @@ public final class Workload implements AutoCloseable {
         this.topics.stream().flatMap(topic -> Logs.partitionsOf(cluster, topic).stream()).toList();
   }
 
-  /** A producer and a group member on each door, and a producer that never retries. */
-  public static Workload onEveryDoor(Cluster cluster, String... topics) {
-    return new Workload(cluster, topics).addEveryDoor();
+  /** A producer and a group member on each listener, and a producer that never retries. */
+  public static Workload onEveryListener(Cluster cluster, String... topics) {
+    return new Workload(cluster, topics).addEveryListener();
   }
 
-  public Workload addEveryDoor() {
-    for (Door door : Door.values()) {
-      produce(door, Acks.ACKS_ALL);
+  public Workload addEveryListener() {
+    for (ClientKind listener : ClientKind.values()) {
+      produce(listener, Acks.ACKS_ALL);
     }
-    return consume(Door.GRPC, topics.get(0) + "-grpc")
-        .consume(Door.KAFKA, topics.get(0) + "-kafka");
+    return consume(ClientKind.GRPC, topics.get(0) + "-grpc")
+        .consume(ClientKind.KAFKA, topics.get(0) + "-kafka");
   }
 
   /** Sets the pause between the bursts of producers that are added from now on. */
@@ -76,15 +76,15 @@ public final class Workload implements AutoCloseable {
     return this;
   }
 
-  public Workload produce(Door door, Acks acks) {
+  public Workload produce(ClientKind listener, Acks acks) {
     var writer =
         new Writer(
-            door.name() + loops.size(),
+            listener.name() + loops.size(),
             history,
-            door.sender(cluster, acks, kafkaDeliveryTimeout),
+            listener.sender(cluster, acks, kafkaDeliveryTimeout),
             acks == Acks.ACKS_ALL,
             partitions,
-            door == Door.PLAIN ? 1 : 4,
+            listener == ClientKind.PLAIN ? 1 : 4,
             valueBytes,
             pause);
     writers.add(writer);
@@ -92,12 +92,12 @@ public final class Workload implements AutoCloseable {
   }
 
   /** Adds a member to a group. */
-  public Workload consume(Door door, String group) {
+  public Workload consume(ClientKind listener, String group) {
     if (!groups.containsKey(group)) {
       groups.put(group, new GroupWatch(group, cluster, history, partitions));
       run(groups.get(group));
     }
-    Member member = door.member(cluster, group, topics);
+    Member member = listener.member(cluster, group, topics);
     return run(new Reader(group + loops.size(), history, member, groups.get(group)));
   }
 

@@ -11,7 +11,7 @@ import dev.quorumlog.it.kit.ClusterSpec;
 import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
-import dev.quorumlog.it.load.Door;
+import dev.quorumlog.it.load.ClientKind;
 import dev.quorumlog.it.load.Workload;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
@@ -118,8 +118,8 @@ class OperationsIT {
     Path backup = scratch.resolve("backup");
     try (var load =
         new Workload(cluster, "busy")
-            .produce(Door.GRPC, Acks.ACKS_ALL)
-            .consume(Door.GRPC, "reader")) {
+            .produce(ClientKind.GRPC, Acks.ACKS_ALL)
+            .consume(ClientKind.GRPC, "reader")) {
       load.awaitProgress();
       cluster.cli().run("backup", "create", backup.toString()).succeeded();
       load.awaitWrites();
@@ -194,10 +194,10 @@ class OperationsIT {
         .contains("3 replicas", "has 2");
     try (var load =
         new Workload(cluster, "steady")
-            .produce(Door.GRPC, Acks.ACKS_ALL)
-            .produce(Door.KAFKA, Acks.ACKS_ALL)
-            .consume(Door.GRPC, "steady-grpc")
-            .consume(Door.KAFKA, "steady-kafka")) {
+            .produce(ClientKind.GRPC, Acks.ACKS_ALL)
+            .produce(ClientKind.KAFKA, Acks.ACKS_ALL)
+            .consume(ClientKind.GRPC, "steady-grpc")
+            .consume(ClientKind.KAFKA, "steady-kafka")) {
       load.awaitProgress();
       cluster.add();
       run("broker decommission 1");

@@ -6,7 +6,7 @@ import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Splitter;
-import dev.quorumlog.broker.door.http.RouteTable;
+import dev.quorumlog.broker.transport.http.RouteTable;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Patience;
 import java.net.URI;

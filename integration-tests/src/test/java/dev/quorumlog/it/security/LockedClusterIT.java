@@ -40,7 +40,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A locked cluster as its operator and the Java client meet it, and then each of its doors. */
+/** A locked cluster as its operator and the Java client meet it, and then each of its listeners. */
 class LockedClusterIT {
 
   @AutoClose private static LockedCluster cluster;

@@ -6,22 +6,23 @@ package dev.quorumlog.raft.quorum;
  *
  * @param broker the node's id
  * @param incarnation made at random when the node's store was created
- * @param seat rises each time the group is assigned to a broker that did not hold it
+ * @param assignmentEpoch rises each time the group is assigned to a broker that did not hold it
  */
-public record ReplicaId(int broker, long incarnation, int seat) implements Comparable<ReplicaId> {
+public record ReplicaId(int broker, long incarnation, int assignmentEpoch)
+    implements Comparable<ReplicaId> {
   @Override
   public int compareTo(ReplicaId other) {
     if (broker != other.broker) {
       return Integer.compare(broker, other.broker);
     }
-    if (seat != other.seat) {
-      return Integer.compare(seat, other.seat);
+    if (assignmentEpoch != other.assignmentEpoch) {
+      return Integer.compare(assignmentEpoch, other.assignmentEpoch);
     }
     return Long.compare(incarnation, other.incarnation);
   }
 
   @Override
   public String toString() {
-    return broker + "." + seat + "/" + Long.toHexString(incarnation & 0xffff);
+    return broker + "." + assignmentEpoch + "/" + Long.toHexString(incarnation & 0xffff);
   }
 }

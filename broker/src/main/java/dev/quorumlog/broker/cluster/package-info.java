@@ -1,7 +1,0 @@
-/**
- * Which nodes are alive, who leads what, and calls between nodes. Pure; runs on the node's loop.
- */
-@NullMarked
-package dev.quorumlog.broker.cluster;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,147 @@
+package dev.quorumlog.broker.contract.settings;
+
+import static dev.quorumlog.broker.contract.settings.ValueType.FLAG;
+import static dev.quorumlog.broker.contract.settings.ValueType.intFrom;
+import static dev.quorumlog.broker.contract.settings.ValueType.longFrom;
+import static dev.quorumlog.broker.contract.settings.ValueType.oneOf;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.collect.ImmutableSortedMap;
+import com.google.common.collect.ImmutableSortedSet;
+import dev.quorumlog.broker.contract.settings.ValueType.Line;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Kafka's keys that are not in the table: those that can be ignored, and those that cannot. */
+final class KafkaKeys {
+  /** A key that makes a promise in Kafka. Only the value that promises nothing more is taken. */
+  record Fixed(ValueType type, String reason) {}
+
+  /**
+   * A key that is checked and stored, and has no effect.
+   *
+   * @param defaultValue Kafka's; null if Kafka 4 no longer has the key
+   */
+  record Tuning(ValueType type, @Nullable String defaultValue) {}
+
+  private static final ValueType REPLICAS = new ValueType.Items(new Line(32_767));
+
+  /** Topic keys that only tune Kafka's storage, or features of it that are absent here. */
+  static final ImmutableSortedMap<String, Tuning> TOPIC_TUNING =
+      ImmutableSortedMap.<String, Tuning>naturalOrder()
+          .put("errors.deadletterqueue.group.enable", new Tuning(FLAG, "false"))
+          .put("file.delete.delay.ms", new Tuning(longFrom(0), "60000"))
+          .put("flush.messages", new Tuning(longFrom(1), "9223372036854775807"))
+          .put("flush.ms", new Tuning(longFrom(0), "9223372036854775807"))
+          .put("follower.replication.throttled.replicas", new Tuning(REPLICAS, ""))
+          .put("index.interval.bytes", new Tuning(intFrom(0), "4096"))
+          .put("leader.replication.throttled.replicas", new Tuning(REPLICAS, ""))
+          .put("local.retention.bytes", new Tuning(longFrom(-2), "-2"))
+          .put("local.retention.ms", new Tuning(longFrom(-2), "-2"))
+          .put("message.downconversion.enable", new Tuning(FLAG, null))
+          .put("message.format.version", new Tuning(new Line(32), null))
+          .put("preallocate", new Tuning(FLAG, "false"))
+          .put("remote.copy.lag.bytes", new Tuning(longFrom(-1), "-1"))
+          .put("remote.copy.lag.ms", new Tuning(longFrom(-1), "0"))
+          .put("remote.log.copy.disable", new Tuning(FLAG, "false"))
+          .put("remote.log.delete.on.disable", new Tuning(FLAG, "false"))
+          .put("segment.bytes", new Tuning(intFrom(14), "1073741824"))
+          .put("segment.index.bytes", new Tuning(intFrom(4), "10485760"))
+          .put("segment.jitter.ms", new Tuning(longFrom(0), "0"))
+          .put("segment.ms", new Tuning(longFrom(1), "604800000"))
+          .buildOrThrow();
+
+  private static final ValueType UNLIMITED = longFrom(Long.MAX_VALUE);
+  private static final Fixed TIMESTAMP_DIFFERENCE =
+      new Fixed(
+          UNLIMITED,
+          "message.timestamp.before.max.ms and message.timestamp.after.max.ms replace it");
+  private static final Fixed REMOTE_STORAGE =
+      new Fixed(oneOf("false"), "there is no tiered storage");
+
+  static final ImmutableSortedMap<String, Fixed> TOPIC_FIXED =
+      ImmutableSortedMap.<String, Fixed>naturalOrder()
+          .put("message.timestamp.difference.max.ms", TIMESTAMP_DIFFERENCE)
+          .put("remote.storage.enable", REMOTE_STORAGE)
+          .buildOrThrow();
+
+  static final ImmutableSortedMap<String, Fixed> BROKER_FIXED =
+      ImmutableSortedMap.<String, Fixed>naturalOrder()
+          .put("delete.topic.enable", new Fixed(oneOf("true"), "topics can always be deleted"))
+          .put("log.message.timestamp.difference.max.ms", TIMESTAMP_DIFFERENCE)
+          .put("remote.log.storage.system.enable", REMOTE_STORAGE)
+          .put(
+              "security.inter.broker.protocol",
+              new Fixed(oneOf("PLAINTEXT"), "PEER:SSL in locks the links between nodes"))
+          .put(
+              "allow.everyone.if.no.acl.found",
+              new Fixed(oneOf("false"), "what is not granted is refused"))
+          .put(
+              "ssl.client.auth",
+              new Fixed(
+                  oneOf("none"),
+                  "clients sign in with passwords, and only nodes with certificates"))
+          .put(
+              "ssl.endpoint.identification.algorithm",
+              new Fixed(oneOf("https"), "host names are always verified"))
+          .buildOrThrow();
+
+  /** Broker keys with no meaning here. One that ends in a dot stands for all that start with it. */
+  static final ImmutableSortedSet<String> BROKER_IGNORED =
+      ImmutableSortedSet.copyOf(
+          Splitter.on(CharMatcher.whitespace())
+              .omitEmptyStrings()
+              .split(
+                  """
+          background.threads broker.heartbeat.interval.ms broker.id.generation.enable
+          broker.session.timeout.ms confluent. connections.max.idle.ms controlled.shutdown.
+          controller.listener.names controller.quorum.append.linger.ms
+          controller.quorum.election.backoff.max.ms controller.quorum.election.timeout.ms
+          controller.quorum.fetch.timeout.ms controller.quorum.request.timeout.ms
+          controller.quorum.retry.backoff.ms controller.socket.timeout.ms
+          delete.records.purgatory.purge.interval.requests fetch.max.bytes
+          fetch.purgatory.purge.interval.requests follower.replication.throttled.rate
+          group.consumer. group.coordinator. group.share. group.streams.
+          inter.broker.listener.name inter.broker.protocol.version kafka.metrics.
+          leader.imbalance. leader.replication.throttled.rate
+          log.cleaner.backoff.ms log.cleaner.dedupe.buffer.size log.cleaner.enable log.cleaner.io.
+          log.cleaner.threads log.flush. log.index.
+          log.local.retention. log.message.downconversion.enable log.message.format.version
+          log.preallocate log.roll. log.segment. max.incremental.fetch.session.cache.slots
+          metadata.log. metadata.max. metric.reporters metrics. num.io.threads num.network.threads
+          num.recovery.threads.per.data.dir num.replica.alter.log.dirs.threads num.replica.fetchers
+          offsets.commit. offsets.load.buffer.size offsets.retention.check.interval.ms
+          offsets.topic.compression.codec offsets.topic.segment.bytes
+          producer.id.expiration.check.interval.ms producer.purgatory.purge.interval.requests
+          queued.max. quota.window. replica.alter.log.dirs.io.max.bytes.per.second replica.fetch.
+          replica.high.watermark.checkpoint.interval.ms replica.selector.class replica.socket.
+          replication.quota. request.timeout.ms reserved.broker.max.id share.coordinator. socket.
+          transaction. transactional.id.expiration.ms zookeeper.
+          """));
+
+  /** Ignoring one of these would leave a cluster open that its operator takes for locked. */
+  private static final Pattern SECURITY =
+      Pattern.compile("(ssl|sasl|authorizer|principal|listener\\.name|delegation\\.token)\\..*");
+
+  private KafkaKeys() {}
+
+  static boolean isIgnoredOnBroker(String key) {
+    return BROKER_IGNORED.stream()
+        .anyMatch(known -> known.endsWith(".") ? key.startsWith(known) : key.equals(known));
+  }
+
+  /** Why no value of a broker key can be taken, if that is so. */
+  static Optional<String> refusalOnBroker(String key) {
+    if (SECURITY.matcher(key).matches()) {
+      return Optional.of(
+          "listener.security.protocol.map locks the listeners, which share one set of ssl.* and sasl.* keys, and rights"
+              + " are checked as soon as one of them has SASL. docs/security.md lists the keys");
+    }
+    if (key.equals("controller.quorum.bootstrap.servers")) {
+      return Optional.of("list the controllers in controller.quorum.voters, as id@host:port");
+    }
+    return Optional.empty();
+  }
+}

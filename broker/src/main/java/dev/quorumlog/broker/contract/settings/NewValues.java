@@ -1,0 +1,51 @@
+package dev.quorumlog.broker.contract.settings;
+
+import com.google.common.collect.ImmutableMap;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/**
+ * Values that came with replicated format 2. A node that knows only format 1 would not honour them
+ * as a leader, and would refuse every later change as a controller. It would even take an empty
+ * cleanup.policy for delete.
+ */
+public final class NewValues {
+  private static final Predicate<String> UNLIMITED = Long.toString(Long.MAX_VALUE)::equals;
+
+  /** What format 1 takes, by a topic's name for the setting. */
+  private static final ImmutableMap<String, Predicate<String>> OLD =
+      ImmutableMap.of(
+          "cleanup.policy",
+          value -> !value.isEmpty(),
+          "compression.type",
+          "producer"::equals,
+          "errors.deadletterqueue.group.enable",
+          "false"::equals,
+          "max.compaction.lag.ms",
+          UNLIMITED,
+          "max.decompressed.message.bytes",
+          Setting.MAX_RECORD_BYTES.defaultValue()::equals,
+          "max.message.bytes",
+          value -> Long.parseLong(value) <= TopicSettings.MAX_BATCH_BYTES,
+          "message.timestamp.before.max.ms",
+          UNLIMITED,
+          "retention.bytes",
+          value -> Long.parseLong(value) >= -1,
+          "scrub.bytes.per.second",
+          value -> false);
+
+  private NewValues() {}
+
+  /** Throws {@link InvalidSettingException} if a topic's or the cluster's settings hold one. */
+  public static void refuse(Map<String, String> checked) {
+    checked.forEach(
+        (key, value) -> {
+          Predicate<String> isOld = OLD.get(Setting.named(key).map(Setting::otherKey).orElse(key));
+          if (isOld != null && !isOld.test(value)) {
+            throw new InvalidSettingException(
+                "%s cannot be %s while a node runs the earlier release, which would not honour it. Finish the upgrade first."
+                    .formatted(key, Text.quote(value)));
+          }
+        });
+  }
+}

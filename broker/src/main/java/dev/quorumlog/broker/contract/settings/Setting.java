@@ -1,0 +1,411 @@
+package dev.quorumlog.broker.contract.settings;
+
+import static dev.quorumlog.broker.contract.settings.ValueType.FLAG;
+import static dev.quorumlog.broker.contract.settings.ValueType.SECRET;
+import static dev.quorumlog.broker.contract.settings.ValueType.anyOf;
+import static dev.quorumlog.broker.contract.settings.ValueType.between;
+import static dev.quorumlog.broker.contract.settings.ValueType.intFrom;
+import static dev.quorumlog.broker.contract.settings.ValueType.longFrom;
+import static dev.quorumlog.broker.contract.settings.ValueType.oneOf;
+import static dev.quorumlog.broker.contract.settings.ValueType.someOf;
+
+import dev.quorumlog.broker.contract.settings.ValueType.Fraction;
+import dev.quorumlog.broker.contract.settings.ValueType.Line;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** The table of settings. Validation, descriptions and the reference page all come from it. */
+enum Setting {
+  BROKER_ID(
+      node("broker.id", "node.id"),
+      intFrom(0),
+      "",
+      "This node's number, unique in the cluster. Required."),
+  LOG_DIRS(
+      node("log.dirs", "log.dir"),
+      new Line(4096),
+      "",
+      "The one directory that holds this node's data. Required."),
+  LISTENERS(
+      node("listeners"),
+      new Line(4096),
+      "",
+      "Addresses to bind, as NAME://host:port with commas between. The names are KAFKA (or PLAINTEXT), GRPC, HTTP"
+          + " and PEER (or CONTROLLER). One that is left out binds 127.0.0.1 on 9092, 9192, 9292 or 9392;"
+          + " PEER first tries this node's entry in controller.quorum.voters."),
+  ADVERTISED_LISTENERS(
+      node("advertised.listeners"),
+      new Line(4096),
+      "",
+      "Addresses that clients and other nodes are told to use, in the same form. Unset: those of listeners."),
+  VOTERS(
+      node("controller.quorum.voters"),
+      new Line(4096),
+      "",
+      "The founding controllers, as id@host:port of their PEER listeners with commas between. It founds a cluster"
+          + " once, and is afterwards a list of addresses to try. Unset: this node alone."),
+  ROLES(
+      node("process.roles"),
+      someOf("broker", "controller"),
+      "broker,controller",
+      "A broker holds partitions. A controller may vote in the group that keeps the metadata."),
+  RACK(
+      node("broker.rack"),
+      new Line(255),
+      "",
+      "This node's rack or zone. A partition's replicas are spread across racks."),
+  PEER_TIMEOUT(
+      node("peer.timeout.ms"),
+      between(100, 600_000),
+      "1500",
+      "How long another node may be silent before it is taken for dead."),
+  STORE_MEMORY(
+      node("store.memory.bytes"),
+      longFrom(16L << 20),
+      "268435456",
+      "Memory outside the heap for the store's write buffers and cache."),
+  DISK_RESERVE(
+      node("disk.reserve.bytes"),
+      longFrom(0),
+      "268435456",
+      "A broker takes no more records when its disk has less than this free, so that reading and deleting still work."),
+  MAX_CONNECTIONS(
+      node("max.connections"),
+      intFrom(1),
+      "10000",
+      "The most client connections that a listener holds."),
+  HTTP_HOSTS(
+      node("http.allowed.hosts"),
+      new Line(4096),
+      "",
+      "More names, with commas between, that an HTTP listener with neither TLS nor sign-in answers for; * means any."
+          + " It always answers for IP addresses, localhost and the hosts in listeners and advertised.listeners."),
+  PROTOCOLS(
+      node("listener.security.protocol.map"),
+      new Line(4096),
+      "",
+      "How each listener is locked, as NAME:PROTOCOL with commas between: PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL."
+          + " PEER takes PLAINTEXT or SSL, which is mutual. One that is left out is PLAINTEXT."),
+  ALLOW_PLAINTEXT(
+      node("allow.plaintext.listeners"),
+      FLAG,
+      "false",
+      "Whether a listener that lacks TLS or sign-in may bind an address other than loopback."),
+  KEYSTORE_TYPE(
+      node("ssl.keystore.type"),
+      oneOf("JKS", "PKCS12", "PEM"),
+      "JKS",
+      "The format of this node's key and certificate."),
+  KEYSTORE(
+      node("ssl.keystore.location"),
+      new Line(4096),
+      "",
+      "The file with this node's private key and certificate chain. A PEM key is in PKCS #8."),
+  KEYSTORE_PASSWORD(
+      node("ssl.keystore.password"), SECRET, "", "The password of a JKS or PKCS12 key store."),
+  KEY_PASSWORD(
+      node("ssl.key.password"),
+      SECRET,
+      "",
+      "The password of the private key. Unset: that of the key store, or none."),
+  KEY_TEXT(node("ssl.keystore.key"), SECRET, "", "The private key as PEM text, instead of a file."),
+  CHAIN_TEXT(
+      node("ssl.keystore.certificate.chain"),
+      SECRET,
+      "",
+      "The certificate chain as PEM text, with ssl.keystore.key."),
+  TRUSTSTORE_TYPE(
+      node("ssl.truststore.type"),
+      oneOf("JKS", "PKCS12", "PEM"),
+      "JKS",
+      "The format of the trust store."),
+  TRUSTSTORE(
+      node("ssl.truststore.location"),
+      new Line(4096),
+      "",
+      "The file with the authorities that sign nodes' certificates. PEER:SSL needs it."),
+  TRUSTSTORE_PASSWORD(
+      node("ssl.truststore.password"), SECRET, "", "The password of a JKS or PKCS12 trust store."),
+  TRUST_TEXT(
+      node("ssl.truststore.certificates"),
+      SECRET,
+      "",
+      "The authorities as PEM text, instead of a file."),
+  PEER_SUBJECTS(
+      node("ssl.peer.subject.pattern"),
+      new Line(4096),
+      "",
+      "A regular expression that the whole subject of another node's certificate must match, such as CN=[a-z0-9.-]+,OU=orders."
+          + " Unset: whoever holds a certificate from the trust store's authorities can act as a node."),
+  MECHANISMS(
+      node("sasl.enabled.mechanisms"),
+      someOf("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+      "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+      "How Kafka clients may sign in."),
+  JAAS(
+      node("sasl.jaas.config"),
+      SECRET,
+      "",
+      "Users that this node knows without the cluster, such as the first administrator, as in Kafka: PlainLoginModule required"
+          + " user_NAME=\"PASSWORD\"; They work with every mechanism, and hide stored users of the same name."),
+  SUPER_USERS(
+      node("super.users"),
+      new Line(4096),
+      "",
+      "Users with every right on this node, as User:NAME with semicolons between."),
+
+  NUM_PARTITIONS(
+      cluster("num.partitions"),
+      between(1, 100_000),
+      "1",
+      "Partitions of a topic that is created without a count."),
+  DEFAULT_REPLICATION_FACTOR(
+      cluster("default.replication.factor"),
+      between(1, 7),
+      "",
+      "Replicas of a topic that is created without a count. Unset: 3, or the number of brokers if fewer."),
+  AUTO_CREATE_TOPICS(
+      cluster("auto.create.topics.enable"),
+      FLAG,
+      "true",
+      "Whether a producer, or a Kafka Metadata request that allows it, creates a missing topic."),
+  AUTO_LEADER_REBALANCE(
+      cluster("auto.leader.rebalance.enable"),
+      FLAG,
+      "true",
+      "Whether leadership returns to a partition's first replica once that is in sync."),
+  REPLICA_LAG(
+      cluster("replica.lag.time.max.ms"),
+      intFrom(100),
+      "10000",
+      "How long a replica may stay behind before it leaves the in-sync set."),
+  MOVE_RATE(
+      cluster("replica.move.max.bytes.per.second"),
+      longFrom(1024),
+      "104857600",
+      "The rate at which a broker fills new replicas."),
+  SCRUB_RATE(
+      cluster("scrub.bytes.per.second"),
+      longFrom(0),
+      "8388608",
+      "The rate at which each node reads its stored data to find damage. With 0, it does so only for cluster scrub."),
+  QUARANTINE_MAX(
+      cluster("quarantine.max.bytes"),
+      longFrom(0),
+      "268435456",
+      "How much a broker keeps of the records that unclean elections discarded."),
+  RETENTION_CHECK(
+      cluster("log.retention.check.interval.ms"),
+      intFrom(1),
+      "30000",
+      "How often retention is applied."),
+  PRODUCER_EXPIRY(
+      cluster("producer.id.expiration.ms"),
+      intFrom(1),
+      "86400000",
+      "How long a partition remembers an idle producer, in order to recognise its retries."),
+  OFFSETS_PARTITIONS(
+      cluster("offsets.topic.num.partitions"),
+      between(1, 1000),
+      "12",
+      "Internal groups that hold committed offsets. Read once, when they are created."),
+  OFFSETS_REPLICATION_FACTOR(
+      cluster("offsets.topic.replication.factor"),
+      between(1, 7),
+      "",
+      "Copies of committed offsets. Unset: they grow by themselves to 3, or to the number of brokers if fewer."),
+  OFFSETS_RETENTION(
+      cluster("offsets.retention.minutes"),
+      intFrom(1),
+      "",
+      "How long a group with no members keeps its offsets. Unset: until the group or the topic is deleted."),
+  OFFSET_METADATA_MAX(
+      cluster("offset.metadata.max.bytes"),
+      between(0, 32_767),
+      "4096",
+      "The longest note that may be committed with an offset, in characters, as Kafka counts it."),
+  GROUP_MIN_SESSION(
+      cluster("group.min.session.timeout.ms"),
+      intFrom(1),
+      "6000",
+      "The shortest session timeout that a group member may ask for."),
+  GROUP_MAX_SESSION(
+      cluster("group.max.session.timeout.ms"),
+      intFrom(1),
+      "1800000",
+      "The longest session timeout that a group member may ask for."),
+  GROUP_INITIAL_DELAY(
+      cluster("group.initial.rebalance.delay.ms"),
+      intFrom(0),
+      "0",
+      "How long an empty group waits for more members before its first assignment."),
+  GROUP_MAX_SIZE(
+      cluster("group.max.size"), intFrom(1), "10000", "The most members that a group may have."),
+
+  MIN_INSYNC_REPLICAS(
+      topic("min.insync.replicas", "min.insync.replicas"),
+      intFrom(1),
+      "",
+      "The fewest disks that hold a record before acks=all is answered. Unset: half the replicas, rounded up."),
+  UNCLEAN_ELECTION(
+      topic("unclean.leader.election.enable", "unclean.leader.election.enable"),
+      FLAG,
+      "false",
+      "Whether a replica that may lack committed records can lead when no other can. This can lose records."),
+  RETENTION_MILLIS(
+      topic("retention.ms", "log.retention.ms"),
+      longFrom(-1),
+      "604800000",
+      "How long records are kept; -1 for no limit."),
+  RETENTION_BYTES(
+      topic("retention.bytes", "log.retention.bytes"),
+      longFrom(Long.MIN_VALUE),
+      "-1",
+      "How much each partition keeps; below 0 for no limit."),
+  MAX_MESSAGE_BYTES(
+      topic("max.message.bytes", "message.max.bytes"),
+      intFrom(0),
+      "1048588",
+      "The largest record batch that is accepted, after compression. No batch may pass 64 MiB."),
+  MAX_RECORD_BYTES(
+      topic("max.decompressed.message.bytes", "max.decompressed.message.bytes"),
+      between(1, 2_147_483_639),
+      "2147483639",
+      "The largest record that a compressed batch may hold, once it is decompressed."),
+  COMPRESSION(
+      topic("compression.type", "compression.type"),
+      oneOf("producer", "uncompressed", "gzip", "snappy", "lz4", "zstd"),
+      "producer",
+      "How batches are stored. The leader recompresses one that arrives otherwise; producer keeps each as it is."),
+  GZIP_LEVEL(
+      topic("compression.gzip.level", "compression.gzip.level"),
+      between(-1, 9),
+      "-1",
+      "The level at which the leader recompresses with gzip; -1 for the usual one."),
+  LZ4_LEVEL(
+      topic("compression.lz4.level", "compression.lz4.level"),
+      between(1, 17),
+      "9",
+      "The level at which the leader recompresses with lz4. As in Kafka, 9 is the fast compressor."),
+  ZSTD_LEVEL(
+      topic("compression.zstd.level", "compression.zstd.level"),
+      between(-131_072, 22),
+      "3",
+      "The level at which the leader recompresses with zstd."),
+  CLEANUP_POLICY(
+      topic("cleanup.policy", "log.cleanup.policy"),
+      anyOf("delete", "compact"),
+      "delete",
+      "delete drops records that are past retention; compact keeps the last record of each key. Empty: all is kept."),
+  MIN_DIRTY_RATIO(
+      topic("min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"),
+      new Fraction(),
+      "0.5",
+      "The share of a log that must be new before it is compacted. At 0.5 or less, a log under 8 MiB does not wait."),
+  DELETE_RETENTION(
+      topic("delete.retention.ms", "log.cleaner.delete.retention.ms"),
+      longFrom(0),
+      "86400000",
+      "How long compaction keeps a tombstone."),
+  MIN_COMPACTION_LAG(
+      topic("min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms"),
+      longFrom(0),
+      "0",
+      "How long a new record is safe from compaction."),
+  MAX_COMPACTION_LAG(
+      topic("max.compaction.lag.ms", "log.cleaner.max.compaction.lag.ms"),
+      longFrom(1),
+      "9223372036854775807",
+      "How old a record may get before its log is compacted, however little has been written."),
+  TIMESTAMP_TYPE(
+      topic("message.timestamp.type", "log.message.timestamp.type"),
+      oneOf("CreateTime", "LogAppendTime"),
+      "CreateTime",
+      "Whether a record carries the producer's time or the leader's."),
+  TIMESTAMP_BEFORE_MAX(
+      topic("message.timestamp.before.max.ms", "log.message.timestamp.before.max.ms"),
+      longFrom(0),
+      "9223372036854775807",
+      "How far a producer's timestamp may lie behind the leader's clock."),
+  TIMESTAMP_AFTER_MAX(
+      topic("message.timestamp.after.max.ms", "log.message.timestamp.after.max.ms"),
+      longFrom(0),
+      "9223372036854775807",
+      "How far a producer's timestamp may lie ahead of the leader's clock.");
+
+  /** The narrowest place where a setting may be given. Each also works in the ones before it. */
+  enum Scope {
+    NODE,
+    CLUSTER,
+    TOPIC
+  }
+
+  private record Names(Scope scope, String key, String otherKey) {}
+
+  private final Scope scope;
+  private final String key;
+  private final String otherKey;
+
+  private final ValueType type;
+  private final String defaultValue;
+  private final String description;
+
+  Setting(Names names, ValueType type, String defaultValue, String description) {
+    this.scope = names.scope();
+    this.key = names.key();
+    this.otherKey = names.otherKey();
+    this.type = type;
+    this.defaultValue = defaultValue;
+    this.description = description;
+  }
+
+  private static Names node(String key) {
+    return node(key, key);
+  }
+
+  private static Names node(String key, String alias) {
+    return new Names(Scope.NODE, key, alias);
+  }
+
+  private static Names cluster(String key) {
+    return new Names(Scope.CLUSTER, key, key);
+  }
+
+  private static Names topic(String topicKey, String clusterKey) {
+    return new Names(Scope.TOPIC, clusterKey, topicKey);
+  }
+
+  Scope scope() {
+    return scope;
+  }
+
+  /** The name in a node's file and on the cluster. */
+  String key() {
+    return key;
+  }
+
+  /** The name on a topic; or, for a node's setting, an alias. Often the same as {@link #key}. */
+  String otherKey() {
+    return otherKey;
+  }
+
+  ValueType type() {
+    return type;
+  }
+
+  /** Empty if there is no fixed default. */
+  String defaultValue() {
+    return defaultValue;
+  }
+
+  String description() {
+    return description;
+  }
+
+  /** Finds a setting by either of its names. */
+  static Optional<Setting> named(String name) {
+    return Arrays.stream(values())
+        .filter(setting -> setting.key.equals(name) || setting.otherKey.equals(name))
+        .findFirst();
+  }
+}

@@ -1,0 +1,9 @@
+package dev.quorumlog.broker.contract.settings;
+
+/** Where a value came from, strongest first. */
+public enum Source {
+  TOPIC,
+  CLUSTER,
+  NODE,
+  DEFAULT
+}

@@ -1,0 +1,167 @@
+package dev.quorumlog.broker.core.controller;
+
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.cluster.Chores;
+import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.table.Row;
+import dev.quorumlog.broker.core.table.TableLeader;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+
+/**
+ * The controller's queue for one term. It runs one decision at a time, each against metadata that
+ * shows all earlier ones, which is what makes a decision a compare-and-set.
+ */
+final class Decisions {
+  /** Reads the metadata, adds the rows to write, and returns the answer. It may throw a refusal. */
+  @FunctionalInterface
+  interface Decision<R> {
+    R decide(List<Row> rows);
+  }
+
+  static final Refusal NOT_CONTROLLER =
+      Refusals.of(ErrorCode.NOT_CONTROLLER, "This node no longer leads the controller. Try again.");
+
+  private static final int MAX_WAITING = 10_000;
+  private static final int RETRY_MILLIS = 100;
+
+  private record Waiting<R>(Decision<Plan<R>> decision, Reply<R> reply) {}
+
+  private final TableLeader table;
+  private final Timers timers;
+  private final Chores chores;
+  private final Deque<Waiting<?>> waiting = new ArrayDeque<>();
+  private boolean busy;
+  private boolean ended;
+
+  Decisions(TableLeader table, Timers timers, Chores chores) {
+    this.table = table;
+    this.timers = timers;
+    this.chores = chores;
+  }
+
+  TableLeader table() {
+    return table;
+  }
+
+  boolean hasEnded() {
+    return ended;
+  }
+
+  /** Queues a decision. The reply comes once its rows are committed and applied. */
+  <R> void submit(Decision<R> decision, Reply<R> reply) {
+    submitPlan(rows -> Plan.done(decision.decide(rows)), reply);
+  }
+
+  /** Like {@link #submit}, for a decision that is made in steps. */
+  <R> void submitPlan(Decision<Plan<R>> decision, Reply<R> reply) {
+    if (ended) {
+      reply.refuse(NOT_CONTROLLER);
+    } else if (waiting.size() >= MAX_WAITING) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+              MAX_WAITING + " requests already wait for the controller."));
+    } else {
+      waiting.add(new Waiting<>(decision, reply));
+      if (!busy) {
+        runNextSoon();
+      }
+    }
+  }
+
+  void end() {
+    ended = true;
+    while (!waiting.isEmpty()) {
+      waiting.removeFirst().reply().refuse(NOT_CONTROLLER);
+    }
+  }
+
+  private void runNextSoon() {
+    busy = true;
+    timers.soon(
+        () -> {
+          busy = !waiting.isEmpty();
+          if (busy) {
+            run(waiting.removeFirst());
+          }
+        });
+  }
+
+  private <R> void run(Waiting<R> next) {
+    List<Row> rows = new ArrayList<>();
+    Plan<R> plan;
+    try {
+      plan = next.decision().decide(rows);
+    } catch (RefusedException e) {
+      refuse(next, e.refusal());
+      return;
+    }
+    List<Refusal> refused = new ArrayList<>();
+    chores.forEach(
+        plan.steps(),
+        step -> {
+          // Once the term has ended, another controller may be changing the metadata.
+          if (!ended && refused.isEmpty()) {
+            try {
+              step.run();
+            } catch (RefusedException e) {
+              refused.add(e.refusal());
+            }
+          }
+        },
+        () -> {
+          if (ended || !refused.isEmpty()) {
+            refuse(next, ended ? NOT_CONTROLLER : refused.get(0));
+          } else {
+            write(next, plan.answer().get(), rows);
+          }
+        });
+  }
+
+  private void refuse(Waiting<?> next, Refusal refusal) {
+    next.reply().refuse(refusal);
+    runNextSoon();
+  }
+
+  private <R> void write(Waiting<R> next, R answer, List<Row> rows) {
+    Reply<Long> written =
+        Reply.of(
+            index -> {
+              next.reply().done(answer);
+              runNextSoon();
+            },
+            refusal -> {
+              next.reply().refuse(translate(refusal));
+              settle();
+            });
+    if (rows.isEmpty()) {
+      written.done(0L);
+    } else {
+      table.write(rows, written);
+    }
+  }
+
+  /** A write that ended unsure may still be applied, so nothing is decided until that is known. */
+  private void settle() {
+    if (!ended) {
+      table.write(
+          List.of(),
+          Reply.of(index -> runNextSoon(), refusal -> timers.after(RETRY_MILLIS, this::settle)));
+    }
+  }
+
+  static Refusal translate(Refusal refusal) {
+    return refusal.getMayHaveBeenWritten()
+        ? Refusals.uncertain(
+            ErrorCode.REQUEST_TIMED_OUT,
+            "The controller lost its majority or its leader while it made this change.")
+        : NOT_CONTROLLER;
+  }
+}

@@ -1,0 +1,62 @@
+package dev.quorumlog.broker.core.group;
+
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.internal.StoredOffset;
+import java.util.List;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** What a coordinator knows of its node and of the cluster, whose metadata may lag a little. */
+public interface CoordinatorContext {
+  /** A topic. One that is deleted and made again has another id. */
+  record Topic(long id, String name, int partitions) {}
+
+  /**
+   * An unclean election, after which offsets from {@code offset} on name other records.
+   *
+   * @param firstLeaderEpoch the lowest leader epoch of the new generation
+   */
+  record Cut(int generation, int firstLeaderEpoch, long offset) {}
+
+  int nodeId();
+
+  /** A clock that never steps, for sessions and timeouts. */
+  long nowMillis();
+
+  /** The time of the offsets partition's own clock, for deciding that something is old. */
+  long logTimeMillis();
+
+  /** The time to put on something new. */
+  long stampMillis();
+
+  RandomGenerator random();
+
+  ClusterSettings settings();
+
+  @Nullable Topic topic(String name);
+
+  @Nullable Topic topic(long id);
+
+  /** A partition's unclean elections, oldest first. */
+  List<Cut> cuts(long topicId, int partition);
+
+  /**
+   * How far the history after a cut is sure to agree with the one that an offset was committed in.
+   * That can be below the cut, if the election chose a copy that had left that history earlier.
+   */
+  long sharedEnd(long topicId, int partition, Cut cut, StoredOffset committed);
+
+  /** Rises whenever a topic is deleted or a cut is added. */
+  long metadataVersion();
+
+  /**
+   * Replies once this node's metadata is at least as new as the controller's was at the call. Only
+   * after that does a topic's absence prove that it was deleted.
+   */
+  void refreshMetadata(Reply<Long> reply);
+
+  /** Adds groups whose offsets were moved back to the loss report of that cut. Safe to repeat. */
+  void reportRewound(
+      long topicId, int partition, int generation, List<String> groups, Reply<Long> reply);
+}

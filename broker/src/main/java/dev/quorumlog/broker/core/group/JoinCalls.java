@@ -1,0 +1,169 @@
+package dev.quorumlog.broker.core.group;
+
+import static dev.quorumlog.broker.contract.call.Refusals.quote;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.records.ConsumerProtocol;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.JoinGroupRequest;
+import dev.quorumlog.v1.JoinGroupResponse;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Decides who may join a group, and whether the join needs a rebalance. */
+final class JoinCalls {
+  private static final int ID_PREFIX_CODE_POINTS = 200;
+
+  private final CoordinatorContext context;
+  private final LiveGroups groups;
+
+  JoinCalls(CoordinatorContext context, LiveGroups groups) {
+    this.context = context;
+    this.groups = groups;
+  }
+
+  void join(JoinGroupRequest join, Reply<JoinGroupResponse> reply) {
+    checkRequest(join);
+    String memberId = join.getMemberId();
+    if (memberId.isEmpty()) {
+      joinWithoutId(groups.findOrCreate(join.getGroup()), join, reply);
+      return;
+    }
+    Group group = groups.require(join.getGroup(), memberId);
+    checkProtocols(group, join);
+    if (!join.hasInstanceId() && group.roster().isInvited(memberId)) {
+      group.rebalanceWith(admit(group, memberId, join, null), join.getProtocolType(), reply);
+      return;
+    }
+    Member known =
+        group.roster().require(memberId, join.hasInstanceId() ? join.getInstanceId() : null);
+    // A member that missed its answer gets it again. The leader of a stable group joins in order
+    // to assign anew, such as when a topic has gained partitions.
+    boolean unchanged = known.stored().getProtocolsList().equals(join.getProtocolsList());
+    boolean current =
+        group.state() == GroupState.COMPLETING
+            || (group.state() == GroupState.STABLE && !group.isLeader(known));
+    if (unchanged && current) {
+      known.heardAt(context.nowMillis());
+      reply.done(group.joinAnswer(known).build());
+    } else {
+      group.rebalanceWith(admit(group, memberId, join, known), join.getProtocolType(), reply);
+    }
+  }
+
+  private void joinWithoutId(Group group, JoinGroupRequest join, Reply<JoinGroupResponse> reply) {
+    checkProtocols(group, join);
+    Member old = join.hasInstanceId() ? group.roster().findInstance(join.getInstanceId()) : null;
+    if (old == null) {
+      checkHeadcount(group);
+    }
+    Member member = admit(group, newMemberId(join), join, old);
+    if (old != null) {
+      takeOver(group, old, member, reply);
+    } else if (join.getRequireMemberId() && !join.hasInstanceId()) {
+      // So that a client which times out and retries does not leave a ghost member each time.
+      group.invite(member.id(), join.getSessionTimeoutMs());
+      reply.done(
+          JoinGroupResponse.newBuilder()
+              .setMemberId(member.id())
+              .setMemberIdRequired(true)
+              .setGeneration(-1)
+              .build());
+    } else {
+      group.rebalanceWith(member, join.getProtocolType(), reply);
+    }
+  }
+
+  /** A static member that restarts keeps its partitions, unless it now asks for something else. */
+  private void takeOver(Group group, Member old, Member member, Reply<JoinGroupResponse> reply) {
+    group.replace(old, member);
+    boolean sameTopics =
+        !group.protocolType().equals(ConsumerProtocol.TYPE) || old.topics().equals(member.topics());
+    if (group.state() == GroupState.STABLE
+        && sameTopics
+        && group.roster().electProtocol().equals(group.protocolName())) {
+      JoinGroupResponse answer =
+          group.joinAnswer(member).setSkipAssignment(group.isLeader(member)).build();
+      group.save(reply.after(index -> reply.done(answer)));
+    } else {
+      group.rebalanceWith(member, group.protocolType(), reply);
+    }
+  }
+
+  /** The member that this join makes, if there is room for it in place of {@code old}. */
+  private Member admit(Group group, String id, JoinGroupRequest join, @Nullable Member old) {
+    JoinGroupRequest asked =
+        old != null && old.isStatic()
+            ? join.toBuilder().setInstanceId(old.stored().getInstanceId()).build()
+            : join;
+    ByteString assignment = old == null ? ByteString.EMPTY : old.stored().getAssignment();
+    Member member = Member.joining(id, asked, assignment, context.nowMillis());
+    int growth = member.sizeBytes() - (old == null ? 0 : old.sizeBytes());
+    if (group.roster().subscriptionBytes() + growth > Limits.GROUP_BYTES) {
+      throw new RefusedException(
+          ErrorCode.GROUP_MAX_SIZE_REACHED,
+          "The subscriptions of group %s would take more than %d bytes."
+              .formatted(quote(group.name()), Limits.GROUP_BYTES));
+    }
+    groups.checkRoomFor(growth);
+    return member;
+  }
+
+  private void checkHeadcount(Group group) {
+    int limit = context.settings().groupMaxSize();
+    if (group.roster().size() + group.roster().invitations() >= limit) {
+      throw new RefusedException(
+          ErrorCode.GROUP_MAX_SIZE_REACHED,
+          "Group %s has %d members, which is group.max.size."
+              .formatted(quote(group.name()), limit));
+    }
+  }
+
+  private static void checkProtocols(Group group, JoinGroupRequest join) {
+    if (!group.roster().isEmpty()
+        && !(group.protocolType().equals(join.getProtocolType())
+            && group.roster().sharesOneOf(join.getProtocolsList()))) {
+      throw new RefusedException(
+          ErrorCode.INCONSISTENT_GROUP_PROTOCOL,
+          "Group %s is of type %s and uses %s. A member must offer a protocol that all others do."
+              .formatted(
+                  quote(group.name()),
+                  quote(group.protocolType()),
+                  quote(group.roster().electProtocol())));
+    }
+  }
+
+  private void checkRequest(JoinGroupRequest join) {
+    Limits.checkGroupId(join.getGroup());
+    Limits.checkName("the instance id", join.getInstanceId());
+    Limits.checkName("the protocol type", join.getProtocolType());
+    Limits.checkCount("protocols", join.getProtocolsCount(), Limits.PROTOCOLS_OF_MEMBER);
+    ClusterSettings settings = context.settings();
+    int min = settings.groupMinSessionTimeoutMillis();
+    int max = settings.groupMaxSessionTimeoutMillis();
+    if (join.getSessionTimeoutMs() < min || join.getSessionTimeoutMs() > max) {
+      throw new RefusedException(
+          ErrorCode.INVALID_SESSION_TIMEOUT,
+          ("A session timeout of %d ms is outside group.min.session.timeout.ms (%d) to"
+                  + " group.max.session.timeout.ms (%d).")
+              .formatted(join.getSessionTimeoutMs(), min, max));
+    }
+    if (join.getProtocolType().isEmpty() || join.getProtocolsCount() == 0) {
+      throw new RefusedException(
+          ErrorCode.INCONSISTENT_GROUP_PROTOCOL,
+          "A member needs a protocol type and at least one protocol.");
+    }
+  }
+
+  private String newMemberId(JoinGroupRequest join) {
+    StringBuilder id = new StringBuilder();
+    (join.hasInstanceId() ? join.getInstanceId() : join.getClientId())
+        .codePoints()
+        .limit(ID_PREFIX_CODE_POINTS)
+        .forEach(id::appendCodePoint);
+    return id + "-" + new UUID(context.random().nextLong(), context.random().nextLong());
+  }
+}

@@ -1,0 +1,76 @@
+package dev.quorumlog.broker.core.metadata;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.table.Row;
+import dev.quorumlog.broker.core.table.Stored;
+import dev.quorumlog.internal.ClusterRecord;
+import dev.quorumlog.internal.InSyncRecord;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.internal.TopicRecord;
+import dev.quorumlog.internal.UserHistory;
+import dev.quorumlog.internal.UserRecord;
+import org.jspecify.annotations.Nullable;
+
+/** The rows of the controller's table. A key is a kind and its ids, joined by slashes. */
+public final class MetadataRows {
+  static final String CLUSTER = "cluster";
+  static final String NODE = "node";
+  static final String TOPIC = "topic";
+  static final String PARTITION = "partition";
+  static final String IN_SYNC = "insync";
+  static final String LOSS = "loss";
+  static final String USER = "user";
+  static final String USER_HISTORY = "user-history";
+
+  private MetadataRows() {}
+
+  public static Row of(ClusterRecord record) {
+    return new Row(CLUSTER, record.toByteString());
+  }
+
+  public static Row of(NodeRecord record) {
+    return new Row(NODE + "/" + record.getInfo().getId(), record.toByteString());
+  }
+
+  public static Row of(TopicRecord record) {
+    return new Row(TOPIC + "/" + Long.toHexString(record.getId()), record.toByteString());
+  }
+
+  public static Row of(PartitionRecord record) {
+    return new Row(PARTITION + "/" + GroupId.of(record.getGroup()), record.toByteString());
+  }
+
+  public static Row of(InSyncRecord record) {
+    return new Row(IN_SYNC + "/" + GroupId.of(record.getGroup()), record.toByteString());
+  }
+
+  public static Row of(LossRecord record) {
+    return new Row(
+        LOSS + "/" + GroupId.of(record.getGroup()) + "/" + record.getElection().getGeneration(),
+        record.toByteString());
+  }
+
+  public static Row of(UserRecord record) {
+    return new Row(USER + "/" + record.getName(), record.toByteString());
+  }
+
+  /** The partition that a row writes, if it writes one. */
+  public static @Nullable PartitionRecord partitionIn(Row row) {
+    ByteString value = row.value();
+    return value != null && row.key().startsWith(PARTITION + "/")
+        ? Stored.parse(PartitionRecord.parser(), value)
+        : null;
+  }
+
+  public static Row of(UserHistory record) {
+    return new Row(USER_HISTORY + "/" + record.getName(), record.toByteString());
+  }
+
+  /** The change that removes a row. */
+  public static Row without(Row row) {
+    return new Row(row.key(), null);
+  }
+}

@@ -1,0 +1,65 @@
+package dev.quorumlog.broker.core.metadata;
+
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.contract.settings.TopicSettings;
+import dev.quorumlog.internal.TopicRecord;
+import dev.quorumlog.v1.ErrorCode;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** A topic, with the settings that are in force for it on this node. */
+public record Topic(TopicRecord record, TopicSettings settings) {
+  /** The topic whose partitions are the offset groups. */
+  public static final String OFFSETS = "__consumer_offsets";
+
+  private static final Pattern LEGAL_NAME = Pattern.compile("[a-zA-Z0-9._-]{1,249}");
+
+  /** Refuses a name that a user's topic cannot have. The rules are Kafka's. */
+  public static void checkName(String name) {
+    if (name.equals(OFFSETS)) {
+      throw new RefusedException(
+          ErrorCode.INVALID_TOPIC_EXCEPTION,
+          OFFSETS + " belongs to the cluster, which looks after it.");
+    }
+    if (!LEGAL_NAME.matcher(name).matches() || name.equals(".") || name.equals("..")) {
+      throw new RefusedException(
+          ErrorCode.INVALID_TOPIC_EXCEPTION,
+          Refusals.quote(name)
+              + " cannot name a topic. Use 1 to 249 ASCII letters, digits, '.', '_' and '-'.");
+    }
+  }
+
+  public long id() {
+    return record.getId();
+  }
+
+  public String name() {
+    return record.getName();
+  }
+
+  public int partitions() {
+    return record.getPartitions();
+  }
+
+  public boolean isInternal() {
+    return id() == GroupId.OFFSETS_TOPIC;
+  }
+
+  public List<GroupId> groups() {
+    return IntStream.range(0, partitions()).mapToObj(index -> new GroupId(id(), index)).toList();
+  }
+
+  /** The min.insync.replicas where none is set. */
+  public static int defaultMinCopies(int replicas) {
+    return (replicas + 1) / 2;
+  }
+
+  /** The min.insync.replicas in force for a partition with that many replicas. */
+  public int minCopies(int replicas) {
+    int asked = settings.minInsyncReplicas().orElse(defaultMinCopies(replicas));
+    return Math.min(asked, isInternal() ? replicas / 2 + 1 : replicas);
+  }
+}

@@ -1,0 +1,111 @@
+package dev.quorumlog.broker.core.node;
+
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.broker.core.cluster.Router;
+import dev.quorumlog.broker.core.group.CoordinatorContext;
+import dev.quorumlog.broker.core.metadata.Lineage;
+import dev.quorumlog.broker.core.replica.LogClock;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.RewoundGroupsRequest;
+import dev.quorumlog.internal.StoredOffset;
+import dev.quorumlog.raft.Terms;
+import java.util.List;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+
+/** The node, as one of its group coordinators sees it. */
+record CoordinatorView(Services services, Router router, LogClock clock)
+    implements CoordinatorContext {
+  @Override
+  public int nodeId() {
+    return services.nodeId();
+  }
+
+  @Override
+  public long nowMillis() {
+    return services.nowMillis();
+  }
+
+  @Override
+  public long logTimeMillis() {
+    return clock.nowMillis();
+  }
+
+  @Override
+  public long stampMillis() {
+    return clock.stampMillis();
+  }
+
+  @Override
+  public RandomGenerator random() {
+    return services.env().random();
+  }
+
+  @Override
+  public ClusterSettings settings() {
+    return services.metadata().settings();
+  }
+
+  @Override
+  public @Nullable Topic topic(String name) {
+    var topic = services.metadata().topic(name);
+    return topic == null ? null : topic(topic.id());
+  }
+
+  @Override
+  public @Nullable Topic topic(long id) {
+    var topic = services.metadata().topic(id);
+    return topic == null || topic.isInternal()
+        ? null
+        : new Topic(id, topic.name(), topic.partitions());
+  }
+
+  @Override
+  public List<Cut> cuts(long topicId, int partition) {
+    return services.metadata().losses(new GroupId(topicId, partition)).stream()
+        .map(LossRecord::getElection)
+        .filter(election -> !election.getLossless())
+        .map(
+            election ->
+                new Cut(
+                    election.getGeneration(),
+                    (int) Terms.firstOf(election.getGeneration()),
+                    election.getCutOffset()))
+        .toList();
+  }
+
+  @Override
+  public long sharedEnd(long topicId, int partition, Cut cut, StoredOffset committed) {
+    Lineage lineage = new Lineage(services.metadata().losses(new GroupId(topicId, partition)));
+    return committed.hasLeaderEpoch()
+        ? lineage.rewindFromEpoch(cut.generation(), committed.getLeaderEpoch())
+        : lineage.rewindFromGeneration(cut.generation(), committed.getLogGeneration());
+  }
+
+  @Override
+  public long metadataVersion() {
+    return services.metadata().removalsAndCuts();
+  }
+
+  @Override
+  public void refreshMetadata(Reply<Long> reply) {
+    router.syncMetadata(reply);
+  }
+
+  @Override
+  public void reportRewound(
+      long topicId, int partition, int generation, List<String> groups, Reply<Long> reply) {
+    RewoundGroupsRequest request =
+        RewoundGroupsRequest.newBuilder()
+            .setGroup(new GroupId(topicId, partition).toName())
+            .setGeneration(generation)
+            .addAllGroups(groups)
+            .build();
+    router.callController(
+        PeerOperations.REWOUND_GROUPS, request, reply.after(done -> reply.done(0L)));
+  }
+}

@@ -1,0 +1,47 @@
+package dev.quorumlog.broker.core.node;
+
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.replica.Replicas;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.NodeCounts;
+import dev.quorumlog.internal.PartitionRecord;
+
+/** Gathers the numbers for the metrics page that no public call gives. */
+final class Counts {
+  private Counts() {}
+
+  static NodeCounts of(Services services, Replicas replicas) {
+    long elections = 0;
+    long lostRecords = 0;
+    int offlineOffsetGroups = 0;
+    for (PartitionRecord partition : services.metadata().partitions()) {
+      GroupId group = GroupId.of(partition.getGroup());
+      for (LossRecord loss : services.metadata().losses(group)) {
+        elections += loss.getElection().getLossless() ? 0 : 1;
+        lostRecords += lostRecords(loss);
+      }
+      if (!group.holdsRecords() && services.directory().leaderOf(group) < 0) {
+        offlineOffsetGroups++;
+      }
+    }
+    return services
+        .counters()
+        .read()
+        .setDiscardedRecords(replicas.quarantines().discardedRecords())
+        .setUncleanElections(elections)
+        .setLostRecords(lostRecords)
+        .setOfflineOffsetPartitions(offlineOffsetGroups)
+        .setDiskStuck(services.health().isDiskStuck())
+        .build();
+  }
+
+  private static long lostRecords(LossRecord loss) {
+    if (loss.getQuarantinesCount() == 0) {
+      return 0;
+    }
+    return LostRanges.of(loss.getQuarantinesList(), disk -> true).stream()
+        .mapToLong(range -> range.getLastOffset() - range.getFirstOffset() + 1)
+        .sum();
+  }
+}

@@ -1,0 +1,137 @@
+package dev.quorumlog.broker.core.node;
+
+import com.google.common.collect.ImmutableSet;
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.cluster.Router;
+import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.replica.Health;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.v1.AlterTopicRequest;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CreateTopicsResponse;
+import dev.quorumlog.v1.ElectUncleanResponse;
+import dev.quorumlog.v1.HeartbeatRequest;
+import dev.quorumlog.v1.Refusal;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Sends each call from a listener to the node that answers it. */
+final class Dispatcher {
+  private static final int LEADER_WAIT_MILLIS = 5000;
+
+  /** How long after its start a node with no metadata holds calls back, before it refuses them. */
+  private static final int START_MILLIS = 3000;
+
+  /** Every other call is about the cluster. */
+  private static final ImmutableSet<Operation<?, ?>> NEED_NO_METADATA =
+      ImmutableSet.of(Operations.COUNTS, Operations.INIT_PRODUCER, Operations.RECOVER_CLUSTER);
+
+  private final Services services;
+  private final Handlers handlers;
+  private final Router router;
+  private final Coordinators coordinators;
+
+  Dispatcher(Services services, Handlers handlers, Router router, Coordinators coordinators) {
+    this.services = services;
+    this.handlers = handlers;
+    this.router = router;
+    this.coordinators = coordinators;
+  }
+
+  <Q extends Message, R extends Message> void call(
+      Operation<Q, R> operation, Q request, Reply<R> reply) {
+    Health health = services.health();
+    if (health.withoutMetadata() == null || NEED_NO_METADATA.contains(operation)) {
+      route(operation, request, reply);
+      return;
+    }
+    router.await(
+        () -> health.withoutMetadata() == null,
+        services.peers().startedAt() + START_MILLIS - services.nowMillis(),
+        known -> {
+          Refusal refusal = health.withoutMetadata();
+          if (refusal == null) {
+            route(operation, request, reply);
+          } else {
+            reply.refuse(refusal);
+          }
+        });
+  }
+
+  private <Q extends Message, R extends Message> void route(
+      Operation<Q, R> operation, Q request, Reply<R> reply) {
+    switch (operation.route()) {
+      case HERE -> handlers.handle(operation, request, reply);
+      case COORDINATOR -> {
+        if (isForCoordinatorOnly(request)) {
+          handlers.handle(operation, request, reply);
+        } else {
+          coordinators.call(operation, request, reply);
+        }
+      }
+      case CONTROLLER ->
+          router.callController(
+              operation,
+              request,
+              reply.after(
+                  response ->
+                      awaitLeaders(
+                          services,
+                          router,
+                          awaited(request, response),
+                          () -> reply.done(response))));
+    }
+  }
+
+  /**
+   * Waits a while for groups to have leaders, so that the caller's next step finds them working.
+   */
+  static void awaitLeaders(Services services, Router router, List<GroupId> groups, Runnable then) {
+    Deque<GroupId> left = new ArrayDeque<>(groups);
+    router.await(
+        () -> {
+          while (!left.isEmpty()
+              && (services.directory().leaderOf(left.getFirst()) >= 0
+                  || !services.metadata().exists(left.getFirst()))) {
+            left.removeFirst();
+          }
+          return left.isEmpty();
+        },
+        LEADER_WAIT_MILLIS,
+        all -> then.run());
+  }
+
+  private static boolean isForCoordinatorOnly(Message request) {
+    return (request instanceof CommitOffsetsRequest commit && commit.getCoordinatorOnly())
+        || (request instanceof HeartbeatRequest heartbeat && heartbeat.getCoordinatorOnly());
+  }
+
+  private List<GroupId> awaited(Message request, Message response) {
+    if (response instanceof CreateTopicsResponse created) {
+      return created.getTopicsList().stream()
+          .flatMap(topic -> groupsOf(services.metadata().topic(topic.getId())).stream())
+          .toList();
+    }
+    if (request instanceof AlterTopicRequest alter && alter.hasPartitions()) {
+      return groupsOf(services.metadata().topic(alter.getName()));
+    }
+    if (response instanceof ElectUncleanResponse elected
+        && elected.getElection().getGeneration() > 0) {
+      return groupsOf(services.metadata().topic(elected.getElection().getTopic())).stream()
+          .filter(group -> group.partition() == elected.getElection().getPartition())
+          .toList();
+    }
+    return List.of();
+  }
+
+  private static List<GroupId> groupsOf(@Nullable Topic topic) {
+    return topic == null ? List.of() : topic.groups();
+  }
+}

@@ -1,0 +1,122 @@
+package dev.quorumlog.broker.core.node;
+
+import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.cluster.Calls;
+import dev.quorumlog.broker.core.cluster.Router;
+import dev.quorumlog.broker.core.metadata.Names;
+import dev.quorumlog.broker.core.replica.Replicas;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.QuarantineRecord;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.ListLossesRequest;
+import dev.quorumlog.v1.ListLossesResponse;
+import dev.quorumlog.v1.LossReport;
+import dev.quorumlog.v1.LostRange;
+import dev.quorumlog.v1.ReadLossesRequest;
+import dev.quorumlog.v1.ReadLossesResponse;
+import dev.quorumlog.v1.UncleanElection;
+import java.util.SortedSet;
+import java.util.TreeSet;
+
+/** The loss report: what each unclean election discarded, and the records themselves. */
+final class LossCalls {
+  private static final int TIMEOUT_MILLIS = 10_000;
+
+  private final Services services;
+  private final Replicas replicas;
+  private final Calls calls;
+  private final Router router;
+
+  LossCalls(Services services, Replicas replicas, Calls calls, Router router) {
+    this.router = router;
+    this.services = services;
+    this.replicas = replicas;
+    this.calls = calls;
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(Operations.LIST_LOSSES, this::listOnceSynced)
+        .on(Operations.READ_LOSSES, this::read);
+  }
+
+  /** A node that is behind would say that nothing was lost. */
+  private void listOnceSynced(ListLossesRequest request, Reply<ListLossesResponse> reply) {
+    router.trySyncMetadata(
+        current -> {
+          try {
+            if (services.metadata().topic(request.getTopic()) == null) {
+              throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
+            }
+            HoleCalls.addHoles(
+                services,
+                calls,
+                request,
+                list(request).toBuilder().setPossiblyStale(!current).build(),
+                reply);
+          } catch (RefusedException e) {
+            reply.refuse(e.refusal());
+          }
+        });
+  }
+
+  private ListLossesResponse list(ListLossesRequest request) {
+    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    ListLossesResponse.Builder response = ListLossesResponse.newBuilder();
+    for (LossRecord record : services.metadata().losses(group)) {
+      if (!record.getElection().getLossless() || record.getQuarantinesCount() > 0) {
+        response.addReports(
+            LossReport.newBuilder()
+                .setElection(
+                    current(record)
+                        .setTopic(request.getTopic())
+                        .setPartition(request.getPartition()))
+                .addAllRanges(
+                    LostRanges.of(
+                        record.getQuarantinesList(), disk -> services.peers().bootOf(disk) != 0))
+                .addAllRewoundGroups(record.getRewoundGroupsList()));
+      }
+    }
+    return response.build();
+  }
+
+  /** The election, with the brokers that can still tell and those that no longer can. */
+  private UncleanElection.Builder current(LossRecord record) {
+    SortedSet<Integer> awaited = new TreeSet<>();
+    SortedSet<Integer> wiped = new TreeSet<>(record.getElection().getWipedBrokersList());
+    for (ReplicaId replica : Names.replicas(record.getAwaitedList())) {
+      (services.metadata().isLost(replica) ? wiped : awaited).add(replica.broker());
+    }
+    return record.getElection().toBuilder()
+        .clearAwaitedBrokers()
+        .addAllAwaitedBrokers(awaited)
+        .clearWipedBrokers()
+        .addAllWipedBrokers(wiped);
+  }
+
+  private void read(ReadLossesRequest request, Reply<ReadLossesResponse> reply) {
+    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    LostRange range = request.getRange();
+    if (range.hasBrokerId() && range.getBrokerId() != services.nodeId()) {
+      calls.call(range.getBrokerId(), Operations.READ_LOSSES, request, TIMEOUT_MILLIS, reply);
+      return;
+    }
+    QuarantineRecord lot = replicas.quarantines().get(range.getQuarantineId());
+    if (!range.hasBrokerId()
+        || lot == null
+        || !GroupId.of(lot.getGroup()).equals(group)
+        || range.getLastOffset() >= lot.getKeptEndOffset()) {
+      throw new RefusedException(
+          ErrorCode.RESOURCE_NOT_FOUND,
+          "Offsets %s-%s are in no quarantine: they were over quarantine.max.bytes, or the disk that held them is gone."
+              .formatted(range.getFirstOffset(), range.getLastOffset()));
+    }
+    new QuarantineRead(services, replicas.repairs(), group, request, reply).start();
+  }
+}

@@ -1,0 +1,186 @@
+package dev.quorumlog.broker.core.node;
+
+import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.cluster.Router;
+import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.replica.Replicas;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.internal.NodeRecord;
+import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.CreatedTopic;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeSettingsResponse;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.InitProducerResponse;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.MetadataResponse;
+import dev.quorumlog.v1.NewTopic;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicInfo;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Answers what clients ask of the metadata, from this node's own copy. */
+final class MetadataCalls {
+  /** How long after its start a node holds answers back while its metadata catches up. */
+  private static final int START_MILLIS = 3000;
+
+  /** How many more partitions than the cluster has an answer may list, by repeating topics. */
+  private static final int MAX_REPEATED_PARTITIONS = 50_000;
+
+  private final Services services;
+  private final ClusterMetadata metadata;
+  private final Router router;
+  private final Presence presence;
+  private final Descriptions descriptions;
+
+  MetadataCalls(Services services, Replicas replicas, Router router, Presence presence) {
+    this.services = services;
+    this.router = router;
+    this.presence = presence;
+    metadata = services.metadata();
+    descriptions = new Descriptions(services, replicas);
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(Operations.METADATA, this::metadata)
+        .on(Operations.DESCRIBE_SETTINGS, this::describeSettings)
+        // Random rather than counted, so that it needs no controller and no rollback can repeat
+        // one.
+        .on(
+            Operations.INIT_PRODUCER,
+            (request, reply) ->
+                reply.done(
+                    InitProducerResponse.newBuilder()
+                        .setProducerId(services.env().random().nextLong(Long.MAX_VALUE))
+                        .build()));
+  }
+
+  private void metadata(MetadataRequest request, Reply<MetadataResponse> reply) {
+    long startingFor = services.peers().startedAt() + START_MILLIS - services.nowMillis();
+    router.await(
+        presence::isReady,
+        startingFor,
+        ready -> {
+          boolean known =
+              missing(request).isEmpty()
+                  && request.getTopicIdsList().stream().allMatch(id -> metadata.topic(id) != null);
+          if (known) {
+            answer(request, Map.of(), true, reply);
+          } else {
+            // So that a topic created through one broker is at once there for a client of another.
+            router.trySyncMetadata(current -> createMissing(request, current, reply));
+          }
+        });
+  }
+
+  private void createMissing(
+      MetadataRequest request, boolean current, Reply<MetadataResponse> reply) {
+    Map<String, Refusal> refusals = new TreeMap<>();
+    CreateTopicsRequest.Builder create = CreateTopicsRequest.newBuilder();
+    for (String name : missing(request)) {
+      try {
+        if (!name.equals(Topic.OFFSETS)) {
+          Topic.checkName(name);
+          create.addTopics(NewTopic.newBuilder().setName(name));
+        }
+      } catch (RefusedException e) {
+        refusals.put(name, e.refusal());
+      }
+    }
+    if (create.getTopicsCount() == 0
+        || !request.getAllowAutoCreate()
+        || !metadata.settings().autoCreateTopics()) {
+      answer(request, refusals, current, reply);
+      return;
+    }
+    router.callController(
+        Operations.CREATE_TOPICS,
+        create.build(),
+        Reply.of(
+            response -> {
+              List<GroupId> groups = new ArrayList<>();
+              for (CreatedTopic created : response.getTopicsList()) {
+                Topic topic = metadata.topic(created.getName());
+                if (topic != null) {
+                  groups.addAll(topic.groups());
+                } else if (created.hasRefusal()
+                    && created.getRefusal().getCode() != ErrorCode.TOPIC_ALREADY_EXISTS) {
+                  refusals.put(created.getName(), created.getRefusal());
+                }
+              }
+              Dispatcher.awaitLeaders(
+                  services, router, groups, () -> answer(request, refusals, current, reply));
+            },
+            refusal -> {
+              create.getTopicsList().forEach(topic -> refusals.put(topic.getName(), refusal));
+              answer(request, refusals, current, reply);
+            }));
+  }
+
+  private List<String> missing(MetadataRequest request) {
+    return request.getTopicsList().stream()
+        .filter(name -> metadata.topic(name) == null)
+        .distinct()
+        .toList();
+  }
+
+  private void answer(
+      MetadataRequest request,
+      Map<String, Refusal> refusals,
+      boolean current,
+      Reply<MetadataResponse> reply) {
+    TopicAnswers topics = new TopicAnswers(descriptions, request, refusals, current);
+    if (topics.partitions() - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.INVALID_REQUEST,
+              "The request names the same topics again and again. Name each once."));
+    } else {
+      topics.describe(reply.after(described -> reply.done(withBrokers(described))));
+    }
+  }
+
+  private MetadataResponse withBrokers(List<TopicInfo> topics) {
+    MetadataResponse.Builder response =
+        MetadataResponse.newBuilder()
+            .setClusterId(presence.clusterId())
+            .setBrokerId(services.nodeId())
+            .setPossiblyStale(!router.hasController() || !presence.isReady());
+    for (NodeRecord node : metadata.nodes()) {
+      if (node.getInfo().getBroker()) {
+        response.addBrokers(Descriptions.broker(services, node.getInfo()));
+      }
+    }
+    if (metadata.node(services.nodeId()) == null && services.peers().self().getBroker()) {
+      response.addBrokers(Descriptions.broker(services, services.peers().self()));
+    }
+    return response.addAllTopics(topics).build();
+  }
+
+  private void describeSettings(
+      DescribeSettingsRequest request, Reply<DescribeSettingsResponse> reply) {
+    // Always synced, so that a change made through another broker shows.
+    router.trySyncMetadata(
+        current -> {
+          try {
+            if (!request.getTopic().isEmpty() && metadata.topic(request.getTopic()) == null) {
+              throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
+            }
+            reply.done(
+                SettingAnswers.describe(metadata, request).setPossiblyStale(!current).build());
+          } catch (RefusedException e) {
+            reply.refuse(e.refusal());
+          }
+        });
+  }
+}

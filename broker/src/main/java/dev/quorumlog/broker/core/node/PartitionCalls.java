@@ -1,0 +1,165 @@
+package dev.quorumlog.broker.core.node;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.cluster.Router;
+import dev.quorumlog.broker.core.partition.Partitions;
+import dev.quorumlog.broker.core.replica.Explanations;
+import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.broker.core.replica.Replicas;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.v1.DeleteRecordsResponse;
+import dev.quorumlog.v1.ElectPreferredRequest;
+import dev.quorumlog.v1.ElectPreferredResponse;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.v1.Refusal;
+
+/** An operator's calls on one partition, which go to its leader. */
+final class PartitionCalls {
+  private static final int TIMEOUT_MILLIS = 35_000;
+  private static final int READ_BYTES = 4 << 20;
+
+  private final Services services;
+  private final Replicas replicas;
+  private final Partitions partitions;
+  private final Router router;
+
+  PartitionCalls(Services services, Replicas replicas, Partitions partitions, Router router) {
+    this.services = services;
+    this.replicas = replicas;
+    this.partitions = partitions;
+    this.router = router;
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(
+            Operations.DELETE_RECORDS,
+            (request, reply) ->
+                toLeader(
+                    request.getTopic(),
+                    request.getPartition(),
+                    PeerOperations.DELETE_RECORDS_HERE,
+                    request,
+                    reply))
+        .on(
+            PeerOperations.DELETE_RECORDS_HERE,
+            (request, reply) ->
+                partitions.deleteRecords(
+                    request.getTopic(),
+                    request.getPartition(),
+                    request.getBeforeOffset(),
+                    reply.after(
+                        start ->
+                            reply.done(
+                                DeleteRecordsResponse.newBuilder().setStartOffset(start).build()))))
+        .on(Operations.READ_BATCHES, this::readBatches)
+        .on(
+            Operations.RESTORE_BATCHES,
+            (request, reply) ->
+                toLeader(
+                    request.getTopic(),
+                    request.getPartition(),
+                    PeerOperations.RESTORE_BATCHES_HERE,
+                    request,
+                    reply))
+        .on(Operations.ELECT_PREFERRED, this::electPreferred)
+        .on(PeerOperations.HAND_TO_PREFERRED, this::handToPreferred);
+  }
+
+  private <Q extends Message, R extends Message> void toLeader(
+      String topic, int partition, Operation<Q, R> operation, Q request, Reply<R> reply) {
+    GroupId group = services.metadata().requireGroup(topic, 0, partition);
+    Refusal none =
+        Refusals.of(
+            ErrorCode.LEADER_NOT_AVAILABLE, services.metadata().label(group) + " has no leader.");
+    router.callLeader(group, operation, request, TIMEOUT_MILLIS, none, reply);
+  }
+
+  private void readBatches(PartitionRead read, Reply<ReadResult> reply) {
+    int bytes = read.getMaxBytes() > 0 ? Math.min(read.getMaxBytes(), READ_BYTES) : READ_BYTES;
+    ReadRequest request =
+        ReadRequest.newBuilder().addReads(read.toBuilder().setMaxBytes(bytes)).build();
+    toLeader(
+        read.getTopic(),
+        read.getPartition(),
+        Operations.FETCH_BATCHES,
+        request,
+        reply.after(
+            response -> {
+              ReadResult result = response.getResults(0);
+              if (result.hasRefusal()) {
+                reply.refuse(result.getRefusal());
+              } else {
+                reply.done(result);
+              }
+            }));
+  }
+
+  private void electPreferred(ElectPreferredRequest request, Reply<ElectPreferredResponse> reply) {
+    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    Reply<ElectPreferredResponse> once =
+        reply.after(
+            response ->
+                router.await(
+                    () -> services.directory().leaderOf(group) == response.getLeader(),
+                    Router.ELECTION_WAIT_MILLIS,
+                    moved -> {
+                      if (moved) {
+                        reply.done(response);
+                      } else {
+                        reply.refuse(
+                            unavailable(group, response.getLeader(), "did not take over in time"));
+                      }
+                    }));
+    toLeader(
+        request.getTopic(),
+        request.getPartition(),
+        PeerOperations.HAND_TO_PREFERRED,
+        request,
+        once);
+  }
+
+  private void handToPreferred(ElectPreferredRequest request, Reply<ElectPreferredResponse> reply) {
+    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    Replica replica = replicas.get(group);
+    Leadership leadership = replica == null ? null : replica.leadership();
+    if (replica == null || leadership == null) {
+      throw new RefusedException(Explanations.notLeader(services, group));
+    }
+    ReplicaId preferred = replica.target().voters().get(0);
+    if (preferred.broker() == services.nodeId()) {
+      throw new RefusedException(
+          ErrorCode.ELECTION_NOT_NEEDED,
+          replica + " is already led by its preferred replica, broker " + preferred.broker() + ".");
+    }
+    if (!replica.canElectSuccessor()) {
+      throw new RefusedException(
+          unavailable(
+              group, preferred.broker(), "cannot take over while the controller has no majority"));
+    }
+    if (!leadership.leader().handOverTo(preferred)) {
+      throw new RefusedException(unavailable(group, preferred.broker(), "is down or not in sync"));
+    }
+    reply.done(ElectPreferredResponse.newBuilder().setLeader(preferred.broker()).build());
+  }
+
+  private Refusal unavailable(GroupId group, int broker, String why) {
+    return Refusals.of(
+        ErrorCode.PREFERRED_LEADER_NOT_AVAILABLE,
+        "Broker %s, the preferred leader of %s, %s."
+            .formatted(broker, services.metadata().label(group), why));
+  }
+}

@@ -1,0 +1,201 @@
+package dev.quorumlog.broker.core.node;
+
+import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.cluster.Calls;
+import dev.quorumlog.broker.core.cluster.Router;
+import dev.quorumlog.broker.core.controller.Recoveries;
+import dev.quorumlog.broker.core.controller.Survey;
+import dev.quorumlog.broker.core.controller.Surveyor;
+import dev.quorumlog.broker.core.metadata.Names;
+import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
+import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.broker.core.replica.Replicas;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.InspectRequest;
+import dev.quorumlog.internal.InspectResponse;
+import dev.quorumlog.internal.Inspection;
+import dev.quorumlog.internal.RecoverGroupsRequest;
+import dev.quorumlog.internal.SeizeControllerRequest;
+import dev.quorumlog.raft.Raft;
+import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.RecoverClusterRequest;
+import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.UncleanElection;
+import java.util.ArrayList;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** {@code cluster recover}, and a node's part in any override: showing and fencing its replicas. */
+final class RecoverCalls {
+  private static final Logger LOG = LoggerFactory.getLogger(RecoverCalls.class);
+  private static final int TIMEOUT_MILLIS = 10_000;
+
+  /** Two operators on two sides of a cut network must not start the same generation. */
+  private static final int GENERATION_SPREAD = 256;
+
+  private final Services services;
+  private final Replicas replicas;
+  private final Calls calls;
+  private final Router router;
+
+  RecoverCalls(Services services, Replicas replicas, Calls calls, Router router) {
+    this.services = services;
+    this.replicas = replicas;
+    this.calls = calls;
+    this.router = router;
+  }
+
+  void register(Handlers handlers) {
+    handlers
+        .on(PeerOperations.INSPECT, this::inspect)
+        .on(PeerOperations.SEIZE_CONTROLLER, this::seize)
+        .on(Operations.RECOVER_CLUSTER, this::recover);
+  }
+
+  private void inspect(InspectRequest request, Reply<InspectResponse> reply) {
+    InspectResponse.Builder response = InspectResponse.newBuilder();
+    for (InspectRequest.Target target : request.getTargetsList()) {
+      Replica replica = replicas.get(GroupId.of(target.getGroup()));
+      if (replica != null && !replicas.isRetiring(replica.group())) {
+        Raft raft = replica.raft();
+        raft.fence(target.getFenceGeneration());
+        response.addInspections(
+            Inspection.newBuilder()
+                .setGroup(target.getGroup())
+                .setReplica(Names.name(raft.self()))
+                .setTerm(raft.term())
+                .setLastIndex(raft.log().lastIndex())
+                .setLastTerm(raft.log().lastTerm())
+                .setEndOffset(raft.log().lastPosition().endOffset())
+                .setCommittedEndOffset(replica.machine().endOffset())
+                .setMembership(raft.membership().encode())
+                .setHasLeader(raft.leader() != null)
+                .setDamagedEntries(replicas.repairs().open(replica).size())
+                .setFenced(raft.isFenced())
+                .setGeneration(raft.generation())
+                .setStartOffset(
+                    replica.machine() instanceof Partition partition ? partition.startOffset() : 0)
+                .setTerms(raft.log().terms().encode()));
+      }
+    }
+    services.disk().afterSync(() -> reply.done(response.build()));
+  }
+
+  private void seize(SeizeControllerRequest request, Reply<Done> reply) {
+    Replica replica = replicas.get(GroupId.CONTROLLER);
+    if (replica == null) {
+      throw new RefusedException(
+          ErrorCode.NOT_CONTROLLER, "This node has no copy of the metadata.");
+    }
+    LOG.warn("`cluster recover`: this node's copy of the metadata now overrides all others");
+    replica.raft().override(request.getGeneration());
+    services.disk().afterSync(() -> reply.done(Done.getDefaultInstance()));
+  }
+
+  private void recover(RecoverClusterRequest request, Reply<RecoverClusterResponse> reply) {
+    router.await(
+        router::hasController,
+        Router.ELECTION_WAIT_MILLIS,
+        hasController -> {
+          if (hasController) {
+            recoverGroups(request.getDryRun(), RecoverClusterResponse.getDefaultInstance(), reply);
+            return;
+          }
+          new Surveyor(services, calls)
+              .look(
+                  List.of(GroupId.CONTROLLER),
+                  surveys -> surveys.values().forEach(survey -> override(request, survey, reply)));
+        });
+  }
+
+  private void override(
+      RecoverClusterRequest request, Survey survey, Reply<RecoverClusterResponse> reply) {
+    if (survey.replicas().isEmpty() || survey.best().getLastIndex() == 0) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE,
+              "This node has no copy of the metadata. Run the command against a broker that kept its disk."));
+      return;
+    }
+    if (survey.hasLeader() || survey.canElect()) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.ELECTION_NOT_NEEDED,
+              "The controller's majority is up and is electing a leader."));
+      return;
+    }
+    int chosen = survey.best().getReplica().getBroker();
+    RecoverClusterResponse.Builder plan = RecoverClusterResponse.newBuilder().setController(chosen);
+    for (ReplicaId voter : survey.quorum().voters()) {
+      if (services.peers().bootOf(voter) == 0) {
+        plan.addLostControllers(voter.broker());
+      }
+    }
+
+    services.metadata().nodes().stream()
+        .map(node -> node.getInfo().getId())
+        .filter(
+            id ->
+                survey.replicas().stream().noneMatch(heard -> heard.getReplica().getBroker() == id))
+        .forEach(plan::addUnheardNodes);
+    if (request.getDryRun()) {
+      Recoveries.preview(services, calls, groups -> reply.done(complete(plan.build(), groups)));
+      return;
+    }
+    int generation;
+    try {
+      generation =
+          RecoveryEpochs.firstOfNext(survey.highestGeneration())
+              + services.env().random().nextInt(GENERATION_SPREAD);
+    } catch (RefusedException e) {
+      reply.refuse(e.refusal());
+      return;
+    }
+    calls.call(
+        chosen,
+        PeerOperations.SEIZE_CONTROLLER,
+        SeizeControllerRequest.newBuilder().setGeneration(generation).build(),
+        TIMEOUT_MILLIS,
+        reply.after(done -> recoverGroups(false, plan.build(), reply)));
+  }
+
+  private void recoverGroups(
+      boolean dryRun, RecoverClusterResponse plan, Reply<RecoverClusterResponse> reply) {
+    router.callController(
+        PeerOperations.RECOVER_GROUPS,
+        RecoverGroupsRequest.newBuilder().setDryRun(dryRun).build(),
+        reply.after(
+            groups -> {
+              List<GroupId> overridden = new ArrayList<>();
+              for (UncleanElection election :
+                  dryRun ? List.<UncleanElection>of() : groups.getElectionsList()) {
+                Topic topic = services.metadata().topic(election.getTopic());
+                if (topic != null) {
+                  overridden.add(new GroupId(topic.id(), election.getPartition()));
+                }
+              }
+              Dispatcher.awaitLeaders(
+                  services, router, overridden, () -> reply.done(complete(plan, groups)));
+            }));
+  }
+
+  private RecoverClusterResponse complete(
+      RecoverClusterResponse plan, RecoverClusterResponse groups) {
+    RecoverClusterResponse.Builder whole = plan.toBuilder().mergeFrom(groups);
+    return (plan.hasController()
+            ? whole.addAllUsersInDoubt(services.metadata().userNames())
+            : whole)
+        .build();
+  }
+}

@@ -1,0 +1,246 @@
+package dev.quorumlog.broker.core.partition;
+
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.settings.TopicSettings;
+import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.partition.UnknownProducers.Offer;
+import dev.quorumlog.broker.core.replica.DiskSpace;
+import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.internal.NodeInfo;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.CheckedBatch;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteResult;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** One batch on its way into a partition, from the moment that the leader can take it. */
+final class Append implements Reply<Leadership> {
+  private final Partition partition;
+  private final OriginalSearches searches;
+  private final Replica replica;
+  private final Services services;
+  private final @Nullable UnknownProducers resuming;
+  private final BatchRules.Verdict verdict;
+  private final CheckedBatch batch;
+  private final Acks acks;
+  private final long deadline;
+  private final Reply<WriteResult> reply;
+
+  /** With no {@code resuming}, a producer that the partition has never known must start at 0. */
+  Append(
+      Partition partition,
+      OriginalSearches searches,
+      @Nullable UnknownProducers resuming,
+      BatchRules.Verdict verdict,
+      Acks acks,
+      long deadline,
+      Reply<WriteResult> reply) {
+    this.partition = partition;
+    this.searches = searches;
+    this.resuming = resuming;
+    this.verdict = verdict;
+    batch = verdict.batch();
+    this.acks = acks;
+    this.deadline = deadline;
+    this.reply = reply;
+    replica = partition.replica();
+    services = replica.services();
+  }
+
+  @Override
+  public void refuse(Refusal refusal) {
+    reply.refuse(refusal);
+  }
+
+  @Override
+  public void done(Leadership leadership) {
+    Topic topic = services.metadata().requireTopic("", replica.group().topic());
+    TopicSettings settings = topic.settings();
+    BatchHeader header = batch.header();
+    Producers.Producer producer =
+        header.hasProducerId() ? partition.producers().latest(header.producerId()) : null;
+    // A retry must learn that it was written, whatever would refuse a new batch now.
+    Producers.Batch original =
+        producer != null && producer.epoch() == header.producerEpoch()
+            ? producer.find(header)
+            : null;
+    if (original != null) {
+      answerRetry(leadership, original, settings);
+      return;
+    }
+    if (producer != null && producer.hasPassed(header)) {
+      findOriginal(leadership, producer, settings);
+      return;
+    }
+    Offer offer =
+        resuming != null && header.hasProducerId() && producer == null
+            ? resuming.note(replica.group(), leadership.term(), header)
+            : null;
+    if (verdict.refusal() != null) {
+      reply.done(refused(verdict.refusal()).addAllRecordErrors(verdict.recordErrors()).build());
+      return;
+    }
+    Refusal refusal = acks == Acks.ACKS_ALL ? leadership.shortage() : null;
+    if (refusal == null) {
+      refusal = checkDisks(replica);
+    }
+    if (refusal == null && header.hasProducerId() && offer != Offer.LOWEST_AGAIN) {
+      refusal = checkSequence(producer, header);
+      if (refusal != null && offer == Offer.LOWEST_SO_FAR) {
+        // Every client retries after this code, and looks its topic up first.
+        refusal =
+            Refusals.of(
+                ErrorCode.NOT_LEADER_OR_FOLLOWER,
+                "%s does not know this producer. Send sequence %s again if no earlier batch is unanswered."
+                    .formatted(replica, header.baseSequence()));
+      }
+    }
+    if (refusal == null) {
+      append(leadership, settings);
+    } else if (refusal.getCode() == ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER) {
+      refuseOnceProved(leadership, refusal, reply);
+    } else {
+      reply.refuse(refusal);
+    }
+  }
+
+  private void answerRetry(
+      Leadership leadership, Producers.Batch original, TopicSettings settings) {
+    long appendTime = settings.logAppendTime() ? original.timestamp() : -1;
+    answer(leadership, original.index(), original.baseOffset(), appendTime);
+  }
+
+  private void findOriginal(
+      Leadership leadership, Producers.Producer producer, TopicSettings settings) {
+    Reply<WriteResult> uncertain =
+        Reply.of(
+            reply::done, why -> reply.refuse(why.toBuilder().setMayHaveBeenWritten(true).build()));
+    Reply<Optional<Producers.Batch>> searched =
+        uncertain.after(
+            found -> {
+              if (replica.leadership() != leadership) {
+                uncertain.refuse(replica.explain().notLeader());
+              } else if (found.isPresent()) {
+                answerRetry(leadership, found.get(), settings);
+              } else if (producer.vouchesFor(batch.header())) {
+                answerWithoutOffset(leadership, producer.last().index());
+              } else {
+                refuseOnceProved(leadership, outOfOrder(producer.nextSequence()), uncertain);
+              }
+            });
+    long oldest = producer.batches().get(0).index();
+    leadership.await(
+        Leadership.Until.SYNCED_HERE,
+        oldest,
+        deadline,
+        reply.after(synced -> searches.find(partition, oldest, batch.header(), searched)));
+  }
+
+  /** Kafka's clients take this refusal for an acknowledgement, so it waits as one would. */
+  private void answerWithoutOffset(Leadership leadership, long lastIndex) {
+    Refusal written =
+        Refusals.uncertain(
+            ErrorCode.DUPLICATE_SEQUENCE_NUMBER,
+            "Sequence "
+                + batch.header().baseSequence()
+                + " was written before, too long ago for its offset to be known.");
+    leadership.await(until(), lastIndex, deadline, reply.after(held -> reply.refuse(written)));
+  }
+
+  private Leadership.Until until() {
+    return acks == Acks.ACKS_ALL ? Leadership.Until.HELD : Leadership.Until.SYNCED_HERE;
+  }
+
+  /** A leader that has been deposed unawares sees gaps that its successor has filled. */
+  private void refuseOnceProved(Leadership leadership, Refusal refusal, Reply<WriteResult> to) {
+    leadership.confirm(deadline, to.after(index -> to.refuse(refusal)));
+  }
+
+  private void append(Leadership leadership, TopicSettings settings) {
+    long now = services.peers().lateTimeMillis();
+    if (settings.logAppendTime()) {
+      batch.setLogAppendTime(now);
+    }
+    Position last = replica.raft().log().lastPosition();
+    BatchHeader header = batch.header();
+    Position next =
+        last.plus(
+            header.lastOffsetDelta() + 1,
+            batch.sizeBytes(),
+            header.maxTimestamp(),
+            replica.clock().stampMillis());
+    Entry entry =
+        leadership.append(
+            Entry.Kind.RECORDS, next, batch.stamp(last.endOffset(), (int) leadership.term()));
+    partition.producers().append(entry, BatchHeader.of(entry.payload()));
+    services.counters().appended(header.recordCount(), batch.sizeBytes());
+    answer(leadership, entry.index(), last.endOffset(), settings.logAppendTime() ? now : -1);
+  }
+
+  private void answer(Leadership leadership, long index, long baseOffset, long appendTime) {
+    WriteResult result =
+        WriteResult.newBuilder()
+            .setBaseOffset(baseOffset)
+            .setLogAppendTime(appendTime)
+            .setStartOffset(partition.startOffset())
+            .build();
+    Reply<WriteResult> to = reply;
+    leadership.await(until(), index, deadline, to.after(held -> to.done(result)));
+  }
+
+  static WriteResult.Builder refused(Refusal refusal) {
+    return WriteResult.newBuilder()
+        .setRefusal(refusal)
+        .setBaseOffset(-1)
+        .setLogAppendTime(-1)
+        .setStartOffset(-1);
+  }
+
+  static @Nullable Refusal checkDisks(Replica replica) {
+    NodeInfo full = DiskSpace.blocker(replica);
+    return full == null ? null : diskFull(full);
+  }
+
+  private static Refusal diskFull(NodeInfo node) {
+    return Refusals.of(
+        ErrorCode.KAFKA_STORAGE_ERROR,
+        "The disk of broker %s, %s, is full. Free some space, shorten retention or delete a topic."
+            .formatted(node.getId(), node.getDirectory()));
+  }
+
+  private @Nullable Refusal checkSequence(
+      Producers.@Nullable Producer producer, BatchHeader header) {
+    if (producer == null && partition.producers().forgotSome()) {
+      return null;
+    }
+    if (producer != null && header.producerEpoch() < producer.epoch()) {
+      return Refusals.of(
+          ErrorCode.INVALID_PRODUCER_EPOCH,
+          "Producer epoch "
+              + header.producerEpoch()
+              + " has been replaced by "
+              + producer.epoch()
+              + ".");
+    }
+    int expected =
+        producer != null && header.producerEpoch() == producer.epoch()
+            ? producer.nextSequence()
+            : 0;
+    return header.baseSequence() == expected ? null : outOfOrder(expected);
+  }
+
+  private Refusal outOfOrder(int expected) {
+    return Refusals.of(
+        ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER,
+        "%s expects sequence %s from this producer, not %s."
+            .formatted(replica, expected, batch.header().baseSequence()));
+  }
+}

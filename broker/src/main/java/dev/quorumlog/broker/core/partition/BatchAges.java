@@ -1,0 +1,58 @@
+package dev.quorumlog.broker.core.partition;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.v1.ReadResult;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Says how old the batches of a read are, for a backup. */
+final class BatchAges {
+  private BatchAges() {}
+
+  /** Only a leader knows the log's time, so any other replica refuses. */
+  static void addTo(ReadResult result, Partition partition, Consumer<ReadResult> then) {
+    Replica replica = partition.replica();
+    ReadResult notLeader =
+        ReadResult.newBuilder().setRefusal(replica.explain().notLeader()).build();
+    if (replica.leadership() == null) {
+      then.accept(notLeader);
+      return;
+    }
+    long history = replica.history();
+    long now = replica.clock().nowMillis();
+    long wallMillis = replica.services().peers().lateTimeMillis();
+    var range = new Cut.Range(replica.slot(), partition.firstIndex(), partition.appliedIndex());
+    replica.readSynced(
+        store -> ages(store, range, result.getBatchesList(), now),
+        ages ->
+            then.accept(
+                replica.history() == history
+                    ? result.toBuilder().addAllAgesMs(ages).setTimeMs(wallMillis).build()
+                    : notLeader));
+  }
+
+  /** A batch that has been cleaned away since the read gets the age of the next, which is less. */
+  private static List<Long> ages(
+      StoreReader store, Cut.Range range, List<ByteString> batches, long now) {
+    long offset = BatchHeader.of(batches.get(0)).lastOffset();
+    Entry head =
+        store.firstHeadWhere(
+            range.slot(), range.firstIndex(), range.lastIndex(), at -> at.endOffset() > offset);
+    long nextIndex = (head == null ? range.lastIndex() : head.index()) + 1;
+    Iterator<Entry> heads = new Heads(store, range.slot(), nextIndex, range.lastIndex()).iterator();
+    List<Long> ages = new ArrayList<>();
+    for (ByteString batch : batches) {
+      while (head != null && head.position().endOffset() <= BatchHeader.of(batch).lastOffset()) {
+        head = heads.hasNext() ? heads.next() : null;
+      }
+      ages.add(head == null ? 0 : Math.max(0, now - head.position().appendedAtMillis()));
+    }
+    return ages;
+  }
+}

@@ -1,0 +1,387 @@
+package dev.quorumlog.broker.core.partition;
+
+import com.google.common.collect.ImmutableSortedMap;
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.replica.DiskQueue;
+import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.broker.core.replica.RowSnapshot;
+import dev.quorumlog.broker.core.replica.StateMachine;
+import dev.quorumlog.broker.core.table.Stored;
+import dev.quorumlog.internal.Cleaning;
+import dev.quorumlog.internal.PartitionState;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.raft.Terms;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.store.Change;
+import dev.quorumlog.store.StoreReader;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** One replica's committed view of a log of record batches: its ends and its producers. */
+public final class Partition implements StateMachine {
+  private static final String STATE = "state";
+
+  /** A restart replays at most this many heads to rebuild the producers. */
+  private static final int CHECKPOINT_ENTRIES = 256;
+
+  private final Replica replica;
+  private final Compactions compactions;
+  private Cleaner cleaner;
+  private final Set<Runnable> watchers = new LinkedHashSet<>(0);
+  private PartitionState state;
+  private Producers producers;
+  private PartitionRepairRules repairRules;
+  private long appliedIndex;
+  private Position applied;
+  private long announcedEnd;
+  private int openSnapshots;
+  private boolean closed;
+
+  Partition(Replica replica, Saved saved, Compactions compactions) {
+    this.replica = replica;
+    this.compactions = compactions;
+    cleaner = new Cleaner(this, Passes.in(saved.rows()));
+    state = stateIn(saved.rows());
+    repairRules = new PartitionRepairRules(this, saved.rows());
+    producers = new Producers(saved.rows(), state.getForgotProducers());
+    appliedIndex = saved.outline().base().index();
+    applied = saved.outline().base().position();
+    if (saved.store() != null) {
+      replay(
+          saved.store(), saved.slot(), Math.max(saved.commitIndex(), state.getCheckpointIndex()));
+    }
+    if (owesCompaction()) {
+      compactions.add(this);
+    }
+  }
+
+  /**
+   * Makes stored rows fit a log that has lost its end. They are then ahead of it, as a snapshot's
+   * are.
+   */
+  public static Change endAt(long slot, NavigableMap<String, ByteString> rows, long lastIndex) {
+    PartitionState stored = stateIn(rows);
+    long checkpoint = Math.min(stored.getCheckpointIndex(), lastIndex);
+    return new Change.PutRow(
+        slot, STATE, stored.toBuilder().setCheckpointIndex(checkpoint).build().toByteString());
+  }
+
+  /** The first offset that can be read. */
+  public long startOffset() {
+    return Math.min(state.getStartOffset(), applied.endOffset());
+  }
+
+  @Override
+  public long endOffset() {
+    return applied.endOffset();
+  }
+
+  /** The bytes appended since the log's start. */
+  public long sizeBytes() {
+    return Math.max(0, replica.raft().log().lastPosition().totalBytes() - state.getStartBytes());
+  }
+
+  /** For a compacted log, what its last pass left and what has come since. */
+  @Override
+  public long recordBytes() {
+    if (state.getCompactThroughIndex() < firstIndex()) {
+      return sizeBytes();
+    }
+    RaftLog log = replica.raft().log();
+    long newer = log.lastPosition().totalBytes() - log.base().position().totalBytes();
+    return Math.min(sizeBytes(), Math.max(1, cleaner.compactedBytes()) + newer);
+  }
+
+  @Override
+  public long appliedIndex() {
+    return appliedIndex;
+  }
+
+  @Override
+  public long lastStampMillis() {
+    return applied.appendedAtMillis();
+  }
+
+  @Override
+  public void apply(Entry entry) {
+    if (applied.endOffset() == 0 && entry.kind() == Entry.Kind.RECORDS) {
+      cleaner.began(entry.position().appendedAtMillis());
+    }
+    appliedIndex = entry.index();
+    applied = entry.position();
+    switch (entry.kind()) {
+      case RECORDS -> applyBatch(entry);
+      case COMMAND -> {
+        Cleaning order = Stored.parse(Cleaning.parser(), entry.payload());
+        if (order.hasSkip()) {
+          repairRules.skip(order.getSkip());
+        } else {
+          clean(order);
+        }
+      }
+      case MEMBERSHIP -> {
+        if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
+          // A snapshot may have told of a batch at the very index that this entry has taken.
+          forgetAfter(entry.index() - 1);
+        }
+      }
+      case NOOP -> {}
+    }
+    if (appliedIndex - state.getCheckpointIndex() >= CHECKPOINT_ENTRIES) {
+      checkpoint();
+    }
+  }
+
+  @Override
+  public void flush(long now) {
+    if (announcedEnd != applied.endOffset()) {
+      announcedEnd = applied.endOffset();
+      wakeWatchers();
+      cleaner.grew();
+    } else if (!watchers.isEmpty() && replica.isLedElsewhere()) {
+      wakeWatchers();
+    }
+  }
+
+  @Override
+  public void lead(Leadership leadership) {
+    wakeWatchers();
+  }
+
+  @Override
+  public void resign() {
+    producers.dropAppended();
+    wakeWatchers();
+  }
+
+  @Override
+  public RaftStorage.Snapshot openSnapshot() {
+    LogBase base = replica.raft().log().base();
+    NavigableMap<String, ByteString> rows = new TreeMap<>();
+    producers.copyRowsTo(rows);
+    repairRules.copyRowsTo(rows);
+    // What lies after the base reaches the follower as entries, cleaning commands among them.
+    PartitionState sent =
+        state.toBuilder()
+            .setCheckpointIndex(base.index())
+            .setForgotProducers(producers.forgotSome())
+            .build();
+    rows.put(STATE, sent.toByteString());
+    openSnapshots++;
+    return new PartitionSnapshot(
+        replica,
+        firstIndex(),
+        base.index(),
+        new RowSnapshot(replica, ImmutableSortedMap.copyOfSorted(rows), base),
+        () -> openSnapshots--);
+  }
+
+  @Override
+  public void restore(LogBase base, NavigableMap<String, ByteString> rows) {
+    state = stateIn(rows);
+    repairRules = new PartitionRepairRules(this, rows);
+    cleaner = new Cleaner(this, Passes.in(rows));
+    producers = new Producers(rows, state.getForgotProducers());
+    appliedIndex = base.index();
+    applied = base.position();
+    if (owesCompaction()) {
+      compactions.add(this);
+    }
+  }
+
+  @Override
+  public boolean canRewindTo(long index, Position position) {
+    // A discarded command may have hidden records that the new history still has.
+    return state.getStartOffset() <= replica.raft().log().base().position().endOffset()
+        || index >= appliedIndex;
+  }
+
+  @Override
+  public void rewindTo(long index, Position position) {
+    if (index < appliedIndex) {
+      appliedIndex = index;
+      applied = position;
+    }
+    forgetAfter(index);
+  }
+
+  @Override
+  public PartitionRepairRules repairRules() {
+    return repairRules;
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    wakeWatchers();
+  }
+
+  Replica replica() {
+    return replica;
+  }
+
+  Producers producers() {
+    return producers;
+  }
+
+  Cleaner cleaner() {
+    return cleaner;
+  }
+
+  PartitionState state() {
+    return state;
+  }
+
+  Position applied() {
+    return applied;
+  }
+
+  /** No entry below this index is stored. */
+  long firstIndex() {
+    return Math.max(1, state.getFirstIndex());
+  }
+
+  /** A snapshot may name an order whose entry has yet to arrive and move the base. */
+  long compactThroughIndex() {
+    return Math.min(state.getCompactThroughIndex(), replica.raft().log().base().index());
+  }
+
+  /** Has this replica go over what the leaders have ordered so far once more. */
+  void compactAgain() {
+    compactions.add(this);
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  boolean isSendingSnapshot() {
+    return openSnapshots > 0;
+  }
+
+  /** Runs a task whenever records are committed or the leader changes, until it is unwatched. */
+  void watch(Runnable watcher) {
+    watchers.add(watcher);
+  }
+
+  void unwatch(Runnable watcher) {
+    watchers.remove(watcher);
+  }
+
+  /** This replica has carried out the order to compact that the given state held. */
+  void compacted(PartitionState ordered) {
+    if (ordered.getCompactThroughIndex() == state.getCompactThroughIndex()
+        && ordered.getTombstoneHorizonMs() == state.getTombstoneHorizonMs()) {
+      state = state.toBuilder().setCompactionPending(false).build();
+      checkpoint();
+    } else {
+      compactions.add(this);
+    }
+  }
+
+  /** A pass that met damage has left work that may be possible by now. */
+  private boolean owesCompaction() {
+    return state.getCompactionPending()
+        || repairRules.cleanThroughIndex() < state.getCompactThroughIndex();
+  }
+
+  private void replay(StoreReader store, long slot, long commitIndex) {
+    long from = Math.max(appliedIndex + 1, Math.min(commitIndex, state.getCheckpointIndex() + 1));
+    for (Entry head :
+        from > commitIndex
+            ? List.<Entry>of()
+            : store.heads(slot, from, commitIndex, Integer.MAX_VALUE)) {
+      appliedIndex = head.index();
+      applied = head.position();
+      if (head.index() <= state.getCheckpointIndex()) {
+        continue;
+      }
+      if (head.kind() == Entry.Kind.RECORDS) {
+        applyBatch(head);
+      } else if (head.kind() != Entry.Kind.NOOP) {
+        // It was committed but not yet applied, so it and the rest are applied in the usual way.
+        appliedIndex = head.index() - 1;
+        return;
+      }
+    }
+  }
+
+  private void applyBatch(Entry entry) {
+    replica.clock().observe(entry.term(), entry.position().appendedAtMillis());
+    if (state.getOwnClockIndex() == 0 && replica.services().metadata().hasFormat(2)) {
+      state = state.toBuilder().setOwnClockIndex(entry.index()).build();
+    }
+    long expiryMillis = replica.services().metadata().settings().producerExpiryMillis();
+    producers.apply(entry, BatchHeader.of(entry.payload()), expiryMillis);
+  }
+
+  void clean(Cleaning order) {
+    long through = order.getThroughIndex();
+    replica
+        .raft()
+        .log()
+        .rebase(
+            through,
+            new Position(
+                order.getEndOffset(),
+                order.getTotalBytes(),
+                order.getMaxTimestamp(),
+                order.getAppendedAtMs()));
+    replica.evictThrough(through);
+    PartitionState.Builder next = state.toBuilder();
+    if (order.hasTombstoneHorizonMs()) {
+      next.setCompactThroughIndex(Math.max(through, state.getCompactThroughIndex()))
+          .setTombstoneHorizonMs(order.getTombstoneHorizonMs())
+          .setCompactionPending(true);
+      compactions.add(this);
+    } else {
+      next.setStartOffset(Math.max(state.getStartOffset(), order.getStartOffset()));
+      if (through >= firstIndex()) {
+        next.setFirstIndex(through + 1).setStartBytes(order.getTotalBytes());
+        disk().add(new Change.TruncatePrefix(replica.slot(), through + 1));
+      }
+    }
+    state = next.build();
+    checkpoint();
+  }
+
+  /** Drops state that came from entries after an index, which an override has discarded. */
+  private void forgetAfter(long index) {
+    producers.truncateAfter(index);
+    repairRules.forgetAfter(index);
+    state = state.toBuilder().setStartOffset(startOffset()).build();
+    checkpoint();
+  }
+
+  private void checkpoint() {
+    state =
+        state.toBuilder()
+            .setCheckpointIndex(appliedIndex)
+            .setForgotProducers(producers.forgotSome())
+            .build();
+    producers.save(replica.slot(), disk()::add);
+    disk().add(new Change.PutRow(replica.slot(), STATE, state.toByteString()));
+  }
+
+  private void wakeWatchers() {
+    if (!watchers.isEmpty()) {
+      List.copyOf(watchers).forEach(Runnable::run);
+    }
+  }
+
+  private DiskQueue disk() {
+    return replica.services().disk();
+  }
+
+  private static PartitionState stateIn(NavigableMap<String, ByteString> rows) {
+    return Stored.parse(PartitionState.parser(), rows.getOrDefault(STATE, ByteString.EMPTY));
+  }
+}

@@ -1,0 +1,350 @@
+package dev.quorumlog.broker.core.partition;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
+import dev.quorumlog.broker.core.replica.Damage;
+import dev.quorumlog.broker.core.replica.EntryStart;
+import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Repair;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.Terms;
+import dev.quorumlog.store.DamagedEntry;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.v1.Refusal;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One partition's part in a {@link Fetch}. */
+final class PartitionFetch {
+  enum Outlook {
+    /** The result holds all that is committed, which may be nothing. */
+    ALL_THERE_IS,
+    /** The result is a refusal, or holds as much as it may. */
+    WORTH_SENDING,
+    ON_DISK,
+    /** The first batch is damaged, and no good copy has been found yet. */
+    AWAITS_REPAIR,
+    /** The offset is not in this log, which only a leader that is sure of itself may say. */
+    NEEDS_PROOF
+  }
+
+  private static final int DEFAULT_BYTES = 1 << 20;
+
+  private final Partitions partitions;
+  private final PartitionRead read;
+  private final ReadResult.Builder result = ReadResult.newBuilder();
+  private @Nullable Partition partition;
+  private @Nullable Leadership proved;
+  private @Nullable Refusal disproved;
+  private @Nullable Repair repair;
+  private boolean awaitsRepair;
+  private boolean hasCurrentMetadata;
+  private long history;
+  private int bytes;
+
+  PartitionFetch(Partitions partitions, PartitionRead read) {
+    this.partitions = partitions;
+    this.read = read;
+  }
+
+  int bytes() {
+    return bytes;
+  }
+
+  ReadResult result() {
+    return result.build();
+  }
+
+  /** Fills the result from memory, if it can. With {@code mustProgress}, one batch may overrun. */
+  Outlook look(int roomBytes, boolean mustProgress) {
+    result.clear();
+    bytes = 0;
+    awaitsRepair = false;
+    try {
+      if (disproved != null) {
+        throw new RefusedException(disproved);
+      }
+      if (partition == null || partition.isClosed()) {
+        partition = partitions.local(read.getTopic(), read.getTopicId(), read.getPartition());
+      }
+      return look(partition, Math.min(roomBytes, ownLimit()), mustProgress);
+    } catch (RefusedException e) {
+      result.setRefusal(e.refusal());
+      return Outlook.WORTH_SENDING;
+    }
+  }
+
+  void prove(Runnable then) {
+    Replica replica = found().replica();
+    if (isFromUnseenGeneration(replica)) {
+      syncMetadata(replica, then);
+      return;
+    }
+    Leadership leadership = Objects.requireNonNull(replica.leadership());
+    leadership.confirm(
+        replica.nowMillis() + Standing.CONFIRM_MILLIS,
+        Reply.of(
+            index -> {
+              proved = leadership;
+              then.run();
+            },
+            refusal -> {
+              disproved = replica.explain().notLeader();
+              then.run();
+            }));
+  }
+
+  BatchRead diskRead() {
+    Partition source = found();
+    Replica replica = source.replica();
+    history = replica.history();
+    long lastIndex = Math.min(source.appliedIndex(), replica.raft().log().durableIndex());
+    return new BatchRead(
+        replica.slot(), source.firstIndex(), lastIndex, read.getOffset(), ownLimit());
+  }
+
+  /**
+   * Takes what the disk gave, unless the log has changed under the read.
+   *
+   * @return whether it has nothing to send until an entry is repaired
+   */
+  boolean take(BatchRead.Found found) {
+    Partition source = found();
+    if (source.replica().history() != history) {
+      result.setRefusal(source.replica().explain().notLeader());
+    } else if (read.getOffset() < source.startOffset()) {
+      result.setStartOffset(source.startOffset()).setRefusal(outOfRange(source));
+    } else {
+      result.addAllBatches(found.batches());
+      DamagedEntry damaged = found.damaged();
+      if (damaged != null) {
+        Replica replica = source.replica();
+        Repair reported = replica.repairs().report(replica, replica.slot(), damaged);
+        return found.batches().isEmpty() && stopAt(reported);
+      }
+    }
+    return false;
+  }
+
+  void failRead() {
+    result.setRefusal(Refusals.failedRead());
+  }
+
+  /** Whether the first search for a good copy of its first batch is still under way. */
+  boolean expectsRepair() {
+    return awaitsRepair && repair != null && repair.state() == Damage.State.REPAIRING;
+  }
+
+  /** The answer holds no batch at all, so the reader is told what it waits for. */
+  void explainWait() {
+    if (awaitsRepair && repair != null && !repair.isOver()) {
+      result.setRefusal(repair.refusal());
+    }
+  }
+
+  private boolean stopAt(@Nullable Repair reported) {
+    repair = reported;
+    if (reported == null) {
+      failRead();
+      return false;
+    }
+    found().replica().repairs().hurry(reported);
+    awaitsRepair = true;
+    if (reported.state() == Damage.State.LOST) {
+      result.setRefusal(reported.refusal());
+    }
+    return true;
+  }
+
+  /** Drops the batches that do not fit, and returns the size of those that are left. */
+  int trim(int roomBytes, boolean mustProgress) {
+    List<ByteString> all = List.copyOf(result.getBatchesList());
+    result.clearBatches();
+    bytes = 0;
+    for (ByteString batch : all) {
+      if (bytes + batch.size() > roomBytes && (bytes > 0 || !mustProgress)) {
+        break;
+      }
+      result.addBatches(batch);
+      bytes += batch.size();
+    }
+    return bytes;
+  }
+
+  void watch(Runnable watcher) {
+    if (partition != null) {
+      partition.watch(watcher);
+    }
+    if (awaitsRepair && repair != null) {
+      repair.watch(watcher);
+    }
+  }
+
+  void unwatch(Runnable watcher) {
+    if (partition != null) {
+      partition.unwatch(watcher);
+    }
+    if (repair != null) {
+      repair.unwatch(watcher);
+    }
+  }
+
+  private Outlook look(Partition source, int roomBytes, boolean mustProgress) {
+    Replica replica = source.replica();
+    RaftLog log = replica.raft().log();
+    Standing standing = Standing.of(replica);
+    long offset = read.getOffset();
+    result
+        .setStartOffset(source.startOffset())
+        .setEndOffset(source.endOffset())
+        .setEndIsLowerBound(standing == Standing.SURVIVOR);
+    if (isFromUnseenGeneration(replica)) {
+      return judgeUnseenGeneration(replica, standing);
+    }
+    if (offset < source.startOffset()) {
+      throw new RefusedException(outOfRange(source));
+    }
+    EpochEnd next =
+        read.hasLastEpoch() && read.getLastEpoch() >= 0
+            ? EpochEnd.of(replica, read.getLastEpoch())
+            : null;
+    boolean diverged = next != null && next.offset() < offset;
+    if (diverged || offset > log.lastPosition().endOffset()) {
+      if (standing == Standing.SURVIVOR) {
+        return Outlook.ALL_THERE_IS;
+      }
+      if (proved != replica.leadership()) {
+        return Outlook.NEEDS_PROOF;
+      }
+      if (next == null || !diverged) {
+        throw new RefusedException(outOfRange(source));
+      }
+      result.setTruncatedAt(next.offset()).setLastEpoch(next.epoch());
+      throw new RefusedException(
+          ErrorCode.LOG_TRUNCATED,
+          "An unclean election replaced the records of "
+              + replica
+              + " from offset "
+              + next.offset()
+              + " on.");
+    }
+    if (offset >= source.endOffset()) {
+      if (!read.hasLastEpoch() && offset == source.endOffset() && standing == Standing.LEADER) {
+        result.setLastEpoch((int) log.termAt(source.appliedIndex()));
+      }
+      return Outlook.ALL_THERE_IS;
+    }
+    if (repair != null && !repair.isOver()) {
+      if (repair.state() == Damage.State.LOST) {
+        throw new RefusedException(repair.refusal());
+      }
+      awaitsRepair = true;
+      return Outlook.AWAITS_REPAIR;
+    }
+    if (log.tailIndex() > source.appliedIndex()
+        || offset < EntryStart.offset(log.entry(log.tailIndex()))) {
+      return Outlook.ON_DISK;
+    }
+    return takeFromMemory(log, source.appliedIndex(), roomBytes, mustProgress);
+  }
+
+  private boolean isFromUnseenGeneration(Replica replica) {
+    return Terms.generationOf(Math.max(0, read.getLastEpoch()))
+        > Terms.generationOf(replica.raft().log().lastTerm());
+  }
+
+  /**
+   * Either this copy has missed an unclean election, and may hold the very records that it
+   * discarded, or the epoch is from an earlier topic of this name. Only the controller can tell.
+   */
+  private Outlook judgeUnseenGeneration(Replica replica, Standing standing) {
+    ClusterMetadata metadata = replica.services().metadata();
+    int generation = Terms.generationOf(read.getLastEpoch());
+    // A controller that `cluster recover` has overridden unawares cannot tell either.
+    if (standing == Standing.SURVIVOR
+        || generation <= metadata.partition(replica.group()).getGeneration()
+        || RecoveryEpochs.of(generation) > metadata.cluster().getRecoveryEpoch()) {
+      throw new RefusedException(unknownEpoch(replica));
+    }
+    if (!hasCurrentMetadata) {
+      return Outlook.NEEDS_PROOF;
+    }
+    throw new RefusedException(
+        ErrorCode.OFFSET_OUT_OF_RANGE,
+        "%s has never had leader epoch %d, so offset %d is from another history."
+            .formatted(replica, read.getLastEpoch(), read.getOffset()));
+  }
+
+  private void syncMetadata(Replica replica, Runnable then) {
+    partitions
+        .router()
+        .syncMetadata(
+            Reply.of(
+                index -> {
+                  hasCurrentMetadata = true;
+                  then.run();
+                },
+                refusal -> {
+                  disproved = unknownEpoch(replica);
+                  then.run();
+                }));
+  }
+
+  private Refusal unknownEpoch(Replica replica) {
+    return Refusals.of(
+        ErrorCode.UNKNOWN_LEADER_EPOCH,
+        "Leader epoch %d follows an unclean election that this copy of %s has not seen. Try again."
+            .formatted(read.getLastEpoch(), replica));
+  }
+
+  private Outlook takeFromMemory(RaftLog log, long lastIndex, int roomBytes, boolean mustProgress) {
+    long low = log.tailIndex();
+    for (long high = lastIndex; low < high; ) {
+      long middle = (low + high) >>> 1;
+      if (log.entry(middle).position().endOffset() > read.getOffset()) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    for (long index = low; index <= lastIndex; index++) {
+      Entry entry = log.entry(index);
+      if (entry.isDamaged()) {
+        return bytes > 0 ? Outlook.WORTH_SENDING : Outlook.ON_DISK;
+      }
+      if (entry.kind() == Entry.Kind.RECORDS) {
+        if (bytes + entry.payload().size() > roomBytes && (bytes > 0 || !mustProgress)) {
+          return Outlook.WORTH_SENDING;
+        }
+        result.addBatches(entry.payload());
+        bytes += entry.payload().size();
+      }
+    }
+    return Outlook.ALL_THERE_IS;
+  }
+
+  private Refusal outOfRange(Partition source) {
+    return Refusals.of(
+        ErrorCode.OFFSET_OUT_OF_RANGE,
+        "Offset %s is not in %s, which starts at %s and ends at %s."
+            .formatted(
+                read.getOffset(), source.replica(), source.startOffset(), source.endOffset()));
+  }
+
+  private int ownLimit() {
+    return read.getMaxBytes() <= 0 ? DEFAULT_BYTES : read.getMaxBytes();
+  }
+
+  private Partition found() {
+    return Objects.requireNonNull(partition);
+  }
+}

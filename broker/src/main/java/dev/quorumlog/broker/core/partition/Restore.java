@@ -1,0 +1,164 @@
+package dev.quorumlog.broker.core.partition;
+
+import com.google.common.math.LongMath;
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.internal.Cleaning;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.CheckedBatch;
+import dev.quorumlog.records.InvalidBatchException;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.RestoreBatchesRequest;
+import dev.quorumlog.v1.RestoreBatchesResponse;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Batches from a backup on their way into a partition, at the offsets that they carry. The log only
+ * ever grows, and only from the end that the caller expects, so nothing in it is replaced.
+ */
+final class Restore implements Reply<Leadership> {
+  private static final int MAX_BATCHES = 2000;
+
+  /** Leaves room for all that could ever be appended afterwards. */
+  private static final long MAX_OFFSET = 1L << 62;
+
+  private final Partition partition;
+  private final Replica replica;
+  private final List<CheckedBatch> batches;
+  private final List<Long> appendTimes;
+  private final long callerMillis;
+  private final long expectedEndOffset;
+  private final long startOffset;
+  private final long deadline;
+  private final Reply<RestoreBatchesResponse> reply;
+
+  /** Throws {@link RefusedException} if any part of the request is unsound. */
+  Restore(
+      Partition partition,
+      RestoreBatchesRequest request,
+      long deadline,
+      Reply<RestoreBatchesResponse> reply) {
+    this.partition = partition;
+    this.deadline = deadline;
+    this.reply = reply;
+    replica = partition.replica();
+    batches = check(request);
+    appendTimes = request.getAppendTimesMsList();
+    callerMillis = request.getTimeMs();
+    expectedEndOffset = request.getExpectedEndOffset();
+    startOffset = request.getStartOffset();
+  }
+
+  @Override
+  public void refuse(Refusal refusal) {
+    reply.refuse(refusal);
+  }
+
+  @Override
+  public void done(Leadership leadership) {
+    Refusal refusal = leadership.shortage();
+    if (refusal == null) {
+      refusal = Append.checkDisks(replica);
+    }
+    if (refusal == null && last().endOffset() != expectedEndOffset) {
+      refusal =
+          Refusals.of(
+              ErrorCode.INVALID_REQUEST,
+              "%s ends at %s, not at %s. Nothing else may write to it during a restore."
+                  .formatted(replica, last().endOffset(), expectedEndOffset));
+    }
+    if (refusal != null) {
+      reply.refuse(refusal);
+      return;
+    }
+    for (int i = 0; i < batches.size(); i++) {
+      append(leadership, batches.get(i), ageOf(i));
+    }
+    if (startOffset > partition.startOffset()) {
+      leadership.append(
+          Entry.Kind.COMMAND,
+          skipTo(Math.max(startOffset, last().endOffset())),
+          Cleaning.newBuilder().setStartOffset(startOffset).build().toByteString());
+    }
+    var response = RestoreBatchesResponse.newBuilder().setEndOffset(last().endOffset()).build();
+    Reply<RestoreBatchesResponse> to = reply;
+    leadership.await(
+        Leadership.Until.HELD,
+        replica.raft().log().lastIndex(),
+        deadline,
+        to.after(held -> to.done(response)));
+  }
+
+  /** By the earlier of two clocks, so that one which is ahead ages nothing. */
+  private long ageOf(int batch) {
+    long now = Math.min(callerMillis, replica.services().peers().earlyTimeMillis());
+    return appendTimes.isEmpty()
+        ? 0
+        : Math.max(0, LongMath.saturatedSubtract(now, appendTimes.get(batch)));
+  }
+
+  private void append(Leadership leadership, CheckedBatch batch, long ageMillis) {
+    // A stamp of 0 would say that the log has none.
+    long stamp = Math.max(1, replica.clock().stampMillis() - ageMillis);
+    BatchHeader header = batch.header();
+    Position next =
+        skipTo(header.lastOffset()).plus(1, batch.sizeBytes(), header.maxTimestamp(), stamp);
+    Entry entry =
+        leadership.append(
+            Entry.Kind.RECORDS, next, batch.stamp(header.baseOffset(), (int) leadership.term()));
+    partition.producers().append(entry, batch.header());
+    replica.services().counters().appended(header.recordCount(), batch.sizeBytes());
+  }
+
+  private Position skipTo(long endOffset) {
+    Position last = last();
+    return new Position(endOffset, last.totalBytes(), last.maxTimestamp(), last.appendedAtMillis());
+  }
+
+  private Position last() {
+    return replica.raft().log().lastPosition();
+  }
+
+  private static List<CheckedBatch> check(RestoreBatchesRequest request) {
+    if (request.getBatchesCount() > MAX_BATCHES || request.getStartOffset() > MAX_OFFSET) {
+      throw new RefusedException(
+          ErrorCode.INVALID_REQUEST,
+          "A call may restore %s batches, at offsets up to %s.".formatted(MAX_BATCHES, MAX_OFFSET));
+    }
+    int times = request.getAppendTimesMsCount();
+    if (times > 0 && times != request.getBatchesCount()) {
+      throw new RefusedException(
+          ErrorCode.INVALID_REQUEST,
+          "There are %s append times for %s batches. Give one for each, or none."
+              .formatted(times, request.getBatchesCount()));
+    }
+    List<CheckedBatch> batches = new ArrayList<>();
+    long nextOffset = request.getExpectedEndOffset();
+    for (ByteString bytes : request.getBatchesList()) {
+      CheckedBatch batch;
+      try {
+        batch = CheckedBatch.checkStored(bytes.toByteArray());
+      } catch (InvalidBatchException e) {
+        throw new RefusedException(Refusals.invalidBatch(e));
+      }
+      long baseOffset = batch.header().baseOffset();
+      if (baseOffset < nextOffset || baseOffset > MAX_OFFSET) {
+        throw new RefusedException(
+            ErrorCode.INVALID_REQUEST,
+            "A batch begins at offset %s, where only %s to %s can come next."
+                .formatted(baseOffset, nextOffset, MAX_OFFSET));
+      }
+      nextOffset = batch.header().lastOffset() + 1;
+      batches.add(batch);
+    }
+    return batches;
+  }
+}

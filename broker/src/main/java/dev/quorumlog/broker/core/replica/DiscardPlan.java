@@ -1,0 +1,199 @@
+package dev.quorumlog.broker.core.replica;
+
+import com.google.common.math.LongMath;
+import dev.quorumlog.internal.QuarantineRecord;
+import dev.quorumlog.internal.TermStart;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.raft.RaftLog;
+import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.raft.TermHistory;
+import dev.quorumlog.store.Change;
+import dev.quorumlog.store.StoreReader;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** How a replica gives up the entries that a newer generation lacks, and what it keeps of them. */
+final class DiscardPlan implements RaftStorage.Discard {
+  /**
+   * What the disk says of the entries to give up.
+   *
+   * @param common the head at the common index, if it is still stored
+   * @param first the head of the first batch given up
+   * @param firstOverLimit that of the first which the quarantine has no room for
+   * @param steps the index at which each write of the copy starts, and then the one after its end
+   */
+  private record Found(
+      @Nullable Entry common,
+      @Nullable Entry first,
+      @Nullable Entry firstOverLimit,
+      List<Long> steps) {}
+
+  /** One write copies about this much, or a 32nd of the heap if that is less. */
+  private static final long STEP_BYTES = 8 << 20;
+
+  private final Replica replica;
+  private final Quarantines quarantines;
+  private final long commonIndex;
+  private final Found found;
+
+  /** Where the entries have been copied ahead, until they are kept or the copy is dropped. */
+  private @Nullable Long copy;
+
+  private DiscardPlan(Replica replica, Quarantines quarantines, long commonIndex, Found found) {
+    this.replica = replica;
+    this.quarantines = quarantines;
+    this.commonIndex = commonIndex;
+    this.found = found;
+  }
+
+  /** The replica's whole log must be on disk. */
+  static void make(
+      Replica replica, Quarantines quarantines, long commonIndex, Consumer<DiscardPlan> then) {
+    long slot = replica.slot();
+    long lastIndex = replica.raft().log().lastIndex();
+    long limitBytes = quarantines.limitBytes();
+    long stepBytes = Math.min(STEP_BYTES, replica.services().env().heapBytes() / 32);
+    replica.read(
+        store -> find(store, slot, commonIndex, lastIndex, limitBytes, stepBytes),
+        found -> then.accept(new DiscardPlan(replica, quarantines, commonIndex, found)));
+  }
+
+  /**
+   * Copies a lot that takes several writes into a slot that a restart would drop. One write of it
+   * all would hold it all in memory, and keep every other group from the disk.
+   */
+  void copyAhead(Runnable then) {
+    if (replica.group().holdsRecords() && found.steps().size() > 2) {
+      copy = quarantines.stage();
+    }
+    copyFrom(1, then);
+  }
+
+  /** A plan that is carried out after all then copies in one write. */
+  void dropCopy() {
+    if (copy != null) {
+      quarantines.dropStaged(copy);
+      copy = null;
+    }
+  }
+
+  private void copyFrom(int step, Runnable then) {
+    List<Long> steps = found.steps();
+    if (copy == null || step == steps.size()) {
+      then.run();
+      return;
+    }
+    DiskQueue disk = replica.services().disk();
+    disk.add(
+        new Change.CopyEntries(copy, replica.slot(), steps.get(step - 1), steps.get(step) - 1));
+    disk.afterSync(() -> copyFrom(step + 1, then));
+  }
+
+  @Override
+  public @Nullable Position rewindTo() {
+    RaftLog log = replica.raft().log();
+    Position position = found.common() == null ? null : found.common().position();
+    if (commonIndex == log.base().index()) {
+      position = log.base().position();
+    }
+    boolean possible =
+        position != null
+            && commonIndex >= log.base().index()
+            && replica.machine().canRewindTo(commonIndex, position);
+    return possible ? position : null;
+  }
+
+  @Override
+  public void quarantine(int toGeneration) {
+    if (!replica.group().holdsRecords()) {
+      return;
+    }
+    QuarantineRecord.Builder record =
+        QuarantineRecord.newBuilder()
+            .setGroup(replica.groupName())
+            .setBroker(replica.raft().self().broker())
+            .setIncarnation(replica.raft().self().incarnation())
+            .setFromGeneration(replica.raft().generation())
+            .setToGeneration(toGeneration);
+    Entry first = found.first();
+    if (first == null) {
+      quarantines.add(record, replica.slot(), 1, 0);
+      return;
+    }
+    RaftLog log = replica.raft().log();
+    Entry over = found.firstOverLimit();
+    long endOffset = log.lastPosition().endOffset();
+    record
+        .setFirstOffset(EntryStart.offset(first))
+        .setEndOffset(endOffset)
+        .setThinnedEndOffset(log.base().position().endOffset())
+        .setCommittedEndOffset(replica.machine().endOffset())
+        .setKeptEndOffset(over == null ? endOffset : EntryStart.offset(over))
+        .setSizeBytes(
+            (over == null ? log.lastPosition().totalBytes() : EntryStart.bytes(over))
+                - EntryStart.bytes(first))
+        .addTerms(TermStart.newBuilder().setTerm(first.term()).setOffset(EntryStart.offset(first)));
+    for (TermHistory.Start start : log.terms().starts()) {
+      if (start.index() > first.index()) {
+        record.addTerms(TermStart.newBuilder().setTerm(start.term()).setOffset(start.offset()));
+      }
+    }
+    if (copy != null) {
+      quarantines.addStaged(record, copy);
+      copy = null;
+    } else {
+      quarantines.add(
+          record, replica.slot(), first.index(), over == null ? log.lastIndex() : over.index() - 1);
+    }
+  }
+
+  @Override
+  public void rewind() {
+    replica.rewind(commonIndex, replica.raft().log().lastPosition());
+  }
+
+  private static Found find(
+      StoreReader store,
+      long slot,
+      long commonIndex,
+      long lastIndex,
+      long limitBytes,
+      long stepBytes) {
+    List<Entry> common = store.heads(slot, commonIndex, commonIndex, 1);
+    Entry first = null;
+    for (long index = commonIndex + 1; first == null && index <= lastIndex; ) {
+      List<Entry> heads = store.heads(slot, index, lastIndex, 64);
+      first =
+          heads.stream().filter(head -> head.kind() == Entry.Kind.RECORDS).findFirst().orElse(null);
+      index = heads.isEmpty() ? lastIndex + 1 : heads.get(heads.size() - 1).index() + 1;
+    }
+    Entry over = null;
+    List<Long> steps = List.of();
+    if (first != null) {
+      long roomEnd = LongMath.saturatedAdd(EntryStart.bytes(first), limitBytes);
+      over = store.firstHeadWhere(slot, first.index(), lastIndex, at -> at.totalBytes() > roomEnd);
+      steps = steps(store, slot, first, over == null ? lastIndex : over.index() - 1, stepBytes);
+    }
+    return new Found(common.isEmpty() ? null : common.get(0), first, over, steps);
+  }
+
+  private static List<Long> steps(
+      StoreReader store, long slot, Entry first, long lastIndex, long stepBytes) {
+    List<Long> steps = new ArrayList<>();
+    Entry head = first;
+    while (head != null) {
+      steps.add(head.index());
+      long stepEnd = EntryStart.bytes(head) + stepBytes;
+      head =
+          head.index() >= lastIndex
+              ? null
+              : store.firstHeadWhere(
+                  slot, head.index() + 1, lastIndex, at -> at.totalBytes() > stepEnd);
+    }
+    steps.add(lastIndex + 1);
+    return steps;
+  }
+}

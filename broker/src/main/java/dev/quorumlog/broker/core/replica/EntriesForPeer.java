@@ -1,0 +1,86 @@
+package dev.quorumlog.broker.core.replica;
+
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.store.DamagedEntry;
+import dev.quorumlog.store.Entries;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * Reads entries that a leader sends to a follower. A damaged one is repaired first. If no replica
+ * that is up has a good copy, its head is sent, so that the follower can still catch up.
+ */
+public final class EntriesForPeer {
+  private static final int PAUSE_MILLIS = 250;
+
+  private final Replica replica;
+  private final long slot;
+  private final long firstIndex;
+  private final long lastIndex;
+  private final int maxBytes;
+  private final Consumer<List<Entry>> then;
+  private final Runnable notNow;
+
+  /**
+   * Plans a read.
+   *
+   * @param then is given no entry only if the range has none
+   * @param notNow runs instead, after a pause, if the first entry cannot be sent yet
+   */
+  public EntriesForPeer(
+      Replica replica,
+      long slot,
+      long firstIndex,
+      long lastIndex,
+      int maxBytes,
+      Consumer<List<Entry>> then,
+      Runnable notNow) {
+    this.replica = replica;
+    this.slot = slot;
+    this.firstIndex = firstIndex;
+    this.lastIndex = lastIndex;
+    this.maxBytes = maxBytes;
+    this.then = then;
+    this.notNow = notNow;
+  }
+
+  /** The entries must be on disk. */
+  public void read() {
+    replica
+        .services()
+        .env()
+        .disk()
+        .tryRead(
+            store -> store.entries(slot, firstIndex, lastIndex, maxBytes), this::take, this::pause);
+  }
+
+  private void take(Entries found) {
+    DamagedEntry damaged = found.damaged();
+    Repair repair = damaged == null ? null : replica.repairs().report(replica, slot, damaged);
+    if (damaged == null || !found.intact().isEmpty()) {
+      then.accept(found.intact());
+    } else if (repair == null) {
+      pause();
+    } else {
+      // The follower itself may have returned with a good copy since the last search.
+      repair.watch(() -> searched(repair));
+      replica.repairs().hurry(repair);
+    }
+  }
+
+  private void searched(Repair repair) {
+    if (repair.isOver()) {
+      read();
+    } else if (repair.state() != Damage.State.REPAIRING
+        && repair.head().kind() == Entry.Kind.RECORDS
+        && replica.services().metadata().hasFormat(2)) {
+      then.accept(List.of(repair.head().standingFor(repair.entry().payloadBytes())));
+    } else {
+      pause();
+    }
+  }
+
+  private void pause() {
+    replica.services().timers().after(PAUSE_MILLIS, notNow);
+  }
+}

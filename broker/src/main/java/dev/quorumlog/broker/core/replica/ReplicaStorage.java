@@ -1,0 +1,209 @@
+package dev.quorumlog.broker.core.replica;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.metadata.Names;
+import dev.quorumlog.internal.ReplicaRecord;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.HardState;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.LogOutline;
+import dev.quorumlog.raft.RaftMessage.SnapshotPart;
+import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.store.Change;
+import dev.quorumlog.store.DamagedEntry;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps one replica's Raft state in a slot of the node's store. */
+final class ReplicaStorage implements RaftStorage {
+  static final String RECORD_PREFIX = "replica/";
+  static final String OUTLINE = "~outline";
+
+  private record Staged(long slot, NavigableMap<String, ByteString> rows, List<Entry> damaged) {}
+
+  private final Replica replica;
+  private final Replicas owner;
+  private final DiskQueue disk;
+  private final String recordKey;
+  private final SpareEntries spares;
+  private long slot;
+  private boolean dirty;
+  private boolean deleted;
+  private @Nullable LogOutline unsavedOutline;
+  private @Nullable Staged staged;
+  private @Nullable DiscardPlan latestPlan;
+
+  ReplicaStorage(Replica replica, Replicas owner, GroupId group, long slot, SpareEntries spares) {
+    this.replica = replica;
+    this.owner = owner;
+    this.slot = slot;
+    this.spares = spares;
+    disk = owner.services().disk();
+    recordKey = RECORD_PREFIX + group;
+  }
+
+  long slot() {
+    return slot;
+  }
+
+  /** Removes all of the replica from the disk. */
+  void delete() {
+    dropStaged();
+    deleted = true;
+    disk.add(new Change.RemoveRow(DiskQueue.CATALOG, recordKey));
+    disk.add(new Change.DropSlot(slot));
+  }
+
+  @Override
+  public void append(Entry entry) {
+    disk.add(put(slot, entry));
+    if (entry.isDamaged()) {
+      reportOnceStored(entry);
+    }
+  }
+
+  @Override
+  public void truncate(long firstIndex, long lastIndex) {
+    disk.add(new Change.TruncateSuffix(slot, firstIndex, lastIndex));
+  }
+
+  @Override
+  public void saveHardState() {
+    if (!dirty) {
+      dirty = true;
+      disk.beforeWrite(this::writeState);
+    }
+  }
+
+  @Override
+  public void saveOutline(LogOutline outline) {
+    unsavedOutline = outline;
+    saveHardState();
+  }
+
+  @Override
+  public void afterSync(Runnable task) {
+    disk.afterSync(task);
+  }
+
+  @Override
+  public void load(long firstIndex, long lastIndex, int maxBytes, Consumer<List<Entry>> then) {
+    new EntriesForPeer(
+            replica, slot, firstIndex, lastIndex, maxBytes, then, () -> then.accept(List.of()))
+        .read();
+  }
+
+  @Override
+  public Snapshot openSnapshot() {
+    return replica.machine().openSnapshot();
+  }
+
+  @Override
+  public void stage(SnapshotPart part) {
+    if (staged == null || part.sequence() == 0) {
+      dropStaged();
+      staged = new Staged(owner.slots().allocateStaging(), new TreeMap<>(), new ArrayList<>());
+    }
+    long into = staged.slot();
+    staged.rows().putAll(part.rows());
+    part.entries().forEach(entry -> disk.add(put(into, entry)));
+    part.entries().stream().filter(Entry::isDamaged).forEach(staged.damaged()::add);
+    part.rows().forEach((key, value) -> disk.add(new Change.PutRow(into, key, value)));
+  }
+
+  @Override
+  public void dropStaged() {
+    if (staged != null) {
+      owner.slots().dropStaging(staged.slot());
+      staged = null;
+    }
+  }
+
+  @Override
+  public void installStaged(LogBase base) {
+    Staged snapshot = staged;
+    if (snapshot == null) {
+      throw new IllegalStateException("no snapshot is staged");
+    }
+    staged = null;
+    disk.add(new Change.DropSlot(slot));
+    slot = snapshot.slot();
+    spares.forget();
+    owner.slots().keepStaging(slot);
+    saveHardState();
+    replica.restore(base, snapshot.rows());
+    snapshot.damaged().forEach(this::reportOnceStored);
+  }
+
+  @Override
+  public void planDiscard(long commonIndex, Consumer<Discard> then) {
+    disk.afterSync(
+        () ->
+            DiscardPlan.make(replica, owner.quarantines(), commonIndex, plan -> adopt(plan, then)));
+  }
+
+  private void adopt(DiscardPlan plan, Consumer<Discard> then) {
+    if (!deleted) {
+      dropPlan();
+      latestPlan = plan;
+      plan.copyAhead(() -> then.accept(plan));
+    }
+  }
+
+  /** Frees what was copied ahead for a discard that will not take place. */
+  void dropPlan() {
+    if (latestPlan != null) {
+      latestPlan.dropCopy();
+      latestPlan = null;
+    }
+  }
+
+  private static Change put(long slot, Entry entry) {
+    return entry.isDamaged()
+        ? new Change.PutDamagedEntry(slot, asDamaged(entry))
+        : new Change.PutEntry(slot, entry);
+  }
+
+  private static DamagedEntry asDamaged(Entry entry) {
+    return new DamagedEntry(
+        entry.withPayload(entry.payload()), entry.payload().size() + entry.missingBytes());
+  }
+
+  private void reportOnceStored(Entry entry) {
+    long into = slot;
+    disk.afterSync(() -> owner.repairs().report(replica, into, asDamaged(entry)));
+  }
+
+  private void writeState() {
+    dirty = false;
+    if (deleted) {
+      return;
+    }
+    if (unsavedOutline != null) {
+      disk.add(new Change.PutRow(slot, OUTLINE, unsavedOutline.encode()));
+      unsavedOutline = null;
+    }
+    if (!replica.group().holdsRecords()) {
+      spares.save(disk, slot, replica.raft().log(), replica.machine().appliedIndex());
+    }
+    HardState state = replica.raft().takeHardState();
+    ReplicaRecord.Builder record =
+        ReplicaRecord.newBuilder()
+            .setGroup(replica.groupName())
+            .setAssignmentEpoch(replica.raft().self().assignmentEpoch())
+            .setSlot(slot)
+            .setTerm(state.term())
+            .setCommitIndex(state.commitIndex())
+            .setGeneration(state.generation());
+    replica.clock().saveTo(record);
+    if (state.vote() != null) {
+      record.setVote(Names.name(state.vote()));
+    }
+    disk.add(new Change.PutRow(DiskQueue.CATALOG, recordKey, record.build().toByteString()));
+  }
+}

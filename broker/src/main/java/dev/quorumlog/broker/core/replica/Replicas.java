@@ -1,0 +1,428 @@
+package dev.quorumlog.broker.core.replica;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.contract.env.PeerMessage;
+import dev.quorumlog.broker.core.cluster.Calls;
+import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.Names;
+import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
+import dev.quorumlog.broker.core.table.Stored;
+import dev.quorumlog.internal.AssignedReplica;
+import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.internal.ReplicaRecord;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.LogOutline;
+import dev.quorumlog.raft.Membership;
+import dev.quorumlog.raft.quorum.Quorum;
+import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.v1.ErrorCode;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** All of a node's replicas: makes and deletes them as the metadata says, and flushes busy ones. */
+public final class Replicas {
+  private static final Logger LOG = LoggerFactory.getLogger(Replicas.class);
+
+  /** Reports on a deleted group may still be on their way for this long. */
+  private static final int LATE_REPORT_MILLIS = 10_000;
+
+  /** One turn flushes no more, so that heartbeats and answers are not kept waiting by a burst. */
+  private static final int FLUSHES_PER_TURN = 2000;
+
+  /** Nor does it go on for longer, as it would while the JVM is cold or the machine is busy. */
+  private static final int TURN_MILLIS = 20;
+
+  private static final int MIN_FLUSHES_PER_TURN = 64;
+
+  /** Why the metadata is being followed. Only a change that this node has seen deletes a copy. */
+  private enum Cause {
+    START,
+    CHANGE,
+    ROLLBACK
+  }
+
+  private final Services services;
+  private final StoreReader store;
+  private final StateMachine.Factory machines;
+  private final Slots slots;
+  private final Uptime uptime;
+  private final PeerWindows windows;
+  private final TailMemory memory;
+  private final ControllerRequests controller;
+  private final Quarantines quarantines;
+  private final Repairs repairs;
+  private final Elections elections = new Elections();
+  private final Map<GroupId, Replica> byGroup = new LinkedHashMap<>();
+
+  /** Copies on disk of groups that the metadata does not list. */
+  private final Set<GroupId> unopened = new TreeSet<>();
+
+  /** Copies on their way to deletion, each with the record that sent it there. */
+  private final Map<GroupId, PartitionRecord> retiring = new TreeMap<>();
+
+  private final Deque<Replica> ready = new ArrayDeque<>();
+
+  public Replicas(
+      Services services, Calls calls, StoreReader store, StateMachine.Factory machines) {
+    this.services = services;
+    this.store = store;
+    this.machines = machines;
+    NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
+    slots = new Slots(services.disk(), catalog);
+    uptime = new Uptime(services, catalog, () -> !byGroup.isEmpty());
+    windows = new PeerWindows(services);
+    memory = new TailMemory(services.disk(), services.env().heapBytes());
+    controller = new ControllerRequests(services, calls);
+    repairs = new Repairs(services, calls);
+    quarantines = new Quarantines(services, slots, controller, catalog);
+  }
+
+  public @Nullable Replica get(GroupId group) {
+    return byGroup.get(group);
+  }
+
+  /** Whether a group's copy is about to be deleted, so that nothing may come to rely on it. */
+  public boolean isRetiring(GroupId group) {
+    return retiring.containsKey(group);
+  }
+
+  /** Whether the controller knows of all that this node has quarantined, or is about to. */
+  public boolean hasReportedLosses() {
+    return retiring.isEmpty() && quarantines.areAllReported();
+  }
+
+  public Collection<Replica> all() {
+    return byGroup.values();
+  }
+
+  public PeerWindows windows() {
+    return windows;
+  }
+
+  public Repairs repairs() {
+    return repairs;
+  }
+
+  Uptime uptime() {
+    return uptime;
+  }
+
+  public Quarantines quarantines() {
+    return quarantines;
+  }
+
+  /**
+   * Opens what is on disk: the controller's replica, whose rows are the metadata, and then those
+   * that the metadata knows. The rest stay on disk untouched, since only a deletion that this node
+   * has seen may remove a copy.
+   */
+  public void open() {
+    Map<GroupId, ReplicaRecord> stored = new LinkedHashMap<>();
+    NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
+    for (ByteString bytes : Slots.withPrefix(catalog, ReplicaStorage.RECORD_PREFIX).values()) {
+      ReplicaRecord record = Stored.parse(ReplicaRecord.parser(), bytes);
+      stored.put(GroupId.of(record.getGroup()), record);
+    }
+    ReplicaRecord metadataRecord = stored.remove(GroupId.CONTROLLER);
+    if (metadataRecord != null) {
+      open(metadataRecord);
+    }
+    for (PartitionRecord partition : services.metadata().partitions()) {
+      GroupId group = GroupId.of(partition.getGroup());
+      ReplicaRecord record = stored.remove(group);
+      if (record != null) {
+        open(record);
+      }
+      follow(group, Cause.START);
+    }
+    SalvagedSlots.dropWhenReplaced(catalog, services, this);
+    unopened.addAll(stored.keySet());
+    if (!unopened.isEmpty()) {
+      LOG.warn("Keeping {} replicas of topics that the metadata does not list", unopened.size());
+    }
+  }
+
+  /** Makes this node's replica of the controller's group. */
+  public Replica createController(Membership founders) {
+    return create(GroupId.CONTROLLER, 0, founders);
+  }
+
+  /**
+   * Follows a change of the metadata.
+   *
+   * @param rolledBack the change came with {@code cluster recover}, so what is missing from the
+   *     metadata was forgotten rather than deleted
+   */
+  public void follow(ClusterMetadata.Delta delta, boolean rolledBack) {
+    List<GroupId> fresh = new ArrayList<>();
+    for (GroupId group : delta.groups()) {
+      if (!rolledBack && isNewHere(group)) {
+        fresh.add(group);
+      } else {
+        follow(group, rolledBack ? Cause.ROLLBACK : Cause.CHANGE);
+      }
+    }
+    // Making a replica can wait: until then it has promised nothing, and a restart makes it too.
+    services.chores().forEach(fresh, this::createIfStillNew, () -> {});
+    List<GroupId> gone =
+        delta.groups().stream().filter(group -> !services.metadata().exists(group)).toList();
+    if (!gone.isEmpty()) {
+      gone.forEach(services.directory()::remove);
+      services.timers().after(LATE_REPORT_MILLIS, () -> gone.forEach(services.directory()::remove));
+    }
+    if (delta.touchesEverything()) {
+      for (Replica replica : byGroup.values()) {
+        if (!replica.group().equals(GroupId.CONTROLLER) && !isRetiring(replica.group())) {
+          replica.readMetadata();
+        }
+      }
+    }
+  }
+
+  /** Some node, perhaps this one, has come, gone or changed its condition. */
+  public void reconsider() {
+    byGroup.values().forEach(replica -> replica.raft().reconsider());
+    repairs.reconsider();
+  }
+
+  public void receive(PeerMessage.ForReplica message) {
+    Replica replica = byGroup.get(message.group());
+    if (replica != null && replica.raft().self().equals(message.to())) {
+      replica.raft().receive(message.from(), message.message());
+    }
+  }
+
+  /** Flushes replicas that have work, and says how many. */
+  public int flush(int alreadyThisTurn, long turnBeganMillis) {
+    int flushed = 0;
+    while (!ready.isEmpty() && hasRoom(alreadyThisTurn + flushed, turnBeganMillis)) {
+      ready.removeFirst().flush();
+      flushed++;
+    }
+    return flushed;
+  }
+
+  public boolean hasWork() {
+    return !ready.isEmpty();
+  }
+
+  Services services() {
+    return services;
+  }
+
+  Slots slots() {
+    return slots;
+  }
+
+  TailMemory memory() {
+    return memory;
+  }
+
+  ControllerRequests controller() {
+    return controller;
+  }
+
+  Elections elections() {
+    return elections;
+  }
+
+  void enqueue(Replica replica) {
+    // The node is not ready until it has a controller, which must not wait for thousands of others.
+    if (replica.group().equals(GroupId.CONTROLLER)) {
+      ready.addFirst(replica);
+    } else {
+      ready.add(replica);
+    }
+  }
+
+  private boolean hasRoom(int flushed, long turnBeganMillis) {
+    return flushed < MIN_FLUSHES_PER_TURN
+        || (flushed < FLUSHES_PER_TURN && services.nowMillis() - turnBeganMillis < TURN_MILLIS);
+  }
+
+  private boolean isNewHere(GroupId group) {
+    return !byGroup.containsKey(group) && services.metadata().exists(group);
+  }
+
+  private void createIfStillNew(GroupId group) {
+    if (isNewHere(group)) {
+      follow(group, Cause.CHANGE);
+    }
+  }
+
+  private void follow(GroupId group, Cause cause) {
+    Replica replica = byGroup.get(group);
+    if (cause == Cause.ROLLBACK && retiring.remove(group) != null && replica != null) {
+      replica.dropDiscardPlan();
+    }
+    if (!services.metadata().exists(group)) {
+      if (replica != null) {
+        close(replica, cause == Cause.CHANGE);
+      }
+      if (cause == Cause.CHANGE) {
+        quarantines.removeAll(group);
+      }
+      return;
+    }
+    if (unopened.contains(group)) {
+      services.disk().afterSync(() -> reopen(group));
+      return;
+    }
+    if (isRetiring(group)) {
+      return;
+    }
+    PartitionRecord record = services.metadata().partition(group);
+    AssignedReplica assigned = Names.assignedTo(services.nodeId(), record);
+    if (replica != null && hasLostItsAssignment(replica, assigned, cause)) {
+      if (MissedOverride.isIn(record, replica)) {
+        retire(replica, record);
+        return;
+      }
+      // A copy that a rolled-back metadata never listed is kept.
+      if (cause == Cause.CHANGE
+          && Names.assignedTo(services.nodeId(), replica.assignment()) != null) {
+        close(replica, true);
+        replica = null;
+      }
+    }
+    if (replica == null && assigned != null) {
+      replica = create(group, record, assigned, cause);
+    }
+    if (replica != null) {
+      replica.readMetadata();
+    }
+  }
+
+  /**
+   * A copy whose broker is listed with another assignment epoch has lost its own only if this node
+   * saw it go. Otherwise a rollback has forgotten its epoch, and it asks the controller to record
+   * it again.
+   */
+  private boolean hasLostItsAssignment(
+      Replica replica, @Nullable AssignedReplica assigned, Cause cause) {
+    return assigned == null
+        || (!holds(replica, assigned)
+            && cause == Cause.CHANGE
+            && holds(replica, Names.assignedTo(services.nodeId(), replica.assignment())));
+  }
+
+  /** A partition that a rollback forgot has been added again. Its old copy may hold records. */
+  private void reopen(GroupId group) {
+    if (services.metadata().exists(group) && unopened.remove(group)) {
+      ByteString bytes = store.rows(DiskQueue.CATALOG).get(ReplicaStorage.RECORD_PREFIX + group);
+      open(Stored.parse(ReplicaRecord.parser(), Objects.requireNonNull(bytes)));
+      follow(group, Cause.START);
+    }
+  }
+
+  /**
+   * Deletes a copy that was moved away after an override which it never met. No leader will tell it
+   * what to give up, and it may be the only one that can say what was lost.
+   */
+  private void retire(Replica replica, PartitionRecord record) {
+    retiring.put(replica.group(), record);
+    replica.raft().fence(record.getGeneration());
+    long common = MissedOverride.commonIndex(record, replica);
+    int generation = replica.raft().generation();
+    replica
+        .storage()
+        .planDiscard(
+            common,
+            discard -> {
+              if (byGroup.get(replica.group()) != replica
+                  || !retiring.remove(replica.group(), record)) {
+                return;
+              }
+              if (replica.raft().generation() == generation) {
+                discard.quarantine(record.getGeneration());
+              }
+              close(replica, true);
+              follow(replica.group(), Cause.CHANGE);
+            });
+  }
+
+  private static boolean holds(Replica replica, @Nullable AssignedReplica assigned) {
+    return assigned != null
+        && assigned.getAssignmentEpoch() == replica.raft().self().assignmentEpoch();
+  }
+
+  private Replica open(ReplicaRecord record) {
+    NavigableMap<String, ByteString> rows = store.rows(record.getSlot());
+    ByteString outline =
+        Objects.requireNonNull(rows.remove(ReplicaStorage.OUTLINE), "a log's outline");
+    Replica replica = new Replica(this, record, LogOutline.decode(outline), rows, store, machines);
+    repairs.resume(replica, rows, store);
+    return add(replica);
+  }
+
+  private Replica create(
+      GroupId group, PartitionRecord record, AssignedReplica assigned, Cause cause) {
+    if (cause == Cause.ROLLBACK && !isOfThisRecoveryEpoch(record)) {
+      // The forgotten history may have had a copy vote with this assignment epoch, and then deleted
+      // it. So the
+      // new
+      // one takes an epoch that no controller gives out, and has the controller record that
+      // instead.
+      return create(
+          group, services.env().random().nextInt(Integer.MIN_VALUE, 0), Membership.UNKNOWN);
+    }
+    var founders = Names.replicas(record.getFoundersList());
+    Quorum quorum =
+        record.getFoundedInSync() ? new Quorum.InSync(founders) : new Quorum.Majority(founders);
+    return create(group, assigned.getAssignmentEpoch(), Membership.of(quorum));
+  }
+
+  /** Whether it was made, or has been overridden, since the latest recovery. */
+  private boolean isOfThisRecoveryEpoch(PartitionRecord record) {
+    Replica metadata = Objects.requireNonNull(byGroup.get(GroupId.CONTROLLER));
+    return Math.max(record.getRecoveryEpoch(), RecoveryEpochs.of(record.getGeneration()))
+        == RecoveryEpochs.of(metadata.raft().generation());
+  }
+
+  private Replica create(GroupId group, int epoch, Membership founders) {
+    ReplicaRecord record =
+        ReplicaRecord.newBuilder()
+            .setGroup(group.toName())
+            .setAssignmentEpoch(epoch)
+            .setSlot(slots.allocate())
+            .build();
+    LogOutline outline = LogOutline.of(LogBase.start(founders));
+    Replica replica = add(new Replica(this, record, outline, new TreeMap<>(), null, machines));
+    replica.storage().saveOutline(outline);
+    return replica;
+  }
+
+  private Replica add(Replica replica) {
+    byGroup.put(replica.group(), replica);
+    replica.needFlush();
+    return replica;
+  }
+
+  private void close(Replica replica, boolean delete) {
+    byGroup.remove(replica.group());
+    retiring.remove(replica.group());
+    if (!delete) {
+      unopened.add(replica.group());
+    }
+    replica.close(
+        services.metadata().exists(replica.group())
+            ? Explanations.notLeader(services, replica.group())
+            : Refusals.of(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION, "The topic was deleted."),
+        delete);
+  }
+}

@@ -1,0 +1,59 @@
+package dev.quorumlog.broker.core.replica;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.store.Change;
+import java.util.NavigableMap;
+
+/** Hands out the store's slots, never the same one twice. */
+final class Slots {
+  private static final String LAST = "last-slot";
+  private static final String STAGING = "staging/";
+
+  private final DiskQueue disk;
+  private long last;
+  private boolean lastUnsaved;
+
+  /** Also drops the snapshots that were half received when the node last stopped. */
+  Slots(DiskQueue disk, NavigableMap<String, ByteString> catalog) {
+    this.disk = disk;
+    ByteString stored = catalog.get(LAST);
+    last = stored == null ? DiskQueue.CATALOG : Long.parseLong(stored.toStringUtf8());
+    for (String key : withPrefix(catalog, STAGING).keySet()) {
+      dropStaging(Long.parseLong(key.substring(STAGING.length())));
+    }
+  }
+
+  static NavigableMap<String, ByteString> withPrefix(
+      NavigableMap<String, ByteString> rows, String prefix) {
+    return rows.subMap(prefix, true, prefix + Character.MAX_VALUE, false);
+  }
+
+  long allocate() {
+    if (!lastUnsaved) {
+      lastUnsaved = true;
+      disk.beforeWrite(this::saveLast);
+    }
+    return ++last;
+  }
+
+  long allocateStaging() {
+    long slot = allocate();
+    disk.add(new Change.PutRow(DiskQueue.CATALOG, STAGING + slot, ByteString.EMPTY));
+    return slot;
+  }
+
+  void keepStaging(long slot) {
+    disk.add(new Change.RemoveRow(DiskQueue.CATALOG, STAGING + slot));
+  }
+
+  void dropStaging(long slot) {
+    keepStaging(slot);
+    disk.add(new Change.DropSlot(slot));
+  }
+
+  private void saveLast() {
+    lastUnsaved = false;
+    disk.add(
+        new Change.PutRow(DiskQueue.CATALOG, LAST, ByteString.copyFromUtf8(Long.toString(last))));
+  }
+}

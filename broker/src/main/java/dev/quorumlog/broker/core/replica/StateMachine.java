@@ -1,0 +1,72 @@
+package dev.quorumlog.broker.core.replica;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.LogOutline;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.store.StoreReader;
+import java.util.NavigableMap;
+import org.jspecify.annotations.Nullable;
+
+/** What a replica's committed entries mean: a partition or a table. It keeps rows in its slot. */
+public interface StateMachine {
+  /** Makes a state machine. It must not use the replica's Raft until the first flush. */
+  @FunctionalInterface
+  interface Factory {
+    StateMachine create(Replica replica, Saved saved);
+  }
+
+  /**
+   * What a replica had on disk.
+   *
+   * @param store null for a new replica, which has no entries
+   */
+  record Saved(
+      long slot,
+      LogOutline outline,
+      long commitIndex,
+      NavigableMap<String, ByteString> rows,
+      @Nullable StoreReader store) {}
+
+  long appliedIndex();
+
+  /** The offset after the last applied record. */
+  long endOffset();
+
+  /** The latest {@link LogClock} time in what it has applied; 0 if there is none. */
+  long lastStampMillis();
+
+  /** About how much disk its records take. Tables have none, and no full disk holds them back. */
+  default long recordBytes() {
+    return 0;
+  }
+
+  /** Takes the next committed entry. */
+  void apply(Entry entry);
+
+  /** Called at the end of each of the replica's flushes. */
+  void flush(long now);
+
+  /** The replica leads, and has applied all that was committed before. */
+  void lead(Leadership leadership);
+
+  void resign();
+
+  RaftStorage.Snapshot openSnapshot();
+
+  /** Starts again from a snapshot, whose rows are in the replica's slot. */
+  void restore(LogBase base, NavigableMap<String, ByteString> rows);
+
+  /** Whether it can undo the entries after an index that is at or above the log's base. */
+  boolean canRewindTo(long index, Position position);
+
+  /** Undoes any applied entries after an index. */
+  void rewindTo(long index, Position position);
+
+  RepairRules repairRules();
+
+  /** The replica is being deleted. */
+  void close();
+}

@@ -1,0 +1,60 @@
+package dev.quorumlog.broker.core.scrub;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.cluster.Calls;
+import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.v1.DescribeScrubRequest;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.ScrubRequest;
+import dev.quorumlog.v1.ScrubStatus;
+
+/** Lets an operator start and follow a pass on any node. */
+public final class ScrubCalls {
+  private static final int CALL_MILLIS = 10_000;
+
+  private final Services services;
+  private final Calls calls;
+  private final Scrubber scrubber;
+
+  public ScrubCalls(Services services, Calls calls, Scrubber scrubber) {
+    this.services = services;
+    this.calls = calls;
+    this.scrubber = scrubber;
+  }
+
+  public void register(Handlers handlers) {
+    handlers.on(Operations.SCRUB, this::scrub).on(Operations.DESCRIBE_SCRUB, this::describe);
+  }
+
+  private void scrub(ScrubRequest request, Reply<ScrubStatus> reply) {
+    if (request.getBrokerId() != services.nodeId()) {
+      forward(request.getBrokerId(), Operations.SCRUB, request, reply);
+      return;
+    }
+    long rate = request.getBytesPerSecond();
+    if (rate < 0) {
+      throw new RefusedException(
+          ErrorCode.INVALID_REQUEST, "A scrub cannot read " + rate + " bytes a second.");
+    }
+    scrubber.start(rate > 0 ? rate : services.metadata().settings().askedScrubBytesPerSecond());
+    reply.done(scrubber.status());
+  }
+
+  private void describe(DescribeScrubRequest request, Reply<ScrubStatus> reply) {
+    if (request.getBrokerId() == services.nodeId()) {
+      reply.done(scrubber.status());
+    } else {
+      forward(request.getBrokerId(), Operations.DESCRIBE_SCRUB, request, reply);
+    }
+  }
+
+  private <Q extends Message> void forward(
+      int node, Operation<Q, ScrubStatus> operation, Q request, Reply<ScrubStatus> reply) {
+    calls.call(node, operation, request, CALL_MILLIS, reply);
+  }
+}

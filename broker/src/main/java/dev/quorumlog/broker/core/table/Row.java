@@ -1,0 +1,7 @@
+package dev.quorumlog.broker.core.table;
+
+import com.google.protobuf.ByteString;
+import org.jspecify.annotations.Nullable;
+
+/** A change to one row of a table; a null value removes it. */
+public record Row(String key, @Nullable ByteString value) {}

@@ -1,9 +1,0 @@
-package dev.quorumlog.broker.descriptors;
-
-/** The connections that a node has accepted, on all its listeners. */
-public record Connections(ClientConnections clients, PeerConnections peers) {
-  /** {@code maxEach} is {@code max.connections}. */
-  public Connections(int maxEach, DescriptorBudget budget) {
-    this(new ClientConnections(maxEach, budget), new PeerConnections(budget));
-  }
-}

@@ -1,8 +1,0 @@
-/**
- * The table of metrics, Prometheus's text format, and the histograms that any thread may record
- * into. It touches nothing.
- */
-@NullMarked
-package dev.quorumlog.broker.metrics;
-
-import org.jspecify.annotations.NullMarked;

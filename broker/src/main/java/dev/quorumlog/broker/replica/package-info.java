@@ -1,7 +1,0 @@
-/**
- * Hosts Raft groups: their storage, messages, timers and membership. Pure; runs on the node's loop.
- */
-@NullMarked
-package dev.quorumlog.broker.replica;
-
-import org.jspecify.annotations.NullMarked;

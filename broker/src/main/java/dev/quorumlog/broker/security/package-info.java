@@ -1,8 +1,0 @@
-/**
- * Keys, passwords and who holds which rights. Thread-safe; passwords are hashed on threads of its
- * own. The cryptography is the JDK's. What each call needs is decided in {@code api}.
- */
-@NullMarked
-package dev.quorumlog.broker.security;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,62 @@
+package dev.quorumlog.broker.server;
+
+import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.Guard;
+import dev.quorumlog.broker.service.security.Accounts;
+import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.service.security.Tls;
+import dev.quorumlog.broker.service.security.UnusableKeysException;
+import dev.quorumlog.broker.transport.peer.Sockets;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A node's keys, users and passwords, put together for its listeners. */
+final class Locks implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(Locks.class);
+
+  private final SecuritySettings settings;
+  private final Tls tls;
+  private final Accounts accounts;
+  private final Passwords passwords;
+
+  /** Throws {@link StartupException} if the keys cannot be used. */
+  Locks(SecuritySettings settings, Supplier<String> clusterId) {
+    this.settings = settings;
+    try {
+      tls = Tls.load(settings);
+    } catch (UnusableKeysException e) {
+      throw new StartupException(e.getMessage(), e);
+    }
+    accounts = new Accounts(settings, System::nanoTime);
+    passwords = new Passwords(settings, accounts, clusterId);
+    if (settings.checksRights()) {
+      log.info("Rights are checked; the super users are {}", settings.superUsers());
+    }
+  }
+
+  Accounts accounts() {
+    return accounts;
+  }
+
+  Api guard(Guard.Unguarded node) {
+    return new Guard(node, accounts, passwords);
+  }
+
+  Lock of(ListenerName listener) {
+    return new Lock(
+        tls.server(listener), settings.protocol(listener).hasSignIn() ? passwords : null);
+  }
+
+  Sockets forPeers(Sockets plain) {
+    return plain.with(tls);
+  }
+
+  @Override
+  public void close() {
+    passwords.close();
+  }
+}

@@ -1,0 +1,143 @@
+package dev.quorumlog.broker.service.api;
+
+import static dev.quorumlog.broker.contract.call.Refusals.quote;
+
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.service.security.Accounts;
+import dev.quorumlog.broker.service.security.Rights;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Grant.Resource;
+import dev.quorumlog.v1.Grant.Right;
+import dev.quorumlog.v1.Refusal;
+import java.util.Locale;
+import java.util.function.BiFunction;
+import java.util.function.LongFunction;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** One caller's rights at one moment, and the refusals for what they do not cover. */
+public final class Permit {
+  /** What everybody has on a node that checks no rights. */
+  public static final Permit EVERYTHING = new Permit("", Rights.ALL, id -> null, Refusals::of);
+
+  private final String user;
+  private final Rights rights;
+  private final LongFunction<@Nullable String> topicNames;
+  private final BiFunction<ErrorCode, String, Refusal> refusals;
+
+  private Permit(
+      String user,
+      Rights rights,
+      LongFunction<@Nullable String> topicNames,
+      BiFunction<ErrorCode, String, Refusal> refusals) {
+    this.user = user;
+    this.rights = rights;
+    this.topicNames = topicNames;
+    this.refusals = refusals;
+  }
+
+  /**
+   * Throws {@link RefusedException} if the caller's sign-in no longer holds. Each refusal goes to
+   * the audit log as one of {@code action}.
+   */
+  static Permit of(Accounts accounts, Caller caller, String action) {
+    BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
+    Rights rights = accounts.rightsOf(caller.principal());
+    if (rights != null && rights.isEverything()) {
+      return EVERYTHING;
+    }
+    String user = caller.principal().name();
+    UnaryOperator<Refusal> audited =
+        refusal -> {
+          accounts
+              .audit()
+              .refusal(user, caller.host(), action, refusal.getCode().name(), refusal.getMessage());
+          return refusal;
+        };
+    if (rights == null) {
+      throw new RefusedException(
+          audited.apply(
+              Refusals.of(
+                  ErrorCode.SASL_AUTHENTICATION_FAILED,
+                  "User %s has been deleted or given a new password since it signed in."
+                      .formatted(quote(user)))));
+    }
+    return new Permit(user, rights, accounts::topicName, refusals.andThen(audited));
+  }
+
+  public Rights rights() {
+    return rights;
+  }
+
+  /** Throws {@link RefusedException} unless the caller has the right. The cluster has no name. */
+  public void require(Right right, Resource resource, String name) {
+    throwIfAny(check(right, resource, name));
+  }
+
+  /** Why the caller may not do it; null if it may. */
+  @Nullable Refusal check(Right right, Resource resource, String name) {
+    return rights.allow(right, resource, name) ? null : lacks(right, resource, name);
+  }
+
+  /** As {@link #check}, for a topic that is given by its name or, unless that is 0, by its id. */
+  @Nullable Refusal checkTopic(Right right, String name, long id) {
+    if (id == 0 || rights.isEverything()) {
+      return check(right, Resource.TOPIC, name);
+    }
+    String named = topicNames.apply(id);
+    if (named == null) {
+      return Refusals.of(
+          ErrorCode.UNKNOWN_TOPIC_ID, "No topic has the id " + Long.toUnsignedString(id) + ".");
+    }
+    return rights.show(Resource.TOPIC, named) ? check(right, Resource.TOPIC, named) : hidden(id);
+  }
+
+  /** Why the caller may not see it; null if it may. */
+  @Nullable Refusal checkSight(Resource resource, String name) {
+    return rights.show(resource, name) ? null : denial("has no right", resource, name);
+  }
+
+  /** The refusal for a topic's id, which must not give away its name. */
+  Refusal hidden(long id) {
+    return refusals.apply(
+        ErrorCode.TOPIC_AUTHORIZATION_FAILED,
+        "User %s has no right on the topic with the id %s."
+            .formatted(quote(user), Long.toUnsignedString(id)));
+  }
+
+  Refusal cannotProduce() {
+    return refusals.apply(
+        ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
+        "User %s may not write to any topic. See: quorumlog acl grant --help"
+            .formatted(quote(user)));
+  }
+
+  Refusal lacks(Right right, Resource resource, String name) {
+    return denial("lacks the " + lowerCase(right) + " right", resource, name);
+  }
+
+  private Refusal denial(String lack, Resource resource, String name) {
+    ErrorCode code =
+        switch (resource) {
+          case TOPIC -> ErrorCode.TOPIC_AUTHORIZATION_FAILED;
+          case GROUP -> ErrorCode.GROUP_AUTHORIZATION_FAILED;
+          default -> ErrorCode.CLUSTER_AUTHORIZATION_FAILED;
+        };
+    String what =
+        resource == Resource.CLUSTER ? "the cluster" : lowerCase(resource) + " " + quote(name);
+    return refusals.apply(
+        code,
+        "User %s %s on %s. See: quorumlog acl grant --help".formatted(quote(user), lack, what));
+  }
+
+  static void throwIfAny(@Nullable Refusal refusal) {
+    if (refusal != null) {
+      throw new RefusedException(refusal);
+    }
+  }
+
+  private static String lowerCase(Enum<?> word) {
+    return word.name().toLowerCase(Locale.ROOT);
+  }
+}

@@ -1,0 +1,83 @@
+package dev.quorumlog.broker.service.doctor;
+
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.service.proxy.Brokers;
+import dev.quorumlog.v1.ClusterStatusRequest;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DoctorRequest;
+import dev.quorumlog.v1.DoctorResponse;
+import dev.quorumlog.v1.Finding;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.NodeStatus;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+
+/** Answers "can I lose data?" and "is it safe to restart that node?". */
+public final class Doctor {
+  private static final int MAX_FINDINGS = 200;
+  private static final MetadataRequest EVERYTHING =
+      MetadataRequest.newBuilder().setAllTopics(true).setIncludeInternal(true).build();
+
+  private final Brokers node;
+  private final Probes probes;
+  private final Executor workers;
+
+  public Doctor(Brokers node, Probes probes, Executor workers) {
+    this.node = node;
+    this.probes = probes;
+    this.workers = workers;
+  }
+
+  public CompletableFuture<DoctorResponse> examine(DoctorRequest request) {
+    var status = node.call(Operations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance());
+    var settings =
+        node.call(Operations.DESCRIBE_SETTINGS, DescribeSettingsRequest.getDefaultInstance());
+    // The status waits until a starting node has heard from the leaders.
+    var metadata = status.thenCompose(known -> node.call(Operations.METADATA, EVERYTHING));
+    CompletableFuture<Chart> charted =
+        CompletableFuture.allOf(status, settings, metadata)
+            .thenApplyAsync(
+                all -> new Chart(status.join(), metadata.join(), settings.join()), workers);
+    if (request.hasRestart()) {
+      return charted.thenApplyAsync(
+          chart -> report(RestartRisks.of(chart, request.getRestart())), workers);
+    }
+    return charted.thenComposeAsync(
+        chart ->
+            probes
+                .check(chart.status().getNodesList())
+                .thenApplyAsync(
+                    unreachable -> {
+                      List<Finding> findings = new ArrayList<>(unreachable);
+                      findings.addAll(NodeRisks.of(chart));
+                      findings.addAll(TopicRisks.of(chart));
+                      findings.addAll(DamageRisks.of(chart));
+                      return withScrubs(report(findings), chart);
+                    },
+                    workers),
+        workers);
+  }
+
+  private static DoctorResponse withScrubs(DoctorResponse report, Chart chart) {
+    DoctorResponse.Builder whole = report.toBuilder();
+    chart.status().getNodesList().stream()
+        .filter(NodeStatus::hasScrub)
+        .forEach(node -> whole.putScrubs(node.getBroker().getId(), node.getScrub()));
+    return whole.build();
+  }
+
+  private static DoctorResponse report(List<Finding> findings) {
+    List<Finding> worst =
+        findings.stream()
+            .sorted(Comparator.comparing(Finding::getKind))
+            .limit(MAX_FINDINGS)
+            .toList();
+    return DoctorResponse.newBuilder()
+        .addAllFindings(worst)
+        .setOmitted(findings.size() - worst.size())
+        .build();
+  }
+}

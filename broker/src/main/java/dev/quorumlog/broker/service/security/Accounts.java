@@ -1,0 +1,192 @@
+package dev.quorumlog.broker.service.security;
+
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.env.MetadataWatcher;
+import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.internal.Password;
+import dev.quorumlog.internal.UserRecord;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.UserInfo;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The users and rights that this node knows: those in its settings, and its copy of the cluster's.
+ * The node's loop writes, and any thread reads without waiting.
+ */
+public final class Accounts implements MetadataWatcher {
+  /** The stamp of every password in the settings. Those of stored passwords are positive. */
+  static final long NODE_STAMP = -1;
+
+  private static final Logger log = LoggerFactory.getLogger(Accounts.class);
+
+  /**
+   * How long a starting node distrusts the users on its disk, if it cannot reach the controller.
+   */
+  private static final long CATCH_UP_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private record Account(UserRecord record, Rights rights) {}
+
+  private final SecuritySettings settings;
+  private final boolean checksRights;
+  private final LongSupplier nanoClock;
+  private final Map<String, Account> stored = new ConcurrentHashMap<>();
+  private final Map<Long, String> topicNames = new ConcurrentHashMap<>();
+  private final Multiset<String> topics = ConcurrentHashMultiset.create();
+  private final AuditLog audit = new AuditLog();
+  private volatile boolean autoCreatesTopics;
+  private volatile boolean caughtUp;
+  private volatile OptionalLong loadedAtNanos = OptionalLong.empty();
+  private boolean warnedOfOpenListeners;
+
+  public Accounts(SecuritySettings settings, LongSupplier nanoClock) {
+    this.nanoClock = nanoClock;
+    this.settings = settings;
+    checksRights = settings.checksRights();
+  }
+
+  @Override
+  public void user(String name, @Nullable UserRecord record) {
+    if (record == null) {
+      stored.remove(name);
+    } else {
+      stored.put(name, new Account(record, new Rights(record.getGrantsList())));
+      if (!checksRights && settings.servesClients() && !warnedOfOpenListeners) {
+        warnedOfOpenListeners = true;
+        log.warn(
+            "The cluster has users, but no listener of this broker has SASL, so its callers may do anything");
+      }
+    }
+  }
+
+  @Override
+  public void topic(long id, @Nullable String name) {
+    if (name != null) {
+      topics.add(name);
+    }
+    String before = name == null ? topicNames.remove(id) : topicNames.put(id, name);
+    if (before != null) {
+      topics.remove(before);
+    }
+  }
+
+  @Override
+  public void settings(ClusterSettings cluster) {
+    autoCreatesTopics = cluster.autoCreateTopics();
+    if (loadedAtNanos.isEmpty()) {
+      loadedAtNanos = OptionalLong.of(nanoClock.getAsLong());
+    }
+  }
+
+  /** The node has heard from the controller since it started. */
+  public void caughtUp() {
+    caughtUp = true;
+  }
+
+  /** What somebody may do now; null if that user has since been deleted or given a new password. */
+  public @Nullable Rights rightsOf(Principal who) {
+    if (!checksRights || who.equals(Principal.NODE)) {
+      return Rights.ALL;
+    }
+    Account account = stored.get(who.name());
+    boolean current =
+        who.equals(Principal.ANONYMOUS)
+            || who.stamp() == NODE_STAMP
+            || (account != null && account.record().getPassword().getStamp() == who.stamp());
+    if (!current) {
+      return null;
+    }
+    if (settings.superUsers().contains(who.name())) {
+      return Rights.ALL;
+    }
+    return account == null || !trustsItsCopy() ? Rights.NONE : account.rights();
+  }
+
+  /** Null if this node knows no such topic. */
+  public @Nullable String topicName(long id) {
+    return topicNames.get(id);
+  }
+
+  public boolean hasTopic(String name) {
+    return topics.contains(name);
+  }
+
+  /** Where what these users do is written. */
+  public AuditLog audit() {
+    return audit;
+  }
+
+  public boolean checksRights() {
+    return checksRights;
+  }
+
+  public boolean autoCreatesTopics() {
+    return autoCreatesTopics;
+  }
+
+  /** Whether the settings define the user, and so hide any stored password. */
+  public boolean isDefinedByNode(String name) {
+    return settings.passwords().containsKey(name);
+  }
+
+  /**
+   * Makes the refusals for what is looked up from now on. Clients give up at once on these, so a
+   * node that may have missed a change while it was down says instead that it cannot tell yet.
+   */
+  public BiFunction<ErrorCode, String, Refusal> refusals() {
+    return caughtUp
+        ? Refusals::of
+        : (code, message) ->
+            Refusals.of(
+                ErrorCode.BROKER_NOT_AVAILABLE,
+                message
+                    + " But this broker has not reached the controller since it started, and may be out of date.");
+  }
+
+  /** Everybody who has a password or a right, by name. */
+  public List<UserInfo> list() {
+    var names = new TreeSet<>(stored.keySet());
+    names.addAll(settings.passwords().keySet());
+    names.addAll(settings.superUsers());
+    return names.stream().map(this::describe).toList();
+  }
+
+  @Nullable Password storedPassword(String name) {
+    Account account = stored.get(name);
+    return account != null && account.record().hasPassword() && trustsItsCopy()
+        ? account.record().getPassword()
+        : null;
+  }
+
+  /** A user may have been deleted while the node was down. */
+  private boolean trustsItsCopy() {
+    return caughtUp
+        || (loadedAtNanos.isPresent()
+            && nanoClock.getAsLong() - loadedAtNanos.getAsLong() >= CATCH_UP_NANOS);
+  }
+
+  private UserInfo describe(String name) {
+    Account account = stored.get(name);
+    var user =
+        UserInfo.newBuilder().setName(name).setSuperUser(settings.superUsers().contains(name));
+    if (isDefinedByNode(name)) {
+      user.setSource(UserInfo.Source.NODE);
+    } else if (account != null && account.record().hasPassword()) {
+      user.setSource(UserInfo.Source.CLUSTER);
+    }
+    return (account == null ? user : user.addAllGrants(account.record().getGrantsList())).build();
+  }
+}

@@ -1,0 +1,279 @@
+package dev.quorumlog.broker.service.security;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Suppliers;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
+import com.google.common.hash.HashCode;
+import com.google.common.hash.HashFunction;
+import com.google.common.hash.Hashing;
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.internal.Password;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.security.SecureRandom;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks passwords, on threads of its own. An unknown user costs the same work and gets the same
+ * answer as a wrong password.
+ */
+public final class Passwords implements AutoCloseable {
+  /** The longest password, in UTF-8. */
+  public static final int MAX_BYTES = 512;
+
+  private static final String UNKNOWN_USER = "(unknown)";
+  private static final int MAX_WAITING = 512;
+  private static final int MAX_WAITING_FOR_A_HOST = 64;
+  private static final int MAX_REMEMBERED = 10_000;
+  private static final int SALT_BYTES = 24;
+
+  private record NodeUsers(String clusterId, Map<String, Password> passwords) {}
+
+  private final SecuritySettings settings;
+  private final Accounts accounts;
+  private final Supplier<String> clusterId;
+  private final SecureRandom random = new SecureRandom();
+  private final ThreadPoolExecutor checks =
+      pool("password", Math.max(1, Runtime.getRuntime().availableProcessors() / 4));
+
+  /** Apart from the checks, so that guessers cannot hold up SCRAM or an administrator. */
+  private final ThreadPoolExecutor errands = pool("scram", 1);
+
+  private final Multiset<String> waitingHosts = ConcurrentHashMultiset.create();
+
+  /** Keyed by a secret of this run, so that what is remembered is no password. */
+  private final Supplier<HashFunction> fingerprint = Suppliers.memoize(this::newFingerprint);
+
+  private final Supplier<Cache<HashCode, Principal>> remembered =
+      Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(MAX_REMEMBERED).build());
+  private final Map<HashCode, CompletableFuture<Principal>> checking = new ConcurrentHashMap<>();
+  private @Nullable NodeUsers nodeUsers;
+
+  public Passwords(SecuritySettings settings, Accounts accounts, Supplier<String> clusterId) {
+    this.settings = settings;
+    this.accounts = accounts;
+    this.clusterId = clusterId;
+  }
+
+  /** Checks the value of an Authorization header, which holds HTTP's Basic scheme. */
+  public CompletableFuture<Principal> checkHeader(@Nullable String header, String host) {
+    String scheme = "Basic ";
+    if (header == null || !header.regionMatches(true, 0, scheme, 0, scheme.length())) {
+      auditFailure(UNKNOWN_USER, host, "No password was given.");
+      return failedFuture(
+          new RefusedException(
+              ErrorCode.SASL_AUTHENTICATION_FAILED,
+              "This listener needs a user name and a password, in an Authorization: Basic header. The CLI takes them from --command-config."));
+    }
+    String pair;
+    try {
+      pair =
+          new String(Base64.getDecoder().decode(header.substring(scheme.length()).strip()), UTF_8);
+    } catch (IllegalArgumentException notBase64) {
+      return failedFuture(attempt(host).apply(""));
+    }
+    int colon = pair.indexOf(':');
+    return colon < 0
+        ? failedFuture(attempt(host).apply(""))
+        : check(pair.substring(0, colon), pair.substring(colon + 1), host);
+  }
+
+  /** Checks a password. One that has passed before is answered at once, with no hashing. */
+  CompletableFuture<Principal> check(String name, String password, String host) {
+    if (!isWellFormed(password)) {
+      return failedFuture(attempt(host).apply(name));
+    }
+    HashCode shown =
+        fingerprint
+            .get()
+            .newHasher()
+            .putInt(name.length())
+            .putUnencodedChars(name)
+            .putUnencodedChars(password)
+            .hash();
+    Principal known = remembered.get().getIfPresent(shown);
+    if (known != null && accounts.rightsOf(known) != null) {
+      return completedFuture(known);
+    }
+    // A client's first calls come together, and share one check.
+    CompletableFuture<Principal> checked =
+        checking.computeIfAbsent(
+            shown, first -> queue(host, () -> verify(name, password, host, shown)));
+    return checked.whenComplete((who, failure) -> checking.remove(shown, checked));
+  }
+
+  /** Whether a new check would wait behind more than a couple of others. */
+  public boolean isBusy() {
+    return checks.getQueue().size() > 2;
+  }
+
+  /** Hashes a new password for storing. */
+  public CompletableFuture<Password> hash(String name, String password) {
+    return errand(() -> derive(name, password, random.nextLong(1, Long.MAX_VALUE)));
+  }
+
+  /**
+   * A user's hashes, or a decoy's that look the same. Call it only within an {@link #errand} or a
+   * check.
+   */
+  Password lookUp(String name) {
+    Password own = nodeUsers().get(name);
+    Password stored = accounts.storedPassword(name);
+    ByteString salt = saltOf(name);
+    Password decoy =
+        Password.newBuilder()
+            .setSha256(Scram.SHA_256.decoy(salt, random))
+            .setSha512(Scram.SHA_512.decoy(salt, random))
+            .build();
+    return own != null ? own : Objects.requireNonNullElse(stored, decoy);
+  }
+
+  /** Runs work that only an administrator can make slow. */
+  <T> CompletableFuture<T> errand(Supplier<T> work) {
+    return run(errands, work);
+  }
+
+  /** Starts a sign-in. The function notes its failure, and gives the one refusal for every kind. */
+  Function<String, RefusedException> attempt(String host) {
+    BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
+    return name -> {
+      // A name that is nobody's may be a password in the wrong field.
+      boolean known = accounts.isDefinedByNode(name) || accounts.storedPassword(name) != null;
+      auditFailure(known ? name : UNKNOWN_USER, host, "The user name or the password is wrong.");
+      return new RefusedException(
+          refusals.apply(
+              ErrorCode.SASL_AUTHENTICATION_FAILED, "The user name or the password is wrong."));
+    };
+  }
+
+  String nonce() {
+    byte[] bytes = new byte[SALT_BYTES];
+    random.nextBytes(bytes);
+    return Base64.getEncoder().encodeToString(bytes);
+  }
+
+  /** Whether text could be a password at all. */
+  public static boolean isWellFormed(String password) {
+    return !password.isEmpty()
+        && password.getBytes(UTF_8).length <= MAX_BYTES
+        && CharMatcher.javaIsoControl().matchesNoneOf(password);
+  }
+
+  @Override
+  public void close() {
+    checks.shutdown();
+    errands.shutdown();
+  }
+
+  private void auditFailure(String user, String host, String reason) {
+    accounts
+        .audit()
+        .refusal(user, host, "SignIn", ErrorCode.SASL_AUTHENTICATION_FAILED.name(), reason);
+  }
+
+  private Principal verify(String name, String password, String host, HashCode shown) {
+    Function<String, RefusedException> wrong = attempt(host);
+    Password expected = lookUp(name);
+    if (!Scram.SHA_256.matches(password, expected.getSha256())) {
+      throw wrong.apply(name);
+    }
+    Principal who = new Principal(name, expected.getStamp());
+    remembered.get().put(shown, who);
+    return who;
+  }
+
+  private <T> CompletableFuture<T> queue(String host, Supplier<T> check) {
+    CompletableFuture<T> queued =
+        waitingHosts.add(host, 1) < MAX_WAITING_FOR_A_HOST ? run(checks, check) : tooMany();
+    return queued.whenComplete((result, failure) -> waitingHosts.remove(host));
+  }
+
+  private static <T> CompletableFuture<T> run(Executor pool, Supplier<T> work) {
+    try {
+      return CompletableFuture.supplyAsync(work, pool);
+    } catch (RejectedExecutionException full) {
+      return tooMany();
+    }
+  }
+
+  private static <T> CompletableFuture<T> tooMany() {
+    return failedFuture(
+        new RefusedException(
+            ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+            "The broker has too many sign-ins waiting. Try again."));
+  }
+
+  private static ThreadPoolExecutor pool(String name, int count) {
+    var pool =
+        new ThreadPoolExecutor(
+            count,
+            count,
+            30,
+            TimeUnit.SECONDS,
+            new ArrayBlockingQueue<>(MAX_WAITING),
+            new DefaultThreadFactory(name, true));
+    pool.allowCoreThreadTimeOut(true);
+    return pool;
+  }
+
+  private synchronized Map<String, Password> nodeUsers() {
+    String cluster = clusterId.get();
+    if (nodeUsers == null || !nodeUsers.clusterId().equals(cluster)) {
+      Map<String, Password> derived = new HashMap<>();
+      settings
+          .passwords()
+          .forEach(
+              (name, password) -> derived.put(name, derive(name, password, Accounts.NODE_STAMP)));
+      nodeUsers = new NodeUsers(cluster, derived);
+    }
+    return nodeUsers.passwords();
+  }
+
+  private Password derive(String name, String password, long stamp) {
+    ByteString salt = saltOf(name);
+    return Password.newBuilder()
+        .setStamp(stamp)
+        .setSha256(Scram.SHA_256.derive(password, salt, Scram.ITERATIONS))
+        .setSha512(Scram.SHA_512.derive(password, salt, Scram.ITERATIONS))
+        .build();
+  }
+
+  /**
+   * SCRAM shows the salt to whoever asks. This one differs for each user and each cluster, whose id
+   * is random, yet every node gives the same for a name whether or not it is a user's.
+   */
+  private ByteString saltOf(String name) {
+    return ByteString.copyFrom(
+        Hashing.sha256().hashString(clusterId.get() + "/" + name, UTF_8).asBytes(), 0, SALT_BYTES);
+  }
+
+  private HashFunction newFingerprint() {
+    byte[] key = new byte[32];
+    random.nextBytes(key);
+    return Hashing.hmacSha256(key);
+  }
+}

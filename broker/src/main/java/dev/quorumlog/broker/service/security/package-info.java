@@ -1,0 +1,8 @@
+/**
+ * Keys, passwords and who holds which rights. Thread-safe; passwords are hashed on threads of its
+ * own. The cryptography is the JDK's. What each call needs is decided in {@code api}.
+ */
+@NullMarked
+package dev.quorumlog.broker.service.security;
+
+import org.jspecify.annotations.NullMarked;

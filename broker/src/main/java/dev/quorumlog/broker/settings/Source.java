@@ -1,9 +1,0 @@
-package dev.quorumlog.broker.settings;
-
-/** Where a value came from, strongest first. */
-public enum Source {
-  TOPIC,
-  CLUSTER,
-  NODE,
-  DEFAULT
-}

@@ -1,7 +1,0 @@
-package dev.quorumlog.broker.table;
-
-import com.google.protobuf.ByteString;
-import org.jspecify.annotations.Nullable;
-
-/** A change to one row of a table; a null value removes it. */
-public record Row(String key, @Nullable ByteString value) {}

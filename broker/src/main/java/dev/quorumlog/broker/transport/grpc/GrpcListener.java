@@ -1,0 +1,126 @@
+package dev.quorumlog.broker.transport.grpc;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.net.HostAndPort;
+import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.v1.AdminGrpc;
+import dev.quorumlog.v1.GroupsGrpc;
+import dev.quorumlog.v1.LogGrpc;
+import io.grpc.Server;
+import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
+import io.grpc.netty.NettyServerBuilder;
+import io.grpc.protobuf.services.HealthStatusManager;
+import io.grpc.protobuf.services.ProtoReflectionServiceV1;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.ChannelFactory;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.ServerChannel;
+import io.netty.util.concurrent.EventExecutor;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** The listener for gRPC clients, and its limits. */
+public final class GrpcListener implements AutoCloseable {
+  /** The largest batch that a topic can allow, and room for the rest of its request. */
+  static final int MAX_MESSAGE_BYTES = 65 << 20;
+
+  static final int MAX_CALLS_A_CONNECTION = 1024;
+  static final int MAX_CALLS = 20_000;
+
+  /** How much a client may send ahead on a stream that the listener is not reading. */
+  static final int WINDOW_BYTES = 2 << 20;
+
+  private static final int DRAIN_MILLIS = 200;
+
+  private final HealthStatusManager health = new HealthStatusManager();
+  private final Server server;
+
+  @SuppressWarnings("deprecation") // Older tools know only the v1alpha reflection service.
+  private GrpcListener(
+      Api api,
+      NodeSettings settings,
+      Lock lock,
+      EventLoopGroup loops,
+      ChannelFactory<ServerChannel> channels) {
+    HostAndPort address = requireNonNull(settings.listeners().get(ListenerName.GRPC));
+    var limits = new CallLimits(MAX_CALLS, 2 * api.memory().limitBytes(), () -> current(loops));
+    setServing(false);
+    NettyServerBuilder builder =
+        NettyServerBuilder.forAddress(new InetSocketAddress(address.getHost(), address.getPort()))
+            .bossEventLoopGroup(loops)
+            .workerEventLoopGroup(loops)
+            .channelFactory(channels)
+            .sslContext(lock.tls())
+            .withChildOption(
+                ChannelOption.RECVBUF_ALLOCATOR,
+                new AdaptiveRecvByteBufAllocator(512, 2048, 256 << 10))
+            .directExecutor()
+            .flowControlWindow(WINDOW_BYTES)
+            .maxInboundMessageSize(MAX_MESSAGE_BYTES)
+            .maxConcurrentCallsPerConnection(MAX_CALLS_A_CONNECTION)
+            .keepAliveTime(30, TimeUnit.SECONDS)
+            .keepAliveTimeout(30, TimeUnit.SECONDS)
+            .permitKeepAliveTime(1, TimeUnit.SECONDS)
+            .permitKeepAliveWithoutCalls(true)
+            .addStreamTracerFactory(limits)
+            .addServices(new Services(api, () -> current(loops)).definitions())
+            .addService(health.getHealthService())
+            .addService(ProtoReflectionServiceV1.newInstance())
+            .addService(io.grpc.protobuf.services.ProtoReflectionService.newInstance());
+    Passwords passwords = lock.passwords();
+    if (passwords != null) {
+      builder.intercept(new SignIn(passwords, () -> current(loops)));
+    }
+    // The last to be added runs first.
+    server = builder.intercept(limits).build();
+  }
+
+  /** Listens on the node's GRPC address. Health is NOT_SERVING until {@link #setServing}. */
+  public static GrpcListener start(
+      Api api,
+      NodeSettings settings,
+      Lock lock,
+      EventLoopGroup loops,
+      ChannelFactory<ServerChannel> channels)
+      throws IOException {
+    GrpcListener listener = new GrpcListener(api, settings, lock, loops, channels);
+    listener.server.start();
+    return listener;
+  }
+
+  /** Sets what the health service says. */
+  public void setServing(boolean serving) {
+    for (String service :
+        List.of("", LogGrpc.SERVICE_NAME, GroupsGrpc.SERVICE_NAME, AdminGrpc.SERVICE_NAME)) {
+      health.setStatus(service, serving ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
+    }
+  }
+
+  /** Takes no new call, gives those in progress a moment, and then closes every connection. */
+  @Override
+  public void close() {
+    try {
+      server.shutdown().awaitTermination(DRAIN_MILLIS, TimeUnit.MILLISECONDS);
+      server.shutdownNow().awaitTermination(2, TimeUnit.SECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private static EventExecutor current(EventLoopGroup loops) {
+    for (EventExecutor loop : loops) {
+      if (loop.inEventLoop()) {
+        return loop;
+      }
+    }
+    throw new IllegalStateException("a call must start on its connection's event loop");
+  }
+}

@@ -1,0 +1,245 @@
+package dev.quorumlog.broker.transport.grpc;
+
+import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.records.CheckedBatch;
+import dev.quorumlog.records.InvalidBatchException;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteResponse;
+import dev.quorumlog.v1.WriteResult;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.Status;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Appends a stream's batches in order. It asks gRPC for the next request only when this one has its
+ * memory and the client is reading its answers, so a client that outruns the node is held back by
+ * HTTP/2 flow control. What it sends ahead meanwhile is held too, so only so many streams may be
+ * paused; the others go on reading, and refuse.
+ */
+final class ProduceStream extends ServerCall.Listener<RawWrite> {
+  static final int MAX_IN_FLIGHT = 1024;
+
+  private static final int DEFAULT_TIMEOUT_MILLIS = 30_000;
+
+  /** How long a stream that may not be paused can leave its answers unread. */
+  private static final int UNREAD_MILLIS = 2000;
+
+  /** What the node holds for each batch, besides its bytes. */
+  private static final int PART_BYTES = 256;
+
+  private final ServerCall<RawWrite, WriteResponse> call;
+  private final CallContext context;
+  private int inFlight;
+
+  /** A request has been asked for, or has come and is waiting for memory. */
+  private boolean reading;
+
+  /** How the stream will end, once every request that it took has its answer. */
+  private @Nullable Runnable ending;
+
+  private boolean paused;
+  private @Nullable Future<?> unreadTimer;
+  private boolean over;
+
+  ProduceStream(ServerCall<RawWrite, WriteResponse> call, CallContext context) {
+    this.call = call;
+    this.context = context;
+    call.sendHeaders(new Metadata());
+    advance();
+  }
+
+  @Override
+  public void onMessage(RawWrite request) {
+    Refusal unreadable = request.unreadable();
+    if (unreadable != null && ending == null) {
+      ending = () -> CallContext.refuse(call, unreadable);
+    }
+    if (ending != null) {
+      // The rest is read and dropped, or it would pile up in gRPC.
+      call.request(1);
+      advance();
+      return;
+    }
+    inFlight++;
+    long bytes = request.sizeBytes() + (long) PART_BYTES * request.parts().size();
+    if (!admit(request, bytes)) {
+      reading = false;
+      answer(request.requestId(), request.acks(), refuseAll(request, Admission.NO_MEMORY));
+    }
+  }
+
+  private boolean admit(RawWrite request, long bytes) {
+    Admission requests = context.memory().requests();
+    Consumer<Admission.Charge> then = charge -> append(request, charge);
+    return inFlight <= MAX_IN_FLIGHT
+        && !over
+        && (requests.admitAtOnce(bytes, context.loop(), then)
+            || (pause() && requests.admit(bytes, context.loop(), then)));
+  }
+
+  @Override
+  public void onReady() {
+    advance();
+  }
+
+  @Override
+  public void onHalfClose() {
+    if (ending == null) {
+      ending = () -> call.close(Status.OK, new Metadata());
+    }
+    advance();
+  }
+
+  @Override
+  public void onCancel() {
+    onComplete();
+  }
+
+  @Override
+  public void onComplete() {
+    over = true;
+    resume();
+  }
+
+  private void append(RawWrite request, Admission.Charge charge) {
+    long requestId = request.requestId();
+    Acks acks = request.acks();
+    List<BatchWrite> writes = new ArrayList<>(request.parts().size());
+    List<@Nullable Refusal> refusals = new ArrayList<>(request.parts().size());
+    for (RawWrite.Part part : request.parts()) {
+      refusals.add(check(request, part, writes));
+    }
+    int timeoutMillis =
+        request.timeoutMillis() == 0 ? DEFAULT_TIMEOUT_MILLIS : request.timeoutMillis();
+    int sent = writes.size();
+    context.whenDone(
+        writes.isEmpty()
+            ? CompletableFuture.completedFuture(List.<WriteResult>of())
+            : context.api().append(context.caller(), writes, acks, timeoutMillis),
+        (results, failure) -> {
+          charge.release();
+          if (failure != null) {
+            WriteResult failed = refused(Failures.refusalOf(failure));
+            answer(requestId, acks, merge(refusals, Collections.nCopies(sent, failed)));
+          } else if (results != null) {
+            answer(requestId, acks, merge(refusals, results));
+          }
+        });
+    reading = false;
+    advance();
+  }
+
+  /** Adds a sound batch to {@code writes}, or says what is wrong with it. */
+  private static @Nullable Refusal check(
+      RawWrite request, RawWrite.Part part, List<BatchWrite> writes) {
+    if (request.acks() == Acks.UNRECOGNIZED) {
+      return Refusals.unknownAcks();
+    }
+    if (request.timeoutMillis() < 0) {
+      return Refusals.of(
+          ErrorCode.INVALID_REQUEST, "timeout_ms is " + request.timeoutMillis() + ", below 0.");
+    }
+    try {
+      writes.add(
+          new BatchWrite(part.topic(), 0, part.partition(), CheckedBatch.check(part.batch())));
+      return null;
+    } catch (InvalidBatchException e) {
+      return Refusals.invalidBatch(e);
+    }
+  }
+
+  private static List<WriteResult> merge(List<@Nullable Refusal> refusals, List<WriteResult> rest) {
+    if (rest.size() == refusals.size()) {
+      return rest;
+    }
+    Iterator<WriteResult> next = rest.iterator();
+    List<WriteResult> merged = new ArrayList<>(refusals.size());
+    for (Refusal refusal : refusals) {
+      merged.add(refusal == null ? next.next() : refused(refusal));
+    }
+    return merged;
+  }
+
+  private static List<WriteResult> refuseAll(RawWrite request, Refusal refusal) {
+    return Collections.nCopies(request.parts().size(), refused(refusal));
+  }
+
+  private static WriteResult refused(Refusal refusal) {
+    return WriteResult.newBuilder()
+        .setRefusal(refusal)
+        .setBaseOffset(-1)
+        .setLogAppendTime(-1)
+        .build();
+  }
+
+  private void answer(long requestId, Acks acks, List<WriteResult> results) {
+    inFlight--;
+    if (!over && acks != Acks.ACKS_NONE) {
+      call.sendMessage(
+          WriteResponse.newBuilder().setRequestId(requestId).addAllResults(results).build());
+    }
+    advance();
+  }
+
+  private void advance() {
+    if (over) {
+      return;
+    }
+    if (ending != null) {
+      if (inFlight == 0) {
+        over = true;
+        ending.run();
+      }
+    } else if (!reading) {
+      readOrPause();
+    }
+  }
+
+  private void readOrPause() {
+    boolean ready = call.isReady();
+    if ((inFlight >= MAX_IN_FLIGHT || !ready) && pause()) {
+      return;
+    }
+    if (ready) {
+      resume();
+      reading = true;
+      call.request(1);
+    } else if (unreadTimer == null) {
+      unreadTimer = context.loop().schedule(this::giveWay, UNREAD_MILLIS, TimeUnit.MILLISECONDS);
+    }
+  }
+
+  private void giveWay() {
+    unreadTimer = null;
+    if (!over && !reading && !call.isReady() && !pause()) {
+      over = true;
+      StreamReset.reset(call, WriteResponse.getDefaultInstance());
+    }
+  }
+
+  /** Says whether the stream may stop reading. */
+  private boolean pause() {
+    paused = paused || context.memory().sentAhead().tryTake(GrpcListener.WINDOW_BYTES);
+    return paused;
+  }
+
+  private void resume() {
+    if (paused) {
+      paused = false;
+      context.memory().sentAhead().giveBack(GrpcListener.WINDOW_BYTES);
+    }
+  }
+}

@@ -1,0 +1,130 @@
+package dev.quorumlog.broker.transport.grpc;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.v1.AdminGrpc;
+import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.GroupsGrpc;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.LogGrpc;
+import dev.quorumlog.v1.ProduceRequest;
+import io.grpc.MethodDescriptor;
+import io.grpc.ServerCall;
+import io.grpc.ServerMethodDefinition;
+import io.grpc.ServerServiceDefinition;
+import io.grpc.ServiceDescriptor;
+import io.netty.util.concurrent.EventExecutor;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
+
+/** Binds each method of {@code quorumlog.v1} to the code that answers it. */
+final class Services {
+  private final Api api;
+  private final Memory memory;
+  private final Supplier<EventExecutor> currentLoop;
+  private final Map<String, ServerMethodDefinition<?, ?>> byFullName = new HashMap<>();
+  private final List<ServiceDescriptor> declared =
+      List.of(
+          LogGrpc.getServiceDescriptor(),
+          GroupsGrpc.getServiceDescriptor(),
+          AdminGrpc.getServiceDescriptor());
+
+  Services(Api api, Supplier<EventExecutor> currentLoop) {
+    this.api = api;
+    this.currentLoop = currentLoop;
+    memory = new Memory(api);
+
+    for (ServiceDescriptor service : declared) {
+      for (MethodDescriptor<?, ?> method : service.getMethods()) {
+        Operations.ALL.stream()
+            .filter(operation -> operation.name().equals(method.getBareMethodName()))
+            .forEach(operation -> bindOperation(method, operation));
+      }
+    }
+    // These go wherever the partition is served, so they take the place of any operation above.
+    bindUnary(
+        LogGrpc.getProduceMethod(),
+        new UnaryCall.Method<>(ProduceRequest.getDefaultInstance(), false, api::produce));
+    bindUnary(
+        LogGrpc.getFetchMethod(),
+        new UnaryCall.Method<>(FetchRequest.getDefaultInstance(), true, api::fetch));
+    bindUnary(
+        LogGrpc.getListOffsetsMethod(),
+        new UnaryCall.Method<>(ListOffsetsRequest.getDefaultInstance(), true, api::listOffsets));
+
+    bind(LogGrpc.getTailMethod(), Requests.BYTES, TailStream::new);
+    bind(LogGrpc.getProduceStreamMethod(), RawWrite.MARSHALLER, ProduceStream::new);
+    bind(GroupsGrpc.getSubscribeMethod(), Requests.BYTES, SubscribeStream::new);
+  }
+
+  /** The services, each with the schema that reflection shows. */
+  List<ServerServiceDefinition> definitions() {
+    return declared.stream().map(this::define).toList();
+  }
+
+  private ServerServiceDefinition define(ServiceDescriptor service) {
+    List<ServerMethodDefinition<?, ?>> methods =
+        service.getMethods().stream()
+            .<ServerMethodDefinition<?, ?>>map(method -> byFullName.get(method.getFullMethodName()))
+            .filter(Objects::nonNull)
+            .toList();
+    ServiceDescriptor.Builder descriptor =
+        ServiceDescriptor.newBuilder(service.getName())
+            .setSchemaDescriptor(requireNonNull(service.getSchemaDescriptor()));
+    methods.forEach(method -> descriptor.addMethod(method.getMethodDescriptor()));
+    ServerServiceDefinition.Builder definition =
+        ServerServiceDefinition.builder(descriptor.build());
+    methods.forEach(definition::addMethod);
+    return definition.build();
+  }
+
+  @SuppressWarnings("unchecked") // An operation has the types of the method that shares its name.
+  private <Q extends Message, R extends Message> void bindOperation(
+      MethodDescriptor<?, ?> method, Operation<Q, R> operation) {
+    boolean onlyReads =
+        operation.equals(Operations.FETCH_BATCHES)
+            || operation.equals(Operations.READ_LOSSES)
+            || operation.equals(Operations.READ_BATCHES)
+            || operation.name().startsWith("Describe")
+            || operation.name().startsWith("List");
+    bindUnary(
+        (MethodDescriptor<Q, R>) method,
+        new UnaryCall.Method<>(
+            operation.request(),
+            onlyReads,
+            (caller, request) -> api.call(caller, operation, request)));
+  }
+
+  private <Q extends Message, R extends Message> void bindUnary(
+      MethodDescriptor<Q, R> method, UnaryCall.Method<Q, R> answer) {
+    // It is the same on the wire, but lets an answer be sent before its call is closed.
+    bind(
+        method.toBuilder().setType(MethodDescriptor.MethodType.SERVER_STREAMING).build(),
+        Requests.BYTES,
+        (call, context) -> new UnaryCall<>(call, context, answer));
+  }
+
+  /** Binds a method whose requests are read by {@code marshaller}. */
+  private <Q, R> void bind(
+      MethodDescriptor<?, R> method,
+      MethodDescriptor.Marshaller<Q> marshaller,
+      BiFunction<ServerCall<Q, R>, CallContext, ServerCall.Listener<Q>> start) {
+    MethodDescriptor.Marshaller<R> answers = new StreamReset<>(method.getResponseMarshaller());
+    byFullName.put(
+        method.getFullMethodName(),
+        ServerMethodDefinition.create(
+            method.toBuilder(marshaller, answers).build(),
+            (call, headers) ->
+                start.apply(
+                    call,
+                    new CallContext(api, memory, CallContext.callerOf(call), currentLoop.get()))));
+  }
+}

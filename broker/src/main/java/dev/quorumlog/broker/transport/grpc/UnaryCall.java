@@ -1,0 +1,161 @@
+package dev.quorumlog.broker.transport.grpc;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import io.grpc.Metadata;
+import io.grpc.ServerCall;
+import io.grpc.Status;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/** One request and its answer, each charged to the memory budget while the listener holds it. */
+final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.Listener<byte[]> {
+  /** Smaller messages skip the budget, so that a heartbeat never queues behind records. */
+  private static final int SMALL_BYTES = 4096;
+
+  /**
+   * One method.
+   *
+   * @param onlyReads its answer may be dropped for lack of memory, since asking again is harmless
+   */
+  record Method<Q, R>(
+      Q emptyRequest, boolean onlyReads, BiFunction<Caller, Q, CompletableFuture<R>> invoke) {}
+
+  private final ServerCall<byte[], R> call;
+  private final CallContext context;
+  private final Method<Q, R> method;
+  private Admission.@Nullable Charge answerCharge;
+  private boolean requested;
+  private boolean over;
+
+  UnaryCall(ServerCall<byte[], R> call, CallContext context, Method<Q, R> method) {
+    this.call = call;
+    this.context = context;
+    this.method = method;
+    call.request(1);
+  }
+
+  @Override
+  public void onMessage(byte[] bytes) {
+    // Unless it is asked for, a second message waits in gRPC uncounted. If it is, it ends the call.
+    call.request(1);
+    requested = true;
+    if (bytes.length <= SMALL_BYTES) {
+      invoke(bytes, null);
+    } else if (!context
+        .memory()
+        .requests()
+        .admit(bytes.length, context.loop(), it -> invoke(bytes, it))) {
+      refuse(Admission.NO_MEMORY);
+    }
+  }
+
+  @Override
+  public void onHalfClose() {
+    if (!requested) {
+      refuse(Refusals.of(ErrorCode.INVALID_REQUEST, "The call ended without a request."));
+    }
+  }
+
+  @Override
+  public void onReady() {
+    if (answerCharge != null && call.isReady()) {
+      onComplete();
+      call.close(Status.OK, new Metadata());
+    }
+  }
+
+  @Override
+  public void onCancel() {
+    onComplete();
+  }
+
+  @Override
+  public void onComplete() {
+    over = true;
+    if (answerCharge != null) {
+      answerCharge.release();
+      answerCharge = null;
+    }
+  }
+
+  private void invoke(byte[] bytes, Admission.@Nullable Charge charge) {
+    context.whenDone(
+        start(bytes),
+        (answer, failure) -> {
+          if (charge != null) {
+            charge.release();
+          }
+          if (failure != null) {
+            refuse(Failures.refusalOf(failure));
+          } else if (answer != null) {
+            admit(answer);
+          }
+        });
+  }
+
+  private CompletableFuture<R> start(byte[] bytes) {
+    if (over) {
+      return CompletableFuture.failedFuture(new RefusedException(Admission.NO_MEMORY));
+    }
+    try {
+      return method.invoke().apply(context.caller(), Requests.parse(method.emptyRequest(), bytes));
+    } catch (RuntimeException e) {
+      return CompletableFuture.failedFuture(e);
+    }
+  }
+
+  private void admit(R answer) {
+    int size = answer.getSerializedSize();
+    if (size <= SMALL_BYTES || over) {
+      send(answer, null);
+    } else if (!context
+        .memory()
+        .answers()
+        .admit(size, context.loop(), charge -> send(answer, charge))) {
+      if (method.onlyReads()) {
+        refuse(Admission.NO_MEMORY);
+      } else {
+        send(answer, null);
+      }
+    }
+  }
+
+  private void send(R answer, Admission.@Nullable Charge charge) {
+    if (over) {
+      answerCharge = charge;
+      onComplete();
+      return;
+    }
+    call.setOnReadyThreshold(SMALL_BYTES);
+    call.sendHeaders(new Metadata());
+    call.sendMessage(StreamReset.sendable(answer));
+    if (charge == null) {
+      call.close(Status.OK, new Metadata());
+      return;
+    }
+    // A closed call cannot be reset, so it stays open until its answer has left.
+    answerCharge = charge;
+    R empty = StreamReset.emptyLike(answer);
+    charge.awaitClient(() -> giveWay(empty));
+    onReady();
+  }
+
+  private void giveWay(R empty) {
+    onComplete();
+    StreamReset.reset(call, empty);
+  }
+
+  private void refuse(Refusal refusal) {
+    if (!over) {
+      over = true;
+      CallContext.refuse(call, refusal);
+    }
+  }
+}

@@ -1,0 +1,215 @@
+package dev.quorumlog.broker.transport.http;
+
+import static dev.quorumlog.broker.contract.call.Refusals.quote;
+
+import com.google.gson.stream.JsonWriter;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.HostedConsumer;
+import dev.quorumlog.broker.service.api.HostedConsumer.Page;
+import dev.quorumlog.broker.service.security.Rights;
+import dev.quorumlog.v1.Grant;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.PlainRecord;
+import dev.quorumlog.v1.SubscribeResponse.Missed;
+import dev.quorumlog.v1.TopicInfo;
+import dev.quorumlog.v1.TopicPartition;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ScheduledExecutorService;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One REST consumer: a hosted consumer, its format, and the pattern that it follows. */
+final class ConsumerInstance {
+  private static final Logger log = LoggerFactory.getLogger(ConsumerInstance.class);
+
+  /** Keeps the header within the 8 KiB that proxies commonly allow. */
+  private static final int MAX_MISSED_RANGES = 20;
+
+  private final Api api;
+  private final Caller caller;
+  private final Executor worker;
+  private final Format format;
+  private final HostedConsumer consumer;
+  private final Deliveries deliveries;
+  private @Nullable TopicPattern pattern;
+
+  ConsumerInstance(
+      Api api,
+      Caller caller,
+      ScheduledExecutorService worker,
+      HostedConsumer.Options options,
+      Format format) {
+    this.api = api;
+    this.caller = caller;
+    this.worker = worker;
+    this.format = format;
+    deliveries = new Deliveries(worker);
+    consumer = new HostedConsumer(api, caller, worker, options, partitions -> {});
+  }
+
+  HostedConsumer consumer() {
+    return consumer;
+  }
+
+  Deliveries deliveries() {
+    return deliveries;
+  }
+
+  Format format() {
+    return format;
+  }
+
+  void subscribe(List<String> topics) {
+    checkNotAssigned();
+    consumer.subscribe(topics);
+    pattern = null;
+  }
+
+  CompletableFuture<Void> subscribe(TopicPattern wanted) {
+    checkNotAssigned();
+    pattern = wanted;
+    return match(wanted);
+  }
+
+  /** Picks up topics that have been made or deleted since the pattern was last matched. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The next tick tries again.
+  void followPattern() {
+    if (pattern != null) {
+      match(pattern)
+          .exceptionally(
+              failure -> {
+                log.debug("A consumer's pattern was not matched", failure);
+                return null;
+              });
+    }
+  }
+
+  void assign(List<TopicPartition> partitions) {
+    if (consumer.isSubscribed()) {
+      throw new HttpError(
+          HttpError.ILLEGAL_STATE, "This instance has a subscription. Delete it before assigning.");
+    }
+    consumer.assign(partitions);
+    pattern = null;
+  }
+
+  CompletableFuture<Boolean> stop() {
+    pattern = null;
+    return consumer.stop();
+  }
+
+  /**
+   * The answer to a poll. A record that the format cannot show stays unread, with those after it in
+   * its partition, and is reported once nothing else is left to give.
+   */
+  Response show(List<Page> pages) {
+    StringBuilder json = new StringBuilder("[");
+    HttpError stuck = null;
+    for (Page page : pages) {
+      for (PlainRecord record : page.records()) {
+        try {
+          String shown = show(page.partition(), record);
+          json.append(json.length() > 1 ? "," : "").append(shown);
+        } catch (IOException notJson) {
+          consumer.seek(Map.of(page.partition(), record.getOffset()));
+          stuck = unreadable(page.partition(), record);
+          break;
+        }
+      }
+    }
+    if (stuck != null && json.length() == 1) {
+      throw stuck;
+    }
+    Response answer = Response.text(200, format.mediaType(), json.append(']').toString());
+    String missed = missedIn(pages);
+    if (!missed.isEmpty()) {
+      answer = answer.with("Quorumlog-Missed", missed);
+    }
+    return pages.isEmpty() ? answer : deliveries.follow(answer, consumer.deliver(pages));
+  }
+
+  /** These topics exist, so their names hold nothing that a header could mistake. */
+  private static String missedIn(List<Page> pages) {
+    List<String> ranges = new ArrayList<>();
+    for (Page page : pages) {
+      Missed missed = page.missed();
+      if (missed != null) {
+        ranges.add(
+            "%s-%s:%s-%s"
+                .formatted(
+                    page.partition().getTopic(),
+                    page.partition().getPartition(),
+                    missed.getFirstOffset(),
+                    missed.getEndOffset() - 1));
+      }
+    }
+    int more = ranges.size() - MAX_MISSED_RANGES;
+    return more > 0
+        ? String.join(", ", ranges.subList(0, MAX_MISSED_RANGES)) + ", " + more + " more"
+        : String.join(", ", ranges);
+  }
+
+  private String show(TopicPartition partition, PlainRecord record) throws IOException {
+    StringWriter text = new StringWriter();
+    new JsonWriter(text)
+        .beginObject()
+        .name("topic")
+        .value(partition.getTopic())
+        .name("key")
+        .jsonValue(record.hasKey() ? format.write(record.getKey()) : "null")
+        .name("value")
+        .jsonValue(record.hasValue() ? format.write(record.getValue()) : "null")
+        .name("partition")
+        .value(partition.getPartition())
+        .name("offset")
+        .value(record.getOffset())
+        .endObject();
+    return text.toString();
+  }
+
+  private static HttpError unreadable(TopicPartition partition, PlainRecord record) {
+    return new HttpError(
+        HttpError.BROKER_ERROR,
+        ("The key or value at offset %d of partition %d of %s is not JSON. Use the binary format,"
+                + " or POST a position past it.")
+            .formatted(record.getOffset(), partition.getPartition(), quote(partition.getTopic())));
+  }
+
+  private CompletableFuture<Void> match(TopicPattern wanted) {
+    return api.call(
+            caller, Operations.METADATA, MetadataRequest.newBuilder().setAllTopics(true).build())
+        .thenAcceptAsync(
+            metadata -> {
+              if (wanted.equals(pattern)) {
+                // Left unset if it is refused, so that it is not tried again and again.
+                pattern = null;
+                Rights rights = api.permit(caller).rights();
+                List<String> names =
+                    metadata.getTopicsList().stream()
+                        .map(TopicInfo::getName)
+                        .filter(name -> rights.allow(Grant.Right.READ, Grant.Resource.TOPIC, name))
+                        .toList();
+                consumer.subscribe(wanted.select(names));
+                pattern = wanted;
+              }
+            },
+            worker);
+  }
+
+  private void checkNotAssigned() {
+    if (!consumer.isSubscribed() && !consumer.assignment().isEmpty()) {
+      throw new HttpError(
+          HttpError.ILLEGAL_STATE,
+          "This instance has assigned partitions. Assign it none before subscribing.");
+    }
+  }
+}

@@ -1,0 +1,356 @@
+package dev.quorumlog.broker.transport.http;
+
+import static dev.quorumlog.broker.contract.call.Refusals.quote;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.net.UrlEscapers;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.HostedConsumer;
+import dev.quorumlog.broker.service.api.HostedConsumer.Page;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.Grant;
+import dev.quorumlog.v1.OffsetQuery;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicPartition;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpMethod;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ScheduledExecutorService;
+
+/** The routes of consumer instances. */
+final class ConsumerRoutes {
+  private static final String INSTANCE = "/consumers/{group}/instances/{instance}";
+  private static final int MAX_NAME_CHARS = 255;
+  private static final int SESSION_MILLIS = 30_000;
+  private static final int POLL_BYTES = 1 << 20;
+  private static final int POLL_MILLIS = 1_000;
+
+  /** With no timeout given, the first poll outlasts the group's first rebalance. */
+  private static final int JOINING_POLL_MILLIS = 10_000;
+
+  private static final int MAX_POLL_MILLIS = 60_000;
+
+  private final Api api;
+  private final ScheduledExecutorService worker;
+  private final ConsumerInstances instances;
+  private final String scheme;
+  private final String address;
+  private int polls;
+
+  ConsumerRoutes(
+      Api api,
+      ScheduledExecutorService worker,
+      ConsumerInstances instances,
+      String scheme,
+      String address) {
+    this.scheme = scheme;
+    this.api = api;
+    this.worker = worker;
+    this.instances = instances;
+    this.address = address;
+  }
+
+  void addTo(Router router) {
+    router
+        .on(HttpMethod.POST, "/consumers/{group}", this::create)
+        .on(HttpMethod.DELETE, INSTANCE, inTurn(this::delete))
+        .on(HttpMethod.POST, INSTANCE + "/subscription", this::subscribe)
+        .on(HttpMethod.GET, INSTANCE + "/subscription", this::subscription)
+        .on(
+            HttpMethod.DELETE,
+            INSTANCE + "/subscription",
+            inTurn(request -> empty(use(request).stop())))
+        .on(HttpMethod.POST, INSTANCE + "/assignments", inTurn(this::assign))
+        .on(HttpMethod.GET, INSTANCE + "/assignments", this::assignments)
+        .on(HttpMethod.GET, INSTANCE + "/records", inTurn(this::poll))
+        .on(HttpMethod.POST, INSTANCE + "/offsets", inTurn(this::commit))
+        .on(HttpMethod.GET, INSTANCE + "/offsets", this::committed)
+        .on(HttpMethod.POST, INSTANCE + "/positions", this::seek)
+        .on(
+            HttpMethod.POST,
+            INSTANCE + "/positions/beginning",
+            request -> seekTo(OffsetQuery.Kind.EARLIEST, request))
+        .on(
+            HttpMethod.POST,
+            INSTANCE + "/positions/end",
+            request -> seekTo(OffsetQuery.Kind.LATEST, request));
+  }
+
+  /** For a call that commits what earlier polls have given. */
+  private Router.Handler inTurn(Router.Handler handler) {
+    return request -> use(request).deliveries().afterSending(() -> handler.handle(request));
+  }
+
+  private CompletableFuture<Response> create(Request request) {
+    requireGroup(request);
+    Fields settings =
+        Fields.of(request)
+            .only(
+                "name",
+                "id",
+                "format",
+                "auto.offset.reset",
+                "auto.commit.enable",
+                "fetch.min.bytes",
+                "consumer.request.timeout.ms");
+    String group = checkName("group", request.path("group"));
+    String name =
+        checkName(
+            "name",
+            settings.text("name", settings.text("id", "rest-consumer-" + UUID.randomUUID())));
+    Format format =
+        switch (choice(settings, "format", "binary")) {
+          case "binary" -> Format.BINARY;
+          case "json" -> Format.JSON;
+          case "avro", "protobuf", "jsonschema" ->
+              throw new HttpError(
+                  415,
+                  "Formats that need a schema registry are not supported. Use json or binary.");
+          default -> throw badSetting(settings, "format", "binary or json");
+        };
+    OffsetQuery.Kind reset =
+        switch (choice(settings, "auto.offset.reset", "latest")) {
+          case "earliest", "smallest" -> OffsetQuery.Kind.EARLIEST;
+          case "latest", "largest" -> OffsetQuery.Kind.LATEST;
+          case "none" -> null;
+          default -> throw badSetting(settings, "auto.offset.reset", "earliest, latest or none");
+        };
+    boolean autoCommit =
+        switch (choice(settings, "auto.commit.enable", "true")) {
+          case "true" -> true;
+          case "false" -> false;
+          default -> throw badSetting(settings, "auto.commit.enable", "true or false");
+        };
+    var options = new HostedConsumer.Options(group, name, null, SESSION_MILLIS, reset, autoCommit);
+    instances.add(
+        new ConsumerInstances.Key(request.caller().principal(), group, name),
+        new ConsumerInstance(api, request.caller(), worker, options, format));
+    JsonObject body = new JsonObject();
+    body.addProperty("instance_id", name);
+    body.addProperty(
+        "base_uri",
+        "%s://%s/consumers/%s/instances/%s"
+            .formatted(
+                scheme,
+                request.headers().get(HttpHeaderNames.HOST, address),
+                escape(group),
+                escape(name)));
+    return completedFuture(Response.json(body));
+  }
+
+  private CompletableFuture<Response> delete(Request request) {
+    return empty(instances.end(instanceOf(request)));
+  }
+
+  private CompletableFuture<Response> subscribe(Request request) {
+    ConsumerInstance instance = use(request);
+    Fields body = Fields.of(request).only("topics", "topic_pattern");
+    if (body.has("topic_pattern")) {
+      if (body.has("topics")) {
+        throw new HttpError(HttpError.ILLEGAL_STATE, "Give topics or topic_pattern, not both.");
+      }
+      return empty(instance.subscribe(new TopicPattern(body.text("topic_pattern"))));
+    }
+    List<String> topics = body.texts("topics");
+    if (topics.isEmpty()) {
+      return empty(instance.stop());
+    }
+    instance.subscribe(topics);
+    return completedFuture(Response.NO_CONTENT);
+  }
+
+  private CompletableFuture<Response> subscription(Request request) {
+    List<String> topics = use(request).consumer().subscription();
+    return completedFuture(
+        Response.json(Json.object("topics", Json.array(topics, JsonPrimitive::new))));
+  }
+
+  private CompletableFuture<Response> assign(Request request) {
+    use(request).assign(Fields.of(request).partitions());
+    return completedFuture(Response.NO_CONTENT);
+  }
+
+  private CompletableFuture<Response> assignments(Request request) {
+    JsonArray partitions =
+        Json.array(
+            use(request).consumer().assignment(),
+            each -> place(each.getTopic(), each.getPartition()));
+    return completedFuture(Response.json(Json.object("partitions", partitions)));
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Cancelling cannot fail.
+  private CompletableFuture<Response> poll(Request request) {
+    ConsumerInstance instance = use(request);
+    HostedConsumer consumer = instance.consumer();
+    instance.format().checkAccepted(request);
+    if (!consumer.isSubscribed() && consumer.assignment().isEmpty()) {
+      throw new HttpError(
+          HttpError.ILLEGAL_STATE, "This instance has no subscription and no assignment.");
+    }
+    int waitMillis =
+        request.number(
+            "timeout", consumer.isSettled() ? POLL_MILLIS : JOINING_POLL_MILLIS, MAX_POLL_MILLIS);
+    // Many polls at once share the listener's memory.
+    int share = Math.min(POLL_BYTES, HttpConnection.MAX_HELD_BYTES / 4 / (polls + 1));
+    int maxBytes = Math.max(1, request.number("max_bytes", share, share));
+    CompletableFuture<List<Page>> pages = consumer.poll(maxBytes, waitMillis);
+    polls++;
+    request.abandoned().thenRunAsync(() -> pages.cancel(false), worker);
+    return pages.handle(
+        (found, failure) -> {
+          polls--;
+          if (failure == null) {
+            return instance.show(found);
+          }
+          return pages.isCancelled() ? Response.NO_CONTENT : HttpError.of(failure).response();
+        });
+  }
+
+  private CompletableFuture<Response> commit(Request request) {
+    HostedConsumer consumer = use(request).consumer();
+    Fields body = Fields.of(request).only("offsets");
+    List<CommittedOffset> offsets =
+        body.has("offsets")
+            ? body.objects("offsets").stream().map(ConsumerRoutes::afterLastRead).toList()
+            : consumer.positions();
+    CompletableFuture<List<Refusal>> results = new CompletableFuture<>();
+    consumer.commit(offsets, results::complete);
+    return results.thenApply(
+        each ->
+            each.stream()
+                .filter(result -> result.getCode() != ErrorCode.NONE)
+                .findFirst()
+                .map(refusal -> HttpError.of(refusal).response())
+                .orElseGet(() -> Response.json(new JsonArray())));
+  }
+
+  private CompletableFuture<Response> committed(Request request) {
+    use(request);
+    Fields body = Fields.of(request).only("partitions");
+    var fetch = FetchOffsetsRequest.newBuilder().setGroup(request.path("group"));
+    if (body.has("partitions")) {
+      fetch.addAllPartitions(body.partitions());
+    }
+    return api.call(request.caller(), Operations.FETCH_OFFSETS, fetch.build())
+        .thenApplyAsync(
+            fetched -> {
+              List<CommittedOffset> offsets =
+                  fetched.getOffsetsList().stream().filter(each -> each.getOffset() >= 0).toList();
+              return Response.json(
+                  Json.object("offsets", Json.array(offsets, ConsumerRoutes::describe)));
+            },
+            worker);
+  }
+
+  private CompletableFuture<Response> seek(Request request) {
+    HostedConsumer consumer = use(request).consumer();
+    Fields body = Fields.of(request).only("offsets", "timestamps");
+    if (!body.has("offsets") && !body.has("timestamps")) {
+      throw Fields.invalid("Give offsets, timestamps or both.");
+    }
+    Map<TopicPartition, Long> offsets = new LinkedHashMap<>();
+    if (body.has("offsets")) {
+      body.objects("offsets")
+          .forEach(each -> offsets.put(each.partition(), each.number("offset", Long.MAX_VALUE)));
+    }
+    Map<TopicPartition, Long> times = new LinkedHashMap<>();
+    if (body.has("timestamps")) {
+      body.objects("timestamps")
+          .forEach(each -> times.put(each.partition(), each.timeMillis("timestamp")));
+    }
+    // As in the REST Proxy, a time wins over an offset for the same partition.
+    return empty(
+        OffsetsByTime.find(api, request.caller(), times)
+            .thenAcceptAsync(
+                found -> {
+                  offsets.putAll(found);
+                  consumer.seek(offsets);
+                },
+                worker));
+  }
+
+  private CompletableFuture<Response> seekTo(OffsetQuery.Kind end, Request request) {
+    HostedConsumer consumer = use(request).consumer();
+    List<TopicPartition> partitions = Fields.of(request).partitions();
+    return empty(consumer.seekTo(end, partitions.isEmpty() ? consumer.assignment() : partitions));
+  }
+
+  private ConsumerInstance use(Request request) {
+    return instances.use(instanceOf(request));
+  }
+
+  private ConsumerInstances.Key instanceOf(Request request) {
+    requireGroup(request);
+    return new ConsumerInstances.Key(
+        request.caller().principal(), request.path("group"), request.path("instance"));
+  }
+
+  private void requireGroup(Request request) {
+    api.permit(request.caller())
+        .require(Grant.Right.READ, Grant.Resource.GROUP, request.path("group"));
+  }
+
+  /** A REST client names the last record that it read; the group stores the next to read. */
+  private static CommittedOffset afterLastRead(Fields offset) {
+    TopicPartition partition = offset.partition();
+    return CommittedOffset.newBuilder()
+        .setTopic(partition.getTopic())
+        .setPartition(partition.getPartition())
+        .setOffset(offset.number("offset", Long.MAX_VALUE - 1) + 1)
+        .setMetadata(offset.text("metadata", ""))
+        .build();
+  }
+
+  private static JsonElement describe(CommittedOffset committed) {
+    JsonObject offset = place(committed.getTopic(), committed.getPartition());
+    offset.addProperty("offset", committed.getOffset());
+    offset.addProperty("metadata", committed.getMetadata());
+    return offset;
+  }
+
+  private static JsonObject place(String topic, int partition) {
+    JsonObject place = new JsonObject();
+    place.addProperty("topic", topic);
+    place.addProperty("partition", partition);
+    return place;
+  }
+
+  private static CompletableFuture<Response> empty(CompletableFuture<?> done) {
+    return done.thenApply(result -> Response.NO_CONTENT);
+  }
+
+  private static String choice(Fields settings, String name, String absent) {
+    return settings.text(name, absent).toLowerCase(Locale.ROOT);
+  }
+
+  private static HttpError badSetting(Fields settings, String name, String choices) {
+    return new HttpError(
+        HttpError.INVALID_CONSUMER_SETTING,
+        "%s is %s, not %s.".formatted(name, choices, quote(settings.text(name))));
+  }
+
+  private static String checkName(String what, String name) {
+    if (name.isEmpty() || name.length() > MAX_NAME_CHARS) {
+      throw new HttpError(
+          HttpError.INVALID_CONSUMER_SETTING,
+          "The %s must have 1 to %d characters.".formatted(what, MAX_NAME_CHARS));
+    }
+    return name;
+  }
+
+  private static String escape(String segment) {
+    return UrlEscapers.urlPathSegmentEscaper().escape(segment);
+  }
+}

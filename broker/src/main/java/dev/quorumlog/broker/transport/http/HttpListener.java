@@ -1,0 +1,132 @@
+package dev.quorumlog.broker.transport.http;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.net.HostAndPort;
+import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.TransferMemory;
+import dev.quorumlog.broker.service.metrics.Timings;
+import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.transport.descriptors.Connections;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.ServerChannel;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.handler.codec.http.HttpServerCodec;
+import io.netty.util.concurrent.DefaultEventExecutor;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.concurrent.GlobalEventExecutor;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/** The listener for HTTP clients. */
+public final class HttpListener implements AutoCloseable {
+  private static final int CLOSE_MILLIS = 1_000;
+
+  private final EventExecutor worker =
+      new DefaultEventExecutor(new DefaultThreadFactory("http", true));
+  private final ChannelGroup channels = new DefaultChannelGroup(GlobalEventExecutor.INSTANCE, true);
+  private final TransferMemory memory =
+      new TransferMemory(HttpConnection.MAX_HELD_BYTES, System::nanoTime);
+  private final Router router = new Router();
+  private final ConsumerInstances instances;
+  private final HealthRoutes health;
+  private final Lock lock;
+  private final SignIn signIn;
+
+  HttpListener(
+      Api api, Timings timings, Connections connections, NodeSettings settings, Lock lock) {
+    this.lock = lock;
+    var sites = new Sites(settings.httpHosts(), lock.tls() == null && lock.passwords() == null);
+    signIn =
+        new SignIn(
+            lock.passwords(),
+            sites,
+            (caller, action, reason) -> api.auditRefusal(caller, action, reason));
+    instances = new ConsumerInstances(worker, System::nanoTime);
+    Observer observer = new Observer(api, worker);
+    health = new HealthRoutes(observer);
+    health.addTo(router);
+
+    new MetricsRoutes(observer, timings, connections, worker).addTo(router);
+    new StatusRoutes(observer, worker).addTo(router);
+    new TopicRoutes(api, worker).addTo(router);
+    new ProduceRoutes(api, worker).addTo(router);
+    String address = requireNonNull(settings.advertised().get(ListenerName.HTTP)).toString();
+    new ConsumerRoutes(api, worker, instances, lock.tls() == null ? "http" : "https", address)
+        .addTo(router);
+  }
+
+  /** Listens on the node's HTTP address. */
+  public static HttpListener start(
+      Api api,
+      Timings timings,
+      Connections connections,
+      NodeSettings settings,
+      Lock lock,
+      EventLoopGroup loops,
+      ChannelFactory<ServerChannel> channels)
+      throws IOException {
+    HttpListener listener = new HttpListener(api, timings, connections, settings, lock);
+    HostAndPort address = requireNonNull(settings.listeners().get(ListenerName.HTTP));
+    ChannelFuture bound =
+        new ServerBootstrap()
+            .group(loops)
+            .channelFactory(channels)
+            .childHandler(
+                new ChannelInitializer<>() {
+                  @Override
+                  protected void initChannel(Channel connection) {
+                    listener.accept(connection);
+                  }
+                })
+            .bind(new InetSocketAddress(address.getHost(), address.getPort()))
+            .awaitUninterruptibly();
+    if (!bound.isSuccess()) {
+      listener.close();
+      throw new IOException(bound.cause());
+    }
+    listener.channels.add(bound.channel());
+    return listener;
+  }
+
+  List<String> routes() {
+    return router.list();
+  }
+
+  /** Sets what {@code /health/ready} says. */
+  public void setReady(boolean ready) {
+    health.setReady(ready);
+  }
+
+  /** Closes every connection, and gives the consumer instances a moment to leave their groups. */
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // The worker is a daemon; nothing waits for it.
+  public void close() {
+    channels.close().awaitUninterruptibly(CLOSE_MILLIS);
+    CompletableFuture.supplyAsync(instances::endAll, worker)
+        .thenCompose(ended -> ended)
+        .completeOnTimeout(null, CLOSE_MILLIS, TimeUnit.MILLISECONDS)
+        .join();
+    worker.shutdownGracefully(0, CLOSE_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  private void accept(Channel connection) {
+    channels.add(connection);
+    lock.secure(connection);
+    connection
+        .pipeline()
+        .addLast(new HttpServerCodec(), new HttpConnection(router, signIn, worker, memory));
+  }
+}

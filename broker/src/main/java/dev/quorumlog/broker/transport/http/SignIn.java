@@ -1,0 +1,52 @@
+package dev.quorumlog.broker.transport.http;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.security.Passwords;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpUtil;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out who sends a request, from its head alone. */
+final class SignIn {
+  /** Hears of a request that is refused for where it comes from. */
+  interface Audit {
+    void refusal(Caller caller, String action, String reason);
+  }
+
+  private final @Nullable Passwords passwords;
+  private final Sites sites;
+  private final Audit audit;
+
+  SignIn(@Nullable Passwords passwords, Sites sites, Audit audit) {
+    this.passwords = passwords;
+    this.sites = sites;
+    this.audit = audit;
+  }
+
+  /** Fails with a refusal or an {@link HttpError}. */
+  CompletableFuture<Caller> check(Caller stranger, HttpRequest head) {
+    String objection = sites.objection(head);
+    if (objection != null) {
+      audit.refusal(stranger, "HttpRequest", objection);
+      return failedFuture(new HttpError(403, objection));
+    }
+    if (passwords == null || isProbe(head)) {
+      return completedFuture(stranger);
+    }
+    return passwords
+        .checkHeader(head.headers().get(HttpHeaderNames.AUTHORIZATION), stranger.host())
+        .thenApply(stranger::as);
+  }
+
+  /** Supervisors carry no credentials, and learn only whether the node is up and ready. */
+  private static boolean isProbe(HttpRequest head) {
+    return (head.uri().equals("/health/live") || head.uri().equals("/health/ready"))
+        && HttpUtil.getContentLength(head, 0L) == 0
+        && !HttpUtil.isTransferEncodingChunked(head);
+  }
+}

@@ -1,0 +1,280 @@
+package dev.quorumlog.broker.transport.kafka;
+
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.security.Principal;
+import dev.quorumlog.broker.transport.kafka.FrameReader.Prefix;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.timeout.IdleStateEvent;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import javax.net.ssl.SSLException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client. Produce requests overlap; any other request runs alone, so that it sees what came
+ * before it. Answers leave in the order of their requests.
+ */
+final class Connection extends ChannelInboundHandlerAdapter {
+  private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+
+  /** Roughly what a request costs beyond its frame. */
+  private static final int REQUEST_OVERHEAD_BYTES = 1024;
+
+  private final Shared shared;
+  private final Channel channel;
+  private final Caller caller;
+  private final FrameReader frames = new FrameReader();
+  private final Deque<Exchange> inFlight = new ArrayDeque<>();
+  private final MemoryClaim ordinaryFrame;
+  private MemoryClaim largeFrame;
+  private final StallWatch requestStall;
+  private final AnswerQueue answers;
+  private final DeadEnd deadEnd;
+  private MemoryClaim nextFrame;
+  private boolean awaitingMemory;
+  private boolean advancing;
+  private boolean changed;
+
+  /** No further request will be started. */
+  private boolean ending;
+
+  Connection(Shared shared, Channel channel) {
+    this(shared, channel, Principal.ANONYMOUS);
+  }
+
+  Connection(Shared shared, Channel channel, Principal user) {
+    this.shared = shared;
+    this.channel = channel;
+    caller = Caller.at(channel.remoteAddress()).as(user);
+    ordinaryFrame = new MemoryClaim(shared.ordinaryFrames(), channel.eventLoop());
+    largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
+    nextFrame = newClaim();
+    requestStall = new StallWatch(channel.eventLoop(), frames::isHalfSent, this::onRequestStalled);
+    answers = new AnswerQueue(channel, this::abort);
+    deadEnd = new DeadEnd(channel.eventLoop().ticker(), this::sendAway);
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext context, Object message) {
+    ByteBuf bytes = (ByteBuf) message;
+    requestStall.moved(bytes.readableBytes());
+    frames.add(bytes);
+    advance();
+  }
+
+  @Override
+  public void channelWritabilityChanged(ChannelHandlerContext context) {
+    advance();
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext context) {
+    advance();
+  }
+
+  @Override
+  public void userEventTriggered(ChannelHandlerContext context, Object event) {
+    if (event instanceof IdleStateEvent && inFlight.isEmpty() && !awaitingMemory) {
+      channel.close();
+    }
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+    if (cause.getCause() instanceof SSLException) {
+      // Its message may quote what the client sent.
+      end("its TLS failed, or it sent plaintext");
+    } else if (cause instanceof IOException) {
+      LOG.debug(
+          "The Kafka connection from {} broke: {}", channel.remoteAddress(), cause.toString());
+    } else {
+      fail(cause);
+    }
+    channel.close();
+  }
+
+  /** Does whatever has become possible. Every event ends here. */
+  private void advance() {
+    changed = true;
+    // A request that is answered at once, or a socket that fills, calls back into this method.
+    if (advancing) {
+      return;
+    }
+    advancing = true;
+    try {
+      while (changed) {
+        changed = false;
+        step();
+      }
+    } finally {
+      advancing = false;
+    }
+  }
+
+  private void step() {
+    sendAnswers();
+    try {
+      while (!ending && startRequest()) {
+        requestStall.finished();
+      }
+    } catch (RuntimeException | OutOfMemoryError e) {
+      fail(e);
+    }
+    if (ending) {
+      dropInput();
+      if (inFlight.isEmpty()) {
+        answers.closeWhenSent();
+      }
+    }
+    requestStall.watch();
+    if (channel.isActive()) {
+      channel.config().setAutoRead(!ending && frames.backlogBytes() < Limits.BACKLOG_BYTES);
+    }
+  }
+
+  private boolean startRequest() {
+    Prefix prefix = frames.prefix();
+    // A producer with acks=0 may leave as soon as it has sent, so whole writes outlive the socket.
+    if (!channel.isActive()
+        && (prefix == null || !prefix.endpoint().isProduce() || !frames.hasWholeFrame())) {
+      if (prefix == null ? frames.isHalfSent() : !frames.hasWholeFrame()) {
+        end("it hung up in the middle of a request");
+      }
+      ending = true;
+      return false;
+    }
+    if (prefix == null
+        || awaitingMemory
+        || (!frames.isFilling() && !(frames.needsArray() && isTurnOf(prefix) && mayArrive(prefix)))
+        || (frames.hasWholeFrame() && !hasMemoryFor(prefix))) {
+      return false;
+    }
+    ByteBuffer frame = frames.frame();
+    if (frame == null) {
+      return false;
+    }
+    ordinaryFrame.release();
+    if (largeFrame.isHeld() && prefix.sizeBytes() > shared.largeFrames().limitBytes()) {
+      // It was let in for being alone, so no other may arrive while it is in memory.
+      nextFrame.releaseWith(largeFrame);
+      largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
+    }
+    largeFrame.release();
+    Exchange exchange =
+        new Exchange(
+            shared,
+            caller,
+            channel.eventLoop(),
+            prefix,
+            nextFrame,
+            !channel.isActive(),
+            this::advance);
+    nextFrame = newClaim();
+    inFlight.add(exchange);
+    exchange.start(frame);
+    return !exchange.hasFailed();
+  }
+
+  private boolean isTurnOf(Prefix prefix) {
+    if (channel.isActive() && !channel.isWritable()) {
+      return false;
+    }
+    Exchange last = inFlight.peekLast();
+    return last == null
+        || (last.letsProducesFollow()
+            && prefix.endpoint().isProduce()
+            && inFlight.size() < Limits.PRODUCES_IN_FLIGHT);
+  }
+
+  private boolean mayArrive(Prefix prefix) {
+    int size = prefix.sizeBytes();
+    return size <= Limits.FREE_BYTES
+        || frames.hasWholeFrame()
+        || hold(size > Limits.LARGE_FRAME_BYTES ? largeFrame : ordinaryFrame, size);
+  }
+
+  private boolean hasMemoryFor(Prefix prefix) {
+    int size = prefix.sizeBytes();
+    return (size <= Limits.FREE_BYTES && inFlight.isEmpty())
+        || hold(nextFrame, size + REQUEST_OVERHEAD_BYTES);
+  }
+
+  private boolean hold(MemoryClaim claim, int bytes) {
+    awaitingMemory = !claim.isHeld() && !claim.acquire(bytes, this::onMemoryGranted);
+    return !awaitingMemory;
+  }
+
+  private void onMemoryGranted() {
+    awaitingMemory = false;
+    advance();
+  }
+
+  private void sendAnswers() {
+    while (!inFlight.isEmpty() && inFlight.getFirst().isDone()) {
+      Exchange exchange = inFlight.removeFirst();
+      try {
+        answers.send(exchange.encodeAnswer(channel.alloc()), exchange.answerMemory());
+        deadEnd.answered(exchange, exchange.answer());
+      } catch (RuntimeException | OutOfMemoryError e) {
+        exchange.answerMemory().release();
+        fail(e);
+        // A later answer would be taken for this one.
+        answers.closeWhenSent();
+      }
+    }
+  }
+
+  private void sendAway() {
+    LOG.debug("Sending {} away, since this broker is cut off.", channel.remoteAddress());
+    ending = true;
+    advance();
+  }
+
+  private void onRequestStalled(int millis) {
+    if (millis >= Limits.STALL_SECONDS * 1000
+        || !ordinaryFrame.makeWay(millis)
+        || !largeFrame.makeWay(millis)) {
+      abort("it stalled for " + millis + " ms in the middle of a request");
+    }
+  }
+
+  private void fail(Throwable cause) {
+    if (cause instanceof BadRequestException) {
+      end(String.valueOf(cause.getMessage()));
+    } else {
+      LOG.error(
+          "Closing the Kafka connection from {} after a fault.", channel.remoteAddress(), cause);
+      ending = true;
+    }
+  }
+
+  private void end(String reason) {
+    if (!ending) {
+      LOG.warn("Closing the Kafka connection from {}: {}.", channel.remoteAddress(), reason);
+    }
+    ending = true;
+  }
+
+  private void abort(String reason) {
+    end(reason);
+    dropInput();
+    channel.close();
+  }
+
+  private void dropInput() {
+    frames.clear();
+    ordinaryFrame.release();
+    largeFrame.release();
+    nextFrame.release();
+  }
+
+  private MemoryClaim newClaim() {
+    return new MemoryClaim(shared.api().memory(), channel.eventLoop());
+  }
+}

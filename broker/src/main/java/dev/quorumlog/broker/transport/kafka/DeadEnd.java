@@ -1,0 +1,73 @@
+package dev.quorumlog.broker.transport.kafka;
+
+import io.netty.util.concurrent.Ticker;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.protocol.ApiMessage;
+
+/**
+ * Sends a client away from a broker that is cut off from its cluster. Such a broker cannot know the
+ * new leaders, and a Kafka client asks no other for as long as its connection is open. The broker
+ * may just as well be the last survivor, so a client that it still serves is left alone, and one
+ * that comes back is answered before it is sent away again.
+ */
+final class DeadEnd {
+  private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(Limits.DEAD_END_SECONDS);
+
+  private final Ticker ticker;
+  private final Runnable sendAway;
+  private long servedAt;
+  private long checkedAt;
+
+  DeadEnd(Ticker ticker, Runnable sendAway) {
+    this.ticker = ticker;
+    this.sendAway = sendAway;
+    servedAt = ticker.nanoTime();
+    checkedAt = servedAt;
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Only a node that is stopping gives no view.
+  void answered(Exchange exchange, ApiMessage answer) {
+    long now = ticker.nanoTime();
+    // One partition that works must not keep a producer from finding the leaders of the others.
+    boolean refused = answer instanceof ProduceResponseData produced && hasRefusal(produced);
+    if (!refused && movesRecords(answer)) {
+      servedAt = now;
+    } else if (now - (refused ? checkedAt : Math.max(checkedAt, servedAt)) >= PATIENCE_NANOS) {
+      checkedAt = now;
+      exchange
+          .view(ClusterView.brokersOnly())
+          .thenAccept(
+              view -> {
+                if (view.isCutOff()) {
+                  sendAway.run();
+                }
+              });
+    }
+  }
+
+  private static boolean hasRefusal(ProduceResponseData answer) {
+    for (var topic : answer.responses()) {
+      for (var partition : topic.partitionResponses()) {
+        if (partition.errorCode() != Codes.NONE) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  private static boolean movesRecords(ApiMessage answer) {
+    if (answer instanceof FetchResponseData fetched) {
+      for (var topic : fetched.responses()) {
+        for (var partition : topic.partitions()) {
+          if (partition.records().sizeInBytes() > 0) {
+            return true;
+          }
+        }
+      }
+    }
+    return answer instanceof ProduceResponseData;
+  }
+}

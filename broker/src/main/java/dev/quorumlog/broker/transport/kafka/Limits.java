@@ -1,0 +1,47 @@
+package dev.quorumlog.broker.transport.kafka;
+
+/** What one client can make the listener hold or do. docs/kafka-compatibility.md states these. */
+final class Limits {
+  /** The default of Kafka's {@code socket.request.max.bytes}. */
+  static final int PRODUCE_FRAME_BYTES = 100 << 20;
+
+  static final int OTHER_FRAME_BYTES = 8 << 20;
+
+  /** Above what stock producers send unless told to. */
+  static final int LARGE_FRAME_BYTES = 2 << 20;
+
+  /** A lone request or answer of this size needs no budget, so heartbeats never wait for memory. */
+  static final int FREE_BYTES = 8 << 10;
+
+  /** What a fetch gets when it has had to wait for memory. */
+  static final int SHARE_BYTES = 1 << 20;
+
+  /** One read from a socket. */
+  static final int READ_BYTES = 256 << 10;
+
+  /** A connection that has to wait stops reading once it holds this much unparsed input. */
+  static final int BACKLOG_BYTES = 32 << 10;
+
+  /** Numbers and lengths in one request. A few bytes of either can become a much larger object. */
+  static final int FIELDS = 400_000;
+
+  /** Topics, groups or partitions in a request that takes a call to the node for each. */
+  static final int CALLS = 20_000;
+
+  static final int CALLS_AT_ONCE = 128;
+  static final int PRODUCES_IN_FLIGHT = 1024;
+
+  /** The default of Kafka's {@code connections.max.idle.ms}. */
+  static final int IDLE_SECONDS = 600;
+
+  /** How long a request may stall while nobody waits for its memory. */
+  static final int STALL_SECONDS = 30;
+
+  /** How long a transfer that has been set aside may stall while others wait. */
+  static final int STALL_SECONDS_WHILE_OTHERS_WAIT = 2;
+
+  /** How long a broker that is cut off keeps a connection on which it serves no records. */
+  static final int DEAD_END_SECONDS = 3;
+
+  private Limits() {}
+}

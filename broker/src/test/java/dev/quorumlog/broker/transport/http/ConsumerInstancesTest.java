@@ -1,0 +1,57 @@
+package dev.quorumlog.broker.transport.http;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.HostedConsumer;
+import dev.quorumlog.broker.service.security.Principal;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+class ConsumerInstancesTest {
+  private final ScheduledExecutorService worker = Executors.newSingleThreadScheduledExecutor();
+  private final AtomicLong nanos = new AtomicLong();
+
+  @AfterEach
+  void stopTheWorker() {
+    worker.shutdownNow();
+  }
+
+  @Test
+  void anInstanceEndsOnceItHasBeenIdleForFiveMinutes() throws Exception {
+    worker
+        .submit(
+            () -> {
+              var instances = new ConsumerInstances(worker, nanos::get);
+              ConsumerInstance busy = unsubscribed();
+              instances.add(named("busy"), busy);
+              instances.add(named("idle"), unsubscribed());
+
+              nanos.addAndGet(TimeUnit.SECONDS.toNanos(299));
+              instances.tick();
+              instances.use(named("busy"));
+              nanos.addAndGet(TimeUnit.SECONDS.toNanos(1));
+              instances.tick();
+
+              assertThat(instances.use(named("busy"))).isSameAs(busy);
+              assertThatThrownBy(() -> instances.use(named("idle")))
+                  .hasMessageContaining("300 idle seconds");
+            })
+        .get();
+  }
+
+  /** It makes no calls, so it needs no node. */
+  private ConsumerInstance unsubscribed() {
+    var options = new HostedConsumer.Options("g", "c", null, 30_000, null, true);
+    return new ConsumerInstance(null, new Caller(""), worker, options, Format.JSON);
+  }
+
+  private static ConsumerInstances.Key named(String name) {
+    return new ConsumerInstances.Key(Principal.ANONYMOUS, "g", name);
+  }
+}

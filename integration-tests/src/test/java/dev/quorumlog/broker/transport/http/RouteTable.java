@@ -1,0 +1,27 @@
+package dev.quorumlog.broker.transport.http;
+
+import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.service.metrics.Timings;
+import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.transport.descriptors.Connections;
+import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
+import java.util.List;
+import java.util.Map;
+
+/** Lets tests in other packages go through every route that the HTTP listener has. */
+public final class RouteTable {
+  private RouteTable() {}
+
+  /** Each as "GET /topics/{topic}". */
+  public static List<String> all() {
+    try (var listener =
+        new HttpListener(
+            null,
+            new Timings(),
+            new Connections(1, new DescriptorBudget(1024)),
+            NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "unused")),
+            Lock.NONE)) {
+      return listener.routes();
+    }
+  }
+}

@@ -1,0 +1,32 @@
+package dev.quorumlog.it.load;
+
+import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.v1.Acks;
+import java.time.Duration;
+import java.util.List;
+
+/** Which client a workload uses. */
+public enum ClientKind {
+  /** The Java client. */
+  GRPC,
+  /** Kafka's Java client. */
+  KAFKA,
+  /** Generated stubs and no retries; for producing only. */
+  PLAIN;
+
+  Sender sender(Cluster cluster, Acks acks, Duration kafkaDeliveryTimeout) {
+    return switch (this) {
+      case GRPC -> new GrpcSender(cluster, acks);
+      case KAFKA -> new KafkaSender(cluster, acks, kafkaDeliveryTimeout);
+      case PLAIN -> new PlainSender(cluster, acks);
+    };
+  }
+
+  Member member(Cluster cluster, String group, List<String> topics) {
+    return switch (this) {
+      case GRPC -> new GrpcMember(cluster, group, topics);
+      case KAFKA -> new KafkaMember(cluster, group, topics);
+      case PLAIN -> throw new IllegalArgumentException("Plain calls join no group.");
+    };
+  }
+}

@@ -250,8 +250,19 @@ int unlink(const char *path) {
   struct stat file;
   bool counted = control->space_limited && path_on_disk(path) && stat(path, &file) == 0;
   int result = real(path);
-  if (counted && result == 0) {
+  if (counted && result == 0 && file.st_nlink == 1) {
     control->free_bytes += file.st_size;
+  }
+  return result;
+}
+
+int ftruncate64(int fd, off64_t size) {
+  REAL(ftruncate64);
+  struct stat file;
+  bool counted = control->space_limited && on_disk(fd) && fstat(fd, &file) == 0;
+  int result = real(fd, size);
+  if (counted && result == 0 && size < file.st_size) {
+    control->free_bytes += file.st_size - size;
   }
   return result;
 }

@@ -1,4 +1,4 @@
-# Three brokers for development, with no TLS or users; see docs/install.md.
+# Three brokers for development, with no TLS or users; see docs/start/install.md.
 #
 # A broker gives one address to all its clients. So the three share the network of the service
 # `quorumlog`, where 127.0.0.1:9092 means the same broker as it does on the host.

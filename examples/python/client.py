@@ -1,6 +1,6 @@
 """Writes three records and reads them in a group, with nothing but generated gRPC stubs.
 
-Usage: client.py HOST:PORT TOPIC GROUP, with the stubs on PYTHONPATH (see docs/clients.md).
+Usage: client.py HOST:PORT TOPIC GROUP, with the stubs on PYTHONPATH (see docs/reference/clients.md).
 """
 
 import queue

@@ -18,7 +18,7 @@ import picocli.CommandLine.Model.OptionSpec;
 
 /** Writes the reference half of the CLI's page from the commands themselves. */
 class CliPageTest {
-  private static final Path PAGE = Path.of("..", "docs", "cli.md");
+  private static final Path PAGE = Path.of("..", "docs", "reference", "cli.md");
   private static final String MARK =
       "<!-- The rest is written by CliPageTest. Run it with -Ddocs.update=true. -->\n";
 

@@ -25,7 +25,7 @@ record Baseline(Path file) {
     List<String> broken = promised.stream().filter(fact -> !facts.contains(fact)).toList();
     if (!broken.isEmpty()) {
       throw new AssertionError(
-          "This change would break users. These lines of %s no longer hold (see docs/promises.md):\n  %s"
+          "This change would break users. These lines of %s no longer hold (see docs/reference/promises.md):\n  %s"
               .formatted(file, String.join("\n  ", broken)));
     }
     if (update) {

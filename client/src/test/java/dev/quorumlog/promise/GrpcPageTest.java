@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 
 /** Writes the gRPC reference from the descriptors and the comments in their files. */
 class GrpcPageTest {
-  private static final Path PAGE = Path.of("../docs/grpc-reference.md");
+  private static final Path PAGE = Path.of("../docs/reference/grpc-reference.md");
   private static final Path SOURCES = Path.of("../proto/src/main/proto");
   private static final Pattern OUR_TYPE = Pattern.compile("\\.?quorumlog\\.v1\\.([\\w.]+)");
 

@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** Keeps the picture in docs/architecture.md true. */
+/** Keeps the picture in docs/internals/architecture.md true. */
 class ArchitectureTest {
   private static final String[] PURE = {"dev.quorumlog.raft..", "..broker.core.."};
 

@@ -20,8 +20,8 @@ import org.junit.jupiter.api.Test;
 
 /**
  * Measures the space that the store takes under retention, and its start with many slots. It is not
- * part of the build's tests; docs/storage.md has the command. Bytes written come from Linux's
- * /proc.
+ * part of the build's tests; docs/internals/storage.md has the command. Bytes written come from
+ * Linux's /proc.
  */
 class StoreBenchmark {
   private static final StoreOptions OPTIONS =

@@ -11,7 +11,10 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** What each kind of work may grow with. docs/scale.md has the same counts for a large site. */
+/**
+ * What each kind of work may grow with. docs/operating/scale.md has the same counts for a large
+ * site.
+ */
 @ExtendWith(SilentNodes.class)
 class TopologyTest {
   private static Work small;

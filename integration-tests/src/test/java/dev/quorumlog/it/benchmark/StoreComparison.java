@@ -17,8 +17,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Measures the store alone beside that of the first release, in turns. docs/storage.md has the
- * table.
+ * Measures the store alone beside that of the first release, in turns. docs/internals/storage.md
+ * has the table.
  */
 public final class StoreComparison {
   private static final int ROUNDS = Integer.getInteger("rounds", 3);

@@ -130,7 +130,7 @@ class ScriptsIT {
   void theThreeSettingsFilesInTheDocsFormACluster() throws IOException, InterruptedException {
     Matcher blocks =
         Pattern.compile("```properties\n(# (broker-\\d.properties)\n.*?)```", Pattern.DOTALL)
-            .matcher(Files.readString(Checkout.root().resolve("docs/running.md")));
+            .matcher(Files.readString(Checkout.root().resolve("docs/start/running.md")));
     var brokers = new ArrayList<Process>();
     try {
       while (blocks.find()) {

@@ -1,2 +1,2 @@
-/** The promises of docs/durability.md, each shown on real processes. */
+/** The promises of docs/concepts/durability.md, each shown on real processes. */
 package dev.quorumlog.it.durability;

@@ -1,2 +1,2 @@
-/** One named test for each kind of fault that docs/testing.md lists. */
+/** One named test for each kind of fault that docs/internals/testing.md lists. */
 package dev.quorumlog.it.failures;

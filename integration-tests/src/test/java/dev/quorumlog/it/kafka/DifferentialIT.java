@@ -73,7 +73,7 @@ class DifferentialIT {
         });
     assertThat(ours.keySet()).containsExactlyInAnyOrderElementsOf(kafkas.keySet());
     assertThat(differences.keySet()).containsExactlyInAnyOrderElementsOf(KNOWN.keySet());
-    assertThat(Files.readString(Checkout.root().resolve("docs/kafka-compatibility.md")))
+    assertThat(Files.readString(Checkout.root().resolve("docs/reference/kafka-compatibility.md")))
         .contains(KNOWN.values().stream().map(row -> "| " + row + " |").toList());
   }
 

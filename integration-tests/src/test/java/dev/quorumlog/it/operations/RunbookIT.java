@@ -38,7 +38,7 @@ class RunbookIT {
   void everyProcedureWorks(@TempDir Path scratch) throws IOException, InterruptedException {
     String blocks =
         BLOCK
-            .matcher(Files.readString(Checkout.root().resolve("docs/runbook.md")))
+            .matcher(Files.readString(Checkout.root().resolve("docs/operating/runbook.md")))
             .results()
             .map(block -> block.group(1))
             .collect(Collectors.joining());

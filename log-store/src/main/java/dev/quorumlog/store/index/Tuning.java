@@ -21,7 +21,10 @@ import org.rocksdb.RocksDB;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** RocksDB's options, and the native objects behind them. docs/storage.md has the measurements. */
+/**
+ * RocksDB's options, and the native objects behind them. docs/internals/storage.md has the
+ * measurements.
+ */
 public final class Tuning implements AutoCloseable {
   /** Where payload files come to rest. */
   public static final int PAYLOAD_LEVEL = 2;

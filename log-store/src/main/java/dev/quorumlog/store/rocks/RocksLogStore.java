@@ -34,7 +34,7 @@ import org.rocksdb.RocksDBException;
 
 /**
  * The store on disk: one RocksDB instance for all of a node's slots. A call that meets damage in
- * the index has it mended, and is then tried again. See docs/storage.md.
+ * the index has it mended, and is then tried again. See docs/internals/storage.md.
  */
 public final class RocksLogStore implements LogStore {
   private interface Call<T> {

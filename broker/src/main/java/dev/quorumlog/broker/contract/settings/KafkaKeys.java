@@ -137,7 +137,7 @@ final class KafkaKeys {
     if (SECURITY.matcher(key).matches()) {
       return Optional.of(
           "listener.security.protocol.map locks the listeners, which share one set of ssl.* and sasl.* keys, and rights"
-              + " are checked as soon as one of them has SASL. docs/security.md lists the keys");
+              + " are checked as soon as one of them has SASL. docs/operating/security.md lists the keys");
     }
     if (key.equals("controller.quorum.bootstrap.servers")) {
       return Optional.of("list the controllers in controller.quorum.voters, as id@host:port");

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.core.group;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.v1.ErrorCode;
 
-/** What one offsets partition will hold. docs/groups.md states the same numbers. */
+/** What one offsets partition will hold. docs/concepts/groups.md states the same numbers. */
 final class Limits {
   static final int NAME_CHARS = 1_024;
   static final int GROUPS = 10_000;

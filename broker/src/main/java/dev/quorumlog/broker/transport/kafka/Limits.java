@@ -1,6 +1,9 @@
 package dev.quorumlog.broker.transport.kafka;
 
-/** What one client can make the listener hold or do. docs/kafka-compatibility.md states these. */
+/**
+ * What one client can make the listener hold or do. docs/reference/kafka-compatibility.md states
+ * these.
+ */
 final class Limits {
   /** The default of Kafka's {@code socket.request.max.bytes}. */
   static final int PRODUCE_FRAME_BYTES = 100 << 20;

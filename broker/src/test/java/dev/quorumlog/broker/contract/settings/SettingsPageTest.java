@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 
 /** Writes the reference page from the table of settings. */
 class SettingsPageTest {
-  private static final Path PAGE = Path.of("..", "docs", "settings.md");
+  private static final Path PAGE = Path.of("..", "docs", "reference", "settings.md");
 
   @Test
   void thePageIsCurrent() throws IOException {
@@ -64,7 +64,7 @@ class SettingsPageTest {
         | Key | Value | Why |
         |---|---|---|
         %s
-        Other keys for TLS, SASL and [access rights](security.md) are refused. These broker keys are ignored with a warning:
+        Other keys for TLS, SASL and [access rights](../operating/security.md) are refused. These broker keys are ignored with a warning:
         %s.
         """
         .formatted(

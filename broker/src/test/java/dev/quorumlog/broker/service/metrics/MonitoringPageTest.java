@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 
 /** Writes the reference half of the monitoring page, and keeps the alert rules to real metrics. */
 class MonitoringPageTest {
-  private static final Path PAGE = Path.of("..", "docs", "monitoring.md");
+  private static final Path PAGE = Path.of("..", "docs", "operating", "monitoring.md");
   private static final String MARK =
       "<!-- The rest is written by MonitoringPageTest. Run it with -Ddocs.update=true. -->\n";
 
@@ -39,7 +39,7 @@ class MonitoringPageTest {
 
   @Test
   void alertsUseOnlyMetricsThatExist() throws IOException {
-    String rules = Files.readString(PAGE.resolveSibling("alerts.yml"));
+    String rules = Files.readString(Path.of("..", "docs", "alerts.yml"));
 
     assertThat(
             Pattern.compile("quorumlog_\\w+")

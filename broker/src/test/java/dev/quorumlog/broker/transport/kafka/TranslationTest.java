@@ -74,7 +74,7 @@ class TranslationTest {
 
   @Test
   void theManualListsEveryEndpoint() throws IOException {
-    String page = Files.readString(Path.of("../docs/kafka-compatibility.md"));
+    String page = Files.readString(Path.of("../docs/reference/kafka-compatibility.md"));
     for (Endpoint<?> endpoint : Endpoints.ALL) {
       String upTo = endpoint.newest() == endpoint.oldest() ? "" : "–" + endpoint.newest();
       assertThat(page)

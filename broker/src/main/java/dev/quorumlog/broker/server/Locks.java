@@ -3,7 +3,7 @@ package dev.quorumlog.broker.server;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.service.api.Api;
-import dev.quorumlog.broker.service.api.Guard;
+import dev.quorumlog.broker.service.guard.Guard;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.service.security.Passwords;

@@ -41,7 +41,7 @@ public final class Permit {
    * Throws {@link RefusedException} if the caller's sign-in no longer holds. Each refusal goes to
    * the audit log as one of {@code action}.
    */
-  static Permit of(Accounts accounts, Caller caller, String action) {
+  public static Permit of(Accounts accounts, Caller caller, String action) {
     BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
     Rights rights = accounts.rightsOf(caller.principal());
     if (rights != null && rights.isEverything()) {
@@ -76,12 +76,12 @@ public final class Permit {
   }
 
   /** Why the caller may not do it; null if it may. */
-  @Nullable Refusal check(Right right, Resource resource, String name) {
+  public @Nullable Refusal check(Right right, Resource resource, String name) {
     return rights.allow(right, resource, name) ? null : lacks(right, resource, name);
   }
 
   /** As {@link #check}, for a topic that is given by its name or, unless that is 0, by its id. */
-  @Nullable Refusal checkTopic(Right right, String name, long id) {
+  public @Nullable Refusal checkTopic(Right right, String name, long id) {
     if (id == 0 || rights.isEverything()) {
       return check(right, Resource.TOPIC, name);
     }
@@ -94,19 +94,19 @@ public final class Permit {
   }
 
   /** Why the caller may not see it; null if it may. */
-  @Nullable Refusal checkSight(Resource resource, String name) {
+  public @Nullable Refusal checkSight(Resource resource, String name) {
     return rights.show(resource, name) ? null : denial("has no right", resource, name);
   }
 
   /** The refusal for a topic's id, which must not give away its name. */
-  Refusal hidden(long id) {
+  public Refusal hidden(long id) {
     return refusals.apply(
         ErrorCode.TOPIC_AUTHORIZATION_FAILED,
         "User %s has no right on the topic with the id %s."
             .formatted(quote(user), Long.toUnsignedString(id)));
   }
 
-  Refusal cannotProduce() {
+  public Refusal cannotProduce() {
     return refusals.apply(
         ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
         "User %s may not write to any topic. See: quorumlog acl grant --help"
@@ -131,7 +131,7 @@ public final class Permit {
         "User %s %s on %s. See: quorumlog acl grant --help".formatted(quote(user), lack, what));
   }
 
-  static void throwIfAny(@Nullable Refusal refusal) {
+  public static void throwIfAny(@Nullable Refusal refusal) {
     if (refusal != null) {
       throw new RefusedException(refusal);
     }

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.transport.http;
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
 import dev.quorumlog.broker.service.security.Principal;
+import dev.quorumlog.broker.transport.http.route.HttpError;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.transport.http.route.HttpError;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;

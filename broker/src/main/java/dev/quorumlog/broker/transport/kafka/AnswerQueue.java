@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.transport.kafka;
 
+import dev.quorumlog.broker.transport.kafka.exchange.MemoryClaim;
+import dev.quorumlog.broker.transport.kafka.wire.Limits;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import java.util.ArrayDeque;

@@ -2,7 +2,12 @@ package dev.quorumlog.broker.transport.kafka;
 
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.security.Principal;
-import dev.quorumlog.broker.transport.kafka.FrameReader.Prefix;
+import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
+import dev.quorumlog.broker.transport.kafka.exchange.MemoryClaim;
+import dev.quorumlog.broker.transport.kafka.exchange.Prefix;
+import dev.quorumlog.broker.transport.kafka.exchange.Shared;
+import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
+import dev.quorumlog.broker.transport.kafka.wire.Limits;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;

@@ -1,5 +1,9 @@
 package dev.quorumlog.broker.transport.kafka;
 
+import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
+import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
+import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.broker.transport.kafka.wire.Limits;
 import io.netty.util.concurrent.Ticker;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.message.FetchResponseData;

@@ -3,7 +3,13 @@ package dev.quorumlog.broker.transport.kafka;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
-import dev.quorumlog.broker.transport.kafka.ClusterView.Reachable;
+import dev.quorumlog.broker.transport.kafka.exchange.AllowedOperations;
+import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
+import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
+import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
+import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
+import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.broker.transport.kafka.wire.TopicIds;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PartitionInfo;
@@ -16,7 +22,6 @@ import java.util.regex.Pattern;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
-import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeClusterResponseData;
 import org.apache.kafka.common.message.DescribeClusterResponseData.DescribeClusterBroker;
@@ -67,7 +72,7 @@ final class Discovery {
     for (Endpoint<?> endpoint : Endpoints.ALL) {
       // librdkafka waits for ever for a coordinator that lists this API, and stops at a refusal.
       if (endpoint.key() != Endpoint.CONSUMER_GROUP_HEARTBEAT || isLibrdkafka(request)) {
-        answer.apiKeys().add(range(endpoint));
+        answer.apiKeys().add(endpoint.advertised());
       }
     }
     return answer;
@@ -76,21 +81,6 @@ final class Discovery {
   private static boolean isLibrdkafka(ApiVersionsRequestData request) {
     String software = request.clientSoftwareName() + " " + request.clientSoftwareVersion();
     return software.contains("rdkafka") || software.startsWith("confluent-kafka");
-  }
-
-  /** The answer, in v0, to a version of ApiVersions that is newer than this listener. */
-  static ApiVersionsResponseData unsupportedApiVersions() {
-    ApiVersionsResponseData answer =
-        new ApiVersionsResponseData().setErrorCode(Codes.of(ErrorCode.UNSUPPORTED_VERSION));
-    answer.apiKeys().add(range(Endpoints.find(Endpoint.API_VERSIONS, (short) 0)));
-    return answer;
-  }
-
-  private static ApiVersion range(Endpoint<?> endpoint) {
-    return new ApiVersion()
-        .setApiKey((short) endpoint.key())
-        .setMinVersion((short) endpoint.oldestAdvertised())
-        .setMaxVersion((short) endpoint.newest());
   }
 
   static CompletableFuture<MetadataResponseData> metadata(

@@ -3,6 +3,10 @@ package dev.quorumlog.broker.transport.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
+import dev.quorumlog.broker.transport.kafka.exchange.Prefix;
+import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
+import dev.quorumlog.broker.transport.kafka.wire.Limits;
 import io.netty.buffer.ByteBuf;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -13,10 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Cuts a connection's bytes into frames. A frame's first eight bytes are judged before any memory
  * is set aside for it; the rest is copied once, into the array that the log will keep.
  */
-final class FrameReader {
-  /** A frame's size, not counting the size itself, and what it asks for. */
-  record Prefix(int sizeBytes, Endpoint<?> endpoint, short version) {}
-
+public final class FrameReader {
   private static final int SIZE_BYTES = 4;
   private static final int KEY_AND_VERSION_BYTES = 4;
   private static final int SMALLEST_HEADER_BYTES = 10;
@@ -34,7 +35,7 @@ final class FrameReader {
   }
 
   /** The next frame's prefix, or null if it has not all arrived. */
-  @Nullable Prefix prefix() {
+  public @Nullable Prefix prefix() {
     if (prefix == null) {
       fill(start);
       if (start.position() >= SIZE_BYTES) {

@@ -8,6 +8,8 @@ import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.transport.kafka.exchange.Shared;
+import dev.quorumlog.broker.transport.kafka.wire.Limits;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;

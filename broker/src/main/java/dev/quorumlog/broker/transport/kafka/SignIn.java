@@ -8,6 +8,11 @@ import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.service.security.SaslLogin;
+import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
+import dev.quorumlog.broker.transport.kafka.wire.AnswerOutput;
+import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
+import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.broker.transport.kafka.wire.RequestInput;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import io.netty.buffer.ByteBuf;
@@ -175,7 +180,7 @@ final class SignIn extends ByteToMessageDecoder {
   private static void listVersions(ChannelHandlerContext context, ByteBuffer bytes, short version) {
     Endpoint<?> endpoint = Endpoints.find(Endpoint.API_VERSIONS, version);
     if (!endpoint.supports(version)) {
-      send(context, bytes.getInt(4), 0, Discovery.unsupportedApiVersions(), (short) 0);
+      send(context, bytes.getInt(4), 0, endpoint.unsupportedVersion(), (short) 0);
       return;
     }
     RequestInput input = new RequestInput(bytes);

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.quorumlog.broker.service.api.Caller;
-import dev.quorumlog.broker.service.api.HostedConsumer;
+import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.security.Principal;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;

@@ -12,6 +12,8 @@ import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.transport.descriptors.ClientConnections;
 import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
+import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
+import dev.quorumlog.broker.transport.kafka.wire.Limits;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.HeartbeatResponse;
 import dev.quorumlog.v1.MetadataResponse;

@@ -9,6 +9,7 @@ import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.MemoryBudget;
+import dev.quorumlog.broker.transport.kafka.exchange.Shared;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.FetchRequest;

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.transport.kafka;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.transport.kafka.wire.TopicIds;
 import dev.quorumlog.records.Compression;
 import java.nio.ByteBuffer;
 import java.util.List;

@@ -9,6 +9,8 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
+import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.records.Compression;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ReadResponse;

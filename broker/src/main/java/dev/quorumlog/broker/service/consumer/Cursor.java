@@ -1,0 +1,71 @@
+package dev.quorumlog.broker.service.consumer;
+
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.FetchResponse;
+import dev.quorumlog.v1.OffsetQuery;
+import dev.quorumlog.v1.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/** A hosted consumer's place in one partition. A seek makes a new one, so old answers miss it. */
+final class Cursor {
+  static final long UNKNOWN = -1;
+  static final int NO_EPOCH = -1;
+
+  final TopicPartition partition;
+
+  /** The next offset to hand out. */
+  long offset = UNKNOWN;
+
+  /** Of the record before {@link #offset}. */
+  int epoch = NO_EPOCH;
+
+  /** How to find the offset while it is unknown; null asks for the committed one. */
+  OffsetQuery.@Nullable Kind lookup;
+
+  /** The offset after the last record handed out, until a commit reaches it. */
+  long uncommitted = UNKNOWN;
+
+  /** A call about it is under way, or it rests after one that failed. */
+  boolean busy;
+
+  boolean hasRecords;
+
+  Cursor(TopicPartition partition) {
+    this.partition = partition;
+  }
+
+  FetchRequest.Builder fetch() {
+    var fetch =
+        FetchRequest.newBuilder()
+            .setTopic(partition.getTopic())
+            .setPartition(partition.getPartition())
+            .setOffset(offset);
+    return epoch == NO_EPOCH ? fetch : fetch.setLastEpoch(epoch);
+  }
+
+  CommittedOffset position() {
+    var position =
+        CommittedOffset.newBuilder()
+            .setTopic(partition.getTopic())
+            .setPartition(partition.getPartition())
+            .setOffset(offset);
+    return (epoch == NO_EPOCH ? position : position.setLeaderEpoch(epoch)).build();
+  }
+
+  void advance(FetchResponse fetched) {
+    offset = fetched.getNextOffset();
+    epoch = fetched.hasLastEpoch() ? fetched.getLastEpoch() : epoch;
+    hasRecords = offset < fetched.getEndOffset();
+    if (fetched.getRecordsCount() > 0) {
+      uncommitted = fetched.getRecords(fetched.getRecordsCount() - 1).getOffset() + 1;
+    }
+  }
+
+  void lookUp(OffsetQuery.@Nullable Kind kind) {
+    offset = UNKNOWN;
+    lookup = kind;
+    uncommitted = UNKNOWN;
+    hasRecords = false;
+  }
+}

@@ -1,0 +1,211 @@
+package dev.quorumlog.broker.service.guard;
+
+import static dev.quorumlog.v1.Grant.Resource.GROUP;
+import static dev.quorumlog.v1.Grant.Resource.TOPIC;
+import static dev.quorumlog.v1.Grant.Right.ADMIN;
+import static dev.quorumlog.v1.Grant.Right.READ;
+import static dev.quorumlog.v1.Grant.Right.WRITE;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import com.google.common.base.Suppliers;
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.MemoryBudget;
+import dev.quorumlog.broker.service.api.Permit;
+import dev.quorumlog.broker.service.security.Accounts;
+import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.FetchResponse;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.ProduceRequest;
+import dev.quorumlog.v1.ProduceResponse;
+import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReadResponse;
+import dev.quorumlog.v1.WriteResult;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * The one place where rights are checked and calls audited: listeners get the node only through
+ * this. It checks on the broker that a client talks to, before anything is forwarded, and anew for
+ * each call.
+ */
+public final class Guard implements Api {
+  /** The node behind a guard. */
+  public interface Unguarded extends Api {
+    /** As {@link #produce}, but never creates the topic. */
+    CompletableFuture<ProduceResponse> produceToExisting(ProduceRequest request);
+  }
+
+  private final Unguarded node;
+  private final Accounts accounts;
+  private final UserAdministration users;
+  private final Auditor auditor;
+
+  /** Made on first use, which spares the start of a node that checks no rights. */
+  private final Supplier<Rules> rules;
+
+  public Guard(Unguarded node, Accounts accounts, Passwords passwords) {
+    this.node = node;
+    this.accounts = accounts;
+    users = new UserAdministration(node, accounts, passwords);
+    auditor = new Auditor(node, accounts);
+    rules = Suppliers.memoize(() -> new Rules(accounts));
+  }
+
+  @Override
+  public <Q extends Message, R extends Message> CompletableFuture<R> call(
+      Caller caller, Operation<Q, R> operation, Q request) {
+    return guarded(
+        caller,
+        operation.name(),
+        permit -> {
+          CompletableFuture<R> answer =
+              apply(
+                  permit,
+                  request,
+                  allowed ->
+                      auditor.call(
+                          caller, operation, allowed, () -> pass(caller, operation, allowed)),
+                  () -> rules.get().of(operation));
+          return accounts.checksRights() && request instanceof ReadRequest read
+              ? answer.thenApply(late -> recheck(caller, read, late))
+              : answer;
+        });
+  }
+
+  @Override
+  public CompletableFuture<List<WriteResult>> append(
+      Caller caller, List<BatchWrite> writes, Acks acks, int timeoutMillis) {
+    if (!accounts.checksRights()) {
+      return node.append(caller, writes, acks, timeoutMillis);
+    }
+    return guarded(
+        caller,
+        "Produce",
+        permit ->
+            ItemRules.append(
+                permit, writes, allowed -> node.append(caller, allowed, acks, timeoutMillis)));
+  }
+
+  @Override
+  public CompletableFuture<Broker> findCoordinator(Caller caller, String group) {
+    return guarded(
+        caller,
+        "FindCoordinator",
+        permit -> {
+          Permit.throwIfAny(permit.checkSight(GROUP, group));
+          return node.findCoordinator(caller, group);
+        });
+  }
+
+  @Override
+  public CompletableFuture<ProduceResponse> produce(Caller caller, ProduceRequest request) {
+    return guarded(
+        caller,
+        "Produce",
+        permit -> {
+          permit.require(WRITE, TOPIC, request.getTopic());
+          return permit.rights().allow(ADMIN, TOPIC, request.getTopic())
+              ? auditor.mayCreate(
+                  caller, List.of(request.getTopic()), () -> node.produce(caller, request))
+              : node.produceToExisting(request);
+        });
+  }
+
+  @Override
+  public CompletableFuture<FetchResponse> fetch(Caller caller, FetchRequest request) {
+    return guarded(
+        caller,
+        "Fetch",
+        permit -> {
+          permit.require(READ, TOPIC, request.getTopic());
+          return node.fetch(caller, request)
+              .thenApply(
+                  late -> {
+                    Permit.of(accounts, caller, "Fetch").require(READ, TOPIC, request.getTopic());
+                    return late;
+                  });
+        });
+  }
+
+  @Override
+  public CompletableFuture<ListOffsetsResponse> listOffsets(
+      Caller caller, ListOffsetsRequest request) {
+    return guarded(
+        caller,
+        "ListOffsets",
+        permit ->
+            apply(
+                permit,
+                request,
+                allowed -> node.listOffsets(caller, allowed),
+                () -> ItemRules::listOffsets));
+  }
+
+  @Override
+  public Permit permit(Caller caller) {
+    return Permit.of(accounts, caller, "Access");
+  }
+
+  @Override
+  public void auditRefusal(Caller caller, String action, String reason) {
+    accounts.audit().refusal(caller.principal().name(), caller.host(), action, "REFUSED", reason);
+  }
+
+  @Override
+  public MemoryBudget memory() {
+    return node.memory();
+  }
+
+  private static <Q, R> CompletableFuture<R> apply(
+      Permit permit,
+      Q request,
+      Function<Q, CompletableFuture<R>> next,
+      Supplier<Rules.Rule<Q, R>> rule) {
+    return permit.rights().isEverything()
+        ? next.apply(request)
+        : rule.get().apply(permit, request, next);
+  }
+
+  @SuppressWarnings("unchecked") // A request's class decides its operation's types.
+  private <Q extends Message, R extends Message> CompletableFuture<R> pass(
+      Caller caller, Operation<Q, R> operation, Q request) {
+    CompletableFuture<? extends Message> aboutUsers = users.answer(caller, operation, request);
+    return aboutUsers == null
+        ? node.call(caller, operation, request)
+        : (CompletableFuture<R>) aboutUsers;
+  }
+
+  /** A fetch may wait for half a minute, and must not bring what was written after a revoke. */
+  @SuppressWarnings("unchecked") // A request's class decides its operation's types.
+  private <R> R recheck(Caller caller, ReadRequest request, R answer) {
+    Permit now = Permit.of(accounts, caller, "FetchBatches");
+    return now.rights().isEverything()
+        ? answer
+        : (R) ItemRules.stillReadable(now, request, (ReadResponse) answer);
+  }
+
+  private <R> CompletableFuture<R> guarded(
+      Caller caller, String action, Function<Permit, CompletableFuture<R>> call) {
+    try {
+      return call.apply(Permit.of(accounts, caller, action));
+    } catch (RefusedException e) {
+      return failedFuture(e);
+    }
+  }
+
+  @Override
+  public MemoryBudget answerMemory() {
+    return node.answerMemory();
+  }
+}

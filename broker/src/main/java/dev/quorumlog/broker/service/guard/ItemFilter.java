@@ -1,0 +1,46 @@
+package dev.quorumlog.broker.service.guard;
+
+import dev.quorumlog.v1.Refusal;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Parts a request's items into those that may go on and those that are refused, in order. */
+final class ItemFilter<T> {
+  private final List<T> items;
+  private final List<T> allowed = new ArrayList<>();
+  private final List<@Nullable Refusal> refusals = new ArrayList<>();
+
+  ItemFilter(List<T> items, Function<T, @Nullable Refusal> check) {
+    this.items = items;
+    for (T item : items) {
+      Refusal refusal = check.apply(item);
+      refusals.add(refusal);
+      if (refusal == null) {
+        allowed.add(item);
+      }
+    }
+  }
+
+  List<T> allowed() {
+    return allowed;
+  }
+
+  boolean refusesAny() {
+    return allowed.size() < items.size();
+  }
+
+  /** A result for each item, given those of the allowed ones. */
+  <R> List<R> merge(List<R> results, BiFunction<T, Refusal, R> refused) {
+    Iterator<R> next = results.iterator();
+    List<R> merged = new ArrayList<>(items.size());
+    for (int index = 0; index < items.size(); index++) {
+      Refusal refusal = refusals.get(index);
+      merged.add(refusal == null ? next.next() : refused.apply(items.get(index), refusal));
+    }
+    return merged;
+  }
+}

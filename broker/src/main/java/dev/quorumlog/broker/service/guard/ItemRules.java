@@ -1,0 +1,235 @@
+package dev.quorumlog.broker.service.guard;
+
+import static dev.quorumlog.v1.Grant.Resource.GROUP;
+import static dev.quorumlog.v1.Grant.Resource.TOPIC;
+import static dev.quorumlog.v1.Grant.Right.ADMIN;
+import static dev.quorumlog.v1.Grant.Right.READ;
+import static dev.quorumlog.v1.Grant.Right.WRITE;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.service.api.Permit;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.CreateTopicsResponse;
+import dev.quorumlog.v1.CreatedTopic;
+import dev.quorumlog.v1.DeleteOffsetsRequest;
+import dev.quorumlog.v1.DeleteOffsetsResponse;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.ListGroupsRequest;
+import dev.quorumlog.v1.ListGroupsResponse;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.OffsetAnswer;
+import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReadResponse;
+import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteResult;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Rules for calls about many topics or groups, where each is refused or left out by itself. */
+final class ItemRules {
+  private ItemRules() {}
+
+  static CompletableFuture<List<WriteResult>> append(
+      Permit permit,
+      List<BatchWrite> request,
+      Function<List<BatchWrite>, CompletableFuture<List<WriteResult>>> next) {
+    var writes =
+        new ItemFilter<>(
+            request, write -> permit.checkTopic(WRITE, write.topic(), write.topicId()));
+    if (!writes.refusesAny()) {
+      return next.apply(request);
+    }
+    return (writes.allowed().isEmpty()
+            ? completedFuture(List.<WriteResult>of())
+            : next.apply(writes.allowed()))
+        .thenApply(
+            results ->
+                writes.merge(
+                    results,
+                    (write, refusal) ->
+                        WriteResult.newBuilder()
+                            .setRefusal(refusal)
+                            .setBaseOffset(-1)
+                            .setLogAppendTime(-1)
+                            .build()));
+  }
+
+  static CompletableFuture<ReadResponse> fetchBatches(
+      Permit permit,
+      ReadRequest request,
+      Function<ReadRequest, CompletableFuture<ReadResponse>> next) {
+    var reads = reads(permit, request);
+    if (!reads.refusesAny()) {
+      return next.apply(request);
+    }
+    // Any refusal ends the wait.
+    var rest = request.toBuilder().clearMaxWaitMs().clearReads().addAllReads(reads.allowed());
+    return next.apply(rest.build()).thenApply(answer -> merge(reads, answer.getResultsList()));
+  }
+
+  /** An answer without what its caller has lost the right to while it waited. */
+  static ReadResponse stillReadable(Permit permit, ReadRequest request, ReadResponse answer) {
+    var checked = answer.toBuilder();
+    for (int index = 0; index < request.getReadsCount(); index++) {
+      Refusal refusal =
+          answer.getResults(index).getBatchesCount() == 0
+              ? null
+              : check(permit, request.getReads(index));
+      if (refusal != null) {
+        checked.setResults(index, unread(refusal));
+      }
+    }
+    return checked.build();
+  }
+
+  static CompletableFuture<ListOffsetsResponse> listOffsets(
+      Permit permit,
+      ListOffsetsRequest request,
+      Function<ListOffsetsRequest, CompletableFuture<ListOffsetsResponse>> next) {
+    var queries =
+        new ItemFilter<>(
+            request.getQueriesList(), query -> permit.checkSight(TOPIC, query.getTopic()));
+    return next.apply(request.toBuilder().clearQueries().addAllQueries(queries.allowed()).build())
+        .thenApply(
+            answer ->
+                ListOffsetsResponse.newBuilder()
+                    .addAllAnswers(
+                        queries.merge(
+                            answer.getAnswersList(),
+                            (query, refusal) ->
+                                OffsetAnswer.newBuilder()
+                                    .setRefusal(refusal)
+                                    .setOffset(-1)
+                                    .setTimestamp(-1)
+                                    .setLeaderEpoch(-1)
+                                    .build()))
+                    .build());
+  }
+
+  static CompletableFuture<CreateTopicsResponse> createTopics(
+      Permit permit,
+      CreateTopicsRequest request,
+      Function<CreateTopicsRequest, CompletableFuture<CreateTopicsResponse>> next) {
+    var topics =
+        new ItemFilter<>(
+            request.getTopicsList(), topic -> permit.check(ADMIN, TOPIC, topic.getName()));
+    return (topics.allowed().isEmpty()
+            ? completedFuture(CreateTopicsResponse.getDefaultInstance())
+            : next.apply(request.toBuilder().clearTopics().addAllTopics(topics.allowed()).build()))
+        .thenApply(
+            answer ->
+                CreateTopicsResponse.newBuilder()
+                    .addAllTopics(
+                        topics.merge(
+                            answer.getTopicsList(),
+                            (topic, refusal) ->
+                                CreatedTopic.newBuilder()
+                                    .setName(topic.getName())
+                                    .setRefusal(refusal)
+                                    .build()))
+                    .build());
+  }
+
+  static CompletableFuture<CommitOffsetsResponse> commitOffsets(
+      Permit permit,
+      CommitOffsetsRequest request,
+      Function<CommitOffsetsRequest, CompletableFuture<CommitOffsetsResponse>> next) {
+    permit.require(READ, GROUP, request.getGroup());
+    var offsets =
+        new ItemFilter<>(
+            request.getOffsetsList(), offset -> permit.check(READ, TOPIC, offset.getTopic()));
+    return (offsets.refusesAny() && offsets.allowed().isEmpty()
+            ? completedFuture(CommitOffsetsResponse.getDefaultInstance())
+            : next.apply(
+                request.toBuilder().clearOffsets().addAllOffsets(offsets.allowed()).build()))
+        .thenApply(
+            answer ->
+                CommitOffsetsResponse.newBuilder()
+                    .addAllResults(
+                        offsets.merge(answer.getResultsList(), (offset, refusal) -> refusal))
+                    .build());
+  }
+
+  static CompletableFuture<DeleteOffsetsResponse> deleteOffsets(
+      Permit permit,
+      DeleteOffsetsRequest request,
+      Function<DeleteOffsetsRequest, CompletableFuture<DeleteOffsetsResponse>> next) {
+    permit.require(ADMIN, GROUP, request.getGroup());
+    var partitions =
+        new ItemFilter<>(
+            request.getPartitionsList(),
+            partition -> permit.check(READ, TOPIC, partition.getTopic()));
+    return next.apply(
+            request.toBuilder().clearPartitions().addAllPartitions(partitions.allowed()).build())
+        .thenApply(
+            answer ->
+                DeleteOffsetsResponse.newBuilder()
+                    .addAllResults(
+                        partitions.merge(answer.getResultsList(), (partition, refusal) -> refusal))
+                    .build());
+  }
+
+  /** An offset has no refusal of its own, so naming a hidden topic fails the whole call. */
+  static CompletableFuture<FetchOffsetsResponse> fetchOffsets(
+      Permit permit,
+      FetchOffsetsRequest request,
+      Function<FetchOffsetsRequest, CompletableFuture<FetchOffsetsResponse>> next) {
+    Permit.throwIfAny(permit.checkSight(GROUP, request.getGroup()));
+    request
+        .getPartitionsList()
+        .forEach(partition -> Permit.throwIfAny(permit.checkSight(TOPIC, partition.getTopic())));
+    return next.apply(request)
+        .thenApply(
+            answer ->
+                answer.toBuilder()
+                    .clearOffsets()
+                    .addAllOffsets(
+                        answer.getOffsetsList().stream()
+                            .filter(offset -> permit.rights().show(TOPIC, offset.getTopic()))
+                            .toList())
+                    .build());
+  }
+
+  static CompletableFuture<ListGroupsResponse> listGroups(
+      Permit permit,
+      ListGroupsRequest request,
+      Function<ListGroupsRequest, CompletableFuture<ListGroupsResponse>> next) {
+    return next.apply(request)
+        .thenApply(
+            answer ->
+                answer.toBuilder()
+                    .clearGroups()
+                    .addAllGroups(
+                        answer.getGroupsList().stream()
+                            .filter(group -> permit.rights().show(GROUP, group.getGroup()))
+                            .toList())
+                    .build());
+  }
+
+  private static ItemFilter<PartitionRead> reads(Permit permit, ReadRequest request) {
+    return new ItemFilter<>(request.getReadsList(), read -> check(permit, read));
+  }
+
+  private static @Nullable Refusal check(Permit permit, PartitionRead read) {
+    return permit.checkTopic(READ, read.getTopic(), read.getTopicId());
+  }
+
+  private static ReadResponse merge(ItemFilter<PartitionRead> reads, List<ReadResult> results) {
+    return ReadResponse.newBuilder()
+        .addAllResults(reads.merge(results, (read, refusal) -> unread(refusal)))
+        .build();
+  }
+
+  private static ReadResult unread(Refusal refusal) {
+    return ReadResult.newBuilder().setRefusal(refusal).build();
+  }
+}

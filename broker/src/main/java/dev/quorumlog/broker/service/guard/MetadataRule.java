@@ -1,0 +1,137 @@
+package dev.quorumlog.broker.service.guard;
+
+import static dev.quorumlog.v1.Grant.Resource.TOPIC;
+import static dev.quorumlog.v1.Grant.Right.ADMIN;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.quorumlog.broker.service.api.Permit;
+import dev.quorumlog.broker.service.security.Accounts;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.MetadataResponse;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicInfo;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/**
+ * Metadata shows the brokers to every caller, and a topic to those with a right on it. A hidden
+ * topic gets the same refusal whether or not it exists.
+ */
+final class MetadataRule implements Rules.Rule<MetadataRequest, MetadataResponse> {
+  private final Accounts accounts;
+
+  MetadataRule(Accounts accounts) {
+    this.accounts = accounts;
+  }
+
+  @Override
+  public CompletableFuture<MetadataResponse> apply(
+      Permit permit,
+      MetadataRequest request,
+      Function<MetadataRequest, CompletableFuture<MetadataResponse>> next) {
+    if (request.getAllTopics()) {
+      return next.apply(request.toBuilder().clearTopics().clearTopicIds().build())
+          .thenApply(
+              answer ->
+                  with(
+                      answer,
+                      answer.getTopicsList().stream()
+                          .filter(topic -> permit.rights().show(TOPIC, topic.getName()))
+                          .toList()));
+    }
+    var names = new ItemFilter<>(request.getTopicsList(), name -> permit.checkSight(TOPIC, name));
+    MetadataRequest visible =
+        request.toBuilder()
+            .clearAllowAutoCreate()
+            .clearTopics()
+            .addAllTopics(names.allowed())
+            .build();
+    return next.apply(visible)
+        .thenCompose(
+            answer ->
+                request.getAllowAutoCreate() && accounts.autoCreatesTopics()
+                    ? create(permit, answer, next)
+                    : completedFuture(answer))
+        .thenApply(
+            answer -> {
+              List<TopicInfo> found = answer.getTopicsList();
+              List<TopicInfo> topics =
+                  names.merge(
+                      found,
+                      (name, refusal) ->
+                          TopicInfo.newBuilder().setName(name).setRefusal(refusal).build());
+              found.stream()
+                  .skip(names.allowed().size())
+                  .forEach(byId -> topics.add(hideUnlessVisible(permit, byId)));
+              return with(answer, topics);
+            });
+  }
+
+  /** Creates the missing topics that the caller may create, and refuses the other missing ones. */
+  private static CompletableFuture<MetadataResponse> create(
+      Permit permit,
+      MetadataResponse first,
+      Function<MetadataRequest, CompletableFuture<MetadataResponse>> next) {
+    var missing =
+        new ItemFilter<>(
+            first.getTopicsList().stream()
+                .filter(MetadataRule::isMissing)
+                .map(TopicInfo::getName)
+                .toList(),
+            name -> permit.check(ADMIN, TOPIC, name));
+    return (missing.allowed().isEmpty()
+            ? completedFuture(MetadataResponse.getDefaultInstance())
+            : next.apply(
+                MetadataRequest.newBuilder()
+                    .setAllowAutoCreate(true)
+                    .addAllTopics(missing.allowed())
+                    .build()))
+        .thenApply(
+            second -> {
+              Iterator<TopicInfo> outcomes =
+                  missing
+                      .merge(
+                          second.getTopicsList(),
+                          (name, refusal) ->
+                              TopicInfo.newBuilder()
+                                  .setName(name)
+                                  .setRefusal(cannotCreate(refusal))
+                                  .build())
+                      .iterator();
+              List<TopicInfo> topics = new ArrayList<>();
+              first
+                  .getTopicsList()
+                  .forEach(topic -> topics.add(isMissing(topic) ? outcomes.next() : topic));
+              return with(first, topics);
+            });
+  }
+
+  private static Refusal cannotCreate(Refusal lack) {
+    return lack.toBuilder()
+        .setMessage("The topic does not exist, and cannot be created. " + lack.getMessage())
+        .build();
+  }
+
+  private static boolean isMissing(TopicInfo topic) {
+    return topic.getRefusal().getCode() == ErrorCode.UNKNOWN_TOPIC_OR_PARTITION
+        && topic.getId() == 0
+        && !topic.getName().isEmpty();
+  }
+
+  private static TopicInfo hideUnlessVisible(Permit permit, TopicInfo topic) {
+    return topic.hasRefusal() || permit.rights().show(TOPIC, topic.getName())
+        ? topic
+        : TopicInfo.newBuilder()
+            .setId(topic.getId())
+            .setRefusal(permit.hidden(topic.getId()))
+            .build();
+  }
+
+  private static MetadataResponse with(MetadataResponse answer, List<TopicInfo> topics) {
+    return answer.toBuilder().clearTopics().addAllTopics(topics).build();
+  }
+}

@@ -1,0 +1,5 @@
+/** The pages that show how a node and its cluster are: health, status and metrics. */
+@NullMarked
+package dev.quorumlog.broker.transport.http.monitor;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,85 @@
+package dev.quorumlog.broker.transport.kafka.data;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.records.BatchBuilder;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.Batches;
+import dev.quorumlog.v1.ReadResult;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.common.record.internal.ControlRecordType;
+import org.apache.kafka.common.record.internal.EndTransactionMarker;
+import org.apache.kafka.common.record.internal.MemoryRecords;
+
+/**
+ * Takes clients over offsets at the end of a fetch that hold no record. Kafka never compacts its
+ * newest segment, so few of them expect that: librdkafka would never commit the end, KafkaJS would
+ * fetch an emptied batch for ever, and kafka-python 2.0 would throw. What is added here is never
+ * stored, and no client gives it to its application.
+ */
+final class TrailingGap {
+  /** Clients that ask in this version or later are known to pass over transaction markers. */
+  private static final int FIRST_VERSION_FOR_MARKERS = 11;
+
+  private static final int KAFKA_PYTHON_2_0_VERSION = 4;
+
+  private TrailingGap() {}
+
+  /** The batches to send for a read from that offset. */
+  static List<ByteString> bridge(ReadResult result, long offset, int version) {
+    List<ByteString> batches = result.getBatchesList();
+    if (batches.isEmpty()) {
+      return batches;
+    }
+    BatchHeader last = BatchHeader.of(batches.get(batches.size() - 1));
+    if (version >= FIRST_VERSION_FOR_MARKERS) {
+      if (last.recordCount() == 0) {
+        return concat(batches.subList(0, batches.size() - 1), List.of(marker(last)));
+      }
+      if (last.lastOffset() + 1 == result.getEndOffset()
+          && lacksLastRecord(last, batches.get(batches.size() - 1))) {
+        return concat(batches, List.of(marker(last)));
+      }
+    } else if (version == KAFKA_PYTHON_2_0_VERSION
+        && batches.stream().allMatch(batch -> BatchHeader.of(batch).recordCount() == 0)) {
+      return concat(List.of(recordBelow(offset)), batches);
+    }
+    return batches;
+  }
+
+  private static boolean lacksLastRecord(BatchHeader header, ByteString batch) {
+    if (header.recordCount() > header.lastOffsetDelta()) {
+      return false;
+    }
+    AtomicLong lastOffset = new AtomicLong();
+    Batches.forEach(batch, record -> lastOffset.set(record.offset()));
+    return lastOffset.get() < header.lastOffset();
+  }
+
+  private static ByteString marker(BatchHeader last) {
+    return ByteString.copyFrom(
+        MemoryRecords.withEndTransactionMarker(
+                last.lastOffset(),
+                Math.max(0, last.maxTimestamp()),
+                last.leaderEpoch(),
+                0,
+                (short) 0,
+                new EndTransactionMarker(ControlRecordType.COMMIT, 0))
+            .buffer());
+  }
+
+  /** Every client drops records below the offset that it asked for, as a batch may begin there. */
+  private static ByteString recordBelow(long offset) {
+    byte[] batch = new BatchBuilder().append(0, null, null).build();
+    ByteBuffer.wrap(batch).putLong(0, offset - 1);
+    return ByteString.copyFrom(batch);
+  }
+
+  private static List<ByteString> concat(List<ByteString> first, List<ByteString> second) {
+    List<ByteString> all = new ArrayList<>(first);
+    all.addAll(second);
+    return all;
+  }
+}

@@ -1,0 +1,263 @@
+package dev.quorumlog.broker.transport.kafka.exchange;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.base.Strings;
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.security.Rights;
+import dev.quorumlog.broker.transport.kafka.wire.AnswerOutput;
+import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
+import dev.quorumlog.broker.transport.kafka.wire.RequestInput;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteResult;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import org.apache.kafka.common.message.RequestHeaderData;
+import org.apache.kafka.common.protocol.ApiMessage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request, from its frame to its answer, and a translation's way to the node. Every future that
+ * it gives out completes on the connection's event loop.
+ */
+public final class Exchange {
+  private final Shared shared;
+  private final Caller caller;
+  private final Executor loop;
+  private final Prefix prefix;
+  private final MemoryClaim requestMemory;
+  private final MemoryClaim answerMemory;
+  private final boolean abandoned;
+  private final Runnable onChange;
+  private int correlationId;
+  private String clientId = "";
+  private boolean letsProducesFollow;
+  private boolean silent;
+  private @Nullable ApiMessage answer;
+  private @Nullable Throwable failure;
+  private boolean starting;
+
+  public Exchange(
+      Shared shared,
+      Caller caller,
+      Executor loop,
+      Prefix prefix,
+      MemoryClaim requestMemory,
+      boolean abandoned,
+      Runnable onChange) {
+    this.shared = shared;
+    this.caller = caller;
+    this.loop = loop;
+    this.prefix = prefix;
+    this.requestMemory = requestMemory;
+    this.abandoned = abandoned;
+    answerMemory = new MemoryClaim(shared.api().answerMemory(), loop);
+    this.onChange = onChange;
+  }
+
+  /** Reads the request and hands it to its translation. */
+  public void start(ByteBuffer frame) {
+    starting = true;
+    try {
+      dispatch(prefix.endpoint(), frame).whenComplete(this::finish);
+    } catch (RuntimeException | OutOfMemoryError e) {
+      finish(null, e);
+    } finally {
+      starting = false;
+    }
+  }
+
+  private <Q extends ApiMessage> CompletableFuture<? extends ApiMessage> dispatch(
+      Endpoint<Q> endpoint, ByteBuffer frame) {
+    if (!endpoint.supports(version())) {
+      // Only ApiVersions gets this far: it is how a newer client learns what to speak.
+      correlationId = frame.getInt(4);
+      return completedFuture(endpoint.unsupportedVersion());
+    }
+    Q request = endpoint.emptyRequest().get();
+    try {
+      RequestInput input = new RequestInput(frame);
+      RequestHeaderData header =
+          new RequestHeaderData(input, endpoint.requestHeaderVersion(version()));
+      correlationId = header.correlationId();
+      clientId = Strings.nullToEmpty(header.clientId());
+      request.read(input, version());
+    } catch (RuntimeException e) {
+      String cause =
+          e instanceof BufferUnderflowException ? "it ends early" : String.valueOf(e.getMessage());
+      throw new BadRequestException(
+          "its %s v%d request is malformed: %s"
+              .formatted(endpoint.name(), version(), Refusals.quote(cause)));
+    }
+    return endpoint.translation().apply(this, request);
+  }
+
+  private void finish(@Nullable ApiMessage message, @Nullable Throwable thrown) {
+    answer = message;
+    failure = thrown == null ? null : unwrap(thrown);
+    letsProducesFollow &= thrown == null;
+    onChange.run();
+  }
+
+  public boolean isDone() {
+    return answer != null || failure != null;
+  }
+
+  public ApiMessage answer() {
+    return requireNonNull(answer);
+  }
+
+  public boolean hasFailed() {
+    return failure != null;
+  }
+
+  /** The frame to send, which is empty where none is expected; or throws why there is none. */
+  public List<ByteBuf> encodeAnswer(ByteBufAllocator allocator) {
+    if (failure != null) {
+      throw failure instanceof RuntimeException known ? known : new IllegalStateException(failure);
+    }
+    if (silent) {
+      return List.of();
+    }
+    short version = prefix.endpoint().supports(version()) ? version() : 0;
+    return AnswerOutput.encode(
+        allocator,
+        correlationId,
+        prefix.endpoint().responseHeaderVersion(version),
+        requireNonNull(answer),
+        version);
+  }
+
+  /** Says that this request's writes have their place in the node's order. */
+  public void letProducesFollow() {
+    letsProducesFollow = true;
+    if (!starting) {
+      onChange.run();
+    }
+  }
+
+  public boolean letsProducesFollow() {
+    return letsProducesFollow;
+  }
+
+  public void sendNoAnswer() {
+    silent = true;
+  }
+
+  public short version() {
+    return prefix.version();
+  }
+
+  public int frameBytes() {
+    return prefix.sizeBytes();
+  }
+
+  public String clientId() {
+    return clientId;
+  }
+
+  public Caller caller() {
+    return caller;
+  }
+
+  /** The caller's rights, for an answer that reports them. */
+  public Rights rights() {
+    try {
+      return shared.api().permit(caller).rights();
+    } catch (RefusedException signedOut) {
+      return Rights.NONE;
+    }
+  }
+
+  public int nodeId() {
+    return shared.nodeId();
+  }
+
+  public Executor loop() {
+    return loop;
+  }
+
+  public Executor inflaters() {
+    return shared.inflaters();
+  }
+
+  /** Lets go of the request's memory, and gives the claim that its answer is charged to. */
+  public MemoryClaim answerMemory() {
+    requestMemory.release();
+    return answerMemory;
+  }
+
+  /** Whether the client had hung up before the request was started. */
+  public boolean isAbandoned() {
+    return abandoned;
+  }
+
+  public <Q extends Message, R extends Message> CompletableFuture<Outcome<R>> call(
+      Operation<Q, R> operation, Q request) {
+    return outcome(shared.api().call(caller, operation, request), operation.response());
+  }
+
+  public CompletableFuture<Outcome<List<WriteResult>>> append(
+      List<BatchWrite> writes, Acks acks, int timeoutMillis) {
+    return outcome(shared.api().append(caller, writes, acks, timeoutMillis), List.of());
+  }
+
+  public CompletableFuture<Outcome<Broker>> findCoordinator(String group) {
+    return outcome(shared.api().findCoordinator(caller, group), Broker.getDefaultInstance());
+  }
+
+  /**
+   * What this node knows of the cluster. It needs no other node, so only a stopping one refuses.
+   */
+  public CompletableFuture<ClusterView> view(MetadataRequest.Builder request) {
+    return call(Operations.METADATA, request.build())
+        .thenApply(
+            outcome -> {
+              if (outcome.isRefused()) {
+                throw new BadRequestException(
+                    "metadata was refused: " + outcome.refusal().getMessage());
+              }
+              return new ClusterView(outcome.value());
+            });
+  }
+
+  private <R> CompletableFuture<Outcome<R>> outcome(CompletableFuture<R> call, R empty) {
+    return call.handleAsync(
+        (value, thrown) ->
+            thrown == null ? Outcome.done(value) : new Outcome<>(empty, refusalOf(thrown)),
+        loop);
+  }
+
+  /** No API has a code for a sign-in that has ceased to hold. The client must connect again. */
+  private static Refusal refusalOf(Throwable thrown) {
+    Refusal refusal = Failures.refusalOf(thrown);
+    if (refusal.getCode() == ErrorCode.SASL_AUTHENTICATION_FAILED) {
+      throw new BadRequestException("its user has been deleted or given a new password");
+    }
+    return refusal;
+  }
+
+  private static Throwable unwrap(Throwable thrown) {
+    return thrown instanceof CompletionException && thrown.getCause() != null
+        ? thrown.getCause()
+        : thrown;
+  }
+}

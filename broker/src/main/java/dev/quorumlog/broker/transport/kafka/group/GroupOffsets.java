@@ -1,0 +1,243 @@
+package dev.quorumlog.broker.transport.kafka.group;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.base.Strings;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
+import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
+import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
+import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.DeleteOffsetsRequest;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicPartition;
+import java.util.Iterator;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.kafka.common.message.OffsetCommitRequestData;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
+import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestTopic;
+import org.apache.kafka.common.message.OffsetCommitResponseData;
+import org.apache.kafka.common.message.OffsetCommitResponseData.OffsetCommitResponsePartition;
+import org.apache.kafka.common.message.OffsetCommitResponseData.OffsetCommitResponseTopic;
+import org.apache.kafka.common.message.OffsetDeleteRequestData;
+import org.apache.kafka.common.message.OffsetDeleteRequestData.OffsetDeleteRequestPartition;
+import org.apache.kafka.common.message.OffsetDeleteRequestData.OffsetDeleteRequestTopic;
+import org.apache.kafka.common.message.OffsetDeleteResponseData;
+import org.apache.kafka.common.message.OffsetDeleteResponseData.OffsetDeleteResponsePartition;
+import org.apache.kafka.common.message.OffsetDeleteResponseData.OffsetDeleteResponseTopic;
+import org.apache.kafka.common.message.OffsetFetchRequestData;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestGroup;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopic;
+import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequestTopics;
+import org.apache.kafka.common.message.OffsetFetchResponseData;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseGroup;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponsePartition;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponsePartitions;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopic;
+import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopics;
+
+/** OffsetCommit, OffsetFetch and OffsetDelete. */
+public final class GroupOffsets {
+  private static final int FIRST_FETCH_WITH_GROUP_ERROR = 2;
+  private static final int FIRST_FETCH_WITH_MANY_GROUPS = 8;
+
+  private GroupOffsets() {}
+
+  public static CompletableFuture<OffsetCommitResponseData> commit(
+      Exchange exchange, OffsetCommitRequestData request) {
+    // Kafka's commits have no sequence, so a forwarded one could land after a later one.
+    CommitOffsetsRequest.Builder commit =
+        CommitOffsetsRequest.newBuilder().setGroup(request.groupId()).setCoordinatorOnly(true);
+    if (request.generationIdOrMemberEpoch() >= 0
+        || !request.memberId().isEmpty()
+        || request.groupInstanceId() != null) {
+      commit.setMember(
+          Membership.member(
+              request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch()));
+    }
+    for (OffsetCommitRequestTopic topic : request.topics()) {
+      topic.partitions().forEach(partition -> commit.addOffsets(offset(topic.name(), partition)));
+    }
+    return exchange
+        .call(Operations.COMMIT_OFFSETS, commit.build())
+        .thenApply(outcome -> committed(request, outcome));
+  }
+
+  private static CommittedOffset.Builder offset(
+      String topic, OffsetCommitRequestPartition partition) {
+    CommittedOffset.Builder offset =
+        CommittedOffset.newBuilder()
+            .setTopic(topic)
+            .setPartition(partition.partitionIndex())
+            .setOffset(partition.committedOffset())
+            .setMetadata(Strings.nullToEmpty(partition.committedMetadata()));
+    return partition.committedLeaderEpoch() >= 0
+        ? offset.setLeaderEpoch(partition.committedLeaderEpoch())
+        : offset;
+  }
+
+  private static OffsetCommitResponseData committed(
+      OffsetCommitRequestData request, Outcome<CommitOffsetsResponse> outcome) {
+    OffsetCommitResponseData answer = new OffsetCommitResponseData();
+    Iterator<Refusal> results = outcome.value().getResultsList().iterator();
+    for (OffsetCommitRequestTopic topic : request.topics()) {
+      OffsetCommitResponseTopic topicAnswer = new OffsetCommitResponseTopic().setName(topic.name());
+      answer.topics().add(topicAnswer);
+      for (OffsetCommitRequestPartition partition : topic.partitions()) {
+        Refusal refusal = outcome.refusalOr(all -> results.next());
+        topicAnswer
+            .partitions()
+            .add(
+                new OffsetCommitResponsePartition()
+                    .setPartitionIndex(partition.partitionIndex())
+                    .setErrorCode(Codes.ofGroup(refusal)));
+      }
+    }
+    return answer;
+  }
+
+  public static CompletableFuture<OffsetFetchResponseData> fetch(
+      Exchange exchange, OffsetFetchRequestData request) {
+    if (exchange.version() >= FIRST_FETCH_WITH_MANY_GROUPS) {
+      return FanOut.each(
+              new LinkedHashSet<>(request.groups()), group -> fetchGroup(exchange, group))
+          .thenApply(new OffsetFetchResponseData()::setGroups);
+    }
+    OffsetFetchRequestGroup group =
+        new OffsetFetchRequestGroup().setGroupId(request.groupId()).setTopics(null);
+    if (request.topics() != null) {
+      group.setTopics(
+          request.topics().stream()
+              .map(
+                  topic ->
+                      new OffsetFetchRequestTopics()
+                          .setName(topic.name())
+                          .setPartitionIndexes(topic.partitionIndexes()))
+              .toList());
+    }
+    return fetchGroup(exchange, group)
+        .thenApply(found -> inOlderForm(request, found, exchange.version()));
+  }
+
+  private static CompletableFuture<OffsetFetchResponseGroup> fetchGroup(
+      Exchange exchange, OffsetFetchRequestGroup group) {
+    OffsetFetchResponseGroup answer = new OffsetFetchResponseGroup().setGroupId(group.groupId());
+    FetchOffsetsRequest.Builder query = FetchOffsetsRequest.newBuilder().setGroup(group.groupId());
+    if (group.topics() != null) {
+      for (OffsetFetchRequestTopics topic : group.topics()) {
+        topic.partitionIndexes().stream()
+            .distinct()
+            .forEach(index -> query.addPartitions(partition(topic.name(), index)));
+      }
+      // To the node, no partitions means all of them.
+      if (query.getPartitionsCount() == 0) {
+        return completedFuture(answer);
+      }
+    }
+    return exchange
+        .call(Operations.FETCH_OFFSETS, query.build())
+        .thenApply(
+            outcome -> {
+              Map<String, OffsetFetchResponseTopics> topics = new LinkedHashMap<>();
+              for (CommittedOffset offset : outcome.value().getOffsetsList()) {
+                topics
+                    .computeIfAbsent(offset.getTopic(), new OffsetFetchResponseTopics()::setName)
+                    .partitions()
+                    .add(
+                        new OffsetFetchResponsePartitions()
+                            .setPartitionIndex(offset.getPartition())
+                            .setCommittedOffset(offset.getOffset())
+                            .setCommittedLeaderEpoch(
+                                offset.hasLeaderEpoch() ? offset.getLeaderEpoch() : -1)
+                            .setMetadata(offset.getMetadata()));
+              }
+              return answer
+                  .setErrorCode(Codes.ofGroup(outcome.refusal()))
+                  .setTopics(List.copyOf(topics.values()));
+            });
+  }
+
+  private static OffsetFetchResponseData inOlderForm(
+      OffsetFetchRequestData request, OffsetFetchResponseGroup found, short version) {
+    OffsetFetchResponseData answer = new OffsetFetchResponseData().setErrorCode(found.errorCode());
+    if (found.errorCode() != Codes.NONE
+        && version < FIRST_FETCH_WITH_GROUP_ERROR
+        && request.topics() != null) {
+      for (OffsetFetchRequestTopic topic : request.topics()) {
+        OffsetFetchResponseTopic topicAnswer = new OffsetFetchResponseTopic().setName(topic.name());
+        answer.topics().add(topicAnswer);
+        for (int index : topic.partitionIndexes()) {
+          topicAnswer
+              .partitions()
+              .add(
+                  new OffsetFetchResponsePartition()
+                      .setPartitionIndex(index)
+                      .setCommittedOffset(-1)
+                      .setErrorCode(found.errorCode()));
+        }
+      }
+    }
+    for (OffsetFetchResponseTopics topic : found.topics()) {
+      OffsetFetchResponseTopic topicAnswer = new OffsetFetchResponseTopic().setName(topic.name());
+      answer.topics().add(topicAnswer);
+      for (OffsetFetchResponsePartitions partition : topic.partitions()) {
+        topicAnswer
+            .partitions()
+            .add(
+                new OffsetFetchResponsePartition()
+                    .setPartitionIndex(partition.partitionIndex())
+                    .setCommittedOffset(partition.committedOffset())
+                    .setCommittedLeaderEpoch(partition.committedLeaderEpoch())
+                    .setMetadata(partition.metadata()));
+      }
+    }
+    return answer;
+  }
+
+  public static CompletableFuture<OffsetDeleteResponseData> delete(
+      Exchange exchange, OffsetDeleteRequestData request) {
+    DeleteOffsetsRequest.Builder delete =
+        DeleteOffsetsRequest.newBuilder().setGroup(request.groupId());
+    for (OffsetDeleteRequestTopic topic : request.topics()) {
+      topic
+          .partitions()
+          .forEach(asked -> delete.addPartitions(partition(topic.name(), asked.partitionIndex())));
+    }
+    return exchange
+        .call(Operations.DELETE_OFFSETS, delete.build())
+        .thenApply(
+            outcome -> {
+              OffsetDeleteResponseData answer = new OffsetDeleteResponseData();
+              if (outcome.isRefused()) {
+                return answer.setErrorCode(Codes.ofGroup(outcome.refusal()));
+              }
+              Iterator<Refusal> results = outcome.value().getResultsList().iterator();
+              for (OffsetDeleteRequestTopic topic : request.topics()) {
+                OffsetDeleteResponseTopic topicAnswer =
+                    new OffsetDeleteResponseTopic().setName(topic.name());
+                answer.topics().add(topicAnswer);
+                for (OffsetDeleteRequestPartition asked : topic.partitions()) {
+                  topicAnswer
+                      .partitions()
+                      .add(
+                          new OffsetDeleteResponsePartition()
+                              .setPartitionIndex(asked.partitionIndex())
+                              .setErrorCode(Codes.ofGroup(results.next())));
+                }
+              }
+              return answer;
+            });
+  }
+
+  private static TopicPartition partition(String topic, int index) {
+    return TopicPartition.newBuilder().setTopic(topic).setPartition(index).build();
+  }
+}

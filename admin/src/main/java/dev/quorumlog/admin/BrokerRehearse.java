@@ -2,6 +2,7 @@ package dev.quorumlog.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.broker.server.Rehearsal;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;

@@ -1,5 +1,7 @@
 package dev.quorumlog.admin;
 
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Terminal;
 import picocli.AutoComplete;
 import picocli.CommandLine.Command;
 

@@ -2,6 +2,26 @@ package dev.quorumlog.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.quorumlog.admin.access.AclCommands;
+import dev.quorumlog.admin.access.UserCommands;
+import dev.quorumlog.admin.backup.BackupCommands;
+import dev.quorumlog.admin.bench.Bench;
+import dev.quorumlog.admin.cluster.BrokerCommands;
+import dev.quorumlog.admin.cluster.ClusterCommands;
+import dev.quorumlog.admin.cluster.Scrub;
+import dev.quorumlog.admin.command.Problems;
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Terminal;
+import dev.quorumlog.admin.group.GroupCommands;
+import dev.quorumlog.admin.group.ResetOffsets;
+import dev.quorumlog.admin.node.BrokerRun;
+import dev.quorumlog.admin.node.ClusterInitCommand;
+import dev.quorumlog.admin.records.Consume;
+import dev.quorumlog.admin.records.Produce;
+import dev.quorumlog.admin.topic.Losses;
+import dev.quorumlog.admin.topic.PartitionCommands;
+import dev.quorumlog.admin.topic.SkipDamaged;
+import dev.quorumlog.admin.topic.TopicCommands;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

@@ -3,6 +3,8 @@ package dev.quorumlog.admin;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Terminal;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -6,6 +6,12 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.quorumlog.admin.backup.SideBySide;
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Terminal;
+import dev.quorumlog.admin.group.ResetOffsets;
+import dev.quorumlog.admin.records.LineNumbers;
+import dev.quorumlog.admin.records.Receipts;
 import dev.quorumlog.client.ProducerRecord;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;

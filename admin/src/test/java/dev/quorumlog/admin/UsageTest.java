@@ -4,6 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.quorumlog.admin.access.UserCommands;
+import dev.quorumlog.admin.command.CommandConfig;
+import dev.quorumlog.admin.command.Terminal;
+import dev.quorumlog.admin.group.ResetOffsets;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

@@ -1,0 +1,154 @@
+package dev.quorumlog.admin.access;
+
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.JsonObject;
+import dev.quorumlog.admin.command.CommandFailedException;
+import dev.quorumlog.admin.command.Problems;
+import dev.quorumlog.admin.command.ProtoJson;
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Table;
+import dev.quorumlog.admin.command.WrongUsageException;
+import dev.quorumlog.client.Admin;
+import dev.quorumlog.v1.CreateUserRequest;
+import dev.quorumlog.v1.DeleteUserRequest;
+import dev.quorumlog.v1.UserInfo;
+import java.io.Console;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "user", description = "Add, remove and list the users who can sign in.")
+public final class UserCommands {
+  /** More than any password may have, so that the broker names the limit. */
+  private static final int MAX_INPUT_BYTES = 4096;
+
+  private static final int GENERATED_BYTES = 18;
+
+  private final Session session;
+
+  public UserCommands(Session session) {
+    this.session = session;
+  }
+
+  @Command(
+      name = "create",
+      description = "Add a user with no rights. The password is asked for, or read from stdin.")
+  void create(
+      @Parameters(paramLabel = "NAME", description = "Letters, digits and . _ - @") String name,
+      @Option(
+              names = "--password-file",
+              paramLabel = "FILE",
+              description = "Read the password from a file of one line.")
+          @Nullable Path file,
+      @Option(names = "--generate", description = "Make a random password, and print it.")
+          boolean generate,
+      @Option(
+              names = "--replace",
+              description = "If the user exists, change its password and keep its rights.")
+          boolean replace)
+      throws IOException {
+    if (generate && file != null) {
+      throw new WrongUsageException("Give --generate or --password-file, not both.");
+    }
+    Admin admin = session.admin();
+    String password = generate ? generated() : given(file);
+    admin.createUser(
+        CreateUserRequest.newBuilder()
+            .setName(name)
+            .setPassword(password)
+            .setReplace(replace)
+            .build());
+    JsonObject json = new JsonObject();
+    json.addProperty("name", name);
+    if (generate) {
+      json.addProperty("password", password);
+    }
+    String done = (replace ? "Set the password of user " : "Created user ") + name + ".";
+    if (generate) {
+      session.terminal().say(done + " Its password is shown only now.");
+    }
+    session.print(() -> json, () -> session.terminal().print(generate ? password : done));
+  }
+
+  @Command(
+      name = "delete",
+      description = "Delete a user and its rights. Its open connections stop working.")
+  void delete(@Parameters(paramLabel = "NAME", description = "The user.") String name) {
+    var request = DeleteUserRequest.newBuilder().setName(name).build();
+    session.admin().deleteUser(request);
+    session.print(request, "Deleted user " + name + ".");
+  }
+
+  @Command(name = "list", description = "List users, and where each one's password is kept.")
+  void list() {
+    var listed = session.admin().listUsers();
+    session.terminal().warnIfStale(listed.getPossiblyStale());
+    List<UserInfo> users = listed.getUsersList();
+    var table = new Table("USER", "PASSWORD-IN", "SUPER-USER", "RIGHTS");
+    users.forEach(
+        user ->
+            table.add(
+                user.getName(),
+                user.getSource() == UserInfo.Source.NONE
+                    ? ""
+                    : user.getSource().name().toLowerCase(Locale.ROOT),
+                user.getSuperUser() ? "yes" : "no",
+                user.getGrantsCount()));
+    session.print(() -> ProtoJson.of(users), () -> table.printTo(session.terminal()));
+  }
+
+  private String given(@Nullable Path file) throws IOException {
+    if (file != null) {
+      try (InputStream in = Problems.open(file)) {
+        return onlyLine(in);
+      }
+    }
+    Console console = System.console();
+    return console == null ? onlyLine(session.terminal().in()) : typed(console);
+  }
+
+  private static String typed(Console console) {
+    char[] first = console.readPassword("Password: ");
+    if (first == null || !Arrays.equals(first, console.readPassword("Again: "))) {
+      throw new CommandFailedException("The passwords differ, so nothing was changed.");
+    }
+    return new String(first);
+  }
+
+  public static String onlyLine(InputStream in) throws IOException {
+    byte[] bytes = in.readNBytes(MAX_INPUT_BYTES);
+    boolean isUtf16 = bytes.length > 0 && (bytes[0] == (byte) 0xFF || bytes[0] == (byte) 0xFE);
+    List<String> lines =
+        new String(bytes, isUtf16 ? UTF_16 : UTF_8)
+            .replace("\uFEFF", "")
+            .lines()
+            .filter(line -> !line.isBlank())
+            .toList();
+    if (lines.size() != 1 || lines.get(0).contains("\uFFFD")) {
+      throw new CommandFailedException(
+          "Give the password as one line of UTF-8, on stdin or in --password-file, or add --generate.");
+    }
+    if (!lines.get(0).equals(lines.get(0).strip())) {
+      throw new CommandFailedException(
+          "The password starts or ends with white space, so nothing was changed. Remove it.");
+    }
+    return lines.get(0);
+  }
+
+  private static String generated() {
+    byte[] random = new byte[GENERATED_BYTES];
+    new SecureRandom().nextBytes(random);
+    return HexFormat.of().formatHex(random);
+  }
+}

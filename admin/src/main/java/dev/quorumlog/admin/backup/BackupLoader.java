@@ -1,0 +1,166 @@
+package dev.quorumlog.admin.backup;
+
+import com.google.common.collect.Lists;
+import dev.quorumlog.admin.command.CommandFailedException;
+import dev.quorumlog.admin.command.Problems;
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.client.Admin;
+import dev.quorumlog.v1.AlterClusterSettingsRequest;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.Setting;
+import dev.quorumlog.v1.TopicInfo;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Restores a verified backup. All that the cluster could refuse is tried before anything changes.
+ */
+final class BackupLoader {
+  private static final int PARTITIONS_IN_CALL = 5000;
+  private static final String MINIMUM = "min.insync.replicas";
+
+  private final Session session;
+  private final Admin admin;
+  private final Path directory;
+  private final Manifest manifest;
+  private final @Nullable Integer replicas;
+  private final boolean keepAge;
+
+  BackupLoader(
+      Session session,
+      Path directory,
+      Manifest manifest,
+      @Nullable Integer replicas,
+      boolean keepAge) {
+    this.session = session;
+    this.directory = directory;
+    this.manifest = manifest;
+    this.replicas = replicas;
+    this.keepAge = keepAge;
+    admin = session.admin();
+  }
+
+  void load() throws IOException {
+    applySettings(true);
+    requireUnused();
+    createTopics(true);
+    if (keepAge) {
+      new ExpiryWarning(manifest, clusterSettings()).say(directory, session.terminal());
+    }
+    try {
+      applySettings(false);
+      createTopics(false);
+      List<Callable<Manifest.Log>> copies = new ArrayList<>();
+      for (Manifest.Log log : manifest.logs()) {
+        copies.add(
+            new LogImport(
+                admin,
+                directory,
+                manifest.topics().get(log.topic()).name(),
+                log,
+                keepAge,
+                session.timeout()));
+      }
+      SideBySide.run(session.terminal(), copies);
+      manifest.groups().forEach(this::commit);
+    } catch (RuntimeException e) {
+      throw new CommandFailedException(
+          Problems.describe(e)
+              + " The restore is unfinished: delete its topics, and run it again.");
+    }
+  }
+
+  private Map<String, String> clusterSettings() {
+    return admin
+        .describeSettings(DescribeSettingsRequest.getDefaultInstance())
+        .getSettingsList()
+        .stream()
+        .collect(Collectors.toMap(Setting::getName, Setting::getValue));
+  }
+
+  private void requireUnused() {
+    List<TopicInfo> topics =
+        admin.metadata(MetadataRequest.newBuilder().setAllTopics(true).build()).getTopicsList();
+    if (!topics.isEmpty()) {
+      throw new CommandFailedException(
+          "TOPIC_ALREADY_EXISTS: a backup restores only into a cluster with no topics, and this one has %s, such as %s. Nothing was changed."
+              .formatted(topics.size(), topics.get(0).getName()));
+    }
+    for (GroupSummary group : admin.listGroups().getGroupsList()) {
+      if (manifest.groups().containsKey(group.getGroup()) && !group.getState().equals("Empty")) {
+        throw new CommandFailedException(
+            "NON_EMPTY_GROUP: group "
+                + group.getGroup()
+                + " has members. Stop them first. Nothing was changed.");
+      }
+    }
+  }
+
+  private void applySettings(boolean validateOnly) {
+    if (!manifest.settings().isEmpty()) {
+      admin.alterClusterSettings(
+          AlterClusterSettingsRequest.newBuilder()
+              .putAllSet(manifest.settings())
+              .setValidateOnly(validateOnly)
+              .build());
+    }
+  }
+
+  private void createTopics(boolean validateOnly) {
+    var request = CreateTopicsRequest.newBuilder().setValidateOnly(validateOnly);
+    int partitions = 0;
+    for (Manifest.Topic topic : manifest.topics()) {
+      if (partitions + topic.partitions() > PARTITIONS_IN_CALL) {
+        send(request);
+        partitions = 0;
+      }
+      var created =
+          request
+              .addTopicsBuilder()
+              .setName(topic.name())
+              .setPartitions(topic.partitions())
+              .setReplicationFactor(topic.replicationFactor())
+              .putAllConfigs(topic.configs());
+      if (replicas != null) {
+        created.setReplicationFactor(replicas).removeConfigs(MINIMUM);
+      }
+      partitions += topic.partitions();
+    }
+    send(request);
+  }
+
+  private void send(CreateTopicsRequest.Builder request) {
+    if (request.getTopicsCount() > 0) {
+      admin
+          .createTopics(request.build())
+          .getTopicsList()
+          .forEach(topic -> Problems.throwIfRefused(topic.getRefusal()));
+      request.clearTopics();
+    }
+  }
+
+  private void commit(String group, List<Manifest.Commit> commits) {
+    for (List<Manifest.Commit> some : Lists.partition(commits, PARTITIONS_IN_CALL)) {
+      var request = CommitOffsetsRequest.newBuilder().setGroup(group);
+      some.forEach(
+          commit ->
+              request
+                  .addOffsetsBuilder()
+                  .setTopic(commit.topic())
+                  .setPartition(commit.partition())
+                  .setOffset(commit.offset())
+                  .setMetadata(commit.metadata()));
+      admin.commitOffsets(request.build()).getResultsList().forEach(Problems::throwIfRefused);
+    }
+  }
+}

@@ -1,0 +1,10 @@
+package dev.quorumlog.admin.command;
+
+/** Ends the command with exit code 1 and this message. */
+public final class CommandFailedException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  public CommandFailedException(String message) {
+    super(message);
+  }
+}

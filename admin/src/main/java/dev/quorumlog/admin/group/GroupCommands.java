@@ -1,0 +1,177 @@
+package dev.quorumlog.admin.group;
+
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Sets;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import dev.quorumlog.admin.command.ProtoJson;
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Table;
+import dev.quorumlog.admin.command.Terminal;
+import dev.quorumlog.client.QuorumlogException;
+import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.DeleteGroupRequest;
+import dev.quorumlog.v1.DescribeGroupRequest;
+import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.GroupMember;
+import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.ListGroupsResponse;
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.OffsetAnswer;
+import dev.quorumlog.v1.OffsetQuery;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "group", description = "Inspect consumer groups and change their offsets.")
+public final class GroupCommands {
+  private static final String NAME = "The group's name.";
+
+  private final Session session;
+
+  public GroupCommands(Session session) {
+    this.session = session;
+  }
+
+  @Command(name = "list", description = "List the groups.")
+  void list() {
+    ListGroupsResponse response = session.admin().listGroups();
+    List<GroupSummary> groups =
+        ImmutableList.sortedCopyOf(
+            Comparator.comparing(GroupSummary::getGroup), response.getGroupsList());
+    session.print(
+        () -> ProtoJson.of(groups),
+        () -> groups.forEach(group -> session.terminal().print(Terminal.plain(group.getGroup()))));
+    if (response.getIncomplete()) {
+      throw new QuorumlogException(
+          ErrorCode.COORDINATOR_NOT_AVAILABLE,
+          "a coordinator did not answer, so groups may be missing. See: quorumlog cluster status",
+          false);
+    }
+  }
+
+  @Command(
+      name = "describe",
+      description = "Show a group's committed offset, lag and member for each partition.")
+  void describe(@Parameters(paramLabel = "G", description = NAME) String name) {
+    DescribeGroupResponse group =
+        session.admin().describeGroup(DescribeGroupRequest.newBuilder().setGroup(name).build());
+    Map<TopicPartition, Long> committed = committed(session, name);
+    var owners = new HashMap<TopicPartition, GroupMember>();
+    for (GroupMember member : group.getMembersList()) {
+      member
+          .getPartitionsList()
+          .forEach(
+              each -> owners.put(new TopicPartition(each.getTopic(), each.getPartition()), member));
+    }
+    var partitions = new TreeSet<>(committed.keySet());
+    partitions.addAll(owners.keySet());
+    Map<TopicPartition, Long> ends = offsets(List.copyOf(partitions), OffsetQuery.Kind.LATEST);
+    // Where nothing is committed yet, all that the partition holds is still to be read.
+    Map<TopicPartition, Long> unreadFrom =
+        offsets(
+            List.copyOf(Sets.difference(partitions, committed.keySet())),
+            OffsetQuery.Kind.EARLIEST);
+    unreadFrom.putAll(committed);
+
+    var table =
+        new Table(
+            "GROUP",
+            "TOPIC",
+            "PARTITION",
+            "CURRENT-OFFSET",
+            "LOG-END-OFFSET",
+            "LAG",
+            "CONSUMER-ID",
+            "HOST",
+            "CLIENT-ID");
+    var rows = new JsonArray();
+    for (TopicPartition partition : partitions) {
+      Long offset = committed.get(partition);
+      Long end = ends.get(partition);
+      Long from = unreadFrom.get(partition);
+      Long lag = from == null || end == null ? null : Long.valueOf(Math.max(0, end - from));
+      GroupMember owner = owners.getOrDefault(partition, GroupMember.getDefaultInstance());
+      table.add(
+          name,
+          partition.topic(),
+          partition.partition(),
+          offset,
+          end,
+          lag,
+          owner.getMemberId(),
+          owner.getClientHost(),
+          owner.getClientId());
+      var row = new JsonObject();
+      row.addProperty("topic", partition.topic());
+      row.addProperty("partition", partition.partition());
+      row.addProperty("offset", offset);
+      row.addProperty("end_offset", end);
+      row.addProperty("lag", lag);
+      row.addProperty("member_id", owners.containsKey(partition) ? owner.getMemberId() : null);
+      rows.add(row);
+    }
+    JsonObject whole = ProtoJson.of(group);
+    whole.add("partitions", rows);
+    session.print(
+        () -> whole,
+        () -> {
+          session
+              .terminal()
+              .say(
+                  "State: %s. Members: %s. Coordinator: broker %s."
+                      .formatted(
+                          group.getState(), group.getMembersCount(), group.getCoordinator()));
+          table.printTo(session.terminal());
+        });
+  }
+
+  @Command(name = "delete", description = "Delete a group that has no members, with its offsets.")
+  void delete(@Parameters(paramLabel = "G", description = NAME) String name) {
+    var request = DeleteGroupRequest.newBuilder().setGroup(name).build();
+    session.admin().deleteGroup(request);
+    session.print(request, "Deleted group " + name + ".");
+  }
+
+  static Map<TopicPartition, Long> committed(Session session, String group) {
+    var committed = new TreeMap<TopicPartition, Long>();
+    for (CommittedOffset each :
+        session
+            .admin()
+            .fetchOffsets(FetchOffsetsRequest.newBuilder().setGroup(group).build())
+            .getOffsetsList()) {
+      committed.put(new TopicPartition(each.getTopic(), each.getPartition()), each.getOffset());
+    }
+    return committed;
+  }
+
+  /** Leaves out a partition with no leader, since the rest are still worth seeing. */
+  private Map<TopicPartition, Long> offsets(
+      List<TopicPartition> partitions, OffsetQuery.Kind kind) {
+    var request = ListOffsetsRequest.newBuilder();
+    partitions.forEach(
+        each ->
+            request
+                .addQueriesBuilder()
+                .setTopic(each.topic())
+                .setPartition(each.partition())
+                .setKind(kind));
+    List<OffsetAnswer> answers = session.admin().listOffsets(request.build()).getAnswersList();
+    var ends = new HashMap<TopicPartition, Long>();
+    for (int i = 0; i < answers.size(); i++) {
+      if (answers.get(i).getRefusal().getCode() == ErrorCode.NONE
+          && !answers.get(i).getIsLowerBound()) {
+        ends.put(partitions.get(i), answers.get(i).getOffset());
+      }
+    }
+    return ends;
+  }
+}

@@ -1,0 +1,5 @@
+/** {@code group}: consumer groups and their offsets. */
+@NullMarked
+package dev.quorumlog.admin.group;
+
+import org.jspecify.annotations.NullMarked;

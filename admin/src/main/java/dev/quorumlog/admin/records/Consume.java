@@ -1,0 +1,281 @@
+package dev.quorumlog.admin.records;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.admin.command.Interruption;
+import dev.quorumlog.admin.command.Problems;
+import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.WrongUsageException;
+import dev.quorumlog.client.Consumer;
+import dev.quorumlog.client.ConsumerRecord;
+import dev.quorumlog.client.MissedOffsets;
+import dev.quorumlog.client.OffsetReset;
+import dev.quorumlog.client.QuorumlogException;
+import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.v1.ErrorCode;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "consume",
+    description = "Print one value a line or, with --json, one whole record a line.")
+public final class Consume implements Callable<Integer> {
+  private static final Duration POLL = Duration.ofMillis(200);
+
+  /** A killed command holds up its group's next run for this long. */
+  private static final Duration SESSION = Duration.ofSeconds(10);
+
+  private final Session session;
+
+  @Parameters(paramLabel = "TOPIC", description = "The topic to read.")
+  private String topic = "";
+
+  @Option(
+      names = "--from-beginning",
+      description =
+          "Start at the first record, unless the group has an offset. Default: at the end.")
+  private boolean fromBeginning;
+
+  @Option(names = "--partition", paramLabel = "P", description = "Read only this partition.")
+  private @Nullable Integer partition;
+
+  @Option(names = "--offset", paramLabel = "O", description = "Start here. Needs --partition.")
+  private @Nullable Long offset;
+
+  @Option(
+      names = "--group",
+      paramLabel = "G",
+      description = "Go on from this group's offsets, and commit what is printed.")
+  private @Nullable String group;
+
+  @Option(names = "--max-messages", paramLabel = "N", description = "Stop after this many records.")
+  private long maxMessages = Long.MAX_VALUE;
+
+  @Option(names = "--until-end", description = "Stop at the end that the topic has now.")
+  private boolean untilEnd;
+
+  private @Nullable Consumer reader;
+  private long printed;
+
+  public Consume(Session session) {
+    this.session = session;
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    checkUsage();
+    // The consumer closes first, so that a signal waits for it to leave its group.
+    try (var interruption = new Interruption();
+        Consumer consumer = build()) {
+      reader = consumer;
+      List<TopicPartition> partitions = partitions(consumer);
+      Map<TopicPartition, Long> ends = untilEnd ? ends(consumer, partitions) : Map.of();
+      var commits = new Commits(consumer, session.terminal());
+      start(consumer, partitions, commits);
+      read(consumer, ends, commits, interruption);
+      commits.requireAllStored();
+    }
+    if (printed == 0 && untilEnd && !fromBeginning && offset == null && group == null) {
+      session.terminal().say("Reading starts at the end unless you add --from-beginning.");
+    }
+    return 0;
+  }
+
+  /** Writes a value's bytes. A null one shows as it does in Kafka's console consumer. */
+  static void writeValue(@Nullable ByteString value, OutputStream out) throws IOException {
+    (value == null ? ByteString.copyFromUtf8("null") : value).writeTo(out);
+  }
+
+  private void checkUsage() {
+    WrongUsageException.requireRange("--max-messages", maxMessages, 0, Long.MAX_VALUE);
+    if (offset != null) {
+      WrongUsageException.requireRange("--offset", offset, 0, Long.MAX_VALUE);
+      if (partition == null) {
+        throw new WrongUsageException(
+            "--offset needs --partition, since each partition has its own offsets.");
+      }
+      if (fromBeginning) {
+        throw new WrongUsageException("Give --offset or --from-beginning, not both.");
+      }
+    }
+  }
+
+  private Consumer build() {
+    var builder =
+        Consumer.builder(session.connection())
+            .autoCommit(false)
+            .maxPollRecords(5000)
+            .onMissed(this::missed)
+            .onTruncation(
+                (where, from) ->
+                    session
+                        .terminal()
+                        .say(
+                            "Warning: an unclean election discarded the records of "
+                                + where
+                                + " from offset "
+                                + from
+                                + "."));
+    if (group != null) {
+      builder.group(group).sessionTimeout(SESSION);
+    }
+    if (offset != null) {
+      return builder.autoOffsetReset(OffsetReset.NONE).build();
+    }
+    return builder
+        .autoOffsetReset(
+            group != null && !fromBeginning ? OffsetReset.LATEST : OffsetReset.EARLIEST)
+        .build();
+  }
+
+  /** Goes on at the first record that is left, also where a new group would start at the end. */
+  private void missed(MissedOffsets missed) {
+    session
+        .terminal()
+        .say(
+            "Warning: offsets %s to %s of %s were deleted before they were read."
+                .formatted(missed.firstOffset(), missed.endOffset() - 1, missed.partition()));
+    Objects.requireNonNull(reader).seek(missed.partition(), missed.endOffset());
+  }
+
+  private List<TopicPartition> partitions(Consumer consumer) {
+    List<TopicPartition> all = consumer.partitionsFor(topic);
+    if (partition == null) {
+      return all;
+    }
+    Problems.requirePartition(topic, partition, all.size());
+    return List.of(all.get(partition));
+  }
+
+  private Map<TopicPartition, Long> ends(Consumer consumer, List<TopicPartition> partitions) {
+    var ends = new HashMap<TopicPartition, Long>();
+    consumer
+        .endOffsets(partitions)
+        .forEach(
+            (each, end) -> {
+              ends.put(each, end.offset());
+              if (end.isLowerBound()) {
+                session
+                    .terminal()
+                    .say(
+                        "Warning: "
+                            + each
+                            + " has no leader, and may hold committed records past offset "
+                            + end.offset()
+                            + ".");
+              }
+              if (offset != null && offset > end.offset()) {
+                throw new QuorumlogException(
+                    end.isLowerBound()
+                        ? ErrorCode.OFFSET_NOT_AVAILABLE
+                        : ErrorCode.OFFSET_OUT_OF_RANGE,
+                    "offset "
+                        + offset
+                        + " is past the end of "
+                        + each
+                        + ", which is "
+                        + end.offset(),
+                    false);
+              }
+            });
+    return ends;
+  }
+
+  private void start(Consumer consumer, List<TopicPartition> partitions, Commits commits) {
+    if (group != null && partition == null) {
+      consumer.subscribe(List.of(topic), commits);
+      return;
+    }
+    consumer.assign(partitions);
+    commits.onAssigned(Set.copyOf(partitions));
+    if (offset != null) {
+      consumer.seek(partitions.get(0), offset);
+    } else if (group == null && !fromBeginning) {
+      consumer.seekToEnd(partitions);
+    }
+  }
+
+  private void read(
+      Consumer consumer, Map<TopicPartition, Long> ends, Commits commits, Interruption interruption)
+      throws IOException {
+    long progressAt = System.nanoTime();
+    while (printed < maxMessages && !interruption.hasCome()) {
+      if (untilEnd && commits.hasAssignment() && pauseFinished(consumer, ends)) {
+        if (group != null) {
+          commits.store(List.of(), List.of());
+        }
+        return;
+      }
+      List<ConsumerRecord> records = consumer.poll(POLL);
+      List<ConsumerRecord> shown = print(records, ends);
+      if (group != null) {
+        commits.store(records, shown);
+      } else if (partition == null && !untilEnd) {
+        followNewPartitions(consumer);
+      }
+      if (!records.isEmpty() || !commits.hasAssignment()) {
+        progressAt = System.nanoTime();
+      } else if (untilEnd && System.nanoTime() - progressAt > session.timeout().toNanos()) {
+        throw new QuorumlogException(
+            ErrorCode.REQUEST_TIMED_OUT,
+            "no record came for "
+                + session.timeout().toSeconds()
+                + " s, and the end is not reached. See: quorumlog topic describe "
+                + topic,
+            false);
+      }
+    }
+  }
+
+  /** Stops fetching the partitions that have reached their ends, and says whether all have. */
+  private static boolean pauseFinished(Consumer consumer, Map<TopicPartition, Long> ends) {
+    Set<TopicPartition> assigned = consumer.assignment();
+    List<TopicPartition> finished =
+        assigned.stream()
+            .filter(each -> consumer.position(each) >= ends.getOrDefault(each, 0L))
+            .toList();
+    consumer.pause(finished);
+    return finished.size() == assigned.size();
+  }
+
+  private void followNewPartitions(Consumer consumer) {
+    List<TopicPartition> all = consumer.partitionsFor(topic);
+    if (all.size() > consumer.assignment().size()) {
+      consumer.assign(all);
+    }
+  }
+
+  /** Returns those that it printed, once they have left this process. */
+  private List<ConsumerRecord> print(List<ConsumerRecord> records, Map<TopicPartition, Long> ends)
+      throws IOException {
+    OutputStream out = session.terminal().out();
+    List<ConsumerRecord> shown = new ArrayList<>();
+    for (ConsumerRecord record : records) {
+      if (printed == maxMessages
+          || (untilEnd && record.offset() >= ends.getOrDefault(record.topicPartition(), 0L))) {
+        continue;
+      }
+      if (session.wantsJson()) {
+        out.write(RecordJson.line(record));
+      } else {
+        writeValue(record.value(), out);
+        out.write('\n');
+      }
+      printed++;
+      shown.add(record);
+    }
+    out.flush();
+    return shown;
+  }
+}

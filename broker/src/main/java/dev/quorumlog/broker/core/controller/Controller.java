@@ -84,7 +84,7 @@ public final class Controller {
   }
 
   public void lead(Replica replica, TableLeader table) {
-    Decisions decisions = new Decisions(table, services.timers(), services.chores());
+    Decisions decisions = new Decisions(table, services.timers(), services.slicer());
     term = new Term(replica, decisions, new Recoveries(services, calls, decisions));
     tidying = false;
     tidy();

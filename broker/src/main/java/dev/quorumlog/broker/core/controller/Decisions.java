@@ -3,7 +3,7 @@ package dev.quorumlog.broker.core.controller;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.cluster.Chores;
+import dev.quorumlog.broker.core.cluster.TimeSlicer;
 import dev.quorumlog.broker.core.cluster.Timers;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.TableLeader;
@@ -35,15 +35,15 @@ final class Decisions {
 
   private final TableLeader table;
   private final Timers timers;
-  private final Chores chores;
+  private final TimeSlicer slicer;
   private final Deque<Waiting<?>> waiting = new ArrayDeque<>();
   private boolean busy;
   private boolean ended;
 
-  Decisions(TableLeader table, Timers timers, Chores chores) {
+  Decisions(TableLeader table, Timers timers, TimeSlicer slicer) {
     this.table = table;
     this.timers = timers;
-    this.chores = chores;
+    this.slicer = slicer;
   }
 
   TableLeader table() {
@@ -104,7 +104,7 @@ final class Decisions {
       return;
     }
     List<Refusal> refused = new ArrayList<>();
-    chores.forEach(
+    slicer.forEach(
         plan.steps(),
         step -> {
           // Once the term has ended, another controller may be changing the metadata.

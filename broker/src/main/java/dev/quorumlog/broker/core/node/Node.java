@@ -12,12 +12,12 @@ import dev.quorumlog.broker.contract.env.PeerMessage;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.core.cluster.Calls;
-import dev.quorumlog.broker.core.cluster.Chores;
 import dev.quorumlog.broker.core.cluster.Directory;
 import dev.quorumlog.broker.core.cluster.Outbox;
 import dev.quorumlog.broker.core.cluster.Peer;
 import dev.quorumlog.broker.core.cluster.Peers;
 import dev.quorumlog.broker.core.cluster.Router;
+import dev.quorumlog.broker.core.cluster.TimeSlicer;
 import dev.quorumlog.broker.core.cluster.Timers;
 import dev.quorumlog.broker.core.controller.Controller;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
@@ -79,7 +79,7 @@ public final class Node {
         new Services(
             env,
             timers,
-            new Chores(timers, sliceSteps(env)),
+            new TimeSlicer(timers, sliceSteps(env)),
             peers,
             outbox,
             new Directory(peers, outbox, timers),

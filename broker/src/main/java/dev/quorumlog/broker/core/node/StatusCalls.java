@@ -85,7 +85,7 @@ final class StatusCalls {
   }
 
   private void status(Reply<ClusterStatusResponse> reply) {
-    Refusal busy = services.chores().refusal(services.metadata().partitions().size());
+    Refusal busy = services.slicer().refusal(services.metadata().partitions().size());
     if (busy != null) {
       reply.refuse(busy);
       return;
@@ -136,7 +136,7 @@ final class StatusCalls {
     Multiset<Integer> led = TreeMultiset.create();
     Descriptions descriptions = new Descriptions(services, replicas);
     services
-        .chores()
+        .slicer()
         .forEach(
             List.copyOf(services.metadata().partitions()),
             record -> {

@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The topics of one Metadata answer, described a partition at a time, as a chore. */
+/** The topics of one Metadata answer, described a partition at a time, as a job. */
 final class TopicAnswers {
   /** A topic as it was asked for, and as it was then; null if there was none. */
   private record Wanted(String name, long id, @Nullable Topic topic) {}
@@ -76,11 +76,11 @@ final class TopicAnswers {
   }
 
   void describe(Reply<List<TopicInfo>> reply) {
-    Refusal busy = services.chores().refusal(steps);
+    Refusal busy = services.slicer().refusal(steps);
     if (busy != null) {
       reply.refuse(busy);
     } else {
-      services.chores().repeat(steps, this::step, () -> reply.done(answers));
+      services.slicer().repeat(steps, this::step, () -> reply.done(answers));
     }
   }
 

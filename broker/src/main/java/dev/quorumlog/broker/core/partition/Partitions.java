@@ -235,7 +235,7 @@ public final class Partitions {
     cleanedAt = services.nowMillis();
     cleaning = true;
     services
-        .chores()
+        .slicer()
         .forEach(
             List.copyOf(replicas.all()),
             replica -> {

@@ -178,7 +178,7 @@ public final class Replicas {
       }
     }
     // Making a replica can wait: until then it has promised nothing, and a restart makes it too.
-    services.chores().forEach(fresh, this::createIfStillNew, () -> {});
+    services.slicer().forEach(fresh, this::createIfStillNew, () -> {});
     List<GroupId> gone =
         delta.groups().stream().filter(group -> !services.metadata().exists(group)).toList();
     if (!gone.isEmpty()) {

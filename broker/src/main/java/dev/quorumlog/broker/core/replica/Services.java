@@ -1,10 +1,10 @@
 package dev.quorumlog.broker.core.replica;
 
 import dev.quorumlog.broker.contract.env.Environment;
-import dev.quorumlog.broker.core.cluster.Chores;
 import dev.quorumlog.broker.core.cluster.Directory;
 import dev.quorumlog.broker.core.cluster.Outbox;
 import dev.quorumlog.broker.core.cluster.Peers;
+import dev.quorumlog.broker.core.cluster.TimeSlicer;
 import dev.quorumlog.broker.core.cluster.Timers;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 
@@ -12,7 +12,7 @@ import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 public record Services(
     Environment env,
     Timers timers,
-    Chores chores,
+    TimeSlicer slicer,
     Peers peers,
     Outbox outbox,
     Directory directory,

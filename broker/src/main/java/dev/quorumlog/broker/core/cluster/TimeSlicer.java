@@ -15,19 +15,19 @@ import org.jspecify.annotations.Nullable;
  * the node's heartbeats, and the others would take the node for dead. A slice is a small part of a
  * full turn, so that clients who keep asking for new leaders do not starve the elections.
  */
-public final class Chores {
+public final class TimeSlicer {
   private static final int SLICE_MILLIS = 4;
   private static final int SHORT_STEPS = 256;
 
   /** A few seconds of work. */
   private static final int MAX_WAITING_STEPS = 1_000_000;
 
-  private static final class Chore {
+  private static final class Job {
     final Runnable step;
     final Runnable then;
     long stepsLeft;
 
-    Chore(long steps, Runnable step, Runnable then) {
+    Job(long steps, Runnable step, Runnable then) {
       this.step = step;
       this.then = then;
       stepsLeft = steps;
@@ -36,19 +36,19 @@ public final class Chores {
 
   private final Timers timers;
   private final int sliceSteps;
-  private final Deque<Chore> waiting = new ArrayDeque<>();
+  private final Deque<Job> waiting = new ArrayDeque<>();
   private long waitingSteps;
 
   /** No turn takes more than {@code sliceSteps} steps, nor goes on for long. */
-  public Chores(Timers timers, int sliceSteps) {
+  public TimeSlicer(Timers timers, int sliceSteps) {
     this.timers = timers;
     this.sliceSteps = sliceSteps;
   }
 
   /**
-   * Takes a step that many times, and then runs a task. A short chore is done at once. Others run
-   * in order, so that only one answer at a time is half made, and the node's state may change
-   * between two steps.
+   * Takes a step that many times, and then runs a task. A short job is done at once. Others run in
+   * order, so that only one answer at a time is half made, and the node's state may change between
+   * two steps.
    */
   public void repeat(long steps, Runnable step, Runnable then) {
     if (isShort(steps)) {
@@ -58,7 +58,7 @@ public final class Chores {
       then.run();
       return;
     }
-    waiting.add(new Chore(steps, step, then));
+    waiting.add(new Job(steps, step, then));
     waitingSteps += steps;
     if (waiting.size() == 1) {
       timers.after(1, this::runSlice);
@@ -86,21 +86,21 @@ public final class Chores {
 
   private void runSlice() {
     long endMillis = timers.nowMillis() + SLICE_MILLIS;
-    Chore chore = waiting.getFirst();
+    Job job = waiting.getFirst();
     int taken = 0;
     do {
-      chore.stepsLeft--;
+      job.stepsLeft--;
       waitingSteps--;
-      chore.step.run();
-    } while (chore.stepsLeft > 0 && ++taken < sliceSteps && timers.nowMillis() < endMillis);
-    if (chore.stepsLeft == 0) {
+      job.step.run();
+    } while (job.stepsLeft > 0 && ++taken < sliceSteps && timers.nowMillis() < endMillis);
+    if (job.stepsLeft == 0) {
       waiting.removeFirst();
     }
     if (!waiting.isEmpty()) {
       timers.after(1, this::runSlice);
     }
-    if (chore.stepsLeft == 0) {
-      chore.then.run();
+    if (job.stepsLeft == 0) {
+      job.then.run();
     }
   }
 }

@@ -9,16 +9,16 @@ import java.util.Collections;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class ChoresTest implements Clock {
+class TimeSlicerTest implements Clock {
   private final Timers timers = new Timers(this);
-  private final Chores chores = new Chores(timers, 8);
+  private final TimeSlicer slicer = new TimeSlicer(timers, 8);
   private final List<String> done = new ArrayList<>();
   private long now;
 
   @Test
-  void aTurnTakesOneSliceAndChoresEndInOrder() {
-    chores.forEach(Collections.nCopies(10, "a"), done::add, () -> done.add("A"));
-    chores.forEach(Collections.nCopies(3, "b"), done::add, () -> done.add("B"));
+  void aTurnTakesOneSliceAndJobsEndInOrder() {
+    slicer.forEach(Collections.nCopies(10, "a"), done::add, () -> done.add("A"));
+    slicer.forEach(Collections.nCopies(3, "b"), done::add, () -> done.add("B"));
 
     assertThat(List.of(turn(), turn(), turn(), turn()))
         .containsExactly("aaaaaaaa", "aaA", "bbbB", "");
@@ -26,7 +26,7 @@ class ChoresTest implements Clock {
 
   @Test
   void slowStepsEndASliceEarly() {
-    chores.forEach(
+    slicer.forEach(
         Collections.nCopies(5, "a"),
         item -> {
           done.add(item);
@@ -39,28 +39,28 @@ class ChoresTest implements Clock {
 
   @Test
   void aShortListWaitsForNoOther() {
-    chores.forEach(Collections.nCopies(10, "a"), done::add, () -> {});
-    chores.forEach(List.of("b", "b"), done::add, () -> done.add("B"));
+    slicer.forEach(Collections.nCopies(10, "a"), done::add, () -> {});
+    slicer.forEach(List.of("b", "b"), done::add, () -> done.add("B"));
 
     assertThat(done).containsExactly("b", "b", "B");
   }
 
   @Test
-  void aChoreMayEndByStartingAnother() {
+  void aJobMayEndByStartingAnother() {
     List<String> three = List.of("a", "b", "c");
-    chores.forEach(three, done::add, () -> chores.forEach(three, done::add, () -> done.add("!")));
+    slicer.forEach(three, done::add, () -> slicer.forEach(three, done::add, () -> done.add("!")));
 
     assertThat(List.of(turn(), turn(), turn())).containsExactly("abc", "abc!", "");
   }
 
   @Test
   void pastItsLimitOnlyShortListsAreTaken() {
-    chores.forEach(Collections.nCopies(1_000_000, "a"), done::add, () -> {});
+    slicer.forEach(Collections.nCopies(1_000_000, "a"), done::add, () -> {});
 
-    assertThat(chores.refusal(3).getCode()).isEqualTo(ErrorCode.REQUEST_TIMED_OUT);
-    assertThat(chores.refusal(2)).isNull();
+    assertThat(slicer.refusal(3).getCode()).isEqualTo(ErrorCode.REQUEST_TIMED_OUT);
+    assertThat(slicer.refusal(2)).isNull();
     turn();
-    assertThat(chores.refusal(3)).isNull();
+    assertThat(slicer.refusal(3)).isNull();
   }
 
   @Override

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
- * What each kind of work may grow with. docs/operating/scale.md has the same counts for a large
+ * What each kind of work may grow with. docs/internals/scale.md has the same counts for a large
  * site.
  */
 @ExtendWith(SilentNodes.class)

@@ -38,7 +38,7 @@ enum PlantedBug {
       ""),
   DAMAGED_IS_ABSENT(
       "a read that passes over a damaged batch",
-      "broker/core/partition/BatchRead",
+      "broker/core/partition/read/BatchRead",
       "damaged != null && damaged.head().kind() == Entry.Kind.RECORDS",
       "false"),
   SKIP_UNASKED(

@@ -2,8 +2,8 @@ package dev.quorumlog.broker.core.controller;
 
 import com.google.common.collect.ImmutableList;
 import dev.quorumlog.broker.core.cluster.Peer;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.raft.Membership;
 import dev.quorumlog.raft.Target;

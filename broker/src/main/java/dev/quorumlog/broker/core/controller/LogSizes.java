@@ -3,7 +3,7 @@ package dev.quorumlog.broker.core.controller;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.cluster.Calls;
-import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.internal.LogExtentsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;

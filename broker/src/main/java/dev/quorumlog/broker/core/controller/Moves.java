@@ -2,13 +2,13 @@ package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.metadata.StrandedLots;
 import dev.quorumlog.broker.core.metadata.Topic;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.AssignedReplica;
 import dev.quorumlog.internal.NodeRecord;

@@ -2,12 +2,12 @@ package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
 import dev.quorumlog.broker.core.metadata.Topic;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.PartitionRecord;

@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;

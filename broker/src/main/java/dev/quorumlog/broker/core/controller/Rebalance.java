@@ -1,10 +1,10 @@
 package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Topic;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.v1.RebalanceRequest;
 import dev.quorumlog.v1.RebalanceResponse;

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Peer;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.metadata.Names;
@@ -9,7 +10,6 @@ import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
 import dev.quorumlog.broker.core.metadata.StrandedLots;
 import dev.quorumlog.broker.core.metadata.Versions;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.ClusterRecord;
 import dev.quorumlog.internal.Done;

@@ -2,10 +2,10 @@ package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.replica.DiskSpace;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.LogExtents;
 import dev.quorumlog.internal.LogExtents.Extent;

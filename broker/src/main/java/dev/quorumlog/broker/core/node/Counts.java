@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.core.node;
 
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.replica.Replicas;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.internal.PartitionRecord;

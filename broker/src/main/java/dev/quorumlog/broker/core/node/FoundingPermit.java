@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.core.node;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.core.replica.DiskQueue;
+import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.LogStore;
 import dev.quorumlog.store.StoreReader;

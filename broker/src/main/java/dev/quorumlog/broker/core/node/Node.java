@@ -20,17 +20,19 @@ import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.cluster.TimeSlicer;
 import dev.quorumlog.broker.core.cluster.Timers;
 import dev.quorumlog.broker.core.controller.Controller;
+import dev.quorumlog.broker.core.host.Counters;
+import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.host.Health;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Versions;
 import dev.quorumlog.broker.core.partition.Extents;
 import dev.quorumlog.broker.core.partition.Partitions;
-import dev.quorumlog.broker.core.replica.Counters;
-import dev.quorumlog.broker.core.replica.DiskQueue;
-import dev.quorumlog.broker.core.replica.Health;
-import dev.quorumlog.broker.core.replica.QuarantineMoves;
+import dev.quorumlog.broker.core.partition.read.Reads;
+import dev.quorumlog.broker.core.partition.write.Writes;
+import dev.quorumlog.broker.core.quarantine.QuarantineMoves;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.broker.core.replica.StateMachine;
 import dev.quorumlog.broker.core.replica.Table;
 import dev.quorumlog.broker.core.scrub.ScrubCalls;
@@ -63,6 +65,7 @@ public final class Node {
   private final Calls calls;
   private final Controller controller;
   private final Partitions partitions;
+  private final Writes writes;
   private final Replicas replicas;
   private final Coordinators coordinators;
   private final Presence presence;
@@ -91,7 +94,8 @@ public final class Node {
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
     controller = new Controller(services, calls, settings.diskReserveBytes());
     replicas = new Replicas(services, calls, store, this::createMachine);
-    partitions = new Partitions(services, replicas, router);
+    partitions = new Partitions(services, replicas);
+    writes = new Writes(services, partitions);
     coordinators = new Coordinators(services, replicas, router);
     Founding founding =
         new Founding(
@@ -102,7 +106,8 @@ public final class Node {
     userOffers = new UserOffers(services, router, store);
     new QuarantineMoves(services, replicas.quarantines(), calls).register(handlers);
     controller.register(handlers);
-    partitions.register(handlers);
+    writes.register(handlers);
+    new Reads(services, partitions, router).register(handlers);
     new Extents(services, replicas, calls).register(handlers);
     coordinators.register(handlers);
     new MetadataCalls(services, replicas, router, presence).register(handlers);
@@ -189,8 +194,8 @@ public final class Node {
 
   /** Appends to partitions that this node leads, and gives a result for each write, in order. */
   public void append(
-      List<BatchWrite> writes, Acks acks, int timeoutMillis, Consumer<List<WriteResult>> then) {
-    partitions.append(writes, acks, timeoutMillis, then);
+      List<BatchWrite> batches, Acks acks, int timeoutMillis, Consumer<List<WriteResult>> then) {
+    writes.append(batches, acks, timeoutMillis, then);
   }
 
   public void findCoordinator(String group, Reply<Broker> reply) {

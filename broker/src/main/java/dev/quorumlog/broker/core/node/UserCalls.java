@@ -5,7 +5,7 @@ import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.cluster.Router;
-import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.UserChange;

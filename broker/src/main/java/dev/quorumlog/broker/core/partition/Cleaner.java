@@ -102,10 +102,10 @@ final class Cleaner {
     retain(leadership, settings, () -> compact(leadership, settings, () -> busy = false));
   }
 
-  void deleteBefore(long offset, long deadline, Reply<Long> reply) {
+  void deleteBefore(long offset, Reply<Long> reply) {
     replica()
         .whenWritable(
-            deadline,
+            replica().nowMillis() + TIMEOUT_MILLIS,
             reply.after(
                 leadership -> {
                   long before = offset == -1 ? partition.endOffset() : offset;
@@ -114,9 +114,7 @@ final class Cleaner {
                     reply.refuse(refusal);
                     return;
                   }
-                  Cut.Range range =
-                      new Cut.Range(
-                          replica().slot(), partition.firstIndex(), partition.appliedIndex());
+                  LogRange range = partition.appliedRange();
                   find(
                       store -> Cut.before(store, range, at -> at.endOffset() > before),
                       cut ->
@@ -153,7 +151,7 @@ final class Cleaner {
       then.run();
       return;
     }
-    Cut.Range range = cleanable(leadership, partition.firstIndex());
+    LogRange range = cleanable(leadership, partition.firstIndex());
     long excess = tooBig ? partition.applied().totalBytes() - settings.retentionBytes() : -1;
     boolean shrunk = tooBig && partition.state().getCompactThroughIndex() >= range.firstIndex();
     long ownClockIndex = partition.state().getOwnClockIndex();
@@ -209,7 +207,7 @@ final class Cleaner {
       then.run();
       return;
     }
-    Cut.Range range = cleanable(leadership, replica().raft().log().base().index() + 1);
+    LogRange range = cleanable(leadership, replica().raft().log().base().index() + 1);
     long youngFrom =
         settings.minCompactionLagMillis() == 0
             ? Long.MAX_VALUE
@@ -242,9 +240,9 @@ final class Cleaner {
   /**
    * Cleaning stays behind the followers that are in sync, which would otherwise need a snapshot.
    */
-  private Cut.Range cleanable(Leadership leadership, long firstIndex) {
+  private LogRange cleanable(Leadership leadership, long firstIndex) {
     long lastIndex = Math.min(partition.appliedIndex(), leadership.leader().replicatedIndex());
-    return new Cut.Range(replica().slot(), firstIndex, lastIndex);
+    return new LogRange(replica().slot(), firstIndex, lastIndex);
   }
 
   private void find(Function<StoreReader, @Nullable Cut> search, Consumer<Optional<Cut>> then) {

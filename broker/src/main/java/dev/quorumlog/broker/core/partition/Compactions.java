@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.core.partition;
 
 import dev.quorumlog.broker.core.compaction.CompactionPass;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.internal.PartitionState;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.DamagedEntry;

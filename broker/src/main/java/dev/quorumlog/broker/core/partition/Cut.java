@@ -15,16 +15,14 @@ import org.jspecify.annotations.Nullable;
  * @param nextAppendedAtMillis when the first entry after it was appended; 0 if there is none
  */
 record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
-  /** The stored entries to search. */
-  record Range(long slot, long firstIndex, long lastIndex) {}
 
   /**
    * At the last stored entry before the first to keep. It stays short of a gap that compaction has
    * left after that one, since the offsets there are younger and a reader may stand on them. With
    * no such entry, it is a cut that removes nothing.
    */
-  static Cut before(StoreReader store, Range range, Predicate<Position> keep) {
-    Entry kept = store.firstHeadWhere(range.slot(), range.firstIndex(), range.lastIndex(), keep);
+  static Cut before(StoreReader store, LogRange range, Predicate<Position> keep) {
+    Entry kept = range.firstHeadWhere(store, keep);
     long nextAt = kept == null ? 0 : kept.position().appendedAtMillis();
     Entry last = lastStored(store, range, kept == null ? range.lastIndex() : kept.index() - 1);
     return last == null
@@ -32,7 +30,7 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
         : new Cut(last.index(), last.position(), nextAt);
   }
 
-  private static @Nullable Entry lastStored(StoreReader store, Range range, long throughIndex) {
+  private static @Nullable Entry lastStored(StoreReader store, LogRange range, long throughIndex) {
     Entry last = null;
     long low = range.firstIndex();
     long high = throughIndex;
@@ -50,13 +48,8 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
   }
 
   /** When the first batch past that total of bytes was appended; the largest long if none is. */
-  static long firstStampAfter(StoreReader store, Range range, long totalBytes) {
-    Entry first =
-        store.firstHeadWhere(
-            range.slot(),
-            range.firstIndex(),
-            range.lastIndex(),
-            at -> at.totalBytes() > totalBytes);
+  static long firstStampAfter(StoreReader store, LogRange range, long totalBytes) {
+    Entry first = range.firstHeadWhere(store, at -> at.totalBytes() > totalBytes);
     return first == null ? Long.MAX_VALUE : first.position().appendedAtMillis();
   }
 
@@ -68,7 +61,11 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
    * @param ownClockIndex the first batch that no wall clock stamped; 0 if there is none
    */
   static long firstYoungByWall(
-      StoreReader store, Range range, long ownClockIndex, long wallMillis, long retentionMillis) {
+      StoreReader store,
+      LogRange range,
+      long ownClockIndex,
+      long wallMillis,
+      long retentionMillis) {
     long lastIndex =
         ownClockIndex == 0 ? range.lastIndex() : Math.min(range.lastIndex(), ownClockIndex - 1);
     Entry young =
@@ -88,8 +85,8 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
   }
 
   /** The total of bytes through which a compacted log must go to leave about this many. */
-  static long excessOfCompacted(StoreReader store, Range range, long keepBytes) {
-    Heads heads = new Heads(store, range.slot(), range.firstIndex(), range.lastIndex());
+  static long excessOfCompacted(StoreReader store, LogRange range, long keepBytes) {
+    Heads heads = range.batchHeads(store);
     long left = heads.sizeBytes();
     long through = -1;
     for (Entry head : heads) {

@@ -4,9 +4,9 @@ import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Calls;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.internal.LogExtents;
 import dev.quorumlog.internal.LogExtents.Extent;
 import dev.quorumlog.internal.LogExtentsRequest;
@@ -100,7 +100,7 @@ public final class Extents {
       return;
     }
     long history = replica.history();
-    var range = new Cut.Range(replica.slot(), partition.firstIndex(), partition.appliedIndex());
+    var range = partition.appliedRange();
     replica.readSynced(
         store ->
             Optional.ofNullable(

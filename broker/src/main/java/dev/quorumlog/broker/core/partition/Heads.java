@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The heads of a range of stored batches, read a page at a time. For reader threads. */
-record Heads(StoreReader store, long slot, long firstIndex, long lastIndex)
+public record Heads(StoreReader store, long slot, long firstIndex, long lastIndex)
     implements Iterable<Entry> {
   private static final int PAGE = 256;
 

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.core.partition;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.core.replica.DiskQueue;
+import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.RowSnapshot;
@@ -224,11 +224,11 @@ public final class Partition implements StateMachine {
     wakeWatchers();
   }
 
-  Replica replica() {
+  public Replica replica() {
     return replica;
   }
 
-  Producers producers() {
+  public Producers producers() {
     return producers;
   }
 
@@ -240,13 +240,17 @@ public final class Partition implements StateMachine {
     return state;
   }
 
-  Position applied() {
+  public Position applied() {
     return applied;
   }
 
   /** No entry below this index is stored. */
-  long firstIndex() {
+  public long firstIndex() {
     return Math.max(1, state.getFirstIndex());
+  }
+
+  public LogRange appliedRange() {
+    return new LogRange(replica.slot(), firstIndex(), appliedIndex);
   }
 
   /** A snapshot may name an order whose entry has yet to arrive and move the base. */
@@ -259,7 +263,7 @@ public final class Partition implements StateMachine {
     compactions.add(this);
   }
 
-  boolean isClosed() {
+  public boolean isClosed() {
     return closed;
   }
 
@@ -268,11 +272,11 @@ public final class Partition implements StateMachine {
   }
 
   /** Runs a task whenever records are committed or the leader changes, until it is unwatched. */
-  void watch(Runnable watcher) {
+  public void watch(Runnable watcher) {
     watchers.add(watcher);
   }
 
-  void unwatch(Runnable watcher) {
+  public void unwatch(Runnable watcher) {
     watchers.remove(watcher);
   }
 

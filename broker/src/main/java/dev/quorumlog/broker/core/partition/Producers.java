@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * lasting state; a leader lays its own uncommitted appends over that, and drops them if it resigns,
  * so an ordinary truncation has nothing to undo.
  */
-final class Producers {
+public final class Producers {
   private static final int MAX_PRODUCERS = 10_000;
   private static final int REMEMBERED_BATCHES = 5;
   private static final int HALF_WAY = Integer.MAX_VALUE / 2;
@@ -29,8 +29,9 @@ final class Producers {
   private static final String PREFIX = "p/";
 
   /** A producer's batch in the log. */
-  record Batch(int firstSequence, int lastSequence, long baseOffset, long index, long timestamp) {
-    static Batch of(BatchHeader header, long index) {
+  public record Batch(
+      int firstSequence, int lastSequence, long baseOffset, long index, long timestamp) {
+    public static Batch of(BatchHeader header, long index) {
       return new Batch(
           header.baseSequence(),
           header.lastSequence(),
@@ -46,22 +47,23 @@ final class Producers {
    * @param joinedAt the sequence from which the log is known to have had all its batches, or {@link
    *     #FROM_START}. The batch there may have overtaken others.
    */
-  record Producer(int epoch, ImmutableList<Batch> batches, long lastWrittenMillis, int joinedAt) {
-    Batch last() {
+  public record Producer(
+      int epoch, ImmutableList<Batch> batches, long lastWrittenMillis, int joinedAt) {
+    public Batch last() {
       return batches.get(batches.size() - 1);
     }
 
-    int nextSequence() {
+    public int nextSequence() {
       return BatchHeader.sequenceAfter(last().lastSequence(), 1);
     }
 
-    boolean hasPassed(BatchHeader header) {
+    public boolean hasPassed(BatchHeader header) {
       // Sequences wrap, so the nearer way round decides whether a batch is behind or ahead.
       return header.producerEpoch() == epoch && behindBy(header.lastSequence()) < HALF_WAY;
     }
 
     /** Whether a batch that it has passed is sure to have been written. */
-    boolean vouchesFor(BatchHeader header) {
+    public boolean vouchesFor(BatchHeader header) {
       return joinedAt == FROM_START || behindBy(header.baseSequence()) <= behindBy(joinedAt);
     }
 
@@ -69,7 +71,7 @@ final class Producers {
       return (last().lastSequence() - sequence) & Integer.MAX_VALUE;
     }
 
-    @Nullable Batch find(BatchHeader header) {
+    public @Nullable Batch find(BatchHeader header) {
       for (Batch batch : batches) {
         if (batch.firstSequence() == header.baseSequence()
             && batch.lastSequence() == header.lastSequence()) {
@@ -100,17 +102,17 @@ final class Producers {
   }
 
   /** Whether a producer that is unknown here may have written before. */
-  boolean forgotSome() {
+  public boolean forgotSome() {
     return forgotSome;
   }
 
   /** As of the leader's last append. */
-  @Nullable Producer latest(long id) {
+  public @Nullable Producer latest(long id) {
     Producer producer = appended.get(id);
     return producer != null ? producer : applied.get(id);
   }
 
-  void append(Entry entry, BatchHeader header) {
+  public void append(Entry entry, BatchHeader header) {
     if (header.hasProducerId()) {
       appended.put(header.producerId(), plus(latest(header.producerId()), entry, header));
     }

@@ -1,6 +1,6 @@
 /**
- * A log of record batches on one replica: writes, reads, producers and cleaning. Pure; runs on the
- * node's loop.
+ * A log of record batches on one replica: what it applies, its producers, its cleaning and its
+ * repair. Pure; runs on the node's loop.
  */
 @NullMarked
 package dev.quorumlog.broker.core.partition;

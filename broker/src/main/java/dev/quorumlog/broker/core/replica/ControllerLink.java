@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.replica;
 
 import com.google.common.collect.ImmutableSortedSet;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.ControllerRequests;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.metadata.Topic;

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.replica;
 
 import com.google.common.collect.Sets;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.replica.Damage.State;

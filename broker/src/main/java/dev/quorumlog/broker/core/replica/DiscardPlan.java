@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.core.replica;
 
 import com.google.common.math.LongMath;
+import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.quarantine.Quarantines;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.internal.TermStart;
 import dev.quorumlog.raft.Entry;

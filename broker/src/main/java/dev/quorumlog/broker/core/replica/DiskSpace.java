@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.replica;
 
 import dev.quorumlog.broker.core.cluster.Peer;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.internal.NodeInfo;
 import dev.quorumlog.raft.Leader;
 import dev.quorumlog.raft.Progress;

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.replica;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Directory;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.metadata.Topic;

@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.core.replica;
 
 import dev.quorumlog.broker.core.cluster.Directory;
+import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.host.Uptime;
 import dev.quorumlog.internal.ClockReading;
 import dev.quorumlog.internal.ReplicaRecord;
 

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.raft.Progress;
 import dev.quorumlog.raft.SendWindow;
 import dev.quorumlog.raft.SendWindow.Traffic;

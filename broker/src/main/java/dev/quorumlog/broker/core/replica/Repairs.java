@@ -8,6 +8,8 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.raft.Entry;

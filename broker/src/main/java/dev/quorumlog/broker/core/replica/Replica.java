@@ -5,6 +5,8 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.env.PeerMessage;
 import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.host.Health;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.internal.GroupName;
 import dev.quorumlog.internal.PartitionRecord;

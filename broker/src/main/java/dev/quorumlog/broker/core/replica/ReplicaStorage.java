@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.replica;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.internal.ReplicaRecord;
 import dev.quorumlog.raft.Entry;

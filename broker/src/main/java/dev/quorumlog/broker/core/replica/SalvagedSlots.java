@@ -2,6 +2,9 @@ package dev.quorumlog.broker.core.replica;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.ReplicaRecord;

@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.core.replica;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.store.Change;

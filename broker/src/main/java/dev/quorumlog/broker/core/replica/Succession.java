@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.replica;
 
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.raft.Leader;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.List;

@@ -3,6 +3,8 @@ package dev.quorumlog.broker.core.replica;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.broker.core.table.TableLeader;

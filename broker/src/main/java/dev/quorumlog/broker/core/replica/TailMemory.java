@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
+import dev.quorumlog.broker.core.host.DiskQueue;
 import java.util.ArrayDeque;
 import java.util.Deque;
 

@@ -2,8 +2,8 @@ package dev.quorumlog.broker.core.scrub;
 
 import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.core.replica.DiskQueue;
-import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.StoreReader;
 import java.util.OptionalLong;

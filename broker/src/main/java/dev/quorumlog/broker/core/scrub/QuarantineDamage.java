@@ -2,7 +2,7 @@ package dev.quorumlog.broker.core.scrub;
 
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
-import dev.quorumlog.broker.core.replica.Quarantines;
+import dev.quorumlog.broker.core.quarantine.Quarantines;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.store.DamagedEntry;
 import java.util.LinkedHashSet;

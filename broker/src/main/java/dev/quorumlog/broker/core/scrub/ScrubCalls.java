@@ -7,7 +7,7 @@ import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Calls;
-import dev.quorumlog.broker.core.replica.Services;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ScrubRequest;

@@ -1,11 +1,11 @@
 package dev.quorumlog.broker.core.scrub;
 
 import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.replica.Damage;
 import dev.quorumlog.broker.core.replica.Holes;
 import dev.quorumlog.broker.core.replica.Repairs;
 import dev.quorumlog.broker.core.replica.Replicas;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ScrubStatus;
 import java.util.ArrayList;

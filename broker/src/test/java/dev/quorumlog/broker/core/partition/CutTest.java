@@ -13,7 +13,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class CutTest {
-  private static final Cut.Range RANGE = new Cut.Range(7, 1, 3);
+  private static final LogRange RANGE = new LogRange(7, 1, 3);
 
   private final MemoryLogStore store = new MemoryLogStore(new Identity("c", 1, 1));
 

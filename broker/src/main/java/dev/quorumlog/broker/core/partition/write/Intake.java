@@ -1,11 +1,11 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.write;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.partition.BatchRules.Verdict;
+import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.partition.write.BatchRules.Verdict;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayDeque;

@@ -1,10 +1,11 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.write;
 
 import com.google.common.math.LongMath;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.Cleaning;

@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.read;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
@@ -6,6 +6,7 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
+import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.replica.Damage;
 import dev.quorumlog.broker.core.replica.EntryStart;
 import dev.quorumlog.broker.core.replica.Leadership;
@@ -39,7 +40,7 @@ final class PartitionFetch {
 
   private static final int DEFAULT_BYTES = 1 << 20;
 
-  private final Partitions partitions;
+  private final Reads reads;
   private final PartitionRead read;
   private final ReadResult.Builder result = ReadResult.newBuilder();
   private @Nullable Partition partition;
@@ -51,8 +52,8 @@ final class PartitionFetch {
   private long history;
   private int bytes;
 
-  PartitionFetch(Partitions partitions, PartitionRead read) {
-    this.partitions = partitions;
+  PartitionFetch(Reads reads, PartitionRead read) {
+    this.reads = reads;
     this.read = read;
   }
 
@@ -74,7 +75,8 @@ final class PartitionFetch {
         throw new RefusedException(disproved);
       }
       if (partition == null || partition.isClosed()) {
-        partition = partitions.local(read.getTopic(), read.getTopicId(), read.getPartition());
+        partition =
+            reads.partitions().local(read.getTopic(), read.getTopicId(), read.getPartition());
       }
       return look(partition, Math.min(roomBytes, ownLimit()), mustProgress);
     } catch (RefusedException e) {
@@ -285,7 +287,7 @@ final class PartitionFetch {
   }
 
   private void syncMetadata(Replica replica, Runnable then) {
-    partitions
+    reads
         .router()
         .syncMetadata(
             Reply.of(

@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.write;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.settings.TopicSettings;

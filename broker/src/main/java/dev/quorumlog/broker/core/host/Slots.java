@@ -1,11 +1,11 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.host;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.store.Change;
 import java.util.NavigableMap;
 
 /** Hands out the store's slots, never the same one twice. */
-final class Slots {
+public final class Slots {
   private static final String LAST = "last-slot";
   private static final String STAGING = "staging/";
 
@@ -14,7 +14,7 @@ final class Slots {
   private boolean lastUnsaved;
 
   /** Also drops the snapshots that were half received when the node last stopped. */
-  Slots(DiskQueue disk, NavigableMap<String, ByteString> catalog) {
+  public Slots(DiskQueue disk, NavigableMap<String, ByteString> catalog) {
     this.disk = disk;
     ByteString stored = catalog.get(LAST);
     last = stored == null ? DiskQueue.CATALOG : Long.parseLong(stored.toStringUtf8());
@@ -23,12 +23,12 @@ final class Slots {
     }
   }
 
-  static NavigableMap<String, ByteString> withPrefix(
+  public static NavigableMap<String, ByteString> withPrefix(
       NavigableMap<String, ByteString> rows, String prefix) {
     return rows.subMap(prefix, true, prefix + Character.MAX_VALUE, false);
   }
 
-  long allocate() {
+  public long allocate() {
     if (!lastUnsaved) {
       lastUnsaved = true;
       disk.beforeWrite(this::saveLast);
@@ -36,17 +36,17 @@ final class Slots {
     return ++last;
   }
 
-  long allocateStaging() {
+  public long allocateStaging() {
     long slot = allocate();
     disk.add(new Change.PutRow(DiskQueue.CATALOG, STAGING + slot, ByteString.EMPTY));
     return slot;
   }
 
-  void keepStaging(long slot) {
+  public void keepStaging(long slot) {
     disk.add(new Change.RemoveRow(DiskQueue.CATALOG, STAGING + slot));
   }
 
-  void dropStaging(long slot) {
+  public void dropStaging(long slot) {
     keepStaging(slot);
     disk.add(new Change.DropSlot(slot));
   }

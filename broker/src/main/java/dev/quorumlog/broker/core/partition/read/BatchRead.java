@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.read;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.raft.Entry;

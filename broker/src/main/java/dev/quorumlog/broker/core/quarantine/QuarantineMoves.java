@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.quarantine;
 
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
@@ -7,6 +7,7 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.cluster.Peer;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.StrandedLots;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.QuarantinePage;

@@ -1,6 +1,7 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.read;
 
 import dev.quorumlog.broker.core.metadata.Lineage;
+import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.TermHistory;

@@ -1,7 +1,11 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.quarantine;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.host.ControllerRequests;
+import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.broker.core.metadata.StrandedLots;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.NodeInfo;
@@ -34,7 +38,7 @@ public final class Quarantines {
   private final Map<Long, QuarantineRecord> bySlot = new TreeMap<>();
   private long discardedRecords;
 
-  Quarantines(
+  public Quarantines(
       Services services,
       Slots slots,
       ControllerRequests controller,
@@ -70,12 +74,12 @@ public final class Quarantines {
     return discardedRecords;
   }
 
-  long limitBytes() {
+  public long limitBytes() {
     return services.metadata().settings().quarantineMaxBytes();
   }
 
   /** Copies entries aside in the same write as whatever removes them. */
-  void add(QuarantineRecord.Builder record, long source, long firstIndex, long lastIndex) {
+  public void add(QuarantineRecord.Builder record, long source, long firstIndex, long lastIndex) {
     record.setSlot(slots.allocate());
     if (firstIndex <= lastIndex) {
       services.disk().add(new Change.CopyEntries(record.getSlot(), source, firstIndex, lastIndex));
@@ -84,16 +88,16 @@ public final class Quarantines {
   }
 
   /** A slot to copy entries into ahead of their removal. */
-  long stage() {
+  public long stage() {
     return slots.allocateStaging();
   }
 
-  void dropStaged(long slot) {
+  public void dropStaged(long slot) {
     slots.dropStaging(slot);
   }
 
   /** Keeps entries that were copied ahead, in the same write as whatever removes them. */
-  void addStaged(QuarantineRecord.Builder record, long slot) {
+  public void addStaged(QuarantineRecord.Builder record, long slot) {
     slots.keepStaging(slot);
     keep(record.setSlot(slot));
   }
@@ -117,7 +121,7 @@ public final class Quarantines {
     return bySlot.values().stream().anyMatch(own -> StrandedLots.covers(own, lot));
   }
 
-  boolean areAllReported() {
+  public boolean areAllReported() {
     return bySlot.values().stream().allMatch(QuarantineRecord::getReported);
   }
 
@@ -136,7 +140,7 @@ public final class Quarantines {
   }
 
   /** Drops what was kept for a partition whose topic is deleted. */
-  void removeAll(GroupId group) {
+  public void removeAll(GroupId group) {
     for (QuarantineRecord record : List.copyOf(bySlot.values())) {
       if (GroupId.of(record.getGroup()).equals(group)) {
         remove(record);

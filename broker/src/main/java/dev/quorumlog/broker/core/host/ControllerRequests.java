@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.host;
 
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -18,7 +18,7 @@ import java.util.function.Consumer;
  * Carries all of a node's replicas' requests to the controller, one batch at a time. A request may
  * go unanswered, and its sender asks again; only the latest of each kind waits for each group.
  */
-final class ControllerRequests {
+public final class ControllerRequests {
   private static final int TIMEOUT_MILLIS = 3000;
   private static final int RETRY_MILLIS = 50;
   private static final int MAX_BATCH = 5000;
@@ -32,12 +32,12 @@ final class ControllerRequests {
   private final Map<Key, Waiting> waiting = new LinkedHashMap<>();
   private boolean busy;
 
-  ControllerRequests(Services services, Calls calls) {
+  public ControllerRequests(Services services, Calls calls) {
     this.services = services;
     this.calls = calls;
   }
 
-  void send(ReplicaRequest request, Consumer<ReplicaAnswer> then) {
+  public void send(ReplicaRequest request, Consumer<ReplicaAnswer> then) {
     Key key =
         new Key(
             GroupId.of(request.getGroup()),

@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.host;
 
 import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
@@ -10,7 +10,7 @@ import java.util.function.BooleanSupplier;
  * How long a node has run on this disk, over all its starts, by the steady clock. It never gains on
  * true time. A restart sets it back to what was last saved.
  */
-final class Uptime {
+public final class Uptime {
   private static final String ROW = "uptime";
   private static final int MIN_SAVE_MILLIS = 500;
   private static final int MAX_SAVE_MILLIS = 30_000;
@@ -20,7 +20,7 @@ final class Uptime {
   private final long earlierRunsMillis;
 
   /** Nothing is saved until {@code inUse}, so that a node that has joined nothing stays empty. */
-  Uptime(Services services, Map<String, ByteString> catalog, BooleanSupplier inUse) {
+  public Uptime(Services services, Map<String, ByteString> catalog, BooleanSupplier inUse) {
     this.services = services;
     startedAt = services.nowMillis();
     ByteString saved = catalog.get(ROW);
@@ -37,7 +37,7 @@ final class Uptime {
             });
   }
 
-  long millis() {
+  public long millis() {
     return earlierRunsMillis + services.nowMillis() - startedAt;
   }
 

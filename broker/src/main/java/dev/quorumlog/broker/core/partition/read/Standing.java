@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.read;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.replica.MissedOverride;

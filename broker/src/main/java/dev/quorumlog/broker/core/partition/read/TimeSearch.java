@@ -1,5 +1,6 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.read;
 
+import dev.quorumlog.broker.core.partition.Heads;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;

@@ -1,10 +1,10 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.read;
 
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Countdown;
 import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.replica.Repair;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
 import java.util.ArrayList;
@@ -32,10 +32,10 @@ final class Fetch {
   private final Runnable wake = this::wake;
   private Timers.@Nullable Timer timer;
 
-  Fetch(Partitions partitions, ReadRequest request, Reply<ReadResponse> reply) {
+  Fetch(Reads reads, ReadRequest request, Reply<ReadResponse> reply) {
     this.reply = reply;
-    services = partitions.services();
-    request.getReadsList().forEach(read -> parts.add(new PartitionFetch(partitions, read)));
+    services = reads.services();
+    request.getReadsList().forEach(read -> parts.add(new PartitionFetch(reads, read)));
     maxBytes = request.getMaxBytes() <= 0 ? MAX_BYTES : Math.min(request.getMaxBytes(), MAX_BYTES);
     minBytes = Math.max(1, Math.min(request.getMinBytes(), maxBytes));
     deadline = services.nowMillis() + Math.min(request.getMaxWaitMs(), MAX_WAIT_MILLIS);

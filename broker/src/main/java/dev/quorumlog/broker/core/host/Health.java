@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.host;
 
 import dev.quorumlog.v1.Refusal;
 import org.jspecify.annotations.Nullable;

@@ -1,14 +1,16 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.write;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
+import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Topic;
-import dev.quorumlog.broker.core.partition.UnknownProducers.Offer;
+import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.Producers;
+import dev.quorumlog.broker.core.partition.write.UnknownProducers.Offer;
 import dev.quorumlog.broker.core.replica.DiskSpace;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.broker.core.replica.Services;
 import dev.quorumlog.internal.NodeInfo;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;

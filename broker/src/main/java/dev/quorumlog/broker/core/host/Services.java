@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.host;
 
 import dev.quorumlog.broker.contract.env.Environment;
 import dev.quorumlog.broker.core.cluster.Directory;

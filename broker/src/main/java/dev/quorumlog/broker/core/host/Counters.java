@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.host;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.internal.NodeCounts;
@@ -33,7 +33,7 @@ public final class Counters {
     }
   }
 
-  void wonElection() {
+  public void wonElection() {
     electionsWon++;
   }
 

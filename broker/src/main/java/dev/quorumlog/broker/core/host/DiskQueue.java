@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.replica;
+package dev.quorumlog.broker.core.host;
 
 import dev.quorumlog.broker.contract.env.Clock;
 import dev.quorumlog.broker.contract.env.Disk;
@@ -45,7 +45,7 @@ public final class DiskQueue {
   }
 
   /** Runs a task, which adds changes, just before the next write. */
-  void beforeWrite(Runnable task) {
+  public void beforeWrite(Runnable task) {
     beforeWrite.add(task);
   }
 
@@ -86,7 +86,7 @@ public final class DiskQueue {
   }
 
   /** The bytes of entries that are waiting for the disk. */
-  long unsyncedBytes() {
+  public long unsyncedBytes() {
     return unsyncedBytes + changesBytes;
   }
 

@@ -1,7 +1,10 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.write;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.partition.Heads;
+import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.Producers;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;

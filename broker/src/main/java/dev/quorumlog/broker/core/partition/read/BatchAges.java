@@ -1,6 +1,9 @@
-package dev.quorumlog.broker.core.partition;
+package dev.quorumlog.broker.core.partition.read;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.partition.Heads;
+import dev.quorumlog.broker.core.partition.LogRange;
+import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
@@ -27,7 +30,7 @@ final class BatchAges {
     long history = replica.history();
     long now = replica.clock().nowMillis();
     long wallMillis = replica.services().peers().lateTimeMillis();
-    var range = new Cut.Range(replica.slot(), partition.firstIndex(), partition.appliedIndex());
+    LogRange range = partition.appliedRange();
     replica.readSynced(
         store -> ages(store, range, result.getBatchesList(), now),
         ages ->
@@ -39,11 +42,9 @@ final class BatchAges {
 
   /** A batch that has been cleaned away since the read gets the age of the next, which is less. */
   private static List<Long> ages(
-      StoreReader store, Cut.Range range, List<ByteString> batches, long now) {
+      StoreReader store, LogRange range, List<ByteString> batches, long now) {
     long offset = BatchHeader.of(batches.get(0)).lastOffset();
-    Entry head =
-        store.firstHeadWhere(
-            range.slot(), range.firstIndex(), range.lastIndex(), at -> at.endOffset() > offset);
+    Entry head = range.firstHeadWhere(store, at -> at.endOffset() > offset);
     long nextIndex = (head == null ? range.lastIndex() : head.index()) + 1;
     Iterator<Entry> heads = new Heads(store, range.slot(), nextIndex, range.lastIndex()).iterator();
     List<Long> ages = new ArrayList<>();

@@ -1,0 +1,128 @@
+package dev.quorumlog.broker.core.partition.write;
+
+import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.cluster.Countdown;
+import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.Partitions;
+import dev.quorumlog.records.CheckedBatch;
+import dev.quorumlog.records.InvalidBatchException;
+import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.PartitionWrite;
+import dev.quorumlog.v1.RestoreBatchesRequest;
+import dev.quorumlog.v1.RestoreBatchesResponse;
+import dev.quorumlog.v1.WriteRequest;
+import dev.quorumlog.v1.WriteResponse;
+import dev.quorumlog.v1.WriteResult;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** The calls that write to this node's partitions. */
+public final class Writes {
+  private static final int DEFAULT_TIMEOUT_MILLIS = 30_000;
+  private static final int MAX_TIMEOUT_MILLIS = 120_000;
+
+  private final Services services;
+  private final Partitions partitions;
+  private final OriginalSearches searches = new OriginalSearches();
+  private final UnknownProducers unknownProducers = new UnknownProducers();
+  private final Intake intake;
+
+  public Writes(Services services, Partitions partitions) {
+    this.services = services;
+    this.partitions = partitions;
+    intake = new Intake(services);
+  }
+
+  public void register(Handlers handlers) {
+    handlers
+        .on(Operations.WRITE, this::write)
+        .on(PeerOperations.RESTORE_BATCHES_HERE, this::restore);
+  }
+
+  /** Appends batches to partitions that this node leads, and gives a result for each. */
+  public void append(
+      List<BatchWrite> writes, Acks acks, int timeoutMillis, Consumer<List<WriteResult>> then) {
+    WriteResult[] results = new WriteResult[writes.size()];
+    Countdown left = new Countdown(results.length, () -> then.accept(Arrays.asList(results)));
+    for (int i = 0; i < results.length; i++) {
+      append(writes.get(i), acks, deadline(timeoutMillis), resultAt(results, i, left));
+    }
+  }
+
+  private void append(BatchWrite write, Acks acks, long deadline, Reply<WriteResult> reply) {
+    Partition partition;
+    try {
+      partition = partitions.local(write.topic(), write.topicId(), write.partition());
+    } catch (RefusedException e) {
+      reply.refuse(e.refusal());
+      return;
+    }
+    Topic topic = services.metadata().requireTopic("", partition.replica().group().topic());
+    UnknownProducers resuming = write.mayResume() ? unknownProducers : null;
+    intake.submit(
+        partition.replica(),
+        new Intake.Arrival(
+            write.batch(),
+            new BatchRules(topic, services.peers().lateTimeMillis()),
+            deadline,
+            verdict -> new Append(partition, searches, resuming, verdict, acks, deadline, reply)));
+  }
+
+  private void restore(RestoreBatchesRequest request, Reply<RestoreBatchesResponse> reply) {
+    Partition partition = partitions.local(request.getTopic(), 0, request.getPartition());
+    long deadline = deadline(0);
+    partition.replica().whenWritable(deadline, new Restore(partition, request, deadline, reply));
+  }
+
+  private void write(WriteRequest request, Reply<WriteResponse> reply) {
+    WriteResult[] results = new WriteResult[request.getWritesCount()];
+    WriteResponse.Builder response =
+        WriteResponse.newBuilder().setRequestId(request.getRequestId());
+    Countdown left =
+        new Countdown(
+            results.length,
+            () -> reply.done(response.addAllResults(Arrays.asList(results)).build()));
+    for (int i = 0; i < results.length; i++) {
+      PartitionWrite write = request.getWrites(i);
+      Reply<WriteResult> result = resultAt(results, i, left);
+      try {
+        CheckedBatch batch = CheckedBatch.check(write.getBatch().toByteArray());
+        append(
+            new BatchWrite(write.getTopic(), 0, write.getPartition(), batch),
+            request.getAcks(),
+            deadline(request.getTimeoutMs()),
+            result);
+      } catch (InvalidBatchException e) {
+        result.refuse(Refusals.invalidBatch(e));
+      }
+    }
+  }
+
+  private Reply<WriteResult> resultAt(WriteResult[] results, int index, Countdown left) {
+    Consumer<WriteResult> store =
+        result -> {
+          if (result.hasRefusal()) {
+            services.counters().refused(result.getRefusal().getCode());
+          }
+          results[index] = result;
+          left.arrive();
+        };
+    return Reply.of(store, refusal -> store.accept(Append.refused(refusal).build()));
+  }
+
+  private long deadline(int timeoutMillis) {
+    return services.nowMillis()
+        + (timeoutMillis <= 0
+            ? DEFAULT_TIMEOUT_MILLIS
+            : Math.min(timeoutMillis, MAX_TIMEOUT_MILLIS));
+  }
+}

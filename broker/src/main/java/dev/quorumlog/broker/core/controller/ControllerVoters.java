@@ -43,8 +43,7 @@ public final class ControllerVoters {
         candidates.add(id);
       }
     }
-    // After `cluster recover`, a node that is only a broker may vote until a controller is there
-    // again.
+    // After `cluster recover`, a mere broker may vote until a node with the controller role can.
     List<Integer> voterIds =
         candidates.isEmpty()
             ? holders

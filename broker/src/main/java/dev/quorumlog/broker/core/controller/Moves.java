@@ -163,8 +163,8 @@ final class Moves {
     if (!before.equals(brokers)) {
       PartitionRecord.Builder next =
           old.toBuilder().clearReplicas().clearLeaving().setVersion(old.getVersion() + 1);
-      // Assignment epochs of a recovery epoch are above those that a controller given up before it
-      // may have issued.
+      // The recovery epoch goes in the high bits, so that this outranks any assignment epoch that a
+      // controller which has since been given up may have issued.
       AssignedReplica fresh =
           AssignedReplica.newBuilder()
               .setAssignmentEpoch(metadata.cluster().getRecoveryEpoch() << 24 | next.getVersion())

@@ -231,7 +231,7 @@ public final class ClusterMetadata {
     return removalsAndCuts;
   }
 
-  /** The replica that an assignment names: that on the broker's latest disk. */
+  /** The id of an assigned replica, which is taken to be on its broker's latest disk. */
   public ReplicaId replicaIn(AssignedReplica assigned) {
     NodeRecord node = nodes.get(assigned.getBroker());
     return new ReplicaId(

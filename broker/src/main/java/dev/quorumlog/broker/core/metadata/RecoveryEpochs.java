@@ -6,8 +6,8 @@ import dev.quorumlog.raft.Terms;
 import dev.quorumlog.v1.ErrorCode;
 
 /**
- * Divides generations among recovery epochs. {@code cluster recover} starts a recovery epoch, whose
- * generations outrank any that the lost controller may have issued.
+ * Each {@code cluster recover} starts a recovery epoch: a range of generations, which outrank any
+ * that the lost controller may have issued.
  */
 public final class RecoveryEpochs {
   private static final int GENERATIONS = 512;

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.service.metrics;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.v1.Finding;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,6 +36,16 @@ class MonitoringPageTest {
     assertThat(Files.readString(PAGE))
         .as("run this test with -Ddocs.update=true")
         .isEqualTo(expected.toString());
+  }
+
+  @Test
+  void thePageExplainsEveryFindingOfTheDoctor() throws IOException {
+    assertThat(Files.readString(PAGE))
+        .contains(
+            Arrays.stream(Finding.Kind.values())
+                .filter(kind -> kind != Finding.Kind.UNKNOWN && kind != Finding.Kind.UNRECOGNIZED)
+                .map(kind -> "`" + kind + "`")
+                .toList());
   }
 
   @Test

@@ -2,8 +2,8 @@ package dev.quorumlog.broker.server;
 
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -83,7 +83,7 @@ final class LoopApi implements Guard.Unguarded, Brokers {
     if (request instanceof JoinGroupRequest join) {
       return call(operation, (Q) join.toBuilder().setClientHost(caller.host()).build());
     }
-    return operation.equals(Operations.COMMIT_OFFSETS)
+    return operation.equals(GroupOperations.COMMIT_OFFSETS)
         ? counted(timings.commit(), () -> call(operation, request))
         : call(operation, request);
   }

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -134,7 +134,7 @@ class ClockScenarioTest {
   void committedOffsetsExpireByTrueTime(long skew) {
     create(Shape.of(1, 0).with("offsets.retention.minutes", 2), List.of(1), Map.of());
     cluster.call(
-        Operations.COMMIT_OFFSETS,
+        GroupOperations.COMMIT_OFFSETS,
         CommitOffsetsRequest.newBuilder()
             .setGroup("g")
             .addOffsets(CommittedOffset.newBuilder().setTopic("t").setOffset(5))
@@ -150,7 +150,7 @@ class ClockScenarioTest {
 
   private List<CommittedOffset> committed() {
     return cluster
-        .call(Operations.FETCH_OFFSETS, FetchOffsetsRequest.newBuilder().setGroup("g").build())
+        .call(GroupOperations.FETCH_OFFSETS, FetchOffsetsRequest.newBuilder().setGroup("g").build())
         .getOffsetsList();
   }
 

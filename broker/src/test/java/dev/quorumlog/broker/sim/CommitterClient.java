@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
@@ -69,7 +69,8 @@ final class CommitterClient extends Client {
     if (topic.mayBeDeleted) {
       return true;
     }
-    CommittedOffset fetched = cluster.call(Operations.FETCH_OFFSETS, fetchRequest()).getOffsets(0);
+    CommittedOffset fetched =
+        cluster.call(GroupOperations.FETCH_OFFSETS, fetchRequest()).getOffsets(0);
     Written read = check(fetched);
     Ledger ledger = cluster.invariants.history(topic.group(partition)).latest();
     Written shared = read;
@@ -109,7 +110,7 @@ final class CommitterClient extends Client {
             .setSequence(serial);
     connection.call(
         anyBroker(),
-        Operations.COMMIT_OFFSETS,
+        GroupOperations.COMMIT_OFFSETS,
         (joins ? request.setMember(member) : request).build(),
         Reply.of(
             response -> committed(serial, response.getResults(0)),
@@ -130,7 +131,7 @@ final class CommitterClient extends Client {
   private void join() {
     connection.call(
         anyBroker(),
-        Operations.JOIN_GROUP,
+        GroupOperations.JOIN_GROUP,
         JoinGroupRequest.newBuilder()
             .setGroup(group)
             .setMemberId(memberId)
@@ -151,7 +152,7 @@ final class CommitterClient extends Client {
             .build();
     connection.call(
         anyBroker(),
-        Operations.SYNC_GROUP,
+        GroupOperations.SYNC_GROUP,
         SyncGroupRequest.newBuilder().setGroup(group).setMember(identity).build(),
         Reply.of(synced -> synced(identity), this::goOnAfter));
   }
@@ -185,7 +186,7 @@ final class CommitterClient extends Client {
   private void fetch() {
     connection.call(
         anyBroker(),
-        Operations.FETCH_OFFSETS,
+        GroupOperations.FETCH_OFFSETS,
         fetchRequest(),
         Reply.of(
             response -> {

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -93,7 +93,7 @@ class DamageScenarioTest {
     assertDamage(log, 20, 29, DamagedRange.State.WAITING);
 
     cluster.call(
-        Operations.REASSIGN,
+        AdminOperations.REASSIGN,
         ReassignRequest.newBuilder().setTopic("t").addAllReplicas(List.of(1, 2, 4)).build());
     cluster.runFor(10_000);
     assertThat(log.describe(1).getRemovingReplicasList()).containsExactly(3);
@@ -174,7 +174,7 @@ class DamageScenarioTest {
         .script()
         .call(
             cluster.node(101),
-            Operations.ALTER_TOPIC,
+            AdminOperations.ALTER_TOPIC,
             AlterTopicRequest.newBuilder().setName("t").putSet("retention.ms", "123456789").build(),
             Reply.of(done -> {}, refusal -> {}));
     StoredLog before = StoredLog.on(cluster.node(101)).get(0);

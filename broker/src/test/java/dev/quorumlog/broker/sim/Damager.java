@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -103,7 +103,7 @@ final class Damager extends Client {
       if (topic.id == group.topic()) {
         connection.call(
             anyBroker(),
-            Operations.SKIP_DAMAGED,
+            AdminOperations.SKIP_DAMAGED,
             SkipDamagedRequest.newBuilder()
                 .setTopic(topic.name)
                 .setPartition(group.partition())

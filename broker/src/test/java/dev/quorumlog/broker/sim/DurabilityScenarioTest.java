@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.Iterables;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.records.LogRecord;
 import dev.quorumlog.v1.Acks;
@@ -283,7 +283,8 @@ class DurabilityScenarioTest {
 
     FetchOffsetsRequest fetch = FetchOffsetsRequest.newBuilder().setGroup("g").build();
     for (int broker : ALL) {
-      assertThat(cluster.call(broker, Operations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
+      assertThat(
+              cluster.call(broker, GroupOperations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
           .isEqualTo(9);
     }
   }
@@ -296,7 +297,7 @@ class DurabilityScenarioTest {
     cluster.runFor(5000);
     long askedAt = cluster.nowMillis();
 
-    var listed = cluster.call(Operations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance());
+    var listed = cluster.call(GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance());
 
     assertThat(listed.getIncomplete()).isTrue();
     assertThat(cluster.nowMillis() - askedAt).isLessThan(100);
@@ -308,7 +309,7 @@ class DurabilityScenarioTest {
     cluster.runFor(2000);
     assertThat(
             cluster
-                .call(broker, Operations.COMMIT_OFFSETS, request.build())
+                .call(broker, GroupOperations.COMMIT_OFFSETS, request.build())
                 .getResults(0)
                 .getCode())
         .isEqualTo(ErrorCode.NONE);

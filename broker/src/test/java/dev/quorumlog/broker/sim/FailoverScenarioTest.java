@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -168,7 +168,7 @@ class FailoverScenarioTest {
   @Test
   void aForwardedCallWhoseAnswerIsLostEndsWhenTheLinkIsBack() {
     cluster.call(
-        1, Operations.FETCH_OFFSETS, FetchOffsetsRequest.newBuilder().setGroup("g").build());
+        1, GroupOperations.FETCH_OFFSETS, FetchOffsetsRequest.newBuilder().setGroup("g").build());
     JoinGroupRequest.Builder join =
         JoinGroupRequest.newBuilder()
             .setGroup("g")
@@ -188,7 +188,7 @@ class FailoverScenarioTest {
           .script()
           .call(
               cluster.node(broker),
-              Operations.JOIN_GROUP,
+              GroupOperations.JOIN_GROUP,
               join.setRequireMemberId(true).build(),
               Reply.of(answers::add, answers::add));
       cluster.runFor(300);

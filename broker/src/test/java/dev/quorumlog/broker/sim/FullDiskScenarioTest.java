@@ -3,7 +3,7 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.ClusterStatusRequest;
@@ -114,14 +114,14 @@ class FullDiskScenarioTest {
     for (Runnable move :
         List.<Runnable>of(
             () -> reassign("a", 1, 2, 4),
-            () -> cluster.call(Operations.REBALANCE, RebalanceRequest.getDefaultInstance()),
+            () -> cluster.call(AdminOperations.REBALANCE, RebalanceRequest.getDefaultInstance()),
             () ->
                 cluster.call(
-                    Operations.DECOMMISSION,
+                    AdminOperations.DECOMMISSION,
                     DecommissionRequest.newBuilder().setBrokerId(3).build()),
             () ->
                 cluster.call(
-                    Operations.ALTER_TOPIC,
+                    AdminOperations.ALTER_TOPIC,
                     AlterTopicRequest.newBuilder().setName("a").setReplicationFactor(4).build()))) {
       assertThatThrownBy(move::run).hasMessageContainingAll("Broker 4 has no room", "0.2 MiB free");
     }
@@ -169,14 +169,14 @@ class FullDiskScenarioTest {
 
   private void reassign(String topic, Integer... brokers) {
     cluster.call(
-        Operations.REASSIGN,
+        AdminOperations.REASSIGN,
         ReassignRequest.newBuilder().setTopic(topic).addAllReplicas(List.of(brokers)).build());
   }
 
   private void deleteBefore(SimPartition log, long offset) {
     log.topic().allowDeletionBelow(0, offset);
     cluster.call(
-        Operations.DELETE_RECORDS,
+        AdminOperations.DELETE_RECORDS,
         DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(offset).build());
   }
 
@@ -186,7 +186,7 @@ class FullDiskScenarioTest {
 
   private NodeStatus status(int broker) {
     return cluster
-        .call(Operations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance())
+        .call(AdminOperations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance())
         .getNodes(broker - 1);
   }
 }

@@ -3,7 +3,8 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
@@ -49,7 +50,7 @@ class HandOnScenarioTest {
     cluster.runFor(1000);
 
     assertThatThrownBy(
-            () -> cluster.call(1, Operations.METADATA, MetadataRequest.getDefaultInstance()))
+            () -> cluster.call(1, LogOperations.METADATA, MetadataRequest.getDefaultInstance()))
         .hasMessageContaining("Node 1 was decommissioned");
   }
 
@@ -146,7 +147,7 @@ class HandOnScenarioTest {
     cluster.node(1).allowRefusalToRun();
     cluster.call(
         2,
-        Operations.DECOMMISSION,
+        AdminOperations.DECOMMISSION,
         DecommissionRequest.newBuilder().setBrokerId(1).setDiscardQuarantine(discard).build());
     cluster.await("broker 1 has left", () -> metadata(CONTROLLER).node(1).getRemoved());
   }

@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -37,7 +40,8 @@ class IgnoranceScenarioTest {
     cluster.start(3);
 
     Set<Operation<?, ?>> exempt =
-        Set.of(Operations.COUNTS, Operations.INIT_PRODUCER, Operations.RECOVER_CLUSTER);
+        Set.of(
+            AdminOperations.COUNTS, LogOperations.INIT_PRODUCER, AdminOperations.RECOVER_CLUSTER);
     Operations.ALL.stream().filter(each -> !exempt.contains(each)).forEach(this::assertToldToRetry);
     assertThatThrownBy(() -> log.writeTo(3, Acks.ACKS_ALL, 1))
         .hasMessageContaining("no copy of the cluster's metadata");
@@ -55,11 +59,11 @@ class IgnoranceScenarioTest {
     cluster.start(3);
     var request = ClusterStatusRequest.getDefaultInstance();
 
-    assertThatThrownBy(() -> cluster.call(3, Operations.CLUSTER_STATUS, request))
+    assertThatThrownBy(() -> cluster.call(3, AdminOperations.CLUSTER_STATUS, request))
         .hasMessageContaining("does not know");
 
     cluster.heal();
-    var status = cluster.call(3, Operations.CLUSTER_STATUS, request);
+    var status = cluster.call(3, AdminOperations.CLUSTER_STATUS, request);
     assertThat(status.getNodesList()).hasSize(4).allMatch(node -> node.getBroker().getLive());
     assertThat(status.getUnavailable()).isZero();
   }
@@ -67,25 +71,26 @@ class IgnoranceScenarioTest {
   @Test
   void aNodeThatIsCutOffDeniesNothingAndMarksWhatItKnows() {
     var newer = MetadataRequest.newBuilder().addTopics("newer").build();
-    assertThat(cluster.call(3, Operations.METADATA, newer).getTopics(0).getRefusal().getCode())
+    assertThat(cluster.call(3, LogOperations.METADATA, newer).getTopics(0).getRefusal().getCode())
         .isEqualTo(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
     cluster.isolate(3);
     cluster.runFor(5000);
     cluster.createTopic("newer", List.of(1, 2), Map.of());
 
-    assertThat(cluster.call(3, Operations.METADATA, newer).getTopics(0).getRefusal().getCode())
+    assertThat(cluster.call(3, LogOperations.METADATA, newer).getTopics(0).getRefusal().getCode())
         .isEqualTo(ErrorCode.CONTROLLER_NOT_AVAILABLE);
     assertThat(
             cluster
-                .call(3, Operations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
+                .call(3, GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
                 .getIncomplete())
         .isTrue();
     var settings = DescribeSettingsRequest.newBuilder().setTopic("t").build();
-    assertThat(cluster.call(3, Operations.DESCRIBE_SETTINGS, settings).getPossiblyStale()).isTrue();
-    assertThat(cluster.call(1, Operations.DESCRIBE_SETTINGS, settings).getPossiblyStale())
+    assertThat(cluster.call(3, AdminOperations.DESCRIBE_SETTINGS, settings).getPossiblyStale())
+        .isTrue();
+    assertThat(cluster.call(1, AdminOperations.DESCRIBE_SETTINGS, settings).getPossiblyStale())
         .isFalse();
     var losses = ListLossesRequest.newBuilder().setTopic("t").build();
-    assertThat(cluster.call(3, Operations.LIST_LOSSES, losses).getPossiblyStale()).isTrue();
+    assertThat(cluster.call(3, AdminOperations.LIST_LOSSES, losses).getPossiblyStale()).isTrue();
   }
 
   private <Q extends Message, R extends Message> void assertToldToRetry(Operation<Q, R> operation) {

@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
@@ -35,25 +37,25 @@ final class InquirerClient extends Client {
       case 1 ->
           connection.call(
               node,
-              Operations.METADATA,
+              LogOperations.METADATA,
               MetadataRequest.newBuilder().addTopics(topic.name).build(),
               Reply.of(answer -> described(node, answer), refusal -> refused(node, refusal)));
       case 2 ->
           connection.call(
               node,
-              Operations.DESCRIBE_SETTINGS,
+              AdminOperations.DESCRIBE_SETTINGS,
               DescribeSettingsRequest.newBuilder().setTopic(topic.name).build(),
               Reply.of(answer -> {}, refusal -> refused(node, refusal)));
       case 3 ->
           connection.call(
               node,
-              Operations.LIST_LOSSES,
+              AdminOperations.LIST_LOSSES,
               ListLossesRequest.newBuilder().setTopic(topic.name).build(),
               Reply.of(answer -> {}, refusal -> refused(node, refusal)));
       case 4 ->
           connection.call(
               node,
-              Operations.CLUSTER_STATUS,
+              AdminOperations.CLUSTER_STATUS,
               ClusterStatusRequest.getDefaultInstance(),
               Reply.of(
                   answer ->
@@ -76,7 +78,7 @@ final class InquirerClient extends Client {
     long before = committers.stream().filter(CommitterClient::hasOffset).count();
     connection.call(
         node,
-        Operations.LIST_GROUPS,
+        GroupOperations.LIST_GROUPS,
         ListGroupsRequest.getDefaultInstance(),
         Reply.of(
             answer ->

@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -56,7 +58,7 @@ class LateCallScenarioTest {
   void aLateDeleteSparesTheTopic(Hold hold) {
     log.write(Acks.ACKS_ALL, 10);
 
-    deliverLate(hold, 1, CONTROLLER, Operations.DELETE_TOPIC, DELETE);
+    deliverLate(hold, 1, CONTROLLER, AdminOperations.DELETE_TOPIC, DELETE);
 
     assertThat(log.read(log.leader(), 0)).hasSize(10);
   }
@@ -68,7 +70,7 @@ class LateCallScenarioTest {
     int leader = log.leader();
     var all = DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(-1).build();
 
-    deliverLate(hold, leader % 3 + 1, leader, Operations.DELETE_RECORDS, all);
+    deliverLate(hold, leader % 3 + 1, leader, AdminOperations.DELETE_RECORDS, all);
 
     assertThat(log.startOffset(log.leader())).isZero();
   }
@@ -92,7 +94,8 @@ class LateCallScenarioTest {
     List<Refusal> refusals = new ArrayList<>();
     forwarder.input(
         node ->
-            node.callNode(leader, Operations.WRITE, write, 5000, Reply.of(x -> {}, refusals::add)));
+            node.callNode(
+                leader, LogOperations.WRITE, write, 5000, Reply.of(x -> {}, refusals::add)));
     cluster.await("the call fails", () -> !refusals.isEmpty());
 
     release(leader);
@@ -103,21 +106,21 @@ class LateCallScenarioTest {
   @ParameterizedTest
   @EnumSource
   void aLateCommitFromOutsideTheGroupMovesNothing(Hold hold) {
-    cluster.call(Operations.COMMIT_OFFSETS, commit(7));
+    cluster.call(GroupOperations.COMMIT_OFFSETS, commit(7));
     cluster.runFor(10_000);
     int coordinator = coordinator();
 
-    deliverLate(hold, coordinator % 3 + 1, coordinator, Operations.COMMIT_OFFSETS, commit(1));
+    deliverLate(hold, coordinator % 3 + 1, coordinator, GroupOperations.COMMIT_OFFSETS, commit(1));
 
     var fetch = FetchOffsetsRequest.newBuilder().setGroup("g").build();
-    assertThat(cluster.call(Operations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
+    assertThat(cluster.call(GroupOperations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
         .isEqualTo(7);
   }
 
   @ParameterizedTest
   @EnumSource(names = {"ONE_WAY", "BOTH_WAYS", "PAUSED_RECEIVER"})
   void aLateJoinLeavesNoMember(Hold hold) {
-    cluster.call(Operations.COMMIT_OFFSETS, commit(7));
+    cluster.call(GroupOperations.COMMIT_OFFSETS, commit(7));
     cluster.runFor(10_000);
     int coordinator = coordinator();
     var join =
@@ -130,10 +133,10 @@ class LateCallScenarioTest {
             .addProtocols(GroupProtocol.newBuilder().setName("p"))
             .build();
 
-    deliverLate(hold, coordinator % 3 + 1, coordinator, Operations.JOIN_GROUP, join);
+    deliverLate(hold, coordinator % 3 + 1, coordinator, GroupOperations.JOIN_GROUP, join);
 
     var describe = DescribeGroupRequest.newBuilder().setGroup("g").build();
-    assertThat(cluster.call(Operations.DESCRIBE_GROUP, describe).getMembersList()).isEmpty();
+    assertThat(cluster.call(GroupOperations.DESCRIBE_GROUP, describe).getMembersList()).isEmpty();
   }
 
   @Test
@@ -141,7 +144,7 @@ class LateCallScenarioTest {
     cluster.cut(1, CONTROLLER);
     cluster.runFor(5000);
 
-    assertThatThrownBy(() -> cluster.call(1, Operations.DELETE_TOPIC, DELETE))
+    assertThatThrownBy(() -> cluster.call(1, AdminOperations.DELETE_TOPIC, DELETE))
         .hasMessageContaining("Node 101 cannot be reached")
         .hasMessageNotContaining("recover");
   }
@@ -152,7 +155,7 @@ class LateCallScenarioTest {
     link(1, CONTROLLER).congest(5000);
     cluster
         .script()
-        .call(cluster.node(1), Operations.DELETE_TOPIC, DELETE, Reply.of(x -> {}, x -> {}));
+        .call(cluster.node(1), AdminOperations.DELETE_TOPIC, DELETE, Reply.of(x -> {}, x -> {}));
     cluster.runFor(100);
 
     cluster.setPaused(1, true);
@@ -165,7 +168,7 @@ class LateCallScenarioTest {
   void aSlowCallThatIsStillAwaitedIsDone() {
     link(1, CONTROLLER).congest(10_000);
 
-    assertThat(cluster.call(1, Operations.DELETE_TOPIC, DELETE).getName()).isEqualTo("t");
+    assertThat(cluster.call(1, AdminOperations.DELETE_TOPIC, DELETE).getName()).isEqualTo("t");
   }
 
   @Test
@@ -177,7 +180,7 @@ class LateCallScenarioTest {
         .script()
         .call(
             cluster.node(1),
-            Operations.DELETE_TOPIC,
+            AdminOperations.DELETE_TOPIC,
             DELETE,
             Reply.of(answers::add, refusals::add));
     cluster.runFor(2000);

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -30,11 +30,12 @@ class LateCommitScenarioTest {
   @BeforeEach
   void findTheCoordinator() {
     cluster.createTopic("t", List.of(1, 2, 3), Map.of());
-    cluster.call(Operations.COMMIT_OFFSETS, commit(0).build());
+    cluster.call(GroupOperations.COMMIT_OFFSETS, commit(0).build());
     cluster.runFor(10_000);
     for (int broker : List.of(1, 2, 3)) {
       try {
-        cluster.call(broker, Operations.COMMIT_OFFSETS, commit(0).setCoordinatorOnly(true).build());
+        cluster.call(
+            broker, GroupOperations.COMMIT_OFFSETS, commit(0).setCoordinatorOnly(true).build());
         coordinator = broker;
       } catch (RefusedException e) {
         assertThat(e.refusal().getCode()).isEqualTo(ErrorCode.NOT_COORDINATOR);
@@ -48,7 +49,7 @@ class LateCommitScenarioTest {
   void aHeartbeatTellsAClientWhoseCommitsAreNotForwardedToMove() {
     var heartbeat = HeartbeatRequest.newBuilder().setGroup("g").setCoordinatorOnly(true).build();
 
-    assertThatThrownBy(() -> cluster.call(others.get(0), Operations.HEARTBEAT, heartbeat))
+    assertThatThrownBy(() -> cluster.call(others.get(0), GroupOperations.HEARTBEAT, heartbeat))
         .isInstanceOfSatisfying(
             RefusedException.class,
             e -> assertThat(e.refusal().getCode()).isEqualTo(ErrorCode.NOT_COORDINATOR));
@@ -61,16 +62,19 @@ class LateCommitScenarioTest {
     SimNode forwarder = cluster.node(others.get(0));
     forwarder.linkTo(cluster.node(coordinator)).setState(SimLink.State.HOLDING);
     var first = commit(1).setCommitter(committer).setCoordinatorOnly(coordinatorOnly).build();
-    cluster.script().call(forwarder, Operations.COMMIT_OFFSETS, first, Reply.of(x -> {}, x -> {}));
+    cluster
+        .script()
+        .call(forwarder, GroupOperations.COMMIT_OFFSETS, first, Reply.of(x -> {}, x -> {}));
     cluster.runFor(500);
-    cluster.call(coordinator, Operations.COMMIT_OFFSETS, first);
-    cluster.call(coordinator, Operations.COMMIT_OFFSETS, commit(2).setCommitter(committer).build());
+    cluster.call(coordinator, GroupOperations.COMMIT_OFFSETS, first);
+    cluster.call(
+        coordinator, GroupOperations.COMMIT_OFFSETS, commit(2).setCommitter(committer).build());
 
     cluster.heal();
     cluster.runFor(1000);
 
     var fetch = FetchOffsetsRequest.newBuilder().setGroup("g").build();
-    assertThat(cluster.call(Operations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
+    assertThat(cluster.call(GroupOperations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
         .isEqualTo(offsetInTheEnd);
   }
 

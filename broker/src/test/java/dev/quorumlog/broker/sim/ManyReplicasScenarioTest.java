@@ -3,7 +3,8 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ImmutableSortedMap;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.v1.ClusterStatusRequest;
@@ -48,7 +49,8 @@ class ManyReplicasScenarioTest {
   void aTopicThatIsDeletedWhileItsReplicasAreMadeLeavesNone() {
     beginCreating();
 
-    cluster.call(Operations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
+    cluster.call(
+        AdminOperations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
     cluster.runFor(1000);
 
     assertThat(List.of(partitionsOn(1), partitionsOn(2), partitionsOn(3))).containsOnly(0L);
@@ -56,7 +58,7 @@ class ManyReplicasScenarioTest {
 
   @Test
   void anAnswerOfManySlicesHasEveryTopicInOrder() {
-    cluster.call(Operations.CREATE_TOPICS, fiftyTopics());
+    cluster.call(AdminOperations.CREATE_TOPICS, fiftyTopics());
 
     assertThat(describe(MetadataRequest.newBuilder().setAllTopics(true))).isEqualTo(NAMES);
     assertThat(describe(MetadataRequest.newBuilder().addAllTopics(NAMES))).isEqualTo(NAMES);
@@ -74,11 +76,12 @@ class ManyReplicasScenarioTest {
         .script()
         .call(
             cluster.node(1),
-            Operations.METADATA,
+            LogOperations.METADATA,
             MetadataRequest.newBuilder().addAllTopics(often).build(),
             Reply.of(answer -> answers.addAll(answer.getTopicsList()), refusal -> {}));
     cluster.runFor(30);
-    cluster.call(Operations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
+    cluster.call(
+        AdminOperations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
     cluster.await("the answer comes", () -> !answers.isEmpty());
 
     assertThat(answers).hasSameSizeAs(often);
@@ -99,7 +102,8 @@ class ManyReplicasScenarioTest {
 
     Refusal refusal =
         wide.call(
-                Operations.CREATE_TOPICS, CreateTopicsRequest.newBuilder().addTopics(topic).build())
+                AdminOperations.CREATE_TOPICS,
+                CreateTopicsRequest.newBuilder().addTopics(topic).build())
             .getTopics(0)
             .getRefusal();
 
@@ -129,7 +133,7 @@ class ManyReplicasScenarioTest {
 
     cluster.setPaused(first, true);
     cluster.await("another leads", () -> cluster.leaderOf(GroupId.CONTROLLER).id != first);
-    cluster.call(first % 3 + 1, Operations.CREATE_TOPICS, fiftyTopics());
+    cluster.call(first % 3 + 1, AdminOperations.CREATE_TOPICS, fiftyTopics());
     cluster.setPaused(first, false);
     cluster.runFor(5000);
 
@@ -149,7 +153,7 @@ class ManyReplicasScenarioTest {
         .script()
         .call(
             cluster.node(broker),
-            Operations.CREATE_TOPICS,
+            AdminOperations.CREATE_TOPICS,
             request,
             Reply.of(created -> answers.addAll(created.getTopicsList()), refusal -> {}));
   }
@@ -169,12 +173,12 @@ class ManyReplicasScenarioTest {
   }
 
   private List<String> describe(MetadataRequest.Builder request) {
-    return cluster.call(Operations.METADATA, request.build()).getTopicsList().stream()
+    return cluster.call(LogOperations.METADATA, request.build()).getTopicsList().stream()
         .map(TopicInfo::getName)
         .toList();
   }
 
   private ClusterStatusResponse status() {
-    return cluster.call(Operations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance());
+    return cluster.call(AdminOperations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance());
   }
 }

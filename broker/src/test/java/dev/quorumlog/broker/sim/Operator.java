@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.v1.AlterTopicRequest;
@@ -92,7 +92,9 @@ final class Operator extends Client {
       case CREATE_AND_DELETE -> {
         if (dice.percent(30)) {
           topic.mayBeDeleted = true;
-          send(Operations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setId(topic.id).build());
+          send(
+              AdminOperations.DELETE_TOPIC,
+              DeleteTopicRequest.newBuilder().setId(topic.id).build());
         }
         if (cluster.topics().size() < MAX_TOPICS) {
           createTopic();
@@ -103,7 +105,7 @@ final class Operator extends Client {
       case DECOMMISSION -> decommission();
       case ELECT_PREFERRED ->
           send(
-              Operations.ELECT_PREFERRED,
+              AdminOperations.ELECT_PREFERRED,
               ElectPreferredRequest.newBuilder()
                   .setTopic(topic.name)
                   .setPartition(partition)
@@ -112,7 +114,7 @@ final class Operator extends Client {
         if (cluster.leaderOf(topic.group(partition)) == null || dice.percent(10)) {
           topic.allowOverride(partition);
           send(
-              Operations.ELECT_UNCLEAN,
+              AdminOperations.ELECT_UNCLEAN,
               ElectUncleanRequest.newBuilder()
                   .setTopic(topic.name)
                   .setPartition(partition)
@@ -154,7 +156,7 @@ final class Operator extends Client {
             .putAllConfigs(configs);
     send(
         anyBroker(),
-        Operations.CREATE_TOPICS,
+        AdminOperations.CREATE_TOPICS,
         CreateTopicsRequest.newBuilder().addTopics(topic).build(),
         response -> {
           if (!response.getTopics(0).hasRefusal()) {
@@ -203,7 +205,7 @@ final class Operator extends Client {
     topic.allowDeletionBelow(partition, offset);
     send(
         guessLeader(group),
-        Operations.DELETE_RECORDS,
+        AdminOperations.DELETE_RECORDS,
         DeleteRecordsRequest.newBuilder()
             .setTopic(topic.name)
             .setPartition(partition)
@@ -216,7 +218,7 @@ final class Operator extends Client {
     int minimum = anyMinimum(topic.replicas);
     topic.mayHaveMinimum(minimum);
     send(
-        Operations.ALTER_TOPIC,
+        AdminOperations.ALTER_TOPIC,
         AlterTopicRequest.newBuilder()
             .setName(topic.name)
             .putSet("min.insync.replicas", Integer.toString(minimum))
@@ -229,14 +231,14 @@ final class Operator extends Client {
       topic.mayHaveMinimum((replicas + 1) / 2);
       send(
           anyBroker(),
-          Operations.ALTER_TOPIC,
+          AdminOperations.ALTER_TOPIC,
           AlterTopicRequest.newBuilder().setName(topic.name).setReplicationFactor(replicas).build(),
           response -> topic.replicas = replicas);
       return;
     }
     boolean cancel = dice.percent(15);
     send(
-        Operations.REASSIGN,
+        AdminOperations.REASSIGN,
         ReassignRequest.newBuilder()
             .setTopic(topic.name)
             .setPartition(partition)
@@ -249,7 +251,9 @@ final class Operator extends Client {
       SimNode node = anyBroker();
       decommissioned = true;
       node.allowRefusalToRun();
-      send(Operations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(node.id).build());
+      send(
+          AdminOperations.DECOMMISSION,
+          DecommissionRequest.newBuilder().setBrokerId(node.id).build());
     }
   }
 
@@ -257,7 +261,7 @@ final class Operator extends Client {
   private void recover() {
     if (cluster.leaderOf(GroupId.CONTROLLER) == null && !cluster.mayBeRecovered()) {
       cluster.allowRecovery();
-      send(Operations.RECOVER_CLUSTER, RecoverClusterRequest.getDefaultInstance());
+      send(AdminOperations.RECOVER_CLUSTER, RecoverClusterRequest.getDefaultInstance());
     }
   }
 

@@ -3,7 +3,8 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.TreeMultiset;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.DecommissionRequest;
@@ -71,7 +72,7 @@ class PlacementScenarioTest {
     cluster.start(4);
     cluster.awaitReady();
 
-    cluster.call(Operations.REBALANCE, RebalanceRequest.getDefaultInstance());
+    cluster.call(AdminOperations.REBALANCE, RebalanceRequest.getDefaultInstance());
     cluster.await(
         "the moves end",
         () -> partitions("a", "b").allMatch(one -> one.getRemovingReplicasCount() == 0));
@@ -80,7 +81,7 @@ class PlacementScenarioTest {
     assertEven(4, "b");
     assertThat(
             cluster
-                .call(Operations.REBALANCE, RebalanceRequest.getDefaultInstance())
+                .call(AdminOperations.REBALANCE, RebalanceRequest.getDefaultInstance())
                 .getMovesList())
         .isEmpty();
   }
@@ -92,12 +93,13 @@ class PlacementScenarioTest {
     log.write(Acks.ACKS_ALL, 10);
     cluster.kill(4);
     ReassignRequest cancel = ReassignRequest.newBuilder().setTopic("t").build();
-    cluster.call(Operations.REASSIGN, cancel.toBuilder().addAllReplicas(List.of(1, 2, 4)).build());
+    cluster.call(
+        AdminOperations.REASSIGN, cancel.toBuilder().addAllReplicas(List.of(1, 2, 4)).build());
     cluster.runFor(2000);
     assertThat(partitions("t").findFirst().orElseThrow().getAddingReplicasList())
         .containsExactly(4);
 
-    cluster.call(Operations.REASSIGN, cancel);
+    cluster.call(AdminOperations.REASSIGN, cancel);
 
     cluster.await(
         "the move ends",
@@ -111,7 +113,8 @@ class PlacementScenarioTest {
     SimPartition log = cluster.createTopic("t", List.of(4), Map.of());
     log.write(Acks.ACKS_ALL, 10);
     cluster.kill(4);
-    cluster.call(Operations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(4).build());
+    cluster.call(
+        AdminOperations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(4).build());
     cluster.runFor(5000);
     assertThat(brokerCount()).isEqualTo(4);
 
@@ -130,7 +133,8 @@ class PlacementScenarioTest {
     cluster.start(4);
     cluster.runFor(3000);
 
-    cluster.call(Operations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(4).build());
+    cluster.call(
+        AdminOperations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(4).build());
 
     cluster.await("broker 4 is forgotten", () -> brokerCount() == 3);
     assertThat(log.hasLeader()).isFalse();
@@ -143,7 +147,7 @@ class PlacementScenarioTest {
 
   private int brokerCount() {
     return cluster
-        .call(Operations.METADATA, MetadataRequest.getDefaultInstance())
+        .call(LogOperations.METADATA, MetadataRequest.getDefaultInstance())
         .getBrokersCount();
   }
 
@@ -154,12 +158,12 @@ class PlacementScenarioTest {
             .setPartitions(partitions)
             .setReplicationFactor(replicas);
     cluster.call(
-        Operations.CREATE_TOPICS, CreateTopicsRequest.newBuilder().addTopics(topic).build());
+        AdminOperations.CREATE_TOPICS, CreateTopicsRequest.newBuilder().addTopics(topic).build());
   }
 
   private Stream<PartitionInfo> partitions(String... topics) {
     MetadataRequest request = MetadataRequest.newBuilder().addAllTopics(List.of(topics)).build();
-    return cluster.call(Operations.METADATA, request).getTopicsList().stream()
+    return cluster.call(LogOperations.METADATA, request).getTopicsList().stream()
         .flatMap(topic -> topic.getPartitionsList().stream());
   }
 

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
@@ -59,7 +59,7 @@ final class ProducerClient extends Client {
     identity = null;
     connection.call(
         anyBroker(),
-        Operations.INIT_PRODUCER,
+        LogOperations.INIT_PRODUCER,
         InitProducerRequest.getDefaultInstance(),
         Reply.of(
             given -> {

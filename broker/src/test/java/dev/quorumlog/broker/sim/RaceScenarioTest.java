@@ -3,7 +3,8 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ElectPreferredRequest;
@@ -31,7 +32,9 @@ class RaceScenarioTest {
     log.write(Acks.ACKS_ALL, 10);
     cluster.stallDisk(1, 1000);
     cluster.call(
-        2, Operations.REASSIGN, ReassignRequest.newBuilder().setTopic("t").addReplicas(2).build());
+        2,
+        AdminOperations.REASSIGN,
+        ReassignRequest.newBuilder().setTopic("t").addReplicas(2).build());
     sever(2, CONTROLLER);
     cluster.await("the new broker leads", () -> log.leader() == 2);
     cluster.runFor(5000);
@@ -68,7 +71,7 @@ class RaceScenarioTest {
 
     var request = ElectPreferredRequest.newBuilder().setTopic("t").build();
     assertRefused(
-        () -> cluster.call(Operations.ELECT_PREFERRED, request),
+        () -> cluster.call(AdminOperations.ELECT_PREFERRED, request),
         ErrorCode.PREFERRED_LEADER_NOT_AVAILABLE);
     assertThat(log.writeTo(leader, Acks.ACKS_ALL, 1)).isEqualTo(1);
 
@@ -81,7 +84,7 @@ class RaceScenarioTest {
     create(Shape.of(3, 1), List.of(1, 2), 1);
     cluster.stallDisk(3, 1000);
     var move = ReassignRequest.newBuilder().setTopic("t").addAllReplicas(List.of(2, 3));
-    cluster.call(Operations.REASSIGN, move.build());
+    cluster.call(AdminOperations.REASSIGN, move.build());
     cluster.time.runUntil(
         () -> cluster.node(1).replica(log.group()).raft().membership().isJoint(), 10_000);
 
@@ -138,12 +141,12 @@ class RaceScenarioTest {
   void metadataThatRepeatsATopicWithoutEndIsRefused() {
     create(Shape.of(1, 0), List.of(1), 1);
     var request = MetadataRequest.newBuilder().addAllTopics(List.of("t", "t"));
-    assertThat(cluster.call(Operations.METADATA, request.build()).getTopicsCount()).isEqualTo(2);
+    assertThat(cluster.call(LogOperations.METADATA, request.build()).getTopicsCount()).isEqualTo(2);
 
     request.addAllTopics(Collections.nCopies(60_000, "t"));
 
     assertRefused(
-        () -> cluster.call(Operations.METADATA, request.build()), ErrorCode.INVALID_REQUEST);
+        () -> cluster.call(LogOperations.METADATA, request.build()), ErrorCode.INVALID_REQUEST);
   }
 
   @Test

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadRequest;
@@ -58,7 +58,7 @@ class ReadScenarioTest {
     for (String topic : topics) {
       request.addReads(PartitionRead.newBuilder().setTopic(topic).setMaxBytes(10_000));
     }
-    return cluster.call(1, Operations.FETCH_BATCHES, request.build()).getResultsList().stream()
+    return cluster.call(1, LogOperations.FETCH_BATCHES, request.build()).getResultsList().stream()
         .map(ReadResult::getBatchesCount)
         .toList();
   }

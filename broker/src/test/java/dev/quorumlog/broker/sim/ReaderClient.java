@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -59,7 +59,7 @@ final class ReaderClient extends Client {
     }
     connection.call(
         source,
-        Operations.FETCH_BATCHES,
+        LogOperations.FETCH_BATCHES,
         ReadRequest.newBuilder().addReads(read).setMaxWaitMs(dice.oneOf(0, 900, 900)).build(),
         Reply.of(response -> received(response.getResults(0)), refusal -> moveOn()));
   }
@@ -88,7 +88,7 @@ final class ReaderClient extends Client {
         OffsetQuery.newBuilder().setTopic(topic.name).setPartition(partition);
     connection.call(
         dice.percent(50) ? source : anyBroker(),
-        Operations.LIST_OFFSETS,
+        LogOperations.LIST_OFFSETS,
         ListOffsetsRequest.newBuilder().addQueries(query).build(),
         Reply.of(response -> checkEnd(response.getAnswers(0), committed), refusal -> {}));
   }

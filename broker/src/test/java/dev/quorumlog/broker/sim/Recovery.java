@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -171,7 +172,7 @@ final class Recovery {
       }
     }
     cluster.call(
-        Operations.ELECT_UNCLEAN,
+        AdminOperations.ELECT_UNCLEAN,
         ElectUncleanRequest.newBuilder()
             .setTopic(info.getName())
             .setPartition(group.partition())
@@ -233,7 +234,7 @@ final class Recovery {
     SimNode controller = cluster.leaderOf(GroupId.CONTROLLER);
     return cluster.call(
         (controller == null ? anyRunningNode() : controller).id,
-        Operations.METADATA,
+        LogOperations.METADATA,
         request.build());
   }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.Acks;
@@ -187,7 +187,7 @@ class RetryScenarioTest {
   private void deleteBefore(long offset) {
     log.topic().allowDeletionBelow(0, offset);
     cluster.call(
-        Operations.DELETE_RECORDS,
+        AdminOperations.DELETE_RECORDS,
         DeleteRecordsRequest.newBuilder().setTopic("t").setBeforeOffset(offset).build());
   }
 

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.ImmutableSortedMap;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
@@ -128,7 +128,7 @@ class RollbackScenarioTest {
             .setName("later")
             .addAssignment(ReplicaList.newBuilder().addAllBrokers(List.of(1, 2, FORGETFUL)));
     var request = CreateTopicsRequest.newBuilder().addTopics(topic).build();
-    var created = cluster.call(Operations.CREATE_TOPICS, request).getTopics(0);
+    var created = cluster.call(AdminOperations.CREATE_TOPICS, request).getTopics(0);
 
     cluster.start(1, 2);
 
@@ -146,10 +146,10 @@ class RollbackScenarioTest {
     log.electUnclean(false);
     log.moveTo(List.of(2, 3));
     cluster.call(
-        Operations.REASSIGN,
+        AdminOperations.REASSIGN,
         ReassignRequest.newBuilder().setTopic("t").addAllReplicas(List.of(2, 1)).build());
     cluster.call(
-        Operations.ALTER_CLUSTER_SETTINGS,
+        AdminOperations.ALTER_CLUSTER_SETTINGS,
         AlterClusterSettingsRequest.newBuilder().putSet("num.partitions", "2").build());
 
     cluster.start(1);
@@ -201,7 +201,7 @@ class RollbackScenarioTest {
     cluster.kill(2, 3, 4, CONTROLLER);
     recover();
     var again = AlterTopicRequest.newBuilder().setName("t").putSet("min.insync.replicas", "1");
-    cluster.call(FORGETFUL, Operations.ALTER_TOPIC, again.build());
+    cluster.call(FORGETFUL, AdminOperations.ALTER_TOPIC, again.build());
 
     cluster.setPaused(1, false);
     cluster.runFor(20_000);
@@ -225,7 +225,7 @@ class RollbackScenarioTest {
 
   private SimPartition addPartition(int broker) {
     cluster.call(
-        Operations.ALTER_TOPIC,
+        AdminOperations.ALTER_TOPIC,
         AlterTopicRequest.newBuilder()
             .setName("t")
             .setPartitions(2)

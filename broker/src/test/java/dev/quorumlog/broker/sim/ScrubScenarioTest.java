@@ -3,7 +3,7 @@ package dev.quorumlog.broker.sim;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.store.MemoryLogStore;
@@ -102,7 +102,8 @@ class ScrubScenarioTest {
     scrub(2 * BATCH_BYTES);
     cluster.runFor(2000);
 
-    cluster.call(Operations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
+    cluster.call(
+        AdminOperations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("t").build());
     cluster.await("the pass ends", () -> !status().getRunning());
 
     assertThat(status().getFoundEntries()).isZero();
@@ -160,7 +161,8 @@ class ScrubScenarioTest {
     assertThat(status().getFoundEntries()).isEqualTo(1);
     assertThat(status().getUnrepairedEntries()).isEqualTo(1);
 
-    cluster.call(Operations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("lossy").build());
+    cluster.call(
+        AdminOperations.DELETE_TOPIC, DeleteTopicRequest.newBuilder().setName("lossy").build());
     cluster.await("the damage goes", () -> status().getUnrepairedEntries() == 0);
   }
 
@@ -177,7 +179,7 @@ class ScrubScenarioTest {
 
   private void setRate(long bytesPerSecond) {
     cluster.call(
-        Operations.ALTER_CLUSTER_SETTINGS,
+        AdminOperations.ALTER_CLUSTER_SETTINGS,
         AlterClusterSettingsRequest.newBuilder()
             .putSet("scrub.bytes.per.second", Long.toString(bytesPerSecond))
             .build());
@@ -186,12 +188,14 @@ class ScrubScenarioTest {
   private ScrubStatus scrub(long bytesPerSecond) {
     return cluster.call(
         1,
-        Operations.SCRUB,
+        AdminOperations.SCRUB,
         ScrubRequest.newBuilder().setBrokerId(2).setBytesPerSecond(bytesPerSecond).build());
   }
 
   private ScrubStatus status() {
     return cluster.call(
-        2, Operations.DESCRIBE_SCRUB, DescribeScrubRequest.newBuilder().setBrokerId(2).build());
+        2,
+        AdminOperations.DESCRIBE_SCRUB,
+        DescribeScrubRequest.newBuilder().setBrokerId(2).build());
   }
 }

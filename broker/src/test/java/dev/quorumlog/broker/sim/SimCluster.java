@@ -3,8 +3,8 @@ package dev.quorumlog.broker.sim;
 import static org.awaitility.Awaitility.await;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -237,7 +237,9 @@ public final class SimCluster {
             .addAssignment(ReplicaList.newBuilder().addAllBrokers(brokers))
             .putAllConfigs(new TreeMap<>(configs));
     CreatedTopic created =
-        call(Operations.CREATE_TOPICS, CreateTopicsRequest.newBuilder().addTopics(wanted).build())
+        call(
+                AdminOperations.CREATE_TOPICS,
+                CreateTopicsRequest.newBuilder().addTopics(wanted).build())
             .getTopics(0);
     if (created.hasRefusal()) {
       throw new RefusedException(created.getRefusal());
@@ -250,7 +252,7 @@ public final class SimCluster {
   /** Runs {@code cluster recover} on a node. From then on, any group may lose records. */
   public RecoverClusterResponse recover(int node) {
     allowRecovery();
-    return call(node, Operations.RECOVER_CLUSTER, RecoverClusterRequest.getDefaultInstance());
+    return call(node, AdminOperations.RECOVER_CLUSTER, RecoverClusterRequest.getDefaultInstance());
   }
 
   /** How many Raft messages have been sent. */

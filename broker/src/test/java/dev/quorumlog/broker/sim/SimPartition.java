@@ -1,7 +1,8 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -71,7 +72,7 @@ public final class SimPartition {
   /** The partition as one broker describes it. */
   public PartitionInfo describe(int broker) {
     MetadataRequest request = MetadataRequest.newBuilder().addTopicIds(topic.id).build();
-    TopicInfo info = cluster.call(broker, Operations.METADATA, request).getTopics(0);
+    TopicInfo info = cluster.call(broker, LogOperations.METADATA, request).getTopics(0);
     return orThrow(info.hasRefusal(), info.getRefusal(), info).getPartitions(partition);
   }
 
@@ -178,7 +179,10 @@ public final class SimPartition {
     read.setTopicId(topic.id).setPartition(partition);
     ReadResult result =
         cluster
-            .call(broker, Operations.FETCH_BATCHES, ReadRequest.newBuilder().addReads(read).build())
+            .call(
+                broker,
+                LogOperations.FETCH_BATCHES,
+                ReadRequest.newBuilder().addReads(read).build())
             .getResults(0);
     return orThrow(result.hasRefusal(), result.getRefusal(), result);
   }
@@ -215,7 +219,7 @@ public final class SimPartition {
         cluster
             .call(
                 broker,
-                Operations.LIST_OFFSETS,
+                LogOperations.LIST_OFFSETS,
                 ListOffsetsRequest.newBuilder().addQueries(query).build())
             .getAnswers(0);
     return orThrow(answer.hasRefusal(), answer.getRefusal(), answer).getOffset();
@@ -225,7 +229,7 @@ public final class SimPartition {
   public void set(String key, Object value) {
     topic.mayBeSet(Map.of(key, value.toString()));
     cluster.call(
-        Operations.ALTER_TOPIC,
+        AdminOperations.ALTER_TOPIC,
         AlterTopicRequest.newBuilder().setName(topic.name).putSet(key, value.toString()).build());
   }
 
@@ -233,7 +237,7 @@ public final class SimPartition {
   public void moveTo(List<Integer> brokers) {
     ReassignRequest.Builder request =
         ReassignRequest.newBuilder().setTopic(topic.name).setPartition(partition);
-    cluster.call(Operations.REASSIGN, request.addAllReplicas(brokers).build());
+    cluster.call(AdminOperations.REASSIGN, request.addAllReplicas(brokers).build());
     cluster.await(
         this + " has moved", () -> describe(brokers.get(0)).getReplicasList().equals(brokers));
     cluster.runFor(1000);
@@ -245,27 +249,31 @@ public final class SimPartition {
     }
     ElectUncleanRequest.Builder request =
         ElectUncleanRequest.newBuilder().setTopic(topic.name).setPartition(partition);
-    return cluster.call(Operations.ELECT_UNCLEAN, request.setDryRun(dryRun).build()).getElection();
+    return cluster
+        .call(AdminOperations.ELECT_UNCLEAN, request.setDryRun(dryRun).build())
+        .getElection();
   }
 
   public List<LossReport> losses() {
     ListLossesRequest.Builder request =
         ListLossesRequest.newBuilder().setTopic(topic.name).setPartition(partition);
-    return cluster.call(Operations.LIST_LOSSES, request.build()).getReportsList();
+    return cluster.call(AdminOperations.LIST_LOSSES, request.build()).getReportsList();
   }
 
   /** The loss report's ranges of damaged records. */
   public List<DamagedRange> damage() {
     ListLossesRequest.Builder request =
         ListLossesRequest.newBuilder().setTopic(topic.name).setPartition(partition);
-    return cluster.call(Operations.LIST_LOSSES, request.build()).getDamagedList();
+    return cluster.call(AdminOperations.LIST_LOSSES, request.build()).getDamagedList();
   }
 
   /** Gives up the holes within those ranges or, with none, all. Returns what was given up. */
   public List<DamagedRange> skipDamaged(List<DamagedRange> only) {
     SkipDamagedRequest.Builder request =
         SkipDamagedRequest.newBuilder().setTopic(topic.name).setPartition(partition);
-    return cluster.call(Operations.SKIP_DAMAGED, request.addAllOnly(only).build()).getRangesList();
+    return cluster
+        .call(AdminOperations.SKIP_DAMAGED, request.addAllOnly(only).build())
+        .getRangesList();
   }
 
   /** Damages the batch that holds an offset on these brokers' disks. */
@@ -296,7 +304,7 @@ public final class SimPartition {
     for (long next = range.getFirstOffset(); next <= range.getLastOffset(); ) {
       ReadLossesResponse page =
           cluster.call(
-              Operations.READ_LOSSES,
+              AdminOperations.READ_LOSSES,
               ReadLossesRequest.newBuilder()
                   .setTopic(topic.name)
                   .setPartition(partition)

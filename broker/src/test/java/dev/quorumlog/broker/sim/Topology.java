@@ -2,7 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.Lists;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Directory;
@@ -129,7 +129,8 @@ final class Topology {
             .toList();
     for (List<NewTopic> some : Lists.partition(wanted, TOPICS_PER_REQUEST)) {
       CreateTopicsRequest request = CreateTopicsRequest.newBuilder().addAllTopics(some).build();
-      for (CreatedTopic made : cluster.call(Operations.CREATE_TOPICS, request).getTopicsList()) {
+      for (CreatedTopic made :
+          cluster.call(AdminOperations.CREATE_TOPICS, request).getTopicsList()) {
         if (made.hasRefusal()) {
           throw new RefusedException(made.getRefusal());
         }

@@ -4,26 +4,57 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One kind of call.
+ * All that is true of one kind of call on every node and listener. {@link Definition} makes one.
  *
  * @param name the gRPC method's name, where there is one; it also names the call between nodes
  * @param request an empty request
  * @param response an empty response
+ * @param group the group whose coordinator answers, on that route
+ * @param staysHere whether a request for a coordinator asks not to be forwarded
+ * @param isAudited whether a request changes something that the audit log must show
+ * @param itemResults how each item of an audited call ended, if its items end one by one
+ * @param onlyReads its answer may be dropped for lack of memory, since asking again is harmless
+ * @param harmfulIfLate it must not start after its caller was told that it failed
  */
 public record Operation<Q extends Message, R extends Message>(
-    String name, Route route, Q request, R response) {
+    String name,
+    Q request,
+    R response,
+    Route route,
+    Function<Q, String> group,
+    Predicate<Q> staysHere,
+    Rule<Q, R> rule,
+    Predicate<Q> isAudited,
+    Function<R, List<Refusal>> itemResults,
+    boolean onlyReads,
+    boolean harmfulIfLate) {
 
-  /** Which node answers. */
+  /** Who answers. */
   public enum Route {
-    /** The node that is asked. */
+    /** The node that is asked, once it has the cluster's metadata. */
     HERE,
+    /** The node that is asked, whatever it knows of the cluster. */
+    HERE_WITHOUT_METADATA,
+    /** A service of the process that is asked. The call never reaches the node's loop. */
+    BESIDE_THE_NODE,
     /** The leader of the controller's group. */
     CONTROLLER,
-    /** The coordinator of the group in the request's {@code group} field. */
+    /** The coordinator of the request's group. */
     COORDINATOR
+  }
+
+  /** Refuses a call, or passes on as much of it as the permit covers. */
+  @FunctionalInterface
+  public interface Rule<Q, R> {
+    CompletableFuture<R> apply(Permit permit, Q request, Function<Q, CompletableFuture<R>> next);
   }
 
   /** Reads a request that came from another node. */

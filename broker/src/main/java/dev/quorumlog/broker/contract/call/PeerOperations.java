@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.contract.call;
 
 import com.google.common.collect.ImmutableList;
-import dev.quorumlog.broker.contract.call.Operation.Route;
+import com.google.protobuf.Message;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
@@ -34,176 +34,186 @@ import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.SkipDamagedResponse;
+import java.util.ArrayList;
+import java.util.List;
 
 /** The calls that only nodes make. */
 public final class PeerOperations {
+  private static final List<Operation<?, ?>> DEFINED = new ArrayList<>();
+
   public static final Operation<ReplicaRequests, ReplicaAnswers> REPLICA_REQUESTS =
-      new Operation<>(
-          "ReplicaRequests",
-          Route.CONTROLLER,
-          ReplicaRequests.getDefaultInstance(),
-          ReplicaAnswers.getDefaultInstance());
+      define(
+              "ReplicaRequests",
+              ReplicaRequests.getDefaultInstance(),
+              ReplicaAnswers.getDefaultInstance())
+          .onController()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<Done, Done> CREATE_OFFSET_GROUPS =
-      new Operation<>(
-          "CreateOffsetGroups",
-          Route.CONTROLLER,
-          Done.getDefaultInstance(),
-          Done.getDefaultInstance());
+      define("CreateOffsetGroups", Done.getDefaultInstance(), Done.getDefaultInstance())
+          .onController()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<RecoverGroupsRequest, RecoverClusterResponse> RECOVER_GROUPS =
-      new Operation<>(
-          "RecoverGroups",
-          Route.CONTROLLER,
-          RecoverGroupsRequest.getDefaultInstance(),
-          RecoverClusterResponse.getDefaultInstance());
+      define(
+              "RecoverGroups",
+              RecoverGroupsRequest.getDefaultInstance(),
+              RecoverClusterResponse.getDefaultInstance())
+          .onController()
+          .forNodesOnly()
+          .harmfulIfLate();
 
   public static final Operation<RewoundGroupsRequest, Done> REWOUND_GROUPS =
-      new Operation<>(
-          "RewoundGroups",
-          Route.CONTROLLER,
-          RewoundGroupsRequest.getDefaultInstance(),
-          Done.getDefaultInstance());
+      define("RewoundGroups", RewoundGroupsRequest.getDefaultInstance(), Done.getDefaultInstance())
+          .onController()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<InspectRequest, InspectResponse> INSPECT =
-      new Operation<>(
-          "Inspect",
-          Route.HERE,
-          InspectRequest.getDefaultInstance(),
-          InspectResponse.getDefaultInstance());
+      define("Inspect", InspectRequest.getDefaultInstance(), InspectResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<SeizeControllerRequest, Done> SEIZE_CONTROLLER =
-      new Operation<>(
-          "SeizeController",
-          Route.HERE,
-          SeizeControllerRequest.getDefaultInstance(),
-          Done.getDefaultInstance());
+      define(
+              "SeizeController",
+              SeizeControllerRequest.getDefaultInstance(),
+              Done.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmfulIfLate();
 
   public static final Operation<ListHostedGroupsRequest, ListGroupsResponse> LIST_HOSTED_GROUPS =
-      new Operation<>(
-          "ListHostedGroups",
-          Route.HERE,
-          ListHostedGroupsRequest.getDefaultInstance(),
-          ListGroupsResponse.getDefaultInstance());
+      define(
+              "ListHostedGroups",
+              ListHostedGroupsRequest.getDefaultInstance(),
+              ListGroupsResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<Done, RefillResponse> REFILLS =
-      new Operation<>(
-          "Refills", Route.HERE, Done.getDefaultInstance(), RefillResponse.getDefaultInstance());
+      define("Refills", Done.getDefaultInstance(), RefillResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   /** Needs format 2. */
   public static final Operation<LogExtentsRequest, LogExtents> LOG_EXTENTS =
-      new Operation<>(
-          "LogExtents",
-          Route.HERE,
-          LogExtentsRequest.getDefaultInstance(),
-          LogExtents.getDefaultInstance());
+      define("LogExtents", LogExtentsRequest.getDefaultInstance(), LogExtents.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   /** Answered once the controller has proved that it leads. */
   public static final Operation<Done, Done> SYNC_METADATA =
-      new Operation<>(
-          "SyncMetadata", Route.CONTROLLER, Done.getDefaultInstance(), Done.getDefaultInstance());
+      define("SyncMetadata", Done.getDefaultInstance(), Done.getDefaultInstance())
+          .onController()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS_HERE =
-      new Operation<>(
-          "DeleteRecordsHere",
-          Route.HERE,
-          DeleteRecordsRequest.getDefaultInstance(),
-          DeleteRecordsResponse.getDefaultInstance());
+      define(
+              "DeleteRecordsHere",
+              DeleteRecordsRequest.getDefaultInstance(),
+              DeleteRecordsResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmfulIfLate();
 
   public static final Operation<ElectPreferredRequest, ElectPreferredResponse> HAND_TO_PREFERRED =
-      new Operation<>(
-          "HandToPreferred",
-          Route.HERE,
-          ElectPreferredRequest.getDefaultInstance(),
-          ElectPreferredResponse.getDefaultInstance());
+      define(
+              "HandToPreferred",
+              ElectPreferredRequest.getDefaultInstance(),
+              ElectPreferredResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<RestoreBatchesRequest, RestoreBatchesResponse>
       RESTORE_BATCHES_HERE =
-          new Operation<>(
-              "RestoreBatchesHere",
-              Route.HERE,
-              RestoreBatchesRequest.getDefaultInstance(),
-              RestoreBatchesResponse.getDefaultInstance());
+          define(
+                  "RestoreBatchesHere",
+                  RestoreBatchesRequest.getDefaultInstance(),
+                  RestoreBatchesResponse.getDefaultInstance())
+              .here()
+              .forNodesOnly()
+              .harmfulIfLate();
 
   /** Answered once the controller has made the change and the live brokers have it. */
   public static final Operation<UserChange, Done> CHANGE_USER =
-      new Operation<>(
-          "ChangeUser", Route.HERE, UserChange.getDefaultInstance(), Done.getDefaultInstance());
+      define("ChangeUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<UserChange, Done> DECIDE_USER =
-      new Operation<>(
-          "DecideUser",
-          Route.CONTROLLER,
-          UserChange.getDefaultInstance(),
-          Done.getDefaultInstance());
+      define("DecideUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
+          .onController()
+          .forNodesOnly()
+          .harmfulIfLate();
 
   /** Answered once the node's metadata is as new as the controller's. */
   public static final Operation<Done, Done> CATCH_UP =
-      new Operation<>("CatchUp", Route.HERE, Done.getDefaultInstance(), Done.getDefaultInstance());
+      define("CatchUp", Done.getDefaultInstance(), Done.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<EntryRequest, EntryResponse> FETCH_ENTRY =
-      new Operation<>(
-          "FetchEntry",
-          Route.HERE,
-          EntryRequest.getDefaultInstance(),
-          EntryResponse.getDefaultInstance());
+      define("FetchEntry", EntryRequest.getDefaultInstance(), EntryResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<HeadsRequest, HeadsResponse> FETCH_HEADS =
-      new Operation<>(
-          "FetchHeads",
-          Route.HERE,
-          HeadsRequest.getDefaultInstance(),
-          HeadsResponse.getDefaultInstance());
+      define("FetchHeads", HeadsRequest.getDefaultInstance(), HeadsResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<UserOffer, Done> OFFER_USER =
-      new Operation<>(
-          "OfferUser", Route.CONTROLLER, UserOffer.getDefaultInstance(), Done.getDefaultInstance());
+      define("OfferUser", UserOffer.getDefaultInstance(), Done.getDefaultInstance())
+          .onController()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<QuarantinePageRequest, QuarantinePage> READ_QUARANTINE =
-      new Operation<>(
-          "ReadQuarantine",
-          Route.HERE,
-          QuarantinePageRequest.getDefaultInstance(),
-          QuarantinePage.getDefaultInstance());
+      define(
+              "ReadQuarantine",
+              QuarantinePageRequest.getDefaultInstance(),
+              QuarantinePage.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<ListLossesRequest, ListLossesResponse> LIST_HOLES =
-      new Operation<>(
-          "ListHoles",
-          Route.HERE,
-          ListLossesRequest.getDefaultInstance(),
-          ListLossesResponse.getDefaultInstance());
+      define(
+              "ListHoles",
+              ListLossesRequest.getDefaultInstance(),
+              ListLossesResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   public static final Operation<SkipDamagedRequest, SkipDamagedResponse> SKIP_DAMAGED_HERE =
-      new Operation<>(
-          "SkipDamagedHere",
-          Route.HERE,
-          SkipDamagedRequest.getDefaultInstance(),
-          SkipDamagedResponse.getDefaultInstance());
+      define(
+              "SkipDamagedHere",
+              SkipDamagedRequest.getDefaultInstance(),
+              SkipDamagedResponse.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmfulIfLate();
 
-  public static final ImmutableList<Operation<?, ?>> ALL =
-      ImmutableList.of(
-          OFFER_USER,
-          READ_QUARANTINE,
-          CHANGE_USER,
-          DECIDE_USER,
-          CATCH_UP,
-          RESTORE_BATCHES_HERE,
-          REPLICA_REQUESTS,
-          CREATE_OFFSET_GROUPS,
-          RECOVER_GROUPS,
-          REWOUND_GROUPS,
-          INSPECT,
-          FETCH_ENTRY,
-          FETCH_HEADS,
-          LIST_HOLES,
-          SKIP_DAMAGED_HERE,
-          SEIZE_CONTROLLER,
-          LIST_HOSTED_GROUPS,
-          REFILLS,
-          LOG_EXTENTS,
-          SYNC_METADATA,
-          DELETE_RECORDS_HERE,
-          HAND_TO_PREFERRED);
+  public static final ImmutableList<Operation<?, ?>> ALL = ImmutableList.copyOf(DEFINED);
 
   private PeerOperations() {}
+
+  private static <Q extends Message, R extends Message> Definition<Q, R> define(
+      String name, Q request, R response) {
+    return new Definition<>(name, request, response, DEFINED);
+  }
 }

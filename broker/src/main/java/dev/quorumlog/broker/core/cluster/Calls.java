@@ -4,7 +4,6 @@ import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
-import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -50,7 +49,6 @@ public final class Calls {
   private final Timers timers;
   private final Handlers handlers;
   private final LongSupplier metadataIndex;
-  private final Map<String, Operation<?, ?>> operations = new TreeMap<>();
   private final Map<Long, Pending> pending = new LinkedHashMap<>();
 
   /** Starts at the boot id, so that an answer meant for an earlier process matches nothing. */
@@ -65,8 +63,6 @@ public final class Calls {
     this.metadataIndex = metadataIndex;
     lateCalls = new LateCalls(peers);
     lastId = peers.bootId();
-    Operations.ALL.forEach(operation -> operations.put(operation.name(), operation));
-    PeerOperations.ALL.forEach(operation -> operations.put(operation.name(), operation));
   }
 
   /** Calls a node, which answers from its own state and forwards nothing. */
@@ -138,7 +134,7 @@ public final class Calls {
 
   public void receive(int from, Call call) {
     Answer.Builder answer = Answer.newBuilder().setId(call.getId());
-    Operation<?, ?> operation = operations.get(call.getOperation());
+    Operation<?, ?> operation = Operations.BY_NAME.get(call.getOperation());
     if (operation == null) {
       String message =
           "Node " + peers.self().getId() + " is too old for " + Refusals.quote(call.getOperation());

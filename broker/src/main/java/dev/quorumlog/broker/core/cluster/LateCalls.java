@@ -1,9 +1,6 @@
 package dev.quorumlog.broker.core.cluster;
 
-import com.google.common.collect.ImmutableSet;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
-import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.internal.Call;
 
 /**
@@ -15,30 +12,6 @@ import dev.quorumlog.internal.Call;
  * and echoes one that the receiver sent less than that grace ago. So no two clocks are compared.
  */
 final class LateCalls {
-  /** The others only read, or are fenced by a term or generation, or at worst cause an election. */
-  private static final ImmutableSet<Operation<?, ?>> HARMFUL =
-      ImmutableSet.of(
-          Operations.WRITE,
-          Operations.CREATE_TOPICS,
-          Operations.ALTER_TOPIC,
-          Operations.DELETE_TOPIC,
-          Operations.ALTER_CLUSTER_SETTINGS,
-          Operations.ELECT_UNCLEAN,
-          Operations.REASSIGN,
-          Operations.DECOMMISSION,
-          Operations.REBALANCE,
-          Operations.JOIN_GROUP,
-          Operations.LEAVE_GROUP,
-          Operations.COMMIT_OFFSETS,
-          Operations.DELETE_OFFSETS,
-          Operations.DELETE_GROUP,
-          PeerOperations.DELETE_RECORDS_HERE,
-          PeerOperations.SKIP_DAMAGED_HERE,
-          PeerOperations.RESTORE_BATCHES_HERE,
-          PeerOperations.DECIDE_USER,
-          PeerOperations.SEIZE_CONTROLLER,
-          PeerOperations.RECOVER_GROUPS);
-
   private final Peers peers;
 
   LateCalls(Peers peers) {
@@ -47,7 +20,7 @@ final class LateCalls {
 
   /** Marks a call that would do harm if it were late, and returns its grace; 0 for any other. */
   long guard(Operation<?, ?> operation, Call.Builder call) {
-    if (HARMFUL.contains(operation)) {
+    if (operation.harmfulIfLate()) {
       call.setBootId(peers.bootId()).setGraceMs(peers.timeoutMillis());
     }
     return call.getGraceMs();

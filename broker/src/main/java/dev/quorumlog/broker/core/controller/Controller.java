@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.core.controller;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -44,9 +44,9 @@ public final class Controller {
   public void register(Handlers handlers) {
     SettingChanges settings = new SettingChanges(services.metadata());
     Losses losses = new Losses(services.metadata());
-    plan(handlers, Operations.CREATE_TOPICS, topics::create);
+    plan(handlers, AdminOperations.CREATE_TOPICS, topics::create);
     handlers.on(
-        Operations.ALTER_TOPIC,
+        AdminOperations.ALTER_TOPIC,
         (request, reply) -> {
           if (request.hasReplicationFactor()) {
             submitMoves(rows -> Plan.done(topics.alter(request, rows)), reply);
@@ -54,17 +54,19 @@ public final class Controller {
             term().decisions().submit(rows -> topics.alter(request, rows), reply);
           }
         });
-    decide(handlers, Operations.DELETE_TOPIC, topics::delete);
+    decide(handlers, AdminOperations.DELETE_TOPIC, topics::delete);
     decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
-    decide(handlers, Operations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
+    decide(handlers, AdminOperations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
     decide(handlers, PeerOperations.DECIDE_USER, new Users(services.metadata())::change);
     decide(handlers, PeerOperations.OFFER_USER, new UserHistories(services.metadata())::merge);
     planMoves(
-        handlers, Operations.REASSIGN, (request, rows) -> Plan.done(moves.reassign(request, rows)));
-    planMoves(handlers, Operations.DECOMMISSION, moves::decommission);
+        handlers,
+        AdminOperations.REASSIGN,
+        (request, rows) -> Plan.done(moves.reassign(request, rows)));
+    planMoves(handlers, AdminOperations.DECOMMISSION, moves::decommission);
     planMoves(
         handlers,
-        Operations.REBALANCE,
+        AdminOperations.REBALANCE,
         (request, rows) -> new Rebalance(services, moves).decide(request, rows));
     decide(handlers, PeerOperations.REWOUND_GROUPS, losses::rewound);
     decide(
@@ -75,7 +77,7 @@ public final class Controller {
                 .answer(requests, rows));
     handlers
         .on(
-            Operations.ELECT_UNCLEAN,
+            AdminOperations.ELECT_UNCLEAN,
             (request, reply) -> term().recoveries().electUnclean(request, reply))
         .on(
             PeerOperations.RECOVER_GROUPS,

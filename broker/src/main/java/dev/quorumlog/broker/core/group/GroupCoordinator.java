@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.core.group;
 
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Handlers.Handler;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.table.Row;
@@ -24,16 +24,18 @@ public final class GroupCoordinator implements TableMachine {
   public GroupCoordinator(CoordinatorContext context) {
     this.context = context;
     handlers
-        .on(Operations.JOIN_GROUP, confirmed(led -> led.joins::join))
-        .on(Operations.SYNC_GROUP, confirmed(led -> led.members::sync))
-        .on(Operations.HEARTBEAT, confirmed(led -> led.members::heartbeat))
-        .on(Operations.LEAVE_GROUP, confirmed(led -> led.members::leave))
-        .on(Operations.DESCRIBE_GROUP, confirmed(led -> led.operators::describe))
-        .on(Operations.DELETE_GROUP, confirmed(led -> led.operators::deleteGroup))
-        .on(Operations.DELETE_OFFSETS, confirmed(led -> led.operators::deleteOffsets))
+        .on(GroupOperations.JOIN_GROUP, confirmed(led -> led.joins::join))
+        .on(GroupOperations.SYNC_GROUP, confirmed(led -> led.members::sync))
+        .on(GroupOperations.HEARTBEAT, confirmed(led -> led.members::heartbeat))
+        .on(GroupOperations.LEAVE_GROUP, confirmed(led -> led.members::leave))
+        .on(GroupOperations.DESCRIBE_GROUP, confirmed(led -> led.operators::describe))
+        .on(GroupOperations.DELETE_GROUP, confirmed(led -> led.operators::deleteGroup))
+        .on(GroupOperations.DELETE_OFFSETS, confirmed(led -> led.operators::deleteOffsets))
         // These two prove their own answers, by a write and by a confirmed read.
-        .on(Operations.COMMIT_OFFSETS, (commit, reply) -> leading().commits.commit(commit, reply))
-        .on(Operations.FETCH_OFFSETS, (fetch, reply) -> leading().fetches.fetch(fetch, reply));
+        .on(
+            GroupOperations.COMMIT_OFFSETS,
+            (commit, reply) -> leading().commits.commit(commit, reply))
+        .on(GroupOperations.FETCH_OFFSETS, (fetch, reply) -> leading().fetches.fetch(fetch, reply));
   }
 
   /** Answers every operation that is routed to a coordinator. */

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.node;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
@@ -67,7 +68,7 @@ final class Coordinators {
       }
     }
     handlers
-        .on(Operations.LIST_GROUPS, (request, reply) -> listOnceSynced(reply))
+        .on(GroupOperations.LIST_GROUPS, (request, reply) -> listOnceSynced(reply))
         .on(
             PeerOperations.LIST_HOSTED_GROUPS,
             (request, reply) ->

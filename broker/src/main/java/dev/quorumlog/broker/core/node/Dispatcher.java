@@ -1,10 +1,8 @@
 package dev.quorumlog.broker.core.node;
 
-import com.google.common.collect.ImmutableSet;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Router;
@@ -12,10 +10,8 @@ import dev.quorumlog.broker.core.host.Health;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.v1.AlterTopicRequest;
-import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.ElectUncleanResponse;
-import dev.quorumlog.v1.HeartbeatRequest;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -28,10 +24,6 @@ final class Dispatcher {
 
   /** How long after its start a node with no metadata holds calls back, before it refuses them. */
   private static final int START_MILLIS = 3000;
-
-  /** Every other call is about the cluster. */
-  private static final ImmutableSet<Operation<?, ?>> NEED_NO_METADATA =
-      ImmutableSet.of(Operations.COUNTS, Operations.INIT_PRODUCER, Operations.RECOVER_CLUSTER);
 
   private final Services services;
   private final Handlers handlers;
@@ -48,7 +40,8 @@ final class Dispatcher {
   <Q extends Message, R extends Message> void call(
       Operation<Q, R> operation, Q request, Reply<R> reply) {
     Health health = services.health();
-    if (health.withoutMetadata() == null || NEED_NO_METADATA.contains(operation)) {
+    if (health.withoutMetadata() == null
+        || operation.route() == Operation.Route.HERE_WITHOUT_METADATA) {
       route(operation, request, reply);
       return;
     }
@@ -68,9 +61,10 @@ final class Dispatcher {
   private <Q extends Message, R extends Message> void route(
       Operation<Q, R> operation, Q request, Reply<R> reply) {
     switch (operation.route()) {
-      case HERE -> handlers.handle(operation, request, reply);
+      case HERE, HERE_WITHOUT_METADATA, BESIDE_THE_NODE ->
+          handlers.handle(operation, request, reply);
       case COORDINATOR -> {
-        if (isForCoordinatorOnly(request)) {
+        if (operation.staysHere().test(request)) {
           handlers.handle(operation, request, reply);
         } else {
           coordinators.call(operation, request, reply);
@@ -106,11 +100,6 @@ final class Dispatcher {
         },
         LEADER_WAIT_MILLIS,
         all -> then.run());
-  }
-
-  private static boolean isForCoordinatorOnly(Message request) {
-    return (request instanceof CommitOffsetsRequest commit && commit.getCoordinatorOnly())
-        || (request instanceof HeartbeatRequest heartbeat && heartbeat.getCoordinatorOnly());
   }
 
   private List<GroupId> awaited(Message request, Message response) {

@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.core.node;
 
 import com.google.common.collect.Iterables;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -51,7 +51,7 @@ final class HoleCalls {
 
   void register(Handlers handlers) {
     handlers
-        .on(Operations.SKIP_DAMAGED, this::skip)
+        .on(AdminOperations.SKIP_DAMAGED, this::skip)
         .on(
             PeerOperations.SKIP_DAMAGED_HERE,
             (request, reply) ->

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.core.node;
 
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -42,8 +42,8 @@ final class LossCalls {
 
   void register(Handlers handlers) {
     handlers
-        .on(Operations.LIST_LOSSES, this::listOnceSynced)
-        .on(Operations.READ_LOSSES, this::read);
+        .on(AdminOperations.LIST_LOSSES, this::listOnceSynced)
+        .on(AdminOperations.READ_LOSSES, this::read);
   }
 
   /** A node that is behind would say that nothing was lost. */
@@ -104,7 +104,7 @@ final class LossCalls {
     GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
     LostRange range = request.getRange();
     if (range.hasBrokerId() && range.getBrokerId() != services.nodeId()) {
-      calls.call(range.getBrokerId(), Operations.READ_LOSSES, request, TIMEOUT_MILLIS, reply);
+      calls.call(range.getBrokerId(), AdminOperations.READ_LOSSES, request, TIMEOUT_MILLIS, reply);
       return;
     }
     QuarantineRecord lot = replicas.quarantines().get(range.getQuarantineId());

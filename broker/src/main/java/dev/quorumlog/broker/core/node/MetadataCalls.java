@@ -1,7 +1,8 @@
 package dev.quorumlog.broker.core.node;
 
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -52,12 +53,12 @@ final class MetadataCalls {
 
   void register(Handlers handlers) {
     handlers
-        .on(Operations.METADATA, this::metadata)
-        .on(Operations.DESCRIBE_SETTINGS, this::describeSettings)
+        .on(LogOperations.METADATA, this::metadata)
+        .on(AdminOperations.DESCRIBE_SETTINGS, this::describeSettings)
         // Random rather than counted, so that it needs no controller and no rollback can repeat
         // one.
         .on(
-            Operations.INIT_PRODUCER,
+            LogOperations.INIT_PRODUCER,
             (request, reply) ->
                 reply.done(
                     InitProducerResponse.newBuilder()
@@ -104,7 +105,7 @@ final class MetadataCalls {
       return;
     }
     router.callController(
-        Operations.CREATE_TOPICS,
+        AdminOperations.CREATE_TOPICS,
         create.build(),
         Reply.of(
             response -> {

@@ -1,9 +1,10 @@
 package dev.quorumlog.broker.core.node;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -46,7 +47,7 @@ final class PartitionCalls {
   void register(Handlers handlers) {
     handlers
         .on(
-            Operations.DELETE_RECORDS,
+            AdminOperations.DELETE_RECORDS,
             (request, reply) ->
                 toLeader(
                     request.getTopic(),
@@ -65,9 +66,9 @@ final class PartitionCalls {
                         start ->
                             reply.done(
                                 DeleteRecordsResponse.newBuilder().setStartOffset(start).build()))))
-        .on(Operations.READ_BATCHES, this::readBatches)
+        .on(AdminOperations.READ_BATCHES, this::readBatches)
         .on(
-            Operations.RESTORE_BATCHES,
+            AdminOperations.RESTORE_BATCHES,
             (request, reply) ->
                 toLeader(
                     request.getTopic(),
@@ -75,7 +76,7 @@ final class PartitionCalls {
                     PeerOperations.RESTORE_BATCHES_HERE,
                     request,
                     reply))
-        .on(Operations.ELECT_PREFERRED, this::electPreferred)
+        .on(AdminOperations.ELECT_PREFERRED, this::electPreferred)
         .on(PeerOperations.HAND_TO_PREFERRED, this::handToPreferred);
   }
 
@@ -95,7 +96,7 @@ final class PartitionCalls {
     toLeader(
         read.getTopic(),
         read.getPartition(),
-        Operations.FETCH_BATCHES,
+        LogOperations.FETCH_BATCHES,
         request,
         reply.after(
             response -> {

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.core.node;
 
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -60,7 +60,7 @@ final class RecoverCalls {
     handlers
         .on(PeerOperations.INSPECT, this::inspect)
         .on(PeerOperations.SEIZE_CONTROLLER, this::seize)
-        .on(Operations.RECOVER_CLUSTER, this::recover);
+        .on(AdminOperations.RECOVER_CLUSTER, this::recover);
   }
 
   private void inspect(InspectRequest request, Reply<InspectResponse> reply) {

@@ -3,8 +3,8 @@ package dev.quorumlog.broker.core.node;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -61,9 +61,9 @@ final class StatusCalls {
 
   void register(Handlers handlers) {
     handlers
-        .on(Operations.CLUSTER_STATUS, (request, reply) -> statusOnceKnown(reply))
-        .on(Operations.DESCRIBE_REPLICAS, this::describeReplicas)
-        .on(Operations.COUNTS, (request, reply) -> reply.done(Counts.of(services, replicas)))
+        .on(AdminOperations.CLUSTER_STATUS, (request, reply) -> statusOnceKnown(reply))
+        .on(AdminOperations.DESCRIBE_REPLICAS, this::describeReplicas)
+        .on(AdminOperations.COUNTS, (request, reply) -> reply.done(Counts.of(services, replicas)))
         .on(PeerOperations.REFILLS, (request, reply) -> reply.done(refills()));
   }
 
@@ -109,7 +109,7 @@ final class StatusCalls {
     calls.gather(
         Maps.toMap(
             everyone.keySet(), id -> DescribeScrubRequest.newBuilder().setBrokerId(id).build()),
-        Operations.DESCRIBE_SCRUB,
+        AdminOperations.DESCRIBE_SCRUB,
         GATHER_MILLIS,
         answers -> {
           scrubs.putAll(answers);
@@ -280,7 +280,11 @@ final class StatusCalls {
       DescribeReplicasRequest request, Reply<DescribeReplicasResponse> reply) {
     if (request.getBrokerId() != services.nodeId()) {
       calls.call(
-          request.getBrokerId(), Operations.DESCRIBE_REPLICAS, request, DESCRIBE_MILLIS, reply);
+          request.getBrokerId(),
+          AdminOperations.DESCRIBE_REPLICAS,
+          request,
+          DESCRIBE_MILLIS,
+          reply);
       return;
     }
     DescribeReplicasResponse.Builder response =

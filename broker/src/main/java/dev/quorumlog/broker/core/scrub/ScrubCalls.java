@@ -1,9 +1,9 @@
 package dev.quorumlog.broker.core.scrub;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Calls;
@@ -28,12 +28,14 @@ public final class ScrubCalls {
   }
 
   public void register(Handlers handlers) {
-    handlers.on(Operations.SCRUB, this::scrub).on(Operations.DESCRIBE_SCRUB, this::describe);
+    handlers
+        .on(AdminOperations.SCRUB, this::scrub)
+        .on(AdminOperations.DESCRIBE_SCRUB, this::describe);
   }
 
   private void scrub(ScrubRequest request, Reply<ScrubStatus> reply) {
     if (request.getBrokerId() != services.nodeId()) {
-      forward(request.getBrokerId(), Operations.SCRUB, request, reply);
+      forward(request.getBrokerId(), AdminOperations.SCRUB, request, reply);
       return;
     }
     long rate = request.getBytesPerSecond();
@@ -49,7 +51,7 @@ public final class ScrubCalls {
     if (request.getBrokerId() == services.nodeId()) {
       reply.done(scrubber.status());
     } else {
-      forward(request.getBrokerId(), Operations.DESCRIBE_SCRUB, request, reply);
+      forward(request.getBrokerId(), AdminOperations.DESCRIBE_SCRUB, request, reply);
     }
   }
 

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.service.api;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.FetchRequest;

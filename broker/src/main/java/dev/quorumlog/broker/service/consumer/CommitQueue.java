@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.service.consumer;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.service.api.Failures;
@@ -59,7 +59,7 @@ final class CommitQueue {
   private void send(boolean mayBeWritten) {
     Commit commit = waiting.getFirst();
     calls.call(
-        Operations.COMMIT_OFFSETS,
+        GroupOperations.COMMIT_OFFSETS,
         commit.request(),
         answer -> next(() -> commit.reply().done(answer)),
         refusal -> {

@@ -3,12 +3,12 @@ package dev.quorumlog.broker.service.consumer;
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
-import dev.quorumlog.broker.service.api.Permit;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;

@@ -1,7 +1,8 @@
 package dev.quorumlog.broker.service.consumer;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.records.ConsumerProtocol;
@@ -96,7 +97,8 @@ final class HostedMember {
       return;
     }
     var leave = LeaveGroupRequest.newBuilder().setGroup(options.group()).addMembers(identity);
-    calls.call(Operations.LEAVE_GROUP, leave.build(), left -> done.run(), refusal -> done.run());
+    calls.call(
+        GroupOperations.LEAVE_GROUP, leave.build(), left -> done.run(), refusal -> done.run());
   }
 
   void join() {
@@ -122,7 +124,7 @@ final class HostedMember {
       join.setInstanceId(identity.getInstanceId());
     }
     calls.call(
-        Operations.JOIN_GROUP,
+        GroupOperations.JOIN_GROUP,
         join.build(),
         joined -> {
           identity.setMemberId(joined.getMemberId());
@@ -160,7 +162,7 @@ final class HostedMember {
 
   private void sync(SyncGroupRequest.Builder sync, List<String> asked) {
     calls.call(
-        Operations.SYNC_GROUP,
+        GroupOperations.SYNC_GROUP,
         sync.setGroup(options.group()).setMember(identity).build(),
         during(
             round,
@@ -205,7 +207,7 @@ final class HostedMember {
       return;
     }
     calls.call(
-        Operations.HEARTBEAT,
+        GroupOperations.HEARTBEAT,
         HeartbeatRequest.newBuilder().setGroup(options.group()).setMember(identity).build(),
         during(
             mine,
@@ -267,7 +269,7 @@ final class HostedMember {
       Consumer<Refusal> onRefusal) {
     List<String> asked = List.copyOf(names);
     calls.call(
-        Operations.METADATA,
+        LogOperations.METADATA,
         MetadataRequest.newBuilder().addAllTopics(asked).build(),
         during(
             round,

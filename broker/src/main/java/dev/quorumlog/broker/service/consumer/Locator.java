@@ -2,8 +2,8 @@ package dev.quorumlog.broker.service.consumer;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.LowerBounds;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
@@ -36,7 +36,7 @@ final class Locator {
     var fetch = FetchOffsetsRequest.newBuilder().setGroup(options.group());
     fresh.forEach(cursor -> fetch.addPartitions(cursor.partition));
     calls.call(
-        Operations.FETCH_OFFSETS,
+        GroupOperations.FETCH_OFFSETS,
         fetch.build(),
         fetched -> {
           for (int index = 0; index < fresh.size(); index++) {

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.service.doctor;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.service.proxy.Brokers;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
@@ -32,11 +33,12 @@ public final class Doctor {
   }
 
   public CompletableFuture<DoctorResponse> examine(DoctorRequest request) {
-    var status = node.call(Operations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance());
+    var status =
+        node.call(AdminOperations.CLUSTER_STATUS, ClusterStatusRequest.getDefaultInstance());
     var settings =
-        node.call(Operations.DESCRIBE_SETTINGS, DescribeSettingsRequest.getDefaultInstance());
+        node.call(AdminOperations.DESCRIBE_SETTINGS, DescribeSettingsRequest.getDefaultInstance());
     // The status waits until a starting node has heard from the leaders.
-    var metadata = status.thenCompose(known -> node.call(Operations.METADATA, EVERYTHING));
+    var metadata = status.thenCompose(known -> node.call(LogOperations.METADATA, EVERYTHING));
     CompletableFuture<Chart> charted =
         CompletableFuture.allOf(status, settings, metadata)
             .thenApplyAsync(

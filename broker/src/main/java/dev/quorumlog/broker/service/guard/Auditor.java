@@ -1,10 +1,9 @@
 package dev.quorumlog.broker.service.guard;
 
 import com.google.gson.JsonObject;
-import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Api;
@@ -14,46 +13,17 @@ import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.LeaveGroupRequest;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.Refusal;
-import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the audit line of each call that changes something, before its client is answered. */
 final class Auditor {
-  /** Calls that only read, and the traffic of producers and consumers. All others are audited. */
-  static final Set<String> UNAUDITED =
-      Set.of(
-          "ClusterStatus",
-          "Counts",
-          "DescribeGroup",
-          "DescribeReplicas",
-          "DescribeScrub",
-          "DescribeSettings",
-          "Doctor",
-          "FetchBatches",
-          "FetchOffsets",
-          "Heartbeat",
-          "InitProducer",
-          "JoinGroup",
-          "ListGroups",
-          "ListLosses",
-          "ListOffsets",
-          "ListUsers",
-          "Metadata",
-          "ReadBatches",
-          "ReadLosses",
-          "SyncGroup",
-          "Write");
-
   private final Api node;
   private final Accounts accounts;
   private final OutsideCommits outsideCommits = new OutsideCommits();
@@ -64,15 +34,12 @@ final class Auditor {
   }
 
   /** Makes a call that the caller has the right to. */
-  <R extends Message> CompletableFuture<R> call(
-      Caller caller,
-      Operation<?, R> operation,
-      Message request,
-      Supplier<CompletableFuture<R>> call) {
+  <Q extends Message, R extends Message> CompletableFuture<R> call(
+      Caller caller, Operation<Q, R> operation, Q request, Supplier<CompletableFuture<R>> call) {
     if (request instanceof MetadataRequest metadata && metadata.getAllowAutoCreate()) {
       return mayCreate(caller, metadata.getTopicsList(), call);
     }
-    if (UNAUDITED.contains(operation.name()) || !isChange(request)) {
+    if (!operation.isAudited().test(request)) {
       return call.get();
     }
     CompletableFuture<R> answer;
@@ -86,7 +53,8 @@ final class Auditor {
           if (failure != null) {
             write(caller, operation.name(), request, null, List.of(refusalOf(failure)));
           } else {
-            answered(caller, operation.name(), request, result);
+            answered(
+                caller, operation.name(), request, result, operation.itemResults().apply(result));
           }
         });
   }
@@ -99,7 +67,9 @@ final class Auditor {
     }
     // This node may only be behind. Asking for a topic that it lacks makes it catch up.
     return node.call(
-            caller, Operations.METADATA, MetadataRequest.newBuilder().addAllTopics(topics).build())
+            caller,
+            LogOperations.METADATA,
+            MetadataRequest.newBuilder().addAllTopics(topics).build())
         .thenCompose(
             before -> {
               List<String> missing =
@@ -121,23 +91,8 @@ final class Auditor {
     }
   }
 
-  private static boolean isChange(Message request) {
-    if (request instanceof CommitOffsetsRequest commit) {
-      return commit.getMember().getMemberId().isEmpty() && commit.getOffsetsCount() > 0;
-    }
-    if (request instanceof LeaveGroupRequest leave) {
-      // A member knows its own id. An operator names a static member, or several members.
-      return leave.getMembersCount() > 1
-          || leave.getMembersList().stream().anyMatch(member -> member.getMemberId().isEmpty());
-    }
-    if (request instanceof RestoreBatchesRequest restore) {
-      return restore.getExpectedEndOffset() <= restore.getStartOffset();
-    }
-    return Stream.of("dry_run", "validate_only")
-        .noneMatch(flag -> Boolean.TRUE.equals(field(request, flag)));
-  }
-
-  private void answered(Caller caller, String action, Message request, Message result) {
+  private void answered(
+      Caller caller, String action, Message request, Message result, List<Refusal> items) {
     if (request instanceof CreateTopicsRequest asked
         && result instanceof CreateTopicsResponse created) {
       for (int index = 0; index < created.getTopicsCount(); index++) {
@@ -146,10 +101,7 @@ final class Auditor {
       }
     } else if (!(request instanceof CommitOffsetsRequest commit)
         || outsideCommits.mayBeReset(caller, commit)) {
-      List<?> results = field(result, "results") instanceof List<?> each ? each : List.of();
-      List<Refusal> refusals =
-          results.stream().filter(Refusal.class::isInstance).map(Refusal.class::cast).toList();
-      write(caller, action, request, result, refusals);
+      write(caller, action, request, result, items);
     }
   }
 
@@ -184,11 +136,6 @@ final class Auditor {
       return;
     }
     accounts.audit().change(user, caller.host(), action, outcome, details);
-  }
-
-  private static @Nullable Object field(Message message, String name) {
-    FieldDescriptor field = message.getDescriptorForType().findFieldByName(name);
-    return field == null ? null : message.getField(field);
   }
 
   /** Unlike {@link Failures#refusalOf}, this leaves the logging of a fault to the listener. */

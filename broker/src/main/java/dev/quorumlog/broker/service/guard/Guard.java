@@ -7,19 +7,22 @@ import static dev.quorumlog.v1.Grant.Right.READ;
 import static dev.quorumlog.v1.Grant.Right.WRITE;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import com.google.common.base.Suppliers;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.ItemRules;
 import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Permit;
+import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.MemoryBudget;
-import dev.quorumlog.broker.service.api.Permit;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -28,11 +31,13 @@ import dev.quorumlog.v1.ProduceRequest;
 import dev.quorumlog.v1.ProduceResponse;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /**
  * The one place where rights are checked and calls audited: listeners get the node only through
@@ -51,15 +56,11 @@ public final class Guard implements Api {
   private final UserAdministration users;
   private final Auditor auditor;
 
-  /** Made on first use, which spares the start of a node that checks no rights. */
-  private final Supplier<Rules> rules;
-
   public Guard(Unguarded node, Accounts accounts, Passwords passwords) {
     this.node = node;
     this.accounts = accounts;
     users = new UserAdministration(node, accounts, passwords);
     auditor = new Auditor(node, accounts);
-    rules = Suppliers.memoize(() -> new Rules(accounts));
   }
 
   @Override
@@ -76,7 +77,7 @@ public final class Guard implements Api {
                   allowed ->
                       auditor.call(
                           caller, operation, allowed, () -> pass(caller, operation, allowed)),
-                  () -> rules.get().of(operation));
+                  operation.rule());
           return accounts.checksRights() && request instanceof ReadRequest read
               ? answer.thenApply(late -> recheck(caller, read, late))
               : answer;
@@ -132,7 +133,7 @@ public final class Guard implements Api {
           return node.fetch(caller, request)
               .thenApply(
                   late -> {
-                    Permit.of(accounts, caller, "Fetch").require(READ, TOPIC, request.getTopic());
+                    permit(caller, "Fetch").require(READ, TOPIC, request.getTopic());
                     return late;
                   });
         });
@@ -149,12 +150,12 @@ public final class Guard implements Api {
                 permit,
                 request,
                 allowed -> node.listOffsets(caller, allowed),
-                () -> ItemRules::listOffsets));
+                ItemRules::listOffsets));
   }
 
   @Override
   public Permit permit(Caller caller) {
-    return Permit.of(accounts, caller, "Access");
+    return permit(caller, "Access");
   }
 
   @Override
@@ -167,14 +168,14 @@ public final class Guard implements Api {
     return node.memory();
   }
 
+  @Override
+  public MemoryBudget answerMemory() {
+    return node.answerMemory();
+  }
+
   private static <Q, R> CompletableFuture<R> apply(
-      Permit permit,
-      Q request,
-      Function<Q, CompletableFuture<R>> next,
-      Supplier<Rules.Rule<Q, R>> rule) {
-    return permit.rights().isEverything()
-        ? next.apply(request)
-        : rule.get().apply(permit, request, next);
+      Permit permit, Q request, Function<Q, CompletableFuture<R>> next, Operation.Rule<Q, R> rule) {
+    return permit.rights().isEverything() ? next.apply(request) : rule.apply(permit, request, next);
   }
 
   @SuppressWarnings("unchecked") // A request's class decides its operation's types.
@@ -189,7 +190,7 @@ public final class Guard implements Api {
   /** A fetch may wait for half a minute, and must not bring what was written after a revoke. */
   @SuppressWarnings("unchecked") // A request's class decides its operation's types.
   private <R> R recheck(Caller caller, ReadRequest request, R answer) {
-    Permit now = Permit.of(accounts, caller, "FetchBatches");
+    Permit now = permit(caller, "FetchBatches");
     return now.rights().isEverything()
         ? answer
         : (R) ItemRules.stillReadable(now, request, (ReadResponse) answer);
@@ -198,14 +199,39 @@ public final class Guard implements Api {
   private <R> CompletableFuture<R> guarded(
       Caller caller, String action, Function<Permit, CompletableFuture<R>> call) {
     try {
-      return call.apply(Permit.of(accounts, caller, action));
+      return call.apply(permit(caller, action));
     } catch (RefusedException e) {
       return failedFuture(e);
     }
   }
 
-  @Override
-  public MemoryBudget answerMemory() {
-    return node.answerMemory();
+  /**
+   * Throws {@link RefusedException} if the caller's sign-in no longer holds. Each refusal goes to
+   * the audit log as one of {@code action}.
+   */
+  private Permit permit(Caller caller, String action) {
+    BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
+    Rights rights = accounts.rightsOf(caller.principal());
+    if (rights != null && rights.isEverything()) {
+      return Permit.EVERYTHING;
+    }
+    String user = caller.principal().name();
+    UnaryOperator<Refusal> audited =
+        refusal -> {
+          accounts
+              .audit()
+              .refusal(user, caller.host(), action, refusal.getCode().name(), refusal.getMessage());
+          return refusal;
+        };
+    if (rights == null) {
+      throw new RefusedException(
+          audited.apply(
+              Refusals.of(
+                  ErrorCode.SASL_AUTHENTICATION_FAILED,
+                  "User %s has been deleted or given a new password since it signed in."
+                      .formatted(Refusals.quote(user)))));
+    }
+    return new Permit(
+        user, rights, accounts::autoCreatesTopics, accounts::topicName, refusals.andThen(audited));
   }
 }

@@ -3,8 +3,8 @@ package dev.quorumlog.broker.service.guard;
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Api;
@@ -58,7 +58,7 @@ final class UserAdministration {
           .thenApply(done -> DeleteUserResponse.getDefaultInstance());
     }
     if (request instanceof ChangeRightsRequest change) {
-      return change(caller, change, operation.equals(Operations.GRANT_RIGHTS));
+      return change(caller, change, operation.equals(AdminOperations.GRANT_RIGHTS));
     }
     return request instanceof ListUsersRequest ? list() : null;
   }
@@ -68,7 +68,9 @@ final class UserAdministration {
    */
   private CompletableFuture<ListUsersResponse> list() {
     return node.call(
-            Caller.NODE, Operations.DESCRIBE_SETTINGS, DescribeSettingsRequest.getDefaultInstance())
+            Caller.NODE,
+            AdminOperations.DESCRIBE_SETTINGS,
+            DescribeSettingsRequest.getDefaultInstance())
         .thenApply(
             synced ->
                 ListUsersResponse.newBuilder()

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.service.proxy;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -47,7 +47,7 @@ public final class OffsetLookup {
     List<String> names = open.stream().map(i -> queries.get(i).getTopic()).distinct().toList();
     MetadataRequest request = MetadataRequest.newBuilder().addAllTopics(names).build();
     return routes
-        .retrying(() -> routes.brokers().call(Operations.METADATA, request), 0)
+        .retrying(() -> routes.brokers().call(LogOperations.METADATA, request), 0)
         .thenComposeAsync(metadata -> askServers(open, names, metadata), routes.workers())
         .thenComposeAsync(asked -> afterRound(open), routes.workers());
   }
@@ -80,7 +80,7 @@ public final class OffsetLookup {
     share.forEach(index -> request.addQueries(queries.get(index)));
     return routes
         .brokers()
-        .callNode(broker, Operations.LIST_OFFSETS, request.build(), ProxiedRead.FORWARD_MILLIS)
+        .callNode(broker, LogOperations.LIST_OFFSETS, request.build(), ProxiedRead.FORWARD_MILLIS)
         .handle(
             (response, failure) -> {
               OffsetAnswer failed = failure == null ? null : refused(Failures.refusalOf(failure));

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.service.proxy;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.PlainRecords;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.records.BatchHeader;
@@ -76,7 +76,7 @@ public final class ProxiedRead {
     var list = ListOffsetsRequest.newBuilder().addQueries(query).build();
     return routes
         .brokers()
-        .callNode(broker, Operations.LIST_OFFSETS, list, FORWARD_MILLIS)
+        .callNode(broker, LogOperations.LIST_OFFSETS, list, FORWARD_MILLIS)
         .thenApply(
             response -> {
               OffsetAnswer answer = response.getAnswers(0);
@@ -102,7 +102,7 @@ public final class ProxiedRead {
         ReadRequest.newBuilder().addReads(read).setMaxBytes(maxBytes).setMaxWaitMs(waitMillis);
     return routes
         .brokers()
-        .callNode(broker, Operations.FETCH_BATCHES, batches.build(), waitMillis + FORWARD_MILLIS)
+        .callNode(broker, LogOperations.FETCH_BATCHES, batches.build(), waitMillis + FORWARD_MILLIS)
         .thenApplyAsync(response -> unpack(response.getResults(0), offset), routes.workers());
   }
 

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.service.proxy;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.api.MemoryBudget;
@@ -129,7 +129,10 @@ public final class ProxiedWrite {
     return routes
         .brokers()
         .callNode(
-            broker, Operations.WRITE, request.build(), WRITE_TIMEOUT_MILLIS + FORWARD_MARGIN_MILLIS)
+            broker,
+            LogOperations.WRITE,
+            request.build(),
+            WRITE_TIMEOUT_MILLIS + FORWARD_MARGIN_MILLIS)
         .handle(
             (response, failure) -> {
               if (failure != null) {

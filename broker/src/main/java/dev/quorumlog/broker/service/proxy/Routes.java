@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.service.proxy;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.Clock;
@@ -26,7 +26,7 @@ public record Routes(
   CompletableFuture<TopicInfo> topic(String name, boolean create) {
     var request = MetadataRequest.newBuilder().addTopics(name).setAllowAutoCreate(create).build();
     return brokers
-        .call(Operations.METADATA, request)
+        .call(LogOperations.METADATA, request)
         .thenApplyAsync(response -> accepted(response.getTopics(0)), workers);
   }
 

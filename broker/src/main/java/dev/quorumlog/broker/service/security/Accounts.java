@@ -3,6 +3,7 @@ package dev.quorumlog.broker.service.security;
 import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
 import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.contract.env.MetadataWatcher;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;

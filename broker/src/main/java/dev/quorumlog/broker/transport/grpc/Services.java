@@ -18,10 +18,10 @@ import io.grpc.ServerMethodDefinition;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.ServiceDescriptor;
 import io.netty.util.concurrent.EventExecutor;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 
@@ -42,14 +42,7 @@ final class Services {
     this.currentLoop = currentLoop;
     memory = new Memory(api);
 
-    for (ServiceDescriptor service : declared) {
-      for (MethodDescriptor<?, ?> method : service.getMethods()) {
-        Operations.ALL.stream()
-            .filter(operation -> operation.name().equals(method.getBareMethodName()))
-            .forEach(operation -> bindOperation(method, operation));
-      }
-    }
-    // These go wherever the partition is served, so they take the place of any operation above.
+    // These go wherever the partition is served. Every other method is the operation of its name.
     bindUnary(
         LogGrpc.getProduceMethod(),
         new UnaryCall.Method<>(ProduceRequest.getDefaultInstance(), false, api::produce));
@@ -71,11 +64,17 @@ final class Services {
   }
 
   private ServerServiceDefinition define(ServiceDescriptor service) {
-    List<ServerMethodDefinition<?, ?>> methods =
-        service.getMethods().stream()
-            .<ServerMethodDefinition<?, ?>>map(method -> byFullName.get(method.getFullMethodName()))
-            .filter(Objects::nonNull)
-            .toList();
+    List<ServerMethodDefinition<?, ?>> methods = new ArrayList<>();
+    for (MethodDescriptor<?, ?> method : service.getMethods()) {
+      String name = method.getFullMethodName();
+      if (!byFullName.containsKey(name)) {
+        bindOperation(
+            method,
+            requireNonNull(
+                Operations.BY_NAME.get(method.getBareMethodName()), name + " has no operation"));
+      }
+      methods.add(requireNonNull(byFullName.get(name)));
+    }
     ServiceDescriptor.Builder descriptor =
         ServiceDescriptor.newBuilder(service.getName())
             .setSchemaDescriptor(requireNonNull(service.getSchemaDescriptor()));
@@ -89,17 +88,11 @@ final class Services {
   @SuppressWarnings("unchecked") // An operation has the types of the method that shares its name.
   private <Q extends Message, R extends Message> void bindOperation(
       MethodDescriptor<?, ?> method, Operation<Q, R> operation) {
-    boolean onlyReads =
-        operation.equals(Operations.FETCH_BATCHES)
-            || operation.equals(Operations.READ_LOSSES)
-            || operation.equals(Operations.READ_BATCHES)
-            || operation.name().startsWith("Describe")
-            || operation.name().startsWith("List");
     bindUnary(
         (MethodDescriptor<Q, R>) method,
         new UnaryCall.Method<>(
             operation.request(),
-            onlyReads,
+            operation.onlyReads(),
             (caller, request) -> api.call(caller, operation, request)));
   }
 

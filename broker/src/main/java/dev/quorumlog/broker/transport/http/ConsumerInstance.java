@@ -3,12 +3,12 @@ package dev.quorumlog.broker.transport.http;
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
 import com.google.gson.stream.JsonWriter;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
+import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
-import dev.quorumlog.broker.service.security.Rights;
 import dev.quorumlog.broker.transport.http.route.HttpError;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.v1.Grant;
@@ -188,7 +188,7 @@ final class ConsumerInstance {
 
   private CompletableFuture<Void> match(TopicPattern wanted) {
     return api.call(
-            caller, Operations.METADATA, MetadataRequest.newBuilder().setAllTopics(true).build())
+            caller, LogOperations.METADATA, MetadataRequest.newBuilder().setAllTopics(true).build())
         .thenAcceptAsync(
             metadata -> {
               if (wanted.equals(pattern)) {

@@ -8,7 +8,7 @@ import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
@@ -248,7 +248,7 @@ final class ConsumerRoutes {
     if (body.has("partitions")) {
       fetch.addAllPartitions(body.partitions());
     }
-    return api.call(request.caller(), Operations.FETCH_OFFSETS, fetch.build())
+    return api.call(request.caller(), GroupOperations.FETCH_OFFSETS, fetch.build())
         .thenApplyAsync(
             fetched -> {
               List<CommittedOffset> offsets =

@@ -7,8 +7,9 @@ import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.LowerBounds;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.transport.http.route.HttpError;
 import dev.quorumlog.broker.transport.http.route.Json;
@@ -52,7 +53,7 @@ final class TopicRoutes {
   /** The topic in the path. The future completes on the worker. */
   static CompletableFuture<TopicInfo> find(Api api, Executor worker, Request request) {
     var asked = MetadataRequest.newBuilder().addTopics(request.path("topic")).build();
-    return api.call(request.caller(), Operations.METADATA, asked)
+    return api.call(request.caller(), LogOperations.METADATA, asked)
         .thenApplyAsync(
             metadata -> {
               TopicInfo topic = metadata.getTopics(0);
@@ -76,7 +77,7 @@ final class TopicRoutes {
   }
 
   private CompletableFuture<Response> brokers(Request request) {
-    return api.call(request.caller(), Operations.METADATA, MetadataRequest.getDefaultInstance())
+    return api.call(request.caller(), LogOperations.METADATA, MetadataRequest.getDefaultInstance())
         .thenApplyAsync(
             metadata -> {
               List<Broker> live =
@@ -90,7 +91,7 @@ final class TopicRoutes {
 
   private CompletableFuture<Response> topics(Request request) {
     var all = MetadataRequest.newBuilder().setAllTopics(true).build();
-    return api.call(request.caller(), Operations.METADATA, all)
+    return api.call(request.caller(), LogOperations.METADATA, all)
         .thenApplyAsync(
             metadata ->
                 Response.json(
@@ -104,7 +105,7 @@ final class TopicRoutes {
     return find(api, worker, request)
         .thenCompose(
             topic ->
-                api.call(request.caller(), Operations.DESCRIBE_SETTINGS, asked)
+                api.call(request.caller(), AdminOperations.DESCRIBE_SETTINGS, asked)
                     .thenApplyAsync(settings -> describe(topic, settings), worker));
   }
 

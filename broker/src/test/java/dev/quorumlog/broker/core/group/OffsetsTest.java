@@ -12,7 +12,7 @@ import static dev.quorumlog.v1.ErrorCode.OFFSET_METADATA_TOO_LARGE;
 import static dev.quorumlog.v1.ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.core.group.FakeContext.Controller;
 import dev.quorumlog.broker.core.group.Stage.Client;
 import dev.quorumlog.internal.StoredOffset;
@@ -67,7 +67,7 @@ class OffsetsTest {
         DeleteOffsetsRequest.newBuilder()
             .setGroup("g")
             .addPartitions(TopicPartition.newBuilder().setTopic("t"));
-    stage.call(Operations.DELETE_OFFSETS, delete.build());
+    stage.call(GroupOperations.DELETE_OFFSETS, delete.build());
 
     stage.commit("g", at("t", 0, 2));
     stage.pass(MetadataCatchUp.PATIENCE_MILLIS);
@@ -86,7 +86,8 @@ class OffsetsTest {
     stage.commit("g", at("new", 0, 1));
 
     var deleted =
-        stage.call(Operations.DELETE_GROUP, DeleteGroupRequest.newBuilder().setGroup("g").build());
+        stage.call(
+            GroupOperations.DELETE_GROUP, DeleteGroupRequest.newBuilder().setGroup("g").build());
     stage.cluster.catchUp();
     stage.pass(MetadataCatchUp.PATIENCE_MILLIS);
 
@@ -107,7 +108,7 @@ class OffsetsTest {
 
   private Answer<CommitOffsetsResponse> numbered(long committer, long sequence, long offset) {
     return stage.call(
-        Operations.COMMIT_OFFSETS,
+        GroupOperations.COMMIT_OFFSETS,
         CommitOffsetsRequest.newBuilder()
             .setGroup("g")
             .setCommitter(committer)
@@ -137,7 +138,7 @@ class OffsetsTest {
             OFFSET_METADATA_TOO_LARGE,
             NONE);
     var all = FetchOffsetsRequest.newBuilder().setGroup("g").build();
-    assertThat(stage.call(Operations.FETCH_OFFSETS, all).get().getOffsetsList())
+    assertThat(stage.call(GroupOperations.FETCH_OFFSETS, all).get().getOffsetsList())
         .containsExactly(at("s", 0, 2).build(), at("t", 0, 1).build());
   }
 
@@ -324,16 +325,17 @@ class OffsetsTest {
   @Test
   void onlyAnEmptyGroupCanBeDeletedAndItsOffsetsGoWithIt() {
     var delete = DeleteGroupRequest.newBuilder().setGroup("g").build();
-    assertThat(stage.call(Operations.DELETE_GROUP, delete).error()).isEqualTo(GROUP_ID_NOT_FOUND);
+    assertThat(stage.call(GroupOperations.DELETE_GROUP, delete).error())
+        .isEqualTo(GROUP_ID_NOT_FOUND);
     Client member = stage.client("a");
     stage.form(member);
     member.commit(5);
-    assertThat(stage.call(Operations.DELETE_GROUP, delete).error()).isEqualTo(NON_EMPTY_GROUP);
+    assertThat(stage.call(GroupOperations.DELETE_GROUP, delete).error()).isEqualTo(NON_EMPTY_GROUP);
 
     member.leave();
     stage.holdTable();
     stage.commit("g", at("t", 1, 1));
-    var deleted = stage.call(Operations.DELETE_GROUP, delete);
+    var deleted = stage.call(GroupOperations.DELETE_GROUP, delete);
     stage.releaseTable();
     assertThat(deleted.error()).isEqualTo(NONE);
     assertThat(stage.table.rows).isEmpty();
@@ -351,7 +353,7 @@ class OffsetsTest {
             .addPartitions(TopicPartition.newBuilder().setTopic("t"))
             .addPartitions(TopicPartition.newBuilder().setTopic("old"));
 
-    assertThat(stage.call(Operations.DELETE_OFFSETS, delete.build()).get().getResultsList())
+    assertThat(stage.call(GroupOperations.DELETE_OFFSETS, delete.build()).get().getResultsList())
         .extracting(Refusal::getCode)
         .containsExactly(GROUP_SUBSCRIBED_TO_TOPIC, NONE);
     assertThat(stage.offset("g", "t", 0)).isEqualTo(5);

@@ -15,7 +15,7 @@ import static dev.quorumlog.v1.ErrorCode.UNKNOWN_MEMBER_ID;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.core.group.Stage.Client;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.GroupMember;
@@ -188,7 +188,7 @@ class RebalanceTest {
 
     var late =
         CommitOffsetsRequest.newBuilder().setGroup("g").setMember(old).addOffsets(at("t", 0, 6));
-    assertThat(stage.call(Operations.COMMIT_OFFSETS, late.build()).error())
+    assertThat(stage.call(GroupOperations.COMMIT_OFFSETS, late.build()).error())
         .isEqualTo(ILLEGAL_GENERATION);
     assertThat(stage.commit("g", at("t", 0, 1)).error()).isEqualTo(UNKNOWN_MEMBER_ID);
     assertThat(stage.offset("g", "t", 0)).isEqualTo(7);
@@ -264,7 +264,7 @@ class RebalanceTest {
   void aPartitionIsLimitedInGroupsUntilIdleOnesGo() {
     a.request.setRequireMemberId(true);
     for (int index = 0; index < Limits.GROUPS; index++) {
-      stage.call(Operations.JOIN_GROUP, a.request.setGroup("g" + index).build()).get();
+      stage.call(GroupOperations.JOIN_GROUP, a.request.setGroup("g" + index).build()).get();
     }
     assertThat(b.join().error()).isEqualTo(GROUP_MAX_SIZE_REACHED);
 

@@ -2,8 +2,8 @@ package dev.quorumlog.broker.core.group;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.records.ConsumerProtocol.Subscription;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -99,7 +99,8 @@ final class Stage {
   }
 
   Answer<DescribeGroupResponse> describe() {
-    return call(Operations.DESCRIBE_GROUP, DescribeGroupRequest.newBuilder().setGroup("g").build());
+    return call(
+        GroupOperations.DESCRIBE_GROUP, DescribeGroupRequest.newBuilder().setGroup("g").build());
   }
 
   String state() {
@@ -121,12 +122,12 @@ final class Stage {
   Answer<CommitOffsetsResponse> commit(String group, CommittedOffset.Builder... offsets) {
     CommitOffsetsRequest.Builder commit = CommitOffsetsRequest.newBuilder().setGroup(group);
     List.of(offsets).forEach(commit::addOffsets);
-    return call(Operations.COMMIT_OFFSETS, commit.build());
+    return call(GroupOperations.COMMIT_OFFSETS, commit.build());
   }
 
   Answer<FetchOffsetsResponse> fetch(String group, String topic, int partition) {
     return call(
-        Operations.FETCH_OFFSETS,
+        GroupOperations.FETCH_OFFSETS,
         FetchOffsetsRequest.newBuilder()
             .setGroup(group)
             .addPartitions(TopicPartition.newBuilder().setTopic(topic).setPartition(partition))
@@ -199,7 +200,8 @@ final class Stage {
     }
 
     Answer<JoinGroupResponse> join() {
-      joining = call(Operations.JOIN_GROUP, request.setMemberId(joined().getMemberId()).build());
+      joining =
+          call(GroupOperations.JOIN_GROUP, request.setMemberId(joined().getMemberId()).build());
       return joining;
     }
 
@@ -212,7 +214,7 @@ final class Stage {
             member.getMemberId(),
             ByteString.copyFromUtf8(member.getClientId() + "@" + joined().getGeneration()));
       }
-      return call(Operations.SYNC_GROUP, sync.build());
+      return call(GroupOperations.SYNC_GROUP, sync.build());
     }
 
     String assignment() {
@@ -221,13 +223,13 @@ final class Stage {
 
     Answer<HeartbeatResponse> heartbeat() {
       return call(
-          Operations.HEARTBEAT,
+          GroupOperations.HEARTBEAT,
           HeartbeatRequest.newBuilder().setGroup("g").setMember(identity()).build());
     }
 
     Answer<CommitOffsetsResponse> commit(long offset) {
       return call(
-          Operations.COMMIT_OFFSETS,
+          GroupOperations.COMMIT_OFFSETS,
           CommitOffsetsRequest.newBuilder()
               .setGroup("g")
               .setMember(identity())
@@ -243,6 +245,6 @@ final class Stage {
   ErrorCode remove(MemberIdentity member) {
     LeaveGroupRequest leave =
         LeaveGroupRequest.newBuilder().setGroup("g").addMembers(member).build();
-    return call(Operations.LEAVE_GROUP, leave).get().getResults(0).getCode();
+    return call(GroupOperations.LEAVE_GROUP, leave).get().getResults(0).getCode();
   }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Sets;
 import com.google.protobuf.Message;
 import com.google.protobuf.TextFormat;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Refusals;
@@ -62,7 +63,33 @@ class AuditorTest {
       RestoreBatches | topic: 'orders' batches: 'hunter2' |
       RevokeRights | user: 'ann' grants {right: ADMIN resource: CLUSTER} |
       Scrub | |
+      SkipDamaged | topic: 'orders' |
       """;
+
+  /** Calls that only read, and the traffic of producers and consumers. */
+  private static final Set<String> UNAUDITED =
+      Set.of(
+          "ClusterStatus",
+          "Counts",
+          "DescribeGroup",
+          "DescribeReplicas",
+          "DescribeScrub",
+          "DescribeSettings",
+          "Doctor",
+          "FetchBatches",
+          "FetchOffsets",
+          "Heartbeat",
+          "InitProducer",
+          "JoinGroup",
+          "ListGroups",
+          "ListLosses",
+          "ListOffsets",
+          "ListUsers",
+          "Metadata",
+          "ReadBatches",
+          "ReadLosses",
+          "SyncGroup",
+          "Write");
 
   private static final SecuritySettings SETTINGS =
       SaslSettings.with(Map.of("super.users", "User:root"));
@@ -86,8 +113,8 @@ class AuditorTest {
     Set<String> audited = CHANGES.lines().map(row -> cells(row).get(0)).collect(Collectors.toSet());
 
     assertThat(Operations.ALL.stream().map(Operation::name))
-        .as("a new call goes into CHANGES here, or into Auditor.UNAUDITED")
-        .containsExactlyInAnyOrderElementsOf(Sets.symmetricDifference(audited, Auditor.UNAUDITED));
+        .as("a new call goes into CHANGES or UNAUDITED")
+        .containsExactlyInAnyOrderElementsOf(Sets.symmetricDifference(audited, UNAUDITED));
   }
 
   @Test
@@ -106,7 +133,7 @@ class AuditorTest {
 
   @Test
   void readsTrialsAndMembersHaveNone() {
-    Auditor.UNAUDITED.forEach(name -> assertThat(call(ROOT, name, "", "")).isEmpty());
+    UNAUDITED.forEach(name -> assertThat(call(ROOT, name, "", "")).isEmpty());
     assertThat(call(ROOT, "ElectUnclean", "dry_run: true", "")).isEmpty();
     assertThat(call(ROOT, "AlterTopic", "validate_only: true", "")).isEmpty();
     assertThat(call(ROOT, "LeaveGroup", "members {member_id: 'm'}", "")).isEmpty();
@@ -135,7 +162,7 @@ class AuditorTest {
         .forEach(
             (outcome, refusal) -> {
               node.answers = asked -> failedFuture(new RefusedException(refusal));
-              assertThat(linesOf(ROOT, Operations.ALTER_CLUSTER_SETTINGS, request))
+              assertThat(linesOf(ROOT, AdminOperations.ALTER_CLUSTER_SETTINGS, request))
                   .containsExactly(
                       BY_ROOT
                           + "'AlterClusterSettings','outcome':'%s','request':{'set':['ssl.key.password']}}"

@@ -15,6 +15,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import com.google.protobuf.TextFormat;
 import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
@@ -253,7 +254,9 @@ class GuardTest {
     assertThat(
             guard
                 .call(
-                    ANN, Operations.METADATA, MetadataRequest.newBuilder().addTopicIds(77).build())
+                    ANN,
+                    LogOperations.METADATA,
+                    MetadataRequest.newBuilder().addTopicIds(77).build())
                 .join()
                 .toString())
         .contains("TOPIC_AUTHORIZATION_FAILED")
@@ -272,7 +275,7 @@ class GuardTest {
     var read =
         guard.call(
             ANN,
-            Operations.FETCH_BATCHES,
+            LogOperations.FETCH_BATCHES,
             ReadRequest.newBuilder()
                 .addReads(PartitionRead.newBuilder().setTopic("orders"))
                 .build());

@@ -5,7 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
@@ -91,7 +92,7 @@ class ConnectionTest {
     client.run();
     assertThat(api.appends).hasSize(1);
 
-    api.answer(Operations.HEARTBEAT, HeartbeatResponse.getDefaultInstance());
+    api.answer(GroupOperations.HEARTBEAT, HeartbeatResponse.getDefaultInstance());
     client.run();
     assertThat(api.appends).hasSize(2);
   }
@@ -202,18 +203,18 @@ class ConnectionTest {
   void anUnreadAnswerGivesWayToAFetchThatWaitsAndThenReadsAgain() {
     client.stopReading();
     client.send(Frames.fetch(-1), 12);
-    api.answer(Operations.FETCH_BATCHES, LARGE_READ);
+    api.answer(LogOperations.FETCH_BATCHES, LARGE_READ);
     client.passSeconds(60);
     assertThat(client.isOpen()).isTrue();
 
     FakeClient other = new FakeClient(api).send(Frames.fetch(-1), 12);
-    api.answer(Operations.FETCH_BATCHES, LARGE_READ);
+    api.answer(LogOperations.FETCH_BATCHES, LARGE_READ);
     assertThat(other.hasAnswer()).isFalse();
     client.passSeconds(1);
     assertThat(client.isOpen()).isFalse();
 
     other.run();
-    ReadRequest again = api.answer(Operations.FETCH_BATCHES, LARGE_READ);
+    ReadRequest again = api.answer(LogOperations.FETCH_BATCHES, LARGE_READ);
     assertThat(again.getMaxBytes()).isEqualTo(LARGE_READ.getResults(0).getBatches(0).size());
     assertThat(other.hasAnswer()).isTrue();
     assertThat(api.memory().usedBytes() + api.answerMemory().usedBytes()).isZero();
@@ -225,7 +226,7 @@ class ConnectionTest {
       FakeClient reader = new FakeClient(api);
       reader.stopReading();
       reader.send(Frames.fetch(-1), 12);
-      api.answer(Operations.FETCH_BATCHES, LARGE_READ);
+      api.answer(LogOperations.FETCH_BATCHES, LARGE_READ);
       reader.run();
     }
     assertThat(api.answerMemory().hasWaiters()).isTrue();
@@ -261,7 +262,7 @@ class ConnectionTest {
         .completeExceptionally(new RefusedException(ErrorCode.NOT_ENOUGH_REPLICAS, "alone"));
     assertThat(client.hasAnswer()).isTrue();
 
-    api.answer(Operations.METADATA, threeBrokers(hasNoController, liveBrokers));
+    api.answer(LogOperations.METADATA, threeBrokers(hasNoController, liveBrokers));
 
     assertThat(client.isOpen()).isEqualTo(staysOpen);
   }
@@ -269,12 +270,12 @@ class ConnectionTest {
   @Test
   void theLastSurvivorNamesEveryBrokerAndKeepsTheClientsThatItServes() {
     client.send(new MetadataRequestData(), 12);
-    api.answer(Operations.METADATA, threeBrokers(true, 1));
+    api.answer(LogOperations.METADATA, threeBrokers(true, 1));
     assertThat(client.answer(new MetadataResponseData(), 12).body().brokers()).hasSize(3);
 
     for (int second = 0; second < 3 * Limits.DEAD_END_SECONDS; second++) {
       client.send(Frames.fetch(-1), 12);
-      api.answer(Operations.FETCH_BATCHES, LARGE_READ);
+      api.answer(LogOperations.FETCH_BATCHES, LARGE_READ);
       client.passSeconds(1);
     }
 

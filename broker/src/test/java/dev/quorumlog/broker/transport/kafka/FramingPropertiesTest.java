@@ -7,7 +7,7 @@ import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.read.ListAppender;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.BatchWrite;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
@@ -190,7 +190,7 @@ class FramingPropertiesTest {
               .addBatches(ByteString.copyFrom(bytes)));
     }
 
-    api.answer(Operations.FETCH_BATCHES, read.build());
+    api.answer(LogOperations.FETCH_BATCHES, read.build());
 
     var partitions =
         client.answer(new FetchResponseData(), version).body().responses().get(0).partitions();

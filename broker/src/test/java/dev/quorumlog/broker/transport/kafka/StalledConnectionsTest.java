@@ -3,7 +3,7 @@ package dev.quorumlog.broker.transport.kafka;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.service.api.MemoryBudget;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
@@ -83,7 +83,7 @@ class StalledConnectionsTest {
     stalled.forEach(each -> each.passMillis(MemoryBudget.SET_ASIDE_MILLIS));
     reader.run();
     while (!node.calls.isEmpty()) {
-      node.answer(Operations.FETCH_BATCHES, READ);
+      node.answer(LogOperations.FETCH_BATCHES, READ);
     }
 
     assertThat(reader.hasAnswer()).isTrue();
@@ -91,7 +91,7 @@ class StalledConnectionsTest {
 
   private static FakeClient fetch(FakeApi node) {
     FakeClient reader = new FakeClient(node).send(Frames.fetch(-1), 12);
-    node.answer(Operations.FETCH_BATCHES, READ);
+    node.answer(LogOperations.FETCH_BATCHES, READ);
     return reader;
   }
 

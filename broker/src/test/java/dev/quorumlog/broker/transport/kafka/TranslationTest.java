@@ -3,7 +3,8 @@ package dev.quorumlog.broker.transport.kafka;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
@@ -115,7 +116,7 @@ class TranslationTest {
   void metadataNamesAStandInAndOnlyLiveBrokers() {
     client.send(new MetadataRequestData().setTopics(null), 12);
     api.answer(
-        Operations.METADATA,
+        LogOperations.METADATA,
         cluster(PartitionInfo.newBuilder().setServedBy(1).addReplicas(2).addReplicas(1)));
 
     MetadataResponseData answer = client.answer(new MetadataResponseData(), 12).body();
@@ -139,7 +140,7 @@ class TranslationTest {
         .answer()
         .complete(List.of(WriteResult.newBuilder().setRefusal(moved).build()));
     client.run();
-    api.answer(Operations.METADATA, cluster(PartitionInfo.newBuilder()));
+    api.answer(LogOperations.METADATA, cluster(PartitionInfo.newBuilder()));
 
     ProduceResponseData answer = client.answer(new ProduceResponseData(), 12).body();
     assertThat(
@@ -162,7 +163,7 @@ class TranslationTest {
     ByteString newer = ByteString.copyFrom(ByteBuffer.wrap(Frames.batch(1)).putInt(12, 4).array());
     ReadResult.Builder result = ReadResult.newBuilder();
     api.answer(
-        Operations.FETCH_BATCHES,
+        LogOperations.FETCH_BATCHES,
         ReadResponse.newBuilder()
             .addResults(
                 outOfRange
@@ -171,7 +172,7 @@ class TranslationTest {
             .build());
     client.run();
     api.answer(
-        Operations.METADATA, cluster(PartitionInfo.newBuilder().setLeader(1).setLeaderEpoch(4)));
+        LogOperations.METADATA, cluster(PartitionInfo.newBuilder().setLeader(1).setLeaderEpoch(4)));
 
     var partition =
         client.answer(new FetchResponseData(), 17).body().responses().get(0).partitions().get(0);
@@ -191,12 +192,12 @@ class TranslationTest {
                 .setPartitions(List.of(new OffsetForLeaderPartition().setLeaderEpoch(3))));
     client.send(request, 4);
     api.answer(
-        Operations.LIST_OFFSETS,
+        LogOperations.LIST_OFFSETS,
         ListOffsetsResponse.newBuilder()
             .addAnswers(OffsetAnswer.newBuilder().setOffset(90).setIsLowerBound(true))
             .build());
     client.run();
-    api.answer(Operations.METADATA, cluster(PartitionInfo.newBuilder()));
+    api.answer(LogOperations.METADATA, cluster(PartitionInfo.newBuilder()));
 
     var end =
         client
@@ -227,7 +228,7 @@ class TranslationTest {
   void aBrokerListsOnlyTheGroupsThatItCoordinates() {
     client.send(new ListGroupsRequestData(), 4);
     api.answer(
-        Operations.LIST_GROUPS,
+        GroupOperations.LIST_GROUPS,
         ListGroupsResponse.newBuilder()
             .addGroups(GroupSummary.newBuilder().setGroup("a"))
             .addGroups(GroupSummary.newBuilder().setGroup("bb"))

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.core.partition.read;
 
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Countdown;
@@ -18,9 +18,9 @@ import java.util.function.Consumer;
 public record Reads(Services services, Partitions partitions, Router router) {
   public void register(Handlers handlers) {
     handlers
-        .on(Operations.FETCH_BATCHES, this::fetch)
+        .on(LogOperations.FETCH_BATCHES, this::fetch)
         .on(
-            Operations.LIST_OFFSETS,
+            LogOperations.LIST_OFFSETS,
             (request, reply) -> OffsetLookup.answerAll(partitions, request, reply));
   }
 

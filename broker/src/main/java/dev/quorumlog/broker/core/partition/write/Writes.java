@@ -2,7 +2,7 @@ package dev.quorumlog.broker.core.partition.write;
 
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -44,7 +44,7 @@ public final class Writes {
 
   public void register(Handlers handlers) {
     handlers
-        .on(Operations.WRITE, this::write)
+        .on(LogOperations.WRITE, this::write)
         .on(PeerOperations.RESTORE_BATCHES_HERE, this::restore);
   }
 

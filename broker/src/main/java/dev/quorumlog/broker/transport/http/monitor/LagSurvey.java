@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
 import com.google.common.collect.Iterables;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.v1.DescribeGroupRequest;
@@ -53,7 +53,7 @@ final class LagSurvey {
   }
 
   CompletableFuture<GroupLags> run(CompletableFuture<MetadataResponse> metadata) {
-    return api.call(caller, Operations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
+    return api.call(caller, GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
         .thenComposeAsync(this::fetchCommits, worker)
         .thenCompose(fetched -> metadata)
         .thenComposeAsync(this::findEnds, worker);
@@ -76,7 +76,7 @@ final class LagSurvey {
 
   private CompletableFuture<?> fetchCommits(GroupSummary group) {
     var request = FetchOffsetsRequest.newBuilder().setGroup(group.getGroup()).build();
-    return api.call(caller, Operations.FETCH_OFFSETS, request)
+    return api.call(caller, GroupOperations.FETCH_OFFSETS, request)
         .thenCombineAsync(describe(group), LagSurvey::positions, worker)
         .handleAsync(
             (found, failure) -> {
@@ -95,7 +95,7 @@ final class LagSurvey {
     return group.getState().equals("Stable")
         ? api.call(
             caller,
-            Operations.DESCRIBE_GROUP,
+            GroupOperations.DESCRIBE_GROUP,
             DescribeGroupRequest.newBuilder().setGroup(group.getGroup()).build())
         : CompletableFuture.completedFuture(DescribeGroupResponse.getDefaultInstance());
   }

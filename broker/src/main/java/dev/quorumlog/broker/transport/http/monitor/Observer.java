@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.transport.http.route.Request;
@@ -53,7 +54,7 @@ public final class Observer {
             () ->
                 api.call(
                     Caller.NODE,
-                    Operations.CLUSTER_STATUS,
+                    AdminOperations.CLUSTER_STATUS,
                     ClusterStatusRequest.getDefaultInstance()));
     // The status waits until a starting node has heard from the leaders.
     metadata =
@@ -62,11 +63,13 @@ public final class Observer {
             () ->
                 status
                     .get()
-                    .thenCompose(known -> api.call(Caller.NODE, Operations.METADATA, EVERYTHING)));
+                    .thenCompose(
+                        known -> api.call(Caller.NODE, LogOperations.METADATA, EVERYTHING)));
     findings =
         new Shared<>(
             FRESH_IF_COSTLY,
-            () -> api.call(Caller.NODE, Operations.DOCTOR, DoctorRequest.getDefaultInstance()));
+            () ->
+                api.call(Caller.NODE, AdminOperations.DOCTOR, DoctorRequest.getDefaultInstance()));
     lags =
         new Shared<>(
             FRESH_IF_COSTLY, () -> new LagSurvey(api, Caller.NODE, worker).run(metadata.get()));
@@ -105,13 +108,13 @@ public final class Observer {
   }
 
   CompletableFuture<NodeCounts> counts() {
-    return api.call(Caller.NODE, Operations.COUNTS, Done.getDefaultInstance());
+    return api.call(Caller.NODE, AdminOperations.COUNTS, Done.getDefaultInstance());
   }
 
   CompletableFuture<DescribeReplicasResponse> replicas(int broker) {
     return api.call(
         Caller.NODE,
-        Operations.DESCRIBE_REPLICAS,
+        AdminOperations.DESCRIBE_REPLICAS,
         DescribeReplicasRequest.newBuilder().setBrokerId(broker).build());
   }
 

@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableSet;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
@@ -207,7 +207,7 @@ public final class ConfigChanges {
               .setReplace(change.replace())
               .setValidateOnly(change.validateOnly())
               .build();
-      return exchange.call(Operations.ALTER_TOPIC, alter).thenApply(Outcome::refusal);
+      return exchange.call(AdminOperations.ALTER_TOPIC, alter).thenApply(Outcome::refusal);
     }
     AlterClusterSettingsRequest alter =
         AlterClusterSettingsRequest.newBuilder()
@@ -216,7 +216,7 @@ public final class ConfigChanges {
             .setReplace(change.replace())
             .setValidateOnly(change.validateOnly())
             .build();
-    return exchange.call(Operations.ALTER_CLUSTER_SETTINGS, alter).thenApply(Outcome::refusal);
+    return exchange.call(AdminOperations.ALTER_CLUSTER_SETTINGS, alter).thenApply(Outcome::refusal);
   }
 
   private static String newValue(Edit edit, List<Setting> current) {

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.transport.kafka.admin;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
@@ -90,7 +90,7 @@ public final class ConfigDescriptions {
   private static CompletableFuture<Outcome<List<Setting>>> ask(Exchange exchange, String topic) {
     return exchange
         .call(
-            Operations.DESCRIBE_SETTINGS,
+            AdminOperations.DESCRIBE_SETTINGS,
             DescribeSettingsRequest.newBuilder().setTopic(topic).setDetailed(true).build())
         .thenApply(outcome -> new Outcome<>(outcome.value().getSettingsList(), outcome.refusal()));
   }

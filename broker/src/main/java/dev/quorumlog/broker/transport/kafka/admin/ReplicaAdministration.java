@@ -2,7 +2,7 @@ package dev.quorumlog.broker.transport.kafka.admin;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -122,14 +122,14 @@ public final class ReplicaAdministration {
               .setTopic(partition.topic())
               .setPartition(partition.index())
               .build();
-      return exchange.call(Operations.ELECT_PREFERRED, request).thenApply(Outcome::refusal);
+      return exchange.call(AdminOperations.ELECT_PREFERRED, request).thenApply(Outcome::refusal);
     }
     ElectUncleanRequest request =
         ElectUncleanRequest.newBuilder()
             .setTopic(partition.topic())
             .setPartition(partition.index())
             .build();
-    return exchange.call(Operations.ELECT_UNCLEAN, request).thenApply(Outcome::refusal);
+    return exchange.call(AdminOperations.ELECT_UNCLEAN, request).thenApply(Outcome::refusal);
   }
 
   private static ElectLeadersResponseData elected(
@@ -212,7 +212,7 @@ public final class ReplicaAdministration {
       }
       move.addAllReplicas(replicas);
     }
-    return exchange.call(Operations.REASSIGN, move.build()).thenApply(Outcome::refusal);
+    return exchange.call(AdminOperations.REASSIGN, move.build()).thenApply(Outcome::refusal);
   }
 
   public static CompletableFuture<ListPartitionReassignmentsResponseData> listReassignments(
@@ -269,7 +269,7 @@ public final class ReplicaAdministration {
         named(request.topics(), DescribableLogDirTopic::topic, DescribableLogDirTopic::partitions);
     return exchange
         .call(
-            Operations.DESCRIBE_REPLICAS,
+            AdminOperations.DESCRIBE_REPLICAS,
             DescribeReplicasRequest.newBuilder().setBrokerId(exchange.nodeId()).build())
         .thenApply(
             outcome ->

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
@@ -79,7 +79,7 @@ public final class TopicAdministration {
     }
     List<Integer> indexes = IntStream.range(0, create.getTopicsCount()).boxed().toList();
     return exchange
-        .call(Operations.CREATE_TOPICS, create.build())
+        .call(AdminOperations.CREATE_TOPICS, create.build())
         .thenCompose(
             outcome ->
                 FanOut.each(
@@ -215,7 +215,7 @@ public final class TopicAdministration {
     DeleteTopicRequest.Builder delete = DeleteTopicRequest.newBuilder();
     return exchange
         .call(
-            Operations.DELETE_TOPIC,
+            AdminOperations.DELETE_TOPIC,
             (byId ? delete.setId(TopicIds.fromUuid(topic.topicId())) : delete.setName(topic.name()))
                 .build())
         .thenApply(
@@ -268,7 +268,7 @@ public final class TopicAdministration {
                   alter.addAssignment(
                       ReplicaList.newBuilder().addAllBrokers(replicas.brokerIds())));
     }
-    return exchange.call(Operations.ALTER_TOPIC, alter.build()).thenApply(Outcome::refusal);
+    return exchange.call(AdminOperations.ALTER_TOPIC, alter.build()).thenApply(Outcome::refusal);
   }
 
   public static CompletableFuture<DeleteRecordsResponseData> deleteRecords(
@@ -284,7 +284,8 @@ public final class TopicAdministration {
                 .build());
       }
     }
-    return FanOut.each(deletions, deletion -> exchange.call(Operations.DELETE_RECORDS, deletion))
+    return FanOut.each(
+            deletions, deletion -> exchange.call(AdminOperations.DELETE_RECORDS, deletion))
         .thenApply(
             outcomes -> {
               DeleteRecordsResponseData answer = new DeleteRecordsResponseData();

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.transport.kafka.admin;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.quorumlog.broker.service.security.Rights;
+import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.transport.kafka.exchange.AllowedOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.transport.kafka.data;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -94,7 +94,7 @@ public final class Fetching {
       return completedFuture(new FetchResponseData());
     }
     return exchange
-        .call(Operations.FETCH_BATCHES, query)
+        .call(LogOperations.FETCH_BATCHES, query)
         .thenCompose(this::withinBudget)
         .thenCompose(this::answer);
   }
@@ -118,7 +118,7 @@ public final class Fetching {
     return granted.thenCompose(
         ready ->
             exchange.call(
-                Operations.FETCH_BATCHES,
+                LogOperations.FETCH_BATCHES,
                 query.toBuilder().setMaxWaitMs(0).setMaxBytes(share).build()));
   }
 

@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.transport.kafka.data;
 
 import com.google.common.collect.Lists;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.LowerBounds;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -176,7 +176,7 @@ public final class OffsetLookups {
                     lookup.clientEpoch() >= 0 || lookup.query().getKind() == Kind.END_OF_EPOCH)
             .map(lookup -> lookup.query().getTopic());
     return exchange
-        .call(Operations.LIST_OFFSETS, request)
+        .call(LogOperations.LIST_OFFSETS, request)
         .thenCompose(
             outcome ->
                 exchange

@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.common.base.Strings;
 import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.contract.call.BatchWrite;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
@@ -278,7 +278,7 @@ public final class Producing {
                   : Codes.TRANSACTIONAL_ID_AUTHORIZATION_FAILED));
     }
     return exchange
-        .call(Operations.INIT_PRODUCER, InitProducerRequest.getDefaultInstance())
+        .call(LogOperations.INIT_PRODUCER, InitProducerRequest.getDefaultInstance())
         .thenApply(
             outcome ->
                 outcome.isRefused()

@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.transport.kafka.exchange;
 
-import dev.quorumlog.broker.service.security.Rights;
+import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.v1.Grant;
 
 /** What a client may do, as a bit for each of Kafka's ACL operations. */

@@ -6,13 +6,13 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.common.base.Strings;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.Failures;
-import dev.quorumlog.broker.service.security.Rights;
 import dev.quorumlog.broker.transport.kafka.wire.AnswerOutput;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
 import dev.quorumlog.broker.transport.kafka.wire.RequestInput;
@@ -228,7 +228,7 @@ public final class Exchange {
    * What this node knows of the cluster. It needs no other node, so only a stopping one refuses.
    */
   public CompletableFuture<ClusterView> view(MetadataRequest.Builder request) {
-    return call(Operations.METADATA, request.build())
+    return call(LogOperations.METADATA, request.build())
         .thenApply(
             outcome -> {
               if (outcome.isRefused()) {

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.transport.kafka.group;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.AllowedOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -46,7 +46,7 @@ public final class GroupAdministration {
             group ->
                 exchange
                     .call(
-                        Operations.DESCRIBE_GROUP,
+                        GroupOperations.DESCRIBE_GROUP,
                         DescribeGroupRequest.newBuilder().setGroup(group).build())
                     .thenApply(outcome -> described(exchange, group, outcome, request)))
         .thenApply(new DescribeGroupsResponseData()::setGroups);
@@ -97,7 +97,7 @@ public final class GroupAdministration {
   public static CompletableFuture<ListGroupsResponseData> list(
       Exchange exchange, ListGroupsRequestData request) {
     return exchange
-        .call(Operations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
+        .call(GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
         .thenCompose(
             outcome -> {
               if (outcome.isRefused() || outcome.value().getIncomplete()) {
@@ -158,7 +158,7 @@ public final class GroupAdministration {
             group ->
                 exchange
                     .call(
-                        Operations.DELETE_GROUP,
+                        GroupOperations.DELETE_GROUP,
                         DeleteGroupRequest.newBuilder().setGroup(group).build())
                     .thenApply(
                         outcome ->

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.transport.kafka.group;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
@@ -67,7 +67,7 @@ public final class GroupOffsets {
       topic.partitions().forEach(partition -> commit.addOffsets(offset(topic.name(), partition)));
     }
     return exchange
-        .call(Operations.COMMIT_OFFSETS, commit.build())
+        .call(GroupOperations.COMMIT_OFFSETS, commit.build())
         .thenApply(outcome -> committed(request, outcome));
   }
 
@@ -143,7 +143,7 @@ public final class GroupOffsets {
       }
     }
     return exchange
-        .call(Operations.FETCH_OFFSETS, query.build())
+        .call(GroupOperations.FETCH_OFFSETS, query.build())
         .thenApply(
             outcome -> {
               Map<String, OffsetFetchResponseTopics> topics = new LinkedHashMap<>();
@@ -212,7 +212,7 @@ public final class GroupOffsets {
           .forEach(asked -> delete.addPartitions(partition(topic.name(), asked.partitionIndex())));
     }
     return exchange
-        .call(Operations.DELETE_OFFSETS, delete.build())
+        .call(GroupOperations.DELETE_OFFSETS, delete.build())
         .thenApply(
             outcome -> {
               OffsetDeleteResponseData answer = new OffsetDeleteResponseData();

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
 import com.google.protobuf.UnsafeByteOperations;
-import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
@@ -128,7 +128,7 @@ public final class Membership {
     }
     String memberId = request.memberId();
     return exchange
-        .call(Operations.JOIN_GROUP, join.build())
+        .call(GroupOperations.JOIN_GROUP, join.build())
         .thenApply(outcome -> joined(outcome, memberId, exchange.version()));
   }
 
@@ -183,7 +183,7 @@ public final class Membership {
           assignment.memberId(), UnsafeByteOperations.unsafeWrap(assignment.assignment()));
     }
     return exchange
-        .call(Operations.SYNC_GROUP, sync.build())
+        .call(GroupOperations.SYNC_GROUP, sync.build())
         .thenApply(
             outcome ->
                 new SyncGroupResponseData()
@@ -204,7 +204,7 @@ public final class Membership {
                 member(request.memberId(), request.groupInstanceId(), request.generationId()))
             .build();
     return exchange
-        .call(Operations.HEARTBEAT, heartbeat)
+        .call(GroupOperations.HEARTBEAT, heartbeat)
         .thenApply(
             outcome -> new HeartbeatResponseData().setErrorCode(Codes.ofGroup(outcome.refusal())));
   }
@@ -223,7 +223,7 @@ public final class Membership {
       leave.addMembers(member(request.memberId(), null, -1));
     }
     return exchange
-        .call(Operations.LEAVE_GROUP, leave.build())
+        .call(GroupOperations.LEAVE_GROUP, leave.build())
         .thenApply(
             outcome -> {
               LeaveGroupResponseData answer = new LeaveGroupResponseData();

@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.service.security;
+package dev.quorumlog.broker.contract.call;
 
 import com.google.common.collect.ImmutableListMultimap;
 import com.google.common.collect.Multimaps;
@@ -23,7 +23,7 @@ public final class Rights {
   private final List<Grant> byPrefix;
   private final boolean everything;
 
-  Rights(List<Grant> grants) {
+  public Rights(List<Grant> grants) {
     byName =
         Multimaps.index(
             grants.stream().filter(grant -> !grant.getPrefix()).iterator(), Grant::getName);

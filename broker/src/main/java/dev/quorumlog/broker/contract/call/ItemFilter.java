@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.service.guard;
+package dev.quorumlog.broker.contract.call;
 
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;

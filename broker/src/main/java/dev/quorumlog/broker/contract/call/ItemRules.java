@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.service.guard;
+package dev.quorumlog.broker.contract.call;
 
 import static dev.quorumlog.v1.Grant.Resource.GROUP;
 import static dev.quorumlog.v1.Grant.Resource.TOPIC;
@@ -7,8 +7,6 @@ import static dev.quorumlog.v1.Grant.Right.READ;
 import static dev.quorumlog.v1.Grant.Right.WRITE;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.quorumlog.broker.contract.call.BatchWrite;
-import dev.quorumlog.broker.service.api.Permit;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CreateTopicsRequest;
@@ -35,10 +33,10 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Rules for calls about many topics or groups, where each is refused or left out by itself. */
-final class ItemRules {
+public final class ItemRules {
   private ItemRules() {}
 
-  static CompletableFuture<List<WriteResult>> append(
+  public static CompletableFuture<List<WriteResult>> append(
       Permit permit,
       List<BatchWrite> request,
       Function<List<BatchWrite>, CompletableFuture<List<WriteResult>>> next) {
@@ -77,7 +75,8 @@ final class ItemRules {
   }
 
   /** An answer without what its caller has lost the right to while it waited. */
-  static ReadResponse stillReadable(Permit permit, ReadRequest request, ReadResponse answer) {
+  public static ReadResponse stillReadable(
+      Permit permit, ReadRequest request, ReadResponse answer) {
     var checked = answer.toBuilder();
     for (int index = 0; index < request.getReadsCount(); index++) {
       Refusal refusal =
@@ -91,7 +90,7 @@ final class ItemRules {
     return checked.build();
   }
 
-  static CompletableFuture<ListOffsetsResponse> listOffsets(
+  public static CompletableFuture<ListOffsetsResponse> listOffsets(
       Permit permit,
       ListOffsetsRequest request,
       Function<ListOffsetsRequest, CompletableFuture<ListOffsetsResponse>> next) {

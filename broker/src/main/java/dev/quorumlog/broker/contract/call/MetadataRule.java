@@ -1,11 +1,9 @@
-package dev.quorumlog.broker.service.guard;
+package dev.quorumlog.broker.contract.call;
 
 import static dev.quorumlog.v1.Grant.Resource.TOPIC;
 import static dev.quorumlog.v1.Grant.Right.ADMIN;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.quorumlog.broker.service.api.Permit;
-import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
@@ -21,15 +19,10 @@ import java.util.function.Function;
  * Metadata shows the brokers to every caller, and a topic to those with a right on it. A hidden
  * topic gets the same refusal whether or not it exists.
  */
-final class MetadataRule implements Rules.Rule<MetadataRequest, MetadataResponse> {
-  private final Accounts accounts;
+final class MetadataRule {
+  private MetadataRule() {}
 
-  MetadataRule(Accounts accounts) {
-    this.accounts = accounts;
-  }
-
-  @Override
-  public CompletableFuture<MetadataResponse> apply(
+  static CompletableFuture<MetadataResponse> apply(
       Permit permit,
       MetadataRequest request,
       Function<MetadataRequest, CompletableFuture<MetadataResponse>> next) {
@@ -53,7 +46,7 @@ final class MetadataRule implements Rules.Rule<MetadataRequest, MetadataResponse
     return next.apply(visible)
         .thenCompose(
             answer ->
-                request.getAllowAutoCreate() && accounts.autoCreatesTopics()
+                request.getAllowAutoCreate() && permit.autoCreatesTopics()
                     ? create(permit, answer, next)
                     : completedFuture(answer))
         .thenApply(

@@ -1,69 +1,44 @@
-package dev.quorumlog.broker.service.api;
+package dev.quorumlog.broker.contract.call;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
-import dev.quorumlog.broker.contract.call.Refusals;
-import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.service.security.Accounts;
-import dev.quorumlog.broker.service.security.Rights;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Grant.Resource;
 import dev.quorumlog.v1.Grant.Right;
 import dev.quorumlog.v1.Refusal;
 import java.util.Locale;
 import java.util.function.BiFunction;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongFunction;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** One caller's rights at one moment, and the refusals for what they do not cover. */
 public final class Permit {
   /** What everybody has on a node that checks no rights. */
-  public static final Permit EVERYTHING = new Permit("", Rights.ALL, id -> null, Refusals::of);
+  public static final Permit EVERYTHING =
+      new Permit("", Rights.ALL, () -> true, id -> null, Refusals::of);
 
   private final String user;
   private final Rights rights;
+  private final BooleanSupplier autoCreatesTopics;
   private final LongFunction<@Nullable String> topicNames;
   private final BiFunction<ErrorCode, String, Refusal> refusals;
 
-  private Permit(
+  public Permit(
       String user,
       Rights rights,
+      BooleanSupplier autoCreatesTopics,
       LongFunction<@Nullable String> topicNames,
       BiFunction<ErrorCode, String, Refusal> refusals) {
     this.user = user;
     this.rights = rights;
+    this.autoCreatesTopics = autoCreatesTopics;
     this.topicNames = topicNames;
     this.refusals = refusals;
   }
 
-  /**
-   * Throws {@link RefusedException} if the caller's sign-in no longer holds. Each refusal goes to
-   * the audit log as one of {@code action}.
-   */
-  public static Permit of(Accounts accounts, Caller caller, String action) {
-    BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
-    Rights rights = accounts.rightsOf(caller.principal());
-    if (rights != null && rights.isEverything()) {
-      return EVERYTHING;
-    }
-    String user = caller.principal().name();
-    UnaryOperator<Refusal> audited =
-        refusal -> {
-          accounts
-              .audit()
-              .refusal(user, caller.host(), action, refusal.getCode().name(), refusal.getMessage());
-          return refusal;
-        };
-    if (rights == null) {
-      throw new RefusedException(
-          audited.apply(
-              Refusals.of(
-                  ErrorCode.SASL_AUTHENTICATION_FAILED,
-                  "User %s has been deleted or given a new password since it signed in."
-                      .formatted(quote(user)))));
-    }
-    return new Permit(user, rights, accounts::topicName, refusals.andThen(audited));
+  boolean autoCreatesTopics() {
+    return autoCreatesTopics.getAsBoolean();
   }
 
   public Rights rights() {
@@ -76,12 +51,12 @@ public final class Permit {
   }
 
   /** Why the caller may not do it; null if it may. */
-  public @Nullable Refusal check(Right right, Resource resource, String name) {
+  @Nullable Refusal check(Right right, Resource resource, String name) {
     return rights.allow(right, resource, name) ? null : lacks(right, resource, name);
   }
 
   /** As {@link #check}, for a topic that is given by its name or, unless that is 0, by its id. */
-  public @Nullable Refusal checkTopic(Right right, String name, long id) {
+  @Nullable Refusal checkTopic(Right right, String name, long id) {
     if (id == 0 || rights.isEverything()) {
       return check(right, Resource.TOPIC, name);
     }
@@ -99,18 +74,20 @@ public final class Permit {
   }
 
   /** The refusal for a topic's id, which must not give away its name. */
-  public Refusal hidden(long id) {
+  Refusal hidden(long id) {
     return refusals.apply(
         ErrorCode.TOPIC_AUTHORIZATION_FAILED,
         "User %s has no right on the topic with the id %s."
             .formatted(quote(user), Long.toUnsignedString(id)));
   }
 
-  public Refusal cannotProduce() {
-    return refusals.apply(
-        ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
-        "User %s may not write to any topic. See: quorumlog acl grant --help"
-            .formatted(quote(user)));
+  @Nullable Refusal checkWritingSomeTopic() {
+    return rights.allowWritingSomeTopic()
+        ? null
+        : refusals.apply(
+            ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
+            "User %s may not write to any topic. See: quorumlog acl grant --help"
+                .formatted(quote(user)));
   }
 
   Refusal lacks(Right right, Resource resource, String name) {

@@ -1,0 +1,161 @@
+package dev.quorumlog.broker.contract.call;
+
+import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.Operation.Route;
+import dev.quorumlog.broker.contract.call.Operation.Rule;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Grant.Resource;
+import dev.quorumlog.v1.Grant.Right;
+import dev.quorumlog.v1.Refusal;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Asks four things of a call in turn: its route, the right that it needs, whether it is audited,
+ * and whether a late copy does harm. Only the last step gives an {@link Operation}, so a call that
+ * leaves one out does not compile.
+ */
+final class Definition<Q extends Message, R extends Message> {
+  private final String name;
+  private final Q request;
+  private final R response;
+  private final List<Operation<?, ?>> defined;
+  private Route route = Route.HERE;
+  private Function<Q, String> group = any -> "";
+  private Predicate<Q> staysHere = any -> false;
+
+  /** The finished call is added to {@code defined}. */
+  Definition(String name, Q request, R response, List<Operation<?, ?>> defined) {
+    this.name = name;
+    this.request = request;
+    this.response = response;
+    this.defined = defined;
+  }
+
+  RightStep here() {
+    return routed(Route.HERE);
+  }
+
+  RightStep hereWithoutMetadata() {
+    return routed(Route.HERE_WITHOUT_METADATA);
+  }
+
+  RightStep besideTheNode() {
+    return routed(Route.BESIDE_THE_NODE);
+  }
+
+  RightStep onController() {
+    return routed(Route.CONTROLLER);
+  }
+
+  RightStep onCoordinator(Function<Q, String> group) {
+    this.group = group;
+    return routed(Route.COORDINATOR);
+  }
+
+  RightStep onCoordinator(Function<Q, String> group, Predicate<Q> staysHere) {
+    this.staysHere = staysHere;
+    return onCoordinator(group);
+  }
+
+  private RightStep routed(Route chosen) {
+    route = chosen;
+    return new RightStep();
+  }
+
+  /** The cluster's administrators pass whatever is chosen here. */
+  final class RightStep {
+    AuditStep needs(Right right, Resource resource, Function<Q, String> named) {
+      return checkedBy((permit, asked) -> permit.check(right, resource, named.apply(asked)));
+    }
+
+    AuditStep needsOnCluster(Right right) {
+      return needs(right, Resource.CLUSTER, any -> "");
+    }
+
+    /** The whole call is refused, or none of it. */
+    AuditStep checkedBy(BiFunction<Permit, Q, @Nullable Refusal> check) {
+      return filteredBy(
+          (permit, asked, next) -> {
+            Permit.throwIfAny(check.apply(permit, asked));
+            return next.apply(asked);
+          });
+    }
+
+    AuditStep filteredBy(Rule<Q, R> rule) {
+      return new AuditStep(rule);
+    }
+
+    /** No listener offers it. Should one ever, no right allows it and it is audited. */
+    LateStep<Q, R> forNodesOnly() {
+      return checkedBy(
+              (permit, asked) ->
+                  Refusals.of(
+                      ErrorCode.CLUSTER_AUTHORIZATION_FAILED, "No right allows " + name + "."))
+          .audited();
+    }
+  }
+
+  final class AuditStep {
+    private final Rule<Q, R> rule;
+
+    private AuditStep(Rule<Q, R> rule) {
+      this.rule = rule;
+    }
+
+    LateStep<Q, R> audited() {
+      return auditedIf(any -> true);
+    }
+
+    LateStep<Q, R> auditedIf(Predicate<Q> isChange) {
+      return auditedByItemIf(isChange, any -> List.of());
+    }
+
+    LateStep<Q, R> auditedByItemIf(Predicate<Q> isChange, Function<R, List<Refusal>> results) {
+      return harmful -> finish(isChange, results, false, harmful);
+    }
+
+    /** For the traffic of producers and consumers, and reads that are answered at any cost. */
+    LateStep<Q, R> unaudited() {
+      return auditedIf(any -> false);
+    }
+
+    /** Unaudited and harmless if late, and its answer may be dropped for lack of memory. */
+    Operation<Q, R> onlyReads() {
+      return finish(any -> false, any -> List.of(), true, false);
+    }
+
+    private Operation<Q, R> finish(
+        Predicate<Q> isChange,
+        Function<R, List<Refusal>> results,
+        boolean onlyReads,
+        boolean harmful) {
+      var operation =
+          new Operation<>(
+              name, request, response, route, group, staysHere, rule, isChange, results, onlyReads,
+              harmful);
+      defined.add(operation);
+      return operation;
+    }
+  }
+
+  /** It is about the copy that one node sends to another, which a link may hold up. */
+  interface LateStep<Q extends Message, R extends Message> {
+    Operation<Q, R> finish(boolean harmful);
+
+    default Operation<Q, R> harmfulIfLate() {
+      return finish(true);
+    }
+
+    /**
+     * It only reads, is never forwarded, is fenced by a term or generation, or at worst causes an
+     * election.
+     */
+    default Operation<Q, R> harmlessIfLate() {
+      return finish(false);
+    }
+  }
+}

@@ -1,0 +1,152 @@
+package dev.quorumlog.broker.contract.call;
+
+import static dev.quorumlog.v1.Grant.Resource.GROUP;
+import static dev.quorumlog.v1.Grant.Right.ADMIN;
+import static dev.quorumlog.v1.Grant.Right.READ;
+
+import com.google.common.collect.ImmutableList;
+import com.google.protobuf.Message;
+import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.DeleteGroupRequest;
+import dev.quorumlog.v1.DeleteGroupResponse;
+import dev.quorumlog.v1.DeleteOffsetsRequest;
+import dev.quorumlog.v1.DeleteOffsetsResponse;
+import dev.quorumlog.v1.DescribeGroupRequest;
+import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.HeartbeatRequest;
+import dev.quorumlog.v1.HeartbeatResponse;
+import dev.quorumlog.v1.JoinGroupRequest;
+import dev.quorumlog.v1.JoinGroupResponse;
+import dev.quorumlog.v1.LeaveGroupRequest;
+import dev.quorumlog.v1.LeaveGroupResponse;
+import dev.quorumlog.v1.ListGroupsRequest;
+import dev.quorumlog.v1.ListGroupsResponse;
+import dev.quorumlog.v1.SyncGroupRequest;
+import dev.quorumlog.v1.SyncGroupResponse;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The calls about consumer groups, as in {@code groups.proto}, which says what each means. */
+public final class GroupOperations {
+  private static final List<Operation<?, ?>> DEFINED = new ArrayList<>();
+
+  public static final Operation<JoinGroupRequest, JoinGroupResponse> JOIN_GROUP =
+      define(
+              "JoinGroup",
+              JoinGroupRequest.getDefaultInstance(),
+              JoinGroupResponse.getDefaultInstance())
+          .onCoordinator(JoinGroupRequest::getGroup)
+          .needs(READ, GROUP, JoinGroupRequest::getGroup)
+          .unaudited()
+          .harmfulIfLate();
+
+  public static final Operation<SyncGroupRequest, SyncGroupResponse> SYNC_GROUP =
+      define(
+              "SyncGroup",
+              SyncGroupRequest.getDefaultInstance(),
+              SyncGroupResponse.getDefaultInstance())
+          .onCoordinator(SyncGroupRequest::getGroup)
+          .needs(READ, GROUP, SyncGroupRequest::getGroup)
+          .unaudited()
+          .harmlessIfLate();
+
+  public static final Operation<HeartbeatRequest, HeartbeatResponse> HEARTBEAT =
+      define(
+              "Heartbeat",
+              HeartbeatRequest.getDefaultInstance(),
+              HeartbeatResponse.getDefaultInstance())
+          .onCoordinator(HeartbeatRequest::getGroup, HeartbeatRequest::getCoordinatorOnly)
+          .needs(READ, GROUP, HeartbeatRequest::getGroup)
+          .unaudited()
+          .harmlessIfLate();
+
+  public static final Operation<LeaveGroupRequest, LeaveGroupResponse> LEAVE_GROUP =
+      define(
+              "LeaveGroup",
+              LeaveGroupRequest.getDefaultInstance(),
+              LeaveGroupResponse.getDefaultInstance())
+          .onCoordinator(LeaveGroupRequest::getGroup)
+          .needs(READ, GROUP, LeaveGroupRequest::getGroup)
+          .auditedByItemIf(GroupOperations::isByOperator, LeaveGroupResponse::getResultsList)
+          .harmfulIfLate();
+
+  public static final Operation<CommitOffsetsRequest, CommitOffsetsResponse> COMMIT_OFFSETS =
+      define(
+              "CommitOffsets",
+              CommitOffsetsRequest.getDefaultInstance(),
+              CommitOffsetsResponse.getDefaultInstance())
+          .onCoordinator(CommitOffsetsRequest::getGroup, CommitOffsetsRequest::getCoordinatorOnly)
+          .filteredBy(ItemRules::commitOffsets)
+          .auditedByItemIf(GroupOperations::isFromOutside, CommitOffsetsResponse::getResultsList)
+          .harmfulIfLate();
+
+  public static final Operation<FetchOffsetsRequest, FetchOffsetsResponse> FETCH_OFFSETS =
+      define(
+              "FetchOffsets",
+              FetchOffsetsRequest.getDefaultInstance(),
+              FetchOffsetsResponse.getDefaultInstance())
+          .onCoordinator(FetchOffsetsRequest::getGroup)
+          .filteredBy(ItemRules::fetchOffsets)
+          .unaudited()
+          .harmlessIfLate();
+
+  public static final Operation<DeleteOffsetsRequest, DeleteOffsetsResponse> DELETE_OFFSETS =
+      define(
+              "DeleteOffsets",
+              DeleteOffsetsRequest.getDefaultInstance(),
+              DeleteOffsetsResponse.getDefaultInstance())
+          .onCoordinator(DeleteOffsetsRequest::getGroup)
+          .filteredBy(ItemRules::deleteOffsets)
+          .auditedByItemIf(request -> true, DeleteOffsetsResponse::getResultsList)
+          .harmfulIfLate();
+
+  public static final Operation<DescribeGroupRequest, DescribeGroupResponse> DESCRIBE_GROUP =
+      define(
+              "DescribeGroup",
+              DescribeGroupRequest.getDefaultInstance(),
+              DescribeGroupResponse.getDefaultInstance())
+          .onCoordinator(DescribeGroupRequest::getGroup)
+          .checkedBy((permit, request) -> permit.checkSight(GROUP, request.getGroup()))
+          .onlyReads();
+
+  public static final Operation<DeleteGroupRequest, DeleteGroupResponse> DELETE_GROUP =
+      define(
+              "DeleteGroup",
+              DeleteGroupRequest.getDefaultInstance(),
+              DeleteGroupResponse.getDefaultInstance())
+          .onCoordinator(DeleteGroupRequest::getGroup)
+          .needs(ADMIN, GROUP, DeleteGroupRequest::getGroup)
+          .audited()
+          .harmfulIfLate();
+
+  public static final Operation<ListGroupsRequest, ListGroupsResponse> LIST_GROUPS =
+      define(
+              "ListGroups",
+              ListGroupsRequest.getDefaultInstance(),
+              ListGroupsResponse.getDefaultInstance())
+          .here()
+          .filteredBy(ItemRules::listGroups)
+          .onlyReads();
+
+  static final ImmutableList<Operation<?, ?>> ALL = ImmutableList.copyOf(DEFINED);
+
+  private GroupOperations() {}
+
+  private static <Q extends Message, R extends Message> Definition<Q, R> define(
+      String name, Q request, R response) {
+    return new Definition<>(name, request, response, DEFINED);
+  }
+
+  /** A member knows its own id. An operator names a static member, or several members. */
+  private static boolean isByOperator(LeaveGroupRequest leave) {
+    return leave.getMembersCount() > 1
+        || leave.getMembersList().stream().anyMatch(member -> member.getMemberId().isEmpty());
+  }
+
+  private static boolean isFromOutside(CommitOffsetsRequest commit) {
+    return commit.getMember().getMemberId().isEmpty() && commit.getOffsetsCount() > 0;
+  }
+}

@@ -14,6 +14,7 @@ import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.admin.group.GroupCommands;
 import dev.quorumlog.admin.group.ResetOffsets;
+import dev.quorumlog.admin.local.LocalCommands;
 import dev.quorumlog.admin.node.BrokerRun;
 import dev.quorumlog.admin.node.ClusterInitCommand;
 import dev.quorumlog.admin.records.Consume;
@@ -112,6 +113,10 @@ public final class Main {
             new CommandLine(new ClusterCommands(session))
                 .addSubcommand(new ClusterInitCommand(session))
                 .addSubcommand(new Scrub(session)));
+    // The last --dir counts, since scripts/cluster puts its default first.
+    commands.put(
+        "local",
+        () -> new CommandLine(new LocalCommands(session)).setOverwrittenOptionsAllowed(true));
     commands.put("backup", () -> new BackupCommands(session));
     commands.put("user", () -> new UserCommands(session));
     commands.put("acl", () -> new AclCommands(session));

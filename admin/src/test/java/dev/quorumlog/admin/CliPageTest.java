@@ -53,6 +53,9 @@ class CliPageTest {
               .formatted(
                   command.qualifiedName(), parameters, command.usageMessage().description()[0]));
       describeArguments(command, page);
+    } else if (command.options().stream().anyMatch(option -> !option.inherited())) {
+      page.append("\n## Options of every `%s` command\n".formatted(command.qualifiedName()));
+      describeArguments(command, page);
     }
     command.subcommands().values().forEach(each -> describe(each.getCommandSpec(), page));
   }

@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.command;
 
+import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -12,7 +13,10 @@ import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
 
-/** Makes the files that hold records, so that no other user can read them, whatever the umask. */
+/**
+ * Makes the files that hold records or secrets, so that no other user can read them, whatever the
+ * umask.
+ */
 public final class OwnerOnly {
   private static final Set<PosixFilePermission> FILE = PosixFilePermissions.fromString("rw-------");
   private static final Set<PosixFilePermission> DIRECTORY =
@@ -24,6 +28,17 @@ public final class OwnerOnly {
   public static FileChannel createFile(Path file) throws IOException {
     return FileChannel.open(
         file, Set.of(CREATE_NEW, WRITE), PosixFilePermissions.asFileAttribute(FILE));
+  }
+
+  /** Makes an empty file, unless there is one. */
+  public static void touch(Path file) throws IOException {
+    FileChannel.open(file, Set.of(CREATE, WRITE), PosixFilePermissions.asFileAttribute(FILE))
+        .close();
+  }
+
+  public static void write(Path file, byte[] content) throws IOException {
+    touch(file);
+    Files.write(file, content);
   }
 
   /** Makes a directory and its missing parents, or closes one that exists to others. */

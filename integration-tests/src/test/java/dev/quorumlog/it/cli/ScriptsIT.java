@@ -13,7 +13,9 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -224,6 +226,40 @@ class ScriptsIT {
           .isEqualTo("0\t0\ta\n");
     } finally {
       broker.destroyForcibly().waitFor();
+    }
+
+    try {
+      assertThat(
+              shell.run(command, "local", "up", "--brokers=1", "--port=" + port).succeeded().out())
+          .isEqualTo("127.0.0.1:" + (port + 100) + "\n");
+      assertThat(shell.run(command, "local", "status").out()).containsPattern("\n1 +running");
+      for (String file :
+          List.of("cluster.properties", "1/broker.properties", "1/broker.log", "1/pid")) {
+        assertThat(Files.getPosixFilePermissions(directory.resolve(".cluster").resolve(file)))
+            .isEqualTo(PosixFilePermissions.fromString("rw-------"));
+      }
+    } finally {
+      shell.run(command, "local", "down");
+    }
+    assertThat(shell.run(command, "local", "status").out()).containsPattern("\n1 +stopped");
+  }
+
+  @Test
+  void aPidThatHasComeToNameAnotherProcessIsLeftAlone() throws IOException {
+    Path node =
+        Files.createDirectories(directory.resolve(CLUSTER_DIRECTORY).resolve("1")).toRealPath();
+    Files.writeString(node.resolveSibling("cluster.properties"), "# port " + port + "\n");
+    Path settings = Files.createFile(node.resolve("broker.properties"));
+    Process reader = shell.process("tail", "-f", settings.toString()).start();
+    try {
+      Files.writeString(node.resolve("pid"), reader.pid() + "\n");
+
+      cluster("kill 1").succeeded();
+
+      assertThat(reader.isAlive()).isTrue();
+      assertThat(node.resolve("pid")).doesNotExist();
+    } finally {
+      reader.destroyForcibly();
     }
   }
 

@@ -8,10 +8,12 @@ import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Calls;
+import dev.quorumlog.broker.core.coordinator.CoordinatorRuntime;
+import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.table.Row;
-import dev.quorumlog.broker.core.table.TableLeader;
+import dev.quorumlog.broker.core.table.TableState;
 import dev.quorumlog.internal.Done;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -20,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 /** Answers the calls for the controller while this node leads its group. */
 public final class Controller {
   /** What lasts for one term of leading. */
-  private record Term(Replica replica, Decisions decisions, Recoveries recoveries) {}
+  private record Active(
+      Term term, Replica replica, Decisions decisions, Recoveries recoveries, StuckGroups stuck) {}
 
   private final Services services;
   private final Calls calls;
@@ -28,8 +31,8 @@ public final class Controller {
   private final Topics topics;
   private final Moves moves;
   private final LogSizes sizes;
-  private @Nullable Term term;
-  private boolean tidying;
+  private @Nullable Active active;
+  private boolean reconciling;
 
   public Controller(Services services, Calls calls, long diskReserveBytes) {
     this.services = services;
@@ -51,7 +54,7 @@ public final class Controller {
           if (request.hasReplicationFactor()) {
             submitMoves(rows -> Plan.done(topics.alter(request, rows)), reply);
           } else {
-            term().decisions().submit(rows -> topics.alter(request, rows), reply);
+            active().decisions().submit(rows -> topics.alter(request, rows), reply);
           }
         });
     decide(handlers, AdminOperations.DELETE_TOPIC, topics::delete);
@@ -73,60 +76,58 @@ public final class Controller {
         handlers,
         PeerOperations.REPLICA_REQUESTS,
         (requests, rows) ->
-            new ReplicaDecisions(services, losses, term().recoveries(), registrar)
+            new ReplicaDecisions(services, losses, active().stuck(), registrar)
                 .answer(requests, rows));
     handlers
         .on(
             AdminOperations.ELECT_UNCLEAN,
-            (request, reply) -> term().recoveries().electUnclean(request, reply))
+            (request, reply) -> active().recoveries().electUnclean(request, reply))
         .on(
             PeerOperations.RECOVER_GROUPS,
-            (request, reply) -> term().recoveries().recoverAll(request, reply))
-        .on(PeerOperations.SYNC_METADATA, (request, reply) -> confirm(reply));
+            (request, reply) -> active().recoveries().recoverAll(request, reply))
+        .on(
+            PeerOperations.SYNC_METADATA,
+            (request, reply) ->
+                active()
+                    .term()
+                    .confirm(reply.after(index -> reply.done(Done.getDefaultInstance()))));
   }
 
-  public void lead(Replica replica, TableLeader table) {
-    Decisions decisions = new Decisions(table, services.timers(), services.slicer());
-    term = new Term(replica, decisions, new Recoveries(services, calls, decisions));
-    tidying = false;
-    tidy();
-  }
-
-  public void resign() {
-    Term ended = term;
-    term = null;
-    if (ended != null) {
-      ended.decisions().end();
-    }
+  /** Puts the controller on a replica of the metadata's table. */
+  public CoordinatorRuntime runOn(Replica replica, TableState metadata) {
+    return new CoordinatorRuntime(
+        metadata, Decisions.ERRORS, services::nowMillis, term -> lead(replica, term));
   }
 
   /**
    * Queues whatever the controller must do unasked, such as registering a node that has appeared.
    */
-  public void tidy() {
-    Term current = term;
-    if (current == null || tidying) {
+  public void reconcile() {
+    Active current = active;
+    if (current == null || reconciling) {
       return;
     }
-    tidying = true;
+    reconciling = true;
     current
         .decisions()
         .submit(
             rows -> {
-              tidying = false;
-              return registrar.tidy(current.replica(), rows);
+              reconciling = false;
+              return registrar.reconcile(current.replica(), rows);
             },
-            Reply.of(done -> {}, refusal -> tidying = false));
+            Reply.of(done -> {}, refusal -> reconciling = false));
   }
 
-  private void confirm(Reply<Done> reply) {
-    term()
-        .decisions()
-        .table()
-        .confirm(
-            Reply.of(
-                index -> reply.done(Done.getDefaultInstance()),
-                refusal -> reply.refuse(Decisions.NOT_CONTROLLER)));
+  private void lead(Replica replica, Term term) {
+    Decisions decisions = new Decisions(term, services.timers(), services.slicer());
+    Recoveries recoveries =
+        new Recoveries(services, new Surveyor(services, calls), term, decisions);
+    active =
+        new Active(term, replica, decisions, recoveries, new StuckGroups(services, recoveries));
+    term.onEnd(() -> active = null);
+    term.onTick(this::reconcile);
+    reconciling = false;
+    reconcile();
   }
 
   private <Q extends Message, R extends Message> void decide(
@@ -134,7 +135,7 @@ public final class Controller {
     handlers.on(
         operation,
         (request, reply) ->
-            term().decisions().submit(rows -> decision.apply(request, rows), reply));
+            active().decisions().submit(rows -> decision.apply(request, rows), reply));
   }
 
   private <Q extends Message, R extends Message> void plan(
@@ -142,7 +143,7 @@ public final class Controller {
     handlers.on(
         operation,
         (request, reply) ->
-            term().decisions().submitPlan(rows -> decision.apply(request, rows), reply));
+            active().decisions().submitPlan(rows -> decision.apply(request, rows), reply));
   }
 
   private <Q extends Message, R extends Message> void planMoves(
@@ -152,15 +153,15 @@ public final class Controller {
   }
 
   private <R> void submitMoves(Decisions.Decision<Plan<R>> decision, Reply<R> reply) {
-    Decisions decisions = term().decisions();
+    Decisions decisions = active().decisions();
     sizes.measure(
         room -> decisions.submitPlan(rows -> room.after(decision.decide(rows), rows), reply));
   }
 
-  private Term term() {
-    if (term == null) {
+  private Active active() {
+    if (active == null) {
       throw new RefusedException(Decisions.NOT_CONTROLLER);
     }
-    return term;
+    return active;
   }
 }

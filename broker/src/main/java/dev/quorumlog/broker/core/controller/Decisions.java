@@ -5,8 +5,9 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.TimeSlicer;
 import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.coordinator.CoordinatorErrors;
+import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.table.Row;
-import dev.quorumlog.broker.core.table.TableLeader;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayDeque;
@@ -28,30 +29,29 @@ final class Decisions {
   static final Refusal NOT_CONTROLLER =
       Refusals.of(ErrorCode.NOT_CONTROLLER, "This node no longer leads the controller. Try again.");
 
-  private static final int MAX_WAITING = 10_000;
+  static final CoordinatorErrors ERRORS =
+      new CoordinatorErrors(
+          NOT_CONTROLLER,
+          Refusals.of(
+              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+              Term.MAX_WAITING_CALLS + " requests already wait for the controller."),
+          Decisions::translate);
+
   private static final int RETRY_MILLIS = 100;
 
   private record Waiting<R>(Decision<Plan<R>> decision, Reply<R> reply) {}
 
-  private final TableLeader table;
+  private final Term term;
   private final Timers timers;
   private final TimeSlicer slicer;
   private final Deque<Waiting<?>> waiting = new ArrayDeque<>();
   private boolean busy;
-  private boolean ended;
 
-  Decisions(TableLeader table, Timers timers, TimeSlicer slicer) {
-    this.table = table;
+  Decisions(Term term, Timers timers, TimeSlicer slicer) {
+    this.term = term;
     this.timers = timers;
     this.slicer = slicer;
-  }
-
-  TableLeader table() {
-    return table;
-  }
-
-  boolean hasEnded() {
-    return ended;
+    term.onEnd(this::refuseWaiting);
   }
 
   /** Queues a decision. The reply comes once its rows are committed and applied. */
@@ -61,13 +61,10 @@ final class Decisions {
 
   /** Like {@link #submit}, for a decision that is made in steps. */
   <R> void submitPlan(Decision<Plan<R>> decision, Reply<R> reply) {
-    if (ended) {
+    if (term.hasEnded()) {
       reply.refuse(NOT_CONTROLLER);
-    } else if (waiting.size() >= MAX_WAITING) {
-      reply.refuse(
-          Refusals.of(
-              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
-              MAX_WAITING + " requests already wait for the controller."));
+    } else if (waiting.size() >= Term.MAX_WAITING_CALLS) {
+      reply.refuse(ERRORS.busy());
     } else {
       waiting.add(new Waiting<>(decision, reply));
       if (!busy) {
@@ -76,8 +73,7 @@ final class Decisions {
     }
   }
 
-  void end() {
-    ended = true;
+  private void refuseWaiting() {
     while (!waiting.isEmpty()) {
       waiting.removeFirst().reply().refuse(NOT_CONTROLLER);
     }
@@ -108,7 +104,7 @@ final class Decisions {
         plan.steps(),
         step -> {
           // Once the term has ended, another controller may be changing the metadata.
-          if (!ended && refused.isEmpty()) {
+          if (!term.hasEnded() && refused.isEmpty()) {
             try {
               step.run();
             } catch (RefusedException e) {
@@ -117,8 +113,8 @@ final class Decisions {
           }
         },
         () -> {
-          if (ended || !refused.isEmpty()) {
-            refuse(next, ended ? NOT_CONTROLLER : refused.get(0));
+          if (term.hasEnded() || !refused.isEmpty()) {
+            refuse(next, term.hasEnded() ? NOT_CONTROLLER : refused.get(0));
           } else {
             write(next, plan.answer().get(), rows);
           }
@@ -138,26 +134,26 @@ final class Decisions {
               runNextSoon();
             },
             refusal -> {
-              next.reply().refuse(translate(refusal));
+              next.reply().refuse(refusal);
               settle();
             });
     if (rows.isEmpty()) {
       written.done(0L);
     } else {
-      table.write(rows, written);
+      term.write(rows, written);
     }
   }
 
   /** A write that ended unsure may still be applied, so nothing is decided until that is known. */
   private void settle() {
-    if (!ended) {
-      table.write(
+    if (!term.hasEnded()) {
+      term.write(
           List.of(),
           Reply.of(index -> runNextSoon(), refusal -> timers.after(RETRY_MILLIS, this::settle)));
     }
   }
 
-  static Refusal translate(Refusal refusal) {
+  private static Refusal translate(Refusal refusal) {
     return refusal.getMayHaveBeenWritten()
         ? Refusals.uncertain(
             ErrorCode.REQUEST_TIMED_OUT,

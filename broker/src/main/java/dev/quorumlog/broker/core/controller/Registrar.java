@@ -50,7 +50,7 @@ final class Registrar {
     metadata = services.metadata();
   }
 
-  Done tidy(Replica controller, List<Row> rows) {
+  Done reconcile(Replica controller, List<Row> rows) {
     ClusterRecord cluster = metadata.cluster();
     int generation = controller.raft().generation();
     int recoveryEpoch = RecoveryEpochs.of(generation);

@@ -34,16 +34,16 @@ final class ReplicaDecisions {
   private final ClusterMetadata metadata;
   private final Peers peers;
   private final Losses losses;
-  private final Recoveries recoveries;
+  private final StuckGroups stuckGroups;
   private final Registrar registrar;
   private final Map<GroupId, InSyncRecord> changed = new TreeMap<>();
   private final Set<GroupId> rewritten = new TreeSet<>();
 
-  ReplicaDecisions(Services services, Losses losses, Recoveries recoveries, Registrar registrar) {
+  ReplicaDecisions(Services services, Losses losses, StuckGroups stuckGroups, Registrar registrar) {
     this.registrar = registrar;
     this.services = services;
     this.losses = losses;
-    this.recoveries = recoveries;
+    this.stuckGroups = stuckGroups;
     metadata = services.metadata();
     peers = services.peers();
   }
@@ -153,7 +153,7 @@ final class ReplicaDecisions {
     if (stuck.hasEmptyAtVersion()) {
       registrar.sawEmpty(group, Names.replica(from), stuck.getEmptyAtVersion());
     }
-    return recoveries.stuck(group);
+    return stuckGroups.add(group);
   }
 
   /**

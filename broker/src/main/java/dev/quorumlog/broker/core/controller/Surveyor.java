@@ -11,6 +11,7 @@ import dev.quorumlog.internal.AssignedReplica;
 import dev.quorumlog.internal.InspectRequest;
 import dev.quorumlog.internal.Inspection;
 import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.v1.RecoverClusterResponse;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -28,6 +29,23 @@ public record Surveyor(Services services, Calls calls) {
     Map<GroupId, Integer> fences = new TreeMap<>();
     groups.forEach(group -> fences.put(group, 0));
     fence(fences, then);
+  }
+
+  /** Lists what {@code cluster recover} would override. It needs no controller. */
+  public void preview(Consumer<RecoverClusterResponse> then) {
+    Overrides overrides = new Overrides(services, any -> true);
+    look(
+        allGroups(),
+        surveys -> {
+          surveys.values().forEach(overrides::foresee);
+          then.accept(overrides.toResponse());
+        });
+  }
+
+  List<GroupId> allGroups() {
+    return services.metadata().partitions().stream()
+        .map(each -> GroupId.of(each.getGroup()))
+        .toList();
   }
 
   /** First fences each group at its generation, unless that is 0. */

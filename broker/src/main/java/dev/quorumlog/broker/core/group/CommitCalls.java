@@ -4,9 +4,13 @@ import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.group.CoordinatorContext.Cut;
-import dev.quorumlog.broker.core.group.CoordinatorContext.Topic;
+import dev.quorumlog.broker.core.coordinator.MetadataCatchUp;
+import dev.quorumlog.broker.core.coordinator.Result;
+import dev.quorumlog.broker.core.coordinator.Term;
+import dev.quorumlog.broker.core.group.GroupContext.Cut;
+import dev.quorumlog.broker.core.group.GroupContext.Topic;
+import dev.quorumlog.broker.core.table.Row;
+import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
@@ -20,7 +24,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Stores a group's offsets, in the order in which its commits arrive. */
-final class CommitCalls {
+record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups groups) {
   /** The longest string that Kafka's protocol carries. */
   private static final int MAX_METADATA_BYTES = Short.MAX_VALUE;
 
@@ -36,76 +40,45 @@ final class CommitCalls {
           ErrorCode.INVALID_REQUEST,
           "This committer has already committed the partition with a higher sequence.");
 
-  private final CoordinatorContext context;
-  private final GroupRows rows;
-  private final Ledger ledger;
-  private final LiveGroups groups;
-  private final HeldChanges held;
-
-  CommitCalls(
-      CoordinatorContext context,
-      GroupRows rows,
-      Ledger ledger,
-      LiveGroups groups,
-      HeldChanges held) {
-    this.context = context;
-    this.rows = rows;
-    this.ledger = ledger;
-    this.groups = groups;
-    this.held = held;
+  boolean namesUnknownPartition(CommitOffsetsRequest commit) {
+    return commit.getOffsetsList().stream().anyMatch(offset -> topicOf(offset) == null);
   }
 
-  void commit(CommitOffsetsRequest commit, Reply<CommitOffsetsResponse> reply) {
-    String group = commit.getGroup();
-    Limits.checkGroupId(group);
+  Result<CommitOffsetsResponse> commit(CommitOffsetsRequest commit, boolean current) {
+    Limits.checkGroupId(commit.getGroup());
     Limits.checkCount("offsets in the call", commit.getOffsetsCount(), Limits.PARTITIONS_IN_CALL);
-    if (!held.hasAny(group) && knowsAll(commit)) {
-      store(commit, reply);
-      return;
+    if (!current && namesUnknownPartition(commit)) {
+      throw new RefusedException(MetadataCatchUp.LAGGING);
     }
-    held.hold(
-        group,
-        commit.getSerializedSize(),
-        reply,
-        current -> {
-          if (current || knowsAll(commit)) {
-            store(commit, reply);
-          } else {
-            reply.refuse(MetadataCatchUp.LAGGING);
-          }
-        });
-  }
-
-  private void store(CommitOffsetsRequest commit, Reply<CommitOffsetsResponse> reply) {
-    try {
-      checkCommitter(commit);
-    } catch (RefusedException e) {
-      ledger.refuseConfirmed(e.refusal(), reply);
-      return;
-    }
+    checkCommitter(commit);
     CommitOffsetsResponse.Builder answer = CommitOffsetsResponse.newBuilder();
-    SortedMap<Slot, StoredOffset> accepted = new TreeMap<>();
+    SortedMap<OffsetKey, Row> accepted = new TreeMap<>();
     long room = Limits.OFFSET_BYTES - rows.offsetBytes();
     for (CommittedOffset offset : commit.getOffsetsList()) {
       Topic topic = topicOf(offset);
       Refusal refusal = topic == null ? unknown(offset) : check(offset);
       if (topic != null && refusal.getCode() == ErrorCode.NONE) {
-        Slot slot = new Slot(commit.getGroup(), topic.id(), offset.getPartition());
-        StoredOffset stored = stored(slot, offset, commit);
+        OffsetKey key = new OffsetKey(commit.getGroup(), topic.id(), offset.getPartition());
+        StoredOffset stored = stored(key, offset, commit);
         // A full partition still takes commits that need no more room, so that groups carry on.
-        long growth = GroupRows.sizeOf(slot, stored) - GroupRows.sizeOf(slot, rows.offset(slot));
-        if (supersedes(rows.offset(slot), commit) || supersedes(ledger.latestPut(slot), commit)) {
+        long growth = GroupRows.sizeOf(key, stored) - GroupRows.sizeOf(key, rows.offset(key));
+        if (supersedes(rows.offset(key), commit) || supersedes(pending(key), commit)) {
           refusal = SUPERSEDED;
         } else if (growth > Math.max(room, 0)) {
           refusal = FULL;
         } else {
           room -= Math.max(growth, 0);
-          accepted.put(slot, stored);
+          accepted.put(key, key.put(stored));
         }
       }
       answer.addResults(refusal);
     }
-    ledger.putOffsets(accepted, reply.after(index -> reply.done(answer.build())));
+    return new Result<>(List.copyOf(accepted.values()), answer.build());
+  }
+
+  private @Nullable StoredOffset pending(OffsetKey key) {
+    Row row = term.pending(key.encode());
+    return row == null ? null : Stored.parseNullable(StoredOffset.parser(), row.value());
   }
 
   /** A try that was held up on its way may arrive after its retry, and after later commits. */
@@ -164,8 +137,8 @@ final class CommitCalls {
                 .formatted(quote(offset.getTopic()), offset.getPartition()));
   }
 
-  private StoredOffset stored(Slot slot, CommittedOffset offset, CommitOffsetsRequest commit) {
-    List<Cut> cuts = context.cuts(slot.topicId(), slot.partition());
+  private StoredOffset stored(OffsetKey key, CommittedOffset offset, CommitOffsetsRequest commit) {
+    List<Cut> cuts = context.cuts(key.topicId(), key.partition());
     StoredOffset.Builder stored =
         StoredOffset.newBuilder()
             .setVersion(GroupRows.VERSION)
@@ -179,10 +152,6 @@ final class CommitCalls {
       stored.setLeaderEpoch(offset.getLeaderEpoch());
     }
     return stored.build();
-  }
-
-  private boolean knowsAll(CommitOffsetsRequest commit) {
-    return commit.getOffsetsList().stream().allMatch(offset -> topicOf(offset) != null);
   }
 
   /** The offset's topic, if it has the partition. */

@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.group.CoordinatorContext.Topic;
+import dev.quorumlog.broker.core.coordinator.MetadataCatchUp;
+import dev.quorumlog.broker.core.group.GroupContext.Topic;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.FetchOffsetsRequest;
@@ -17,40 +17,13 @@ import org.jspecify.annotations.Nullable;
  * Reads a group's offsets. Old metadata would give the offsets of a deleted topic to its namesake,
  * or miss a cut, so a fetch catches up on metadata as well as on the table.
  */
-final class FetchCalls {
+record FetchCalls(GroupContext context, GroupRows rows, Rewinds rewinds) {
   private static final long NO_OFFSET = -1;
 
-  private final CoordinatorContext context;
-  private final GroupRows rows;
-  private final Ledger ledger;
-  private final MetadataCatchUp catchUp;
-  private final Rewinds rewinds;
-
-  FetchCalls(
-      CoordinatorContext context,
-      GroupRows rows,
-      Ledger ledger,
-      MetadataCatchUp catchUp,
-      Rewinds rewinds) {
-    this.context = context;
-    this.rows = rows;
-    this.ledger = ledger;
-    this.catchUp = catchUp;
-    this.rewinds = rewinds;
-  }
-
-  void fetch(FetchOffsetsRequest fetch, Reply<FetchOffsetsResponse> reply) {
+  FetchOffsetsResponse fetch(FetchOffsetsRequest fetch, boolean current) {
     Limits.checkGroupId(fetch.getGroup());
     Limits.checkCount(
         "partitions in the call", fetch.getPartitionsCount(), Limits.PARTITIONS_IN_CALL);
-    if (catchUp.isFull()) {
-      throw new RefusedException(Ledger.BUSY);
-    }
-    catchUp.then(current -> ledger.confirm(reply.after(index -> answer(fetch, current, reply))));
-  }
-
-  private void answer(
-      FetchOffsetsRequest fetch, boolean current, Reply<FetchOffsetsResponse> reply) {
     String group = fetch.getGroup();
     boolean everything = fetch.getPartitionsCount() == 0;
     List<CommittedOffset> offsets =
@@ -60,23 +33,22 @@ final class FetchCalls {
     boolean reportsAbsence =
         everything || offsets.stream().anyMatch(offset -> offset.getOffset() == NO_OFFSET);
     if (!current && reportsAbsence && hasUnknownTopic(group)) {
-      reply.refuse(MetadataCatchUp.LAGGING);
-    } else {
-      reply.done(FetchOffsetsResponse.newBuilder().addAllOffsets(offsets).build());
+      throw new RefusedException(MetadataCatchUp.LAGGING);
     }
+    return FetchOffsetsResponse.newBuilder().addAllOffsets(offsets).build();
   }
 
   private boolean hasUnknownTopic(String group) {
     return rows.offsetsOf(group).keySet().stream()
-        .anyMatch(slot -> context.topic(slot.topicId()) == null);
+        .anyMatch(key -> context.topic(key.topicId()) == null);
   }
 
   private List<CommittedOffset> all(String group) {
     List<CommittedOffset> offsets = new ArrayList<>();
-    for (Slot slot : rows.offsetsOf(group).keySet()) {
-      Topic topic = context.topic(slot.topicId());
+    for (OffsetKey key : rows.offsetsOf(group).keySet()) {
+      Topic topic = context.topic(key.topicId());
       if (topic != null) {
-        offsets.add(committed(topic.name(), slot.partition(), slot));
+        offsets.add(committed(topic.name(), key.partition(), key));
       }
     }
     offsets.sort(
@@ -87,16 +59,16 @@ final class FetchCalls {
 
   private CommittedOffset one(String group, TopicPartition asked) {
     Topic topic = context.topic(asked.getTopic());
-    Slot slot = topic == null ? null : new Slot(group, topic.id(), asked.getPartition());
-    return committed(asked.getTopic(), asked.getPartition(), slot);
+    OffsetKey key = topic == null ? null : new OffsetKey(group, topic.id(), asked.getPartition());
+    return committed(asked.getTopic(), asked.getPartition(), key);
   }
 
-  private CommittedOffset committed(String topic, int partition, @Nullable Slot slot) {
+  private CommittedOffset committed(String topic, int partition, @Nullable OffsetKey key) {
     CommittedOffset.Builder committed =
         CommittedOffset.newBuilder().setTopic(topic).setPartition(partition).setOffset(NO_OFFSET);
-    StoredOffset stored = slot == null ? null : rows.offset(slot);
-    if (slot != null && stored != null) {
-      StoredOffset offset = rewinds.current(slot, stored);
+    StoredOffset stored = key == null ? null : rows.offset(key);
+    if (key != null && stored != null) {
+      StoredOffset offset = rewinds.current(key, stored);
       committed.setOffset(offset.getOffset()).setMetadata(offset.getMetadata());
       if (offset.hasLeaderEpoch()) {
         committed.setLeaderEpoch(offset.getLeaderEpoch());

@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.internal.StoredGroup;
+import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.JoinGroupResponse;
 import dev.quorumlog.v1.MemberIdentity;
@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
+import java.util.function.LongConsumer;
 
 /**
  * The rebalances of one group, as its coordinator runs them.
@@ -29,32 +30,20 @@ final class Group {
       Refusals.of(ErrorCode.REBALANCE_IN_PROGRESS, "The group is rebalancing. Join again.");
   private static final int SAVE_RETRY_MILLIS = 1_000;
 
-  /** What a group needs from the coordinator. */
-  interface Host {
-    CoordinatorContext context();
-
-    Ledger ledger();
-
-    /** Calls {@link #wake} at this time or before. */
-    void wakeBy(Group group, long millis);
-
-    void grewBy(long bytes);
-  }
-
   private final String name;
-  private final Host host;
-  private final Roster roster;
+  private final Generation generation;
+  private final Members members;
+  private final GroupContext context;
+  private final Term term;
+
+  /** Has {@link #wake} called at a time or before. */
+  private final LongConsumer wakeBy;
+
   private final Map<String, Reply<JoinGroupResponse>> joining = new LinkedHashMap<>();
   private final Map<String, Reply<SyncGroupResponse>> syncing = new LinkedHashMap<>();
   private final SortedSet<String> yetToSync = new TreeSet<>();
 
   private GroupState state;
-  private String protocolType;
-  private String protocolName;
-  private String leaderId;
-  private int generation;
-  private int reservedGeneration;
-  private long emptySinceMillis;
 
   /** When those who have not joined, or not synced, are left behind. */
   private long deadlineMillis;
@@ -70,22 +59,24 @@ final class Group {
   private boolean assigning;
   private long saveAgainMillis = Long.MAX_VALUE;
 
-  Group(String name, StoredGroup stored, Host host) {
+  Group(
+      String name,
+      Generation generation,
+      boolean rebalancing,
+      GroupContext context,
+      Term term,
+      LongConsumer wakeBy) {
     this.name = name;
-    this.host = host;
-    roster = new Roster(host::grewBy);
-    stored.getMembersList().forEach(member -> roster.put(new Member(member, now())));
-    protocolType = stored.getProtocolType();
-    protocolName = stored.getProtocolName();
-    leaderId = stored.getLeaderId();
-    generation = stored.getGeneration();
-    reservedGeneration = stored.getReservedGeneration();
-    emptySinceMillis = stored.getEmptySinceMs();
-    state = roster.isEmpty() ? GroupState.EMPTY : GroupState.STABLE;
-    if (stored.getRebalancing() && !roster.isEmpty()) {
+    this.generation = generation;
+    this.context = context;
+    this.term = term;
+    this.wakeBy = wakeBy;
+    members = generation.members;
+    state = members.isEmpty() ? GroupState.EMPTY : GroupState.STABLE;
+    if (rebalancing && !members.isEmpty()) {
       state = GroupState.PREPARING;
-      reservedGeneration++;
-      deadlineMillis = now() + roster.rebalanceTimeoutMillis();
+      generation.reservedNumber++;
+      deadlineMillis = now() + members.rebalanceTimeoutMillis();
     }
   }
 
@@ -97,62 +88,46 @@ final class Group {
     return state;
   }
 
-  Roster roster() {
-    return roster;
+  Members members() {
+    return members;
   }
 
-  String protocolType() {
-    return protocolType;
-  }
-
-  String protocolName() {
-    return protocolName;
-  }
-
-  int generation() {
+  Generation generation() {
     return generation;
-  }
-
-  long emptySinceMillis() {
-    return emptySinceMillis;
   }
 
   long revision() {
     return revision;
   }
 
-  boolean isLeader(Member member) {
-    return member.id().equals(leaderId);
-  }
-
   /** The member of the current generation that a caller claims to be, or a refusal. */
   Member require(MemberIdentity identity) {
     Member member =
-        roster.require(
+        members.require(
             identity.getMemberId(), identity.hasInstanceId() ? identity.getInstanceId() : null);
     // The last coordinator may have announced a reserved generation. It had no assignments yet.
-    int highest = state == GroupState.PREPARING ? reservedGeneration - 1 : generation;
-    if (identity.getGeneration() < generation || identity.getGeneration() > highest) {
+    int highest = state == GroupState.PREPARING ? generation.reservedNumber - 1 : generation.number;
+    if (identity.getGeneration() < generation.number || identity.getGeneration() > highest) {
       throw new RefusedException(
           ErrorCode.ILLEGAL_GENERATION,
           "The group is at generation %d, not %d. Join again."
-              .formatted(generation, identity.getGeneration()));
+              .formatted(generation.number, identity.getGeneration()));
     }
     return member;
   }
 
-  void invite(String memberId, int sessionMillis) {
-    roster.invite(memberId, now() + sessionMillis);
-    host.wakeBy(this, now() + sessionMillis);
+  void addPending(String memberId, int sessionMillis) {
+    members.addPending(memberId, now() + sessionMillis);
+    wakeBy.accept(now() + sessionMillis);
   }
 
   /** Adds or updates a member, which waits for the next generation. */
   void rebalanceWith(Member member, String type, Reply<JoinGroupResponse> reply) {
-    boolean isNew = roster.find(member.id()) == null;
+    boolean isNew = members.find(member.id()) == null;
     boolean gathering = state == GroupState.EMPTY || now() < gatherUntilMillis;
-    protocolType = type;
-    roster.withdraw(member.id());
-    roster.put(member);
+    generation.protocolType = type;
+    members.removePending(member.id());
+    members.put(member);
     revision++;
     Reply<JoinGroupResponse> superseded = joining.put(member.id(), reply);
     if (superseded != null) {
@@ -160,50 +135,36 @@ final class Group {
     }
     prepare();
     if (isNew && gathering) {
-      int delayMillis = host.context().settings().groupInitialRebalanceDelayMillis();
+      int delayMillis = context.settings().groupInitialRebalanceDelayMillis();
       gatherUntilMillis = Math.min(now() + delayMillis, deadlineMillis);
-      host.wakeBy(this, gatherUntilMillis);
+      wakeBy.accept(gatherUntilMillis);
     }
     advance();
   }
 
   /** Gives a static member's place to its new process, and fences the old one. */
   void replace(Member old, Member successor) {
-    boolean led = isLeader(old);
-    drop(old, Roster.fenced(old.stored().getInstanceId()).refusal());
-    roster.put(successor);
+    boolean led = generation.isLeader(old);
+    drop(old, Members.fenced(old.stored().getInstanceId()).refusal());
+    members.put(successor);
     if (led) {
-      leaderId = successor.id();
+      generation.leaderId = successor.id();
     }
-    host.wakeBy(this, successor.sessionEndsMillis());
+    wakeBy.accept(successor.sessionEndsMillis());
   }
 
   /** Removes members, and rebalances the rest. */
   void remove(List<Member> leaving) {
     if (!leaving.isEmpty()) {
       boolean settled = state != GroupState.PREPARING;
-      leaving.forEach(member -> drop(member, Roster.unknown(member.id()).refusal()));
+      leaving.forEach(member -> drop(member, Members.unknown(member.id()).refusal()));
       prepare();
       // Else the next coordinator would wait a whole session for those who have left.
-      if (settled && !roster.isEmpty()) {
+      if (settled && !members.isEmpty()) {
         saveEventually();
       }
     }
     advance();
-  }
-
-  JoinGroupResponse.Builder joinAnswer(Member member) {
-    JoinGroupResponse.Builder answer =
-        JoinGroupResponse.newBuilder()
-            .setMemberId(member.id())
-            .setGeneration(generation)
-            .setProtocolType(protocolType)
-            .setProtocolName(protocolName)
-            .setLeaderId(leaderId);
-    if (isLeader(member)) {
-      roster.members().forEach(each -> answer.addMembers(each.describe(protocolName)));
-    }
-    return answer;
   }
 
   /** Answers with the member's assignment, once the leader's assignments are stored. */
@@ -211,14 +172,14 @@ final class Group {
     yetToSync.remove(member.id());
     member.heardAt(now());
     if (state == GroupState.STABLE) {
-      reply.done(syncAnswer(member));
+      reply.done(generation.syncAnswer(member));
       return;
     }
     Reply<SyncGroupResponse> superseded = syncing.put(member.id(), reply);
     if (superseded != null) {
       superseded.refuse(REBALANCING);
     }
-    if (isLeader(member) && !assigning) {
+    if (generation.isLeader(member) && !assigning) {
       assign(assignments);
     }
   }
@@ -226,24 +187,24 @@ final class Group {
   /** Acts on whatever is due, and asks to be woken for the next thing. */
   void wake() {
     long now = now();
-    host.wakeBy(this, roster.expireInvitations(now));
+    wakeBy.accept(members.expirePending(now));
     if (saveAgainMillis <= now) {
       saveEventually();
     }
     boolean late = deadlineMillis <= now;
     remove(
-        roster.members().stream()
+        members.all().stream()
             .filter(
                 member ->
                     (member.sessionEndsMillis() <= now && !isWaiting(member))
                         || (late && yetToSync.contains(member.id())))
             .toList());
     long next = saveAgainMillis;
-    for (Member member : roster.members()) {
+    for (Member member : members.all()) {
       next = isWaiting(member) ? next : Math.min(next, member.sessionEndsMillis());
     }
     next = deadlineMillis > now ? Math.min(next, deadlineMillis) : next;
-    host.wakeBy(this, gatherUntilMillis > now ? Math.min(next, gatherUntilMillis) : next);
+    wakeBy.accept(gatherUntilMillis > now ? Math.min(next, gatherUntilMillis) : next);
   }
 
   void refuseWaiting(Refusal refusal) {
@@ -256,28 +217,16 @@ final class Group {
   }
 
   private void save(boolean rebalancing, Reply<Long> reply) {
-    StoredGroup.Builder stored =
-        StoredGroup.newBuilder()
-            .setVersion(GroupRows.VERSION)
-            .setGeneration(generation)
-            .setReservedGeneration(reservedGeneration)
-            .setRebalancing(rebalancing)
-            .setProtocolType(protocolType)
-            .setProtocolName(protocolName)
-            .setLeaderId(leaderId)
-            .setEmptySinceMs(emptySinceMillis);
-    roster.members().forEach(member -> stored.addMembers(member.stored()));
     saveAgainMillis = Long.MAX_VALUE;
-    host.ledger()
-        .write(
-            GroupRows.groupRow(name, stored.build()),
-            Reply.of(
-                reply::done,
-                refusal -> {
-                  saveAgainMillis = now() + SAVE_RETRY_MILLIS;
-                  host.wakeBy(this, saveAgainMillis);
-                  reply.refuse(refusal);
-                }));
+    term.write(
+        List.of(GroupRows.groupRow(name, generation.stored(rebalancing))),
+        Reply.of(
+            reply::done,
+            refusal -> {
+              saveAgainMillis = now() + SAVE_RETRY_MILLIS;
+              wakeBy.accept(saveAgainMillis);
+              reply.refuse(refusal);
+            }));
   }
 
   /** For a change that nobody waits on. A write that fails is made again. */
@@ -290,7 +239,7 @@ final class Group {
       return;
     }
     state = GroupState.PREPARING;
-    reservedGeneration++;
+    generation.reservedNumber++;
     revision++;
     assigning = false;
     yetToSync.clear();
@@ -306,13 +255,15 @@ final class Group {
     boolean late = deadlineMillis <= now();
     if (late) {
       // A static member keeps its place until its session ends.
-      roster.members().stream()
+      members.all().stream()
           .filter(member -> !member.isStatic() && !joining.containsKey(member.id()))
-          .forEach(member -> drop(member, Roster.unknown(member.id()).refusal()));
+          .forEach(member -> drop(member, Members.unknown(member.id()).refusal()));
     }
     boolean gathered =
-        joining.size() == roster.size() && roster.invitations() == 0 && gatherUntilMillis <= now();
-    if (roster.isEmpty()) {
+        joining.size() == members.size()
+            && members.pendingCount() == 0
+            && gatherUntilMillis <= now();
+    if (members.isEmpty()) {
       becomeEmpty();
     } else if (late && joining.isEmpty()) {
       restartDeadline();
@@ -344,20 +295,16 @@ final class Group {
 
   private void announce() {
     state = GroupState.COMPLETING;
-    generation = reservedGeneration;
-    protocolName = roster.electProtocol();
-    if (!joining.containsKey(leaderId)) {
-      leaderId = joining.keySet().iterator().next();
-    }
+    generation.start(joining.keySet());
     yetToSync.addAll(joining.keySet());
     restartDeadline();
-    answerAll(joining, (member, reply) -> reply.done(joinAnswer(member).build()));
+    answerAll(joining, (member, reply) -> reply.done(generation.joinAnswer(member).build()));
   }
 
   private void assign(Map<String, ByteString> assignments) {
     assigning = true;
-    for (Member member : roster.members()) {
-      roster.put(member.assigned(assignments.getOrDefault(member.id(), ByteString.EMPTY)));
+    for (Member member : members.all()) {
+      members.put(member.assigned(assignments.getOrDefault(member.id(), ByteString.EMPTY)));
     }
     long saved = revision;
     save(
@@ -366,7 +313,7 @@ final class Group {
             index -> {
               if (revision == saved) {
                 state = GroupState.STABLE;
-                answerAll(syncing, (member, reply) -> reply.done(syncAnswer(member)));
+                answerAll(syncing, (member, reply) -> reply.done(generation.syncAnswer(member)));
               }
             },
             refusal -> {
@@ -379,16 +326,13 @@ final class Group {
 
   private void becomeEmpty() {
     state = GroupState.EMPTY;
-    generation = reservedGeneration;
-    protocolName = "";
-    leaderId = "";
+    generation.startEmpty(context.stampMillis());
     gatherUntilMillis = Long.MIN_VALUE;
-    emptySinceMillis = host.context().stampMillis();
     saveEventually();
   }
 
   private void drop(Member member, Refusal refusal) {
-    roster.remove(member.id());
+    members.remove(member.id());
     yetToSync.remove(member.id());
     revision++;
     Reply<JoinGroupResponse> join = joining.remove(member.id());
@@ -407,19 +351,11 @@ final class Group {
     waiting.clear();
     replies.forEach(
         (memberId, reply) -> {
-          Member member = roster.require(memberId, null);
+          Member member = members.require(memberId, null);
           member.heardAt(now());
-          host.wakeBy(this, member.sessionEndsMillis());
+          wakeBy.accept(member.sessionEndsMillis());
           answer.accept(member, reply);
         });
-  }
-
-  private SyncGroupResponse syncAnswer(Member member) {
-    return SyncGroupResponse.newBuilder()
-        .setProtocolType(protocolType)
-        .setProtocolName(protocolName)
-        .setAssignment(member.stored().getAssignment())
-        .build();
   }
 
   private boolean isWaiting(Member member) {
@@ -427,11 +363,11 @@ final class Group {
   }
 
   private void restartDeadline() {
-    deadlineMillis = now() + roster.rebalanceTimeoutMillis();
-    host.wakeBy(this, deadlineMillis);
+    deadlineMillis = now() + members.rebalanceTimeoutMillis();
+    wakeBy.accept(deadlineMillis);
   }
 
   private long now() {
-    return host.context().nowMillis();
+    return context.nowMillis();
   }
 }

@@ -1,114 +1,50 @@
 package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.GroupOperations;
-import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Handlers.Handler;
-import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.table.Row;
-import dev.quorumlog.broker.core.table.TableLeader;
-import dev.quorumlog.broker.core.table.TableMachine;
-import dev.quorumlog.internal.StoredOffset;
-import dev.quorumlog.v1.GroupSummary;
-import java.util.List;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.core.coordinator.CoordinatorCalls;
+import dev.quorumlog.broker.core.coordinator.CoordinatorErrors;
+import dev.quorumlog.broker.core.coordinator.CoordinatorRuntime;
+import dev.quorumlog.broker.core.coordinator.Term;
 
-/** One replica of one offsets partition. While it leads, it coordinates that partition's groups. */
-public final class GroupCoordinator implements TableMachine {
-  private final CoordinatorContext context;
-  private final GroupRows rows = new GroupRows();
-  private final Handlers handlers = new Handlers();
-  private @Nullable Term term;
+/** The coordinator of one offsets partition's groups: its state, and the rule for each call. */
+public final class GroupCoordinator {
+  public static final CoordinatorErrors ERRORS =
+      CoordinatorErrors.forClients("group", "offsets partition");
 
-  public GroupCoordinator(CoordinatorContext context) {
-    this.context = context;
-    handlers
-        .on(GroupOperations.JOIN_GROUP, confirmed(led -> led.joins::join))
-        .on(GroupOperations.SYNC_GROUP, confirmed(led -> led.members::sync))
-        .on(GroupOperations.HEARTBEAT, confirmed(led -> led.members::heartbeat))
-        .on(GroupOperations.LEAVE_GROUP, confirmed(led -> led.members::leave))
-        .on(GroupOperations.DESCRIBE_GROUP, confirmed(led -> led.operators::describe))
-        .on(GroupOperations.DELETE_GROUP, confirmed(led -> led.operators::deleteGroup))
-        .on(GroupOperations.DELETE_OFFSETS, confirmed(led -> led.operators::deleteOffsets))
-        // These two prove their own answers, by a write and by a confirmed read.
-        .on(
-            GroupOperations.COMMIT_OFFSETS,
-            (commit, reply) -> leading().commits.commit(commit, reply))
-        .on(GroupOperations.FETCH_OFFSETS, (fetch, reply) -> leading().fetches.fetch(fetch, reply));
+  private GroupCoordinator() {}
+
+  public static CoordinatorRuntime create(GroupContext context) {
+    GroupRows rows = new GroupRows();
+    return new CoordinatorRuntime(
+        rows, ERRORS, context::nowMillis, term -> lead(context, rows, term));
   }
 
-  /** Answers every operation that is routed to a coordinator. */
-  public Handlers handlers() {
-    return handlers;
-  }
-
-  /** Lists this partition's groups, by name. */
-  public void listGroups(Reply<List<GroupSummary>> reply) {
-    if (term == null) {
-      reply.refuse(Ledger.NOT_COORDINATOR);
-    } else {
-      term.operators.list(reply);
-    }
-  }
-
-  @Override
-  public void apply(List<Row> changes) {
-    for (Row change : changes) {
-      Slot slot = rows.apply(change);
-      if (term != null && slot != null) {
-        StoredOffset offset = rows.offset(slot);
-        if (offset != null) {
-          term.sweep.inspect(slot, offset);
-        }
-      }
-    }
-  }
-
-  @Override
-  public long lastStampMillis() {
-    return rows.lastStampMillis();
-  }
-
-  @Override
-  public void lead(TableLeader leader) {
-    resign();
-    term = new Term(context, rows, leader);
-  }
-
-  @Override
-  public void resign() {
-    Term ended = term;
-    term = null;
-    if (ended != null) {
-      ended.end();
-    }
-  }
-
-  @Override
-  public void tick() {
-    if (term != null) {
-      term.tick();
-    }
-  }
-
-  private Term leading() {
-    if (term == null) {
-      throw new RefusedException(Ledger.NOT_COORDINATOR);
-    }
-    return term;
-  }
-
-  /** A handler whose every answer waits for proof that this replica still leads. */
-  private <Q, R> Handler<Q, R> confirmed(Function<Term, Handler<Q, R>> handlerOf) {
-    return (request, reply) -> {
-      Term led = leading();
-      Reply<R> confirming = led.ledger.confirming(reply);
-      try {
-        handlerOf.apply(led).handle(request, confirming);
-      } catch (RefusedException e) {
-        confirming.refuse(e.refusal());
-      }
-    };
+  private static void lead(GroupContext context, GroupRows rows, Term term) {
+    LiveGroups groups = new LiveGroups(context, term);
+    Rewinds rewinds = new Rewinds(context, rows, term);
+    OffsetCleanup cleanup = new OffsetCleanup(context, rows, term, groups, rewinds);
+    MemberCalls members = new MemberCalls(context, groups);
+    CommitCalls commits = new CommitCalls(context, rows, term, groups);
+    OperatorCalls operators = new OperatorCalls(context, rows, term, groups);
+    new CoordinatorCalls(term, context::refreshMetadata)
+        .on(GroupOperations.JOIN_GROUP, new JoinCalls(context, groups)::join)
+        .on(GroupOperations.SYNC_GROUP, members::sync)
+        .on(GroupOperations.HEARTBEAT, members::heartbeat)
+        .on(GroupOperations.LEAVE_GROUP, members::leave)
+        .on(GroupOperations.DESCRIBE_GROUP, operators::describe)
+        .on(PeerOperations.LIST_HOSTED_GROUPS, (request, reply) -> reply.done(operators.list()))
+        .onRead(GroupOperations.FETCH_OFFSETS, new FetchCalls(context, rows, rewinds)::fetch)
+        .onWrite(GroupOperations.COMMIT_OFFSETS, commits::namesUnknownPartition, commits::commit)
+        .onWrite(GroupOperations.DELETE_OFFSETS, always -> true, operators::deleteOffsets)
+        .onWrite(
+            GroupOperations.DELETE_GROUP,
+            never -> false,
+            (request, current) -> operators.deleteGroup(request.getGroup()));
+    term.onApplied(cleanup::applied);
+    term.onTick(cleanup::tick);
+    term.onTick(rewinds::tick);
+    term.onEnd(() -> groups.all().forEach(group -> group.refuseWaiting(ERRORS.notLeader())));
+    groups.load(rows.groups());
   }
 }

@@ -1,12 +1,14 @@
 package dev.quorumlog.broker.core.group;
 
 import com.google.protobuf.ByteString;
-import com.google.protobuf.InvalidProtocolBufferException;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.core.table.Row;
+import dev.quorumlog.broker.core.table.Stored;
+import dev.quorumlog.broker.core.table.TableState;
 import dev.quorumlog.internal.StoredGroup;
 import dev.quorumlog.internal.StoredOffset;
 import java.util.Collections;
+import java.util.List;
 import java.util.NavigableMap;
 import java.util.SortedMap;
 import java.util.SortedSet;
@@ -16,12 +18,12 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** The committed rows of one offsets partition, decoded. Every replica has the same. */
-final class GroupRows {
+final class GroupRows implements TableState {
   static final int VERSION = 1;
   private static final String GROUP_PREFIX = "g/";
 
   private final SortedMap<String, StoredGroup> groups = new TreeMap<>();
-  private final NavigableMap<Slot, StoredOffset> offsets = new TreeMap<>();
+  private final NavigableMap<OffsetKey, StoredOffset> offsets = new TreeMap<>();
   private long offsetBytes;
 
   static Row groupRow(String group, @Nullable StoredGroup value) {
@@ -29,33 +31,29 @@ final class GroupRows {
   }
 
   /** What an offset counts toward {@link Limits#OFFSET_BYTES}. */
-  static long sizeOf(Slot slot, @Nullable StoredOffset offset) {
+  static long sizeOf(OffsetKey key, @Nullable StoredOffset offset) {
     return offset == null
         ? 0
-        : (long) Limits.OVERHEAD_BYTES + slot.group().length() + offset.getMetadata().length();
+        : (long) Limits.OVERHEAD_BYTES + key.group().length() + offset.getMetadata().length();
   }
 
-  /** Takes in one change, and returns its slot if it was to an offset. */
-  @Nullable Slot apply(Row row) {
-    String key = row.key();
-    try {
-      if (key.startsWith(Slot.KEY_PREFIX)) {
-        Slot slot = Slot.ofKey(key);
-        applyOffset(slot, row.value());
-        return slot;
-      }
-      if (key.startsWith(GROUP_PREFIX)) {
+  @Override
+  public void apply(List<Row> rows) {
+    for (Row row : rows) {
+      String key = row.key();
+      if (key.startsWith(OffsetKey.PREFIX)) {
+        applyOffset(OffsetKey.parse(key), row.value());
+      } else if (key.startsWith(GROUP_PREFIX)) {
         applyGroup(key.substring(GROUP_PREFIX.length()), row.value());
-        return null;
+      } else {
+        throw new IllegalStateException(
+            "The row " + Refusals.quote(key) + " is of a kind that this release does not know.");
       }
-    } catch (InvalidProtocolBufferException e) {
-      throw new IllegalStateException("The row " + Refusals.quote(key) + " is malformed.", e);
     }
-    throw new IllegalStateException(
-        "The row " + Refusals.quote(key) + " is of a kind that this release does not know.");
   }
 
-  long lastStampMillis() {
+  @Override
+  public long lastStampMillis() {
     return LongStream.concat(
             offsets.values().stream().mapToLong(StoredOffset::getCommittedMs),
             groups.values().stream().mapToLong(StoredGroup::getEmptySinceMs))
@@ -67,24 +65,24 @@ final class GroupRows {
     return Collections.unmodifiableSortedMap(groups);
   }
 
-  @Nullable StoredOffset offset(Slot slot) {
-    return offsets.get(slot);
+  @Nullable StoredOffset offset(OffsetKey key) {
+    return offsets.get(key);
   }
 
-  SortedMap<Slot, StoredOffset> offsetsOf(String group) {
-    return offsets.subMap(Slot.firstOf(group), true, Slot.lastOf(group), true);
+  SortedMap<OffsetKey, StoredOffset> offsetsOf(String group) {
+    return offsets.subMap(OffsetKey.firstOf(group), true, OffsetKey.lastOf(group), true);
   }
 
-  SortedMap<Slot, StoredOffset> offsetsAfter(Slot slot) {
-    return offsets.tailMap(slot, false);
+  SortedMap<OffsetKey, StoredOffset> offsetsAfter(OffsetKey key) {
+    return offsets.tailMap(key, false);
   }
 
   SortedSet<String> groupsWithOffsets() {
     SortedSet<String> names = new TreeSet<>();
-    Slot next = offsets.higherKey(Slot.firstOf(""));
+    OffsetKey next = offsets.higherKey(OffsetKey.firstOf(""));
     while (next != null) {
       names.add(next.group());
-      next = offsets.higherKey(Slot.lastOf(next.group()));
+      next = offsets.higherKey(OffsetKey.lastOf(next.group()));
     }
     return names;
   }
@@ -93,24 +91,22 @@ final class GroupRows {
     return offsetBytes;
   }
 
-  private void applyOffset(Slot slot, @Nullable ByteString value)
-      throws InvalidProtocolBufferException {
+  private void applyOffset(OffsetKey key, @Nullable ByteString value) {
     if (value == null) {
-      offsetBytes -= sizeOf(slot, offsets.remove(slot));
+      offsetBytes -= sizeOf(key, offsets.remove(key));
       return;
     }
-    StoredOffset offset = StoredOffset.parseFrom(value);
+    StoredOffset offset = Stored.parse(StoredOffset.parser(), value);
     checkVersion(offset.getVersion());
-    offsetBytes += sizeOf(slot, offset) - sizeOf(slot, offsets.put(slot, offset));
+    offsetBytes += sizeOf(key, offset) - sizeOf(key, offsets.put(key, offset));
   }
 
-  private void applyGroup(String name, @Nullable ByteString value)
-      throws InvalidProtocolBufferException {
+  private void applyGroup(String name, @Nullable ByteString value) {
     if (value == null) {
       groups.remove(name);
       return;
     }
-    StoredGroup group = StoredGroup.parseFrom(value);
+    StoredGroup group = Stored.parse(StoredGroup.parser(), value);
     checkVersion(group.getVersion());
     groups.put(name, group);
   }

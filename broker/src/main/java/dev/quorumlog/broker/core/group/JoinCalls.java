@@ -14,16 +14,8 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Decides who may join a group, and whether the join needs a rebalance. */
-final class JoinCalls {
+record JoinCalls(GroupContext context, LiveGroups groups) {
   private static final int ID_PREFIX_CODE_POINTS = 200;
-
-  private final CoordinatorContext context;
-  private final LiveGroups groups;
-
-  JoinCalls(CoordinatorContext context, LiveGroups groups) {
-    this.context = context;
-    this.groups = groups;
-  }
 
   void join(JoinGroupRequest join, Reply<JoinGroupResponse> reply) {
     checkRequest(join);
@@ -34,21 +26,21 @@ final class JoinCalls {
     }
     Group group = groups.require(join.getGroup(), memberId);
     checkProtocols(group, join);
-    if (!join.hasInstanceId() && group.roster().isInvited(memberId)) {
+    if (!join.hasInstanceId() && group.members().isPending(memberId)) {
       group.rebalanceWith(admit(group, memberId, join, null), join.getProtocolType(), reply);
       return;
     }
     Member known =
-        group.roster().require(memberId, join.hasInstanceId() ? join.getInstanceId() : null);
+        group.members().require(memberId, join.hasInstanceId() ? join.getInstanceId() : null);
     // A member that missed its answer gets it again. The leader of a stable group joins in order
     // to assign anew, such as when a topic has gained partitions.
     boolean unchanged = known.stored().getProtocolsList().equals(join.getProtocolsList());
     boolean current =
         group.state() == GroupState.COMPLETING
-            || (group.state() == GroupState.STABLE && !group.isLeader(known));
+            || (group.state() == GroupState.STABLE && !group.generation().isLeader(known));
     if (unchanged && current) {
       known.heardAt(context.nowMillis());
-      reply.done(group.joinAnswer(known).build());
+      reply.done(group.generation().joinAnswer(known).build());
     } else {
       group.rebalanceWith(admit(group, memberId, join, known), join.getProtocolType(), reply);
     }
@@ -56,7 +48,7 @@ final class JoinCalls {
 
   private void joinWithoutId(Group group, JoinGroupRequest join, Reply<JoinGroupResponse> reply) {
     checkProtocols(group, join);
-    Member old = join.hasInstanceId() ? group.roster().findInstance(join.getInstanceId()) : null;
+    Member old = join.hasInstanceId() ? group.members().findInstance(join.getInstanceId()) : null;
     if (old == null) {
       checkHeadcount(group);
     }
@@ -65,7 +57,7 @@ final class JoinCalls {
       takeOver(group, old, member, reply);
     } else if (join.getRequireMemberId() && !join.hasInstanceId()) {
       // So that a client which times out and retries does not leave a ghost member each time.
-      group.invite(member.id(), join.getSessionTimeoutMs());
+      group.addPending(member.id(), join.getSessionTimeoutMs());
       reply.done(
           JoinGroupResponse.newBuilder()
               .setMemberId(member.id())
@@ -81,15 +73,20 @@ final class JoinCalls {
   private void takeOver(Group group, Member old, Member member, Reply<JoinGroupResponse> reply) {
     group.replace(old, member);
     boolean sameTopics =
-        !group.protocolType().equals(ConsumerProtocol.TYPE) || old.topics().equals(member.topics());
+        !group.generation().protocolType.equals(ConsumerProtocol.TYPE)
+            || old.topics().equals(member.topics());
     if (group.state() == GroupState.STABLE
         && sameTopics
-        && group.roster().electProtocol().equals(group.protocolName())) {
+        && group.members().electProtocol().equals(group.generation().protocolName)) {
       JoinGroupResponse answer =
-          group.joinAnswer(member).setSkipAssignment(group.isLeader(member)).build();
+          group
+              .generation()
+              .joinAnswer(member)
+              .setSkipAssignment(group.generation().isLeader(member))
+              .build();
       group.save(reply.after(index -> reply.done(answer)));
     } else {
-      group.rebalanceWith(member, group.protocolType(), reply);
+      group.rebalanceWith(member, group.generation().protocolType, reply);
     }
   }
 
@@ -102,7 +99,7 @@ final class JoinCalls {
     ByteString assignment = old == null ? ByteString.EMPTY : old.stored().getAssignment();
     Member member = Member.joining(id, asked, assignment, context.nowMillis());
     int growth = member.sizeBytes() - (old == null ? 0 : old.sizeBytes());
-    if (group.roster().subscriptionBytes() + growth > Limits.GROUP_BYTES) {
+    if (group.members().subscriptionBytes() + growth > Limits.GROUP_BYTES) {
       throw new RefusedException(
           ErrorCode.GROUP_MAX_SIZE_REACHED,
           "The subscriptions of group %s would take more than %d bytes."
@@ -114,7 +111,7 @@ final class JoinCalls {
 
   private void checkHeadcount(Group group) {
     int limit = context.settings().groupMaxSize();
-    if (group.roster().size() + group.roster().invitations() >= limit) {
+    if (group.members().size() + group.members().pendingCount() >= limit) {
       throw new RefusedException(
           ErrorCode.GROUP_MAX_SIZE_REACHED,
           "Group %s has %d members, which is group.max.size."
@@ -123,16 +120,16 @@ final class JoinCalls {
   }
 
   private static void checkProtocols(Group group, JoinGroupRequest join) {
-    if (!group.roster().isEmpty()
-        && !(group.protocolType().equals(join.getProtocolType())
-            && group.roster().sharesOneOf(join.getProtocolsList()))) {
+    if (!group.members().isEmpty()
+        && !(group.generation().protocolType.equals(join.getProtocolType())
+            && group.members().sharesOneOf(join.getProtocolsList()))) {
       throw new RefusedException(
           ErrorCode.INCONSISTENT_GROUP_PROTOCOL,
           "Group %s is of type %s and uses %s. A member must offer a protocol that all others do."
               .formatted(
                   quote(group.name()),
-                  quote(group.protocolType()),
-                  quote(group.roster().electProtocol())));
+                  quote(group.generation().protocolType),
+                  quote(group.members().electProtocol())));
     }
   }
 

@@ -15,8 +15,6 @@ final class Limits {
   static final int MEMBERSHIP_BYTES = 16 << 20;
   static final int OFFSET_BYTES = 16 << 20;
   static final int PARTITIONS_IN_CALL = 100_000;
-  static final int WAITING_CALLS = 10_000;
-  static final int WAITING_WRITE_BYTES = 16 << 20;
 
   /** Charged for each offset and member, for the objects that hold it in memory. */
   static final int OVERHEAD_BYTES = 128;

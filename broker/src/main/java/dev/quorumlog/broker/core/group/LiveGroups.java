@@ -1,40 +1,37 @@
 package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.coordinator.Result;
+import dev.quorumlog.broker.core.coordinator.Term;
+import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.StoredGroup;
+import dev.quorumlog.v1.DeleteGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableSet;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.TreeSet;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** The groups that a coordinator runs in one term. A tick costs nothing for those not due. */
-final class LiveGroups implements Group.Host {
-  private record Alarm(long millis, String group) {}
-
-  private final CoordinatorContext context;
-  private final Ledger ledger;
+/** The groups that a coordinator runs in one term. */
+final class LiveGroups {
+  private final GroupContext context;
+  private final Term term;
   private final SortedMap<String, Group> groups = new TreeMap<>();
-  private final SortedMap<String, Alarm> alarmOf = new TreeMap<>();
-  private final NavigableSet<Alarm> alarms =
-      new TreeSet<>(Comparator.comparingLong(Alarm::millis).thenComparing(Alarm::group));
   private long membershipBytes;
 
-  LiveGroups(CoordinatorContext context, Ledger ledger) {
+  LiveGroups(GroupContext context, Term term) {
     this.context = context;
-    this.ledger = ledger;
+    this.term = term;
   }
 
   /** Takes over the stored groups. Every member gets a whole session to find this coordinator. */
   void load(Map<String, StoredGroup> stored) {
-    stored.forEach((name, row) -> groups.put(name, new Group(name, row, this)));
+    stored.forEach((name, row) -> groups.put(name, create(name, row)));
     groups.values().forEach(Group::wake);
   }
 
@@ -45,7 +42,7 @@ final class LiveGroups implements Group.Host {
   Group require(String name, String memberId) {
     Group group = groups.get(name);
     if (group == null) {
-      throw Roster.unknown(memberId);
+      throw Members.unknown(memberId);
     }
     return group;
   }
@@ -62,7 +59,7 @@ final class LiveGroups implements Group.Host {
               .formatted(Limits.GROUPS));
     }
     StoredGroup blank = StoredGroup.newBuilder().setEmptySinceMs(context.stampMillis()).build();
-    group = new Group(name, blank, this);
+    group = create(name, blank);
     groups.put(name, group);
     return group;
   }
@@ -72,20 +69,20 @@ final class LiveGroups implements Group.Host {
   }
 
   /** Removes a group that has no members, with these offsets. */
-  void delete(String name, Collection<Slot> offsets, Reply<Long> reply) {
+  Result<DeleteGroupResponse> delete(String name, Collection<OffsetKey> offsets) {
     Group group = groups.get(name);
     long revision = group == null ? 0 : group.revision();
-    ledger.remove(
-        offsets,
-        name,
-        reply.after(
-            index -> {
-              // One that was joined in the meantime lives on, and writes its row again.
-              if (group != null && group.revision() == revision && groups.remove(name, group)) {
-                group.roster().expireInvitations(Long.MAX_VALUE);
-              }
-              reply.done(index);
-            }));
+    List<Row> rows = new ArrayList<>(offsets.stream().map(OffsetKey::remove).toList());
+    rows.add(GroupRows.groupRow(name, null));
+    return new Result<>(
+        rows,
+        DeleteGroupResponse.getDefaultInstance(),
+        () -> {
+          // One that was joined in the meantime lives on, and writes its row again.
+          if (group != null && group.revision() == revision && groups.remove(name, group)) {
+            group.members().expirePending(Long.MAX_VALUE);
+          }
+        });
   }
 
   void checkRoomFor(long bytes) {
@@ -97,47 +94,13 @@ final class LiveGroups implements Group.Host {
     }
   }
 
-  void tick() {
-    long now = context.nowMillis();
-    List<Group> due = new ArrayList<>(0);
-    while (!alarms.isEmpty() && alarms.first().millis() <= now) {
-      Alarm alarm = alarms.first();
-      alarms.remove(alarm);
-      alarmOf.remove(alarm.group());
-      Group group = groups.get(alarm.group());
-      if (group != null) {
-        due.add(group);
-      }
-    }
-    due.forEach(Group::wake);
-  }
-
-  @Override
-  public CoordinatorContext context() {
-    return context;
-  }
-
-  @Override
-  public Ledger ledger() {
-    return ledger;
-  }
-
-  @Override
-  public void wakeBy(Group group, long millis) {
-    Alarm old = alarmOf.get(group.name());
-    if (millis >= (old == null ? Long.MAX_VALUE : old.millis())) {
-      return;
-    }
-    if (old != null) {
-      alarms.remove(old);
-    }
-    Alarm alarm = new Alarm(millis, group.name());
-    alarms.add(alarm);
-    alarmOf.put(group.name(), alarm);
-  }
-
-  @Override
-  public void grewBy(long bytes) {
-    membershipBytes += bytes;
+  private Group create(String name, StoredGroup stored) {
+    Members members = new Members(bytes -> membershipBytes += bytes);
+    stored.getMembersList().forEach(each -> members.put(new Member(each, context.nowMillis())));
+    // By name, since a timer may outlive its group and stand in for that of a namesake.
+    Runnable wake = () -> Optional.ofNullable(groups.get(name)).ifPresent(Group::wake);
+    LongConsumer wakeBy = millis -> term.schedule(name, millis, wake);
+    return new Group(
+        name, new Generation(stored, members), stored.getRebalancing(), context, term, wakeBy);
   }
 }

@@ -19,15 +19,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** What a member does once it has joined: sync, heartbeat and leave. */
-final class MemberCalls {
-  private final CoordinatorContext context;
-  private final LiveGroups groups;
-
-  MemberCalls(CoordinatorContext context, LiveGroups groups) {
-    this.context = context;
-    this.groups = groups;
-  }
-
+record MemberCalls(GroupContext context, LiveGroups groups) {
   void sync(SyncGroupRequest sync, Reply<SyncGroupResponse> reply) {
     Limits.checkGroupId(sync.getGroup());
     Group group = groups.require(sync.getGroup(), sync.getMember().getMemberId());
@@ -35,14 +27,16 @@ final class MemberCalls {
     if (group.state() == GroupState.PREPARING) {
       throw new RefusedException(Group.REBALANCING);
     }
-    if ((sync.hasProtocolType() && !sync.getProtocolType().equals(group.protocolType()))
-        || (sync.hasProtocolName() && !sync.getProtocolName().equals(group.protocolName()))) {
+    if ((sync.hasProtocolType() && !sync.getProtocolType().equals(group.generation().protocolType))
+        || (sync.hasProtocolName()
+            && !sync.getProtocolName().equals(group.generation().protocolName))) {
       throw new RefusedException(
           ErrorCode.INCONSISTENT_GROUP_PROTOCOL,
           "The group is of type %s and uses %s."
-              .formatted(quote(group.protocolType()), quote(group.protocolName())));
+              .formatted(
+                  quote(group.generation().protocolType), quote(group.generation().protocolName)));
     }
-    if (group.state() == GroupState.COMPLETING && group.isLeader(member)) {
+    if (group.state() == GroupState.COMPLETING && group.generation().isLeader(member)) {
       checkAssignments(group, sync);
     }
     group.sync(member, sync.getAssignmentsMap(), reply);
@@ -65,9 +59,9 @@ final class MemberCalls {
     SortedMap<String, Member> leaving = new TreeMap<>();
     for (MemberIdentity identity : leave.getMembersList()) {
       try {
-        Roster roster = groups.require(leave.getGroup(), identity.getMemberId()).roster();
-        if (!roster.withdraw(identity.getMemberId())) {
-          Member member = leaver(roster, identity);
+        Members members = groups.require(leave.getGroup(), identity.getMemberId()).members();
+        if (!members.removePending(identity.getMemberId())) {
+          Member member = leaver(members, identity);
           leaving.put(member.id(), member);
         }
         answer.addResults(Refusal.getDefaultInstance());
@@ -83,20 +77,20 @@ final class MemberCalls {
   }
 
   /** An operator removes a static member by its instance id alone. */
-  private static Member leaver(Roster roster, MemberIdentity identity) {
+  private static Member leaver(Members members, MemberIdentity identity) {
     if (!identity.hasInstanceId()) {
-      return roster.require(identity.getMemberId(), null);
+      return members.require(identity.getMemberId(), null);
     }
-    Member member = roster.findInstance(identity.getInstanceId());
+    Member member = members.findInstance(identity.getInstanceId());
     return member != null && identity.getMemberId().isEmpty()
         ? member
-        : roster.require(identity.getMemberId(), identity.getInstanceId());
+        : members.require(identity.getMemberId(), identity.getInstanceId());
   }
 
   private void checkAssignments(Group group, SyncGroupRequest sync) {
     long bytes = 0;
     long bytesBefore = 0;
-    for (Member member : group.roster().members()) {
+    for (Member member : group.members().all()) {
       bytes += sync.getAssignmentsOrDefault(member.id(), ByteString.EMPTY).size();
       bytesBefore += member.stored().getAssignment().size();
     }

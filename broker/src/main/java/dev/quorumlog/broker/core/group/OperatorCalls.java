@@ -6,9 +6,11 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.group.CoordinatorContext.Topic;
+import dev.quorumlog.broker.core.coordinator.MetadataCatchUp;
+import dev.quorumlog.broker.core.coordinator.Result;
+import dev.quorumlog.broker.core.coordinator.Term;
+import dev.quorumlog.broker.core.group.GroupContext.Topic;
 import dev.quorumlog.records.ConsumerProtocol;
-import dev.quorumlog.v1.DeleteGroupRequest;
 import dev.quorumlog.v1.DeleteGroupResponse;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.DeleteOffsetsResponse;
@@ -17,6 +19,7 @@ import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.ArrayList;
@@ -26,34 +29,13 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Lists, describes and deletes. A group exists while it has a membership or an offset. */
-final class OperatorCalls {
-  private final CoordinatorContext context;
-  private final GroupRows rows;
-  private final Ledger ledger;
-  private final LiveGroups groups;
-  private final HeldChanges held;
-
-  OperatorCalls(
-      CoordinatorContext context,
-      GroupRows rows,
-      Ledger ledger,
-      LiveGroups groups,
-      HeldChanges held) {
-    this.context = context;
-    this.rows = rows;
-    this.ledger = ledger;
-    this.groups = groups;
-    this.held = held;
-  }
-
-  void list(Reply<List<GroupSummary>> reply) {
-    ledger.confirm(
-        reply.after(
-            index -> {
-              SortedSet<String> names = rows.groupsWithOffsets();
-              groups.all().forEach(group -> names.add(group.name()));
-              reply.done(names.stream().map(this::summary).toList());
-            }));
+record OperatorCalls(GroupContext context, GroupRows rows, Term term, LiveGroups groups) {
+  ListGroupsResponse list() {
+    SortedSet<String> names = rows.groupsWithOffsets();
+    groups.all().forEach(group -> names.add(group.name()));
+    return ListGroupsResponse.newBuilder()
+        .addAllGroups(names.stream().map(this::summary).toList())
+        .build();
   }
 
   void describe(DescribeGroupRequest describe, Reply<DescribeGroupResponse> reply) {
@@ -68,10 +50,10 @@ final class OperatorCalls {
       boolean stable = group.state() == GroupState.STABLE;
       answer
           .setState(group.state().label())
-          .setProtocolType(group.protocolType())
-          .setProtocolName(stable ? group.protocolName() : "")
-          .setGeneration(group.generation());
-      for (Member member : group.roster().members()) {
+          .setProtocolType(group.generation().protocolType)
+          .setProtocolName(stable ? group.generation().protocolName : "")
+          .setGeneration(group.generation().number);
+      for (Member member : group.members().all()) {
         GroupMember.Builder described = member.describe(answer.getProtocolName());
         if (stable) {
           ByteString assignment = member.stored().getAssignment();
@@ -83,41 +65,25 @@ final class OperatorCalls {
     reply.done(answer.build());
   }
 
-  void deleteGroup(DeleteGroupRequest delete, Reply<DeleteGroupResponse> reply) {
-    String name = delete.getGroup();
-    if (held.hasAny(name)) {
-      held.hold(name, delete.getSerializedSize(), reply, current -> deleteNow(name, reply));
-    } else {
-      deleteNow(name, reply);
-    }
-  }
-
-  private void deleteNow(String name, Reply<DeleteGroupResponse> reply) {
+  Result<DeleteGroupResponse> deleteGroup(String name) {
     Group group = existing(name);
     if (group != null && group.state() != GroupState.EMPTY) {
       throw notEmpty(group);
     }
-    SortedSet<Slot> slots = new TreeSet<>(rows.offsetsOf(name).keySet());
-    slots.addAll(ledger.beingWritten(name));
-    groups.delete(
-        name, slots, reply.after(index -> reply.done(DeleteGroupResponse.getDefaultInstance())));
+    SortedSet<OffsetKey> keys = new TreeSet<>(rows.offsetsOf(name).keySet());
+    term.pendingKeys(OffsetKey.PREFIX + name + '/').stream()
+        .map(OffsetKey::parse)
+        .filter(key -> key.group().equals(name))
+        .forEach(keys::add);
+    return groups.delete(name, keys);
   }
 
-  void deleteOffsets(DeleteOffsetsRequest delete, Reply<DeleteOffsetsResponse> reply) {
+  Result<DeleteOffsetsResponse> deleteOffsets(DeleteOffsetsRequest delete, boolean current) {
     Limits.checkCount(
         "partitions in the call", delete.getPartitionsCount(), Limits.PARTITIONS_IN_CALL);
-    held.hold(
-        delete.getGroup(),
-        delete.getSerializedSize(),
-        reply,
-        current -> deleteOffsets(delete, current, reply));
-  }
-
-  private void deleteOffsets(
-      DeleteOffsetsRequest delete, boolean current, Reply<DeleteOffsetsResponse> reply) {
     SortedSet<String> subscribed = subscribedTopics(existing(delete.getGroup()));
     DeleteOffsetsResponse.Builder answer = DeleteOffsetsResponse.newBuilder();
-    SortedSet<Slot> slots = new TreeSet<>();
+    SortedSet<OffsetKey> keys = new TreeSet<>();
     for (TopicPartition partition : delete.getPartitionsList()) {
       Topic topic = context.topic(partition.getTopic());
       if (topic == null && !current) {
@@ -131,19 +97,19 @@ final class OperatorCalls {
                 "The group still reads %s. Stop those members first."
                     .formatted(quote(topic.name()))));
       } else {
-        slots.add(new Slot(delete.getGroup(), topic.id(), partition.getPartition()));
+        keys.add(new OffsetKey(delete.getGroup(), topic.id(), partition.getPartition()));
         answer.addResults(Refusal.getDefaultInstance());
       }
     }
-    slots.removeIf(slot -> rows.offset(slot) == null && !ledger.isBeingWritten(slot));
-    ledger.remove(slots, null, reply.after(index -> reply.done(answer.build())));
+    keys.removeIf(key -> rows.offset(key) == null && term.pending(key.encode()) == null);
+    return new Result<>(keys.stream().map(OffsetKey::remove).toList(), answer.build());
   }
 
   private static SortedSet<String> subscribedTopics(@Nullable Group group) {
     SortedSet<String> topics = new TreeSet<>();
     if (group != null) {
-      for (Member member : group.roster().members()) {
-        if (!group.protocolType().equals(ConsumerProtocol.TYPE)) {
+      for (Member member : group.members().all()) {
+        if (!group.generation().protocolType.equals(ConsumerProtocol.TYPE)) {
           throw notEmpty(group);
         }
         topics.addAll(member.topics().orElseThrow(() -> notEmpty(group)));
@@ -170,12 +136,12 @@ final class OperatorCalls {
     return GroupSummary.newBuilder()
         .setGroup(name)
         .setState((group == null ? GroupState.EMPTY : group.state()).label())
-        .setProtocolType(group == null ? "" : group.protocolType())
+        .setProtocolType(group == null ? "" : group.generation().protocolType)
         .build();
   }
 
   private static List<TopicPartition> partitions(Group group, ByteString assignment) {
-    if (!group.protocolType().equals(ConsumerProtocol.TYPE)) {
+    if (!group.generation().protocolType.equals(ConsumerProtocol.TYPE)) {
       return List.of();
     }
     try {
@@ -196,6 +162,6 @@ final class OperatorCalls {
     return new RefusedException(
         ErrorCode.NON_EMPTY_GROUP,
         "Group %s has %d member(s). Stop them first."
-            .formatted(quote(group.name()), group.roster().size()));
+            .formatted(quote(group.name()), group.members().size()));
   }
 }

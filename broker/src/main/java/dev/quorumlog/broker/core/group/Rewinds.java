@@ -1,8 +1,11 @@
 package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.group.CoordinatorContext.Cut;
+import dev.quorumlog.broker.core.coordinator.Term;
+import dev.quorumlog.broker.core.group.GroupContext.Cut;
+import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.StoredOffset;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.SortedMap;
@@ -23,9 +26,9 @@ final class Rewinds {
 
   private record Election(long topicId, int partition, int generation) {}
 
-  private final CoordinatorContext context;
+  private final GroupContext context;
   private final GroupRows rows;
-  private final Ledger ledger;
+  private final Term term;
   private final SortedMap<Election, SortedSet<String>> unreported =
       new TreeMap<>(
           Comparator.comparingLong(Election::topicId)
@@ -34,21 +37,21 @@ final class Rewinds {
   private int reporting;
   private long retryMillis = Long.MIN_VALUE;
 
-  Rewinds(CoordinatorContext context, GroupRows rows, Ledger ledger) {
+  Rewinds(GroupContext context, GroupRows rows, Term term) {
     this.context = context;
     this.rows = rows;
-    this.ledger = ledger;
+    this.term = term;
   }
 
   /** The offset as it stands after every cut. If that differs, a report and a rewrite follow. */
-  StoredOffset current(Slot slot, StoredOffset stored) {
+  StoredOffset current(OffsetKey key, StoredOffset stored) {
     StoredOffset offset = stored;
-    for (Cut cut = nextCut(slot, offset); cut != null; cut = nextCut(slot, offset)) {
+    for (Cut cut = nextCut(key, offset); cut != null; cut = nextCut(key, offset)) {
       unreported
           .computeIfAbsent(
-              new Election(slot.topicId(), slot.partition(), cut.generation()),
+              new Election(key.topicId(), key.partition(), cut.generation()),
               election -> new TreeSet<>())
-          .add(slot.group());
+          .add(key.group());
       offset = movedTo(cut, offset);
     }
     return offset;
@@ -87,34 +90,32 @@ final class Rewinds {
   }
 
   private void rewrite(Election election, List<String> groups) {
-    SortedMap<Slot, StoredOffset> moved = new TreeMap<>();
+    List<Row> moved = new ArrayList<>();
     for (String group : groups) {
-      Slot slot = new Slot(group, election.topicId(), election.partition());
-      StoredOffset offset = rows.offset(slot);
+      OffsetKey key = new OffsetKey(group, election.topicId(), election.partition());
+      StoredOffset offset = rows.offset(key);
       // A commit on its way is newer than this row, and is looked at when it is applied.
-      if (offset == null || ledger.isBeingWritten(slot)) {
+      if (offset == null || term.pending(key.encode()) != null) {
         continue;
       }
-      Cut cut = nextCut(slot, offset);
+      Cut cut = nextCut(key, offset);
       if (cut != null && cut.generation() == election.generation()) {
-        moved.put(slot, movedTo(cut, offset));
+        moved.add(key.put(movedTo(cut, offset)));
       }
     }
-    if (!moved.isEmpty()) {
-      // If this fails, fetches still see the cut, and the next sweep finds the rows again.
-      ledger.putOffsets(moved, Reply.of(index -> {}, refusal -> {}));
-    }
+    // If this fails, fetches still see the cut, and the next scan finds the rows again.
+    term.tryWrite(moved);
   }
 
   /** The first cut that moves the offset, lowered to where it moves it. */
-  private @Nullable Cut nextCut(Slot slot, StoredOffset offset) {
-    for (Cut cut : context.cuts(slot.topicId(), slot.partition())) {
+  private @Nullable Cut nextCut(OffsetKey key, StoredOffset offset) {
+    for (Cut cut : context.cuts(key.topicId(), key.partition())) {
       boolean oldHistory =
           offset.hasLeaderEpoch()
               ? offset.getLeaderEpoch() < cut.firstLeaderEpoch()
               : offset.getLogGeneration() < cut.generation();
       if (oldHistory) {
-        long shared = context.sharedEnd(slot.topicId(), slot.partition(), cut, offset);
+        long shared = context.sharedEnd(key.topicId(), key.partition(), cut, offset);
         if (offset.getOffset() > shared) {
           return new Cut(cut.generation(), cut.firstLeaderEpoch(), shared);
         }

@@ -28,9 +28,9 @@ final class Dispatcher {
   private final Services services;
   private final Handlers handlers;
   private final Router router;
-  private final Coordinators coordinators;
+  private final CoordinatorRouter coordinators;
 
-  Dispatcher(Services services, Handlers handlers, Router router, Coordinators coordinators) {
+  Dispatcher(Services services, Handlers handlers, Router router, CoordinatorRouter coordinators) {
     this.services = services;
     this.handlers = handlers;
     this.router = router;

@@ -20,6 +20,7 @@ import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.cluster.TimeSlicer;
 import dev.quorumlog.broker.core.cluster.Timers;
 import dev.quorumlog.broker.core.controller.Controller;
+import dev.quorumlog.broker.core.group.GroupCoordinator;
 import dev.quorumlog.broker.core.host.Counters;
 import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.host.Health;
@@ -67,7 +68,7 @@ public final class Node {
   private final Partitions partitions;
   private final Writes writes;
   private final Replicas replicas;
-  private final Coordinators coordinators;
+  private final CoordinatorRouter coordinators;
   private final Presence presence;
   private final Dispatcher dispatcher;
   private final UserOffers userOffers;
@@ -96,7 +97,7 @@ public final class Node {
     replicas = new Replicas(services, calls, store, this::createMachine);
     partitions = new Partitions(services, replicas);
     writes = new Writes(services, partitions);
-    coordinators = new Coordinators(services, replicas, router);
+    coordinators = CoordinatorRouter.ofGroups(services, replicas, router);
     Founding founding =
         new Founding(
             settings, identity.clusterId(), FoundingPermit.isIn(store), services, replicas);
@@ -110,6 +111,7 @@ public final class Node {
     new Reads(services, partitions, router).register(handlers);
     new Extents(services, replicas, calls).register(handlers);
     coordinators.register(handlers);
+    new GroupListing(services, router, coordinators).register(handlers);
     new MetadataCalls(services, replicas, router, presence).register(handlers);
     new StatusCalls(services, replicas, calls, presence).register(handlers);
     new PartitionCalls(services, replicas, partitions, router).register(handlers);
@@ -259,8 +261,13 @@ public final class Node {
         ? new Table(
             replica,
             saved,
-            new MetadataMachine(replica, replicas, controller, presence, userOffers))
-        : new Table(replica, saved, coordinators.create(replica));
+            controller.runOn(
+                replica, new MetadataState(services.metadata(), replicas, presence, userOffers)))
+        : new Table(
+            replica,
+            saved,
+            GroupCoordinator.create(
+                new NodeGroupContext(services, coordinators.router(), replica.clock())));
   }
 
   private long metadataIndex() {

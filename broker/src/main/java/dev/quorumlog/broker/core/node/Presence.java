@@ -226,7 +226,7 @@ final class Presence implements Peers.Listener {
   public void changed(Peer peer) {
     if (peer.isLive()) {
       services.directory().resend(peer);
-      controller.tidy();
+      controller.reconcile();
     } else {
       calls.abandon(peer.id());
     }

@@ -9,7 +9,6 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.cluster.Router;
-import dev.quorumlog.broker.core.controller.Recoveries;
 import dev.quorumlog.broker.core.controller.Survey;
 import dev.quorumlog.broker.core.controller.Surveyor;
 import dev.quorumlog.broker.core.host.Services;
@@ -150,7 +149,7 @@ final class RecoverCalls {
                 survey.replicas().stream().noneMatch(heard -> heard.getReplica().getBroker() == id))
         .forEach(plan::addUnheardNodes);
     if (request.getDryRun()) {
-      Recoveries.preview(services, calls, groups -> reply.done(complete(plan.build(), groups)));
+      new Surveyor(services, calls).preview(groups -> reply.done(complete(plan.build(), groups)));
       return;
     }
     int generation;

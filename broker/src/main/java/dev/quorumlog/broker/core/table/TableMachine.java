@@ -1,28 +1,7 @@
 package dev.quorumlog.broker.core.table;
 
-import java.util.List;
-
-/** The logic on top of one replica of a table. The table stores and replicates the rows. */
-public interface TableMachine {
-  /**
-   * Rows have changed, on any replica: by one committed write, by a snapshot (the differences), or
-   * by loading at start (all rows, by key). Only this may change the state that rows stand for.
-   */
-  void apply(List<Row> rows);
-
-  /**
-   * The same, for a snapshot from a newer generation. An override may have undone writes, so a row
-   * that is gone may have been forgotten rather than removed.
-   */
-  default void applyRolledBack(List<Row> rows) {
-    apply(rows);
-  }
-
-  /** The latest time of the log's clock that a row holds; 0 if none does. */
-  default long lastStampMillis() {
-    return 0;
-  }
-
+/** The logic on top of one replica of a table: its state, and what it does while it leads. */
+public interface TableMachine extends TableState {
   /** This replica leads, and has applied every write that was committed before. */
   void lead(TableLeader leader);
 

@@ -17,6 +17,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.broker.core.coordinator.Answer;
 import dev.quorumlog.broker.core.group.Stage.Client;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.StoredOffset;
@@ -178,7 +179,7 @@ class FailoverTest {
   void aRowOfANewerFormatIsRefused() {
     Row row =
         new Row(
-            new Slot("g", 1, 0).key(),
+            new OffsetKey("g", 1, 0).encode(),
             StoredOffset.newBuilder().setVersion(2).build().toByteString());
     assertThatThrownBy(() -> stage.coordinator.apply(List.of(row)))
         .hasMessageContaining("format 2");

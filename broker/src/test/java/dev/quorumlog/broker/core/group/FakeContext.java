@@ -14,7 +14,7 @@ import java.util.TreeMap;
 import java.util.random.RandomGenerator;
 
 /** A controller's metadata, and a node's copy of it, which can lag. */
-final class FakeContext implements CoordinatorContext {
+final class FakeContext implements GroupContext {
   enum Controller {
     ANSWERS,
     REFUSES,

@@ -13,6 +13,9 @@ import static dev.quorumlog.v1.ErrorCode.UNKNOWN_TOPIC_OR_PARTITION;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.core.coordinator.Answer;
+import dev.quorumlog.broker.core.coordinator.MetadataCatchUp;
+import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.group.FakeContext.Controller;
 import dev.quorumlog.broker.core.group.Stage.Client;
 import dev.quorumlog.internal.StoredOffset;
@@ -230,7 +233,7 @@ class OffsetsTest {
 
     stage.pass(100);
     assertThat(stage.cluster.reports).containsExactly("ahead@1", "bare@1");
-    String key = new Slot("ahead", stage.cluster.topic("t").id(), 0).key();
+    String key = new OffsetKey("ahead", stage.cluster.topic("t").id(), 0).encode();
     assertThat(StoredOffset.parseFrom(stage.table.rows.get(key)).getOffset()).isEqualTo(100);
     assertThat(stage.fetch("ahead", "t", 0).get().getOffsets(0)).isEqualTo(at("t", 0, 100).build());
     assertThat(stage.offset("ahead", "t", 1)).isEqualTo(150);
@@ -301,13 +304,13 @@ class OffsetsTest {
     assertThat(stage.offset("idle", "t", 0)).isEqualTo(9);
 
     stage.cluster.set("offsets.retention.minutes", 2);
-    stage.passWith(Sweep.INTERVAL_MILLIS, member);
+    stage.passWith(OffsetCleanup.INTERVAL_MILLIS, member);
     assertThat(stage.offset("idle", "t", 0)).isEqualTo(-1);
 
     member.leave();
     stage.pass(119_000);
     assertThat(stage.offset("g", "t", 0)).isEqualTo(5);
-    stage.pass(Sweep.IDLE_GROUP_MILLIS);
+    stage.pass(OffsetCleanup.IDLE_GROUP_MILLIS);
     assertThat(stage.table.rows).isEmpty();
   }
 
@@ -318,7 +321,7 @@ class OffsetsTest {
     stage.commit("g", at("t", 0, 5));
 
     stage.cluster.slowestClockLagMillis = 0;
-    stage.pass(2 * Sweep.INTERVAL_MILLIS);
+    stage.pass(2 * OffsetCleanup.INTERVAL_MILLIS);
     assertThat(stage.offset("g", "t", 0)).isEqualTo(5);
   }
 
@@ -382,13 +385,13 @@ class OffsetsTest {
   @Test
   void pastTheLimitOfWaitingWritesACommitIsRefusedAtOnce() {
     stage.holdTable();
-    for (int offset = 0; offset < Limits.WAITING_CALLS; offset++) {
+    for (int offset = 0; offset < Term.MAX_WAITING_CALLS; offset++) {
       stage.commit("g", at("t", 0, offset));
     }
     assertThat(stage.commit("g", at("t", 0, 0)).error()).isEqualTo(COORDINATOR_NOT_AVAILABLE);
 
     stage.releaseTable();
-    assertThat(stage.offset("g", "t", 0)).isEqualTo(Limits.WAITING_CALLS - 1);
+    assertThat(stage.offset("g", "t", 0)).isEqualTo(Term.MAX_WAITING_CALLS - 1);
   }
 
   @Test

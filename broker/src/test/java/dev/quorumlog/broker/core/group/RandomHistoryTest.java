@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.group;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.broker.core.coordinator.Answer;
 import dev.quorumlog.broker.core.group.Stage.Client;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.JoinGroupResponse;

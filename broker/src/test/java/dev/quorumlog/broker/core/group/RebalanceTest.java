@@ -268,7 +268,7 @@ class RebalanceTest {
     }
     assertThat(b.join().error()).isEqualTo(GROUP_MAX_SIZE_REACHED);
 
-    stage.pass(Sweep.IDLE_GROUP_MILLIS + Sweep.INTERVAL_MILLIS);
+    stage.pass(OffsetCleanup.IDLE_GROUP_MILLIS + OffsetCleanup.INTERVAL_MILLIS);
     assertThat(b.join().error()).isEqualTo(NONE);
   }
 }

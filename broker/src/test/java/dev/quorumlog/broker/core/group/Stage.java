@@ -4,6 +4,11 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.core.coordinator.Answer;
+import dev.quorumlog.broker.core.coordinator.CoordinatorRuntime;
+import dev.quorumlog.broker.core.coordinator.FakeTable;
+import dev.quorumlog.internal.ListHostedGroupsRequest;
 import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.records.ConsumerProtocol.Subscription;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -34,7 +39,7 @@ final class Stage {
 
   final FakeContext cluster = new FakeContext();
   final FakeTable table = new FakeTable();
-  GroupCoordinator coordinator = new GroupCoordinator(cluster);
+  CoordinatorRuntime coordinator = GroupCoordinator.create(cluster);
   private boolean held;
 
   Stage() {
@@ -45,7 +50,7 @@ final class Stage {
 
   <Q extends Message, R extends Message> Answer<R> call(Operation<Q, R> operation, Q request) {
     Answer<R> answer = new Answer<>();
-    coordinator.handlers().handle(operation, request, answer);
+    coordinator.handle(operation, request, answer);
     settle();
     return answer;
   }
@@ -80,7 +85,7 @@ final class Stage {
     table.refuseAll(ErrorCode.NOT_LEADER_OR_FOLLOWER);
     coordinator.resign();
     held = false;
-    coordinator = new GroupCoordinator(cluster);
+    coordinator = GroupCoordinator.create(cluster);
     table.loadInto(coordinator);
   }
 
@@ -108,10 +113,12 @@ final class Stage {
   }
 
   List<String> groups() {
-    Answer<List<GroupSummary>> answer = new Answer<>();
-    coordinator.listGroups(answer);
-    settle();
-    return answer.get().stream().map(GroupSummary::getGroup).toList();
+    return call(PeerOperations.LIST_HOSTED_GROUPS, ListHostedGroupsRequest.getDefaultInstance())
+        .get()
+        .getGroupsList()
+        .stream()
+        .map(GroupSummary::getGroup)
+        .toList();
   }
 
   static CommittedOffset.Builder at(String topic, int partition, long offset) {

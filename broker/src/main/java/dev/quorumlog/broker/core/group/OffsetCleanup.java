@@ -1,84 +1,89 @@
 package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.coordinator.Term;
+import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.StoredOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Walks the offsets, a few each tick, to remove those of deleted topics, those past their
- * retention, and groups with nothing left. A removal that fails is found again by the next walk.
+ * Scans the offsets, a few each tick, to remove those of deleted topics, those past their
+ * retention, and groups with nothing left. A removal that fails is found again by the next scan.
  */
-final class Sweep {
+final class OffsetCleanup {
   static final int INTERVAL_MILLIS = 30_000;
   static final int IDLE_GROUP_MILLIS = 600_000;
   private static final int OFFSETS_IN_TICK = 2_000;
   private static final int RETRY_MILLIS = 1_000;
-  private static final Reply<Long> UNHEEDED = Reply.of(index -> {}, refusal -> {});
 
-  private final CoordinatorContext context;
+  private final GroupContext context;
   private final GroupRows rows;
-  private final Ledger ledger;
+  private final Term term;
   private final LiveGroups groups;
   private final Rewinds rewinds;
 
   /** Offsets of topics that this node does not know, which may only mean that it lags. */
-  private final SortedSet<Slot> orphans = new TreeSet<>();
+  private final SortedSet<OffsetKey> orphans = new TreeSet<>();
 
-  private @Nullable Slot cursor;
-  private long sweptVersion;
-  private long nextWalkMillis = Long.MIN_VALUE;
+  private @Nullable OffsetKey cursor;
+  private long scannedVersion;
+  private long nextScanMillis = Long.MIN_VALUE;
   private long nextCheckMillis = Long.MIN_VALUE;
 
-  Sweep(
-      CoordinatorContext context,
-      GroupRows rows,
-      Ledger ledger,
-      LiveGroups groups,
-      Rewinds rewinds) {
+  OffsetCleanup(
+      GroupContext context, GroupRows rows, Term term, LiveGroups groups, Rewinds rewinds) {
     this.context = context;
     this.rows = rows;
-    this.ledger = ledger;
+    this.term = term;
     this.groups = groups;
     this.rewinds = rewinds;
   }
 
-  /** Also called for each commit as it is applied, since it may have crossed the last walk. */
-  void inspect(Slot slot, StoredOffset offset) {
-    if (context.topic(slot.topicId()) == null) {
-      orphans.add(slot);
+  /** A commit may have crossed the last scan. */
+  void applied(Row row) {
+    if (row.key().startsWith(OffsetKey.PREFIX)) {
+      OffsetKey key = OffsetKey.parse(row.key());
+      Optional.ofNullable(rows.offset(key)).ifPresent(offset -> inspect(key, offset));
+    }
+  }
+
+  private void inspect(OffsetKey key, StoredOffset offset) {
+    if (context.topic(key.topicId()) == null) {
+      orphans.add(key);
     } else {
-      rewinds.current(slot, offset);
+      rewinds.current(key, offset);
     }
   }
 
   void tick() {
     long now = context.nowMillis();
-    if (cursor == null && (now >= nextWalkMillis || context.metadataVersion() != sweptVersion)) {
-      sweptVersion = context.metadataVersion();
-      nextWalkMillis = now + INTERVAL_MILLIS;
-      cursor = Slot.firstOf("");
+    if (cursor == null && (now >= nextScanMillis || context.metadataVersion() != scannedVersion)) {
+      scannedVersion = context.metadataVersion();
+      nextScanMillis = now + INTERVAL_MILLIS;
+      cursor = OffsetKey.firstOf("");
       removeIdleGroups();
     }
     if (cursor != null) {
-      walkFrom(cursor);
+      scanFrom(cursor);
     }
     if (!orphans.isEmpty() && now >= nextCheckMillis) {
       checkOrphans();
     }
   }
 
-  private void walkFrom(Slot start) {
+  private void scanFrom(OffsetKey start) {
     OptionalLong retention = context.settings().offsetsRetentionMillis();
-    List<Slot> expired = new ArrayList<>();
+    List<OffsetKey> expired = new ArrayList<>();
     int left = OFFSETS_IN_TICK;
     cursor = null;
-    for (Map.Entry<Slot, StoredOffset> entry : rows.offsetsAfter(start).entrySet()) {
+    for (Map.Entry<OffsetKey, StoredOffset> entry : rows.offsetsAfter(start).entrySet()) {
       inspect(entry.getKey(), entry.getValue());
       if (retention.isPresent()
           && isUnusedFor(retention.getAsLong(), entry.getKey(), entry.getValue())) {
@@ -92,12 +97,12 @@ final class Sweep {
     remove(expired);
   }
 
-  private boolean isUnusedFor(long millis, Slot slot, StoredOffset offset) {
-    Group group = groups.find(slot.group());
+  private boolean isUnusedFor(long millis, OffsetKey key, StoredOffset offset) {
+    Group group = groups.find(key.group());
     long before = context.logTimeMillis() - millis;
     return offset.getCommittedMs() <= before
         && (group == null || isEmptySince(before, group))
-        && !ledger.isBeingWritten(slot);
+        && term.pending(key.encode()) == null;
   }
 
   private void removeIdleGroups() {
@@ -105,18 +110,22 @@ final class Sweep {
     groups.all().stream()
         .filter(group -> isEmptySince(before, group) && rows.offsetsOf(group.name()).isEmpty())
         .limit(OFFSETS_IN_TICK)
-        .forEach(group -> groups.delete(group.name(), List.of(), UNHEEDED));
+        .map(group -> groups.delete(group.name(), List.of()))
+        .forEach(
+            result ->
+                term.write(
+                    result.rows(), Reply.of(index -> result.onStored().run(), refusal -> {})));
   }
 
   private static boolean isEmptySince(long millis, Group group) {
     return group.state() == GroupState.EMPTY
-        && group.roster().invitations() == 0
-        && group.emptySinceMillis() <= millis;
+        && group.members().pendingCount() == 0
+        && group.generation().emptySinceMillis <= millis;
   }
 
   /** Each topic existed when its offset was written, so its absence after a refresh is final. */
   private void checkOrphans() {
-    List<Slot> suspects = orphans.stream().limit(OFFSETS_IN_TICK).toList();
+    List<OffsetKey> suspects = orphans.stream().limit(OFFSETS_IN_TICK).toList();
     nextCheckMillis = Long.MAX_VALUE;
     context.refreshMetadata(
         Reply.of(
@@ -124,14 +133,12 @@ final class Sweep {
               nextCheckMillis = Long.MIN_VALUE;
               suspects.forEach(orphans::remove);
               remove(
-                  suspects.stream().filter(slot -> context.topic(slot.topicId()) == null).toList());
+                  suspects.stream().filter(key -> context.topic(key.topicId()) == null).toList());
             },
             refusal -> nextCheckMillis = context.nowMillis() + RETRY_MILLIS));
   }
 
-  private void remove(List<Slot> slots) {
-    if (!slots.isEmpty()) {
-      ledger.remove(slots, null, UNHEEDED);
-    }
+  private void remove(List<OffsetKey> keys) {
+    term.tryWrite(keys.stream().map(OffsetKey::remove).toList());
   }
 }

@@ -5,7 +5,7 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.core.cluster.Router;
-import dev.quorumlog.broker.core.group.CoordinatorContext;
+import dev.quorumlog.broker.core.group.GroupContext;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Lineage;
 import dev.quorumlog.broker.core.metadata.Topic;
@@ -19,8 +19,7 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** The node, as one of its group coordinators sees it. */
-record CoordinatorView(Services services, Router router, LogClock clock)
-    implements CoordinatorContext {
+record NodeGroupContext(Services services, Router router, LogClock clock) implements GroupContext {
   @Override
   public int nodeId() {
     return services.nodeId();

@@ -8,7 +8,7 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** What a coordinator knows of its node and of the cluster, whose metadata may lag a little. */
-public interface CoordinatorContext {
+public interface GroupContext {
   /** A topic. One that is deleted and made again has another id. */
   record Topic(long id, String name, int partitions) {}
 

@@ -13,19 +13,21 @@ import java.util.TreeMap;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Who is in a group, who has an id to join with, and which protocols the members share. */
-final class Roster {
-  private static final int INVITATION_BYTES = 2 * Limits.OVERHEAD_BYTES;
+/**
+ * Who is in a group, who is pending with an id to join with, and which protocols the members share.
+ */
+final class Members {
+  private static final int PENDING_BYTES = 2 * Limits.OVERHEAD_BYTES;
 
   private final SortedMap<String, Member> members = new TreeMap<>();
   private final SortedMap<String, String> idsByInstance = new TreeMap<>();
   private final SortedMap<String, Integer> supporters = new TreeMap<>();
-  private final SortedMap<String, Long> invitedUntil = new TreeMap<>();
+  private final SortedMap<String, Long> pendingUntil = new TreeMap<>();
   private final LongConsumer onGrowth;
   private long subscriptionBytes;
 
   /** Tells {@code onGrowth} of every change in the bytes that it holds. */
-  Roster(LongConsumer onGrowth) {
+  Members(LongConsumer onGrowth) {
     this.onGrowth = onGrowth;
   }
 
@@ -44,7 +46,7 @@ final class Roster {
   }
 
   /** A copy, by member id. */
-  List<Member> members() {
+  List<Member> all() {
     return List.copyOf(members.values());
   }
 
@@ -101,34 +103,34 @@ final class Roster {
     count(member, -1);
   }
 
-  void invite(String memberId, long untilMillis) {
-    invitedUntil.put(memberId, untilMillis);
-    onGrowth.accept(INVITATION_BYTES);
+  void addPending(String memberId, long untilMillis) {
+    pendingUntil.put(memberId, untilMillis);
+    onGrowth.accept(PENDING_BYTES);
   }
 
-  boolean isInvited(String memberId) {
-    return invitedUntil.containsKey(memberId);
+  boolean isPending(String memberId) {
+    return pendingUntil.containsKey(memberId);
   }
 
-  int invitations() {
-    return invitedUntil.size();
+  int pendingCount() {
+    return pendingUntil.size();
   }
 
-  /** Ends an invitation, and says whether there was one. */
-  boolean withdraw(String memberId) {
-    boolean invited = invitedUntil.remove(memberId) != null;
-    if (invited) {
-      onGrowth.accept(-INVITATION_BYTES);
+  /** Forgets a pending member, and says whether there was one. */
+  boolean removePending(String memberId) {
+    boolean pending = pendingUntil.remove(memberId) != null;
+    if (pending) {
+      onGrowth.accept(-PENDING_BYTES);
     }
-    return invited;
+    return pending;
   }
 
-  /** Ends the invitations that are due, and returns when the next one is. */
-  long expireInvitations(long nowMillis) {
-    int before = invitedUntil.size();
-    invitedUntil.values().removeIf(until -> until <= nowMillis);
-    onGrowth.accept((long) (invitedUntil.size() - before) * INVITATION_BYTES);
-    return invitedUntil.values().stream().min(Long::compare).orElse(Long.MAX_VALUE);
+  /** Forgets the pending members that are overdue, and returns when the next one is. */
+  long expirePending(long nowMillis) {
+    int before = pendingUntil.size();
+    pendingUntil.values().removeIf(until -> until <= nowMillis);
+    onGrowth.accept((long) (pendingUntil.size() - before) * PENDING_BYTES);
+    return pendingUntil.values().stream().min(Long::compare).orElse(Long.MAX_VALUE);
   }
 
   boolean sharesOneOf(List<GroupProtocol> protocols) {

@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.group;
+package dev.quorumlog.broker.core.coordinator;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -7,7 +7,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 
 /** A reply that a test looks at. */
-final class Answer<R> implements Reply<R> {
+public final class Answer<R> implements Reply<R> {
   private R result;
   private Refusal refusal;
 
@@ -23,20 +23,20 @@ final class Answer<R> implements Reply<R> {
     refusal = value;
   }
 
-  boolean isPending() {
+  public boolean isPending() {
     return result == null && refusal == null;
   }
 
-  R get() {
+  public R get() {
     assertThat(error()).as("%s", refusal).isEqualTo(ErrorCode.NONE);
     return result;
   }
 
-  Refusal refusal() {
+  public Refusal refusal() {
     return refusal;
   }
 
-  ErrorCode error() {
+  public ErrorCode error() {
     assertThat(isPending()).as("still waiting").isFalse();
     return refusal == null ? ErrorCode.NONE : refusal.getCode();
   }

@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.core.group;
+package dev.quorumlog.broker.core.coordinator;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
@@ -14,16 +14,16 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 
 /** A table whose writes and confirmations finish when the test says so. */
-final class FakeTable implements TableLeader {
+public final class FakeTable implements TableLeader {
   private record Call(List<Row> rows, Reply<Long> reply) {}
 
-  final SortedMap<String, ByteString> rows = new TreeMap<>();
-  long writes;
+  public final SortedMap<String, ByteString> rows = new TreeMap<>();
+  public long writes;
 
   private final Deque<Call> calls = new ArrayDeque<>();
   private TableMachine machine;
 
-  void loadInto(TableMachine next) {
+  public void loadInto(TableMachine next) {
     machine = next;
     next.apply(rows.entrySet().stream().map(row -> new Row(row.getKey(), row.getValue())).toList());
     next.lead(this);
@@ -40,7 +40,7 @@ final class FakeTable implements TableLeader {
   }
 
   /** Finishes the oldest call, if there is one. */
-  boolean finishOne() {
+  public boolean finishOne() {
     Call call = calls.poll();
     if (call == null) {
       return false;
@@ -54,7 +54,11 @@ final class FakeTable implements TableLeader {
     return true;
   }
 
-  void refuseAll(ErrorCode code) {
+  public void refuseNewest(ErrorCode code) {
+    calls.removeLast().reply().refuse(Refusals.of(code, "The table says no."));
+  }
+
+  public void refuseAll(ErrorCode code) {
     while (!calls.isEmpty()) {
       calls.poll().reply().refuse(Refusals.uncertain(code, "The table says no."));
     }

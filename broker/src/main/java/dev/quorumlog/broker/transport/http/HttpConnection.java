@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.http;
 
+import io.netty.channel.epoll.EpollSocketChannel;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -57,6 +58,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   /** After refusing a body, how long it is read and dropped, so that the client sees why. */
   private static final int LINGER_SECONDS = 2;
 
+  private static final int TCP_ESTABLISHED = 1;
   private static final int PIECE_BYTES = MemoryBudget.PROGRESS_BYTES;
   private static final Logger log = LoggerFactory.getLogger(HttpConnection.class);
 
@@ -239,7 +241,9 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
   private void write(ChannelHandlerContext context, HttpRequest request, Response response) {
     boolean keepAlive = HttpUtil.isKeepAlive(request);
     share.awaitClient(response.body().size());
-    if (!closing) {
+    if (hasLeft(context.channel())) {
+      context.close();
+    } else if (!closing) {
       closeIn(context, CLIENT_SECONDS);
     }
     send(context, response, keepAlive)
@@ -259,6 +263,16 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
                 context.close();
               }
             });
+  }
+
+  /**
+   * A write succeeds even if the client's FIN has arrived and is yet to be read, so this asks the
+   * kernel. A client that closes only its sending side looks the same, and counts as gone too.
+   */
+  private static boolean hasLeft(Channel connection) {
+    return connection instanceof EpollSocketChannel socket
+        && socket.isActive()
+        && socket.tcpInfo().state() != TCP_ESTABLISHED;
   }
 
   private void report(Consumer<Response.Fate> listener, Response.Fate fate) {

@@ -1,5 +1,16 @@
 package dev.quorumlog.broker.transport.http;
 
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.net.Socket;
+import java.io.Closeable;
+import io.netty.channel.epoll.Epoll;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.Channel;
+import io.netty.bootstrap.ServerBootstrap;
+import dev.quorumlog.broker.transport.peer.Sockets;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -169,18 +180,67 @@ class HttpConnectionTest {
     assertThat(slowRequests.get(0).abandoned()).isDone();
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anAnswerIsNotSentToAClientWhoseCloseIsYetToBeRead(boolean halfCloses) throws Exception {
+    assumeTrue(Epoll.isAvailable());
+    var asked = new CompletableFuture<Request>();
+    var fate = new CompletableFuture<Response.Fate>();
+    router.on(
+        HttpMethod.GET,
+        "/poll",
+        request -> {
+          asked.complete(request);
+          return slowAnswer;
+        });
+    try (var sockets = Sockets.open("http-test", 1);
+        var client = new Socket()) {
+      var server =
+          new ServerBootstrap()
+              .group(sockets.loops())
+              .channel(sockets.server())
+              .childHandler(
+                  new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel connection) {
+                      connection.pipeline().addLast(handlers());
+                    }
+                  });
+      client.connect(server.bind("127.0.0.1", 0).sync().channel().localAddress());
+      client.getOutputStream().write("GET /poll HTTP/1.1\r\n\r\n".getBytes(UTF_8));
+      asked.get(1, TimeUnit.MINUTES);
+
+      // On the only event loop, which so comes to the answer before it reads again.
+      Closeable goodbye = halfCloses ? client::shutdownOutput : client;
+      sockets
+          .loops()
+          .submit(
+              () -> {
+                goodbye.close();
+                return slowAnswer.complete(Response.NO_CONTENT.watchedBy(fate::complete));
+              })
+          .sync();
+
+      assertThat(fate.get(1, TimeUnit.MINUTES)).isEqualTo(Response.Fate.NOT_SENT);
+    }
+  }
+
   private static CompletableFuture<Response> text(String body) {
     return completedFuture(Response.text(200, "text/plain", body));
   }
 
   private EmbeddedChannel connect() {
-    return new EmbeddedChannel(
+    return new EmbeddedChannel(handlers());
+  }
+
+  private ChannelHandler[] handlers() {
+    return new ChannelHandler[] {
         new HttpServerCodec(),
         new HttpConnection(
             router,
             new SignIn(null, new Sites(List.of(), true), (caller, action, reason) -> {}),
             Runnable::run,
-            memory));
+            memory)};
   }
 
   private static void stopReading(EmbeddedChannel client) {

@@ -31,37 +31,47 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
   /** Calls that need no sign-in are counted apart, so that strangers cannot use up the rest. */
   private static final int MAX_OPEN_CALLS = 256;
 
-  private final Allowance openCalls = new Allowance(MAX_OPEN_CALLS);
-  private final int maxCalls;
-  private final Allowance calls;
+  /** gRPC's reflection stops reading a client that does not read, and holds a window for each. */
+  private static final int MAX_REFLECTION_STREAMS = 64;
+
+  /** Calls that share a limit. */
+  private record Kind(String name, int limit, Allowance places) {
+    Kind(String name, int limit) {
+      this(name, limit, new Allowance(limit));
+    }
+  }
+
+  private final Kind openCalls = new Kind("health checks", MAX_OPEN_CALLS);
+  private final Kind reflection = new Kind("reflection streams", MAX_REFLECTION_STREAMS);
+  private final Kind calls;
   private final TransferMemory arriving;
   private final Supplier<? extends Executor> currentLoop;
 
   CallLimits(int maxCalls, long maxArrivingBytes, Supplier<? extends Executor> currentLoop) {
-    this.maxCalls = maxCalls;
     this.currentLoop = currentLoop;
-    calls = new Allowance(maxCalls);
+    calls = new Kind("calls", maxCalls);
     arriving = new TransferMemory(maxArrivingBytes, System::nanoTime);
   }
 
   @Override
   public ServerStreamTracer newServerStreamTracer(String method, Metadata headers) {
-    return new Meter(SignIn.isOpen(method));
+    if (SignIn.isOpen(method)) {
+      return new Meter(openCalls);
+    }
+    return new Meter(method.startsWith("grpc.reflection.") ? reflection : calls);
   }
 
   @Override
   public <Q, R> ServerCall.Listener<Q> interceptCall(
       ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
     Meter meter = requireNonNull(METER.get());
-    if (!meter.allowance().tryTake(1)) {
+    if (!meter.kind.places().tryTake(1)) {
       CallContext.refuse(
           call,
           Refusals.of(
               ErrorCode.THROTTLING_QUOTA_EXCEEDED,
               "The broker has %d %s in progress, which is its limit."
-                  .formatted(
-                      meter.staysSmall ? MAX_OPEN_CALLS : maxCalls,
-                      meter.staysSmall ? "health checks" : "calls")));
+                  .formatted(meter.kind.limit(), meter.kind.name())));
       return new ServerCall.Listener<>() {};
     }
 
@@ -104,6 +114,8 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
 
   /** Called on the event loop of its call's connection. */
   private final class Meter extends ServerStreamTracer {
+    private final Kind kind;
+
     /** A call that needs no sign-in gets none of the shared memory. */
     private final boolean staysSmall;
 
@@ -116,8 +128,9 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
     private boolean answered;
     private boolean delivered;
 
-    Meter(boolean staysSmall) {
-      this.staysSmall = staysSmall;
+    Meter(Kind kind) {
+      this.kind = kind;
+      staysSmall = kind.equals(openCalls);
     }
 
     @Override
@@ -161,12 +174,8 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
       closed = true;
       inboundMessageRead(0, 0, 0);
       if (call != null) {
-        allowance().giveBack(1);
+        kind.places().giveBack(1);
       }
-    }
-
-    private Allowance allowance() {
-      return staysSmall ? openCalls : calls;
     }
 
     private long counted() {

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.grpc;
 
+import io.grpc.reflection.v1.ServerReflectionGrpc;
 import static dev.quorumlog.broker.transport.grpc.OpenListener.soon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -72,6 +73,18 @@ class StrangersTest {
 
     assertThat(start(limits, HealthGrpc.getCheckMethod()).end.getDescription())
         .contains("256 health checks");
+    assertThat(start(limits, LogGrpc.getProduceMethod()).end).isNull();
+  }
+
+  @Test
+  void reflectionStreamsHaveALimitOfTheirOwn() {
+    var limits = new CallLimits(1, 1 << 20, () -> Runnable::run);
+    var reflect = ServerReflectionGrpc.getServerReflectionInfoMethod();
+    for (int count = 0; count < 64; count++) {
+      assertThat(start(limits, reflect).end).isNull();
+    }
+
+    assertThat(start(limits, reflect).end.getDescription()).contains("64 reflection streams");
     assertThat(start(limits, LogGrpc.getProduceMethod()).end).isNull();
   }
 

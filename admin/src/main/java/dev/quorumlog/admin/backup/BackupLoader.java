@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class BackupLoader {
   private static final int PARTITIONS_IN_CALL = 5000;
+  private static final int TOPICS_NAMED = 20;
   private static final String MINIMUM = "min.insync.replicas";
 
   private final Session session;
@@ -74,10 +75,19 @@ final class BackupLoader {
       SideBySide.run(session.terminal(), copies);
       manifest.groups().forEach(this::commit);
     } catch (RuntimeException e) {
-      throw new CommandFailedException(
-          Problems.describe(e)
-              + " The restore is unfinished: delete its topics, and run it again.");
+      throw new CommandFailedException(Problems.describe(e) + " " + whatIsLeft());
     }
+  }
+
+  /** The topics are not deleted here, since another writer may have reached one. */
+  private String whatIsLeft() {
+    List<String> names = manifest.topics().stream().map(Manifest.Topic::name).toList();
+    return ("The restore is unfinished, and leaves topics that may lack records: %s. Delete each"
+            + " with `quorumlog topic delete NAME`, and then restore again.")
+        .formatted(
+            names.size() > TOPICS_NAMED
+                ? "all of the backup's that `quorumlog topic list` shows"
+                : String.join(", ", names));
   }
 
   private Map<String, String> clusterSettings() {
@@ -93,7 +103,7 @@ final class BackupLoader {
         admin.metadata(MetadataRequest.newBuilder().setAllTopics(true).build()).getTopicsList();
     if (!topics.isEmpty()) {
       throw new CommandFailedException(
-          "TOPIC_ALREADY_EXISTS: a backup restores only into a cluster with no topics, and this one has %s, such as %s. Nothing was changed."
+          "TOPIC_ALREADY_EXISTS: a backup restores only into a cluster with no topics, and this one has %s, such as %s. Nothing was changed. If an unfinished restore left them, delete each with `quorumlog topic delete NAME`."
               .formatted(topics.size(), topics.get(0).getName()));
     }
     for (GroupSummary group : admin.listGroups().getGroupsList()) {

@@ -1,5 +1,11 @@
 package dev.quorumlog.it.retention;
 
+import org.junit.jupiter.api.AfterEach;
+import java.nio.file.Files;
+import java.io.IOException;
+import dev.quorumlog.v1.MetadataRequest;
+import com.google.common.hash.Hashing;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -31,6 +37,12 @@ class RestoredAgeIT {
 
   private final Cluster cluster = CLUSTERS.shared();
 
+  @AfterEach
+  void deleteAll() {
+    var all = MetadataRequest.newBuilder().setAllTopics(true).build();
+    cluster.node(1).log().metadata(all).getTopicsList().forEach(topic -> run("topic delete " + topic.getName()));
+  }
+
   @Test
   void recordsKeepTheirAgeAndARestoreSaysWhichWillExpire(@TempDir Path backup) {
     cluster.createTopic("aged", 1, 1, "retention.ms=" + 24 * HOUR);
@@ -59,6 +71,25 @@ class RestoredAgeIT {
     var fetch = FetchRequest.newBuilder().setTopic("aged").build();
     Patience.await("the two oldest expire")
         .until(() -> cluster.node(1).log().fetch(fetch).getStartOffset() == 2);
+  }
+
+  @Test
+  void aRestoreThatFailsNamesWhatItLeavesAndHowToGoOn(@TempDir Path backup) throws IOException {
+    cluster.cli().stdin("v\n").run("produce", "half").succeeded();
+    run("backup create " + backup);
+    deleteAll();
+    Path manifest = backup.resolve("manifest");
+    String body =
+        Files.readString(manifest)
+            .replaceFirst("\\w+\n$", "")
+            .replace("\"endOffset\":1", "\"endOffset\":2");
+    Files.writeString(manifest, body + Hashing.sha256().hashString(body, UTF_8) + "\n");
+    String[] restore = {"backup", "restore", backup.toString()};
+
+    assertThat(cluster.cli().run(restore).exitedWith(1).err())
+        .contains("half-0 ends at 1", "may lack records: half.", "quorumlog topic delete");
+    assertThat(cluster.cli().run(restore).exitedWith(1).err())
+        .contains("If an unfinished restore left them");
   }
 
   private Cli.Result restore(String arguments) {

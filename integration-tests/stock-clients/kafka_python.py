@@ -71,6 +71,7 @@ def follow(bootstrap, topic, group):
         auto_offset_reset="earliest",
         auto_commit_interval_ms=100,
         fetch_max_wait_ms=100,
+        key_deserializer=bytes.decode,
     )
     while not select.select([sys.stdin], [], [], 0)[0]:
         for records in consumer.poll(100).values():

@@ -29,7 +29,8 @@ enum LogShape {
   EMPTIED_LAST_BATCH("a|b|-b", "", 3, 0, 0),
   ONLY_AN_EMPTIED_BATCH("a|-a", "", 2, 0),
   EMPTIED_BATCH_AND_MORE("a|b|-b", "c", 4, 0, 0, 3),
-  EMPTIED_FIRST_BATCH("a|-a", "c", 3, 0, 2);
+  EMPTIED_FIRST_BATCH("a|-a", "c", 3, 0, 2),
+  ONLY_A_TOMBSTONE("-a", "", 1, 0, 0);
 
   static final String TOPIC = "shapes";
 

@@ -1,14 +1,10 @@
 package dev.quorumlog.it.retention;
 
-import org.junit.jupiter.api.AfterEach;
-import java.nio.file.Files;
-import java.io.IOException;
-import dev.quorumlog.v1.MetadataRequest;
-import com.google.common.hash.Hashing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Cluster;
@@ -17,12 +13,16 @@ import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.RestoreBatchesRequest;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -40,7 +40,12 @@ class RestoredAgeIT {
   @AfterEach
   void deleteAll() {
     var all = MetadataRequest.newBuilder().setAllTopics(true).build();
-    cluster.node(1).log().metadata(all).getTopicsList().forEach(topic -> run("topic delete " + topic.getName()));
+    cluster
+        .node(1)
+        .log()
+        .metadata(all)
+        .getTopicsList()
+        .forEach(topic -> run("topic delete " + topic.getName()));
   }
 
   @Test

@@ -209,6 +209,10 @@ public final class CompactionPass {
       changes.add(new Change.RemoveEntry(slot, entry.index()));
       return;
     }
+    if (entry.index() == lastBatchIndex && BatchHeader.of(entry.payload()).lastOffset() == 0) {
+      // kafka-python 2.0 cannot pass an emptied batch that ends at 0. Kafka would keep it too.
+      return;
+    }
     ByteString thinned = Batches.retain(entry.payload(), record -> keeps(record, entry.index()));
     int left = BatchHeader.of(thinned).recordCount();
     if (left == 0 && entry.index() != lastBatchIndex) {

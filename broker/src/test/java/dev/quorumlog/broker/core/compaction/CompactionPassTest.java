@@ -125,6 +125,16 @@ class CompactionPassTest {
   }
 
   @Test
+  void aTombstoneThatIsAllALogEverHeldStaysUntilTheNextWriteAndAsksForNoPass() {
+    Log log = new Log().batch("a");
+
+    assertThat(log.compact(1, 1, DROP_TOMBSTONES).firstTombstoneIndex()).isEqualTo(Long.MAX_VALUE);
+    assertThat(log.offsets()).containsExactly(0L);
+    log.batch("b=1").compact(1, 2, DROP_TOMBSTONES);
+    assertThat(log.offsets()).containsExactly(1L);
+  }
+
+  @Test
   void aTombstoneStaysWhileOlderEntriesLieOutsideTheRange() {
     Log log = new Log().batch("a=1").batch("a").batch("b=1");
 
@@ -242,7 +252,9 @@ class CompactionPassTest {
       if (entry.index() <= through) {
         List<LogRecord> records = recordsOf(entry);
         assertThat(!records.isEmpty() || entry.index() == lastBatch).as(name).isTrue();
-        if (records.stream().anyMatch(record -> record.key() != null && record.value() == null)) {
+        if (!endsAtOffsetZero(before, through)
+            && records.stream()
+                .anyMatch(record -> record.key() != null && record.value() == null)) {
           oldestTombstone = Math.min(oldestTombstone, entry.index());
         }
       }
@@ -260,7 +272,10 @@ class CompactionPassTest {
     List<LogRecord> survivors = new ArrayList<>();
     for (Entry entry : entries) {
       for (LogRecord record : recordsOf(entry)) {
-        boolean expired = record.value() == null && entry.index() < horizon;
+        boolean expired =
+            record.value() == null
+                && entry.index() < horizon
+                && !endsAtOffsetZero(entries, through);
         if (entry.index() > through
             || record.key() == null
             || (lastOffsets.get(record.key()) == record.offset() && !expired)) {
@@ -269,6 +284,13 @@ class CompactionPassTest {
       }
     }
     return survivors;
+  }
+
+  private static boolean endsAtOffsetZero(List<Entry> entries, long through) {
+    return entries.stream()
+        .filter(entry -> entry.index() <= through)
+        .flatMap(entry -> recordsOf(entry).stream())
+        .allMatch(record -> record.offset() == 0);
   }
 
   private static CompactionPass randomPass(Random random, long through, long horizon) {

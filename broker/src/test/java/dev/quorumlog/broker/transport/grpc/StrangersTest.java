@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.transport.grpc;
 
-import io.grpc.reflection.v1.ServerReflectionGrpc;
 import static dev.quorumlog.broker.transport.grpc.OpenListener.soon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,6 +16,7 @@ import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
 import io.grpc.Status;
 import io.grpc.health.v1.HealthGrpc;
+import io.grpc.reflection.v1.ServerReflectionGrpc;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.util.ArrayList;
 import java.util.Base64;

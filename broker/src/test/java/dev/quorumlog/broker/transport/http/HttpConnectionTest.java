@@ -1,19 +1,9 @@
 package dev.quorumlog.broker.transport.http;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.net.Socket;
-import java.io.Closeable;
-import io.netty.channel.epoll.Epoll;
-import io.netty.channel.ChannelInitializer;
-import io.netty.channel.ChannelHandler;
-import io.netty.channel.Channel;
-import io.netty.bootstrap.ServerBootstrap;
-import dev.quorumlog.broker.transport.peer.Sockets;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.quorumlog.broker.service.api.MemoryBudget;
 import dev.quorumlog.broker.service.api.TransferMemory;
@@ -21,14 +11,22 @@ import dev.quorumlog.broker.service.security.LogLines;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
+import dev.quorumlog.broker.transport.peer.Sockets;
+import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOutboundHandlerAdapter;
 import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.channel.epoll.Epoll;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpServerCodec;
+import java.io.Closeable;
+import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -37,6 +35,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import javax.net.ssl.SSLException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HttpConnectionTest {
   @RegisterExtension final LogLines log = new LogLines(HttpConnection.class.getName());
@@ -235,12 +235,13 @@ class HttpConnectionTest {
 
   private ChannelHandler[] handlers() {
     return new ChannelHandler[] {
-        new HttpServerCodec(),
-        new HttpConnection(
-            router,
-            new SignIn(null, new Sites(List.of(), true), (caller, action, reason) -> {}),
-            Runnable::run,
-            memory)};
+      new HttpServerCodec(),
+      new HttpConnection(
+          router,
+          new SignIn(null, new Sites(List.of(), true), (caller, action, reason) -> {}),
+          Runnable::run,
+          memory)
+    };
   }
 
   private static void stopReading(EmbeddedChannel client) {

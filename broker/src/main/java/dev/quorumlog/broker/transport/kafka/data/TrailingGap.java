@@ -70,9 +70,13 @@ final class TrailingGap {
             .buffer());
   }
 
-  /** Every client drops records below the offset that it asked for, as a batch may begin there. */
+  /**
+   * Every client drops records below the offset that it asked for, as a batch may begin there.
+   * kafka-python deserializes them first, so this has a key, and one that is text, JSON and a
+   * number.
+   */
   private static ByteString recordBelow(long offset) {
-    byte[] batch = new BatchBuilder().append(0, null, null).build();
+    byte[] batch = new BatchBuilder().append(0, ByteString.copyFromUtf8("0"), null).build();
     ByteBuffer.wrap(batch).putLong(0, offset - 1);
     return ByteString.copyFrom(batch);
   }

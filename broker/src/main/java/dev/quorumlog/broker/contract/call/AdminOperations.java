@@ -5,10 +5,9 @@ import static dev.quorumlog.v1.Grant.Resource.TOPIC;
 import static dev.quorumlog.v1.Grant.Right.ADMIN;
 import static dev.quorumlog.v1.Grant.Right.READ;
 
-import com.google.common.collect.ImmutableList;
-import com.google.protobuf.Message;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.NodeCounts;
+import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
 import dev.quorumlog.v1.AlterTopicRequest;
@@ -60,38 +59,27 @@ import dev.quorumlog.v1.ScrubRequest;
 import dev.quorumlog.v1.ScrubStatus;
 import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.SkipDamagedResponse;
-import java.util.ArrayList;
-import java.util.List;
 
 /** The calls of operators, as in {@code admin.proto}, which says what each means. */
 public final class AdminOperations {
-  private static final List<Operation<?, ?>> DEFINED = new ArrayList<>();
+  static final Subject ALL = new Subject();
 
   public static final Operation<CreateTopicsRequest, CreateTopicsResponse> CREATE_TOPICS =
-      define(
-              "CreateTopics",
-              CreateTopicsRequest.getDefaultInstance(),
-              CreateTopicsResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getCreateTopicsMethod())
           .onController()
           .filteredBy(ItemRules::createTopics)
           .auditedIf(request -> !request.getValidateOnly())
           .harmfulIfLate();
 
   public static final Operation<AlterTopicRequest, AlterTopicResponse> ALTER_TOPIC =
-      define(
-              "AlterTopic",
-              AlterTopicRequest.getDefaultInstance(),
-              AlterTopicResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getAlterTopicMethod())
           .onController()
           .needs(ADMIN, TOPIC, AlterTopicRequest::getName)
           .auditedIf(request -> !request.getValidateOnly())
           .harmfulIfLate();
 
   public static final Operation<DeleteTopicRequest, DeleteTopicResponse> DELETE_TOPIC =
-      define(
-              "DeleteTopic",
-              DeleteTopicRequest.getDefaultInstance(),
-              DeleteTopicResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getDeleteTopicMethod())
           .onController()
           .checkedBy(
               (permit, request) -> permit.checkTopic(ADMIN, request.getName(), request.getId()))
@@ -99,10 +87,7 @@ public final class AdminOperations {
           .harmfulIfLate();
 
   public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS =
-      define(
-              "DeleteRecords",
-              DeleteRecordsRequest.getDefaultInstance(),
-              DeleteRecordsResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getDeleteRecordsMethod())
           .here()
           .needs(ADMIN, TOPIC, DeleteRecordsRequest::getTopic)
           .audited()
@@ -110,10 +95,7 @@ public final class AdminOperations {
 
   public static final Operation<DescribeSettingsRequest, DescribeSettingsResponse>
       DESCRIBE_SETTINGS =
-          define(
-                  "DescribeSettings",
-                  DescribeSettingsRequest.getDefaultInstance(),
-                  DescribeSettingsResponse.getDefaultInstance())
+          ALL.define(AdminGrpc.getDescribeSettingsMethod())
               .here()
               .checkedBy(
                   (permit, request) ->
@@ -124,20 +106,14 @@ public final class AdminOperations {
 
   public static final Operation<AlterClusterSettingsRequest, AlterClusterSettingsResponse>
       ALTER_CLUSTER_SETTINGS =
-          define(
-                  "AlterClusterSettings",
-                  AlterClusterSettingsRequest.getDefaultInstance(),
-                  AlterClusterSettingsResponse.getDefaultInstance())
+          ALL.define(AdminGrpc.getAlterClusterSettingsMethod())
               .onController()
               .needsOnCluster(ADMIN)
               .auditedIf(request -> !request.getValidateOnly())
               .harmfulIfLate();
 
   public static final Operation<ClusterStatusRequest, ClusterStatusResponse> CLUSTER_STATUS =
-      define(
-              "ClusterStatus",
-              ClusterStatusRequest.getDefaultInstance(),
-              ClusterStatusResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getClusterStatusMethod())
           .here()
           .needsOnCluster(READ)
           .unaudited()
@@ -145,98 +121,59 @@ public final class AdminOperations {
 
   public static final Operation<DescribeReplicasRequest, DescribeReplicasResponse>
       DESCRIBE_REPLICAS =
-          define(
-                  "DescribeReplicas",
-                  DescribeReplicasRequest.getDefaultInstance(),
-                  DescribeReplicasResponse.getDefaultInstance())
-              .here()
-              .needsOnCluster(READ)
-              .onlyReads();
+          ALL.define(AdminGrpc.getDescribeReplicasMethod()).here().needsOnCluster(READ).onlyReads();
 
   public static final Operation<ElectPreferredRequest, ElectPreferredResponse> ELECT_PREFERRED =
-      define(
-              "ElectPreferred",
-              ElectPreferredRequest.getDefaultInstance(),
-              ElectPreferredResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getElectPreferredMethod())
           .here()
           .needsOnCluster(ADMIN)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ElectUncleanRequest, ElectUncleanResponse> ELECT_UNCLEAN =
-      define(
-              "ElectUnclean",
-              ElectUncleanRequest.getDefaultInstance(),
-              ElectUncleanResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getElectUncleanMethod())
           .onController()
           .needsOnCluster(ADMIN)
           .auditedIf(request -> !request.getDryRun())
           .harmfulIfLate();
 
   public static final Operation<ListLossesRequest, ListLossesResponse> LIST_LOSSES =
-      define(
-              "ListLosses",
-              ListLossesRequest.getDefaultInstance(),
-              ListLossesResponse.getDefaultInstance())
-          .here()
-          .needsOnCluster(READ)
-          .onlyReads();
+      ALL.define(AdminGrpc.getListLossesMethod()).here().needsOnCluster(READ).onlyReads();
 
   /** It finds its records by a quarantine's id, whichever topic the request names. */
   public static final Operation<ReadLossesRequest, ReadLossesResponse> READ_LOSSES =
-      define(
-              "ReadLosses",
-              ReadLossesRequest.getDefaultInstance(),
-              ReadLossesResponse.getDefaultInstance())
-          .here()
-          .needsOnCluster(ADMIN)
-          .onlyReads();
+      ALL.define(AdminGrpc.getReadLossesMethod()).here().needsOnCluster(ADMIN).onlyReads();
 
   public static final Operation<SkipDamagedRequest, SkipDamagedResponse> SKIP_DAMAGED =
-      define(
-              "SkipDamaged",
-              SkipDamagedRequest.getDefaultInstance(),
-              SkipDamagedResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getSkipDamagedMethod())
           .here()
           .needsOnCluster(ADMIN)
           .auditedIf(request -> !request.getDryRun())
           .harmlessIfLate();
 
   public static final Operation<RecoverClusterRequest, RecoverClusterResponse> RECOVER_CLUSTER =
-      define(
-              "RecoverCluster",
-              RecoverClusterRequest.getDefaultInstance(),
-              RecoverClusterResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getRecoverClusterMethod())
           .hereWithoutMetadata()
           .needsOnCluster(ADMIN)
           .auditedIf(request -> !request.getDryRun())
           .harmlessIfLate();
 
   public static final Operation<ReassignRequest, ReassignResponse> REASSIGN =
-      define(
-              "Reassign",
-              ReassignRequest.getDefaultInstance(),
-              ReassignResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getReassignMethod())
           .onController()
           .needsOnCluster(ADMIN)
           .audited()
           .harmfulIfLate();
 
   public static final Operation<DecommissionRequest, DecommissionResponse> DECOMMISSION =
-      define(
-              "Decommission",
-              DecommissionRequest.getDefaultInstance(),
-              DecommissionResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getDecommissionMethod())
           .onController()
           .needsOnCluster(ADMIN)
           .audited()
           .harmfulIfLate();
 
   public static final Operation<RebalanceRequest, RebalanceResponse> REBALANCE =
-      define(
-              "Rebalance",
-              RebalanceRequest.getDefaultInstance(),
-              RebalanceResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getRebalanceMethod())
           .onController()
           .needsOnCluster(ADMIN)
           .auditedIf(request -> !request.getDryRun())
@@ -244,7 +181,7 @@ public final class AdminOperations {
 
   /** Answered beside the node rather than by it, because it opens connections. */
   public static final Operation<DoctorRequest, DoctorResponse> DOCTOR =
-      define("Doctor", DoctorRequest.getDefaultInstance(), DoctorResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getDoctorMethod())
           .besideTheNode()
           .needsOnCluster(READ)
           .unaudited()
@@ -252,30 +189,24 @@ public final class AdminOperations {
 
   /** For the metrics page; it has no gRPC method. */
   public static final Operation<Done, NodeCounts> COUNTS =
-      define("Counts", Done.getDefaultInstance(), NodeCounts.getDefaultInstance())
+      ALL.define("Counts", Done.getDefaultInstance(), NodeCounts.getDefaultInstance())
           .hereWithoutMetadata()
           .needsOnCluster(READ)
           .unaudited()
           .harmlessIfLate();
 
   public static final Operation<ScrubRequest, ScrubStatus> SCRUB =
-      define("Scrub", ScrubRequest.getDefaultInstance(), ScrubStatus.getDefaultInstance())
+      ALL.define(AdminGrpc.getScrubMethod())
           .here()
           .needsOnCluster(ADMIN)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<DescribeScrubRequest, ScrubStatus> DESCRIBE_SCRUB =
-      define(
-              "DescribeScrub",
-              DescribeScrubRequest.getDefaultInstance(),
-              ScrubStatus.getDefaultInstance())
-          .here()
-          .needsOnCluster(READ)
-          .onlyReads();
+      ALL.define(AdminGrpc.getDescribeScrubMethod()).here().needsOnCluster(READ).onlyReads();
 
   public static final Operation<PartitionRead, ReadResult> READ_BATCHES =
-      define("ReadBatches", PartitionRead.getDefaultInstance(), ReadResult.getDefaultInstance())
+      ALL.define(AdminGrpc.getReadBatchesMethod())
           .here()
           .checkedBy(
               (permit, request) -> {
@@ -286,10 +217,7 @@ public final class AdminOperations {
           .onlyReads();
 
   public static final Operation<RestoreBatchesRequest, RestoreBatchesResponse> RESTORE_BATCHES =
-      define(
-              "RestoreBatches",
-              RestoreBatchesRequest.getDefaultInstance(),
-              RestoreBatchesResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getRestoreBatchesMethod())
           .here()
           .needs(ADMIN, TOPIC, RestoreBatchesRequest::getTopic)
           .auditedIf(request -> request.getExpectedEndOffset() <= request.getStartOffset())
@@ -297,60 +225,35 @@ public final class AdminOperations {
 
   /** This and the next four are answered beside the node, so that no password reaches it. */
   public static final Operation<CreateUserRequest, CreateUserResponse> CREATE_USER =
-      define(
-              "CreateUser",
-              CreateUserRequest.getDefaultInstance(),
-              CreateUserResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getCreateUserMethod())
           .besideTheNode()
           .needsOnCluster(ADMIN)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<DeleteUserRequest, DeleteUserResponse> DELETE_USER =
-      define(
-              "DeleteUser",
-              DeleteUserRequest.getDefaultInstance(),
-              DeleteUserResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getDeleteUserMethod())
           .besideTheNode()
           .needsOnCluster(ADMIN)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ChangeRightsRequest, ChangeRightsResponse> GRANT_RIGHTS =
-      define(
-              "GrantRights",
-              ChangeRightsRequest.getDefaultInstance(),
-              ChangeRightsResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getGrantRightsMethod())
           .besideTheNode()
           .needsOnCluster(ADMIN)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ChangeRightsRequest, ChangeRightsResponse> REVOKE_RIGHTS =
-      define(
-              "RevokeRights",
-              ChangeRightsRequest.getDefaultInstance(),
-              ChangeRightsResponse.getDefaultInstance())
+      ALL.define(AdminGrpc.getRevokeRightsMethod())
           .besideTheNode()
           .needsOnCluster(ADMIN)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ListUsersRequest, ListUsersResponse> LIST_USERS =
-      define(
-              "ListUsers",
-              ListUsersRequest.getDefaultInstance(),
-              ListUsersResponse.getDefaultInstance())
-          .besideTheNode()
-          .needsOnCluster(ADMIN)
-          .onlyReads();
-
-  static final ImmutableList<Operation<?, ?>> ALL = ImmutableList.copyOf(DEFINED);
+      ALL.define(AdminGrpc.getListUsersMethod()).besideTheNode().needsOnCluster(ADMIN).onlyReads();
 
   private AdminOperations() {}
-
-  private static <Q extends Message, R extends Message> Definition<Q, R> define(
-      String name, Q request, R response) {
-    return new Definition<>(name, request, response, DEFINED);
-  }
 }

@@ -4,8 +4,6 @@ import static dev.quorumlog.v1.Grant.Resource.GROUP;
 import static dev.quorumlog.v1.Grant.Right.ADMIN;
 import static dev.quorumlog.v1.Grant.Right.READ;
 
-import com.google.common.collect.ImmutableList;
-import com.google.protobuf.Message;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.DeleteGroupRequest;
@@ -16,6 +14,7 @@ import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.HeartbeatRequest;
 import dev.quorumlog.v1.HeartbeatResponse;
 import dev.quorumlog.v1.JoinGroupRequest;
@@ -26,119 +25,80 @@ import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
-import java.util.ArrayList;
-import java.util.List;
 
 /** The calls about consumer groups, as in {@code groups.proto}, which says what each means. */
 public final class GroupOperations {
-  private static final List<Operation<?, ?>> DEFINED = new ArrayList<>();
+  static final Subject ALL = new Subject();
 
   public static final Operation<JoinGroupRequest, JoinGroupResponse> JOIN_GROUP =
-      define(
-              "JoinGroup",
-              JoinGroupRequest.getDefaultInstance(),
-              JoinGroupResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getJoinGroupMethod())
           .onCoordinator(JoinGroupRequest::getGroup)
           .needs(READ, GROUP, JoinGroupRequest::getGroup)
           .unaudited()
           .harmfulIfLate();
 
   public static final Operation<SyncGroupRequest, SyncGroupResponse> SYNC_GROUP =
-      define(
-              "SyncGroup",
-              SyncGroupRequest.getDefaultInstance(),
-              SyncGroupResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getSyncGroupMethod())
           .onCoordinator(SyncGroupRequest::getGroup)
           .needs(READ, GROUP, SyncGroupRequest::getGroup)
           .unaudited()
           .harmlessIfLate();
 
   public static final Operation<HeartbeatRequest, HeartbeatResponse> HEARTBEAT =
-      define(
-              "Heartbeat",
-              HeartbeatRequest.getDefaultInstance(),
-              HeartbeatResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getHeartbeatMethod())
           .onCoordinator(HeartbeatRequest::getGroup, HeartbeatRequest::getCoordinatorOnly)
           .needs(READ, GROUP, HeartbeatRequest::getGroup)
           .unaudited()
           .harmlessIfLate();
 
   public static final Operation<LeaveGroupRequest, LeaveGroupResponse> LEAVE_GROUP =
-      define(
-              "LeaveGroup",
-              LeaveGroupRequest.getDefaultInstance(),
-              LeaveGroupResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getLeaveGroupMethod())
           .onCoordinator(LeaveGroupRequest::getGroup)
           .needs(READ, GROUP, LeaveGroupRequest::getGroup)
           .auditedByItemIf(GroupOperations::isByOperator, LeaveGroupResponse::getResultsList)
           .harmfulIfLate();
 
   public static final Operation<CommitOffsetsRequest, CommitOffsetsResponse> COMMIT_OFFSETS =
-      define(
-              "CommitOffsets",
-              CommitOffsetsRequest.getDefaultInstance(),
-              CommitOffsetsResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getCommitOffsetsMethod())
           .onCoordinator(CommitOffsetsRequest::getGroup, CommitOffsetsRequest::getCoordinatorOnly)
           .filteredBy(ItemRules::commitOffsets)
           .auditedByItemIf(GroupOperations::isFromOutside, CommitOffsetsResponse::getResultsList)
           .harmfulIfLate();
 
   public static final Operation<FetchOffsetsRequest, FetchOffsetsResponse> FETCH_OFFSETS =
-      define(
-              "FetchOffsets",
-              FetchOffsetsRequest.getDefaultInstance(),
-              FetchOffsetsResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getFetchOffsetsMethod())
           .onCoordinator(FetchOffsetsRequest::getGroup)
           .filteredBy(ItemRules::fetchOffsets)
           .unaudited()
           .harmlessIfLate();
 
   public static final Operation<DeleteOffsetsRequest, DeleteOffsetsResponse> DELETE_OFFSETS =
-      define(
-              "DeleteOffsets",
-              DeleteOffsetsRequest.getDefaultInstance(),
-              DeleteOffsetsResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getDeleteOffsetsMethod())
           .onCoordinator(DeleteOffsetsRequest::getGroup)
           .filteredBy(ItemRules::deleteOffsets)
           .auditedByItemIf(request -> true, DeleteOffsetsResponse::getResultsList)
           .harmfulIfLate();
 
   public static final Operation<DescribeGroupRequest, DescribeGroupResponse> DESCRIBE_GROUP =
-      define(
-              "DescribeGroup",
-              DescribeGroupRequest.getDefaultInstance(),
-              DescribeGroupResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getDescribeGroupMethod())
           .onCoordinator(DescribeGroupRequest::getGroup)
           .checkedBy((permit, request) -> permit.checkSight(GROUP, request.getGroup()))
           .onlyReads();
 
   public static final Operation<DeleteGroupRequest, DeleteGroupResponse> DELETE_GROUP =
-      define(
-              "DeleteGroup",
-              DeleteGroupRequest.getDefaultInstance(),
-              DeleteGroupResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getDeleteGroupMethod())
           .onCoordinator(DeleteGroupRequest::getGroup)
           .needs(ADMIN, GROUP, DeleteGroupRequest::getGroup)
           .audited()
           .harmfulIfLate();
 
   public static final Operation<ListGroupsRequest, ListGroupsResponse> LIST_GROUPS =
-      define(
-              "ListGroups",
-              ListGroupsRequest.getDefaultInstance(),
-              ListGroupsResponse.getDefaultInstance())
+      ALL.define(GroupsGrpc.getListGroupsMethod())
           .here()
           .filteredBy(ItemRules::listGroups)
           .onlyReads();
 
-  static final ImmutableList<Operation<?, ?>> ALL = ImmutableList.copyOf(DEFINED);
-
   private GroupOperations() {}
-
-  private static <Q extends Message, R extends Message> Definition<Q, R> define(
-      String name, Q request, R response) {
-    return new Definition<>(name, request, response, DEFINED);
-  }
 
   /** A member knows its own id. An operator names a static member, or several members. */
   private static boolean isByOperator(LeaveGroupRequest leave) {

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.contract.call;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import com.google.protobuf.Message;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.Map;
@@ -20,6 +22,19 @@ public final class Handlers {
       Operation<Q, R> operation, Handler<Q, R> handler) {
     byName.put(operation.name(), handler);
     return this;
+  }
+
+  /**
+   * Throws unless these answer every call that can reach a node, so that none fails on first use.
+   */
+  public void requireComplete() {
+    for (Operation<?, ?> operation : Operations.BY_NAME.values()) {
+      checkState(
+          byName.containsKey(operation.name())
+              || operation.route() == Operation.Route.BESIDE_THE_NODE,
+          "%s has no handler",
+          operation);
+    }
   }
 
   /** Passes a call to its handler. */

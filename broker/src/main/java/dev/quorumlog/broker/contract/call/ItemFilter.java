@@ -4,17 +4,18 @@ import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Parts a request's items into those that may go on and those that are refused, in order. */
-final class ItemFilter<T> {
+public final class ItemFilter<T> {
   private final List<T> items;
   private final List<T> allowed = new ArrayList<>();
   private final List<@Nullable Refusal> refusals = new ArrayList<>();
 
-  ItemFilter(List<T> items, Function<T, @Nullable Refusal> check) {
+  public ItemFilter(List<T> items, Function<T, @Nullable Refusal> check) {
     this.items = items;
     for (T item : items) {
       Refusal refusal = check.apply(item);
@@ -33,8 +34,20 @@ final class ItemFilter<T> {
     return allowed.size() < items.size();
   }
 
+  /** Makes a call for the allowed items, unless there is none, and gives a result for each item. */
+  <R> CompletableFuture<List<R>> pass(
+      Function<List<T>, CompletableFuture<List<R>>> call, BiFunction<T, Refusal, R> refused) {
+    return (refusesAny() && allowed.isEmpty()
+            ? CompletableFuture.completedFuture(List.<R>of())
+            : call.apply(allowed))
+        .thenApply(results -> merge(results, refused));
+  }
+
   /** A result for each item, given those of the allowed ones. */
-  <R> List<R> merge(List<R> results, BiFunction<T, Refusal, R> refused) {
+  public <R> List<R> merge(List<R> results, BiFunction<T, Refusal, R> refused) {
+    if (!refusesAny()) {
+      return results;
+    }
     Iterator<R> next = results.iterator();
     List<R> merged = new ArrayList<>(items.size());
     for (int index = 0; index < items.size(); index++) {

@@ -20,7 +20,6 @@ import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
-import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
@@ -43,35 +42,25 @@ public final class ItemRules {
     var writes =
         new ItemFilter<>(
             request, write -> permit.checkTopic(WRITE, write.topic(), write.topicId()));
-    if (!writes.refusesAny()) {
-      return next.apply(request);
-    }
-    return (writes.allowed().isEmpty()
-            ? completedFuture(List.<WriteResult>of())
-            : next.apply(writes.allowed()))
-        .thenApply(
-            results ->
-                writes.merge(
-                    results,
-                    (write, refusal) ->
-                        WriteResult.newBuilder()
-                            .setRefusal(refusal)
-                            .setBaseOffset(-1)
-                            .setLogAppendTime(-1)
-                            .build()));
+    return writes.refusesAny()
+        ? writes.pass(next, (write, refusal) -> Refusals.ofWrite(refusal).build())
+        : next.apply(request);
   }
 
   static CompletableFuture<ReadResponse> fetchBatches(
       Permit permit,
       ReadRequest request,
       Function<ReadRequest, CompletableFuture<ReadResponse>> next) {
-    var reads = reads(permit, request);
+    var reads = new ItemFilter<>(request.getReadsList(), read -> check(permit, read));
     if (!reads.refusesAny()) {
       return next.apply(request);
     }
     // Any refusal ends the wait.
     var rest = request.toBuilder().clearMaxWaitMs().clearReads().addAllReads(reads.allowed());
-    return next.apply(rest.build()).thenApply(answer -> merge(reads, answer.getResultsList()));
+    return next.apply(rest.build())
+        .thenApply(
+            answer -> reads.merge(answer.getResultsList(), (read, refusal) -> unread(refusal)))
+        .thenApply(results -> ReadResponse.newBuilder().addAllResults(results).build());
   }
 
   /** An answer without what its caller has lost the right to while it waited. */
@@ -99,43 +88,29 @@ public final class ItemRules {
             request.getQueriesList(), query -> permit.checkSight(TOPIC, query.getTopic()));
     return next.apply(request.toBuilder().clearQueries().addAllQueries(queries.allowed()).build())
         .thenApply(
-            answer ->
-                ListOffsetsResponse.newBuilder()
-                    .addAllAnswers(
-                        queries.merge(
-                            answer.getAnswersList(),
-                            (query, refusal) ->
-                                OffsetAnswer.newBuilder()
-                                    .setRefusal(refusal)
-                                    .setOffset(-1)
-                                    .setTimestamp(-1)
-                                    .setLeaderEpoch(-1)
-                                    .build()))
-                    .build());
+            answer -> queries.merge(answer.getAnswersList(), (query, why) -> Refusals.ofQuery(why)))
+        .thenApply(answers -> ListOffsetsResponse.newBuilder().addAllAnswers(answers).build());
   }
 
   static CompletableFuture<CreateTopicsResponse> createTopics(
       Permit permit,
       CreateTopicsRequest request,
       Function<CreateTopicsRequest, CompletableFuture<CreateTopicsResponse>> next) {
+    if (request.getTopicsCount() == 0) {
+      // Or a caller with no right could keep the controller busy.
+      return completedFuture(CreateTopicsResponse.getDefaultInstance());
+    }
     var topics =
         new ItemFilter<>(
             request.getTopicsList(), topic -> permit.check(ADMIN, TOPIC, topic.getName()));
-    return (topics.allowed().isEmpty()
-            ? completedFuture(CreateTopicsResponse.getDefaultInstance())
-            : next.apply(request.toBuilder().clearTopics().addAllTopics(topics.allowed()).build()))
-        .thenApply(
-            answer ->
-                CreateTopicsResponse.newBuilder()
-                    .addAllTopics(
-                        topics.merge(
-                            answer.getTopicsList(),
-                            (topic, refusal) ->
-                                CreatedTopic.newBuilder()
-                                    .setName(topic.getName())
-                                    .setRefusal(refusal)
-                                    .build()))
-                    .build());
+    return topics
+        .pass(
+            allowed ->
+                next.apply(request.toBuilder().clearTopics().addAllTopics(allowed).build())
+                    .thenApply(CreateTopicsResponse::getTopicsList),
+            (topic, why) ->
+                CreatedTopic.newBuilder().setName(topic.getName()).setRefusal(why).build())
+        .thenApply(results -> CreateTopicsResponse.newBuilder().addAllTopics(results).build());
   }
 
   static CompletableFuture<CommitOffsetsResponse> commitOffsets(
@@ -146,16 +121,13 @@ public final class ItemRules {
     var offsets =
         new ItemFilter<>(
             request.getOffsetsList(), offset -> permit.check(READ, TOPIC, offset.getTopic()));
-    return (offsets.refusesAny() && offsets.allowed().isEmpty()
-            ? completedFuture(CommitOffsetsResponse.getDefaultInstance())
-            : next.apply(
-                request.toBuilder().clearOffsets().addAllOffsets(offsets.allowed()).build()))
-        .thenApply(
-            answer ->
-                CommitOffsetsResponse.newBuilder()
-                    .addAllResults(
-                        offsets.merge(answer.getResultsList(), (offset, refusal) -> refusal))
-                    .build());
+    return offsets
+        .pass(
+            allowed ->
+                next.apply(request.toBuilder().clearOffsets().addAllOffsets(allowed).build())
+                    .thenApply(CommitOffsetsResponse::getResultsList),
+            (offset, why) -> why)
+        .thenApply(results -> CommitOffsetsResponse.newBuilder().addAllResults(results).build());
   }
 
   static CompletableFuture<DeleteOffsetsResponse> deleteOffsets(
@@ -169,12 +141,8 @@ public final class ItemRules {
             partition -> permit.check(READ, TOPIC, partition.getTopic()));
     return next.apply(
             request.toBuilder().clearPartitions().addAllPartitions(partitions.allowed()).build())
-        .thenApply(
-            answer ->
-                DeleteOffsetsResponse.newBuilder()
-                    .addAllResults(
-                        partitions.merge(answer.getResultsList(), (partition, refusal) -> refusal))
-                    .build());
+        .thenApply(answer -> partitions.merge(answer.getResultsList(), (partition, why) -> why))
+        .thenApply(results -> DeleteOffsetsResponse.newBuilder().addAllResults(results).build());
   }
 
   /** An offset has no refusal of its own, so naming a hidden topic fails the whole call. */
@@ -214,18 +182,8 @@ public final class ItemRules {
                     .build());
   }
 
-  private static ItemFilter<PartitionRead> reads(Permit permit, ReadRequest request) {
-    return new ItemFilter<>(request.getReadsList(), read -> check(permit, read));
-  }
-
   private static @Nullable Refusal check(Permit permit, PartitionRead read) {
     return permit.checkTopic(READ, read.getTopic(), read.getTopicId());
-  }
-
-  private static ReadResponse merge(ItemFilter<PartitionRead> reads, List<ReadResult> results) {
-    return ReadResponse.newBuilder()
-        .addAllResults(reads.merge(results, (read, refusal) -> unread(refusal)))
-        .build();
   }
 
   private static ReadResult unread(Refusal refusal) {

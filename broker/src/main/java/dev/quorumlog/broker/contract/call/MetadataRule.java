@@ -53,10 +53,8 @@ final class MetadataRule {
             answer -> {
               List<TopicInfo> found = answer.getTopicsList();
               List<TopicInfo> topics =
-                  names.merge(
-                      found,
-                      (name, refusal) ->
-                          TopicInfo.newBuilder().setName(name).setRefusal(refusal).build());
+                  new ArrayList<>(
+                      names.merge(found.subList(0, names.allowed().size()), MetadataRule::refused));
               found.stream()
                   .skip(names.allowed().size())
                   .forEach(byId -> topics.add(hideUnlessVisible(permit, byId)));
@@ -89,11 +87,7 @@ final class MetadataRule {
                   missing
                       .merge(
                           second.getTopicsList(),
-                          (name, refusal) ->
-                              TopicInfo.newBuilder()
-                                  .setName(name)
-                                  .setRefusal(cannotCreate(refusal))
-                                  .build())
+                          (name, refusal) -> refused(name, cannotCreate(refusal)))
                       .iterator();
               List<TopicInfo> topics = new ArrayList<>();
               first
@@ -101,6 +95,10 @@ final class MetadataRule {
                   .forEach(topic -> topics.add(isMissing(topic) ? outcomes.next() : topic));
               return with(first, topics);
             });
+  }
+
+  private static TopicInfo refused(String name, Refusal refusal) {
+    return TopicInfo.newBuilder().setName(name).setRefusal(refusal).build();
   }
 
   private static Refusal cannotCreate(Refusal lack) {

@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.contract.call;
 
-import com.google.common.collect.ImmutableList;
-import com.google.protobuf.Message;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
@@ -34,15 +32,13 @@ import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.SkipDamagedResponse;
-import java.util.ArrayList;
-import java.util.List;
 
 /** The calls that only nodes make. */
 public final class PeerOperations {
-  private static final List<Operation<?, ?>> DEFINED = new ArrayList<>();
+  public static final Subject ALL = new Subject();
 
   public static final Operation<ReplicaRequests, ReplicaAnswers> REPLICA_REQUESTS =
-      define(
+      ALL.define(
               "ReplicaRequests",
               ReplicaRequests.getDefaultInstance(),
               ReplicaAnswers.getDefaultInstance())
@@ -51,13 +47,13 @@ public final class PeerOperations {
           .harmlessIfLate();
 
   public static final Operation<Done, Done> CREATE_OFFSET_GROUPS =
-      define("CreateOffsetGroups", Done.getDefaultInstance(), Done.getDefaultInstance())
+      ALL.define("CreateOffsetGroups", Done.getDefaultInstance(), Done.getDefaultInstance())
           .onController()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<RecoverGroupsRequest, RecoverClusterResponse> RECOVER_GROUPS =
-      define(
+      ALL.define(
               "RecoverGroups",
               RecoverGroupsRequest.getDefaultInstance(),
               RecoverClusterResponse.getDefaultInstance())
@@ -66,19 +62,21 @@ public final class PeerOperations {
           .harmfulIfLate();
 
   public static final Operation<RewoundGroupsRequest, Done> REWOUND_GROUPS =
-      define("RewoundGroups", RewoundGroupsRequest.getDefaultInstance(), Done.getDefaultInstance())
+      ALL.define(
+              "RewoundGroups", RewoundGroupsRequest.getDefaultInstance(), Done.getDefaultInstance())
           .onController()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<InspectRequest, InspectResponse> INSPECT =
-      define("Inspect", InspectRequest.getDefaultInstance(), InspectResponse.getDefaultInstance())
+      ALL.define(
+              "Inspect", InspectRequest.getDefaultInstance(), InspectResponse.getDefaultInstance())
           .here()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<SeizeControllerRequest, Done> SEIZE_CONTROLLER =
-      define(
+      ALL.define(
               "SeizeController",
               SeizeControllerRequest.getDefaultInstance(),
               Done.getDefaultInstance())
@@ -87,7 +85,7 @@ public final class PeerOperations {
           .harmfulIfLate();
 
   public static final Operation<ListHostedGroupsRequest, ListGroupsResponse> LIST_HOSTED_GROUPS =
-      define(
+      ALL.define(
               "ListHostedGroups",
               ListHostedGroupsRequest.getDefaultInstance(),
               ListGroupsResponse.getDefaultInstance())
@@ -96,27 +94,28 @@ public final class PeerOperations {
           .harmlessIfLate();
 
   public static final Operation<Done, RefillResponse> REFILLS =
-      define("Refills", Done.getDefaultInstance(), RefillResponse.getDefaultInstance())
+      ALL.define("Refills", Done.getDefaultInstance(), RefillResponse.getDefaultInstance())
           .here()
           .forNodesOnly()
           .harmlessIfLate();
 
   /** Needs format 2. */
   public static final Operation<LogExtentsRequest, LogExtents> LOG_EXTENTS =
-      define("LogExtents", LogExtentsRequest.getDefaultInstance(), LogExtents.getDefaultInstance())
+      ALL.define(
+              "LogExtents", LogExtentsRequest.getDefaultInstance(), LogExtents.getDefaultInstance())
           .here()
           .forNodesOnly()
           .harmlessIfLate();
 
   /** Answered once the controller has proved that it leads. */
   public static final Operation<Done, Done> SYNC_METADATA =
-      define("SyncMetadata", Done.getDefaultInstance(), Done.getDefaultInstance())
+      ALL.define("SyncMetadata", Done.getDefaultInstance(), Done.getDefaultInstance())
           .onController()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS_HERE =
-      define(
+      ALL.define(
               "DeleteRecordsHere",
               DeleteRecordsRequest.getDefaultInstance(),
               DeleteRecordsResponse.getDefaultInstance())
@@ -125,7 +124,7 @@ public final class PeerOperations {
           .harmfulIfLate();
 
   public static final Operation<ElectPreferredRequest, ElectPreferredResponse> HAND_TO_PREFERRED =
-      define(
+      ALL.define(
               "HandToPreferred",
               ElectPreferredRequest.getDefaultInstance(),
               ElectPreferredResponse.getDefaultInstance())
@@ -135,7 +134,7 @@ public final class PeerOperations {
 
   public static final Operation<RestoreBatchesRequest, RestoreBatchesResponse>
       RESTORE_BATCHES_HERE =
-          define(
+          ALL.define(
                   "RestoreBatchesHere",
                   RestoreBatchesRequest.getDefaultInstance(),
                   RestoreBatchesResponse.getDefaultInstance())
@@ -145,44 +144,46 @@ public final class PeerOperations {
 
   /** Answered once the controller has made the change and the live brokers have it. */
   public static final Operation<UserChange, Done> CHANGE_USER =
-      define("ChangeUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
+      ALL.define("ChangeUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
           .here()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<UserChange, Done> DECIDE_USER =
-      define("DecideUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
+      ALL.define("DecideUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
           .onController()
           .forNodesOnly()
           .harmfulIfLate();
 
   /** Answered once the node's metadata is as new as the controller's. */
   public static final Operation<Done, Done> CATCH_UP =
-      define("CatchUp", Done.getDefaultInstance(), Done.getDefaultInstance())
+      ALL.define("CatchUp", Done.getDefaultInstance(), Done.getDefaultInstance())
           .here()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<EntryRequest, EntryResponse> FETCH_ENTRY =
-      define("FetchEntry", EntryRequest.getDefaultInstance(), EntryResponse.getDefaultInstance())
+      ALL.define(
+              "FetchEntry", EntryRequest.getDefaultInstance(), EntryResponse.getDefaultInstance())
           .here()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<HeadsRequest, HeadsResponse> FETCH_HEADS =
-      define("FetchHeads", HeadsRequest.getDefaultInstance(), HeadsResponse.getDefaultInstance())
+      ALL.define(
+              "FetchHeads", HeadsRequest.getDefaultInstance(), HeadsResponse.getDefaultInstance())
           .here()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<UserOffer, Done> OFFER_USER =
-      define("OfferUser", UserOffer.getDefaultInstance(), Done.getDefaultInstance())
+      ALL.define("OfferUser", UserOffer.getDefaultInstance(), Done.getDefaultInstance())
           .onController()
           .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<QuarantinePageRequest, QuarantinePage> READ_QUARANTINE =
-      define(
+      ALL.define(
               "ReadQuarantine",
               QuarantinePageRequest.getDefaultInstance(),
               QuarantinePage.getDefaultInstance())
@@ -191,7 +192,7 @@ public final class PeerOperations {
           .harmlessIfLate();
 
   public static final Operation<ListLossesRequest, ListLossesResponse> LIST_HOLES =
-      define(
+      ALL.define(
               "ListHoles",
               ListLossesRequest.getDefaultInstance(),
               ListLossesResponse.getDefaultInstance())
@@ -200,7 +201,7 @@ public final class PeerOperations {
           .harmlessIfLate();
 
   public static final Operation<SkipDamagedRequest, SkipDamagedResponse> SKIP_DAMAGED_HERE =
-      define(
+      ALL.define(
               "SkipDamagedHere",
               SkipDamagedRequest.getDefaultInstance(),
               SkipDamagedResponse.getDefaultInstance())
@@ -208,12 +209,5 @@ public final class PeerOperations {
           .forNodesOnly()
           .harmfulIfLate();
 
-  public static final ImmutableList<Operation<?, ?>> ALL = ImmutableList.copyOf(DEFINED);
-
   private PeerOperations() {}
-
-  private static <Q extends Message, R extends Message> Definition<Q, R> define(
-      String name, Q request, R response) {
-    return new Definition<>(name, request, response, DEFINED);
-  }
 }

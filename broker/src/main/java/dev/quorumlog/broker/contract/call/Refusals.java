@@ -2,7 +2,9 @@ package dev.quorumlog.broker.contract.call;
 
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.WriteResult;
 
 /** Makes refusals. */
 public final class Refusals {
@@ -47,6 +49,21 @@ public final class Refusals {
   /** The refusal for a number that is none of the values of {@code Acks}. */
   public static Refusal unknownAcks() {
     return of(ErrorCode.INVALID_REQUIRED_ACKS, "acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE.");
+  }
+
+  /** The result of a write that was refused. */
+  public static WriteResult.Builder ofWrite(Refusal refusal) {
+    return WriteResult.newBuilder().setRefusal(refusal).setBaseOffset(-1).setLogAppendTime(-1);
+  }
+
+  /** The answer to a query for an offset that was refused. */
+  public static OffsetAnswer ofQuery(Refusal refusal) {
+    return OffsetAnswer.newBuilder()
+        .setRefusal(refusal)
+        .setOffset(-1)
+        .setTimestamp(-1)
+        .setLeaderEpoch(-1)
+        .build();
   }
 
   /** A user's text, made safe and short enough for a one-line message. */

@@ -122,6 +122,7 @@ public final class Node {
 
     new UserCalls(services, calls, router).register(handlers);
     new ScrubCalls(services, calls, new Scrubber(services, replicas, store)).register(handlers);
+    handlers.requireComplete();
     replicas.open();
     presence.start();
   }

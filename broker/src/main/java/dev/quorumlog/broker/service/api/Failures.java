@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.service.api;
 
+import com.google.rpc.Code;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.v1.ErrorCode;
@@ -17,11 +18,31 @@ public final class Failures {
   /** Whether waiting may cure a refusal, as an election or a busy moment passes. */
   public static boolean mayPass(Refusal refusal) {
     return switch (refusal.getCode()) {
+      case REQUEST_TIMED_OUT, KAFKA_STORAGE_ERROR, THROTTLING_QUOTA_EXCEEDED -> true;
+      case PREFERRED_LEADER_NOT_AVAILABLE, ELIGIBLE_LEADERS_NOT_AVAILABLE -> false;
+      default -> statusOf(refusal.getCode()) == Code.UNAVAILABLE;
+    };
+  }
+
+  /**
+   * The canonical status of an error. Has no default, so that the compiler finds a new error that
+   * lacks a status.
+   */
+  public static Code statusOf(ErrorCode code) {
+    return switch (code) {
+      case OFFSET_OUT_OF_RANGE, LOG_TRUNCATED -> Code.OUT_OF_RANGE;
+      case UNKNOWN_TOPIC_OR_PARTITION,
+          UNKNOWN_TOPIC_ID,
+          GROUP_ID_NOT_FOUND,
+          RESOURCE_NOT_FOUND,
+          BROKER_ID_NOT_REGISTERED ->
+          Code.NOT_FOUND;
+      case TOPIC_ALREADY_EXISTS, DUPLICATE_RESOURCE, DUPLICATE_SEQUENCE_NUMBER ->
+          Code.ALREADY_EXISTS;
       case LEADER_NOT_AVAILABLE,
           NOT_LEADER_OR_FOLLOWER,
           BROKER_NOT_AVAILABLE,
           NETWORK_EXCEPTION,
-          REQUEST_TIMED_OUT,
           COORDINATOR_LOAD_IN_PROGRESS,
           COORDINATOR_NOT_AVAILABLE,
           NOT_COORDINATOR,
@@ -31,19 +52,66 @@ public final class Failures {
           CONTROLLER_NOT_AVAILABLE,
           UNKNOWN_LEADER_EPOCH,
           OFFSET_NOT_AVAILABLE,
-          KAFKA_STORAGE_ERROR,
-          THROTTLING_QUOTA_EXCEEDED ->
-          true;
-      default -> false;
+          PREFERRED_LEADER_NOT_AVAILABLE,
+          ELIGIBLE_LEADERS_NOT_AVAILABLE ->
+          Code.UNAVAILABLE;
+      case REQUEST_TIMED_OUT -> Code.DEADLINE_EXCEEDED;
+      case CORRUPT_MESSAGE,
+          MESSAGE_TOO_LARGE,
+          OFFSET_METADATA_TOO_LARGE,
+          INVALID_TOPIC_EXCEPTION,
+          INVALID_REQUIRED_ACKS,
+          INVALID_GROUP_ID,
+          INVALID_SESSION_TIMEOUT,
+          INVALID_COMMIT_OFFSET_SIZE,
+          INVALID_TIMESTAMP,
+          INVALID_PARTITIONS,
+          INVALID_REPLICATION_FACTOR,
+          INVALID_REPLICA_ASSIGNMENT,
+          INVALID_CONFIG,
+          INVALID_REQUEST,
+          INVALID_RECORD,
+          UNACCEPTABLE_CREDENTIAL,
+          UNSUPPORTED_FOR_MESSAGE_FORMAT ->
+          Code.INVALID_ARGUMENT;
+      case ILLEGAL_GENERATION,
+          UNKNOWN_MEMBER_ID,
+          REBALANCE_IN_PROGRESS,
+          OUT_OF_ORDER_SEQUENCE_NUMBER,
+          INVALID_PRODUCER_EPOCH,
+          UNKNOWN_PRODUCER_ID,
+          FENCED_LEADER_EPOCH,
+          FENCED_INSTANCE_ID ->
+          Code.ABORTED;
+      case INCONSISTENT_GROUP_PROTOCOL,
+          POLICY_VIOLATION,
+          REASSIGNMENT_IN_PROGRESS,
+          NO_REASSIGNMENT_IN_PROGRESS,
+          NON_EMPTY_GROUP,
+          MEMBER_ID_REQUIRED,
+          ELECTION_NOT_NEEDED,
+          GROUP_SUBSCRIBED_TO_TOPIC ->
+          Code.FAILED_PRECONDITION;
+      case KAFKA_STORAGE_ERROR, GROUP_MAX_SIZE_REACHED, THROTTLING_QUOTA_EXCEEDED ->
+          Code.RESOURCE_EXHAUSTED;
+      case TOPIC_AUTHORIZATION_FAILED, GROUP_AUTHORIZATION_FAILED, CLUSTER_AUTHORIZATION_FAILED ->
+          Code.PERMISSION_DENIED;
+      case SASL_AUTHENTICATION_FAILED, SSL_HANDSHAKE_FAILED -> Code.UNAUTHENTICATED;
+      case UNSUPPORTED_VERSION -> Code.UNIMPLEMENTED;
+      case NONE, UNKNOWN_SERVER_ERROR, UNRECOGNIZED -> Code.INTERNAL;
     };
+  }
+
+  /** What a future failed with, without the wrapper that a later stage adds. */
+  public static Throwable causeOf(Throwable failure) {
+    return failure instanceof CompletionException && failure.getCause() != null
+        ? failure.getCause()
+        : failure;
   }
 
   /** The refusal that it carries. Anything else is a bug: it is logged, and its outcome unknown. */
   public static Refusal refusalOf(Throwable failure) {
-    Throwable cause =
-        failure instanceof CompletionException && failure.getCause() != null
-            ? failure.getCause()
-            : failure;
+    Throwable cause = causeOf(failure);
     if (cause instanceof RefusedException refused) {
       return refused.refusal();
     }

@@ -8,6 +8,7 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
@@ -18,7 +19,6 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -140,8 +140,7 @@ final class Auditor {
 
   /** Unlike {@link Failures#refusalOf}, this leaves the logging of a fault to the listener. */
   private static Refusal refusalOf(Throwable failure) {
-    Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-    return cause instanceof RefusedException refused
+    return Failures.causeOf(failure) instanceof RefusedException refused
         ? refused.refusal()
         : Refusals.uncertain(ErrorCode.UNKNOWN_SERVER_ERROR, "");
   }

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.service.proxy;
 import static java.util.Objects.requireNonNull;
 
 import dev.quorumlog.broker.contract.call.LogOperations;
+import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -106,11 +107,6 @@ public final class OffsetLookup {
   }
 
   private static OffsetAnswer refused(Refusal refusal) {
-    return OffsetAnswer.newBuilder()
-        .setRefusal(refusal.toBuilder().clearMayHaveBeenWritten())
-        .setOffset(-1)
-        .setTimestamp(-1)
-        .setLeaderEpoch(-1)
-        .build();
+    return Refusals.ofQuery(refusal.toBuilder().clearMayHaveBeenWritten().build());
   }
 }

@@ -14,11 +14,18 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one call works with.
+ * What one call works with. All calls of the listener share its memory.
  *
+ * @param sentAhead a flow-control window for each stream that the listener has stopped reading
  * @param loop that of the call's connection; the call's state is touched nowhere else
  */
-record CallContext(Api api, Memory memory, Caller caller, EventExecutor loop) {
+record CallContext(
+    Api api,
+    Admission requests,
+    Admission answers,
+    Allowance sentAhead,
+    Caller caller,
+    EventExecutor loop) {
   static Caller callerOf(ServerCall<?, ?> call) {
     return Caller.at(call.getAttributes().get(Grpc.TRANSPORT_ATTR_REMOTE_ADDR)).as(SignIn.user());
   }

@@ -1,6 +1,9 @@
 package dev.quorumlog.broker.transport.grpc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.quorumlog.broker.contract.call.BatchWrite;
+import dev.quorumlog.broker.contract.call.ItemFilter;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.records.CheckedBatch;
@@ -15,7 +18,6 @@ import io.grpc.ServerCall;
 import io.grpc.Status;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -31,8 +33,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class ProduceStream extends ServerCall.Listener<RawWrite> {
   static final int MAX_IN_FLIGHT = 1024;
-
-  private static final int DEFAULT_TIMEOUT_MILLIS = 30_000;
 
   /** How long a stream that may not be paused can leave its answers unread. */
   private static final int UNREAD_MILLIS = 2000;
@@ -77,12 +77,12 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
     long bytes = request.sizeBytes() + (long) PART_BYTES * request.parts().size();
     if (!admit(request, bytes)) {
       reading = false;
-      answer(request.requestId(), request.acks(), refuseAll(request, Admission.NO_MEMORY));
+      answer(request, refused(request.parts().size(), Admission.NO_MEMORY));
     }
   }
 
   private boolean admit(RawWrite request, long bytes) {
-    Admission requests = context.memory().requests();
+    Admission requests = context.requests();
     Consumer<Admission.Charge> then = charge -> append(request, charge);
     return inFlight <= MAX_IN_FLIGHT
         && !over
@@ -115,28 +115,23 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
   }
 
   private void append(RawWrite request, Admission.Charge charge) {
-    long requestId = request.requestId();
-    Acks acks = request.acks();
+
     List<BatchWrite> writes = new ArrayList<>(request.parts().size());
-    List<@Nullable Refusal> refusals = new ArrayList<>(request.parts().size());
-    for (RawWrite.Part part : request.parts()) {
-      refusals.add(check(request, part, writes));
-    }
-    int timeoutMillis =
-        request.timeoutMillis() == 0 ? DEFAULT_TIMEOUT_MILLIS : request.timeoutMillis();
+    var parts = new ItemFilter<>(request.parts(), part -> check(request, part, writes));
     int sent = writes.size();
     context.whenDone(
         writes.isEmpty()
             ? CompletableFuture.completedFuture(List.<WriteResult>of())
-            : context.api().append(context.caller(), writes, acks, timeoutMillis),
+            : context
+                .api()
+                .append(context.caller(), writes, request.acks(), request.timeoutMillis()),
         (results, failure) -> {
           charge.release();
-          if (failure != null) {
-            WriteResult failed = refused(Failures.refusalOf(failure));
-            answer(requestId, acks, merge(refusals, Collections.nCopies(sent, failed)));
-          } else if (results != null) {
-            answer(requestId, acks, merge(refusals, results));
-          }
+          List<WriteResult> ends =
+              failure == null
+                  ? requireNonNull(results)
+                  : refused(sent, Failures.refusalOf(failure));
+          answer(request, parts.merge(ends, (part, why) -> Refusals.ofWrite(why).build()));
         });
     reading = false;
     advance();
@@ -161,35 +156,18 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
     }
   }
 
-  private static List<WriteResult> merge(List<@Nullable Refusal> refusals, List<WriteResult> rest) {
-    if (rest.size() == refusals.size()) {
-      return rest;
-    }
-    Iterator<WriteResult> next = rest.iterator();
-    List<WriteResult> merged = new ArrayList<>(refusals.size());
-    for (Refusal refusal : refusals) {
-      merged.add(refusal == null ? next.next() : refused(refusal));
-    }
-    return merged;
+  private static List<WriteResult> refused(int count, Refusal refusal) {
+    return Collections.nCopies(count, Refusals.ofWrite(refusal).build());
   }
 
-  private static List<WriteResult> refuseAll(RawWrite request, Refusal refusal) {
-    return Collections.nCopies(request.parts().size(), refused(refusal));
-  }
-
-  private static WriteResult refused(Refusal refusal) {
-    return WriteResult.newBuilder()
-        .setRefusal(refusal)
-        .setBaseOffset(-1)
-        .setLogAppendTime(-1)
-        .build();
-  }
-
-  private void answer(long requestId, Acks acks, List<WriteResult> results) {
+  private void answer(RawWrite request, List<WriteResult> results) {
     inFlight--;
-    if (!over && acks != Acks.ACKS_NONE) {
+    if (!over && request.acks() != Acks.ACKS_NONE) {
       call.sendMessage(
-          WriteResponse.newBuilder().setRequestId(requestId).addAllResults(results).build());
+          WriteResponse.newBuilder()
+              .setRequestId(request.requestId())
+              .addAllResults(results)
+              .build());
     }
     advance();
   }
@@ -232,14 +210,14 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
 
   /** Says whether the stream may stop reading. */
   private boolean pause() {
-    paused = paused || context.memory().sentAhead().tryTake(GrpcListener.WINDOW_BYTES);
+    paused = paused || context.sentAhead().tryTake(GrpcListener.WINDOW_BYTES);
     return paused;
   }
 
   private void resume() {
     if (paused) {
       paused = false;
-      context.memory().sentAhead().giveBack(GrpcListener.WINDOW_BYTES);
+      context.sentAhead().giveBack(GrpcListener.WINDOW_BYTES);
     }
   }
 }

@@ -28,7 +28,9 @@ import java.util.function.Supplier;
 /** Binds each method of {@code quorumlog.v1} to the code that answers it. */
 final class Services {
   private final Api api;
-  private final Memory memory;
+  private final Admission requests;
+  private final Admission answers;
+  private final Allowance sentAhead;
   private final Supplier<EventExecutor> currentLoop;
   private final Map<String, ServerMethodDefinition<?, ?>> byFullName = new HashMap<>();
   private final List<ServiceDescriptor> declared =
@@ -40,7 +42,9 @@ final class Services {
   Services(Api api, Supplier<EventExecutor> currentLoop) {
     this.api = api;
     this.currentLoop = currentLoop;
-    memory = new Memory(api);
+    requests = new Admission(api.memory());
+    answers = new Admission(api.answerMemory());
+    sentAhead = new Allowance(2 * api.memory().limitBytes());
 
     // These go wherever the partition is served. Every other method is the operation of its name.
     bindUnary(
@@ -110,14 +114,20 @@ final class Services {
       MethodDescriptor<?, R> method,
       MethodDescriptor.Marshaller<Q> marshaller,
       BiFunction<ServerCall<Q, R>, CallContext, ServerCall.Listener<Q>> start) {
-    MethodDescriptor.Marshaller<R> answers = new StreamReset<>(method.getResponseMarshaller());
+    MethodDescriptor.Marshaller<R> resettable = new StreamReset<>(method.getResponseMarshaller());
     byFullName.put(
         method.getFullMethodName(),
         ServerMethodDefinition.create(
-            method.toBuilder(marshaller, answers).build(),
+            method.toBuilder(marshaller, resettable).build(),
             (call, headers) ->
                 start.apply(
                     call,
-                    new CallContext(api, memory, CallContext.callerOf(call), currentLoop.get()))));
+                    new CallContext(
+                        api,
+                        requests,
+                        answers,
+                        sentAhead,
+                        CallContext.callerOf(call),
+                        currentLoop.get()))));
   }
 }

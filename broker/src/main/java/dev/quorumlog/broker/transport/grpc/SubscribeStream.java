@@ -52,7 +52,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   SubscribeStream(ServerCall<byte[], SubscribeResponse> call, CallContext context) {
     this.call = call;
     this.context = context;
-    inbox = new Inbox(call, context.memory().sentAhead());
+    inbox = new Inbox(call, context.sentAhead());
     inbox.readOrPause();
   }
 
@@ -216,7 +216,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   /** The next poll waits until the budget has covered what was just sent. */
   @SuppressWarnings("FutureReturnValueIgnored") // It does nothing once the stream is over.
   private void charge(long bytes) {
-    if (!over && !context.memory().answers().admit(bytes, context.loop(), this::charged)) {
+    if (!over && !context.answers().admit(bytes, context.loop(), this::charged)) {
       context.loop().schedule(() -> charge(bytes), RETRY_MILLIS, TimeUnit.MILLISECONDS);
     }
   }

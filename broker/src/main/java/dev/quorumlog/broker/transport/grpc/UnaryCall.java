@@ -1,12 +1,9 @@
 package dev.quorumlog.broker.transport.grpc;
 
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.Failures;
-import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Refusal;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
@@ -15,7 +12,7 @@ import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One request and its answer, each charged to the memory budget while the listener holds it. */
-final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.Listener<byte[]> {
+final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCall<R> {
   /** Smaller messages skip the budget, so that a heartbeat never queues behind records. */
   private static final int SMALL_BYTES = 4096;
 
@@ -27,61 +24,27 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
   record Method<Q, R>(
       Q emptyRequest, boolean onlyReads, BiFunction<Caller, Q, CompletableFuture<R>> invoke) {}
 
-  private final ServerCall<byte[], R> call;
-  private final CallContext context;
   private final Method<Q, R> method;
-  private Admission.@Nullable Charge answerCharge;
-  private boolean requested;
-  private boolean over;
 
   UnaryCall(ServerCall<byte[], R> call, CallContext context, Method<Q, R> method) {
-    this.call = call;
-    this.context = context;
+    super(call, context);
     this.method = method;
-    call.request(1);
   }
 
   @Override
-  public void onMessage(byte[] bytes) {
-    // Unless it is asked for, a second message waits in gRPC uncounted. If it is, it ends the call.
-    call.request(1);
-    requested = true;
+  void onRequest(byte[] bytes) {
     if (bytes.length <= SMALL_BYTES) {
       invoke(bytes, null);
-    } else if (!context
-        .memory()
-        .requests()
-        .admit(bytes.length, context.loop(), it -> invoke(bytes, it))) {
+    } else if (!context.requests().admit(bytes.length, context.loop(), it -> invoke(bytes, it))) {
       refuse(Admission.NO_MEMORY);
     }
   }
 
   @Override
-  public void onHalfClose() {
-    if (!requested) {
-      refuse(Refusals.of(ErrorCode.INVALID_REQUEST, "The call ended without a request."));
-    }
-  }
-
-  @Override
   public void onReady() {
-    if (answerCharge != null && call.isReady()) {
+    if (unread != null && call.isReady()) {
       onComplete();
       call.close(Status.OK, new Metadata());
-    }
-  }
-
-  @Override
-  public void onCancel() {
-    onComplete();
-  }
-
-  @Override
-  public void onComplete() {
-    over = true;
-    if (answerCharge != null) {
-      answerCharge.release();
-      answerCharge = null;
     }
   }
 
@@ -115,10 +78,7 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
     int size = answer.getSerializedSize();
     if (size <= SMALL_BYTES || over) {
       send(answer, null);
-    } else if (!context
-        .memory()
-        .answers()
-        .admit(size, context.loop(), charge -> send(answer, charge))) {
+    } else if (!context.answers().admit(size, context.loop(), charge -> send(answer, charge))) {
       if (method.onlyReads()) {
         refuse(Admission.NO_MEMORY);
       } else {
@@ -129,7 +89,7 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
 
   private void send(R answer, Admission.@Nullable Charge charge) {
     if (over) {
-      answerCharge = charge;
+      unread = charge;
       onComplete();
       return;
     }
@@ -141,21 +101,9 @@ final class UnaryCall<Q extends Message, R extends Message> extends ServerCall.L
       return;
     }
     // A closed call cannot be reset, so it stays open until its answer has left.
-    answerCharge = charge;
+    unread = charge;
     R empty = StreamReset.emptyLike(answer);
     charge.awaitClient(() -> giveWay(empty));
     onReady();
-  }
-
-  private void giveWay(R empty) {
-    onComplete();
-    StreamReset.reset(call, empty);
-  }
-
-  private void refuse(Refusal refusal) {
-    if (!over) {
-      over = true;
-      CallContext.refuse(call, refusal);
-    }
   }
 }

@@ -3,7 +3,6 @@ package dev.quorumlog.broker.transport.kafka;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
-import dev.quorumlog.broker.transport.kafka.exchange.MemoryClaim;
 import dev.quorumlog.broker.transport.kafka.exchange.Prefix;
 import dev.quorumlog.broker.transport.kafka.exchange.Shared;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
@@ -28,21 +27,16 @@ import org.slf4j.LoggerFactory;
 final class Connection extends ChannelInboundHandlerAdapter {
   private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
 
-  /** Roughly what a request costs beyond its frame. */
-  private static final int REQUEST_OVERHEAD_BYTES = 1024;
-
   private final Shared shared;
   private final Channel channel;
   private final Caller caller;
   private final FrameReader frames = new FrameReader();
   private final Deque<Exchange> inFlight = new ArrayDeque<>();
-  private final MemoryClaim ordinaryFrame;
-  private MemoryClaim largeFrame;
+  private final FrameMemory memory;
   private final StallWatch requestStall;
   private final AnswerQueue answers;
   private final DeadEnd deadEnd;
-  private MemoryClaim nextFrame;
-  private boolean awaitingMemory;
+
   private boolean advancing;
   private boolean changed;
 
@@ -57,9 +51,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
     this.shared = shared;
     this.channel = channel;
     caller = Caller.at(channel.remoteAddress()).as(user);
-    ordinaryFrame = new MemoryClaim(shared.ordinaryFrames(), channel.eventLoop());
-    largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
-    nextFrame = newClaim();
+    memory = new FrameMemory(shared, channel.eventLoop(), this::advance);
     requestStall = new StallWatch(channel.eventLoop(), frames::isHalfSent, this::onRequestStalled);
     answers = new AnswerQueue(channel, this::abort);
     deadEnd = new DeadEnd(channel.eventLoop().ticker(), this::sendAway);
@@ -85,7 +77,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
   @Override
   public void userEventTriggered(ChannelHandlerContext context, Object event) {
-    if (event instanceof IdleStateEvent && inFlight.isEmpty() && !awaitingMemory) {
+    if (event instanceof IdleStateEvent && inFlight.isEmpty() && !memory.isAwaited()) {
       channel.close();
     }
   }
@@ -155,32 +147,25 @@ final class Connection extends ChannelInboundHandlerAdapter {
       return false;
     }
     if (prefix == null
-        || awaitingMemory
+        || memory.isAwaited()
         || (!frames.isFilling() && !(frames.needsArray() && isTurnOf(prefix) && mayArrive(prefix)))
-        || (frames.hasWholeFrame() && !hasMemoryFor(prefix))) {
+        || (frames.hasWholeFrame()
+            && !memory.holdRequest(prefix.sizeBytes(), inFlight.isEmpty()))) {
       return false;
     }
     ByteBuffer frame = frames.frame();
     if (frame == null) {
       return false;
     }
-    ordinaryFrame.release();
-    if (largeFrame.isHeld() && prefix.sizeBytes() > shared.largeFrames().limitBytes()) {
-      // It was let in for being alone, so no other may arrive while it is in memory.
-      nextFrame.releaseWith(largeFrame);
-      largeFrame = new MemoryClaim(shared.largeFrames(), channel.eventLoop());
-    }
-    largeFrame.release();
     Exchange exchange =
         new Exchange(
             shared,
             caller,
             channel.eventLoop(),
             prefix,
-            nextFrame,
+            memory.handOver(prefix.sizeBytes()),
             !channel.isActive(),
             this::advance);
-    nextFrame = newClaim();
     inFlight.add(exchange);
     exchange.start(frame);
     return !exchange.hasFailed();
@@ -198,26 +183,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   }
 
   private boolean mayArrive(Prefix prefix) {
-    int size = prefix.sizeBytes();
-    return size <= Limits.FREE_BYTES
-        || frames.hasWholeFrame()
-        || hold(size > Limits.LARGE_FRAME_BYTES ? largeFrame : ordinaryFrame, size);
-  }
-
-  private boolean hasMemoryFor(Prefix prefix) {
-    int size = prefix.sizeBytes();
-    return (size <= Limits.FREE_BYTES && inFlight.isEmpty())
-        || hold(nextFrame, size + REQUEST_OVERHEAD_BYTES);
-  }
-
-  private boolean hold(MemoryClaim claim, int bytes) {
-    awaitingMemory = !claim.isHeld() && !claim.acquire(bytes, this::onMemoryGranted);
-    return !awaitingMemory;
-  }
-
-  private void onMemoryGranted() {
-    awaitingMemory = false;
-    advance();
+    return frames.hasWholeFrame() || memory.holdArriving(prefix.sizeBytes());
   }
 
   private void sendAnswers() {
@@ -242,9 +208,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   }
 
   private void onRequestStalled(int millis) {
-    if (millis >= Limits.STALL_SECONDS * 1000
-        || !ordinaryFrame.makeWay(millis)
-        || !largeFrame.makeWay(millis)) {
+    if (millis >= Limits.STALL_SECONDS * 1000 || !memory.makeWay(millis)) {
       abort("it stalled for " + millis + " ms in the middle of a request");
     }
   }
@@ -274,12 +238,6 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
   private void dropInput() {
     frames.clear();
-    ordinaryFrame.release();
-    largeFrame.release();
-    nextFrame.release();
-  }
-
-  private MemoryClaim newClaim() {
-    return new MemoryClaim(shared.api().memory(), channel.eventLoop());
+    memory.release();
   }
 }

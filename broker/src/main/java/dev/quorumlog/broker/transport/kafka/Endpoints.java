@@ -12,10 +12,14 @@ import dev.quorumlog.broker.transport.kafka.data.Fetching;
 import dev.quorumlog.broker.transport.kafka.data.OffsetLookups;
 import dev.quorumlog.broker.transport.kafka.data.Producing;
 import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
+import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.group.GroupAdministration;
 import dev.quorumlog.broker.transport.kafka.group.GroupOffsets;
 import dev.quorumlog.broker.transport.kafka.group.Membership;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
@@ -48,6 +52,7 @@ import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.protocol.ApiMessage;
 
 /**
  * The APIs that are spoken. Kafka's own table is not used at run time, since touching it loads the
@@ -57,174 +62,75 @@ final class Endpoints {
   private static final int NEVER = Short.MAX_VALUE;
   private static final int SASL_HANDSHAKE = 17;
 
+  private record Spoken(int key, String name, int oldest, int newest, int firstFlexible) {
+    <Q extends ApiMessage> Endpoint<Q> by(
+        Supplier<Q> emptyRequest,
+        BiFunction<Exchange, Q, CompletableFuture<? extends ApiMessage>> translation) {
+      return new Endpoint<>(key, name, oldest, newest, firstFlexible, emptyRequest, translation);
+    }
+  }
+
   static final ImmutableList<Endpoint<?>> ALL =
       ImmutableList.of(
-          new Endpoint<>(0, "Produce", 3, 13, 9, ProduceRequestData::new, Producing::produce),
-          new Endpoint<>(1, "Fetch", 4, 18, 12, FetchRequestData::new, Fetching::fetch),
-          new Endpoint<>(
-              2, "ListOffsets", 1, 11, 6, ListOffsetsRequestData::new, OffsetLookups::listOffsets),
-          new Endpoint<>(3, "Metadata", 0, 13, 9, MetadataRequestData::new, Discovery::metadata),
-          new Endpoint<>(
-              8, "OffsetCommit", 2, 9, 8, OffsetCommitRequestData::new, GroupOffsets::commit),
-          new Endpoint<>(
-              9, "OffsetFetch", 1, 9, 6, OffsetFetchRequestData::new, GroupOffsets::fetch),
-          new Endpoint<>(
-              10,
-              "FindCoordinator",
-              0,
-              6,
-              3,
-              FindCoordinatorRequestData::new,
-              Membership::findCoordinator),
-          new Endpoint<>(11, "JoinGroup", 0, 9, 6, JoinGroupRequestData::new, Membership::join),
-          new Endpoint<>(
-              12, "Heartbeat", 0, 4, 4, HeartbeatRequestData::new, Membership::heartbeat),
-          new Endpoint<>(13, "LeaveGroup", 0, 5, 4, LeaveGroupRequestData::new, Membership::leave),
-          new Endpoint<>(14, "SyncGroup", 0, 5, 4, SyncGroupRequestData::new, Membership::sync),
-          new Endpoint<>(
-              15,
-              "DescribeGroups",
-              0,
-              6,
-              5,
-              DescribeGroupsRequestData::new,
-              GroupAdministration::describe),
-          new Endpoint<>(
-              16, "ListGroups", 0, 5, 3, ListGroupsRequestData::new, GroupAdministration::list),
-          new Endpoint<>(
-              18, "ApiVersions", 0, 5, 3, ApiVersionsRequestData::new, Discovery::apiVersions),
-          new Endpoint<>(
-              19,
-              "CreateTopics",
-              2,
-              7,
-              5,
-              CreateTopicsRequestData::new,
-              TopicAdministration::create),
-          new Endpoint<>(
-              20,
-              "DeleteTopics",
-              1,
-              6,
-              4,
-              DeleteTopicsRequestData::new,
-              TopicAdministration::delete),
-          new Endpoint<>(
-              21,
-              "DeleteRecords",
-              0,
-              2,
-              2,
-              DeleteRecordsRequestData::new,
-              TopicAdministration::deleteRecords),
-          new Endpoint<>(
-              22,
-              "InitProducerId",
-              0,
-              5,
-              2,
-              InitProducerIdRequestData::new,
-              Producing::initProducerId),
-          new Endpoint<>(
-              23,
-              "OffsetForLeaderEpoch",
-              2,
-              4,
-              4,
-              OffsetForLeaderEpochRequestData::new,
-              OffsetLookups::endsOfEpochs),
-          new Endpoint<>(
-              32,
-              "DescribeConfigs",
-              1,
-              4,
-              4,
-              DescribeConfigsRequestData::new,
-              ConfigDescriptions::describe),
-          new Endpoint<>(
-              33, "AlterConfigs", 0, 2, 2, AlterConfigsRequestData::new, ConfigChanges::replace),
-          new Endpoint<>(
-              35,
-              "DescribeLogDirs",
-              1,
-              5,
-              2,
-              DescribeLogDirsRequestData::new,
-              ReplicaAdministration::describeLogDirs),
-          new Endpoint<>(
-              37,
-              "CreatePartitions",
-              0,
-              3,
-              2,
-              CreatePartitionsRequestData::new,
-              TopicAdministration::createPartitions),
-          new Endpoint<>(
-              42,
-              "DeleteGroups",
-              0,
-              3,
-              2,
-              DeleteGroupsRequestData::new,
-              GroupAdministration::delete),
-          new Endpoint<>(
-              43,
-              "ElectLeaders",
-              0,
-              2,
-              2,
-              ElectLeadersRequestData::new,
-              ReplicaAdministration::electLeaders),
-          new Endpoint<>(
-              44,
-              "IncrementalAlterConfigs",
-              0,
-              1,
-              1,
-              IncrementalAlterConfigsRequestData::new,
-              ConfigChanges::alter),
-          new Endpoint<>(
-              45,
-              "AlterPartitionReassignments",
-              0,
-              1,
-              0,
-              AlterPartitionReassignmentsRequestData::new,
-              ReplicaAdministration::reassign),
-          new Endpoint<>(
-              46,
-              "ListPartitionReassignments",
-              0,
-              0,
-              0,
-              ListPartitionReassignmentsRequestData::new,
-              ReplicaAdministration::listReassignments),
-          new Endpoint<>(
-              47, "OffsetDelete", 0, 0, NEVER, OffsetDeleteRequestData::new, GroupOffsets::delete),
-          new Endpoint<>(
-              60,
-              "DescribeCluster",
-              0,
-              2,
-              0,
-              DescribeClusterRequestData::new,
-              Discovery::describeCluster),
-          new Endpoint<>(
-              Endpoint.CONSUMER_GROUP_HEARTBEAT,
-              "ConsumerGroupHeartbeat",
-              0,
-              1,
-              0,
-              ConsumerGroupHeartbeatRequestData::new,
-              Membership::refuseNewProtocol),
-          new Endpoint<>(
-              75,
-              "DescribeTopicPartitions",
-              0,
-              0,
-              0,
-              DescribeTopicPartitionsRequestData::new,
-              TopicPages::describe));
+          new Spoken(0, "Produce", 3, 13, 9).by(ProduceRequestData::new, Producing::produce),
+          new Spoken(1, "Fetch", 4, 18, 12).by(FetchRequestData::new, Fetching::fetch),
+          new Spoken(2, "ListOffsets", 1, 11, 6)
+              .by(ListOffsetsRequestData::new, OffsetLookups::listOffsets),
+          new Spoken(3, "Metadata", 0, 13, 9).by(MetadataRequestData::new, Discovery::metadata),
+          new Spoken(8, "OffsetCommit", 2, 9, 8)
+              .by(OffsetCommitRequestData::new, GroupOffsets::commit),
+          new Spoken(9, "OffsetFetch", 1, 9, 6)
+              .by(OffsetFetchRequestData::new, GroupOffsets::fetch),
+          new Spoken(10, "FindCoordinator", 0, 6, 3)
+              .by(FindCoordinatorRequestData::new, Membership::findCoordinator),
+          new Spoken(11, "JoinGroup", 0, 9, 6).by(JoinGroupRequestData::new, Membership::join),
+          new Spoken(12, "Heartbeat", 0, 4, 4).by(HeartbeatRequestData::new, Membership::heartbeat),
+          new Spoken(13, "LeaveGroup", 0, 5, 4).by(LeaveGroupRequestData::new, Membership::leave),
+          new Spoken(14, "SyncGroup", 0, 5, 4).by(SyncGroupRequestData::new, Membership::sync),
+          new Spoken(15, "DescribeGroups", 0, 6, 5)
+              .by(DescribeGroupsRequestData::new, GroupAdministration::describe),
+          new Spoken(16, "ListGroups", 0, 5, 3)
+              .by(ListGroupsRequestData::new, GroupAdministration::list),
+          new Spoken(18, "ApiVersions", 0, 5, 3)
+              .by(ApiVersionsRequestData::new, Discovery::apiVersions),
+          new Spoken(19, "CreateTopics", 2, 7, 5)
+              .by(CreateTopicsRequestData::new, TopicAdministration::create),
+          new Spoken(20, "DeleteTopics", 1, 6, 4)
+              .by(DeleteTopicsRequestData::new, TopicAdministration::delete),
+          new Spoken(21, "DeleteRecords", 0, 2, 2)
+              .by(DeleteRecordsRequestData::new, TopicAdministration::deleteRecords),
+          new Spoken(22, "InitProducerId", 0, 5, 2)
+              .by(InitProducerIdRequestData::new, Producing::initProducerId),
+          new Spoken(23, "OffsetForLeaderEpoch", 2, 4, 4)
+              .by(OffsetForLeaderEpochRequestData::new, OffsetLookups::endsOfEpochs),
+          new Spoken(32, "DescribeConfigs", 1, 4, 4)
+              .by(DescribeConfigsRequestData::new, ConfigDescriptions::describe),
+          new Spoken(33, "AlterConfigs", 0, 2, 2)
+              .by(AlterConfigsRequestData::new, ConfigChanges::replace),
+          new Spoken(35, "DescribeLogDirs", 1, 5, 2)
+              .by(DescribeLogDirsRequestData::new, ReplicaAdministration::describeLogDirs),
+          new Spoken(37, "CreatePartitions", 0, 3, 2)
+              .by(CreatePartitionsRequestData::new, TopicAdministration::createPartitions),
+          new Spoken(42, "DeleteGroups", 0, 3, 2)
+              .by(DeleteGroupsRequestData::new, GroupAdministration::delete),
+          new Spoken(43, "ElectLeaders", 0, 2, 2)
+              .by(ElectLeadersRequestData::new, ReplicaAdministration::electLeaders),
+          new Spoken(44, "IncrementalAlterConfigs", 0, 1, 1)
+              .by(IncrementalAlterConfigsRequestData::new, ConfigChanges::alter),
+          new Spoken(45, "AlterPartitionReassignments", 0, 1, 0)
+              .by(AlterPartitionReassignmentsRequestData::new, ReplicaAdministration::reassign),
+          new Spoken(46, "ListPartitionReassignments", 0, 0, 0)
+              .by(
+                  ListPartitionReassignmentsRequestData::new,
+                  ReplicaAdministration::listReassignments),
+          new Spoken(47, "OffsetDelete", 0, 0, NEVER)
+              .by(OffsetDeleteRequestData::new, GroupOffsets::delete),
+          new Spoken(60, "DescribeCluster", 0, 2, 0)
+              .by(DescribeClusterRequestData::new, Discovery::describeCluster),
+          new Spoken(Endpoint.CONSUMER_GROUP_HEARTBEAT, "ConsumerGroupHeartbeat", 0, 1, 0)
+              .by(ConsumerGroupHeartbeatRequestData::new, Membership::refuseNewProtocol),
+          new Spoken(75, "DescribeTopicPartitions", 0, 0, 0)
+              .by(DescribeTopicPartitionsRequestData::new, TopicPages::describe));
 
   private static final ImmutableMap<Integer, Endpoint<?>> BY_KEY =
       Maps.uniqueIndex(ALL, Endpoint::key);

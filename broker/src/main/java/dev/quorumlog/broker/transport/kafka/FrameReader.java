@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * Cuts a connection's bytes into frames. A frame's first eight bytes are judged before any memory
  * is set aside for it; the rest is copied once, into the array that the log will keep.
  */
-public final class FrameReader {
+final class FrameReader {
   private static final int SIZE_BYTES = 4;
   private static final int KEY_AND_VERSION_BYTES = 4;
   private static final int SMALLEST_HEADER_BYTES = 10;
@@ -35,7 +35,7 @@ public final class FrameReader {
   }
 
   /** The next frame's prefix, or null if it has not all arrived. */
-  public @Nullable Prefix prefix() {
+  @Nullable Prefix prefix() {
     if (prefix == null) {
       fill(start);
       if (start.position() >= SIZE_BYTES) {

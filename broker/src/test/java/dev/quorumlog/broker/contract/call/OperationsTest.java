@@ -1,10 +1,21 @@
 package dev.quorumlog.broker.contract.call;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import org.junit.jupiter.api.Test;
 
 class OperationsTest {
+  @Test
+  void aNodeThatLacksAHandlerDoesNotStart() {
+    var handlers = new Handlers();
+    Operations.BY_NAME.values().stream()
+        .filter(operation -> !operation.equals(AdminOperations.SCRUB))
+        .forEach(operation -> handlers.on(operation, (request, reply) -> {}));
+
+    assertThatThrownBy(handlers::requireComplete).hasMessage("Scrub has no handler");
+  }
+
   @Test
   void theCallsThatMustNotStartLateAreThese() {
     assertThat(Operations.BY_NAME.values())

@@ -12,7 +12,9 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
+@ExtendWith(FakeClient.NoLeaks.class)
 class StalledConnectionsTest {
   private static final ReadResponse READ =
       ReadResponse.newBuilder()

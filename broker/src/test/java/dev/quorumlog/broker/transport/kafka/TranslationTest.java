@@ -49,11 +49,13 @@ import org.apache.kafka.common.message.SyncGroupResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a healthy cluster, and so the comparison with Kafka, does not show. */
+@ExtendWith(FakeClient.NoLeaks.class)
 class TranslationTest {
   private final FakeApi api = new FakeApi();
   private final FakeClient client = new FakeClient(api);

@@ -3,7 +3,6 @@ package dev.quorumlog.broker.transport.http.route;
 import com.google.gson.JsonObject;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.v1.Refusal;
-import java.util.concurrent.CompletionException;
 
 /** A refusal in the REST Proxy's form. A code of five digits begins with its HTTP status. */
 public final class HttpError extends RuntimeException {
@@ -28,8 +27,9 @@ public final class HttpError extends RuntimeException {
   }
 
   public static HttpError of(Throwable failure) {
-    Throwable cause = failure instanceof CompletionException ? failure.getCause() : failure;
-    return cause instanceof HttpError error ? error : of(Failures.refusalOf(failure));
+    return Failures.causeOf(failure) instanceof HttpError error
+        ? error
+        : of(Failures.refusalOf(failure));
   }
 
   public static HttpError of(Refusal refusal) {

@@ -28,7 +28,6 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import org.apache.kafka.common.message.RequestHeaderData;
 import org.apache.kafka.common.protocol.ApiMessage;
@@ -112,7 +111,7 @@ public final class Exchange {
 
   private void finish(@Nullable ApiMessage message, @Nullable Throwable thrown) {
     answer = message;
-    failure = thrown == null ? null : unwrap(thrown);
+    failure = thrown == null ? null : Failures.causeOf(thrown);
     letsProducesFollow &= thrown == null;
     onChange.run();
   }
@@ -253,11 +252,5 @@ public final class Exchange {
       throw new BadRequestException("its user has been deleted or given a new password");
     }
     return refusal;
-  }
-
-  private static Throwable unwrap(Throwable thrown) {
-    return thrown instanceof CompletionException && thrown.getCause() != null
-        ? thrown.getCause()
-        : thrown;
   }
 }

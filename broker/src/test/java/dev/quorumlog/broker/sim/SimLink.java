@@ -125,7 +125,7 @@ final class SimLink {
     if (!connected || state != State.OPEN) {
       return;
     }
-    cluster.tally.beaten(heartbeat);
+    cluster.tally.heard(heartbeat);
     int boot = to.boots();
     lastHeartbeatMicros = Math.max(lastHeartbeatMicros, cluster.time.nowMicros() + delayMicros());
     cluster.time.at(

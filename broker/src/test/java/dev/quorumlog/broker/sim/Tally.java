@@ -13,6 +13,7 @@ final class Tally {
    * @param messages those of Raft, and calls between nodes
    * @param reports of who leads a group, once for each node that is told
    * @param bytes of messages and reports
+   * @param uptimeWrites those of nothing but how long a node has run, which are counted apart
    * @param changes the entries and rows that are written or removed
    */
   record Counts(
@@ -22,7 +23,8 @@ final class Tally {
       long reports,
       long bytes,
       long diskWrites,
-      long changes) {}
+      long changes,
+      long uptimeWrites) {}
 
   private long heartbeats;
   private long heartbeatBytes;
@@ -31,8 +33,9 @@ final class Tally {
   private long bytes;
   private long diskWrites;
   private long changes;
+  private long uptimeWrites;
 
-  void beaten(Heartbeat heartbeat) {
+  void heard(Heartbeat heartbeat) {
     heartbeats++;
     heartbeatBytes += heartbeat.getSerializedSize();
   }
@@ -49,6 +52,12 @@ final class Tally {
   }
 
   void written(List<Change> write) {
+    if (write.size() == 1
+        && write.get(0) instanceof Change.PutRow row
+        && row.key().equals("uptime")) {
+      uptimeWrites++;
+      return;
+    }
     diskWrites++;
     changes += write.size();
   }
@@ -62,7 +71,9 @@ final class Tally {
     bytes = 0;
     diskWrites = 0;
     changes = 0;
+    uptimeWrites = 0;
     work.run();
-    return new Counts(heartbeats, heartbeatBytes, messages, reports, bytes, diskWrites, changes);
+    return new Counts(
+        heartbeats, heartbeatBytes, messages, reports, bytes, diskWrites, changes, uptimeWrites);
   }
 }

@@ -34,6 +34,9 @@ class TopologyTest {
       Counts idle = work.idle();
       assertThat(idle.heartbeats()).isPositive();
       assertThat(List.of(idle.messages(), idle.reports(), idle.diskWrites())).containsOnly(0L);
+      // About once a second at this age, and less often as a node runs on.
+      assertThat((double) idle.uptimeWrites())
+          .isLessThanOrEqualTo(2.0 * nodes(work) * Topology.IDLE_SECONDS);
     }
   }
 

@@ -6,6 +6,7 @@ import com.google.common.collect.ObjectArrays;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
@@ -83,8 +84,9 @@ class StartupIT {
   }
 
   @Test
-  void theOnlyCopyIsNotSetAsideWhenItIsDamaged() throws IOException {
+  void theOnlyCopyIsNotSetAsideWhenNothingOfItCanBeRead() throws IOException {
     foundAndStopOther();
+    Io.deleteTree(other.dataDirectory().resolve("db/mirror"));
     Files.writeString(other.dataDirectory().resolve("db/CURRENT"), "garbage");
 
     assertRefused("is damaged", "no other node has a copy");

@@ -11,6 +11,7 @@ import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.records.Compression;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ReadResponse;
@@ -187,7 +188,9 @@ class FramingPropertiesTest {
       read.addResults(
           ReadResult.newBuilder()
               .setEndOffset(random.nextLong())
-              .addBatches(ByteString.copyFrom(bytes)));
+              .addBatches(
+                  ByteString.copyFrom(
+                      new BatchBuilder().append(0, null, ByteString.copyFrom(bytes)).build())));
     }
 
     api.answer(LogOperations.FETCH_BATCHES, read.build());

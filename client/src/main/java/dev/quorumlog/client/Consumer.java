@@ -1,12 +1,10 @@
 package dev.quorumlog.client;
 
-import dev.quorumlog.v1.MemberIdentity;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.ObjLongConsumer;
@@ -42,11 +40,8 @@ public final class Consumer implements AutoCloseable {
   private final Assignment assignment;
   private final Fetcher fetcher;
   private final OffsetLookups lookups;
-  private final GroupCalls.@Nullable Settings group;
-  private final @Nullable Committer committer;
-  private final AutoCommit autoCommit;
+  private final Participation participation;
   private final int maxPollRecords;
-  private @Nullable Subscription subscription;
   private boolean closed;
 
   private Consumer(Builder builder) {
@@ -57,17 +52,14 @@ public final class Consumer implements AutoCloseable {
         new Fetcher(
             brokers, routes, mailbox, builder.offsetReset, builder.onTruncation, builder.onMissed);
     lookups = new OffsetLookups(brokers, mailbox, builder.group, builder.offsetReset);
-    group =
+    GroupCalls.Settings group =
         builder.group == null
             ? null
             : new GroupCalls.Settings(
                 builder.group, builder.instanceId, builder.sessionTimeout, builder.maxPollInterval);
-    committer = builder.group == null ? null : new Committer(brokers, builder.group);
-    autoCommit =
-        new AutoCommit(
-            builder.autoCommit && builder.group != null,
-            builder.autoCommitInterval,
-            () -> startCommit(assignment.positions()));
+    participation =
+        new Participation(
+            brokers, mailbox, assignment, group, builder.autoCommit, builder.autoCommitInterval);
     maxPollRecords = builder.maxPollRecords;
   }
 
@@ -83,43 +75,20 @@ public final class Consumer implements AutoCloseable {
 
   /** As {@link #subscribe(Collection)}, with a listener. It replaces an earlier subscription. */
   public void subscribe(Collection<String> topics, RebalanceListener listener) {
-    GroupCalls.Settings settings = requireGroup();
-    if (topics.isEmpty()) {
-      throw new IllegalArgumentException("subscribe needs at least one topic");
-    }
-    List<String> sorted = List.copyOf(new TreeSet<>(topics));
-    if (subscription != null) {
-      subscription.change(sorted, listener);
-    } else if (assignment.cursors().isEmpty()) {
-      Membership membership = new Membership(brokers, settings, mailbox);
-      subscription = new Subscription(membership, assignment, autoCommit::flush, sorted, listener);
-    } else {
-      throw new IllegalStateException("partitions are assigned by hand: unsubscribe first");
-    }
+    checkOpen();
+    participation.subscribe(topics, listener);
   }
 
   /** Reads exactly these partitions, without joining a group. Those that stay keep their places. */
   public void assign(Collection<TopicPartition> partitions) {
     checkOpen();
-    if (subscription != null) {
-      throw new IllegalStateException(
-          "the group assigns this consumer's partitions: unsubscribe first");
-    }
-    autoCommit.flush();
-    assignment.replace(partitions);
+    participation.assign(partitions);
   }
 
   /** Gives up all partitions, and leaves the group if it has joined. */
   public void unsubscribe() {
-    if (subscription == null) {
-      assign(Set.of());
-      return;
-    }
-    try {
-      subscription.end();
-    } finally {
-      subscription = null;
-    }
+    checkOpen();
+    participation.unsubscribe();
   }
 
   /** The partitions that this consumer reads now. */
@@ -138,22 +107,20 @@ public final class Consumer implements AutoCloseable {
    */
   public List<ConsumerRecord> poll(Duration timeout) {
     checkOpen();
-    if (subscription == null && assignment.cursors().isEmpty()) {
+    if (!participation.isSubscribed() && assignment.cursors().isEmpty()) {
       throw new IllegalStateException("subscribe or assign before polling");
     }
     long deadline = Time.now() + Time.nanos(timeout);
-    setPolling(true);
+    participation.setPolling(true);
     try {
       while (!woken.getAndSet(false)) {
         mailbox.runPosted();
-        if (subscription != null) {
-          subscription.advance();
-        }
+        participation.advance();
         long now = Time.now();
         assignment.checkBrokers(now);
-        assignment.checkTopics(subscription == null);
+        assignment.checkTopics(!participation.isSubscribed());
         // Before the draining: only records that an earlier poll returned count as dealt with.
-        autoCommit.startIfDue(now);
+        participation.autoCommit.startIfDue(now);
         List<ConsumerRecord> records = assignment.drain(maxPollRecords);
         long wakeAt =
             Math.min(
@@ -162,11 +129,11 @@ public final class Consumer implements AutoCloseable {
         if (!records.isEmpty() || now >= deadline) {
           return records;
         }
-        await(Math.min(Math.min(wakeAt, deadline), autoCommit.dueAt()));
+        await(Math.min(Math.min(wakeAt, deadline), participation.autoCommit.dueAt()));
       }
       return List.of();
     } finally {
-      setPolling(false);
+      participation.setPolling(false);
     }
   }
 
@@ -229,7 +196,8 @@ public final class Consumer implements AutoCloseable {
 
   /** Commits these positions, such as a record's {@link ConsumerRecord#nextPosition}, and waits. */
   public void commit(Map<TopicPartition, Position> positions) {
-    Futures.await(startCommit(positions));
+    checkOpen();
+    Futures.await(participation.commit(positions));
   }
 
   /** As {@link #commit()}, without waiting. Commits take effect in the order of the calls. */
@@ -239,13 +207,18 @@ public final class Consumer implements AutoCloseable {
 
   /** As {@link #commit(Map)}, without waiting. */
   public CompletableFuture<Void> commitAsync(Map<TopicPartition, Position> positions) {
+    checkOpen();
     // The application's actions must not run on a network thread.
-    return startCommit(positions).whenCompleteAsync((done, failure) -> {}).thenAccept(done -> {});
+    return participation
+        .commit(positions)
+        .whenCompleteAsync((done, failure) -> {})
+        .thenAccept(done -> {});
   }
 
   /** The group's committed positions. A partition that has none is left out. */
   public Map<TopicPartition, Position> committed(Collection<TopicPartition> partitions) {
-    return Futures.await(lookups.committed(requireGroup().group(), partitions));
+    checkOpen();
+    return Futures.await(lookups.committed(participation.requireGroup().group(), partitions));
   }
 
   /** The partitions of a topic, in order. This never creates the topic. */
@@ -283,10 +256,7 @@ public final class Consumer implements AutoCloseable {
     // An interrupt is a common way to stop a consumer, and must not cost it its last commit.
     boolean interrupted = Thread.interrupted();
     try {
-      if (committer != null) {
-        Futures.await(committer.drained());
-      }
-      unsubscribe();
+      participation.end();
     } finally {
       closed = true;
       brokers.close();
@@ -296,46 +266,12 @@ public final class Consumer implements AutoCloseable {
     }
   }
 
-  private CompletableFuture<Boolean> startCommit(Map<TopicPartition, Position> positions) {
-    checkOpen();
-    if (committer == null) {
-      throw noGroup();
-    }
-    if (positions.isEmpty()) {
-      return committer.drained();
-    }
-    try {
-      MemberIdentity member = subscription == null ? null : subscription.member();
-      return committer.commit(member, positions);
-    } catch (QuorumlogException e) {
-      return CompletableFuture.failedFuture(e);
-    }
-  }
-
-  private void setPolling(boolean polling) {
-    if (subscription != null) {
-      subscription.setPolling(polling);
-    }
-  }
-
   private void await(long instant) {
     try {
       mailbox.awaitUntil(instant);
     } catch (InterruptedException e) {
       throw Futures.interrupted().withOutcome(false);
     }
-  }
-
-  private GroupCalls.Settings requireGroup() {
-    checkOpen();
-    if (group == null) {
-      throw noGroup();
-    }
-    return group;
-  }
-
-  private static IllegalStateException noGroup() {
-    return new IllegalStateException("this needs a group: name one when building the consumer");
   }
 
   private void checkOpen() {

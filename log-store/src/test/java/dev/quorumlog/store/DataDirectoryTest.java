@@ -66,20 +66,6 @@ class DataDirectoryTest {
   }
 
   @Test
-  void anotherClustersDirectoryIsRefused() {
-    try (DataDirectory locked = DataDirectory.lock(directory, 1);
-        RocksLogStore store = RocksLogStore.open(locked, Samples.SMALL)) {
-      locked.requireCluster("any");
-      store.joinCluster("blue");
-      locked.requireCluster("blue");
-
-      assertThatThrownBy(() -> locked.requireCluster("green"))
-          .isInstanceOf(StoreRefusedException.class)
-          .hasMessageContaining("belongs to cluster blue, but this is cluster green");
-    }
-  }
-
-  @Test
   void aDirectoryIsLockedUntilItIsClosed() throws IOException {
     DataDirectory first = DataDirectory.lock(directory, 1);
     assertRefusedUntouched(2, "already in use by broker 1");

@@ -8,6 +8,4 @@ import org.jspecify.annotations.Nullable;
  *
  * @param generation the latest generation whose history the log is known to be part of
  */
-public record HardState(long term, @Nullable ReplicaId vote, long commitIndex, int generation) {
-  public static final HardState INITIAL = new HardState(0, null, 0, 0);
-}
+public record HardState(long term, @Nullable ReplicaId vote, long commitIndex, int generation) {}

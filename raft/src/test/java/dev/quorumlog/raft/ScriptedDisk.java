@@ -19,7 +19,7 @@ final class ScriptedDisk implements RaftStorage {
 
   final NavigableMap<Long, Entry> entries = new TreeMap<>();
   final List<Entry> quarantined = new ArrayList<>();
-  HardState state = HardState.INITIAL;
+  HardState state = new HardState(0, null, 0, 0);
   LogOutline outline;
   int snapshotsInstalled;
   boolean held;

@@ -21,23 +21,6 @@ public final class Batches {
 
   private Batches() {}
 
-  /** Cuts whole batches apart, without copying them or checking their CRCs. */
-  public static List<ByteString> split(ByteString concatenated) {
-    List<ByteString> batches = new ArrayList<>();
-    int start = 0;
-    while (start < concatenated.size()) {
-      ByteString rest = concatenated.substring(start);
-      int size = BatchHeader.of(rest).sizeBytes();
-      if (size < BatchHeader.SIZE || size > rest.size()) {
-        throw new CorruptBatchException(
-            "a batch states a length of " + size + " bytes, where " + rest.size() + " remain");
-      }
-      batches.add(rest.substring(0, size));
-      start += size;
-    }
-    return batches;
-  }
-
   /** Verifies one batch and returns its records. After compaction there may be gaps, or none. */
   public static List<LogRecord> records(ByteString batch) {
     int expected = Math.min(BatchHeader.of(batch).recordCount(), batch.size() / MIN_RECORD_BYTES);

@@ -154,15 +154,9 @@ class CheckedBatchTest {
   }
 
   @Test
-  void storedBatchesSplitAndShowDamage() {
-    ByteString one = ByteString.copyFrom(good);
-    ByteString other = twoRecords(Compression.GZIP).buildShared();
-    ByteString all = one.concat(other).concat(one);
+  void aStoredBatchShowsDamage() {
     good[good.length - 3] ^= 1;
 
-    assertThat(Batches.split(all)).isEqualTo(List.of(one, other, one));
-    assertThatThrownBy(() -> Batches.split(all.substring(0, all.size() - 1)))
-        .isInstanceOf(CorruptBatchException.class);
     assertThatThrownBy(() -> Batches.records(ByteString.copyFrom(good)))
         .isInstanceOf(CorruptBatchException.class)
         .hasMessageContaining("CRC");

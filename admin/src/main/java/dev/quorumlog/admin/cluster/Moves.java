@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.cluster;
 
+import com.google.common.util.concurrent.RateLimiter;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Session;
@@ -14,7 +15,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 /** Follows replicas that are moving, and shows how far they have come. */
 public final class Moves {
   private static final Duration POLL = Duration.ofMillis(300);
-  private static final long REPORT_NANOS = TimeUnit.SECONDS.toNanos(2);
+  private static final double REPORTS_PER_SECOND = 0.5;
   private static final String NO_LEADER =
       "a partition with no leader cannot move. See topic describe --unavailable, and bring its"
           + " brokers back, or use partition elect --unclean, or delete its topic.";
@@ -102,7 +102,7 @@ public final class Moves {
     }
     String lastState = "";
     long changedAt = System.nanoTime();
-    long reportedAt = changedAt - REPORT_NANOS;
+    RateLimiter reports = RateLimiter.create(REPORTS_PER_SECOND);
     while (true) {
       ClusterStatusResponse status = session.admin().clusterStatus();
       Optional<String> left = remaining.apply(status).map(text -> text + pauses(status));
@@ -115,8 +115,7 @@ public final class Moves {
       if (!state.equals(lastState)) {
         lastState = state;
         changedAt = now;
-        if (now - reportedAt >= REPORT_NANOS) {
-          reportedAt = now;
+        if (reports.tryAcquire()) {
           session
               .terminal()
               .say(left.get() + (bytes > 0 ? "; " + Table.size(bytes) + " to copy." : "."));

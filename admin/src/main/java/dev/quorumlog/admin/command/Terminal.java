@@ -30,7 +30,6 @@ public record Terminal(
     }
   }
 
-  /** Prints one line that is not part of the result. */
   public void warnIfStale(boolean possiblyStale) {
     if (possiblyStale) {
       say("Warning: the broker cannot reach the controller, so this is possibly stale.");

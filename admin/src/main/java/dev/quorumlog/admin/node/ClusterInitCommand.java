@@ -2,22 +2,17 @@ package dev.quorumlog.admin.node;
 
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Session;
-import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.admin.command.WrongUsageException;
-import dev.quorumlog.broker.contract.settings.InvalidSettingException;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.server.ClusterInit;
-import dev.quorumlog.broker.server.StartupException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -28,14 +23,7 @@ import picocli.CommandLine.Option;
 public final class ClusterInitCommand implements Callable<Integer> {
   private final Session session;
 
-  @Option(
-      names = "--config",
-      paramLabel = "FILE",
-      description = "The voter's settings file. QUORUMLOG_* variables override it.")
-  private @Nullable Path file;
-
-  @Option(names = "--set", paramLabel = "K=V", description = "A setting that overrides both.")
-  private Map<String, String> set = new LinkedHashMap<>();
+  @Mixin private NodeOptions options = new NodeOptions();
 
   @Option(
       names = "--once",
@@ -51,27 +39,13 @@ public final class ClusterInitCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Terminal terminal = session.terminal();
-    if (file == null
-        && set.isEmpty()
-        && !terminal.environment().containsKey("QUORUMLOG_LOG_DIRS")) {
-      throw new WrongUsageException("cluster init needs a voter's settings: give --config FILE.");
-    }
-    try {
-      NodeSettings settings =
-          NodeSettings.load(Optional.ofNullable(file), terminal.environment(), set);
-      if (receipt == null || Files.notExists(receipt)) {
-        init(settings);
-      }
-      return 0;
-    } catch (InvalidSettingException e) {
-      throw new CommandFailedException("INVALID_CONFIG: " + e.getMessage());
-    } catch (StartupException e) {
-      throw new CommandFailedException(String.valueOf(e.getMessage()));
-    }
+    return options.run(session.terminal(), "cluster init needs a voter's settings", this::init);
   }
 
-  private void init(NodeSettings settings) throws IOException {
+  private int init(NodeSettings settings) throws IOException {
+    if (receipt != null && !Files.notExists(receipt)) {
+      return 0;
+    }
     Path directory = Path.of(settings.dataDirectory()).toAbsolutePath().normalize();
     if (receipt != null && receipt.toAbsolutePath().normalize().startsWith(directory)) {
       throw new WrongUsageException(
@@ -96,5 +70,6 @@ public final class ClusterInitCommand implements Callable<Integer> {
           StandardOpenOption.WRITE,
           StandardOpenOption.SYNC);
     }
+    return 0;
   }
 }

@@ -133,20 +133,6 @@ public final class DataDirectory implements AutoCloseable {
   }
 
   /**
-   * Checks that the directory belongs to this cluster, or to none yet.
-   *
-   * @throws StoreRefusedException if it belongs to another
-   */
-  public void requireCluster(String clusterId) {
-    String own = identity().map(Identity::clusterId).orElse("");
-    if (!own.isEmpty() && !own.equals(clusterId)) {
-      throw new StoreRefusedException(
-          "The data directory %s belongs to cluster %s, but this is cluster %s."
-              .formatted(path, own, clusterId));
-    }
-  }
-
-  /**
    * Moves a store that cannot be opened into a new folder. The next store is empty and has a new
    * incarnation. It keeps the cluster id, unless the identity file itself was lost.
    *

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.quorumlog.broker.contract.settings.ListenerName;
-import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.SaslSettings;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.codec.DecoderException;
@@ -162,10 +162,6 @@ class TlsTest {
     var settings =
         new HashMap<>(
             Map.of(
-                "broker.id",
-                "1",
-                "log.dirs",
-                "d",
                 "listener.security.protocol.map",
                 "PEER:SSL",
                 "ssl.truststore.type",
@@ -173,7 +169,7 @@ class TlsTest {
                 "ssl.truststore.location",
                 directory.resolve("ca.pem").toString()));
     settings.putAll(keys);
-    return Tls.load(NodeSettings.of(settings).security());
+    return Tls.load(SaslSettings.with(settings));
   }
 
   private static Map<String, String> with(Map<String, String> keys, String key, String value) {

@@ -5,13 +5,12 @@ import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.metrics.Timings;
+import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.Connections;
 import dev.quorumlog.broker.transport.grpc.GrpcListener;
 import dev.quorumlog.broker.transport.http.HttpListener;
 import dev.quorumlog.broker.transport.kafka.KafkaListener;
 import dev.quorumlog.broker.transport.peer.Sockets;
-import io.netty.channel.ChannelFactory;
-import io.netty.channel.ServerChannel;
 import java.io.IOException;
 import java.nio.channels.UnresolvedAddressException;
 import java.util.ArrayList;
@@ -29,6 +28,10 @@ final class ClientListeners implements AutoCloseable {
   /** Binds a listener. */
   interface Opener<T> {
     T open() throws IOException;
+  }
+
+  private interface Starter<T> {
+    T start(Port port) throws IOException;
   }
 
   private final NodeSettings settings;
@@ -51,38 +54,13 @@ final class ClientListeners implements AutoCloseable {
     if (!settings.isBroker()) {
       return;
     }
-    GrpcListener grpc =
-        add(
-            ListenerName.GRPC,
-            () ->
-                GrpcListener.start(
-                    api,
-                    settings,
-                    locks.of(ListenerName.GRPC),
-                    sockets.loops(),
-                    listener(ListenerName.GRPC)));
+    GrpcListener grpc = add(ListenerName.GRPC, port -> GrpcListener.start(api, port));
     readinessListeners.add(grpc::setServing);
-    add(
-        ListenerName.KAFKA,
-        () ->
-            KafkaListener.start(
-                api,
-                settings,
-                locks.of(ListenerName.KAFKA),
-                sockets.loops(),
-                listener(ListenerName.KAFKA)));
+    add(ListenerName.KAFKA, port -> KafkaListener.start(api, settings, port));
     HttpListener http =
         add(
             ListenerName.HTTP,
-            () ->
-                HttpListener.start(
-                    api,
-                    timings,
-                    connections,
-                    settings,
-                    locks.of(ListenerName.HTTP),
-                    sockets.loops(),
-                    listener(ListenerName.HTTP)));
+            port -> HttpListener.start(api, timings, connections, settings, port));
     readinessListeners.add(http::setReady);
   }
 
@@ -124,12 +102,14 @@ final class ClientListeners implements AutoCloseable {
     sockets.close();
   }
 
-  private ChannelFactory<ServerChannel> listener(ListenerName listener) {
-    return connections.clients().listener(listener, sockets.server());
-  }
-
-  private <T extends AutoCloseable> T add(ListenerName listener, Opener<T> opener) {
-    T bound = bind(settings, listener, opener);
+  private <T extends AutoCloseable> T add(ListenerName name, Starter<T> starter) {
+    var port =
+        new Port(
+            Objects.requireNonNull(settings.listeners().get(name)),
+            locks.of(name),
+            sockets.loops(),
+            connections.clients().listener(name, sockets.server()));
+    T bound = bind(settings, name, () -> starter.start(port));
     opened.add(bound);
     return bound;
   }

@@ -8,6 +8,7 @@ import dev.quorumlog.v1.Grant.Resource;
 import dev.quorumlog.v1.Grant.Right;
 import dev.quorumlog.v1.Refusal;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -26,6 +27,7 @@ final class Definition<Q extends Message, R extends Message> {
   private Route route = Route.HERE;
   private Function<Q, String> group = any -> "";
   private Predicate<Q> staysHere = any -> false;
+  private Rule<Q, R> rule = (permit, asked, next) -> refuse();
 
   /** The finished call is added to {@code defined}. */
   Definition(String name, Q request, R response, List<Operation<?, ?>> defined) {
@@ -61,6 +63,11 @@ final class Definition<Q extends Message, R extends Message> {
     return onCoordinator(group);
   }
 
+  private CompletableFuture<R> refuse() {
+    throw new RefusedException(
+        ErrorCode.CLUSTER_AUTHORIZATION_FAILED, "No right allows " + name + ".");
+  }
+
   private RightStep routed(Route chosen) {
     route = chosen;
     return new RightStep();
@@ -85,27 +92,18 @@ final class Definition<Q extends Message, R extends Message> {
           });
     }
 
-    AuditStep filteredBy(Rule<Q, R> rule) {
-      return new AuditStep(rule);
+    AuditStep filteredBy(Rule<Q, R> chosen) {
+      rule = chosen;
+      return new AuditStep();
     }
 
     /** No listener offers it. Should one ever, no right allows it and it is audited. */
     LateStep<Q, R> forNodesOnly() {
-      return checkedBy(
-              (permit, asked) ->
-                  Refusals.of(
-                      ErrorCode.CLUSTER_AUTHORIZATION_FAILED, "No right allows " + name + "."))
-          .audited();
+      return new AuditStep().audited();
     }
   }
 
   final class AuditStep {
-    private final Rule<Q, R> rule;
-
-    private AuditStep(Rule<Q, R> rule) {
-      this.rule = rule;
-    }
-
     LateStep<Q, R> audited() {
       return auditedIf(any -> true);
     }

@@ -8,26 +8,26 @@ import java.util.Map;
 
 /** A poll's records on their way to the client. Until they are sent, they are not committed. */
 public final class Delivery {
-  private final HostedConsumer consumer;
+  private final Positions positions;
   private final Map<TopicPartition, Long> starts = new HashMap<>();
   private boolean isSent;
 
-  Delivery(HostedConsumer consumer, List<Page> pages) {
-    this.consumer = consumer;
+  Delivery(Positions positions, List<Page> pages) {
+    this.positions = positions;
     pages.forEach(page -> starts.put(page.partition(), page.records().get(0).getOffset()));
   }
 
   /** They have left whole. */
   public void sent() {
     isSent = true;
-    consumer.onSent();
+    positions.onSent();
   }
 
   /**
    * They did not arrive, so they are read again, unless the client has polled or committed since.
    */
   public void lost() {
-    consumer.takeBack(this);
+    positions.takeBack(this);
   }
 
   boolean isSent() {

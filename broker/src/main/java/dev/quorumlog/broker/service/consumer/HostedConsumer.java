@@ -1,26 +1,20 @@
 package dev.quorumlog.broker.service.consumer;
 
-import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.quorumlog.broker.contract.call.Permit;
-import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
-import dev.quorumlog.v1.CommitOffsetsRequest;
-import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Grant;
+import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SubscribeResponse.Missed;
 import dev.quorumlog.v1.TopicPartition;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
@@ -70,11 +64,9 @@ public final class HostedConsumer {
   private final Consumer<List<TopicPartition>> onAssigned;
   private final Reading reading;
   private final CommitQueue commits;
+  private final Positions positions;
   private @Nullable HostedMember member;
   private @Nullable Refusal failure;
-
-  /** The last one, for as long as it can be taken back. */
-  private @Nullable Delivery delivery;
 
   /** Lets a rebalance go on; set while it waits for commits. */
   private @Nullable Runnable release;
@@ -82,7 +74,6 @@ public final class HostedConsumer {
   private List<TopicPartition> assignment = List.of();
   private int assignments;
   private boolean settled;
-  private boolean commitsGaps;
 
   /** Tells {@code onAssigned} of each assignment, before any record of it is handed out. */
   public HostedConsumer(
@@ -94,9 +85,9 @@ public final class HostedConsumer {
     this.options = options;
     this.onAssigned = onAssigned;
     calls = new LoopCalls(api, caller, loop);
-    reading = new Reading(calls, options, this::commitGaps);
-    commitsGaps = options.autoCommit();
+    reading = new Reading(calls, options, () -> positions().commitGaps());
     commits = new CommitQueue(calls);
+    positions = new Positions(options, reading, commits, new Membership());
   }
 
   /** Joins the group, or changes the topics that it asks for. */
@@ -124,13 +115,13 @@ public final class HostedConsumer {
     }
     partitions.forEach(partition -> checkTopic(partition.getTopic()));
     requireRights(partitions.stream().map(TopicPartition::getTopic));
-    autoCommit();
+    positions.autoCommit();
     take(partitions.stream().distinct().toList());
   }
 
   /** Gives up its partitions and leaves the group. It may subscribe or be assigned again. */
   public CompletableFuture<Boolean> stop() {
-    autoCommit();
+    positions.autoCommit();
     HostedMember leaving = member;
     member = null;
     failure = null;
@@ -147,12 +138,9 @@ public final class HostedConsumer {
     return stopped;
   }
 
-  /**
-   * Once the client has committed all that it was given, also commits any offsets after that which
-   * hold no record. It is for a client that cannot learn its position, and never seeks.
-   */
-  public void commitGapsToo() {
-    commitsGaps = true;
+  /** Where it stands in its partitions: for seeks and commits. */
+  public Positions positions() {
+    return positions;
   }
 
   public boolean isSubscribed() {
@@ -180,118 +168,8 @@ public final class HostedConsumer {
     if (failure != null) {
       return failedFuture(new RefusedException(failure));
     }
-    if (delivery != null && !delivery.isSent()) {
-      takeBack(delivery);
-    }
-    delivery = null;
-    autoCommit();
+    positions.beforePoll();
     return reading.poll(maxBytes, waitMillis);
-  }
-
-  /** Says that what a poll has just given is being sent by a way that can fail. */
-  public Delivery deliver(List<Page> pages) {
-    delivery = new Delivery(this, pages);
-    return delivery;
-  }
-
-  void onSent() {
-    if (release != null) {
-      autoCommit();
-    }
-  }
-
-  void takeBack(Delivery lost) {
-    if (lost.equals(delivery)) {
-      delivery = null;
-      seek(lost.starts());
-    }
-  }
-
-  /** Sets the next offsets to read, of partitions that it holds. */
-  public void seek(Map<TopicPartition, Long> offsets) {
-    List<Cursor> cursors = new ArrayList<>();
-    offsets.forEach(
-        (partition, offset) -> {
-          Cursor cursor = replacement(partition);
-          cursor.offset = offset;
-          cursor.uncommitted = options.autoCommit() ? offset : Cursor.UNKNOWN;
-          // Not looked up, since the offset is known; but not the committed one either.
-          cursor.lookup = OffsetQuery.Kind.EARLIEST;
-          cursors.add(cursor);
-        });
-    reading.replace(cursors, () -> {});
-  }
-
-  /** Moves to the EARLIEST or LATEST offset of partitions that it holds. */
-  public CompletableFuture<Boolean> seekTo(OffsetQuery.Kind end, List<TopicPartition> partitions) {
-    List<Cursor> cursors = partitions.stream().map(this::replacement).toList();
-    cursors.forEach(cursor -> cursor.lookUp(end));
-    CompletableFuture<Boolean> placed = new CompletableFuture<>();
-    reading.replace(cursors, () -> placed.complete(true));
-    return placed;
-  }
-
-  /** Where it stands in each partition whose place is known. */
-  public List<CommittedOffset> positions() {
-    return reading.cursors().stream()
-        .filter(cursor -> cursor.offset != Cursor.UNKNOWN)
-        .map(this::positionOfClient)
-        .toList();
-  }
-
-  private CommittedOffset positionOfClient(Cursor cursor) {
-    Long start =
-        delivery == null || delivery.isSent() ? null : delivery.starts().get(cursor.partition);
-    return start == null
-        ? cursor.position()
-        : cursor.position().toBuilder().setOffset(start).clearLeaderEpoch().build();
-  }
-
-  /** Gives a result for each offset. A member may commit only for the partitions that it holds. */
-  public void commit(List<CommittedOffset> offsets, Consumer<List<Refusal>> onResults) {
-    if (delivery != null && delivery.isSent()) {
-      delivery = null;
-    }
-    var request = CommitOffsetsRequest.newBuilder().setGroup(options.group());
-    if (member != null) {
-      request.setMember(member.identity());
-    }
-    List<Refusal> results = new ArrayList<>();
-    List<Integer> sent = new ArrayList<>();
-    for (CommittedOffset offset : offsets) {
-      Cursor cursor = reading.cursor(partitionOf(offset));
-      if (cursor == null && member != null) {
-        results.add(notHeld(partitionOf(offset)));
-        continue;
-      }
-      sent.add(results.size());
-      results.add(Refusal.getDefaultInstance());
-      // The epoch lets the coordinator see that an unclean election has discarded this place.
-      request.addOffsets(
-          cursor != null && cursor.offset == offset.getOffset()
-              ? cursor.position().toBuilder().mergeFrom(offset).build()
-              : offset);
-    }
-    if (sent.isEmpty()) {
-      commits.afterAll(() -> onResults.accept(results));
-      return;
-    }
-    commits.add(
-        request.build(),
-        Reply.of(
-            answer -> {
-              for (int index = 0; index < sent.size(); index++) {
-                results.set(sent.get(index), answer.getResults(index));
-                noteCommit(request.getOffsets(index), answer.getResults(index));
-              }
-              onResults.accept(results);
-              commitGaps();
-              releaseIfCommitted();
-            },
-            refusal -> {
-              sent.forEach(index -> results.set(index, refusal));
-              onResults.accept(results);
-            }));
   }
 
   /** Each of its calls is checked too, but a consumer takes a hidden topic for a missing one. */
@@ -299,42 +177,6 @@ public final class HostedConsumer {
     Permit permit = calls.api().permit(calls.caller());
     permit.require(Grant.Right.READ, Grant.Resource.GROUP, options.group());
     topics.forEach(topic -> permit.require(Grant.Right.READ, Grant.Resource.TOPIC, topic));
-  }
-
-  private void noteCommit(CommittedOffset offset, Refusal result) {
-    Cursor cursor = reading.cursor(partitionOf(offset));
-    if (cursor != null
-        && result.getCode() == ErrorCode.NONE
-        && offset.getOffset() >= cursor.uncommitted) {
-      cursor.uncommitted = Cursor.UNKNOWN;
-    }
-  }
-
-  private void commitGaps() {
-    List<Cursor> pastGaps = commitsGaps ? reading.takeGaps() : List.of();
-    if (!pastGaps.isEmpty()) {
-      commit(pastGaps.stream().map(Cursor::position).toList(), results -> {});
-    }
-  }
-
-  /** One that fails is made up for by the next, since the cursors stay uncommitted. */
-  private void autoCommit() {
-    if (options.autoCommit()) {
-      List<CommittedOffset> moved = uncommitted().map(this::positionOfClient).toList();
-      if (!moved.isEmpty()) {
-        commit(moved, results -> {});
-      }
-    }
-  }
-
-  private Stream<Cursor> uncommitted() {
-    return reading.cursors().stream().filter(cursor -> cursor.uncommitted != Cursor.UNKNOWN);
-  }
-
-  private void releaseIfCommitted() {
-    if (release != null && uncommitted().findAny().isEmpty()) {
-      release.run();
-    }
   }
 
   private void take(List<TopicPartition> partitions) {
@@ -358,35 +200,10 @@ public final class HostedConsumer {
   }
 
   private void dropPartitions() {
-    delivery = null;
     assignments++;
     settled = false;
     assignment = List.of();
-    reading.reset(List.of(), () -> {});
-  }
-
-  private Cursor replacement(TopicPartition partition) {
-    if (reading.cursor(partition) == null) {
-      throw new RefusedException(notHeld(partition));
-    }
-    if (delivery != null) {
-      delivery.starts().remove(partition);
-    }
-    return new Cursor(partition);
-  }
-
-  private static TopicPartition partitionOf(CommittedOffset offset) {
-    return TopicPartition.newBuilder()
-        .setTopic(offset.getTopic())
-        .setPartition(offset.getPartition())
-        .build();
-  }
-
-  private static Refusal notHeld(TopicPartition partition) {
-    return Refusals.of(
-        ErrorCode.ILLEGAL_GENERATION,
-        "Partition %d of %s is not assigned to this consumer now."
-            .formatted(partition.getPartition(), quote(partition.getTopic())));
+    positions.dropAll();
   }
 
   private static void checkTopic(String name) {
@@ -405,7 +222,26 @@ public final class HostedConsumer {
             .formatted(count, what, limit));
   }
 
-  private final class Membership implements HostedMember.Owner {
+  private final class Membership implements HostedMember.Owner, Positions.Owner {
+    @Override
+    public @Nullable MemberIdentity identity() {
+      return member == null ? null : member.identity();
+    }
+
+    @Override
+    public void sent() {
+      if (release != null) {
+        positions.autoCommit();
+      }
+    }
+
+    @Override
+    public void committed() {
+      if (release != null && positions.uncommitted().findAny().isEmpty()) {
+        release.run();
+      }
+    }
+
     @Override
     public void assigned(List<TopicPartition> partitions) {
       if (partitions.size() > MAX_PARTITIONS) {
@@ -430,8 +266,8 @@ public final class HostedConsumer {
           };
       release = once;
       calls.after(GRACE_MILLIS, once);
-      autoCommit();
-      releaseIfCommitted();
+      positions.autoCommit();
+      committed();
     }
 
     @Override

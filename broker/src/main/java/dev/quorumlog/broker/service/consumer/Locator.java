@@ -17,14 +17,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** Finds where cursors start: at the committed offset, at an end, or where a log was cut. */
-final class Locator {
-  private final LoopCalls calls;
-  private final HostedConsumer.Options options;
-
-  Locator(LoopCalls calls, HostedConsumer.Options options) {
-    this.calls = calls;
-    this.options = options;
-  }
+record Locator(LoopCalls calls, HostedConsumer.Options options) {
 
   /** Tries once for each cursor, then reports the first refusal, or one whose code is NONE. */
   void locate(List<Cursor> cursors, Consumer<Refusal> done) {

@@ -181,7 +181,10 @@ public final class Guard implements Api {
   @SuppressWarnings("unchecked") // A request's class decides its operation's types.
   private <Q extends Message, R extends Message> CompletableFuture<R> pass(
       Caller caller, Operation<Q, R> operation, Q request) {
-    CompletableFuture<? extends Message> aboutUsers = users.answer(caller, operation, request);
+    CompletableFuture<? extends Message> aboutUsers =
+        operation.route() == Operation.Route.BESIDE_THE_NODE
+            ? users.answer(caller, operation, request)
+            : null;
     return aboutUsers == null
         ? node.call(caller, operation, request)
         : (CompletableFuture<R>) aboutUsers;

@@ -32,20 +32,10 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Answers the calls about users and rights. It checks and hashes; the controller decides. */
-final class UserAdministration {
+record UserAdministration(Api node, Accounts accounts, Passwords passwords) {
   private static final Pattern NAME = Pattern.compile("[\\w.@-]{1,128}");
   private static final Pattern TOPIC = Pattern.compile("[\\w.-]{0,249}");
   private static final int MAX_NAME_CHARS = 255;
-
-  private final Api node;
-  private final Accounts accounts;
-  private final Passwords passwords;
-
-  UserAdministration(Api node, Accounts accounts, Passwords passwords) {
-    this.node = node;
-    this.accounts = accounts;
-    this.passwords = passwords;
-  }
 
   /** Null if the call is about something else. */
   @Nullable CompletableFuture<? extends Message> answer(

@@ -1,13 +1,8 @@
 package dev.quorumlog.broker.transport.grpc;
 
-import static java.util.Objects.requireNonNull;
-
-import com.google.common.net.HostAndPort;
-import dev.quorumlog.broker.contract.settings.ListenerName;
-import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
-import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.LogGrpc;
@@ -17,13 +12,10 @@ import io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
-import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.ServerChannel;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
@@ -44,21 +36,16 @@ public final class GrpcListener implements AutoCloseable {
   private final Server server;
 
   @SuppressWarnings("deprecation") // Older tools know only the v1alpha reflection service.
-  private GrpcListener(
-      Api api,
-      NodeSettings settings,
-      Lock lock,
-      EventLoopGroup loops,
-      ChannelFactory<ServerChannel> channels) {
-    HostAndPort address = requireNonNull(settings.listeners().get(ListenerName.GRPC));
+  private GrpcListener(Api api, Port port) {
+    EventLoopGroup loops = port.loops();
     var limits = new CallLimits(MAX_CALLS, 2 * api.memory().limitBytes(), () -> current(loops));
     setServing(false);
     NettyServerBuilder builder =
-        NettyServerBuilder.forAddress(new InetSocketAddress(address.getHost(), address.getPort()))
+        NettyServerBuilder.forAddress(port.socketAddress())
             .bossEventLoopGroup(loops)
             .workerEventLoopGroup(loops)
-            .channelFactory(channels)
-            .sslContext(lock.tls())
+            .channelFactory(port.channels())
+            .sslContext(port.lock().tls())
             .withChildOption(
                 ChannelOption.RECVBUF_ALLOCATOR,
                 new AdaptiveRecvByteBufAllocator(512, 2048, 256 << 10))
@@ -75,7 +62,7 @@ public final class GrpcListener implements AutoCloseable {
             .addService(health.getHealthService())
             .addService(ProtoReflectionServiceV1.newInstance())
             .addService(io.grpc.protobuf.services.ProtoReflectionService.newInstance());
-    Passwords passwords = lock.passwords();
+    Passwords passwords = port.lock().passwords();
     if (passwords != null) {
       builder.intercept(new SignIn(passwords, () -> current(loops)));
     }
@@ -84,14 +71,8 @@ public final class GrpcListener implements AutoCloseable {
   }
 
   /** Listens on the node's GRPC address. Health is NOT_SERVING until {@link #setServing}. */
-  public static GrpcListener start(
-      Api api,
-      NodeSettings settings,
-      Lock lock,
-      EventLoopGroup loops,
-      ChannelFactory<ServerChannel> channels)
-      throws IOException {
-    GrpcListener listener = new GrpcListener(api, settings, lock, loops, channels);
+  public static GrpcListener start(Api api, Port port) throws IOException {
+    GrpcListener listener = new GrpcListener(api, port);
     listener.server.start();
     return listener;
   }

@@ -171,7 +171,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
     consumer =
         new HostedConsumer(
             context.api(), context.caller(), context.loop(), options, this::assigned);
-    consumer.commitGapsToo();
+    consumer.positions().commitGapsToo();
     consumer.subscribe(start.getTopicsList());
     call.sendHeaders(new Metadata());
     requestOwed = true;
@@ -180,15 +180,17 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
 
   private void commit(HostedConsumer member, SubscribeRequest.Commit commit) {
     hasCommitted = true;
-    member.commit(
-        commit.getOffsetsList(),
-        results -> {
-          send(
-              SubscribeResponse.newBuilder()
-                  .setCommitted(CommitOffsetsResponse.newBuilder().addAllResults(results)));
-          requestOwed = true;
-          onReady();
-        });
+    member
+        .positions()
+        .commit(
+            commit.getOffsetsList(),
+            results -> {
+              send(
+                  SubscribeResponse.newBuilder()
+                      .setCommitted(CommitOffsetsResponse.newBuilder().addAllResults(results)));
+              requestOwed = true;
+              onReady();
+            });
   }
 
   private void assigned(List<TopicPartition> partitions) {

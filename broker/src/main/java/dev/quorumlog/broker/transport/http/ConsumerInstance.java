@@ -122,7 +122,7 @@ final class ConsumerInstance {
           String shown = show(page.partition(), record);
           json.append(json.length() > 1 ? "," : "").append(shown);
         } catch (IOException notJson) {
-          consumer.seek(Map.of(page.partition(), record.getOffset()));
+          consumer.positions().seek(Map.of(page.partition(), record.getOffset()));
           stuck = unreadable(page.partition(), record);
           break;
         }
@@ -136,7 +136,9 @@ final class ConsumerInstance {
     if (!missed.isEmpty()) {
       answer = answer.with("Quorumlog-Missed", missed);
     }
-    return pages.isEmpty() ? answer : deliveries.follow(answer, consumer.deliver(pages));
+    return pages.isEmpty()
+        ? answer
+        : deliveries.follow(answer, consumer.positions().deliver(pages));
   }
 
   /** These topics exist, so their names hold nothing that a header could mistake. */

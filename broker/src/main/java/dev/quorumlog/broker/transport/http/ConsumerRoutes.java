@@ -229,9 +229,9 @@ final class ConsumerRoutes {
     List<CommittedOffset> offsets =
         body.has("offsets")
             ? body.objects("offsets").stream().map(ConsumerRoutes::afterLastRead).toList()
-            : consumer.positions();
+            : consumer.positions().current();
     CompletableFuture<List<Refusal>> results = new CompletableFuture<>();
-    consumer.commit(offsets, results::complete);
+    consumer.positions().commit(offsets, results::complete);
     return results.thenApply(
         each ->
             each.stream()
@@ -281,7 +281,7 @@ final class ConsumerRoutes {
             .thenAcceptAsync(
                 found -> {
                   offsets.putAll(found);
-                  consumer.seek(offsets);
+                  consumer.positions().seek(offsets);
                 },
                 worker));
   }
@@ -289,7 +289,10 @@ final class ConsumerRoutes {
   private CompletableFuture<Response> seekTo(OffsetQuery.Kind end, Request request) {
     HostedConsumer consumer = use(request).consumer();
     List<TopicPartition> partitions = Fields.of(request).partitions();
-    return empty(consumer.seekTo(end, partitions.isEmpty() ? consumer.assignment() : partitions));
+    return empty(
+        consumer
+            .positions()
+            .seekTo(end, partitions.isEmpty() ? consumer.assignment() : partitions));
   }
 
   private ConsumerInstance use(Request request) {

@@ -2,26 +2,20 @@ package dev.quorumlog.broker.transport.http;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.TransferMemory;
 import dev.quorumlog.broker.service.metrics.Timings;
 import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.Connections;
 import dev.quorumlog.broker.transport.http.monitor.HealthRoutes;
 import dev.quorumlog.broker.transport.http.monitor.MetricsRoutes;
 import dev.quorumlog.broker.transport.http.monitor.Observer;
 import dev.quorumlog.broker.transport.http.monitor.StatusRoutes;
 import dev.quorumlog.broker.transport.http.route.Router;
-import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFactory;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelInitializer;
-import io.netty.channel.EventLoopGroup;
-import io.netty.channel.ServerChannel;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.handler.codec.http.HttpServerCodec;
@@ -30,7 +24,6 @@ import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
 import io.netty.util.concurrent.GlobalEventExecutor;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -47,12 +40,12 @@ public final class HttpListener implements AutoCloseable {
   private final Router router = new Router();
   private final ConsumerInstances instances;
   private final HealthRoutes health;
-  private final Lock lock;
+
   private final SignIn signIn;
 
   HttpListener(
       Api api, Timings timings, Connections connections, NodeSettings settings, Lock lock) {
-    this.lock = lock;
+
     var sites = new Sites(settings.httpHosts(), lock.tls() == null && lock.passwords() == null);
     signIn =
         new SignIn(
@@ -75,34 +68,15 @@ public final class HttpListener implements AutoCloseable {
 
   /** Listens on the node's HTTP address. */
   public static HttpListener start(
-      Api api,
-      Timings timings,
-      Connections connections,
-      NodeSettings settings,
-      Lock lock,
-      EventLoopGroup loops,
-      ChannelFactory<ServerChannel> channels)
+      Api api, Timings timings, Connections connections, NodeSettings settings, Port port)
       throws IOException {
-    HttpListener listener = new HttpListener(api, timings, connections, settings, lock);
-    HostAndPort address = requireNonNull(settings.listeners().get(ListenerName.HTTP));
-    ChannelFuture bound =
-        new ServerBootstrap()
-            .group(loops)
-            .channelFactory(channels)
-            .childHandler(
-                new ChannelInitializer<>() {
-                  @Override
-                  protected void initChannel(Channel connection) {
-                    listener.accept(connection);
-                  }
-                })
-            .bind(new InetSocketAddress(address.getHost(), address.getPort()))
-            .awaitUninterruptibly();
-    if (!bound.isSuccess()) {
+    HttpListener listener = new HttpListener(api, timings, connections, settings, port.lock());
+    try {
+      port.listen(listener.channels, listener::accept);
+    } catch (IOException e) {
       listener.close();
-      throw new IOException(bound.cause());
+      throw e;
     }
-    listener.channels.add(bound.channel());
     return listener;
   }
 
@@ -128,8 +102,7 @@ public final class HttpListener implements AutoCloseable {
   }
 
   private void accept(Channel connection) {
-    channels.add(connection);
-    lock.secure(connection);
+
     connection
         .pipeline()
         .addLast(new HttpServerCodec(), new HttpConnection(router, signIn, worker, memory));

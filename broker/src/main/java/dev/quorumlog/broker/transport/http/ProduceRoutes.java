@@ -25,21 +25,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** The routes that write records, always with {@code acks=all}. */
-final class ProduceRoutes {
+record ProduceRoutes(Api api, Executor worker) {
   static final int MAX_NAMED_PARTITIONS = 1_000;
 
   /** A record's {@code error_code}, as the REST Proxy numbers them. */
   private static final int FAILED = 1;
 
   private static final int MAY_RETRY = 2;
-
-  private final Api api;
-  private final Executor worker;
-
-  ProduceRoutes(Api api, Executor worker) {
-    this.api = api;
-    this.worker = worker;
-  }
 
   void addTo(Router router) {
     router

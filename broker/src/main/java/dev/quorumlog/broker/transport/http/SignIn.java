@@ -13,20 +13,10 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out who sends a request, from its head alone. */
-final class SignIn {
+record SignIn(@Nullable Passwords passwords, Sites sites, Audit audit) {
   /** Hears of a request that is refused for where it comes from. */
   interface Audit {
     void refusal(Caller caller, String action, String reason);
-  }
-
-  private final @Nullable Passwords passwords;
-  private final Sites sites;
-  private final Audit audit;
-
-  SignIn(@Nullable Passwords passwords, Sites sites, Audit audit) {
-    this.passwords = passwords;
-    this.sites = sites;
-    this.audit = audit;
   }
 
   /** Fails with a refusal or an {@link HttpError}. */

@@ -31,14 +31,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** The routes that describe brokers, topics and partitions. */
-final class TopicRoutes {
-  private final Api api;
-  private final Executor worker;
-
-  TopicRoutes(Api api, Executor worker) {
-    this.api = api;
-    this.worker = worker;
-  }
+record TopicRoutes(Api api, Executor worker) {
 
   void addTo(Router router) {
     router

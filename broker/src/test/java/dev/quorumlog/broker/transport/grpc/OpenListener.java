@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.ClientConnections;
 import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
 import dev.quorumlog.broker.transport.peer.Sockets;
@@ -81,10 +82,11 @@ final class OpenListener implements BeforeEachCallback, AfterEachCallback {
     server =
         GrpcListener.start(
             api,
-            settings,
-            Lock.NONE,
-            sockets.loops(),
-            clients.listener(ListenerName.GRPC, sockets.server()));
+            new Port(
+                settings.listeners().get(ListenerName.GRPC),
+                Lock.NONE,
+                sockets.loops(),
+                clients.listener(ListenerName.GRPC, sockets.server())));
     channel = connect();
   }
 

@@ -11,6 +11,7 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.ClientConnections;
 import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
@@ -327,7 +328,12 @@ class ConnectionTest {
     var channels =
         new ClientConnections(settings.maxConnections(), new DescriptorBudget(1024))
             .listener(ListenerName.KAFKA, NioServerSocketChannel.class);
-    try (KafkaListener listener = KafkaListener.start(api, settings, Lock.NONE, loops, channels);
+    try (KafkaListener listener =
+            KafkaListener.start(
+                api,
+                settings,
+                new Port(
+                    settings.listeners().get(ListenerName.KAFKA), Lock.NONE, loops, channels));
         Socket first = new Socket(loopback, port);
         Socket second = new Socket(loopback, port)) {
       first.setSoTimeout(30_000);

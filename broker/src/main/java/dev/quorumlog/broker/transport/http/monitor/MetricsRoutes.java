@@ -23,19 +23,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** Serves {@code /metrics}. Everything but the counters is worked out when it is scraped. */
-public final class MetricsRoutes {
-  private final Observer observer;
-  private final Timings timings;
-  private final Connections connections;
-  private final Executor worker;
-
-  public MetricsRoutes(
-      Observer observer, Timings timings, Connections connections, Executor worker) {
-    this.observer = observer;
-    this.timings = timings;
-    this.connections = connections;
-    this.worker = worker;
-  }
+public record MetricsRoutes(
+    Observer observer, Timings timings, Connections connections, Executor worker) {
 
   public void addTo(Router router) {
     router.on(HttpMethod.GET, "/metrics", this::scrape);

@@ -13,17 +13,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** Serves the read-only status page: three fixed files, and the data that its script polls. */
-public final class StatusRoutes {
+public record StatusRoutes(Observer observer, Executor worker) {
   private static final String POLICY =
       "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
-
-  private final Observer observer;
-  private final Executor worker;
-
-  public StatusRoutes(Observer observer, Executor worker) {
-    this.observer = observer;
-    this.worker = worker;
-  }
 
   public void addTo(Router router) {
     router

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.sim;
 
+import dev.quorumlog.broker.contract.call.Operations;
+import dev.quorumlog.v1.ReadLossesRequest;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -39,6 +41,27 @@ class HandOnScenarioTest {
     decommission(false);
 
     assertExportedWithoutOne(log);
+  }
+
+  @Test
+  void aDamagedBatchIsStillNamedOnceItsQuarantineHasMoved() {
+    SimPartition log = withFiftyRecordsThatOnlyOneHas();
+    cluster.start(1);
+    cluster.awaitReady();
+    cluster.await("a report", () -> log.losses().get(0).getRangesCount() > 0);
+    long slot = log.losses().get(0).getRanges(0).getQuarantineId();
+    var store = cluster.node(1).disk().store;
+    assertThat(store.damage(slot, store.heads(slot, 1, Long.MAX_VALUE, 1).get(0).index())).isTrue();
+
+    decommission(false);
+    cluster.wipe(1);
+    cluster.runFor(3000);
+
+    LostRange moved = log.losses().get(0).getRanges(0);
+    assertThat(moved.getBrokerId()).isNotEqualTo(1);
+    var export = ReadLossesRequest.newBuilder().setTopic("t").setRange(moved).setPassDamage(true);
+    assertThat(cluster.call(2, AdminOperations.READ_LOSSES, export.build()).getDamaged())
+        .isEqualTo(LostRange.newBuilder().setFirstOffset(10).setLastOffset(59).build());
   }
 
   @Test

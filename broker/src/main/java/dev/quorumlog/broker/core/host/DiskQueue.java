@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.core.host;
 
+import dev.quorumlog.store.DamagedEntry;
+import dev.quorumlog.raft.Entry;
 import dev.quorumlog.broker.contract.env.Clock;
 import dev.quorumlog.broker.contract.env.Disk;
 import dev.quorumlog.store.Change;
@@ -42,6 +44,11 @@ public final class DiskQueue {
     if (change instanceof Change.PutEntry put) {
       changesBytes += put.entry().weightBytes();
     }
+  }
+
+  /** Stores an entry, as a damaged one if it only stands in for one. */
+  public void put(long slot, Entry entry) {
+    add(entry.isDamaged() ? new Change.PutDamagedEntry(slot, DamagedEntry.of(entry)) : new Change.PutEntry(slot, entry));
   }
 
   /** Runs a task, which adds changes, just before the next write. */

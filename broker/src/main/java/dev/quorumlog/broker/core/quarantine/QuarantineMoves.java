@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.quarantine;
 
+import java.util.ArrayList;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -28,7 +29,6 @@ import org.slf4j.LoggerFactory;
  * broker that stays and has room. The controller lets it go only once the copies are reported.
  */
 public final class QuarantineMoves {
-  private static final Logger LOG = LoggerFactory.getLogger(QuarantineMoves.class);
   private static final int CHECK_MILLIS = 500;
   private static final int PAGE_BYTES = 1 << 20;
   private static final int TIMEOUT_MILLIS = 10_000;
@@ -105,15 +105,12 @@ public final class QuarantineMoves {
               batch.getAppendedAtMs());
       services
           .disk()
-          .add(
-              new Change.PutEntry(
-                  slot,
-                  new Entry(
+          .put(slot, new Entry(
                       batch.getIndex(),
                       batch.getTerm(),
                       Entry.Kind.RECORDS,
                       position,
-                      batch.getPayload())));
+                      batch.getPayload(), batch.getMissingBytes()));
     }
     if (page.getNextIndex() > 0) {
       services.disk().afterSync(() -> copy(lot, slot, page.getNextIndex()));
@@ -160,7 +157,12 @@ public final class QuarantineMoves {
   private static QuarantinePage page(StoreReader store, long slot, long firstIndex) {
     Entries found = store.entries(slot, firstIndex, Long.MAX_VALUE - 1, PAGE_BYTES);
     QuarantinePage.Builder page = QuarantinePage.newBuilder();
-    for (Entry entry : found.intact()) {
+    List<Entry> entries = new ArrayList<>(found.intact());
+    if (found.damaged() != null) {
+      // It moves as damaged, so that an export still names it and looks for another copy.
+      entries.add(found.damaged().standIn());
+    }
+    for (Entry entry : entries) {
       page.setNextIndex(entry.index() + 1);
       if (entry.kind() == Entry.Kind.RECORDS) {
         page.addBatchesBuilder()
@@ -170,15 +172,8 @@ public final class QuarantineMoves {
             .setTotalBytes(entry.position().totalBytes())
             .setMaxTimestamp(entry.position().maxTimestamp())
             .setAppendedAtMs(entry.position().appendedAtMillis())
-            .setPayload(entry.payload());
+            .setPayload(entry.payload()).setMissingBytes(entry.missingBytes());
       }
-    }
-    if (found.damaged() != null) {
-      Entry head = found.damaged().head();
-      LOG.error(
-          "A quarantined batch that ends before offset {} is damaged, and cannot be moved",
-          head.position().endOffset());
-      page.setNextIndex(head.index() + 1);
     }
     return page.build();
   }

@@ -74,7 +74,7 @@ public final class EntriesForPeer {
     } else if (repair.state() != Damage.State.REPAIRING
         && repair.head().kind() == Entry.Kind.RECORDS
         && replica.services().metadata().hasFormat(2)) {
-      then.accept(List.of(repair.head().standingFor(repair.entry().payloadBytes())));
+      then.accept(List.of(repair.entry().standIn()));
     } else {
       pause();
     }

@@ -62,7 +62,7 @@ final class ReplicaStorage implements RaftStorage {
 
   @Override
   public void append(Entry entry) {
-    disk.add(put(slot, entry));
+    disk.put(slot, entry);
     if (entry.isDamaged()) {
       reportOnceStored(entry);
     }
@@ -112,7 +112,7 @@ final class ReplicaStorage implements RaftStorage {
     }
     long into = staged.slot();
     staged.rows().putAll(part.rows());
-    part.entries().forEach(entry -> disk.add(put(into, entry)));
+    part.entries().forEach(entry -> disk.put(into, entry));
     part.entries().stream().filter(Entry::isDamaged).forEach(staged.damaged()::add);
     part.rows().forEach((key, value) -> disk.add(new Change.PutRow(into, key, value)));
   }
@@ -164,20 +164,11 @@ final class ReplicaStorage implements RaftStorage {
     }
   }
 
-  private static Change put(long slot, Entry entry) {
-    return entry.isDamaged()
-        ? new Change.PutDamagedEntry(slot, asDamaged(entry))
-        : new Change.PutEntry(slot, entry);
-  }
 
-  private static DamagedEntry asDamaged(Entry entry) {
-    return new DamagedEntry(
-        entry.withPayload(entry.payload()), entry.payload().size() + entry.missingBytes());
-  }
 
   private void reportOnceStored(Entry entry) {
     long into = slot;
-    disk.afterSync(() -> owner.repairs().report(replica, into, asDamaged(entry)));
+    disk.afterSync(() -> owner.repairs().report(replica, into, DamagedEntry.of(entry)));
   }
 
   private void writeState() {

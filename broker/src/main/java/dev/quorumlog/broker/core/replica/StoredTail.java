@@ -44,6 +44,6 @@ record StoredTail(@Nullable Entry last, List<Entry> entries, List<DamagedEntry> 
         head.kind() == Entry.Kind.MEMBERSHIP
             ? saved.outline().membershipAt(head.index()).membership().encode()
             : SpareEntries.find(head, saved.rows());
-    return payload == null ? head.standingFor(damaged.payloadBytes()) : head.withPayload(payload);
+    return payload == null ? damaged.standIn() : head.withPayload(payload);
   }
 }

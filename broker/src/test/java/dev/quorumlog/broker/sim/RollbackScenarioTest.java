@@ -119,6 +119,23 @@ class RollbackScenarioTest {
   }
 
   @Test
+  void aForgottenCopyIsOpenedOnlyOnceItsDiskCanBeRead() {
+    create(List.of(1), 1);
+    SimPartition added = addPartition(2);
+    added.write(Acks.ACKS_ALL, 7);
+    rollBack();
+    cluster.start(2);
+    cluster.runFor(5000);
+
+    cluster.node(2).disk().failReads(8000);
+    addPartition(2);
+
+    assertThat(cluster.node(2).replica(added.group())).isNull();
+    cluster.runFor(15_000);
+    assertThat(added.write(Acks.ACKS_ALL, 1)).isEqualTo(7);
+  }
+
+  @Test
   void aTopicMadeAfterTheRecoveryIsFoundedByBrokersThatReturnLater() {
     create(List.of(1), 1);
     log.set("retention.ms", 86_400_000);

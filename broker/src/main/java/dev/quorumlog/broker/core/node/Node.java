@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.core.node;
 
+import dev.quorumlog.broker.core.replica.StoredReplica;
+import dev.quorumlog.broker.core.partition.Partition;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Handlers;
@@ -73,7 +75,7 @@ public final class Node {
   private final Dispatcher dispatcher;
   private final UserOffers userOffers;
 
-  /** Loads the node's state. After that the loop reads the store only to open a forgotten copy. */
+  /** Loads the node's state. After that the loop never reads the store. */
   public Node(NodeSettings settings, Identity identity, StoreReader store, Environment env) {
     Timers timers = new Timers(env.clock());
     Peers peers =
@@ -94,7 +96,7 @@ public final class Node {
     calls = new Calls(peers, outbox, timers, handlers, this::metadataIndex);
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
     controller = new Controller(services, calls, settings.diskReserveBytes());
-    replicas = new Replicas(services, calls, store, this::createMachine);
+    replicas = new Replicas(services, calls, store, this::createMachine, Partition::checkpointIn);
     partitions = new Partitions(services, replicas);
     writes = new Writes(services, partitions);
     coordinators = CoordinatorRouter.ofGroups(services, replicas, router);
@@ -123,7 +125,7 @@ public final class Node {
     new UserCalls(services, calls, router).register(handlers);
     new ScrubCalls(services, calls, new Scrubber(services, replicas, store)).register(handlers);
     handlers.requireComplete();
-    replicas.open();
+    replicas.open(store);
     presence.start();
   }
 
@@ -254,7 +256,7 @@ public final class Node {
     }
   }
 
-  private StateMachine createMachine(Replica replica, StateMachine.Saved saved) {
+  private StateMachine createMachine(Replica replica, StoredReplica saved) {
     if (replica.group().holdsRecords()) {
       return partitions.create(replica, saved);
     }

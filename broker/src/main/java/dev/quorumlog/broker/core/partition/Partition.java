@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.partition;
 
+import dev.quorumlog.broker.core.replica.StoredReplica;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.core.host.DiskQueue;
@@ -45,22 +46,22 @@ public final class Partition implements StateMachine {
   private int openSnapshots;
   private boolean closed;
 
-  Partition(Replica replica, Saved saved, Compactions compactions) {
+  Partition(Replica replica, StoredReplica saved, Compactions compactions) {
     this.replica = replica;
     this.compactions = compactions;
-    cleaner = new Cleaner(this, Passes.in(saved.rows()));
-    state = stateIn(saved.rows());
-    repairRules = new PartitionRepairRules(this, saved.rows());
-    producers = new Producers(saved.rows(), state.getForgotProducers());
-    appliedIndex = saved.outline().base().index();
-    applied = saved.outline().base().position();
-    if (saved.store() != null) {
-      replay(
-          saved.store(), saved.slot(), Math.max(saved.commitIndex(), state.getCheckpointIndex()));
+    restore(saved.outline().base(), saved.rows());
+    appliedIndex = saved.appliedIndex();
+    for (Entry head : saved.replayed()) {
+      applied = head.position();
+      if (head.kind() == Entry.Kind.RECORDS && head.index() > state.getCheckpointIndex()) {
+        applyBatch(head);
+      }
     }
-    if (owesCompaction()) {
-      compactions.add(this);
-    }
+  }
+
+  /** The index through which stored rows reflect the log. */
+  public static long checkpointIn(NavigableMap<String, ByteString> rows) {
+    return stateIn(rows).getCheckpointIndex();
   }
 
   /**
@@ -297,26 +298,6 @@ public final class Partition implements StateMachine {
         || repairRules.cleanThroughIndex() < state.getCompactThroughIndex();
   }
 
-  private void replay(StoreReader store, long slot, long commitIndex) {
-    long from = Math.max(appliedIndex + 1, Math.min(commitIndex, state.getCheckpointIndex() + 1));
-    for (Entry head :
-        from > commitIndex
-            ? List.<Entry>of()
-            : store.heads(slot, from, commitIndex, Integer.MAX_VALUE)) {
-      appliedIndex = head.index();
-      applied = head.position();
-      if (head.index() <= state.getCheckpointIndex()) {
-        continue;
-      }
-      if (head.kind() == Entry.Kind.RECORDS) {
-        applyBatch(head);
-      } else if (head.kind() != Entry.Kind.NOOP) {
-        // It was committed but not yet applied, so it and the rest are applied in the usual way.
-        appliedIndex = head.index() - 1;
-        return;
-      }
-    }
-  }
 
   private void applyBatch(Entry entry) {
     replica.clock().observe(entry.term(), entry.position().appendedAtMillis());

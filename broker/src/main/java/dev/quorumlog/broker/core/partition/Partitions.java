@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.partition;
 
+import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -31,7 +32,7 @@ public final class Partitions {
     services.timers().every(() -> Math.min(1000, checkMillis()), this::cleanIfDue);
   }
 
-  public StateMachine create(Replica replica, StateMachine.Saved saved) {
+  public StateMachine create(Replica replica, StoredReplica saved) {
     return new Partition(replica, saved, compactions);
   }
 

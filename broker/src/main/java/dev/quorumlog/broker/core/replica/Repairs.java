@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
+import java.util.TreeSet;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation;
@@ -153,16 +154,21 @@ public final class Repairs {
             }));
   }
 
-  /** Takes up again what was damaged when the replica was last open. */
-  void resume(Replica replica, NavigableMap<String, ByteString> rows, StoreReader store) {
-    long slot = replica.slot();
-    for (String key : Slots.withPrefix(rows, ROW).keySet()) {
-      long index = Long.parseLong(key.substring(ROW.length()));
-      DamagedEntry damaged = store.entries(slot, index, index, 1).damaged();
-      if (damaged == null || report(replica, slot, damaged) == null) {
-        services.disk().add(new Change.RemoveRow(slot, key));
+
+  /** The entries that were damaged when the replica with these rows was last open. */
+  static List<Long> indexesIn(NavigableMap<String, ByteString> rows) {
+    return Slots.withPrefix(rows, ROW).keySet().stream().map(key -> Long.valueOf(key.substring(ROW.length()))).toList();
+  }
+
+  /** Takes up what a replica finds damaged when it opens, and forgets the rest. */
+  void resume(Replica replica, StoredReplica saved) {
+    Set<Long> stale = new TreeSet<>(indexesIn(saved.rows()));
+    for (DamagedEntry damaged : saved.damaged()) {
+      if (report(replica, replica.slot(), damaged) != null) {
+        stale.remove(damaged.head().index());
       }
     }
+    stale.forEach(index -> services.disk().add(new Change.RemoveRow(replica.slot(), ROW + index)));
   }
 
   /** Some node has come or gone. */

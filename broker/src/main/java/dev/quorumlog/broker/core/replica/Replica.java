@@ -69,33 +69,22 @@ public final class Replica implements RaftHost {
   private boolean queued;
   private boolean closed;
 
-  /**
-   * Opens a replica.
-   *
-   * @param store where its entries are; null if it is new
-   */
-  Replica(
-      Replicas owner,
-      ReplicaRecord record,
-      LogOutline outline,
-      NavigableMap<String, ByteString> rows,
-      @Nullable StoreReader store,
-      StateMachine.Factory machines) {
+  Replica(Replicas owner, StoredReplica saved, StateMachine.Factory machines) {
+    ReplicaRecord record = saved.record();
     this.owner = owner;
     services = owner.services();
     groupName = record.getGroup();
     group = GroupId.of(groupName);
     target = services.metadata().target(group);
     leaderlessSince = services.nowMillis();
-    storage = new ReplicaStorage(this, owner, group, record.getSlot(), new SpareEntries(rows));
+    storage = new ReplicaStorage(this, owner, group, record.getSlot(), new SpareEntries(saved.rows()));
     clock = new LogClock(this, owner.uptime(), storage, record);
     window = owner.windows().viewFor(this);
     controller = new ControllerLink(this, owner.controller());
     writes = new WriteQueue(this);
     reporter = new LeaderReporter(this);
     succession = new Succession(this);
-    StateMachine.Saved saved =
-        new StateMachine.Saved(record.getSlot(), outline, record.getCommitIndex(), rows, store);
+    
     machine = machines.create(this, saved);
     ReplicaId self =
         new ReplicaId(
@@ -108,9 +97,9 @@ public final class Replica implements RaftHost {
             record.hasVote() ? Names.replica(record.getVote()) : null,
             Math.max(record.getCommitIndex(), machine.appliedIndex()),
             record.getGeneration());
-    StoredTail tail = StoredTail.read(saved, machine.appliedIndex());
-    raft = new Raft(self, this, new RaftLog(storage, outline, tail.last(), tail.entries()), state);
-    tail.damaged().forEach(entry -> owner.repairs().report(this, record.getSlot(), entry));
+    
+    raft = new Raft(self, this, new RaftLog(storage, saved.outline(), saved.last(), saved.tail()), state);
+    owner.repairs().resume(this, saved);
   }
 
   public GroupId group() {

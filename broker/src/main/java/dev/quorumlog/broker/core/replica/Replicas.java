@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
+import java.util.function.ToLongFunction;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -64,9 +65,9 @@ public final class Replicas {
   }
 
   private final Services services;
-  private final StoreReader store;
   private final StateMachine.Factory machines;
-  private final Slots slots;
+  private final ToLongFunction<NavigableMap<String, ByteString>> checkpoints;
+ private final Slots slots;
   private final Uptime uptime;
   private final PeerWindows windows;
   private final TailMemory memory;
@@ -79,15 +80,19 @@ public final class Replicas {
   /** Copies on disk of groups that the metadata does not list. */
   private final Set<GroupId> unopened = new TreeSet<>();
 
+  /** Those of them that are being read. */
+  private final Set<GroupId> reopening = new TreeSet<>();
+
   /** Copies on their way to deletion, each with the record that sent it there. */
   private final Map<GroupId, PartitionRecord> retiring = new TreeMap<>();
 
   private final Deque<Replica> ready = new ArrayDeque<>();
 
   public Replicas(
-      Services services, Calls calls, StoreReader store, StateMachine.Factory machines) {
+      Services services, Calls calls, StoreReader store, StateMachine.Factory machines, ToLongFunction<NavigableMap<String, ByteString>> checkpoints) {
+ this.checkpoints = checkpoints;
     this.services = services;
-    this.store = store;
+    
     this.machines = machines;
     NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
     slots = new Slots(services.disk(), catalog);
@@ -138,7 +143,7 @@ public final class Replicas {
    * that the metadata knows. The rest stay on disk untouched, since only a deletion that this node
    * has seen may remove a copy.
    */
-  public void open() {
+  public void open(StoreReader store) {
     Map<GroupId, ReplicaRecord> stored = new LinkedHashMap<>();
     NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
     for (ByteString bytes : Slots.withPrefix(catalog, ReplicaStorage.RECORD_PREFIX).values()) {
@@ -147,13 +152,13 @@ public final class Replicas {
     }
     ReplicaRecord metadataRecord = stored.remove(GroupId.CONTROLLER);
     if (metadataRecord != null) {
-      open(metadataRecord);
+      open(read(store, metadataRecord));
     }
     for (PartitionRecord partition : services.metadata().partitions()) {
       GroupId group = GroupId.of(partition.getGroup());
       ReplicaRecord record = stored.remove(group);
       if (record != null) {
-        open(record);
+        open(read(store, record));
       }
       follow(group, Cause.START);
     }
@@ -287,7 +292,9 @@ public final class Replicas {
       return;
     }
     if (unopened.contains(group)) {
-      services.disk().afterSync(() -> reopen(group));
+      if (reopening.add(group)) {
+ services.disk().afterSync(() -> reopen(group));
+}
       return;
     }
     if (isRetiring(group)) {
@@ -328,13 +335,19 @@ public final class Replicas {
             && holds(replica, Names.assignedTo(services.nodeId(), replica.assignment())));
   }
 
+
   /** A partition that a rollback forgot has been added again. Its old copy may hold records. */
   private void reopen(GroupId group) {
-    if (services.metadata().exists(group) && unopened.remove(group)) {
-      ByteString bytes = store.rows(DiskQueue.CATALOG).get(ReplicaStorage.RECORD_PREFIX + group);
-      open(Stored.parse(ReplicaRecord.parser(), Objects.requireNonNull(bytes)));
-      follow(group, Cause.START);
-    }
+    String key = ReplicaStorage.RECORD_PREFIX + group;
+    services.env().disk().read(
+        store -> read(store, Stored.parse(ReplicaRecord.parser(), Objects.requireNonNull(store.rows(DiskQueue.CATALOG).get(key)))),
+        saved -> {
+          reopening.remove(group);
+          if (services.metadata().exists(group) && unopened.remove(group)) {
+            open(saved);
+            follow(group, Cause.START);
+          }
+        });
   }
 
   /**
@@ -368,14 +381,6 @@ public final class Replicas {
         && assigned.getAssignmentEpoch() == replica.raft().self().assignmentEpoch();
   }
 
-  private Replica open(ReplicaRecord record) {
-    NavigableMap<String, ByteString> rows = store.rows(record.getSlot());
-    ByteString outline =
-        Objects.requireNonNull(rows.remove(ReplicaStorage.OUTLINE), "a log's outline");
-    Replica replica = new Replica(this, record, LogOutline.decode(outline), rows, store, machines);
-    repairs.resume(replica, rows, store);
-    return add(replica);
-  }
 
   private Replica create(
       GroupId group, PartitionRecord record, AssignedReplica assigned, Cause cause) {
@@ -409,12 +414,17 @@ public final class Replicas {
             .setSlot(slots.allocate())
             .build();
     LogOutline outline = LogOutline.of(LogBase.start(founders));
-    Replica replica = add(new Replica(this, record, outline, new TreeMap<>(), null, machines));
+    Replica replica = open(StoredReplica.empty(record, outline));
     replica.storage().saveOutline(outline);
     return replica;
   }
 
-  private Replica add(Replica replica) {
+  StoredReplica read(StoreReader store, ReplicaRecord record) {
+    return StoredReplica.read(store, record, checkpoints);
+  }
+
+  Replica open(StoredReplica saved) {
+    Replica replica = new Replica(this, saved, machines);
     byGroup.put(replica.group(), replica);
     replica.needFlush();
     return replica;

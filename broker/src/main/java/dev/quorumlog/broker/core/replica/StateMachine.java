@@ -15,20 +15,8 @@ public interface StateMachine {
   /** Makes a state machine. It must not use the replica's Raft until the first flush. */
   @FunctionalInterface
   interface Factory {
-    StateMachine create(Replica replica, Saved saved);
+    StateMachine create(Replica replica, StoredReplica saved);
   }
-
-  /**
-   * What a replica had on disk.
-   *
-   * @param store null for a new replica, which has no entries
-   */
-  record Saved(
-      long slot,
-      LogOutline outline,
-      long commitIndex,
-      NavigableMap<String, ByteString> rows,
-      @Nullable StoreReader store) {}
 
   long appliedIndex();
 

@@ -47,10 +47,10 @@ public final class Table implements StateMachine {
   private boolean leading;
   private long tickAt;
 
-  public Table(Replica replica, Saved saved, TableMachine logic) {
+  public Table(Replica replica, StoredReplica saved, TableMachine logic) {
     this.replica = replica;
     this.logic = logic;
-    appliedIndex = appliedIndexIn(saved.rows());
+    appliedIndex = saved.appliedIndex();
     appliedTerm = saved.outline().terms().termAt(appliedIndex);
     markIndex = appliedIndex;
     logic.apply(replaceRows(saved.rows()));

@@ -11,6 +11,7 @@ import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** A repair in a compacted log leaves every key's last value, and brings no deleted key back. */
@@ -39,6 +40,32 @@ class CompactedDamageScenarioTest {
     cluster.await("all heal", () -> stored(2).equals(List.of(0L, 3L, 5L)));
     assertThat(stored(1)).containsExactly(0L, 3L, 5L);
     assertThat(stored(3)).containsExactly(0L, 3L, 5L);
+  }
+
+  @Test
+  void aFullerCopyThatCannotBeUsedOutlivesTheSnapshotThatReplacesIt() {
+    // Far too many ways to choose twenty of forty for the header's CRC to say which were deleted.
+    write(IntStream.range(0, 40).mapToObj(i -> "key" + i).toArray(String[]::new));
+    cluster.kill(3);
+    write(IntStream.range(0, 21).mapToObj(i -> i == 0 ? "other" : "-key" + (2 * i - 1)).toArray(String[]::new));
+    write("last");
+    log.set("cleanup.policy", "compact");
+    cluster.await("the tombstones go", () -> stored(1).size() == 22 && stored(2).size() == 22);
+    List<Long> live = stored(1);
+    log.damage(0, 1, 2);
+
+    cluster.start(3);
+    log.awaitInSync(3);
+    cluster.kill(1, 2, 3);
+    cluster.start(1, 2, 3);
+    log.awaitInSync(3);
+    cluster.runFor(3000);
+
+    assertThat(log.storedOn(3).damaged()).hasSize(1);
+    assertThat(log.skipDamaged(List.of())).hasSize(1);
+    cluster.runFor(3000);
+    assertThat(stored(1)).containsAll(live).isEqualTo(stored(2)).isEqualTo(stored(3));
+    assertThat(cluster.node(1).disk().store.rows(log.storedOn(1).slot()).keySet()).noneMatch(key -> key.startsWith("refused-copy/"));
   }
 
   @Test

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.node;
 
+import java.util.Optional;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
@@ -102,6 +103,8 @@ final class RepairCalls {
               && copy.term() == request.getTerm()
               && !(skipped && BatchHeader.of(copy.payload()).recordCount() == 0)) {
             answer.setHolding(Holding.COPY).setPayload(copy.payload());
+          } else {
+            Optional.ofNullable(rules.refusedCopy(index, request.getTerm())).ifPresent(answer::setPayload);
           }
           reply.done(answer.build());
         },

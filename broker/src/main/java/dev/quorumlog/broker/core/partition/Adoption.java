@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.partition;
 
+import dev.quorumlog.broker.core.replica.RepairRules.Outcome;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.core.compaction.Rethinning;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Repairs a batch from a peer's copy, which compaction may have left fuller or thinner than the
  * damaged one. Every key keeps its last value, and no deleted key comes back. A copy that cannot
- * promise that is refused; it may do once both replicas have compacted equally far.
+ * promise that is refused, but kept; it may do once both replicas have compacted equally far.
  */
 final class Adoption {
   private final Partition partition;
@@ -23,11 +24,11 @@ final class Adoption {
   private final Entry head;
   private final int peer;
   private final EntryResponse answer;
-  private final Consumer<Boolean> then;
+  private final Consumer<Outcome> then;
   private final long history;
 
   Adoption(
-      Partition partition, Entry head, int peer, EntryResponse answer, Consumer<Boolean> then) {
+      Partition partition, Entry head, int peer, EntryResponse answer, Consumer<Outcome> then) {
     this.partition = partition;
     this.head = head;
     this.peer = peer;
@@ -68,8 +69,7 @@ final class Adoption {
   }
 
   private void checked(ByteString copy, boolean sound) {
-    if (!sound) {
-      then.accept(false);
+    if (!sound) { refuse(null);
     } else if (copy.startsWith(head.payload())) {
       write(copy);
     } else if (isThinned(head.payload())) {
@@ -87,8 +87,7 @@ final class Adoption {
             rethin(work);
           } else if (step.get().exact()) {
             write(step.get().batch());
-          } else if (mayHoldDeletedKey()) {
-            then.accept(false);
+          } else if (mayHoldDeletedKey()) { refuse(step.get().batch());
           } else if (isThinned(answer.getPayload())) {
             takeThinner(step.get().batch());
           } else {
@@ -108,7 +107,7 @@ final class Adoption {
     if (!answer.hasCompaction()
         || !covers(partition, theirs)
         || head.index() > partition.compactThroughIndex()) {
-      then.accept(false);
+      refuse(batch);
     } else if (theirs.getPurgedThroughIndex() < head.index()) {
       write(batch);
     } else {
@@ -121,7 +120,7 @@ final class Adoption {
                 if (done) {
                   write(batch);
                 } else {
-                  then.accept(false);
+                  refuse(batch);
                 }
               })
           .start();
@@ -129,13 +128,23 @@ final class Adoption {
   }
 
   private void write(@Nullable ByteString batch) {
-    boolean stillThere = replica.history() == history && replica.stores(head.index(), head.term());
+    boolean stillThere = isStillThere();
     if (stillThere && batch == null) {
       replica.rewrites().remove(head.index());
     } else if (stillThere && batch != null) {
       replica.rewrites().put(head.withPayload(batch));
     }
-    then.accept(stillThere);
+    then.accept(stillThere ? Outcome.REPAIRED : Outcome.REFUSED);
+  }
+
+  /** The verdict lets a snapshot replace the peer's log, so the copy must be on this disk first. */
+  private void refuse(@Nullable ByteString batch) {
+    boolean safe = batch == null || !isStillThere() || partition.repairRules().keepRefused(head, batch);
+    replica.services().disk().afterSync(() -> then.accept(safe ? Outcome.REFUSED : Outcome.LEFT_WITH_PEER));
+  }
+
+  private boolean isStillThere() {
+    return replica.history() == history && replica.stores(head.index(), head.term());
   }
 
   private static boolean isThinned(ByteString batch) {

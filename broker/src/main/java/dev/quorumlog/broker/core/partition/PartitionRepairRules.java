@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.core.partition;
 
+import dev.quorumlog.broker.core.host.Slots;
+import org.jspecify.annotations.Nullable;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.core.replica.RepairRules;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -29,13 +31,15 @@ public final class PartitionRepairRules implements RepairRules {
 
   private final Partition partition;
   private final NavigableMap<Long, SkippedEntry> skipped = new TreeMap<>();
+  private final RefusedCopies refused;
   private CompactionProgress stored;
 
   PartitionRepairRules(Partition partition, NavigableMap<String, ByteString> rows) {
     this.partition = partition;
+ refused = new RefusedCopies(partition.replica(), rows);
     stored =
         Stored.parse(CompactionProgress.parser(), rows.getOrDefault(PROGRESS, ByteString.EMPTY));
-    for (ByteString row : rows.subMap(SKIPPED, SKIPPED + Character.MAX_VALUE).values()) {
+    for (ByteString row : Slots.withPrefix(rows, SKIPPED).values()) {
       SkippedEntry entry = Stored.parse(SkippedEntry.parser(), row);
       skipped.put(entry.getIndex(), entry);
     }
@@ -68,8 +72,18 @@ public final class PartitionRepairRules implements RepairRules {
   }
 
   @Override
-  public void adopt(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Boolean> then) {
+  public void adopt(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then) {
     new Adoption(partition, damaged.head(), peer, answer, then).start();
+  }
+
+  @Override
+  public @Nullable ByteString refusedCopy(long index, long term) {
+    return refused.get(index, term);
+  }
+
+  @Override
+  public boolean keepRefused(Entry head, ByteString copy) {
+    return refused.keep(head, copy);
   }
 
   @Override
@@ -82,7 +96,8 @@ public final class PartitionRepairRules implements RepairRules {
 
   /** A pass that had to leave a damaged entry alone can now do the rest. */
   @Override
-  public void repaired() {
+  public void repaired(Entry head) {
+ refused.drop(head);
     if (stored.getCleanThroughIndex() < partition.compactThroughIndex()) {
       partition.compactAgain();
     }

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
+import com.google.protobuf.ByteString;
 import com.google.common.collect.Sets;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.host.Services;
@@ -42,6 +43,8 @@ final class CopySearch {
   private final Services services;
   private final Runnable ended;
   private final Deque<Integer> unasked = new ArrayDeque<>();
+  
+/** Nodes that gave no answer, or whose copy only they can keep. */
   private final SortedSet<Integer> silent = new TreeSet<>();
 
   /** Nodes that are too old to be asked, or whose copy cannot be used yet. */
@@ -166,7 +169,13 @@ final class CopySearch {
   private void answered(int node, EntryResponse answer) {
     answers.add(answer);
     switch (answer.getHolding()) {
-      case NO_COPY, NEVER_HAD -> askNext();
+      case NEVER_HAD -> askNext();
+      case NO_COPY -> {
+        if (!answer.getPayload().isEmpty() && repair.isCurrent()) {
+          rules().keepRefused(repair.head(), answer.getPayload());
+        }
+        askNext();
+      }
       case DELETED, UNRECOGNIZED -> {
         deferred.add(node);
         askNext();
@@ -185,16 +194,13 @@ final class CopySearch {
             repair.entry(),
             node,
             answer,
-            adopted -> {
-              if (adopted) {
+            outcome -> { if (outcome == RepairRules.Outcome.REPAIRED) {
                 LOG.info(
                     "Entry {} of {} is repaired from node {}",
                     repair.head().index(),
                     replica,
                     node);
-                finish();
-              } else {
-                deferred.add(node);
+                finish(); } else { (outcome == RepairRules.Outcome.REFUSED ? deferred : silent).add(node);
                 askNext();
               }
             });
@@ -206,7 +212,8 @@ final class CopySearch {
       // No verdict may be given over the head of a replica that a snapshot could now replace.
       giveUp(State.REPAIRING);
     } else if (rules().isSkipped(head.index(), head.term())) {
-      write(head.withPayload(Batches.emptied(head.payload())));
+      ByteString refused = rules().refusedCopy(head.index(), head.term());
+ write(head.withPayload(refused == null ? Batches.emptied(head.payload()) : refused));
     } else {
       State verdict = silent.isEmpty() && deferred.isEmpty() ? State.LOST : State.WAITING;
       if (replica.doubts().settle(repair, verdict, answers, witnessTerm)) {
@@ -226,7 +233,7 @@ final class CopySearch {
 
   private void finish() {
     if (!replica.isClosed()) {
-      rules().repaired();
+      rules().repaired(repair.head());
     }
     replica.rewrites().resumeCompaction();
     services

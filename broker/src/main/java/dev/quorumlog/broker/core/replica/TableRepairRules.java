@@ -26,13 +26,13 @@ record TableRepairRules(Replica replica) implements RepairRules {
   }
 
   @Override
-  public void adopt(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Boolean> then) {
+  public void adopt(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then) {
     ByteString payload = answer.getPayload();
     boolean same =
         payload.size() == damaged.payloadBytes() && payload.startsWith(damaged.head().payload());
     if (same) {
       replica.rewrites().put(damaged.head().withPayload(payload));
     }
-    then.accept(same);
+    then.accept(same ? Outcome.REPAIRED : Outcome.REFUSED);
   }
 }

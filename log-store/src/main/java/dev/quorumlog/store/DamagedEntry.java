@@ -12,7 +12,8 @@ import dev.quorumlog.raft.Entry;
 public record DamagedEntry(Entry head, int payloadBytes) {
   /** The reverse of {@link #standIn}. */
   public static DamagedEntry of(Entry standIn) {
-    return new DamagedEntry(standIn.withPayload(standIn.payload()), standIn.payload().size() + standIn.missingBytes());
+    return new DamagedEntry(
+        standIn.withPayload(standIn.payload()), standIn.payload().size() + standIn.missingBytes());
   }
 
   /** The head, marked with how much of the payload it lacks, to hold the entry's place in a log. */

@@ -2,7 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.table.Stored;
-import dev.quorumlog.internal.Cleaning;
+import dev.quorumlog.internal.PartitionCommand;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.Batches;
@@ -32,7 +32,9 @@ final class Ages {
       noteLapse(written);
       written.afterLapse = hasLapsed(written.batch);
     } else if (written.entry.kind() == Entry.Kind.COMMAND && written.history.group.holdsRecords()) {
-      checkCut(written, Stored.parse(Cleaning.parser(), written.entry.payload()).getStartOffset());
+      checkCut(
+          written,
+          Stored.parse(PartitionCommand.parser(), written.entry.payload()).getStartOffset());
     }
   }
 

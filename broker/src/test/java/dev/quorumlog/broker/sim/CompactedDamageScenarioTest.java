@@ -47,7 +47,10 @@ class CompactedDamageScenarioTest {
     // Far too many ways to choose twenty of forty for the header's CRC to say which were deleted.
     write(IntStream.range(0, 40).mapToObj(i -> "key" + i).toArray(String[]::new));
     cluster.kill(3);
-    write(IntStream.range(0, 21).mapToObj(i -> i == 0 ? "other" : "-key" + (2 * i - 1)).toArray(String[]::new));
+    write(
+        IntStream.range(0, 21)
+            .mapToObj(i -> i == 0 ? "other" : "-key" + (2 * i - 1))
+            .toArray(String[]::new));
     write("last");
     log.set("cleanup.policy", "compact");
     cluster.await("the tombstones go", () -> stored(1).size() == 22 && stored(2).size() == 22);
@@ -65,7 +68,8 @@ class CompactedDamageScenarioTest {
     assertThat(log.skipDamaged(List.of())).hasSize(1);
     cluster.runFor(3000);
     assertThat(stored(1)).containsAll(live).isEqualTo(stored(2)).isEqualTo(stored(3));
-    assertThat(cluster.node(1).disk().store.rows(log.storedOn(1).slot()).keySet()).noneMatch(key -> key.startsWith("refused-copy/"));
+    assertThat(cluster.node(1).disk().store.rows(log.storedOn(1).slot()).keySet())
+        .noneMatch(key -> key.startsWith("refused-copy/"));
   }
 
   @Test

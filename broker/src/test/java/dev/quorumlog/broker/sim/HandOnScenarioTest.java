@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.broker.contract.call.Operations;
-import dev.quorumlog.v1.ReadLossesRequest;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -19,6 +17,7 @@ import dev.quorumlog.v1.DecommissionRequest;
 import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.ReadLossesRequest;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;

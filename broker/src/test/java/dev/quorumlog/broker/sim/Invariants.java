@@ -4,7 +4,7 @@ import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.env.PeerMessage;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.table.Stored;
-import dev.quorumlog.internal.Cleaning;
+import dev.quorumlog.internal.PartitionCommand;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Membership;
 import dev.quorumlog.raft.Raft;
@@ -228,7 +228,7 @@ final class Invariants {
     }
     ages.appended(written);
     if (entry.kind() == Entry.Kind.COMMAND && history.group.holdsRecords()) {
-      Cleaning order = Stored.parse(Cleaning.parser(), entry.payload());
+      PartitionCommand order = Stored.parse(PartitionCommand.parser(), entry.payload());
       if (order.hasSkip()) {
         history.find(order.getSkip().getIndex(), order.getSkip().getTerm()).skipped = true;
       }

@@ -8,7 +8,7 @@ import dev.quorumlog.v1.ReadResult;
 import java.util.EnumMap;
 import java.util.Map;
 
-/** What the node has done since it started. Only its loop counts, so plain fields will do. */
+/** What the node has done since it started. Only its loop counts, so the fields need no lock. */
 public final class Counters {
   private final Map<ErrorCode, Long> refusedBatches = new EnumMap<>(ErrorCode.class);
   private long appendedRecords;

@@ -1,10 +1,10 @@
 package dev.quorumlog.broker.core.host;
 
-import dev.quorumlog.store.DamagedEntry;
-import dev.quorumlog.raft.Entry;
 import dev.quorumlog.broker.contract.env.Clock;
 import dev.quorumlog.broker.contract.env.Disk;
+import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.Change;
+import dev.quorumlog.store.DamagedEntry;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -48,7 +48,10 @@ public final class DiskQueue {
 
   /** Stores an entry, as a damaged one if it only stands in for one. */
   public void put(long slot, Entry entry) {
-    add(entry.isDamaged() ? new Change.PutDamagedEntry(slot, DamagedEntry.of(entry)) : new Change.PutEntry(slot, entry));
+    add(
+        entry.isDamaged()
+            ? new Change.PutDamagedEntry(slot, DamagedEntry.of(entry))
+            : new Change.PutEntry(slot, entry));
   }
 
   /** Runs a task, which adds changes, just before the next write. */

@@ -35,7 +35,7 @@ final class MetadataState implements TableState {
   private void applyRows(List<Row> rows, boolean rolledBack) {
     ClusterMetadata.Delta delta = metadata.apply(rows);
     if (loaded) {
-      replicas.follow(delta, rolledBack);
+      replicas.assignments().follow(delta, rolledBack);
       if (delta.touchesEverything()) {
         presence.nodesChanged();
       }

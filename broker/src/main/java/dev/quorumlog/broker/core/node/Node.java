@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.core.node;
 
-import dev.quorumlog.broker.core.replica.StoredReplica;
-import dev.quorumlog.broker.core.partition.Partition;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Handlers;
@@ -30,6 +28,7 @@ import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Versions;
 import dev.quorumlog.broker.core.partition.Extents;
+import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Partitions;
 import dev.quorumlog.broker.core.partition.read.Reads;
 import dev.quorumlog.broker.core.partition.write.Writes;
@@ -37,6 +36,7 @@ import dev.quorumlog.broker.core.quarantine.QuarantineMoves;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.broker.core.replica.StateMachine;
+import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.broker.core.replica.Table;
 import dev.quorumlog.broker.core.scrub.ScrubCalls;
 import dev.quorumlog.broker.core.scrub.Scrubber;
@@ -125,7 +125,7 @@ public final class Node {
     new UserCalls(services, calls, router).register(handlers);
     new ScrubCalls(services, calls, new Scrubber(services, replicas, store)).register(handlers);
     handlers.requireComplete();
-    replicas.open(store);
+    replicas.assignments().open(store);
     presence.start();
   }
 

@@ -109,7 +109,12 @@ final class Presence implements Peers.Listener {
   }
 
   @Nullable String fatal() {
-    return fatal;
+    int format = services.metadata().cluster().getFormat();
+    // The rows and entries that this node holds may be of kinds that it would misread.
+    return format <= Versions.OF_THIS_RELEASE.maxFormat()
+        ? fatal
+        : "The cluster uses replicated format %d, and this release works with %s. Upgrade this node."
+            .formatted(format, Versions.OF_THIS_RELEASE);
   }
 
   void start() {
@@ -184,7 +189,7 @@ final class Presence implements Peers.Listener {
     if (own != null
         && own.getDecommissioning()
         && metadata != null
-        && replicas.hasReportedLosses()) {
+        && replicas.assignments().hasReportedLosses()) {
       heartbeat.setLossesReportedAt(metadata.machine().appliedIndex());
     }
   }

@@ -66,7 +66,7 @@ final class RecoverCalls {
     InspectResponse.Builder response = InspectResponse.newBuilder();
     for (InspectRequest.Target target : request.getTargetsList()) {
       Replica replica = replicas.get(GroupId.of(target.getGroup()));
-      if (replica != null && !replicas.isRetiring(replica.group())) {
+      if (replica != null && !replicas.assignments().isRetiring(replica.group())) {
         Raft raft = replica.raft();
         raft.fence(target.getFenceGeneration());
         response.addInspections(

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.core.node;
 
-import java.util.Optional;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
@@ -29,6 +28,7 @@ import dev.quorumlog.store.Entries;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -104,7 +104,8 @@ final class RepairCalls {
               && !(skipped && BatchHeader.of(copy.payload()).recordCount() == 0)) {
             answer.setHolding(Holding.COPY).setPayload(copy.payload());
           } else {
-            Optional.ofNullable(rules.refusedCopy(index, request.getTerm())).ifPresent(answer::setPayload);
+            Optional.ofNullable(rules.refusedCopy(index, request.getTerm()))
+                .ifPresent(answer::setPayload);
           }
           reply.done(answer.build());
         },

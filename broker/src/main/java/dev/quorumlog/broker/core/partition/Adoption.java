@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.core.partition;
 
-import dev.quorumlog.broker.core.replica.RepairRules.Outcome;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.core.compaction.Rethinning;
+import dev.quorumlog.broker.core.replica.RepairRules.Outcome;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.CompactionProgress;
 import dev.quorumlog.internal.EntryResponse;
@@ -69,7 +69,8 @@ final class Adoption {
   }
 
   private void checked(ByteString copy, boolean sound) {
-    if (!sound) { refuse(null);
+    if (!sound) {
+      refuse(null);
     } else if (copy.startsWith(head.payload())) {
       write(copy);
     } else if (isThinned(head.payload())) {
@@ -87,7 +88,8 @@ final class Adoption {
             rethin(work);
           } else if (step.get().exact()) {
             write(step.get().batch());
-          } else if (mayHoldDeletedKey()) { refuse(step.get().batch());
+          } else if (mayHoldDeletedKey()) {
+            refuse(step.get().batch());
           } else if (isThinned(answer.getPayload())) {
             takeThinner(step.get().batch());
           } else {
@@ -139,8 +141,12 @@ final class Adoption {
 
   /** The verdict lets a snapshot replace the peer's log, so the copy must be on this disk first. */
   private void refuse(@Nullable ByteString batch) {
-    boolean safe = batch == null || !isStillThere() || partition.repairRules().keepRefused(head, batch);
-    replica.services().disk().afterSync(() -> then.accept(safe ? Outcome.REFUSED : Outcome.LEFT_WITH_PEER));
+    boolean safe =
+        batch == null || !isStillThere() || partition.repairRules().keepRefused(head, batch);
+    replica
+        .services()
+        .disk()
+        .afterSync(() -> then.accept(safe ? Outcome.REFUSED : Outcome.LEFT_WITH_PEER));
   }
 
   private boolean isStillThere() {

@@ -63,7 +63,7 @@ final class Compactions {
               replica.slot(),
               partition.firstIndex(),
               throughIndex,
-              partition.cleaner().horizonIndex());
+              partition.cleaner().compaction().horizonIndex());
     }
 
     void step() {
@@ -121,7 +121,10 @@ final class Compactions {
           store -> new Heads(store, slot, firstIndex, throughIndex).sizeBytes(),
           bytes -> {
             if (!partition.isClosed() && replica.history() == history) {
-              partition.cleaner().compacted(throughIndex, pass.firstTombstoneIndex(), bytes);
+              partition
+                  .cleaner()
+                  .compaction()
+                  .compacted(throughIndex, pass.firstTombstoneIndex(), bytes);
             }
             next();
           });

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.core.partition;
 
-import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchHeader;
@@ -99,12 +98,7 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
     return through;
   }
 
-  Cleaning.Builder toOrder() {
-    return Cleaning.newBuilder()
-        .setThroughIndex(throughIndex)
-        .setEndOffset(position.endOffset())
-        .setTotalBytes(position.totalBytes())
-        .setMaxTimestamp(position.maxTimestamp())
-        .setAppendedAtMs(position.appendedAtMillis());
+  Command.Delete deletion() {
+    return new Command.Delete(throughIndex, position, position.endOffset());
   }
 }

@@ -14,7 +14,6 @@ import dev.quorumlog.raft.Raft;
 import dev.quorumlog.raft.Terms;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -102,15 +101,14 @@ public final class Extents {
     long history = replica.history();
     var range = partition.appliedRange();
     replica.readSynced(
-        store ->
-            Optional.ofNullable(
-                Cut.before(store, range, at -> at.endOffset() > leader.getStartOffset())),
-        found ->
-            found
-                .filter(cut -> replica.history() == history && isLedBy(replica.raft(), leader))
-                .filter(cut -> cut.throughIndex() >= partition.firstIndex())
-                .map(cut -> cut.toOrder().setStartOffset(cut.position().endOffset()).build())
-                .ifPresent(partition::clean));
+        store -> Cut.before(store, range, at -> at.endOffset() > leader.getStartOffset()),
+        cut -> {
+          if (replica.history() == history
+              && isLedBy(replica.raft(), leader)
+              && cut.throughIndex() >= partition.firstIndex()) {
+            partition.delete(cut.deletion());
+          }
+        });
   }
 
   /** Only then does an offset mean the same record on both. */

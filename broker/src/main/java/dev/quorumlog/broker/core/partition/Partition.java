@@ -1,15 +1,16 @@
 package dev.quorumlog.broker.core.partition;
 
-import dev.quorumlog.broker.core.replica.StoredReplica;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.broker.core.host.DiskQueue;
+import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.RowSnapshot;
 import dev.quorumlog.broker.core.replica.StateMachine;
+import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.broker.core.table.Stored;
-import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.internal.PartitionState;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogBase;
@@ -19,12 +20,13 @@ import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.store.Change;
-import dev.quorumlog.store.StoreReader;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** One replica's committed view of a log of record batches: its ends and its producers. */
 public final class Partition implements StateMachine {
@@ -35,6 +37,7 @@ public final class Partition implements StateMachine {
 
   private final Replica replica;
   private final Compactions compactions;
+  private final Proposals proposals;
   private Cleaner cleaner;
   private final Set<Runnable> watchers = new LinkedHashSet<>(0);
   private PartitionState state;
@@ -49,6 +52,7 @@ public final class Partition implements StateMachine {
   Partition(Replica replica, StoredReplica saved, Compactions compactions) {
     this.replica = replica;
     this.compactions = compactions;
+    proposals = new Proposals(this);
     restore(saved.outline().base(), saved.rows());
     appliedIndex = saved.appliedIndex();
     for (Entry head : saved.replayed()) {
@@ -98,7 +102,7 @@ public final class Partition implements StateMachine {
     }
     RaftLog log = replica.raft().log();
     long newer = log.lastPosition().totalBytes() - log.base().position().totalBytes();
-    return Math.min(sizeBytes(), Math.max(1, cleaner.compactedBytes()) + newer);
+    return Math.min(sizeBytes(), Math.max(1, cleaner.compaction().compactedBytes()) + newer);
   }
 
   @Override
@@ -112,33 +116,21 @@ public final class Partition implements StateMachine {
   }
 
   @Override
-  public void apply(Entry entry) {
+  public boolean apply(Entry entry) {
+    Optional<Runnable> effect = effectOf(entry);
+    if (effect.isEmpty()) {
+      return false;
+    }
     if (applied.endOffset() == 0 && entry.kind() == Entry.Kind.RECORDS) {
-      cleaner.began(entry.position().appendedAtMillis());
+      cleaner.retention().began(entry.position().appendedAtMillis());
     }
     appliedIndex = entry.index();
     applied = entry.position();
-    switch (entry.kind()) {
-      case RECORDS -> applyBatch(entry);
-      case COMMAND -> {
-        Cleaning order = Stored.parse(Cleaning.parser(), entry.payload());
-        if (order.hasSkip()) {
-          repairRules.skip(order.getSkip());
-        } else {
-          clean(order);
-        }
-      }
-      case MEMBERSHIP -> {
-        if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
-          // A snapshot may have told of a batch at the very index that this entry has taken.
-          forgetAfter(entry.index() - 1);
-        }
-      }
-      case NOOP -> {}
-    }
+    effect.get().run();
     if (appliedIndex - state.getCheckpointIndex() >= CHECKPOINT_ENTRIES) {
       checkpoint();
     }
+    return true;
   }
 
   @Override
@@ -146,7 +138,9 @@ public final class Partition implements StateMachine {
     if (announcedEnd != applied.endOffset()) {
       announcedEnd = applied.endOffset();
       wakeWatchers();
-      cleaner.grew();
+      if (cleaner.retention().isOverrun()) {
+        cleaner.check();
+      }
     } else if (!watchers.isEmpty() && replica.isLedElsewhere()) {
       wakeWatchers();
     }
@@ -233,6 +227,24 @@ public final class Partition implements StateMachine {
     return producers;
   }
 
+  public Proposals proposals() {
+    return proposals;
+  }
+
+  /** Null once the topic is deleted. */
+  @Nullable TopicSettings settings() {
+    Topic topic = replica.services().metadata().topic(replica.group().topic());
+    return topic == null ? null : topic.settings();
+  }
+
+  /**
+   * Cleaning stays behind the followers that are in sync, which would otherwise need a snapshot.
+   */
+  LogRange cleanable(Leadership leadership, long firstIndex) {
+    return new LogRange(
+        replica.slot(), firstIndex, Math.min(appliedIndex, leadership.leader().replicatedIndex()));
+  }
+
   Cleaner cleaner() {
     return cleaner;
   }
@@ -298,50 +310,76 @@ public final class Partition implements StateMachine {
         || repairRules.cleanThroughIndex() < state.getCompactThroughIndex();
   }
 
+  private Optional<Runnable> effectOf(Entry entry) {
+    return switch (entry.kind()) {
+      case RECORDS -> Optional.of(() -> applyBatch(entry));
+      case COMMAND -> Command.decode(entry.payload()).map(command -> () -> command.applyTo(this));
+      case MEMBERSHIP -> Optional.of(() -> applyMembership(entry));
+      case NOOP -> Optional.of(() -> {});
+    };
+  }
 
   private void applyBatch(Entry entry) {
     replica.clock().observe(entry.term(), entry.position().appendedAtMillis());
-    if (state.getOwnClockIndex() == 0 && replica.services().metadata().hasFormat(2)) {
-      state = state.toBuilder().setOwnClockIndex(entry.index()).build();
-    }
-    long expiryMillis = replica.services().metadata().settings().producerExpiryMillis();
+    // A log of format 1 does not carry the setting, and its other replicas go by their own too.
+    long expiryMillis =
+        state.getProducerExpiryMs() != 0
+            ? state.getProducerExpiryMs()
+            : replica.services().metadata().settings().producerExpiryMillis();
     producers.apply(entry, BatchHeader.of(entry.payload()), expiryMillis);
   }
 
-  void clean(Cleaning order) {
-    long through = order.getThroughIndex();
-    replica
-        .raft()
-        .log()
-        .rebase(
-            through,
-            new Position(
-                order.getEndOffset(),
-                order.getTotalBytes(),
-                order.getMaxTimestamp(),
-                order.getAppendedAtMs()));
-    replica.evictThrough(through);
-    PartitionState.Builder next = state.toBuilder();
-    if (order.hasTombstoneHorizonMs()) {
-      next.setCompactThroughIndex(Math.max(through, state.getCompactThroughIndex()))
-          .setTombstoneHorizonMs(order.getTombstoneHorizonMs())
-          .setCompactionPending(true);
-      compactions.add(this);
-    } else {
-      next.setStartOffset(Math.max(state.getStartOffset(), order.getStartOffset()));
-      if (through >= firstIndex()) {
-        next.setFirstIndex(through + 1).setStartBytes(order.getTotalBytes());
-        disk().add(new Change.TruncatePrefix(replica.slot(), through + 1));
-      }
+  private void applyMembership(Entry entry) {
+    if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
+      // A snapshot may have told of a batch at the very index that this entry has taken.
+      forgetAfter(entry.index() - 1);
+    }
+  }
+
+  /** The first such entry also marks where the log's leaders stopped stamping by wall clocks. */
+  void setProducerExpiry(long millis) {
+    long ownClockIndex = state.getOwnClockIndex() == 0 ? appliedIndex : state.getOwnClockIndex();
+    state = state.toBuilder().setProducerExpiryMs(millis).setOwnClockIndex(ownClockIndex).build();
+    checkpoint();
+  }
+
+  void delete(Command.Delete order) {
+    long through = order.throughIndex();
+    rebase(through, order.position());
+    PartitionState.Builder next =
+        state.toBuilder().setStartOffset(Math.max(state.getStartOffset(), order.startOffset()));
+    if (through >= firstIndex()) {
+      next.setFirstIndex(through + 1).setStartBytes(order.position().totalBytes());
+      disk().add(new Change.TruncatePrefix(replica.slot(), through + 1));
     }
     state = next.build();
     checkpoint();
+  }
+
+  void compact(Command.Compact order) {
+    rebase(order.throughIndex(), order.position());
+    state =
+        state.toBuilder()
+            .setCompactThroughIndex(Math.max(order.throughIndex(), state.getCompactThroughIndex()))
+            .setTombstoneHorizonMs(order.horizonMillis())
+            .setCompactionPending(true)
+            .build();
+    compactions.add(this);
+    checkpoint();
+  }
+
+  private void rebase(long index, Position position) {
+    replica.raft().log().rebase(index, position);
+    replica.applier().evictThrough(index);
   }
 
   /** Drops state that came from entries after an index, which an override has discarded. */
   private void forgetAfter(long index) {
     producers.truncateAfter(index);
     repairRules.forgetAfter(index);
+    if (state.getOwnClockIndex() > index) {
+      state = state.toBuilder().clearOwnClockIndex().clearProducerExpiryMs().build();
+    }
     state = state.toBuilder().setStartOffset(startOffset()).build();
     checkpoint();
   }

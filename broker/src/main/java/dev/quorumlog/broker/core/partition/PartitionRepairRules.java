@@ -1,8 +1,7 @@
 package dev.quorumlog.broker.core.partition;
 
-import dev.quorumlog.broker.core.host.Slots;
-import org.jspecify.annotations.Nullable;
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.broker.core.replica.RepairRules;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.table.Stored;
@@ -17,6 +16,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a partition keeps for its repairs: which entries the operator has given up, and enough about
@@ -36,7 +36,7 @@ public final class PartitionRepairRules implements RepairRules {
 
   PartitionRepairRules(Partition partition, NavigableMap<String, ByteString> rows) {
     this.partition = partition;
- refused = new RefusedCopies(partition.replica(), rows);
+    refused = new RefusedCopies(partition.replica(), rows);
     stored =
         Stored.parse(CompactionProgress.parser(), rows.getOrDefault(PROGRESS, ByteString.EMPTY));
     for (ByteString row : Slots.withPrefix(rows, SKIPPED).values()) {
@@ -97,7 +97,7 @@ public final class PartitionRepairRules implements RepairRules {
   /** A pass that had to leave a damaged entry alone can now do the rest. */
   @Override
   public void repaired(Entry head) {
- refused.drop(head);
+    refused.drop(head);
     if (stored.getCleanThroughIndex() < partition.compactThroughIndex()) {
       partition.compactAgain();
     }

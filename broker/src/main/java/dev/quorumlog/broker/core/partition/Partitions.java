@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.core.partition;
 
-import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -10,6 +9,7 @@ import dev.quorumlog.broker.core.replica.Explanations;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.broker.core.replica.StateMachine;
+import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import java.util.List;
@@ -38,7 +38,7 @@ public final class Partitions {
 
   /** Deletes the records below an offset, on the leader, and replies with the new start. */
   public void deleteRecords(String topic, int partition, long beforeOffset, Reply<Long> reply) {
-    local(topic, 0, partition).cleaner().deleteBefore(beforeOffset, reply);
+    local(topic, 0, partition).cleaner().retention().deleteBefore(beforeOffset, reply);
   }
 
   /** This node's replica of a partition; refuses if it has none. */

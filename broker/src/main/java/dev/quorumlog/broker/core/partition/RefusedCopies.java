@@ -1,16 +1,19 @@
 package dev.quorumlog.broker.core.partition;
 
-import org.jspecify.annotations.Nullable;
 import com.google.protobuf.ByteString;
-import java.util.TreeMap;
 import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.broker.core.replica.Replica;
-import java.util.Map;
-import java.util.NavigableMap;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.Change;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
 /**
- * Peers' copies of damaged batches that {@link Adoption} could not safely use. A snapshot may replace the peer's log, so each is kept in a row until its entry is repaired. If the operator skips the entry, the copy takes its place instead of an empty batch.
+ * Peers' copies of damaged batches that {@link Adoption} could not safely use. A snapshot may
+ * replace the peer's log, so each is kept in a row until its entry is repaired. If the operator
+ * skips the entry, the copy takes its place instead of an empty batch.
  */
 final class RefusedCopies {
   private static final String PREFIX = "refused-copy/";
@@ -33,7 +36,8 @@ final class RefusedCopies {
   /** Keeps the first copy that it is given, and says whether it now has one. */
   boolean keep(Entry head, ByteString batch) {
     String key = key(head.index(), head.term());
-    if (!byKey.containsKey(key) && byKey.values().stream().mapToLong(ByteString::size).sum() < MAX_BYTES) {
+    if (!byKey.containsKey(key)
+        && byKey.values().stream().mapToLong(ByteString::size).sum() < MAX_BYTES) {
       byKey.put(key, batch);
       replica.services().disk().add(new Change.PutRow(replica.slot(), key, batch));
     }

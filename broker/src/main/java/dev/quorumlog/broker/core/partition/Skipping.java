@@ -8,7 +8,6 @@ import dev.quorumlog.broker.core.replica.Holes;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Repair;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.internal.Cleaning;
 import dev.quorumlog.internal.SkippedEntry;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.v1.ErrorCode;
@@ -80,10 +79,9 @@ public final class Skipping {
             .setFirstOffset(hole.firstOffset())
             .setEndOffset(hole.endOffset())
             .setTimeMs(replica.services().env().clock().wallMillis());
-    return leadership.append(
-        Entry.Kind.COMMAND,
-        replica.raft().log().lastPosition(),
-        Cleaning.newBuilder().setSkip(entry).build().toByteString());
+    return ((Partition) replica.machine())
+        .proposals()
+        .append(leadership, new Command.Skip(entry.build()));
   }
 
   private List<Repair> chosen() {

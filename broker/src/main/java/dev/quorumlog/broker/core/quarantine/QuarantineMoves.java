@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.core.quarantine;
 
-import java.util.ArrayList;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -16,13 +15,11 @@ import dev.quorumlog.internal.QuarantinePageRequest;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
-import dev.quorumlog.store.Change;
 import dev.quorumlog.store.Entries;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
+import java.util.ArrayList;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Copies the quarantine of a broker that is being decommissioned, a lot at a time, to the first
@@ -105,12 +102,15 @@ public final class QuarantineMoves {
               batch.getAppendedAtMs());
       services
           .disk()
-          .put(slot, new Entry(
-                      batch.getIndex(),
-                      batch.getTerm(),
-                      Entry.Kind.RECORDS,
-                      position,
-                      batch.getPayload(), batch.getMissingBytes()));
+          .put(
+              slot,
+              new Entry(
+                  batch.getIndex(),
+                  batch.getTerm(),
+                  Entry.Kind.RECORDS,
+                  position,
+                  batch.getPayload(),
+                  batch.getMissingBytes()));
     }
     if (page.getNextIndex() > 0) {
       services.disk().afterSync(() -> copy(lot, slot, page.getNextIndex()));
@@ -172,7 +172,8 @@ public final class QuarantineMoves {
             .setTotalBytes(entry.position().totalBytes())
             .setMaxTimestamp(entry.position().maxTimestamp())
             .setAppendedAtMs(entry.position().appendedAtMillis())
-            .setPayload(entry.payload()).setMissingBytes(entry.missingBytes());
+            .setPayload(entry.payload())
+            .setMissingBytes(entry.missingBytes());
       }
     }
     return page.build();

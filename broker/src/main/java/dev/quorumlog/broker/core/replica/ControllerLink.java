@@ -139,11 +139,11 @@ final class ControllerLink implements Arbiter {
                     .filter(quorum.voters()::contains)
                     .allMatch(metadata::isLost));
     if (hopeless) {
-      return replica.leaderlessSince() + REPEAT_MILLIS;
+      return replica.leaderState().leaderlessSince() + REPEAT_MILLIS;
     }
     Topic topic = metadata.topic(replica.group().topic());
     return topic != null && !topic.isInternal() && topic.settings().uncleanLeaderElection()
-        ? replica.leaderlessSince() + metadata.settings().replicaLagMillis()
+        ? replica.leaderState().leaderlessSince() + metadata.settings().replicaLagMillis()
         : Long.MAX_VALUE;
   }
 

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.core.replica;
 
-import com.google.protobuf.ByteString;
 import com.google.common.collect.Sets;
+import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
@@ -43,8 +43,8 @@ final class CopySearch {
   private final Services services;
   private final Runnable ended;
   private final Deque<Integer> unasked = new ArrayDeque<>();
-  
-/** Nodes that gave no answer, or whose copy only they can keep. */
+
+  /** Nodes that gave no answer, or whose copy only they can keep. */
   private final SortedSet<Integer> silent = new TreeSet<>();
 
   /** Nodes that are too old to be asked, or whose copy cannot be used yet. */
@@ -194,13 +194,16 @@ final class CopySearch {
             repair.entry(),
             node,
             answer,
-            outcome -> { if (outcome == RepairRules.Outcome.REPAIRED) {
+            outcome -> {
+              if (outcome == RepairRules.Outcome.REPAIRED) {
                 LOG.info(
                     "Entry {} of {} is repaired from node {}",
                     repair.head().index(),
                     replica,
                     node);
-                finish(); } else { (outcome == RepairRules.Outcome.REFUSED ? deferred : silent).add(node);
+                finish();
+              } else {
+                (outcome == RepairRules.Outcome.REFUSED ? deferred : silent).add(node);
                 askNext();
               }
             });
@@ -213,7 +216,7 @@ final class CopySearch {
       giveUp(State.REPAIRING);
     } else if (rules().isSkipped(head.index(), head.term())) {
       ByteString refused = rules().refusedCopy(head.index(), head.term());
- write(head.withPayload(refused == null ? Batches.emptied(head.payload()) : refused));
+      write(head.withPayload(refused == null ? Batches.emptied(head.payload()) : refused));
     } else {
       State verdict = silent.isEmpty() && deferred.isEmpty() ? State.LOST : State.WAITING;
       if (replica.doubts().settle(repair, verdict, answers, witnessTerm)) {

@@ -31,12 +31,10 @@ public interface RepairRules {
     return false;
   }
 
-
   /** Null if entries are never thinned. */
   default @Nullable CompactionProgress compaction() {
     return null;
   }
-
 
   /** Repairs an entry from what another node answered, if that can be done. */
   void adopt(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then);

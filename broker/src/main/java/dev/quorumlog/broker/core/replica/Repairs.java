@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.core.replica;
 
-import java.util.TreeSet;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation;
@@ -16,7 +15,6 @@ import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.DamagedEntry;
-import dev.quorumlog.store.StoreReader;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -24,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -154,10 +153,11 @@ public final class Repairs {
             }));
   }
 
-
   /** The entries that were damaged when the replica with these rows was last open. */
   static List<Long> indexesIn(NavigableMap<String, ByteString> rows) {
-    return Slots.withPrefix(rows, ROW).keySet().stream().map(key -> Long.valueOf(key.substring(ROW.length()))).toList();
+    return Slots.withPrefix(rows, ROW).keySet().stream()
+        .map(key -> Long.valueOf(key.substring(ROW.length())))
+        .toList();
   }
 
   /** Takes up what a replica finds damaged when it opens, and forgets the rest. */

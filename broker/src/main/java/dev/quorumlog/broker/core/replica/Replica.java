@@ -12,11 +12,9 @@ import dev.quorumlog.internal.GroupName;
 import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.ReplicaRecord;
 import dev.quorumlog.raft.Arbiter;
-import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.HardState;
 import dev.quorumlog.raft.Leader;
 import dev.quorumlog.raft.LogBase;
-import dev.quorumlog.raft.LogOutline;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.raft.Raft;
 import dev.quorumlog.raft.RaftHost;
@@ -39,7 +37,6 @@ public final class Replica implements RaftHost {
   public static final int ELECTION_GRACE_MILLIS = 2000;
 
   private static final int COMMIT_DELAY_MILLIS = 10;
-  private static final long HAS_LEADER = Long.MAX_VALUE;
 
   private final Replicas owner;
   private final Services services;
@@ -50,8 +47,8 @@ public final class Replica implements RaftHost {
   private final SendWindow window;
   private final ControllerLink controller;
   private final WriteQueue writes;
-  private final LeaderReporter reporter;
-  private final Succession succession;
+  private final LeaderState leaderState;
+  private final Applier applier;
   private final Rewrites rewrites = new Rewrites(this);
   private final Doubts doubts = new Doubts(this);
   private final StateMachine machine;
@@ -59,13 +56,8 @@ public final class Replica implements RaftHost {
   private Target target;
   private PartitionRecord assignment = PartitionRecord.getDefaultInstance();
   private boolean inSyncDoubted;
-  private @Nullable Leader elected;
-  private @Nullable Leadership leadership;
-  private long leaderlessSince;
-  private long evictableIndex;
   private long history;
   private Timers.@Nullable Timer timer;
-  private boolean electing;
   private boolean queued;
   private boolean closed;
 
@@ -76,15 +68,16 @@ public final class Replica implements RaftHost {
     groupName = record.getGroup();
     group = GroupId.of(groupName);
     target = services.metadata().target(group);
-    leaderlessSince = services.nowMillis();
-    storage = new ReplicaStorage(this, owner, group, record.getSlot(), new SpareEntries(saved.rows()));
+
+    storage =
+        new ReplicaStorage(this, owner, group, record.getSlot(), new SpareEntries(saved.rows()));
     clock = new LogClock(this, owner.uptime(), storage, record);
     window = owner.windows().viewFor(this);
     controller = new ControllerLink(this, owner.controller());
     writes = new WriteQueue(this);
-    reporter = new LeaderReporter(this);
-    succession = new Succession(this);
-    
+    leaderState = new LeaderState(this, owner.memory(), owner.elections());
+    applier = new Applier(this, owner.memory());
+
     machine = machines.create(this, saved);
     ReplicaId self =
         new ReplicaId(
@@ -97,8 +90,10 @@ public final class Replica implements RaftHost {
             record.hasVote() ? Names.replica(record.getVote()) : null,
             Math.max(record.getCommitIndex(), machine.appliedIndex()),
             record.getGeneration());
-    
-    raft = new Raft(self, this, new RaftLog(storage, saved.outline(), saved.last(), saved.tail()), state);
+
+    raft =
+        new Raft(
+            self, this, new RaftLog(storage, saved.outline(), saved.last(), saved.tail()), state);
     owner.repairs().resume(this, saved);
   }
 
@@ -150,6 +145,7 @@ public final class Replica implements RaftHost {
 
   /** Its leadership, if it leads and has applied all that earlier terms committed. */
   public @Nullable Leadership leadership() {
+    Leadership leadership = leaderState.leadership();
     return leadership != null && leadership.isCurrent() ? leadership : null;
   }
 
@@ -173,7 +169,8 @@ public final class Replica implements RaftHost {
 
   /** Whether an election has had its chance and given no working leader. */
   public boolean hasMissedElection() {
-    return services.nowMillis() - ELECTION_GRACE_MILLIS >= leaderlessSince && !isLedElsewhere();
+    return services.nowMillis() - ELECTION_GRACE_MILLIS >= leaderState.leaderlessSince()
+        && !isLedElsewhere();
   }
 
   @Override
@@ -208,12 +205,6 @@ public final class Replica implements RaftHost {
   /** The same, for a caller that cannot wait for a failed read to be tried again. */
   public <T> void tryReadSynced(Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
     services.disk().afterSync(() -> services.env().disk().tryRead(read, then, failed));
-  }
-
-  /** Lets go of applied entries in memory. */
-  public void evictThrough(long index) {
-    evictableIndex = Math.max(evictableIndex, index);
-    raft.log().evictThrough(Math.min(evictableIndex, machine.appliedIndex()));
   }
 
   /** Gives the replica a new target, or tells it that nodes have come or gone. */
@@ -264,6 +255,7 @@ public final class Replica implements RaftHost {
     return !health.isStopping()
         && !health.isDiskStuck()
         && doubts.mayLead()
+        && !applier.hasMetUnknown()
         && (!health.isStarting() || group.equals(GroupId.CONTROLLER));
   }
 
@@ -330,6 +322,14 @@ public final class Replica implements RaftHost {
     return closed;
   }
 
+  public Applier applier() {
+    return applier;
+  }
+
+  LeaderState leaderState() {
+    return leaderState;
+  }
+
   Doubts doubts() {
     return doubts;
   }
@@ -340,10 +340,6 @@ public final class Replica implements RaftHost {
 
   PartitionRecord assignment() {
     return assignment;
-  }
-
-  long leaderlessSince() {
-    return Math.min(leaderlessSince, services.nowMillis());
   }
 
   boolean isInSyncDoubted() {
@@ -375,37 +371,15 @@ public final class Replica implements RaftHost {
     }
     raft.flush();
     long now = services.nowMillis();
-    if (elected != raft.leadership()) {
-      resign(
-          raft.membership().quorum().isElectedBy(this::isLive)
-              ? explain().notLeader()
-              : explain().noQuorum());
-      elected = raft.leadership();
-      if (elected != null) {
-        reporter.elected(raft.term());
-        services.counters().wonElection();
-      }
-    }
-    applyCommitted();
+    leaderState.followRaft();
+    applier.applyCommitted();
     clock.followLeader();
-    if (elected != null && leadership == null && elected.isReady()) {
-      leadership = new Leadership(this, elected, owner.memory());
-      clock.lead(raft.term(), machine.lastStampMillis());
-      machine.lead(leadership);
-    }
-    boolean led = leadership != null || (raft.leader() != null && elected == null);
-    leaderlessSince = led ? HAS_LEADER : Math.min(leaderlessSince, now);
-    setElecting(!led && raft.membership().quorum().isElectedBy(this::isLive));
-    doubts.flush(now, electing);
-    if (leadership != null) {
-      leadership.flush(now);
-      succession.flush(leadership.leader(), now);
-    }
+    leaderState.flush(now);
     writes.flush(now);
-    reporter.flush();
+
     controller.flush(now);
     machine.flush(now);
-    evictThrough(leadership == null ? machine.appliedIndex() : 0);
+    applier.evictThrough(leaderState.leadership() == null ? machine.appliedIndex() : 0);
   }
 
   void restore(LogBase base, NavigableMap<String, ByteString> rows) {
@@ -427,8 +401,7 @@ public final class Replica implements RaftHost {
     closed = true;
     history++;
     raft.close();
-    setElecting(false);
-    resign(why);
+    leaderState.close(why);
     writes.close(why);
     machine.close();
     if (timer != null) {
@@ -444,54 +417,11 @@ public final class Replica implements RaftHost {
     return services.peers().isLive(services.directory().leaderOf(GroupId.CONTROLLER));
   }
 
-  private void setElecting(boolean now) {
-    if (electing != now) {
-      electing = now;
-      owner.elections().count(now ? 1 : -1);
-    }
-  }
-
-  private boolean isLive(ReplicaId replica) {
-    return services.peers().bootOf(replica) != 0;
-  }
-
   private void forgetHistory() {
-    resign(explain().notLeader());
+    leaderState.resign(explain().notLeader());
     history++;
     clock.forget();
-    evictableIndex = 0;
-  }
-
-  private void resign(Refusal why) {
-    Leadership ended = leadership;
-    leadership = null;
-    if (ended != null) {
-      ended.end(why);
-      machine.resign();
-    }
-    if (elected != null) {
-      elected = null;
-      reporter.resigned();
-    }
-  }
-
-  private void applyCommitted() {
-    long bytes = 0;
-    while (machine.appliedIndex() < raft.commitIndex()) {
-      Entry entry = raft.log().entry(machine.appliedIndex() + 1);
-      if (entry.isDamaged() && entry.kind() != Entry.Kind.RECORDS) {
-        // A batch is applied from its header, but a command must wait for its repair.
-        break;
-      }
-      bytes += entry.weightBytes();
-      if (leadership != null) {
-        leadership.applied(entry);
-      }
-      machine.apply(entry);
-    }
-    if (bytes > 0 && elected != null) {
-      owner.memory().cache(this, machine.appliedIndex(), bytes);
-    }
+    applier.reset();
   }
 
   private void timerRang() {

@@ -164,8 +164,6 @@ final class ReplicaStorage implements RaftStorage {
     }
   }
 
-
-
   private void reportOnceStored(Entry entry) {
     long into = slot;
     disk.afterSync(() -> owner.repairs().report(replica, into, DamagedEntry.of(entry)));

@@ -3,12 +3,9 @@ package dev.quorumlog.broker.core.replica;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogBase;
-import dev.quorumlog.raft.LogOutline;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.raft.RaftStorage;
-import dev.quorumlog.store.StoreReader;
 import java.util.NavigableMap;
-import org.jspecify.annotations.Nullable;
 
 /** What a replica's committed entries mean: a partition or a table. It keeps rows in its slot. */
 public interface StateMachine {
@@ -31,8 +28,11 @@ public interface StateMachine {
     return 0;
   }
 
-  /** Takes the next committed entry. */
-  void apply(Entry entry);
+  /**
+   * Takes the next committed entry. One of a kind that it does not know changes nothing, and gives
+   * false.
+   */
+  boolean apply(Entry entry);
 
   /** Called at the end of each of the replica's flushes. */
   void flush(long now);

@@ -1,30 +1,34 @@
 package dev.quorumlog.broker.core.replica;
 
-import java.util.ArrayList;
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.internal.ReplicaRecord;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.LogOutline;
+import dev.quorumlog.store.DamagedEntry;
+import dev.quorumlog.store.Entries;
 import dev.quorumlog.store.StoreReader;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeMap;
 import java.util.Objects;
 import java.util.Optional;
-import dev.quorumlog.store.Entries;
-import java.util.Map;
-import dev.quorumlog.broker.contract.env.GroupId;
-import dev.quorumlog.store.DamagedEntry;
-import com.google.protobuf.ByteString;
-import dev.quorumlog.raft.LogOutline;
-import dev.quorumlog.internal.ReplicaRecord;
-import java.util.List;
-import dev.quorumlog.raft.Entry;
+import java.util.TreeMap;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
- * All that a replica needs from the disk in order to open. It is read before anything is built, so a read that fails can be tried again.
+ * All that a replica needs from the disk in order to open. It is read before anything is built, so
+ * a read that fails can be tried again.
  *
- * @param replayed the heads that bring a partition's rows up to {@code appliedIndex}. The last may be of the entry after that.
+ * @param replayed the heads that bring a partition's rows up to {@code appliedIndex}. The last may
+ *     be of the entry after that.
  * @param last the head of the last entry; null if there is none after the base
- * @param tail the unapplied entries, with no gap: a damaged one is there as a copy from elsewhere, or as its head
- * @param damaged what is damaged in the tail, and what still is of the entries that were being repaired
+ * @param tail the unapplied entries, with no gap: a damaged one is there as a copy from elsewhere,
+ *     or as its head
+ * @param damaged what is damaged in the tail, and what still is of the entries that were being
+ *     repaired
  */
 public record StoredReplica(
     ReplicaRecord record,
@@ -37,13 +41,19 @@ public record StoredReplica(
     List<DamagedEntry> damaged) {
 
   static StoredReplica empty(ReplicaRecord record, LogOutline outline) {
-    return new StoredReplica(record, outline, new TreeMap<>(), List.of(), 0, null, List.of(), List.of());
+    return new StoredReplica(
+        record, outline, new TreeMap<>(), List.of(), 0, null, List.of(), List.of());
   }
 
-  static StoredReplica read(StoreReader store, ReplicaRecord record, ToLongFunction<NavigableMap<String, ByteString>> checkpoints) {
+  static StoredReplica read(
+      StoreReader store,
+      ReplicaRecord record,
+      ToLongFunction<NavigableMap<String, ByteString>> checkpoints) {
     long slot = record.getSlot();
     NavigableMap<String, ByteString> rows = store.rows(slot);
-    LogOutline outline = LogOutline.decode(Objects.requireNonNull(rows.remove(ReplicaStorage.OUTLINE), "a log's outline"));
+    LogOutline outline =
+        LogOutline.decode(
+            Objects.requireNonNull(rows.remove(ReplicaStorage.OUTLINE), "a log's outline"));
     List<Entry> replayed = new ArrayList<>();
     long applied =
         GroupId.of(record.getGroup()).holdsRecords()
@@ -74,7 +84,12 @@ public record StoredReplica(
   }
 
   /** Collects the committed heads from a partition's checkpoint on, and returns how far they go. */
-  private static long replay(StoreReader store, ReplicaRecord record, long baseIndex, long checkpoint, List<Entry> replayed) {
+  private static long replay(
+      StoreReader store,
+      ReplicaRecord record,
+      long baseIndex,
+      long checkpoint,
+      List<Entry> replayed) {
     long committed = Math.max(record.getCommitIndex(), checkpoint);
     long from = Math.max(baseIndex + 1, Math.min(committed, checkpoint + 1));
     if (from > committed) {
@@ -82,7 +97,9 @@ public record StoredReplica(
     }
     for (Entry head : store.heads(record.getSlot(), from, committed, Integer.MAX_VALUE)) {
       replayed.add(head);
-      if (head.index() > checkpoint && head.kind() != Entry.Kind.RECORDS && head.kind() != Entry.Kind.NOOP) {
+      if (head.index() > checkpoint
+          && head.kind() != Entry.Kind.RECORDS
+          && head.kind() != Entry.Kind.NOOP) {
         // It was committed but not yet applied, so it and the rest are applied in the usual way.
         return head.index() - 1;
       }
@@ -90,7 +107,8 @@ public record StoredReplica(
     return replayed.isEmpty() ? baseIndex : replayed.get(replayed.size() - 1).index();
   }
 
-  private static Entry standIn(DamagedEntry damaged, LogOutline outline, Map<String, ByteString> rows) {
+  private static Entry standIn(
+      DamagedEntry damaged, LogOutline outline, Map<String, ByteString> rows) {
     Entry head = damaged.head();
     ByteString payload =
         head.kind() == Entry.Kind.MEMBERSHIP

@@ -33,10 +33,7 @@ final class Succession {
     Services services = replica.services();
     List<ReplicaId> voters = replica.target().voters();
     if (services.health().isStopping()) {
-      voters.stream()
-          .filter(voter -> isFit(leader, voter))
-          .findFirst()
-          .ifPresent(leader::handOverTo);
+      stepAside(leader);
       return;
     }
     if (services.health().isDiskFull() && replica.machine().recordBytes() > 0) {
@@ -68,6 +65,16 @@ final class Succession {
       }
     }
     replica.flushAt(preferredReadySince + STEADY_MILLIS);
+  }
+
+  /** Hands over to any replica that can take over. */
+  void stepAside(Leader leader) {
+    if (!leader.isHandingOver()) {
+      replica.target().voters().stream()
+          .filter(voter -> isFit(leader, voter))
+          .findFirst()
+          .ifPresent(leader::handOverTo);
+    }
   }
 
   private boolean hasSpace(ReplicaId voter) {

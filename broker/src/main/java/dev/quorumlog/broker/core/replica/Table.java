@@ -81,13 +81,13 @@ public final class Table implements StateMachine {
   }
 
   @Override
-  public void apply(Entry entry) {
+  public boolean apply(Entry entry) {
     appliedIndex = entry.index();
     appliedTerm = entry.term();
     bytesSinceMark += entry.weightBytes();
     saveAppliedIndex();
     if (entry.kind() != Entry.Kind.COMMAND) {
-      return;
+      return true;
     }
     DiskQueue disk = replica.services().disk();
     List<Row> changed = new ArrayList<>();
@@ -106,6 +106,7 @@ public final class Table implements StateMachine {
       changed.add(new Row(row.getKey(), row.hasValue() ? row.getValue() : null));
     }
     logic.apply(changed);
+    return true;
   }
 
   @Override
@@ -179,7 +180,7 @@ public final class Table implements StateMachine {
   private void forgetReplicatedEntries() {
     Leadership leadership = replica.leadership();
     if (leadership != null) {
-      replica.evictThrough(Math.min(appliedIndex, leadership.leader().replicatedIndex()));
+      replica.applier().evictThrough(Math.min(appliedIndex, leadership.leader().replicatedIndex()));
     }
   }
 

@@ -12,7 +12,7 @@ import java.util.Deque;
 final class TailMemory {
   private static final long MAX_CACHE_BYTES = 16 << 20;
 
-  private record Cached(Replica replica, long index, long bytes) {}
+  private record Cached(Applier applier, long index, long bytes) {}
 
   private final DiskQueue disk;
   private final long pinnedLimitBytes;
@@ -39,13 +39,13 @@ final class TailMemory {
     uncommittedBytes += bytes;
   }
 
-  void cache(Replica replica, long throughIndex, long bytes) {
-    cache.add(new Cached(replica, throughIndex, bytes));
+  void cache(Applier applier, long throughIndex, long bytes) {
+    cache.add(new Cached(applier, throughIndex, bytes));
     cachedBytes += bytes;
     while (cachedBytes > cacheLimitBytes) {
       Cached oldest = cache.removeFirst();
       cachedBytes -= oldest.bytes();
-      oldest.replica().evictThrough(oldest.index());
+      oldest.applier().evictThrough(oldest.index());
     }
   }
 }

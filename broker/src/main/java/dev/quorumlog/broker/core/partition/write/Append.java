@@ -13,7 +13,6 @@ import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.NodeInfo;
 import dev.quorumlog.raft.Entry;
-import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.v1.Acks;
@@ -171,20 +170,10 @@ final class Append implements Reply<Leadership> {
     if (settings.logAppendTime()) {
       batch.setLogAppendTime(now);
     }
-    Position last = replica.raft().log().lastPosition();
-    BatchHeader header = batch.header();
-    Position next =
-        last.plus(
-            header.lastOffsetDelta() + 1,
-            batch.sizeBytes(),
-            header.maxTimestamp(),
-            replica.clock().stampMillis());
+    long offset = partition.proposals().endOffset();
     Entry entry =
-        leadership.append(
-            Entry.Kind.RECORDS, next, batch.stamp(last.endOffset(), (int) leadership.term()));
-    partition.producers().append(entry, BatchHeader.of(entry.payload()));
-    services.counters().appended(header.recordCount(), batch.sizeBytes());
-    answer(leadership, entry.index(), last.endOffset(), settings.logAppendTime() ? now : -1);
+        partition.proposals().append(leadership, batch, offset, replica.clock().stampMillis());
+    answer(leadership, entry.index(), offset, settings.logAppendTime() ? now : -1);
   }
 
   private void answer(Leadership leadership, long index, long baseOffset, long appendTime) {

@@ -5,13 +5,12 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.partition.Command;
 import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.Proposals;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.internal.Cleaning;
-import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
-import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.ErrorCode;
@@ -65,31 +64,32 @@ final class Restore implements Reply<Leadership> {
 
   @Override
   public void done(Leadership leadership) {
+    Proposals proposals = partition.proposals();
     Refusal refusal = leadership.shortage();
     if (refusal == null) {
       refusal = Append.checkDisks(replica);
     }
-    if (refusal == null && last().endOffset() != expectedEndOffset) {
+    if (refusal == null && proposals.endOffset() != expectedEndOffset) {
       refusal =
           Refusals.of(
               ErrorCode.INVALID_REQUEST,
               "%s ends at %s, not at %s. Nothing else may write to it during a restore."
-                  .formatted(replica, last().endOffset(), expectedEndOffset));
+                  .formatted(replica, proposals.endOffset(), expectedEndOffset));
     }
     if (refusal != null) {
       reply.refuse(refusal);
       return;
     }
     for (int i = 0; i < batches.size(); i++) {
-      append(leadership, batches.get(i), ageOf(i));
+      CheckedBatch batch = batches.get(i);
+      // A stamp of 0 would say that the log has none.
+      long stamp = Math.max(1, replica.clock().stampMillis() - ageOf(i));
+      proposals.append(leadership, batch, batch.header().baseOffset(), stamp);
     }
     if (startOffset > partition.startOffset()) {
-      leadership.append(
-          Entry.Kind.COMMAND,
-          skipTo(Math.max(startOffset, last().endOffset())),
-          Cleaning.newBuilder().setStartOffset(startOffset).build().toByteString());
+      proposals.append(leadership, new Command.Delete(0, new Position(0, 0, 0, 0), startOffset));
     }
-    var response = RestoreBatchesResponse.newBuilder().setEndOffset(last().endOffset()).build();
+    var response = RestoreBatchesResponse.newBuilder().setEndOffset(proposals.endOffset()).build();
     Reply<RestoreBatchesResponse> to = reply;
     leadership.await(
         Leadership.Until.HELD,
@@ -104,28 +104,6 @@ final class Restore implements Reply<Leadership> {
     return appendTimes.isEmpty()
         ? 0
         : Math.max(0, LongMath.saturatedSubtract(now, appendTimes.get(batch)));
-  }
-
-  private void append(Leadership leadership, CheckedBatch batch, long ageMillis) {
-    // A stamp of 0 would say that the log has none.
-    long stamp = Math.max(1, replica.clock().stampMillis() - ageMillis);
-    BatchHeader header = batch.header();
-    Position next =
-        skipTo(header.lastOffset()).plus(1, batch.sizeBytes(), header.maxTimestamp(), stamp);
-    Entry entry =
-        leadership.append(
-            Entry.Kind.RECORDS, next, batch.stamp(header.baseOffset(), (int) leadership.term()));
-    partition.producers().append(entry, batch.header());
-    replica.services().counters().appended(header.recordCount(), batch.sizeBytes());
-  }
-
-  private Position skipTo(long endOffset) {
-    Position last = last();
-    return new Position(endOffset, last.totalBytes(), last.maxTimestamp(), last.appendedAtMillis());
-  }
-
-  private Position last() {
-    return replica.raft().log().lastPosition();
   }
 
   private static List<CheckedBatch> check(RestoreBatchesRequest request) {

@@ -1,0 +1,105 @@
+package dev.quorumlog.broker.core.partition;
+
+import dev.quorumlog.broker.contract.settings.TopicSettings;
+import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.internal.CompactionHistory;
+import dev.quorumlog.raft.LogBase;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.store.Change;
+
+/**
+ * When a log is compacted. The leader orders how far, so all replicas agree. Only the end of a
+ * tombstone is each replica's own decision.
+ */
+final class CompactionPolicy {
+  /**
+   * A compacted log smaller than this is worth compacting for any new record, at the usual ratio.
+   */
+  private static final long SMALL_LOG_BYTES = 8 << 20;
+
+  private final Partition partition;
+  private final Replica replica;
+  private Passes passes;
+
+  CompactionPolicy(Partition partition, Passes passes) {
+    this.partition = partition;
+    this.passes = passes;
+    replica = partition.replica();
+  }
+
+  /** This replica has finished a pass. */
+  void compacted(long throughIndex, long firstTombstoneIndex, long sizeBytes) {
+    var pass =
+        CompactionHistory.Pass.newBuilder()
+            .setThroughIndex(throughIndex)
+            .setUptimeMs(replica.clock().uptimeMillis());
+    passes = passes.plus(pass.build(), firstTombstoneIndex, sizeBytes, tombstoneMillis());
+    replica
+        .services()
+        .disk()
+        .add(new Change.PutRow(replica.slot(), Passes.ROW, passes.stored().toByteString()));
+  }
+
+  /** The tombstones below this index may go. */
+  long horizonIndex() {
+    return passes.horizonIndex(replica.clock().uptimeMillis(), tombstoneMillis());
+  }
+
+  long compactedBytes() {
+    return passes.sizeBytes();
+  }
+
+  /** Whether a tombstone is due, or this replica has compacted entries of no known age. */
+  boolean needsOwnPass() {
+    long through = partition.compactThroughIndex();
+    return !partition.state().getCompactionPending()
+        && through >= partition.firstIndex()
+        && (through > passes.throughIndex() || passes.hasTombstoneBelow(horizonIndex()));
+  }
+
+  void check(Leadership leadership, TopicSettings settings, Runnable then) {
+    LogBase base = replica.raft().log().base();
+    long cleanBytes = base.position().totalBytes();
+    long dirtyBytes = partition.applied().totalBytes() - cleanBytes;
+    boolean worthIt =
+        (passes.sizeBytes() < SMALL_LOG_BYTES && settings.minDirtyRatio() <= 0.5)
+            || dirtyBytes >= settings.minDirtyRatio() * (dirtyBytes + passes.sizeBytes());
+    if (!settings.compact()
+        || partition.state().getCompactionPending()
+        || partition.isSendingSnapshot()
+        || dirtyBytes <= 0
+        || (!worthIt && settings.maxCompactionLagMillis() == Long.MAX_VALUE)) {
+      then.run();
+      return;
+    }
+    LogRange range = partition.cleanable(leadership, base.index() + 1);
+    long now = replica.clock().nowMillis();
+    long youngFrom =
+        settings.minCompactionLagMillis() == 0
+            ? Long.MAX_VALUE
+            : now - settings.minCompactionLagMillis();
+    long overdueThrough = now - settings.maxCompactionLagMillis();
+    replica.readSynced(
+        store ->
+            worthIt || Cut.firstStampAfter(store, range, cleanBytes) <= overdueThrough
+                ? Cut.before(store, range, at -> at.appendedAtMillis() >= youngFrom)
+                : new Cut(0, Position.START, 0),
+        cut -> {
+          if (cut.throughIndex() >= range.firstIndex()
+              && cut.position().totalBytes() > cleanBytes) {
+            var order =
+                new Command.Compact(
+                    cut.throughIndex(), cut.position(), now - settings.deleteRetentionMillis());
+            partition.proposals().submit(leadership, order, then);
+          } else {
+            then.run();
+          }
+        });
+  }
+
+  private long tombstoneMillis() {
+    TopicSettings settings = partition.settings();
+    return settings == null ? Long.MAX_VALUE : settings.deleteRetentionMillis();
+  }
+}

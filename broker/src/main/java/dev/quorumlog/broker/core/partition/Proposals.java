@@ -1,0 +1,108 @@
+package dev.quorumlog.broker.core.partition;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.Position;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.CheckedBatch;
+
+/** Puts a leader's batches and commands into its partition's log. */
+public final class Proposals {
+  private static final int TIMEOUT_MILLIS = 30_000;
+
+  private final Partition partition;
+  private final Replica replica;
+
+  /** Each term states it anew, so that no batch depends on an entry that an override discards. */
+  private long expiryTerm;
+
+  private long expiryMillis;
+
+  Proposals(Partition partition) {
+    this.partition = partition;
+    replica = partition.replica();
+  }
+
+  /** Appends a batch at an offset that is not below the log's end. */
+  public Entry append(
+      Leadership leadership, CheckedBatch batch, long baseOffset, long stampMillis) {
+    stateProducerExpiry(leadership);
+    BatchHeader header = batch.header();
+    Position next =
+        endingAt(baseOffset)
+            .plus(
+                header.lastOffsetDelta() + 1,
+                batch.sizeBytes(),
+                header.maxTimestamp(),
+                stampMillis);
+    Entry entry =
+        leadership.append(
+            Entry.Kind.RECORDS, next, batch.stamp(baseOffset, (int) leadership.term()));
+    partition.producers().append(entry, BatchHeader.of(entry.payload()));
+    replica.services().counters().appended(header.recordCount(), batch.sizeBytes());
+    return entry;
+  }
+
+  /** Appends a command. One that hides records beyond the log's end moves the end there. */
+  public Entry append(Leadership leadership, Command command) {
+    checkState(isAgreed(command), "%s needs a newer replicated format", command);
+    long startOffset = command instanceof Command.Delete delete ? delete.startOffset() : 0;
+    return leadership.append(
+        Entry.Kind.COMMAND,
+        endingAt(Math.max(startOffset, endOffset())),
+        command.encode().build().toByteString());
+  }
+
+  /** The offset after the last record appended, committed or not. */
+  public long endOffset() {
+    return replica.raft().log().lastPosition().endOffset();
+  }
+
+  /** Replies once a command is applied. It is written only in the term that decided on it. */
+  void submit(Leadership decidedBy, Command command, Reply<Long> reply) {
+    long deadline = deadline();
+    replica.whenWritable(
+        deadline,
+        reply.after(
+            leadership -> {
+              if (leadership == decidedBy) {
+                leadership.await(
+                    Leadership.Until.HELD, append(leadership, command).index(), deadline, reply);
+              } else {
+                reply.refuse(replica.explain().notLeader());
+              }
+            }));
+  }
+
+  /** The same, for a caller that will decide again whatever becomes of it. */
+  void submit(Leadership decidedBy, Command command, Runnable then) {
+    submit(decidedBy, command, Reply.of(index -> then.run(), refusal -> then.run()));
+  }
+
+  long deadline() {
+    return replica.nowMillis() + TIMEOUT_MILLIS;
+  }
+
+  private void stateProducerExpiry(Leadership leadership) {
+    var expiry =
+        new Command.ProducerExpiry(replica.services().metadata().settings().producerExpiryMillis());
+    if ((expiryTerm != leadership.term() || expiryMillis != expiry.millis()) && isAgreed(expiry)) {
+      expiryTerm = leadership.term();
+      expiryMillis = expiry.millis();
+      append(leadership, expiry);
+    }
+  }
+
+  private boolean isAgreed(Command command) {
+    return command.format() == 1 || replica.services().metadata().hasFormat(command.format());
+  }
+
+  private Position endingAt(long endOffset) {
+    Position last = replica.raft().log().lastPosition();
+    return new Position(endOffset, last.totalBytes(), last.maxTimestamp(), last.appendedAtMillis());
+  }
+}

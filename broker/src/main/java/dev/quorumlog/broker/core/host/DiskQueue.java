@@ -5,10 +5,13 @@ import dev.quorumlog.broker.contract.env.Disk;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.DamagedEntry;
+import dev.quorumlog.store.StoreReader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * Gathers every group's changes of one turn into one numbered write, and holds tasks back until the
@@ -105,6 +108,11 @@ public final class DiskQueue {
     return writes.isEmpty()
         ? 0
         : clock.nowMillis() - Math.max(progressedAt, writes.getFirst().startedAt());
+  }
+
+  /** Reads the store once every change so far is in it. A read that fails is not tried again. */
+  public <T> void tryReadSynced(Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
+    afterSync(() -> disk.tryRead(read, then, failed));
   }
 
   private boolean hasChanges() {

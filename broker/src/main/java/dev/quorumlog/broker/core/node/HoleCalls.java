@@ -12,7 +12,7 @@ import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.partition.Partition;
-import dev.quorumlog.broker.core.partition.Skipping;
+import dev.quorumlog.broker.core.partition.SkipDamaged;
 import dev.quorumlog.broker.core.replica.Explanations;
 import dev.quorumlog.broker.core.replica.Holes;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -55,7 +55,7 @@ final class HoleCalls {
         .on(
             PeerOperations.SKIP_DAMAGED_HERE,
             (request, reply) ->
-                new Skipping(local(request.getTopic(), request.getPartition()), request, reply)
+                new SkipDamaged(local(request.getTopic(), request.getPartition()), request, reply)
                     .start())
         .on(PeerOperations.LIST_HOLES, (request, reply) -> reply.done(listHere(request)));
   }

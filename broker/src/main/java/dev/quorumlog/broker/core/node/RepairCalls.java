@@ -172,13 +172,6 @@ final class RepairCalls {
 
   /** Waits for the sync, so that the term and the log that an answer speaks of are on disk. */
   private <T> void readSynced(Function<StoreReader, T> read, Consumer<T> then, Reply<?> reply) {
-    services
-        .disk()
-        .afterSync(
-            () ->
-                services
-                    .env()
-                    .disk()
-                    .tryRead(read, then, () -> reply.refuse(Refusals.failedRead())));
+    services.disk().tryReadSynced(read, then, () -> reply.refuse(Refusals.failedRead()));
   }
 }

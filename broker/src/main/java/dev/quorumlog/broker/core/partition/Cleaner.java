@@ -10,7 +10,7 @@ final class Cleaner {
   private final CompactionPolicy compaction;
   private boolean busy;
 
-  Cleaner(Partition partition, Passes passes) {
+  Cleaner(Partition partition, CompactionPasses passes) {
     this.partition = partition;
     retention = new Retention(partition);
     compaction = new CompactionPolicy(partition, passes);

@@ -20,9 +20,9 @@ final class CompactionPolicy {
 
   private final Partition partition;
   private final Replica replica;
-  private Passes passes;
+  private CompactionPasses passes;
 
-  CompactionPolicy(Partition partition, Passes passes) {
+  CompactionPolicy(Partition partition, CompactionPasses passes) {
     this.partition = partition;
     this.passes = passes;
     replica = partition.replica();
@@ -38,7 +38,9 @@ final class CompactionPolicy {
     replica
         .services()
         .disk()
-        .add(new Change.PutRow(replica.slot(), Passes.ROW, passes.stored().toByteString()));
+        .add(
+            new Change.PutRow(
+                replica.slot(), CompactionPasses.ROW, passes.stored().toByteString()));
   }
 
   /** The tombstones below this index may go. */

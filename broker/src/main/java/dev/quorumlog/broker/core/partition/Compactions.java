@@ -115,10 +115,9 @@ final class Compactions {
       if (!pass.hasMetDamage()) {
         partition.repairRules().compactedCleanly(throughIndex);
       }
-      long slot = replica.slot();
-      long firstIndex = partition.firstIndex();
+      var range = new LogRange(replica.slot(), partition.firstIndex(), throughIndex);
       replica.readSynced(
-          store -> new Heads(store, slot, firstIndex, throughIndex).sizeBytes(),
+          store -> range.batchHeads(store).sizeBytes(),
           bytes -> {
             if (!partition.isClosed() && replica.history() == history) {
               partition

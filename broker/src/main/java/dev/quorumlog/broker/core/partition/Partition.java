@@ -183,7 +183,7 @@ public final class Partition implements StateMachine {
   public void restore(LogBase base, NavigableMap<String, ByteString> rows) {
     state = stateIn(rows);
     repairRules = new PartitionRepairRules(this, rows);
-    cleaner = new Cleaner(this, Passes.in(rows));
+    cleaner = new Cleaner(this, CompactionPasses.in(rows));
     producers = new Producers(rows, state.getForgotProducers());
     appliedIndex = base.index();
     applied = base.position();

@@ -72,8 +72,9 @@ public final class PartitionRepairRules implements RepairRules {
   }
 
   @Override
-  public void adopt(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then) {
-    new Adoption(partition, damaged.head(), peer, answer, then).start();
+  public void repairFrom(
+      DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then) {
+    new BatchRepair(partition, damaged.head(), peer, answer, then).start();
   }
 
   @Override

@@ -70,7 +70,7 @@ final class PrefixThinning {
   }
 
   private void compare(long first, HeadsResponse theirs) {
-    if (!Adoption.covers(partition, theirs.getCompaction())) {
+    if (!BatchRepair.covers(partition, theirs.getCompaction())) {
       then.accept(false);
       return;
     }
@@ -114,7 +114,7 @@ final class PrefixThinning {
 
   private void thin(Entry head, EntryResponse theirs) {
     if (theirs.getHolding() != EntryResponse.Holding.COPY
-        || !Adoption.covers(partition, theirs.getCompaction())) {
+        || !BatchRepair.covers(partition, theirs.getCompaction())) {
       then.accept(false);
       return;
     }
@@ -136,7 +136,7 @@ final class PrefixThinning {
 
   /** The stored entry with only the records that the peer has too; none if that cannot be told. */
   private static Entries shared(Entries stored, ByteString theirs) {
-    if (stored.intact().isEmpty() || !Adoption.isCopyOf(stored.intact().get(0), theirs)) {
+    if (stored.intact().isEmpty() || !BatchRepair.isCopyOf(stored.intact().get(0), theirs)) {
       return new Entries(List.of(), stored.damaged());
     }
     Entry own = stored.intact().get(0);

@@ -11,7 +11,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Peers' copies of damaged batches that {@link Adoption} could not safely use. A snapshot may
+ * Peers' copies of damaged batches that {@link BatchRepair} could not safely use. A snapshot may
  * replace the peer's log, so each is kept in a row until its entry is repaired. If the operator
  * skips the entry, the copy takes its place instead of an empty batch.
  */

@@ -65,10 +65,12 @@ final class CopySearch {
     long slot = repair.slot();
     long index = repair.head().index();
     replica.rewrites().pauseCompaction();
-    replica.tryReadSynced(
-        store -> store.entries(slot, index, index, 1),
-        this::examine,
-        () -> giveUp(State.REPAIRING));
+    services
+        .disk()
+        .tryReadSynced(
+            store -> store.entries(slot, index, index, 1),
+            this::examine,
+            () -> giveUp(State.REPAIRING));
   }
 
   private void examine(Entries stored) {
@@ -180,17 +182,17 @@ final class CopySearch {
         deferred.add(node);
         askNext();
       }
-      case COPY, COMPACTED -> adopt(node, answer);
+      case COPY, COMPACTED -> repairFrom(node, answer);
     }
   }
 
-  private void adopt(int node, EntryResponse answer) {
+  private void repairFrom(int node, EntryResponse answer) {
     if (!repair.isCurrent()) {
       finish();
       return;
     }
     rules()
-        .adopt(
+        .repairFrom(
             repair.entry(),
             node,
             answer,

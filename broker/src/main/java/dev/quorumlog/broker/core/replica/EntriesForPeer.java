@@ -9,40 +9,19 @@ import java.util.function.Consumer;
 /**
  * Reads entries that a leader sends to a follower. A damaged one is repaired first. If no replica
  * that is up has a good copy, its head is sent, so that the follower can still catch up.
+ *
+ * @param then is given no entry only if the range has none
+ * @param notNow runs instead, after a pause, if the first entry cannot be sent yet
  */
-public final class EntriesForPeer {
+public record EntriesForPeer(
+    Replica replica,
+    long slot,
+    long firstIndex,
+    long lastIndex,
+    int maxBytes,
+    Consumer<List<Entry>> then,
+    Runnable notNow) {
   private static final int PAUSE_MILLIS = 250;
-
-  private final Replica replica;
-  private final long slot;
-  private final long firstIndex;
-  private final long lastIndex;
-  private final int maxBytes;
-  private final Consumer<List<Entry>> then;
-  private final Runnable notNow;
-
-  /**
-   * Plans a read.
-   *
-   * @param then is given no entry only if the range has none
-   * @param notNow runs instead, after a pause, if the first entry cannot be sent yet
-   */
-  public EntriesForPeer(
-      Replica replica,
-      long slot,
-      long firstIndex,
-      long lastIndex,
-      int maxBytes,
-      Consumer<List<Entry>> then,
-      Runnable notNow) {
-    this.replica = replica;
-    this.slot = slot;
-    this.firstIndex = firstIndex;
-    this.lastIndex = lastIndex;
-    this.maxBytes = maxBytes;
-    this.then = then;
-    this.notNow = notNow;
-  }
 
   /** The entries must be on disk. */
   public void read() {

@@ -14,7 +14,7 @@ final class LeaderState {
   private final TailMemory memory;
   private final Elections elections;
   private final LeaderReporter reporter;
-  private final Succession succession;
+  private final LeaderTransfers transfers;
   private @Nullable Leader elected;
   private @Nullable Leadership leadership;
   private long leaderlessSince;
@@ -25,7 +25,7 @@ final class LeaderState {
     this.memory = memory;
     this.elections = elections;
     reporter = new LeaderReporter(replica);
-    succession = new Succession(replica);
+    transfers = new LeaderTransfers(replica);
     leaderlessSince = replica.nowMillis();
   }
 
@@ -54,7 +54,7 @@ final class LeaderState {
 
   void flush(long now) {
     if (elected != null && replica.applier().hasMetUnknown()) {
-      succession.stepAside(elected);
+      transfers.stepAside(elected);
     } else if (elected != null && leadership == null && elected.isReady()) {
       leadership = new Leadership(replica, elected, memory);
       replica.clock().lead(leadership.term(), replica.machine().lastStampMillis());
@@ -66,7 +66,7 @@ final class LeaderState {
     replica.doubts().flush(now, electing);
     if (leadership != null) {
       leadership.flush(now);
-      succession.flush(leadership.leader(), now);
+      transfers.flush(leadership.leader(), now);
     }
     reporter.flush();
   }

@@ -37,7 +37,7 @@ public interface RepairRules {
   }
 
   /** Repairs an entry from what another node answered, if that can be done. */
-  void adopt(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then);
+  void repairFrom(DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then);
 
   /** A copy of a damaged entry that was not safe to use, and has been kept. */
   default @Nullable ByteString refusedCopy(long index, long term) {

@@ -50,7 +50,7 @@ public final class Replica implements RaftHost {
   private final LeaderState leaderState;
   private final Applier applier;
   private final Rewrites rewrites = new Rewrites(this);
-  private final Doubts doubts = new Doubts(this);
+  private final DoubtedTail doubts = new DoubtedTail(this);
   private final StateMachine machine;
   private final Raft raft;
   private Target target;
@@ -202,11 +202,6 @@ public final class Replica implements RaftHost {
     services.disk().afterSync(() -> read(read, then));
   }
 
-  /** The same, for a caller that cannot wait for a failed read to be tried again. */
-  public <T> void tryReadSynced(Function<StoreReader, T> read, Consumer<T> then, Runnable failed) {
-    services.disk().afterSync(() -> services.env().disk().tryRead(read, then, failed));
-  }
-
   /** Gives the replica a new target, or tells it that nodes have come or gone. */
   public void aimFor(Target changed) {
     target = changed;
@@ -330,7 +325,7 @@ public final class Replica implements RaftHost {
     return leaderState;
   }
 
-  Doubts doubts() {
+  DoubtedTail doubts() {
     return doubts;
   }
 

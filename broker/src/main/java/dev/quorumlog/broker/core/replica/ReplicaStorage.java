@@ -145,10 +145,11 @@ final class ReplicaStorage implements RaftStorage {
   public void planDiscard(long commonIndex, Consumer<Discard> then) {
     disk.afterSync(
         () ->
-            DiscardPlan.make(replica, owner.quarantines(), commonIndex, plan -> adopt(plan, then)));
+            DiscardPlan.make(
+                replica, owner.quarantines(), commonIndex, plan -> takePlan(plan, then)));
   }
 
-  private void adopt(DiscardPlan plan, Consumer<Discard> then) {
+  private void takePlan(DiscardPlan plan, Consumer<Discard> then) {
     if (!deleted) {
       dropPlan();
       latestPlan = plan;

@@ -9,6 +9,7 @@ import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.broker.core.table.TableLeader;
 import dev.quorumlog.broker.core.table.TableMachine;
+import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.internal.TableWrite;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogBase;
@@ -16,18 +17,20 @@ import dev.quorumlog.raft.Position;
 import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.store.Change;
+import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 
 /**
  * A replicated map of rows. Applying an entry writes its rows to the store, so the stored rows are
  * always a snapshot, and the log can be cut behind them.
  */
-public final class Table implements StateMachine {
+public final class Table implements StateMachine, RepairRules {
   private static final String ROW = "r/";
   private static final String APPLIED = "applied";
   private static final int TICK_MILLIS = 100;
@@ -112,8 +115,7 @@ public final class Table implements StateMachine {
   @Override
   public void flush(long now) {
     if (bytesSinceMark >= Math.min(KEPT_LOG_BYTES, replica.services().env().heapBytes() / 64)) {
-      replica.raft().log().rebase(markIndex, Position.START);
-      replica.services().disk().add(new Change.TruncatePrefix(replica.slot(), markIndex + 1));
+      truncateThrough(markIndex);
       markIndex = appliedIndex;
       bytesSinceMark = 0;
     }
@@ -170,11 +172,43 @@ public final class Table implements StateMachine {
 
   @Override
   public RepairRules repairRules() {
-    return new TableRepairRules(replica);
+    return this;
   }
 
   @Override
   public void close() {}
+
+  @Override
+  public long firstIndex() {
+    return replica.raft().log().base().index() + 1;
+  }
+
+  /** A table needs no entry that it has applied: a follower that does gets a snapshot. */
+  @Override
+  public boolean discard(Entry head) {
+    if (head.index() > appliedIndex) {
+      return false;
+    }
+    truncateThrough(head.index());
+    return true;
+  }
+
+  @Override
+  public void repairFrom(
+      DamagedEntry damaged, int peer, EntryResponse answer, Consumer<Outcome> then) {
+    ByteString payload = answer.getPayload();
+    boolean same =
+        payload.size() == damaged.payloadBytes() && payload.startsWith(damaged.head().payload());
+    if (same) {
+      replica.rewrites().put(damaged.head().withPayload(payload));
+    }
+    then.accept(same ? Outcome.REPAIRED : Outcome.REFUSED);
+  }
+
+  private void truncateThrough(long index) {
+    replica.raft().log().rebase(index, Position.START);
+    replica.services().disk().add(new Change.TruncatePrefix(replica.slot(), index + 1));
+  }
 
   /** Nobody tails a table, so entries that its followers have would only crowd the heap. */
   private void forgetReplicatedEntries() {

@@ -66,16 +66,16 @@ final class OffsetLookup {
   }
 
   private void start() {
-    Standing standing = Standing.of(replica);
+    ReadRole role = ReadRole.of(replica);
     Leadership leadership = replica.leadership();
     if (leadership == null || query.getKind() == OffsetQuery.Kind.EARLIEST) {
-      answer(standing == Standing.SURVIVOR);
+      answer(role == ReadRole.SURVIVOR);
     } else if (leadership.leader().awaitsController() && leadership.shortage() != null) {
       answer(true);
     } else {
       // A deposed leader's end would be behind one that a reader has already seen.
       leadership.confirm(
-          replica.nowMillis() + Standing.CONFIRM_MILLIS,
+          replica.nowMillis() + ReadRole.CONFIRM_MILLIS,
           Reply.of(
               index -> answer(false),
               refusal -> then.accept(refused(replica.explain().notLeader()))));
@@ -131,31 +131,32 @@ final class OffsetLookup {
 
   private void search(boolean lowerBound) {
     long slot = replica.slot();
-    TimeSearch search =
-        new TimeSearch(
-            slot, partition.firstIndex(), partition.appliedIndex(), partition.startOffset());
+    TimeSearch search = new TimeSearch(partition.appliedRange(), partition.startOffset());
     boolean largest = query.getKind() == OffsetQuery.Kind.MAX_TIMESTAMP;
     long timestamp = largest ? partition.applied().maxTimestamp() : query.getTimestamp();
     long history = replica.history();
-    replica.tryReadSynced(
-        store -> largest ? search.largest(store, timestamp) : search.from(store, timestamp),
-        found -> {
-          DamagedEntry damaged = found.damaged();
-          if (history != replica.history()) {
-            then.accept(refused(replica.explain().notLeader()));
-          } else if (damaged == null) {
-            then.accept(found.answer().toBuilder().setIsLowerBound(lowerBound).build());
-          } else {
-            replica
-                .repairs()
-                .await(
-                    replica,
-                    slot,
-                    damaged,
-                    Reply.of(repair -> search(lowerBound), why -> then.accept(refused(why))));
-          }
-        },
-        () -> then.accept(refused(Refusals.failedRead())));
+    replica
+        .services()
+        .disk()
+        .tryReadSynced(
+            store -> largest ? search.largest(store, timestamp) : search.from(store, timestamp),
+            found -> {
+              DamagedEntry damaged = found.damaged();
+              if (history != replica.history()) {
+                then.accept(refused(replica.explain().notLeader()));
+              } else if (damaged == null) {
+                then.accept(found.answer().toBuilder().setIsLowerBound(lowerBound).build());
+              } else {
+                replica
+                    .repairs()
+                    .await(
+                        replica,
+                        slot,
+                        damaged,
+                        Reply.of(repair -> search(lowerBound), why -> then.accept(refused(why))));
+              }
+            },
+            () -> then.accept(refused(Refusals.failedRead())));
   }
 
   private static OffsetAnswer refused(Refusal refusal) {

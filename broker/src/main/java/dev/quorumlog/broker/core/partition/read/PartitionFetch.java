@@ -93,7 +93,7 @@ final class PartitionFetch {
     }
     Leadership leadership = Objects.requireNonNull(replica.leadership());
     leadership.confirm(
-        replica.nowMillis() + Standing.CONFIRM_MILLIS,
+        replica.nowMillis() + ReadRole.CONFIRM_MILLIS,
         Reply.of(
             index -> {
               proved = leadership;
@@ -203,14 +203,14 @@ final class PartitionFetch {
   private Outlook look(Partition source, int roomBytes, boolean mustProgress) {
     Replica replica = source.replica();
     RaftLog log = replica.raft().log();
-    Standing standing = Standing.of(replica);
+    ReadRole role = ReadRole.of(replica);
     long offset = read.getOffset();
     result
         .setStartOffset(source.startOffset())
         .setEndOffset(source.endOffset())
-        .setEndIsLowerBound(standing == Standing.SURVIVOR);
+        .setEndIsLowerBound(role == ReadRole.SURVIVOR);
     if (isFromUnseenGeneration(replica)) {
-      return judgeUnseenGeneration(replica, standing);
+      return judgeUnseenGeneration(replica, role);
     }
     if (offset < source.startOffset()) {
       throw new RefusedException(outOfRange(source));
@@ -221,7 +221,7 @@ final class PartitionFetch {
             : null;
     boolean diverged = next != null && next.offset() < offset;
     if (diverged || offset > log.lastPosition().endOffset()) {
-      if (standing == Standing.SURVIVOR) {
+      if (role == ReadRole.SURVIVOR) {
         return Outlook.ALL_THERE_IS;
       }
       if (proved != replica.leadership()) {
@@ -240,7 +240,7 @@ final class PartitionFetch {
               + " on.");
     }
     if (offset >= source.endOffset()) {
-      if (!read.hasLastEpoch() && offset == source.endOffset() && standing == Standing.LEADER) {
+      if (!read.hasLastEpoch() && offset == source.endOffset() && role == ReadRole.LEADER) {
         result.setLastEpoch((int) log.termAt(source.appliedIndex()));
       }
       return Outlook.ALL_THERE_IS;
@@ -268,11 +268,11 @@ final class PartitionFetch {
    * Either this copy has missed an unclean election, and may hold the very records that it
    * discarded, or the epoch is from an earlier topic of this name. Only the controller can tell.
    */
-  private Outlook judgeUnseenGeneration(Replica replica, Standing standing) {
+  private Outlook judgeUnseenGeneration(Replica replica, ReadRole role) {
     ClusterMetadata metadata = replica.services().metadata();
     int generation = Terms.generationOf(read.getLastEpoch());
     // A controller that `cluster recover` has overridden unawares cannot tell either.
-    if (standing == Standing.SURVIVOR
+    if (role == ReadRole.SURVIVOR
         || generation <= metadata.partition(replica.group()).getGeneration()
         || RecoveryEpochs.of(generation) > metadata.cluster().getRecoveryEpoch()) {
       throw new RefusedException(unknownEpoch(replica));

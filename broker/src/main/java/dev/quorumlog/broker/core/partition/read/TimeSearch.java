@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.partition.read;
 
 import dev.quorumlog.broker.core.partition.Heads;
+import dev.quorumlog.broker.core.partition.LogRange;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
@@ -13,7 +14,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a record by its timestamp in the committed part of a log. For reader threads. */
-record TimeSearch(long slot, long firstIndex, long lastIndex, long startOffset) {
+record TimeSearch(LogRange range, long startOffset) {
   /**
    * The end of a search.
    *
@@ -25,16 +26,15 @@ record TimeSearch(long slot, long firstIndex, long lastIndex, long startOffset) 
 
   /** The running maximum only says where to begin: the record that set it may have been deleted. */
   Found from(StoreReader store, long timestamp) {
-    Entry from =
-        store.firstHeadWhere(slot, firstIndex, lastIndex, at -> at.maxTimestamp() >= timestamp);
+    Entry from = range.firstHeadWhere(store, at -> at.maxTimestamp() >= timestamp);
     if (from == null) {
       return NOTHING;
     }
-    for (Entry head : new Heads(store, slot, from.index(), lastIndex)) {
+    for (Entry head : new Heads(store, range.slot(), from.index(), range.lastIndex())) {
       if (BatchHeader.of(head.payload()).maxTimestamp() < timestamp) {
         continue;
       }
-      Entries stored = store.entries(slot, head.index(), head.index(), 1);
+      Entries stored = store.entries(range.slot(), head.index(), head.index(), 1);
       if (stored.damaged() != null) {
         return new Found(OffsetLookup.NONE, stored.damaged());
       }
@@ -60,13 +60,13 @@ record TimeSearch(long slot, long firstIndex, long lastIndex, long startOffset) 
       return found;
     }
     long largest = -1;
-    for (Entry head : new Heads(store, slot, firstIndex, lastIndex)) {
+    for (Entry head : range.batchHeads(store)) {
       BatchHeader header = BatchHeader.of(head.payload());
       if (header.baseOffset() >= startOffset) {
         largest = Math.max(largest, header.recordCount() > 0 ? header.maxTimestamp() : -1);
         continue;
       }
-      Entries stored = store.entries(slot, head.index(), head.index(), 1);
+      Entries stored = store.entries(range.slot(), head.index(), head.index(), 1);
       if (stored.damaged() != null) {
         return new Found(OffsetLookup.NONE, stored.damaged());
       }

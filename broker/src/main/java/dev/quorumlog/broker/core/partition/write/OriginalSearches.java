@@ -44,16 +44,19 @@ final class OriginalSearches {
     Replica replica = partition.replica();
     long slot = replica.slot();
     long firstIndex = Math.max(partition.firstIndex(), beforeIndex - MAX_ENTRIES);
-    replica.tryReadSynced(
-        store -> newestFirst(store, slot, firstIndex, beforeIndex - 1, retry),
-        found -> {
-          running--;
-          reply.done(found);
-        },
-        () -> {
-          running--;
-          reply.refuse(Refusals.failedRead().toBuilder().setMayHaveBeenWritten(true).build());
-        });
+    replica
+        .services()
+        .disk()
+        .tryReadSynced(
+            store -> newestFirst(store, slot, firstIndex, beforeIndex - 1, retry),
+            found -> {
+              running--;
+              reply.done(found);
+            },
+            () -> {
+              running--;
+              reply.refuse(Refusals.failedRead().toBuilder().setMayHaveBeenWritten(true).build());
+            });
   }
 
   private static Optional<Producers.Batch> newestFirst(

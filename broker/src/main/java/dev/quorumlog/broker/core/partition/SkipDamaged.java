@@ -18,7 +18,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One {@code partition skip-damaged}, on the leader. The decision is an entry for each hole. */
-public final class Skipping {
+public final class SkipDamaged {
   private static final int TIMEOUT_MILLIS = 20_000;
 
   private final Replica replica;
@@ -26,7 +26,8 @@ public final class Skipping {
   private final Reply<SkipDamagedResponse> reply;
   private final long deadline;
 
-  public Skipping(Replica replica, SkipDamagedRequest request, Reply<SkipDamagedResponse> reply) {
+  public SkipDamaged(
+      Replica replica, SkipDamagedRequest request, Reply<SkipDamagedResponse> reply) {
     this.replica = replica;
     this.request = request;
     this.reply = reply;

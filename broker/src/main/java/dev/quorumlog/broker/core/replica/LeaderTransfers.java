@@ -10,7 +10,7 @@ import java.util.List;
  * Decides when a leader hands over unasked: before its node stops, when its disk is full, and to
  * the preferred replica.
  */
-final class Succession {
+final class LeaderTransfers {
   /**
    * How long the preferred replica must stay in sync first, so that a flapping one gets nothing.
    */
@@ -22,7 +22,7 @@ final class Succession {
   private final Replica replica;
   private long preferredReadySince = NOT_READY;
 
-  Succession(Replica replica) {
+  LeaderTransfers(Replica replica) {
     this.replica = replica;
   }
 

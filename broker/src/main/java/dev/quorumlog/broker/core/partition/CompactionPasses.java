@@ -13,13 +13,13 @@ import java.util.Map;
  * with the pass that removed the values before it, since until then a reader could still get one.
  * Each replica runs its passes at its own pace, so this is no part of a snapshot.
  */
-record Passes(CompactionHistory stored) {
+record CompactionPasses(CompactionHistory stored) {
   static final String ROW = "compactions";
 
   private static final int MAX_PASSES = 16;
 
-  static Passes in(Map<String, ByteString> rows) {
-    return new Passes(
+  static CompactionPasses in(Map<String, ByteString> rows) {
+    return new CompactionPasses(
         Stored.parse(CompactionHistory.parser(), rows.getOrDefault(ROW, ByteString.EMPTY)));
   }
 
@@ -52,7 +52,7 @@ record Passes(CompactionHistory stored) {
    * With one more pass. Passes within an eighth of {@code keepMillis} count as the last of them,
    * which bounds the list and only keeps a tombstone longer.
    */
-  Passes plus(Pass pass, long firstTombstoneIndex, long sizeBytes, long keepMillis) {
+  CompactionPasses plus(Pass pass, long firstTombstoneIndex, long sizeBytes, long keepMillis) {
     List<Pass> passes = new ArrayList<>(stored.getPassesList());
     if (passes.isEmpty() || pass.getThroughIndex() > throughIndex()) {
       int size = passes.size();
@@ -65,7 +65,7 @@ record Passes(CompactionHistory stored) {
       passes.add(pass);
     }
     passes.removeIf(earlier -> earlier.getThroughIndex() < firstTombstoneIndex);
-    return new Passes(
+    return new CompactionPasses(
         CompactionHistory.newBuilder()
             .setThroughIndex(pass.getThroughIndex())
             .setSizeBytes(sizeBytes)

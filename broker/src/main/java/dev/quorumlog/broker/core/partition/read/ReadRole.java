@@ -6,7 +6,7 @@ import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.v1.ErrorCode;
 
 /** On what ground a replica serves a read. */
-enum Standing {
+enum ReadRole {
   /** It leads, as far as it knows. */
   LEADER,
   /** There is no leader, so it serves what it knows to be committed, which may not be all. */
@@ -16,7 +16,7 @@ enum Standing {
   static final int CONFIRM_MILLIS = 3000;
 
   /** Refuses if the reader should go elsewhere, or wait for an election. */
-  static Standing of(Replica replica) {
+  static ReadRole of(Replica replica) {
     if (replica.leadership() != null) {
       return LEADER;
     }

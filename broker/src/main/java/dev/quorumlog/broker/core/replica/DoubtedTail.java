@@ -3,7 +3,6 @@ package dev.quorumlog.broker.core.replica;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.raft.Entry;
-import dev.quorumlog.raft.Position;
 import dev.quorumlog.raft.Raft;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.raft.quorum.ReplicaId;
@@ -18,8 +17,8 @@ import org.slf4j.LoggerFactory;
  * may be a torn write that nobody was told of, and a leader would commit it as a hole. So the
  * replica lets the others lead first, and drops the entry if it cannot have been committed.
  */
-final class Doubts {
-  private static final Logger LOG = LoggerFactory.getLogger(Doubts.class);
+final class DoubtedTail {
+  private static final Logger LOG = LoggerFactory.getLogger(DoubtedTail.class);
   private static final long NOT_WAITING = Long.MAX_VALUE;
 
   private final Replica replica;
@@ -30,7 +29,7 @@ final class Doubts {
   /** An entry that the last search found could be dropped, were its witnesses in a new term. */
   private long droppableIndex;
 
-  Doubts(Replica replica) {
+  DoubtedTail(Replica replica) {
     this.replica = replica;
   }
 
@@ -77,7 +76,7 @@ final class Doubts {
     }
     if (witnessTerm != 0
         && raft.dropDoubted(
-            head.index(), before(head), witnessTerm, neverHad(answers, witnessTerm))) {
+            head.index(), EntryStart.position(head), witnessTerm, neverHad(answers, witnessTerm))) {
       LOG.warn("Entry {} of {} is dropped: it was never committed", head.index(), replica);
       return true;
     }
@@ -109,13 +108,6 @@ final class Doubts {
       }
     }
     return witnesses;
-  }
-
-  /** The two times may be the entry's own, since they only have to be upper bounds. */
-  private static Position before(Entry head) {
-    Position at = head.position();
-    return new Position(
-        EntryStart.offset(head), EntryStart.bytes(head), at.maxTimestamp(), at.appendedAtMillis());
   }
 
   private long first() {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * damaged one. Every key keeps its last value, and no deleted key comes back. A copy that cannot
  * promise that is refused, but kept; it may do once both replicas have compacted equally far.
  */
-final class Adoption {
+final class BatchRepair {
   private final Partition partition;
   private final Replica replica;
   private final Entry head;
@@ -27,7 +27,7 @@ final class Adoption {
   private final Consumer<Outcome> then;
   private final long history;
 
-  Adoption(
+  BatchRepair(
       Partition partition, Entry head, int peer, EntryResponse answer, Consumer<Outcome> then) {
     this.partition = partition;
     this.head = head;

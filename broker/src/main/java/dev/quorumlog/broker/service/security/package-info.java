@@ -1,6 +1,6 @@
 /**
  * Keys, passwords and who holds which rights. Thread-safe; passwords are hashed on threads of its
- * own. The cryptography is the JDK's. What each call needs is decided in {@code api}.
+ * own. The cryptography is the JDK's. A call's definition says which right it needs.
  */
 @NullMarked
 package dev.quorumlog.broker.service.security;

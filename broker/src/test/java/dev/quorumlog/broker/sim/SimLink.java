@@ -2,6 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.contract.env.PeerMessage;
 import dev.quorumlog.broker.transport.peer.PeerCodec;
+import dev.quorumlog.broker.transport.peer.WholeFrame;
 import dev.quorumlog.internal.Heartbeat;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -166,7 +167,7 @@ final class SimLink {
   }
 
   private List<PeerMessage> overTheWire(List<PeerMessage> messages) {
-    byte[] frame = PeerCodec.encode(messages);
+    byte[] frame = WholeFrame.of(messages);
     cluster.tally.sent(messages, frame.length);
     return PeerCodec.decode(frame);
   }

@@ -37,7 +37,7 @@ public final class ItemFilter<T> {
   /** Makes a call for the allowed items, unless there is none, and gives a result for each item. */
   <R> CompletableFuture<List<R>> pass(
       Function<List<T>, CompletableFuture<List<R>>> call, BiFunction<T, Refusal, R> refused) {
-    return (refusesAny() && allowed.isEmpty()
+    return (allowed.isEmpty()
             ? CompletableFuture.completedFuture(List.<R>of())
             : call.apply(allowed))
         .thenApply(results -> merge(results, refused));

@@ -5,10 +5,11 @@ import static dev.quorumlog.v1.Grant.Resource.TOPIC;
 import static dev.quorumlog.v1.Grant.Right.ADMIN;
 import static dev.quorumlog.v1.Grant.Right.READ;
 import static dev.quorumlog.v1.Grant.Right.WRITE;
-import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.quorumlog.broker.contract.call.Operation.Next;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.CreatedTopic;
@@ -16,6 +17,7 @@ import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.DeleteOffsetsResponse;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -28,7 +30,6 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Rules for calls about many topics or groups, where each is refused or left out by itself. */
@@ -36,9 +37,7 @@ public final class ItemRules {
   private ItemRules() {}
 
   public static CompletableFuture<List<WriteResult>> append(
-      Permit permit,
-      List<BatchWrite> request,
-      Function<List<BatchWrite>, CompletableFuture<List<WriteResult>>> next) {
+      Permit permit, List<BatchWrite> request, Next<List<BatchWrite>, List<WriteResult>> next) {
     var writes =
         new ItemFilter<>(
             request, write -> permit.checkTopic(WRITE, write.topic(), write.topicId()));
@@ -48,9 +47,7 @@ public final class ItemRules {
   }
 
   static CompletableFuture<ReadResponse> fetchBatches(
-      Permit permit,
-      ReadRequest request,
-      Function<ReadRequest, CompletableFuture<ReadResponse>> next) {
+      Permit permit, ReadRequest request, Next<ReadRequest, ReadResponse> next) {
     var reads = new ItemFilter<>(request.getReadsList(), read -> check(permit, read));
     if (!reads.refusesAny()) {
       return next.apply(request);
@@ -82,7 +79,7 @@ public final class ItemRules {
   public static CompletableFuture<ListOffsetsResponse> listOffsets(
       Permit permit,
       ListOffsetsRequest request,
-      Function<ListOffsetsRequest, CompletableFuture<ListOffsetsResponse>> next) {
+      Next<ListOffsetsRequest, ListOffsetsResponse> next) {
     var queries =
         new ItemFilter<>(
             request.getQueriesList(), query -> permit.checkSight(TOPIC, query.getTopic()));
@@ -95,11 +92,7 @@ public final class ItemRules {
   static CompletableFuture<CreateTopicsResponse> createTopics(
       Permit permit,
       CreateTopicsRequest request,
-      Function<CreateTopicsRequest, CompletableFuture<CreateTopicsResponse>> next) {
-    if (request.getTopicsCount() == 0) {
-      // Or a caller with no right could keep the controller busy.
-      return completedFuture(CreateTopicsResponse.getDefaultInstance());
-    }
+      Next<CreateTopicsRequest, CreateTopicsResponse> next) {
     var topics =
         new ItemFilter<>(
             request.getTopicsList(), topic -> permit.check(ADMIN, TOPIC, topic.getName()));
@@ -116,11 +109,14 @@ public final class ItemRules {
   static CompletableFuture<CommitOffsetsResponse> commitOffsets(
       Permit permit,
       CommitOffsetsRequest request,
-      Function<CommitOffsetsRequest, CompletableFuture<CommitOffsetsResponse>> next) {
+      Next<CommitOffsetsRequest, CommitOffsetsResponse> next) {
     permit.require(READ, GROUP, request.getGroup());
     var offsets =
         new ItemFilter<>(
             request.getOffsetsList(), offset -> permit.check(READ, TOPIC, offset.getTopic()));
+    if (!offsets.refusesAny()) {
+      return next.apply(request);
+    }
     return offsets
         .pass(
             allowed ->
@@ -133,7 +129,7 @@ public final class ItemRules {
   static CompletableFuture<DeleteOffsetsResponse> deleteOffsets(
       Permit permit,
       DeleteOffsetsRequest request,
-      Function<DeleteOffsetsRequest, CompletableFuture<DeleteOffsetsResponse>> next) {
+      Next<DeleteOffsetsRequest, DeleteOffsetsResponse> next) {
     permit.require(ADMIN, GROUP, request.getGroup());
     var partitions =
         new ItemFilter<>(
@@ -149,7 +145,7 @@ public final class ItemRules {
   static CompletableFuture<FetchOffsetsResponse> fetchOffsets(
       Permit permit,
       FetchOffsetsRequest request,
-      Function<FetchOffsetsRequest, CompletableFuture<FetchOffsetsResponse>> next) {
+      Next<FetchOffsetsRequest, FetchOffsetsResponse> next) {
     Permit.throwIfAny(permit.checkSight(GROUP, request.getGroup()));
     request
         .getPartitionsList()
@@ -160,25 +156,19 @@ public final class ItemRules {
                 answer.toBuilder()
                     .clearOffsets()
                     .addAllOffsets(
-                        answer.getOffsetsList().stream()
-                            .filter(offset -> permit.rights().show(TOPIC, offset.getTopic()))
-                            .toList())
+                        permit.visible(TOPIC, answer.getOffsetsList(), CommittedOffset::getTopic))
                     .build());
   }
 
   static CompletableFuture<ListGroupsResponse> listGroups(
-      Permit permit,
-      ListGroupsRequest request,
-      Function<ListGroupsRequest, CompletableFuture<ListGroupsResponse>> next) {
+      Permit permit, ListGroupsRequest request, Next<ListGroupsRequest, ListGroupsResponse> next) {
     return next.apply(request)
         .thenApply(
             answer ->
                 answer.toBuilder()
                     .clearGroups()
                     .addAllGroups(
-                        answer.getGroupsList().stream()
-                            .filter(group -> permit.rights().show(GROUP, group.getGroup()))
-                            .toList())
+                        permit.visible(GROUP, answer.getGroupsList(), GroupSummary::getGroup))
                     .build());
   }
 

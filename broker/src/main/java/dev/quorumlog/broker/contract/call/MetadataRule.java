@@ -4,6 +4,7 @@ import static dev.quorumlog.v1.Grant.Resource.TOPIC;
 import static dev.quorumlog.v1.Grant.Right.ADMIN;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.quorumlog.broker.contract.call.Operation.Next;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
@@ -13,7 +14,6 @@ import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 
 /**
  * Metadata shows the brokers to every caller, and a topic to those with a right on it. A hidden
@@ -23,18 +23,12 @@ final class MetadataRule {
   private MetadataRule() {}
 
   static CompletableFuture<MetadataResponse> apply(
-      Permit permit,
-      MetadataRequest request,
-      Function<MetadataRequest, CompletableFuture<MetadataResponse>> next) {
+      Permit permit, MetadataRequest request, Next<MetadataRequest, MetadataResponse> next) {
     if (request.getAllTopics()) {
       return next.apply(request.toBuilder().clearTopics().clearTopicIds().build())
           .thenApply(
               answer ->
-                  with(
-                      answer,
-                      answer.getTopicsList().stream()
-                          .filter(topic -> permit.rights().show(TOPIC, topic.getName()))
-                          .toList()));
+                  with(answer, permit.visible(TOPIC, answer.getTopicsList(), TopicInfo::getName)));
     }
     var names = new ItemFilter<>(request.getTopicsList(), name -> permit.checkSight(TOPIC, name));
     MetadataRequest visible =
@@ -64,9 +58,7 @@ final class MetadataRule {
 
   /** Creates the missing topics that the caller may create, and refuses the other missing ones. */
   private static CompletableFuture<MetadataResponse> create(
-      Permit permit,
-      MetadataResponse first,
-      Function<MetadataRequest, CompletableFuture<MetadataResponse>> next) {
+      Permit permit, MetadataResponse first, Next<MetadataRequest, MetadataResponse> next) {
     var missing =
         new ItemFilter<>(
             first.getTopicsList().stream()
@@ -74,21 +66,16 @@ final class MetadataRule {
                 .map(TopicInfo::getName)
                 .toList(),
             name -> permit.check(ADMIN, TOPIC, name));
-    return (missing.allowed().isEmpty()
-            ? completedFuture(MetadataResponse.getDefaultInstance())
-            : next.apply(
-                MetadataRequest.newBuilder()
-                    .setAllowAutoCreate(true)
-                    .addAllTopics(missing.allowed())
-                    .build()))
+    var creation = MetadataRequest.newBuilder().setAllowAutoCreate(true);
+    return missing
+        .pass(
+            names ->
+                next.apply(creation.addAllTopics(names).build())
+                    .thenApply(MetadataResponse::getTopicsList),
+            (name, refusal) -> refused(name, cannotCreate(refusal)))
         .thenApply(
             second -> {
-              Iterator<TopicInfo> outcomes =
-                  missing
-                      .merge(
-                          second.getTopicsList(),
-                          (name, refusal) -> refused(name, cannotCreate(refusal)))
-                      .iterator();
+              Iterator<TopicInfo> outcomes = second.iterator();
               List<TopicInfo> topics = new ArrayList<>();
               first
                   .getTopicsList()

@@ -51,10 +51,13 @@ public record Operation<Q extends Message, R extends Message>(
     COORDINATOR
   }
 
+  /** Where the allowed part of a call goes. */
+  public interface Next<Q, R> extends Function<Q, CompletableFuture<R>> {}
+
   /** Refuses a call, or passes on as much of it as the permit covers. */
   @FunctionalInterface
   public interface Rule<Q, R> {
-    CompletableFuture<R> apply(Permit permit, Q request, Function<Q, CompletableFuture<R>> next);
+    CompletableFuture<R> apply(Permit permit, Q request, Next<Q, R> next);
   }
 
   /** Reads a request that came from another node. */

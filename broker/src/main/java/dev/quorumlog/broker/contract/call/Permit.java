@@ -6,9 +6,11 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Grant.Resource;
 import dev.quorumlog.v1.Grant.Right;
 import dev.quorumlog.v1.Refusal;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -71,6 +73,11 @@ public final class Permit {
   /** Why the caller may not see it; null if it may. */
   public @Nullable Refusal checkSight(Resource resource, String name) {
     return rights.show(resource, name) ? null : denial("has no right", resource, name);
+  }
+
+  /** Those of the items that the caller may see. */
+  <T> List<T> visible(Resource resource, List<T> items, Function<T, String> name) {
+    return items.stream().filter(item -> rights.show(resource, name.apply(item))).toList();
   }
 
   /** The refusal for a topic's id, which must not give away its name. */

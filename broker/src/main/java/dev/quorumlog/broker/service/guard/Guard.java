@@ -11,6 +11,7 @@ import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.ItemRules;
 import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Operation.Next;
 import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -174,7 +175,7 @@ public final class Guard implements Api {
   }
 
   private static <Q, R> CompletableFuture<R> apply(
-      Permit permit, Q request, Function<Q, CompletableFuture<R>> next, Operation.Rule<Q, R> rule) {
+      Permit permit, Q request, Next<Q, R> next, Operation.Rule<Q, R> rule) {
     return permit.rights().isEverything() ? next.apply(request) : rule.apply(permit, request, next);
   }
 

@@ -6,7 +6,7 @@ import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import com.google.protobuf.WireFormat;
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.transport.marshal.RawBytes;
+import dev.quorumlog.broker.transport.RawBytes;
 import dev.quorumlog.v1.ErrorCode;
 import io.grpc.MethodDescriptor;
 import java.io.IOException;

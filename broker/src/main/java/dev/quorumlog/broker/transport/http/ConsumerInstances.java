@@ -1,16 +1,17 @@
 package dev.quorumlog.broker.transport.http;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
+import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Ticker;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.transport.http.route.HttpError;
-import java.util.HashMap;
-import java.util.Map;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.function.LongSupplier;
-import java.util.stream.Stream;
 
 /** The REST consumers of this broker, limited in number and ended when idle. Worker only. */
 final class ConsumerInstances {
@@ -21,18 +22,26 @@ final class ConsumerInstances {
   /** An instance acts with its owner's rights, so nobody else can name it. */
   record Key(Principal owner, String group, String name) {}
 
-  private final LongSupplier nanoClock;
-  private final Map<Key, ConsumerInstance> instances = new HashMap<>();
-  private final Map<Key, Long> usedNanos = new HashMap<>();
+  private final Cache<Key, ConsumerInstance> instances;
 
-  @SuppressWarnings("FutureReturnValueIgnored") // It runs for as long as the worker does.
-  ConsumerInstances(ScheduledExecutorService worker, LongSupplier nanoClock) {
-    this.nanoClock = nanoClock;
+  @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for the ticks or an idle instance.
+  ConsumerInstances(ScheduledExecutorService worker, Ticker ticker) {
+    instances =
+        CacheBuilder.newBuilder()
+            .ticker(ticker)
+            .expireAfterAccess(Duration.ofSeconds(IDLE_SECONDS))
+            .<Key, ConsumerInstance>removalListener(
+                gone -> {
+                  if (gone.wasEvicted()) {
+                    requireNonNull(gone.getValue()).stop();
+                  }
+                })
+            .build();
     worker.scheduleWithFixedDelay(this::tick, TICK_SECONDS, TICK_SECONDS, TimeUnit.SECONDS);
   }
 
   void add(Key key, ConsumerInstance instance) {
-    if (instances.containsKey(key)) {
+    if (instances.asMap().containsKey(key)) {
       throw new HttpError(
           HttpError.NAME_TAKEN,
           "Group %s already has an instance %s here."
@@ -45,11 +54,10 @@ final class ConsumerInstances {
               .formatted(MAX_INSTANCES));
     }
     instances.put(key, instance);
-    usedNanos.put(key, nanoClock.getAsLong());
   }
 
   ConsumerInstance use(Key key) {
-    ConsumerInstance instance = instances.get(key);
+    ConsumerInstance instance = instances.getIfPresent(key);
     if (instance == null) {
       throw new HttpError(
           HttpError.NO_INSTANCE,
@@ -57,33 +65,25 @@ final class ConsumerInstances {
                   + " it, and ends after %d idle seconds.")
               .formatted(quote(key.group()), quote(key.name()), IDLE_SECONDS));
     }
-    usedNanos.put(key, nanoClock.getAsLong());
     return instance;
   }
 
   CompletableFuture<Boolean> end(Key key) {
     ConsumerInstance instance = use(key);
-    instances.remove(key);
-    usedNanos.remove(key);
+    instances.invalidate(key);
     return instance.stop();
   }
 
   CompletableFuture<Void> endAll() {
-    return endEach(instances.keySet().stream());
-  }
-
-  @SuppressWarnings("FutureReturnValueIgnored") // Nobody waits for an idle instance to end.
-  void tick() {
-    long idleSince = nanoClock.getAsLong() - TimeUnit.SECONDS.toNanos(IDLE_SECONDS);
-    endEach(
-        usedNanos.entrySet().stream()
-            .filter(used -> used.getValue() - idleSince <= 0)
-            .map(Map.Entry::getKey));
-    instances.values().forEach(ConsumerInstance::followPattern);
-  }
-
-  private CompletableFuture<Void> endEach(Stream<Key> keys) {
+    instances.cleanUp();
     return CompletableFuture.allOf(
-        keys.toList().stream().map(this::end).toArray(CompletableFuture<?>[]::new));
+        instances.asMap().values().stream()
+            .map(ConsumerInstance::stop)
+            .toArray(CompletableFuture<?>[]::new));
+  }
+
+  void tick() {
+    instances.cleanUp();
+    instances.asMap().values().forEach(ConsumerInstance::followPattern);
   }
 }

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.transport.http;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Ticker;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
@@ -52,7 +53,7 @@ public final class HttpListener implements AutoCloseable {
             lock.passwords(),
             sites,
             (caller, action, reason) -> api.auditRefusal(caller, action, reason));
-    instances = new ConsumerInstances(worker, System::nanoTime);
+    instances = new ConsumerInstances(worker, Ticker.systemTicker());
     Observer observer = new Observer(api, worker);
     health = new HealthRoutes(observer);
     health.addTo(router);

@@ -43,10 +43,6 @@ final class Connection extends ChannelInboundHandlerAdapter {
   /** No further request will be started. */
   private boolean ending;
 
-  Connection(Shared shared, Channel channel) {
-    this(shared, channel, Principal.ANONYMOUS);
-  }
-
   Connection(Shared shared, Channel channel, Principal user) {
     this.shared = shared;
     this.channel = channel;

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.kafka.exchange.Shared;
 import dev.quorumlog.broker.transport.kafka.wire.Limits;
@@ -56,7 +57,7 @@ public final class KafkaListener implements AutoCloseable {
         .addLast(new IdleStateHandler(Limits.IDLE_SECONDS, 0, 0))
         .addLast(
             passwords == null
-                ? new Connection(shared, channel)
+                ? new Connection(shared, channel, Principal.ANONYMOUS)
                 : new SignIn(passwords, mechanisms, user -> new Connection(shared, channel, user)));
   }
 

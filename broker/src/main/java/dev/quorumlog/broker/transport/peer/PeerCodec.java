@@ -44,16 +44,9 @@ public final class PeerCodec {
 
   private PeerCodec() {}
 
-  /** One frame that holds all the messages. */
-  public static byte[] encode(List<PeerMessage> messages) {
-    Frame frame = new Frame();
-    messages.forEach(message -> put(frame, message));
-    return frame.toByteArray();
-  }
-
   /**
-   * The reverse of {@link #encode}. Record batches are views of {@code frame}, which the caller
-   * must not change again.
+   * The reverse of {@link #put}. Record batches are views of {@code frame}, which the caller must
+   * not change again.
    *
    * @throws IllegalArgumentException if the frame is malformed or of another format
    */

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.transport.peer;
 
 import com.google.common.net.HostAndPort;
-import dev.quorumlog.broker.transport.marshal.RawBytes;
+import dev.quorumlog.broker.transport.RawBytes;
 import dev.quorumlog.internal.Heartbeat;
 import dev.quorumlog.internal.HelloRequest;
 import dev.quorumlog.internal.HelloResponse;

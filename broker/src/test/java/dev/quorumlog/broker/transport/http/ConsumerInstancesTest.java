@@ -3,6 +3,7 @@ package dev.quorumlog.broker.transport.http;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.base.Ticker;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.security.Principal;
@@ -16,6 +17,13 @@ import org.junit.jupiter.api.Test;
 class ConsumerInstancesTest {
   private final ScheduledExecutorService worker = Executors.newSingleThreadScheduledExecutor();
   private final AtomicLong nanos = new AtomicLong();
+  private final Ticker ticker =
+      new Ticker() {
+        @Override
+        public long read() {
+          return nanos.get();
+        }
+      };
 
   @AfterEach
   void stopTheWorker() {
@@ -27,7 +35,7 @@ class ConsumerInstancesTest {
     worker
         .submit(
             () -> {
-              var instances = new ConsumerInstances(worker, nanos::get);
+              var instances = new ConsumerInstances(worker, ticker);
               ConsumerInstance busy = unsubscribed();
               instances.add(named("busy"), busy);
               instances.add(named("idle"), unsubscribed());

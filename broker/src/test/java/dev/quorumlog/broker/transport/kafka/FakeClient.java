@@ -2,6 +2,7 @@ package dev.quorumlog.broker.transport.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.broker.service.security.Principal;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -73,7 +74,7 @@ final class FakeClient {
                 }
               }
             },
-            new Connection(api.shared, channel));
+            new Connection(api.shared, channel, Principal.ANONYMOUS));
   }
 
   FakeClient send(ApiMessage request, int version) {

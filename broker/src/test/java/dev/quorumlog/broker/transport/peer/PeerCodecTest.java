@@ -21,7 +21,7 @@ class PeerCodecTest {
   void messagesComeBackAsTheyWere(@ForAll long seed, @ForAll @IntRange(max = 30) int count) {
     List<PeerMessage> messages = new Messages(seed).some(count);
 
-    assertThat(PeerCodec.decode(PeerCodec.encode(messages))).isEqualTo(messages);
+    assertThat(PeerCodec.decode(WholeFrame.of(messages))).isEqualTo(messages);
   }
 
   @Property(tries = 50, seed = "2")
@@ -33,13 +33,13 @@ class PeerCodecTest {
 
     frame.writeTo(streamed);
 
-    assertThat(streamed.toByteArray()).isEqualTo(PeerCodec.encode(messages));
+    assertThat(streamed.toByteArray()).isEqualTo(WholeFrame.of(messages));
     assertThat(frame.sizeBytes()).isEqualTo(streamed.size());
   }
 
   @Property(tries = 200, seed = "3")
   void aFrameOfAnyOtherLengthIsRefused(@ForAll long seed) {
-    byte[] frame = PeerCodec.encode(new Messages(seed).some(3));
+    byte[] frame = WholeFrame.of(new Messages(seed).some(3));
     int shorter = new Random(seed).nextInt(frame.length);
 
     for (int length : List.of(shorter, frame.length + 1)) {
@@ -50,7 +50,7 @@ class PeerCodecTest {
 
   @Property(tries = 500, seed = "4")
   void aGarbledFrameFailsOnlyInTheStatedWay(@ForAll long seed) {
-    byte[] frame = PeerCodec.encode(new Messages(seed).some(3));
+    byte[] frame = WholeFrame.of(new Messages(seed).some(3));
     Random random = new Random(seed);
     frame[random.nextInt(frame.length)] ^= (byte) (1 + random.nextInt(255));
 
@@ -75,7 +75,7 @@ class PeerCodecTest {
 
   @Test
   void aNewerFormatIsRefusedWithBothNumbers() {
-    byte[] frame = PeerCodec.encode(List.of());
+    byte[] frame = WholeFrame.of(List.of());
     frame[0] = 2;
 
     assertThatIllegalArgumentException()

@@ -188,11 +188,7 @@ final class Append implements Reply<Leadership> {
   }
 
   static WriteResult.Builder refused(Refusal refusal) {
-    return WriteResult.newBuilder()
-        .setRefusal(refusal)
-        .setBaseOffset(-1)
-        .setLogAppendTime(-1)
-        .setStartOffset(-1);
+    return Refusals.ofWrite(refusal).setStartOffset(-1);
   }
 
   static @Nullable Refusal checkDisks(Replica replica) {

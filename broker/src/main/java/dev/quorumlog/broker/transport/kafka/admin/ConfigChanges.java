@@ -30,8 +30,8 @@ import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.IncrementalAlterConfigsResponseData;
 import org.jspecify.annotations.Nullable;
 
-/** AlterConfigs and IncrementalAlterConfigs. */
-public final class ConfigChanges {
+/** One AlterConfigs request, which replaces all settings, or one IncrementalAlterConfigs. */
+public record ConfigChanges(Exchange exchange, boolean replaces, boolean validateOnly) {
   private static final byte SET = 0;
   private static final byte DELETE = 1;
   private static final byte APPEND = 2;
@@ -51,28 +51,19 @@ public final class ConfigChanges {
 
   private record Edit(String key, byte operation, @Nullable String value) {}
 
-  private record Change(
-      byte type, String name, List<Edit> edits, boolean replace, boolean validateOnly) {}
-
-  private ConfigChanges() {}
+  private record Change(byte type, String name, List<Edit> edits) {}
 
   public static CompletableFuture<AlterConfigsResponseData> replace(
       Exchange exchange, AlterConfigsRequestData request) {
+    var changes = new ConfigChanges(exchange, true, request.validateOnly());
     return FanOut.each(
             request.resources(),
             resource -> {
-              List<Edit> edits =
-                  resource.configs().stream()
-                      .map(config -> new Edit(config.name(), SET, config.value()))
-                      .toList();
-              return apply(
-                      exchange,
-                      new Change(
-                          resource.resourceType(),
-                          resource.resourceName(),
-                          edits,
-                          true,
-                          request.validateOnly()))
+              var edits =
+                  resource.configs().stream().map(it -> new Edit(it.name(), SET, it.value()));
+              return changes
+                  .apply(
+                      new Change(resource.resourceType(), resource.resourceName(), edits.toList()))
                   .thenApply(
                       refusal ->
                           new AlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -86,23 +77,16 @@ public final class ConfigChanges {
 
   public static CompletableFuture<IncrementalAlterConfigsResponseData> alter(
       Exchange exchange, IncrementalAlterConfigsRequestData request) {
+    var changes = new ConfigChanges(exchange, false, request.validateOnly());
     return FanOut.each(
             request.resources(),
             resource -> {
-              List<Edit> edits =
+              var edits =
                   resource.configs().stream()
-                      .map(
-                          config ->
-                              new Edit(config.name(), config.configOperation(), config.value()))
-                      .toList();
-              return apply(
-                      exchange,
-                      new Change(
-                          resource.resourceType(),
-                          resource.resourceName(),
-                          edits,
-                          false,
-                          request.validateOnly()))
+                      .map(it -> new Edit(it.name(), it.configOperation(), it.value()));
+              return changes
+                  .apply(
+                      new Change(resource.resourceType(), resource.resourceName(), edits.toList()))
                   .thenApply(
                       refusal ->
                           new IncrementalAlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -114,17 +98,17 @@ public final class ConfigChanges {
         .thenApply(new IncrementalAlterConfigsResponseData()::setResponses);
   }
 
-  private static CompletableFuture<Refusal> apply(Exchange exchange, Change change) {
+  private CompletableFuture<Refusal> apply(Change change) {
     Refusal refusal = checkForm(change);
     if (Codes.isRefusal(refusal)) {
       return completedFuture(refusal);
     }
     if (change.type() == ConfigDescriptions.BROKER && !change.name().isEmpty()) {
-      return throttle(exchange, change);
+      return throttle(change);
     }
     if (change.edits().stream()
         .allMatch(edit -> edit.operation() == SET || edit.operation() == DELETE)) {
-      return send(exchange, change, List.of());
+      return send(change, List.of());
     }
     return (change.type() == ConfigDescriptions.TOPIC
             ? ConfigDescriptions.ofTopic(exchange, change.name())
@@ -133,7 +117,7 @@ public final class ConfigChanges {
             current ->
                 current.isRefused()
                     ? completedFuture(current.refusal())
-                    : send(exchange, change, current.value()));
+                    : send(change, current.value()));
   }
 
   private static Refusal checkForm(Change change) {
@@ -163,7 +147,7 @@ public final class ConfigChanges {
   }
 
   /** Kafka's reassignment tool throttles broker by broker. Here one rate holds for all of them. */
-  private static CompletableFuture<Refusal> throttle(Exchange exchange, Change change) {
+  private CompletableFuture<Refusal> throttle(Change change) {
     List<Edit> rates = new ArrayList<>();
     for (Edit edit : change.edits()) {
       if (THROTTLES.contains(edit.key())) {
@@ -181,14 +165,11 @@ public final class ConfigChanges {
     }
     Edit rate =
         rates.stream().filter(edit -> edit.operation() == SET).findFirst().orElse(rates.get(0));
-    return send(
-        exchange,
-        new Change(ConfigDescriptions.BROKER, "", List.of(rate), false, change.validateOnly()),
-        List.of());
+    return new ConfigChanges(exchange, false, validateOnly)
+        .send(new Change(ConfigDescriptions.BROKER, "", List.of(rate)), List.of());
   }
 
-  private static CompletableFuture<Refusal> send(
-      Exchange exchange, Change change, List<Setting> current) {
+  private CompletableFuture<Refusal> send(Change change, List<Setting> current) {
     Map<String, String> set = new LinkedHashMap<>();
     List<String> unset = new ArrayList<>();
     for (Edit edit : change.edits()) {
@@ -204,8 +185,8 @@ public final class ConfigChanges {
               .setName(change.name())
               .putAllSet(set)
               .addAllUnset(unset)
-              .setReplace(change.replace())
-              .setValidateOnly(change.validateOnly())
+              .setReplace(replaces)
+              .setValidateOnly(validateOnly)
               .build();
       return exchange.call(AdminOperations.ALTER_TOPIC, alter).thenApply(Outcome::refusal);
     }
@@ -213,8 +194,8 @@ public final class ConfigChanges {
         AlterClusterSettingsRequest.newBuilder()
             .putAllSet(set)
             .addAllUnset(unset)
-            .setReplace(change.replace())
-            .setValidateOnly(change.validateOnly())
+            .setReplace(replaces)
+            .setValidateOnly(validateOnly)
             .build();
     return exchange.call(AdminOperations.ALTER_CLUSTER_SETTINGS, alter).thenApply(Outcome::refusal);
   }

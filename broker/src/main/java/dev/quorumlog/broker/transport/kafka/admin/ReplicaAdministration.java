@@ -264,9 +264,10 @@ public final class ReplicaAdministration {
 
   public static CompletableFuture<DescribeLogDirsResponseData> describeLogDirs(
       Exchange exchange, DescribeLogDirsRequestData request) {
-    boolean all = request.topics() == null;
     Set<Partition> named =
         named(request.topics(), DescribableLogDirTopic::topic, DescribableLogDirTopic::partitions);
+    Predicate<Partition> wanted = request.topics() == null ? any -> true : named::contains;
+    var answer = new DescribeLogDirsResponseData();
     return exchange
         .call(
             AdminOperations.DESCRIBE_REPLICAS,
@@ -274,13 +275,8 @@ public final class ReplicaAdministration {
         .thenApply(
             outcome ->
                 outcome.isRefused()
-                    ? new DescribeLogDirsResponseData().setErrorCode(Codes.of(outcome.refusal()))
-                    : new DescribeLogDirsResponseData()
-                        .setResults(
-                            List.of(
-                                directory(
-                                    outcome.value(),
-                                    partition -> all || named.contains(partition)))));
+                    ? answer.setErrorCode(Codes.of(outcome.refusal()))
+                    : answer.setResults(List.of(directory(outcome.value(), wanted))));
   }
 
   private static DescribeLogDirsResult directory(

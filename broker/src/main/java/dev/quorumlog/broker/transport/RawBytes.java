@@ -1,4 +1,4 @@
-package dev.quorumlog.broker.transport.marshal;
+package dev.quorumlog.broker.transport;
 
 import io.grpc.KnownLength;
 import io.grpc.MethodDescriptor;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.RateLimiter;
+import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
@@ -20,7 +21,6 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.ssl.NotSslRecordException;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.Future;
@@ -198,10 +198,7 @@ final class SignIn extends ByteToMessageDecoder {
     String mechanism = new SaslHandshakeRequestData(input, version).mechanism();
     var answer = new SaslHandshakeResponseData().setMechanisms(mechanisms);
     if (mechanisms.contains(mechanism)) {
-      String host =
-          context.channel().remoteAddress() instanceof InetSocketAddress from
-              ? from.getHostString()
-              : "";
+      String host = Caller.at(context.channel().remoteAddress()).host();
       exchange = new SaslLogin(passwords, mechanism, host);
       bareTokens = version == 0;
       send(context, id, 0, answer, version);

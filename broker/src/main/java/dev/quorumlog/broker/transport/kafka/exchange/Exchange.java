@@ -173,10 +173,6 @@ public final class Exchange {
     return clientId;
   }
 
-  public Caller caller() {
-    return caller;
-  }
-
   /** The caller's rights, for an answer that reports them. */
   public Rights rights() {
     try {

@@ -115,7 +115,6 @@ public final class Membership {
                 exchange.version() == 0 ? request.sessionTimeoutMs() : request.rebalanceTimeoutMs())
             .setProtocolType(request.protocolType())
             .setClientId(exchange.clientId())
-            .setClientHost(exchange.caller().host())
             .setRequireMemberId(exchange.version() >= FIRST_JOIN_THAT_ASKS_FOR_AN_ID);
     if (request.groupInstanceId() != null) {
       join.setInstanceId(request.groupInstanceId());

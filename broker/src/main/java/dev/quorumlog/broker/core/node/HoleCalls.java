@@ -39,13 +39,11 @@ final class HoleCalls {
 
   private final Services services;
   private final Replicas replicas;
-  private final Calls calls;
   private final Router router;
 
-  HoleCalls(Services services, Replicas replicas, Calls calls, Router router) {
+  HoleCalls(Services services, Replicas replicas, Router router) {
     this.services = services;
     this.replicas = replicas;
-    this.calls = calls;
     this.router = router;
   }
 

@@ -118,7 +118,7 @@ public final class Node {
     new StatusCalls(services, replicas, calls, presence).register(handlers);
     new PartitionCalls(services, replicas, partitions, router).register(handlers);
     new LossCalls(services, replicas, calls, router).register(handlers);
-    new HoleCalls(services, replicas, calls, router).register(handlers);
+    new HoleCalls(services, replicas, router).register(handlers);
     new RepairCalls(services, replicas).register(handlers);
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 

@@ -11,9 +11,6 @@ import org.jspecify.annotations.Nullable;
  * @param passwords null if nobody signs in, so that every caller is ANONYMOUS
  */
 public record Lock(@Nullable SslContext tls, @Nullable Passwords passwords) {
-  /** Neither TLS nor a sign-in. */
-  public static final Lock NONE = new Lock(null, null);
-
   /** Puts TLS, if there is any, in front of a new connection's handlers. */
   public void secure(Channel connection) {
     if (tls != null) {

@@ -84,7 +84,7 @@ final class OpenListener implements BeforeEachCallback, AfterEachCallback {
             api,
             new Port(
                 settings.listeners().get(ListenerName.GRPC),
-                Lock.NONE,
+                new Lock(null, null),
                 sockets.loops(),
                 clients.listener(ListenerName.GRPC, sockets.server())));
     channel = connect();

@@ -333,7 +333,10 @@ class ConnectionTest {
                 api,
                 settings,
                 new Port(
-                    settings.listeners().get(ListenerName.KAFKA), Lock.NONE, loops, channels));
+                    settings.listeners().get(ListenerName.KAFKA),
+                    new Lock(null, null),
+                    loops,
+                    channels));
         Socket first = new Socket(loopback, port);
         Socket second = new Socket(loopback, port)) {
       first.setSoTimeout(30_000);

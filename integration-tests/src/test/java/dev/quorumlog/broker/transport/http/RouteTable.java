@@ -20,7 +20,7 @@ public final class RouteTable {
             new Timings(),
             new Connections(1, new DescriptorBudget(1024)),
             NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "unused")),
-            Lock.NONE)) {
+            new Lock(null, null))) {
       return listener.routes();
     }
   }

@@ -141,7 +141,7 @@ final class Overrides {
               survey
                   .describe()
                   .setGeneration(generation)
-                  .setTimeMs(services.peers().lateTimeMillis())
+                  .setTimeMs(Math.max(services.peers().lateTimeMillis(), metadata.lastCutMillis() + 1))
                   .build();
           rows.add(
               MetadataRows.of(

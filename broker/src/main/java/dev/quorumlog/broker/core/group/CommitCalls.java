@@ -50,7 +50,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
     if (!current && namesUnknownPartition(commit)) {
       throw new RefusedException(MetadataCatchUp.LAGGING);
     }
-    checkCommitter(commit);
+    Member member = checkCommitter(commit);
     CommitOffsetsResponse.Builder answer = CommitOffsetsResponse.newBuilder();
     SortedMap<OffsetKey, Row> accepted = new TreeMap<>();
     long room = Limits.OFFSET_BYTES - rows.offsetBytes();
@@ -59,7 +59,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
       Refusal refusal = topic == null ? unknown(offset) : check(offset);
       if (topic != null && refusal.getCode() == ErrorCode.NONE) {
         OffsetKey key = new OffsetKey(commit.getGroup(), topic.id(), offset.getPartition());
-        StoredOffset stored = stored(key, offset, commit);
+        StoredOffset stored = stored(offset, commit, logGeneration(key, member));
         // A full partition still takes commits that need no more room, so that groups carry on.
         long growth = GroupRows.sizeOf(key, stored) - GroupRows.sizeOf(key, rows.offset(key));
         if (supersedes(rows.offset(key), commit) || supersedes(pending(key), commit)) {
@@ -89,12 +89,13 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
         && known.getSequence() > commit.getSequence();
   }
 
-  private void checkCommitter(CommitOffsetsRequest commit) {
+  /** Returns the member that commits, or null for a commit from outside the group. */
+  private @Nullable Member checkCommitter(CommitOffsetsRequest commit) {
     Group group = groups.find(commit.getGroup());
     MemberIdentity identity = commit.getMember();
     boolean outsider = !commit.hasMember() || identity.getGeneration() < 0;
     if (outsider && (group == null || group.state() == GroupState.EMPTY)) {
-      return;
+      return null;
     }
     if (group == null) {
       throw new RefusedException(
@@ -113,6 +114,23 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
       throw new RefusedException(Group.REBALANCING);
     }
     member.heardAt(context.nowMillis());
+    return member;
+  }
+
+  /**
+   * The last cut that a commit is sure to be from after. A member that joined before a cut may not
+   * have heard of it, unless the group has already gone past it in the new history.
+   */
+  private int logGeneration(OffsetKey key, @Nullable Member member) {
+    StoredOffset last = rows.offset(key);
+    int generation = 0;
+    for (Cut cut : context.cuts(key.topicId(), key.partition())) {
+      boolean passed = last != null && !cut.isAfter(last) && last.getOffset() > cut.offset();
+      if (member == null || !member.joinedBefore(cut) || passed) {
+        generation = cut.generation();
+      }
+    }
+    return generation;
   }
 
   private Refusal check(CommittedOffset offset) {
@@ -137,8 +155,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
                 .formatted(quote(offset.getTopic()), offset.getPartition()));
   }
 
-  private StoredOffset stored(OffsetKey key, CommittedOffset offset, CommitOffsetsRequest commit) {
-    List<Cut> cuts = context.cuts(key.topicId(), key.partition());
+  private StoredOffset stored(CommittedOffset offset, CommitOffsetsRequest commit, int logGeneration) {
     StoredOffset.Builder stored =
         StoredOffset.newBuilder()
             .setVersion(GroupRows.VERSION)
@@ -147,7 +164,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
             .setCommitter(commit.getCommitter())
             .setSequence(commit.getSequence())
             .setCommittedMs(context.stampMillis())
-            .setLogGeneration(cuts.isEmpty() ? 0 : cuts.get(cuts.size() - 1).generation());
+            .setLogGeneration(logGeneration);
     if (offset.hasLeaderEpoch() && offset.getLeaderEpoch() >= 0) {
       stored.setLeaderEpoch(offset.getLeaderEpoch());
     }

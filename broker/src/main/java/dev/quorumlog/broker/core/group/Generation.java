@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.internal.StoredGroup;
+import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.v1.JoinGroupResponse;
 import dev.quorumlog.v1.SyncGroupResponse;
 import java.util.Set;
@@ -46,8 +47,8 @@ final class Generation {
     emptySinceMillis = stampMillis;
   }
 
-  StoredGroup stored(boolean rebalancing) {
-    return StoredGroup.newBuilder()
+  StoredGroup stored(boolean rebalancing, boolean hasFormat2) {
+    StoredGroup.Builder stored = StoredGroup.newBuilder()
         .setVersion(GroupRows.VERSION)
         .setGeneration(number)
         .setReservedGeneration(reservedNumber)
@@ -56,8 +57,11 @@ final class Generation {
         .setProtocolName(protocolName)
         .setLeaderId(leaderId)
         .setEmptySinceMs(emptySinceMillis)
-        .addAllMembers(members.all().stream().map(Member::stored).toList())
-        .build();
+        .addAllMembers(members.all().stream().map(Member::stored).toList());
+    if (!hasFormat2) {
+      stored.getMembersBuilderList().forEach(StoredMember.Builder::clearLastCutMs);
+    }
+    return stored.build();
   }
 
   JoinGroupResponse.Builder joinAnswer(Member member) {

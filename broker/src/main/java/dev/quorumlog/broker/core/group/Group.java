@@ -219,7 +219,7 @@ final class Group {
   private void save(boolean rebalancing, Reply<Long> reply) {
     saveAgainMillis = Long.MAX_VALUE;
     term.write(
-        List.of(GroupRows.groupRow(name, generation.stored(rebalancing))),
+        List.of(GroupRows.groupRow(name, generation.stored(rebalancing, context.hasFormat(2)))),
         Reply.of(
             reply::done,
             refusal -> {

@@ -17,7 +17,13 @@ public interface GroupContext {
    *
    * @param firstLeaderEpoch the lowest leader epoch of the new generation
    */
-  record Cut(int generation, int firstLeaderEpoch, long offset) {}
+  record Cut(int generation, int firstLeaderEpoch, long offset, long timeMillis) {
+    boolean isAfter(StoredOffset committed) {
+      return committed.hasLeaderEpoch()
+          ? committed.getLeaderEpoch() < firstLeaderEpoch
+          : committed.getLogGeneration() < generation;
+    }
+  }
 
   int nodeId();
 
@@ -46,6 +52,12 @@ public interface GroupContext {
    * That can be below the cut, if the election chose a copy that had left that history earlier.
    */
   long sharedEnd(long topicId, int partition, Cut cut, StoredOffset committed);
+
+  /** The time of the latest cut of any partition. One that is not known yet has a later time. */
+  long lastCutMillis();
+
+  /** Whether every node reads that replicated format. */
+  boolean hasFormat(int format);
 
   /** Rises whenever a topic is deleted or a cut is added. */
   long metadataVersion();

@@ -22,7 +22,7 @@ public final class GroupCoordinator {
 
   private static void lead(GroupContext context, GroupRows rows, Term term) {
     LiveGroups groups = new LiveGroups(context, term);
-    Rewinds rewinds = new Rewinds(context, rows, term);
+    Rewinds rewinds = new Rewinds(context, rows, term, groups);
     OffsetCleanup cleanup = new OffsetCleanup(context, rows, term, groups, rewinds);
     MemberCalls members = new MemberCalls(context, groups);
     CommitCalls commits = new CommitCalls(context, rows, term, groups);

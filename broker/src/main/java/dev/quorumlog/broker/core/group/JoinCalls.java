@@ -97,7 +97,9 @@ record JoinCalls(GroupContext context, LiveGroups groups) {
             ? join.toBuilder().setInstanceId(old.stored().getInstanceId()).build()
             : join;
     ByteString assignment = old == null ? ByteString.EMPTY : old.stored().getAssignment();
-    Member member = Member.joining(id, asked, assignment, context.nowMillis());
+    // A member may keep its positions through a rebalance. A process with a new id has none.
+    long lastCutMillis = old != null && old.id().equals(id) ? old.stored().getLastCutMs() : context.lastCutMillis();
+    Member member = Member.joining(id, asked, assignment, lastCutMillis, context.nowMillis());
     int growth = member.sizeBytes() - (old == null ? 0 : old.sizeBytes());
     if (group.members().subscriptionBytes() + growth > Limits.GROUP_BYTES) {
       throw new RefusedException(

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.core.coordinator.Result;
 import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.StoredGroup;
+import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.v1.DeleteGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
@@ -96,7 +97,10 @@ final class LiveGroups {
 
   private Group create(String name, StoredGroup stored) {
     Members members = new Members(bytes -> membershipBytes += bytes);
-    stored.getMembersList().forEach(each -> members.put(new Member(each, context.nowMillis())));
+    for (StoredMember each : stored.getMembersList()) {
+      long lastCutMillis = each.hasLastCutMs() ? each.getLastCutMs() : context.lastCutMillis();
+      members.put(new Member(each.toBuilder().setLastCutMs(lastCutMillis).build(), context.nowMillis()));
+    }
     // By name, since a timer may outlive its group and stand in for that of a namesake.
     Runnable wake = () -> Optional.ofNullable(groups.get(name)).ifPresent(Group::wake);
     LongConsumer wakeBy = millis -> term.schedule(name, millis, wake);

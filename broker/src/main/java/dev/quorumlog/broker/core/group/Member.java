@@ -21,7 +21,7 @@ final class Member {
     heardAt(nowMillis);
   }
 
-  static Member joining(String id, JoinGroupRequest join, ByteString assignment, long nowMillis) {
+  static Member joining(String id, JoinGroupRequest join, ByteString assignment, long lastCutMillis, long nowMillis) {
     int rebalanceMillis = join.getRebalanceTimeoutMs();
     StoredMember.Builder stored =
         StoredMember.newBuilder()
@@ -32,6 +32,7 @@ final class Member {
             .setRebalanceTimeoutMs(
                 rebalanceMillis > 0 ? rebalanceMillis : join.getSessionTimeoutMs())
             .addAllProtocols(join.getProtocolsList())
+            .setLastCutMs(lastCutMillis)
             .setAssignment(assignment);
     if (join.hasInstanceId()) {
       stored.setInstanceId(join.getInstanceId());
@@ -55,6 +56,11 @@ final class Member {
 
   boolean isStatic() {
     return stored.hasInstanceId();
+  }
+
+  /** Whether it may hold positions in the history that the cut ended. */
+  boolean joinedBefore(GroupContext.Cut cut) {
+    return stored.getLastCutMs() < cut.timeMillis();
   }
 
   void heardAt(long nowMillis) {

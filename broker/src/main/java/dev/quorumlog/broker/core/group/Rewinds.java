@@ -8,16 +8,24 @@ import dev.quorumlog.internal.StoredOffset;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.BinaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Moves offsets back to the cut of an unclean election, so that no group skips the records that
  * were written after it. The group is reported before its row is rewritten: until then the row
  * itself tells the next coordinator that a report is due.
+ *
+ * <p>A client that commits no leader epoch may be unable to hear of a truncation, and read on from a
+ * position that the cut has overtaken. So when such an offset moves back, the members from before the
+ * cut are removed. Every client then joins anew, and starts from the committed offsets. A rebalance
+ * alone would not do, since a cooperative member keeps its positions through one.
  */
 final class Rewinds {
   private static final int GROUPS_IN_REPORT = 500;
@@ -29,6 +37,8 @@ final class Rewinds {
   private final GroupContext context;
   private final GroupRows rows;
   private final Term term;
+  private final LiveGroups liveGroups;
+  private final NavigableMap<String, Cut> toFence = new TreeMap<>();
   private final SortedMap<Election, SortedSet<String>> unreported =
       new TreeMap<>(
           Comparator.comparingLong(Election::topicId)
@@ -37,10 +47,11 @@ final class Rewinds {
   private int reporting;
   private long retryMillis = Long.MIN_VALUE;
 
-  Rewinds(GroupContext context, GroupRows rows, Term term) {
+  Rewinds(GroupContext context, GroupRows rows, Term term, LiveGroups liveGroups) {
     this.context = context;
     this.rows = rows;
     this.term = term;
+    this.liveGroups = liveGroups;
   }
 
   /** The offset as it stands after every cut. If that differs, a report and a rewrite follow. */
@@ -52,17 +63,31 @@ final class Rewinds {
               new Election(key.topicId(), key.partition(), cut.generation()),
               election -> new TreeSet<>())
           .add(key.group());
+      if (!stored.hasLeaderEpoch()) {
+        toFence.merge(key.group(), cut, BinaryOperator.maxBy(Comparator.comparingLong(Cut::timeMillis)));
+      }
       offset = movedTo(cut, offset);
     }
     return offset;
   }
 
   void tick() {
+    while (!toFence.isEmpty()) {
+      Map.Entry<String, Cut> next = toFence.pollFirstEntry();
+      fence(next.getKey(), next.getValue());
+    }
     if (unreported.isEmpty() || reporting > 0 || context.nowMillis() < retryMillis) {
       return;
     }
     unreported.keySet().removeIf(election -> context.topic(election.topicId()) == null);
     unreported.keySet().stream().limit(REPORTS_AT_ONCE).toList().forEach(this::report);
+  }
+
+  private void fence(String name, Cut cut) {
+    Group group = liveGroups.find(name);
+    if (group != null) {
+      group.remove(group.members().all().stream().filter(member -> member.joinedBefore(cut)).toList());
+    }
   }
 
   private void report(Election election) {
@@ -110,14 +135,10 @@ final class Rewinds {
   /** The first cut that moves the offset, lowered to where it moves it. */
   private @Nullable Cut nextCut(OffsetKey key, StoredOffset offset) {
     for (Cut cut : context.cuts(key.topicId(), key.partition())) {
-      boolean oldHistory =
-          offset.hasLeaderEpoch()
-              ? offset.getLeaderEpoch() < cut.firstLeaderEpoch()
-              : offset.getLogGeneration() < cut.generation();
-      if (oldHistory) {
+      if (cut.isAfter(offset)) {
         long shared = context.sharedEnd(key.topicId(), key.partition(), cut, offset);
         if (offset.getOffset() > shared) {
-          return new Cut(cut.generation(), cut.firstLeaderEpoch(), shared);
+          return new Cut(cut.generation(), cut.firstLeaderEpoch(), shared, cut.timeMillis());
         }
       }
     }

@@ -74,6 +74,7 @@ public final class ClusterMetadata {
   private ClusterRecord cluster = ClusterRecord.getDefaultInstance();
   private ClusterSettings settings;
   private long removalsAndCuts;
+  private long lastCutMillis;
 
   public ClusterMetadata(NodeSettings nodeSettings) {
     this.nodeSettings = nodeSettings;
@@ -226,6 +227,11 @@ public final class ClusterMetadata {
     return loads;
   }
 
+  /** The time of the latest override. Each is later than those before it, whatever the clocks. */
+  public long lastCutMillis() {
+    return lastCutMillis;
+  }
+
   /** Rises when a topic goes or an override is recorded. */
   public long removalsAndCuts() {
     return removalsAndCuts;
@@ -350,7 +356,9 @@ public final class ClusterMetadata {
   private void applyLoss(GroupId group, int generation, @Nullable ByteString value) {
     NavigableMap<Integer, LossRecord> records =
         losses.computeIfAbsent(group, unused -> new TreeMap<>());
-    put(records, generation, Stored.parseNullable(LossRecord.parser(), value));
+    LossRecord loss = Stored.parseNullable(LossRecord.parser(), value);
+    put(records, generation, loss);
+    lastCutMillis = Math.max(lastCutMillis, loss == null ? 0 : loss.getElection().getTimeMs());
     if (records.isEmpty()) {
       losses.remove(group);
     }

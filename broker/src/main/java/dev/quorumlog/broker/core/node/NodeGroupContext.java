@@ -74,7 +74,7 @@ record NodeGroupContext(Services services, Router router, LogClock clock) implem
                 new Cut(
                     election.getGeneration(),
                     (int) Terms.firstOf(election.getGeneration()),
-                    election.getCutOffset()))
+                    election.getCutOffset(), election.getTimeMs()))
         .toList();
   }
 
@@ -84,6 +84,16 @@ record NodeGroupContext(Services services, Router router, LogClock clock) implem
     return committed.hasLeaderEpoch()
         ? lineage.rewindFromEpoch(cut.generation(), committed.getLeaderEpoch())
         : lineage.rewindFromGeneration(cut.generation(), committed.getLogGeneration());
+  }
+
+  @Override
+  public long lastCutMillis() {
+    return services.metadata().lastCutMillis();
+  }
+
+  @Override
+  public boolean hasFormat(int format) {
+    return services.metadata().hasFormat(format);
   }
 
   @Override

@@ -25,6 +25,7 @@ final class FakeContext implements GroupContext {
   final List<Reply<Long>> unanswered = new ArrayList<>();
   Controller controller = Controller.ANSWERS;
   boolean lagging;
+  int format = 2;
   long now;
   long slowestClockLagMillis;
 
@@ -56,7 +57,7 @@ final class FakeContext implements GroupContext {
   /** An unclean election of every partition 0. Generation N starts at leader epoch 1000 N. */
   void cutAt(long offset) {
     int generation = trueCuts.size() + 1;
-    trueCuts.add(new Cut(generation, 1000 * generation, offset));
+    trueCuts.add(new Cut(generation, 1000 * generation, offset, generation));
     changed();
   }
 
@@ -127,6 +128,16 @@ final class FakeContext implements GroupContext {
   @Override
   public List<Cut> cuts(long topicId, int partition) {
     return partition == 0 ? cuts : List.of();
+  }
+
+  @Override
+  public long lastCutMillis() {
+    return cuts.size();
+  }
+
+  @Override
+  public boolean hasFormat(int wanted) {
+    return format >= wanted;
   }
 
   @Override

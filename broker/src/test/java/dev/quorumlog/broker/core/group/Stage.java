@@ -235,12 +235,16 @@ final class Stage {
     }
 
     Answer<CommitOffsetsResponse> commit(long offset) {
+      return commit(at("t", 0, offset));
+    }
+
+    Answer<CommitOffsetsResponse> commit(CommittedOffset.Builder offset) {
       return call(
           GroupOperations.COMMIT_OFFSETS,
           CommitOffsetsRequest.newBuilder()
               .setGroup("g")
               .setMember(identity())
-              .addOffsets(at("t", 0, offset))
+              .addOffsets(offset)
               .build());
     }
 

@@ -141,7 +141,8 @@ final class Overrides {
               survey
                   .describe()
                   .setGeneration(generation)
-                  .setTimeMs(Math.max(services.peers().lateTimeMillis(), metadata.lastCutMillis() + 1))
+                  .setTimeMs(
+                      Math.max(services.peers().lateTimeMillis(), metadata.lastCutMillis() + 1))
                   .build();
           rows.add(
               MetadataRows.of(

@@ -155,7 +155,8 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
                 .formatted(quote(offset.getTopic()), offset.getPartition()));
   }
 
-  private StoredOffset stored(CommittedOffset offset, CommitOffsetsRequest commit, int logGeneration) {
+  private StoredOffset stored(
+      CommittedOffset offset, CommitOffsetsRequest commit, int logGeneration) {
     StoredOffset.Builder stored =
         StoredOffset.newBuilder()
             .setVersion(GroupRows.VERSION)

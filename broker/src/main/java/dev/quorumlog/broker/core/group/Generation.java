@@ -48,16 +48,17 @@ final class Generation {
   }
 
   StoredGroup stored(boolean rebalancing, boolean hasFormat2) {
-    StoredGroup.Builder stored = StoredGroup.newBuilder()
-        .setVersion(GroupRows.VERSION)
-        .setGeneration(number)
-        .setReservedGeneration(reservedNumber)
-        .setRebalancing(rebalancing)
-        .setProtocolType(protocolType)
-        .setProtocolName(protocolName)
-        .setLeaderId(leaderId)
-        .setEmptySinceMs(emptySinceMillis)
-        .addAllMembers(members.all().stream().map(Member::stored).toList());
+    StoredGroup.Builder stored =
+        StoredGroup.newBuilder()
+            .setVersion(GroupRows.VERSION)
+            .setGeneration(number)
+            .setReservedGeneration(reservedNumber)
+            .setRebalancing(rebalancing)
+            .setProtocolType(protocolType)
+            .setProtocolName(protocolName)
+            .setLeaderId(leaderId)
+            .setEmptySinceMs(emptySinceMillis)
+            .addAllMembers(members.all().stream().map(Member::stored).toList());
     if (!hasFormat2) {
       stored.getMembersBuilderList().forEach(StoredMember.Builder::clearLastCutMs);
     }

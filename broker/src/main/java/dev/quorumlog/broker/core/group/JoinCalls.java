@@ -98,7 +98,8 @@ record JoinCalls(GroupContext context, LiveGroups groups) {
             : join;
     ByteString assignment = old == null ? ByteString.EMPTY : old.stored().getAssignment();
     // A member may keep its positions through a rebalance. A process with a new id has none.
-    long lastCutMillis = old != null && old.id().equals(id) ? old.stored().getLastCutMs() : context.lastCutMillis();
+    long lastCutMillis =
+        old != null && old.id().equals(id) ? old.stored().getLastCutMs() : context.lastCutMillis();
     Member member = Member.joining(id, asked, assignment, lastCutMillis, context.nowMillis());
     int growth = member.sizeBytes() - (old == null ? 0 : old.sizeBytes());
     if (group.members().subscriptionBytes() + growth > Limits.GROUP_BYTES) {

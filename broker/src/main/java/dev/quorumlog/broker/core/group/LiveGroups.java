@@ -99,7 +99,8 @@ final class LiveGroups {
     Members members = new Members(bytes -> membershipBytes += bytes);
     for (StoredMember each : stored.getMembersList()) {
       long lastCutMillis = each.hasLastCutMs() ? each.getLastCutMs() : context.lastCutMillis();
-      members.put(new Member(each.toBuilder().setLastCutMs(lastCutMillis).build(), context.nowMillis()));
+      members.put(
+          new Member(each.toBuilder().setLastCutMs(lastCutMillis).build(), context.nowMillis()));
     }
     // By name, since a timer may outlive its group and stand in for that of a namesake.
     Runnable wake = () -> Optional.ofNullable(groups.get(name)).ifPresent(Group::wake);

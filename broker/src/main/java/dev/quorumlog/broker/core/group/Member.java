@@ -21,7 +21,8 @@ final class Member {
     heardAt(nowMillis);
   }
 
-  static Member joining(String id, JoinGroupRequest join, ByteString assignment, long lastCutMillis, long nowMillis) {
+  static Member joining(
+      String id, JoinGroupRequest join, ByteString assignment, long lastCutMillis, long nowMillis) {
     int rebalanceMillis = join.getRebalanceTimeoutMs();
     StoredMember.Builder stored =
         StoredMember.newBuilder()

@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
  * were written after it. The group is reported before its row is rewritten: until then the row
  * itself tells the next coordinator that a report is due.
  *
- * <p>A client that commits no leader epoch may be unable to hear of a truncation, and read on from a
- * position that the cut has overtaken. So when such an offset moves back, the members from before the
- * cut are removed. Every client then joins anew, and starts from the committed offsets. A rebalance
- * alone would not do, since a cooperative member keeps its positions through one.
+ * <p>A client that commits no leader epoch may be unable to hear of a truncation, and read on from
+ * a position that the cut has overtaken. So when such an offset moves back, the members from before
+ * the cut are removed. Every client then joins anew, and starts from the committed offsets. A
+ * rebalance alone would not do, since a cooperative member keeps its positions through one.
  */
 final class Rewinds {
   private static final int GROUPS_IN_REPORT = 500;
@@ -64,7 +64,8 @@ final class Rewinds {
               election -> new TreeSet<>())
           .add(key.group());
       if (!stored.hasLeaderEpoch()) {
-        toFence.merge(key.group(), cut, BinaryOperator.maxBy(Comparator.comparingLong(Cut::timeMillis)));
+        toFence.merge(
+            key.group(), cut, BinaryOperator.maxBy(Comparator.comparingLong(Cut::timeMillis)));
       }
       offset = movedTo(cut, offset);
     }
@@ -86,7 +87,8 @@ final class Rewinds {
   private void fence(String name, Cut cut) {
     Group group = liveGroups.find(name);
     if (group != null) {
-      group.remove(group.members().all().stream().filter(member -> member.joinedBefore(cut)).toList());
+      group.remove(
+          group.members().all().stream().filter(member -> member.joinedBefore(cut)).toList());
     }
   }
 

@@ -74,7 +74,8 @@ record NodeGroupContext(Services services, Router router, LogClock clock) implem
                 new Cut(
                     election.getGeneration(),
                     (int) Terms.firstOf(election.getGeneration()),
-                    election.getCutOffset(), election.getTimeMs()))
+                    election.getCutOffset(),
+                    election.getTimeMs()))
         .toList();
   }
 

@@ -40,9 +40,6 @@ final class RecoverCalls {
   private static final Logger LOG = LoggerFactory.getLogger(RecoverCalls.class);
   private static final int TIMEOUT_MILLIS = 10_000;
 
-  /** Two operators on two sides of a cut network must not start the same generation. */
-  private static final int GENERATION_SPREAD = 256;
-
   private final Services services;
   private final Replicas replicas;
   private final Calls calls;
@@ -142,8 +139,9 @@ final class RecoverCalls {
       }
     }
 
-    services.metadata().nodes().stream()
-        .map(node -> node.getInfo().getId())
+    List<Integer> nodes =
+        services.metadata().nodes().stream().map(node -> node.getInfo().getId()).toList();
+    nodes.stream()
         .filter(
             id ->
                 survey.replicas().stream().noneMatch(heard -> heard.getReplica().getBroker() == id))
@@ -154,9 +152,7 @@ final class RecoverCalls {
     }
     int generation;
     try {
-      generation =
-          RecoveryEpochs.firstOfNext(survey.highestGeneration())
-              + services.env().random().nextInt(GENERATION_SPREAD);
+      generation = RecoveryEpochs.firstOfNext(survey.highestGeneration(), chosen, nodes);
     } catch (RefusedException e) {
       reply.refuse(e.refusal());
       return;

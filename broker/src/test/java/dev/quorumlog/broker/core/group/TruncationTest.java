@@ -68,7 +68,8 @@ class TruncationTest {
     stage.cluster.format = 1;
     stage.cluster.cutAt(100);
     stage.form(member);
-    assertThat(StoredGroup.parseFrom(stage.table.rows.get("g/g")).getMembers(0).hasLastCutMs()).isFalse();
+    assertThat(StoredGroup.parseFrom(stage.table.rows.get("g/g")).getMembers(0).hasLastCutMs())
+        .isFalse();
 
     stage.failOver();
     member.commit(150).get();

@@ -76,7 +76,7 @@ public final class ItemRules {
     return checked.build();
   }
 
-  public static CompletableFuture<ListOffsetsResponse> listOffsets(
+  static CompletableFuture<ListOffsetsResponse> listOffsets(
       Permit permit,
       ListOffsetsRequest request,
       Next<ListOffsetsRequest, ListOffsetsResponse> next) {

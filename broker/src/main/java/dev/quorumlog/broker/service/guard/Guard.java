@@ -10,6 +10,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.ItemRules;
+import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operation.Next;
 import dev.quorumlog.broker.contract.call.Permit;
@@ -71,14 +72,10 @@ public final class Guard implements Api {
         caller,
         operation.name(),
         permit -> {
-          CompletableFuture<R> answer =
-              apply(
-                  permit,
-                  request,
-                  allowed ->
-                      auditor.call(
-                          caller, operation, allowed, () -> pass(caller, operation, allowed)),
-                  operation.rule());
+          Next<Q, R> audited =
+              allowed ->
+                  auditor.call(caller, operation, allowed, () -> pass(caller, operation, allowed));
+          CompletableFuture<R> answer = apply(permit, operation, request, audited);
           return accounts.checksRights() && request instanceof ReadRequest read
               ? answer.thenApply(late -> recheck(caller, read, late))
               : answer;
@@ -143,15 +140,11 @@ public final class Guard implements Api {
   @Override
   public CompletableFuture<ListOffsetsResponse> listOffsets(
       Caller caller, ListOffsetsRequest request) {
+    var operation = LogOperations.LIST_OFFSETS;
     return guarded(
         caller,
-        "ListOffsets",
-        permit ->
-            apply(
-                permit,
-                request,
-                allowed -> node.listOffsets(caller, allowed),
-                ItemRules::listOffsets));
+        operation.name(),
+        permit -> apply(permit, operation, request, allowed -> node.listOffsets(caller, allowed)));
   }
 
   @Override
@@ -174,9 +167,11 @@ public final class Guard implements Api {
     return node.answerMemory();
   }
 
-  private static <Q, R> CompletableFuture<R> apply(
-      Permit permit, Q request, Next<Q, R> next, Operation.Rule<Q, R> rule) {
-    return permit.rights().isEverything() ? next.apply(request) : rule.apply(permit, request, next);
+  private static <Q extends Message, R extends Message> CompletableFuture<R> apply(
+      Permit permit, Operation<Q, R> operation, Q request, Next<Q, R> next) {
+    return permit.rights().isEverything()
+        ? next.apply(request)
+        : operation.rule().apply(permit, request, next);
   }
 
   @SuppressWarnings("unchecked") // A request's class decides its operation's types.

@@ -24,6 +24,7 @@ import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ProduceRequest;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -370,7 +371,14 @@ class JavaClientIT {
               () ->
                   assertThatThrownBy(() -> write(cluster, "minority", 20, 21, "retries=2"))
                       .hasCauseInstanceOf(NotEnoughReplicasException.class));
-      assertThat(values(readAll(cluster, "minority"))).isEqualTo(numbers(0, 20));
+      try (var fresh = consumer(cluster, "auto.offset.reset=earliest")) {
+        var partition = List.of(new TopicPartition("minority", 0));
+        fresh.assign(partition);
+        assertThat(values(poll(fresh, 20))).isEqualTo(numbers(0, 20));
+        // A survivor cannot know the end, so the client keeps asking.
+        assertThatThrownBy(() -> fresh.endOffsets(partition, Duration.ofSeconds(1)))
+            .isInstanceOf(org.apache.kafka.common.errors.TimeoutException.class);
+      }
       assertThat(poll(running, 1).get(0).offset()).isEqualTo(10);
     }
   }

@@ -39,7 +39,7 @@ class WrongNodeIT {
         .untilAsserted(
             () ->
                 assertThat(cluster.cli().run("cluster", "status").out())
-                    .contains("Protocol: 1  Format: 1"));
+                    .contains("Protocol: 1  Format: 2"));
   }
 
   @Test
@@ -72,7 +72,7 @@ class WrongNodeIT {
       Node old = cluster.node(1).launch();
 
       assertThat(old.awaitExit()).isEqualTo(1);
-      assertThat(old.output()).contains("too old", "formats 1 to 1", "(9.0) stores 7 to 8");
+      assertThat(old.output()).contains("too old", "formats 1 to 2", "(9.0) stores 7 to 8");
     } finally {
       server.shutdownNow();
     }

@@ -47,7 +47,7 @@ public final class Controller {
   public void register(Handlers handlers) {
     SettingChanges settings = new SettingChanges(services.metadata());
     Losses losses = new Losses(services.metadata());
-    plan(handlers, AdminOperations.CREATE_TOPICS, topics::create);
+    handlers.on(AdminOperations.CREATE_TOPICS, (request, reply) -> active().decisions().submitPlan(rows -> topics.create(request, rows), reply));
     handlers.on(
         AdminOperations.ALTER_TOPIC,
         (request, reply) -> {
@@ -136,14 +136,6 @@ public final class Controller {
         operation,
         (request, reply) ->
             active().decisions().submit(rows -> decision.apply(request, rows), reply));
-  }
-
-  private <Q extends Message, R extends Message> void plan(
-      Handlers handlers, Operation<Q, R> operation, BiFunction<Q, List<Row>, Plan<R>> decision) {
-    handlers.on(
-        operation,
-        (request, reply) ->
-            active().decisions().submitPlan(rows -> decision.apply(request, rows), reply));
   }
 
   private <Q extends Message, R extends Message> void planMoves(

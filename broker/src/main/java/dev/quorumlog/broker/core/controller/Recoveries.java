@@ -12,7 +12,6 @@ import dev.quorumlog.v1.ElectUncleanResponse;
 import dev.quorumlog.v1.RecoverClusterResponse;
 import dev.quorumlog.v1.UncleanElection;
 import java.util.ArrayDeque;
-import java.util.Collection;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -77,17 +76,6 @@ final class Recoveries {
       Predicate<GroupId> mayLose,
       boolean dryRun,
       Reply<Overrides> reply) {
-    runs.add(() -> run(groups.get(), mayLose, dryRun, reply));
-    if (runs.size() == 1) {
-      runs.getFirst().run();
-    }
-  }
-
-  private void run(
-      Collection<GroupId> groups,
-      Predicate<GroupId> mayLose,
-      boolean dryRun,
-      Reply<Overrides> reply) {
     Reply<Overrides> finished =
         Reply.of(
             overrides -> {
@@ -98,15 +86,21 @@ final class Recoveries {
               reply.refuse(refusal);
               services.timers().soon(this::runNext);
             });
-    Overrides overrides = new Overrides(services, mayLose);
+    runs.add(() -> run(groups.get(), new Overrides(services, mayLose), dryRun, finished));
+    if (runs.size() == 1) {
+      runs.getFirst().run();
+    }
+  }
+
+  private void run(List<GroupId> groups, Overrides overrides, boolean dryRun, Reply<Overrides> reply) {
     surveyor.look(
         groups,
         surveys -> {
           surveys.values().forEach(overrides::plan);
           if (dryRun || overrides.fences().isEmpty()) {
-            finished.done(overrides);
+            reply.done(overrides);
           } else {
-            carryOut(overrides, finished);
+            carryOut(overrides, reply);
           }
         });
   }

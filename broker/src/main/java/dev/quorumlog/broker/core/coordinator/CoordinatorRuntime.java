@@ -5,7 +5,6 @@ import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.TableLeader;
-import dev.quorumlog.broker.core.table.TableMachine;
 import dev.quorumlog.broker.core.table.TableState;
 import java.util.List;
 import java.util.function.Consumer;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Runs one replica of a coordinator. Its state follows the table on every replica, through loading,
  * writes and snapshots alike. Its rules are set up anew for each term in which this replica leads.
  */
-public final class CoordinatorRuntime implements TableMachine {
+public final class CoordinatorRuntime implements TableState {
   private final TableState state;
   private final CoordinatorErrors errors;
   private final LongSupplier nowMillis;
@@ -59,14 +58,14 @@ public final class CoordinatorRuntime implements TableMachine {
     return state.lastStampMillis();
   }
 
-  @Override
+  /** This replica leads, and has applied every write that was committed before. */
   public void lead(TableLeader leader) {
     resign();
     term = new Term(leader, errors, nowMillis);
     rules.accept(term);
   }
 
-  @Override
+  /** It no longer leads. The leader's open replies have been refused. */
   public void resign() {
     Term ended = term;
     term = null;
@@ -75,7 +74,7 @@ public final class CoordinatorRuntime implements TableMachine {
     }
   }
 
-  @Override
+  /** Called about ten times a second while it leads. */
   public void tick() {
     if (term != null) {
       term.tick();

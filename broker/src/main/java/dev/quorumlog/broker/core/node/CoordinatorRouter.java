@@ -73,7 +73,7 @@ record CoordinatorRouter(
     if (replica == null) {
       throw new RefusedException(errors.notLeader());
     }
-    return (CoordinatorRuntime) ((Table) replica.machine()).logic();
+    return ((Table) replica.machine()).logic();
   }
 
   <Q extends Message, R extends Message> void call(

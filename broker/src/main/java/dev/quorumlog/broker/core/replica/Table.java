@@ -3,12 +3,12 @@ package dev.quorumlog.broker.core.replica;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.coordinator.CoordinatorRuntime;
 import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.broker.core.table.TableLeader;
-import dev.quorumlog.broker.core.table.TableMachine;
 import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.internal.TableWrite;
 import dev.quorumlog.raft.Entry;
@@ -40,7 +40,7 @@ public final class Table implements StateMachine, RepairRules {
   private static final long KEPT_LOG_BYTES = 2 << 20;
 
   private final Replica replica;
-  private final TableMachine logic;
+  private final CoordinatorRuntime logic;
   private final NavigableMap<String, ByteString> rows = new TreeMap<>();
   private long appliedIndex;
   private long appliedTerm;
@@ -50,7 +50,7 @@ public final class Table implements StateMachine, RepairRules {
   private boolean leading;
   private long tickAt;
 
-  public Table(Replica replica, StoredReplica saved, TableMachine logic) {
+  public Table(Replica replica, StoredReplica saved, CoordinatorRuntime logic) {
     this.replica = replica;
     this.logic = logic;
     appliedIndex = saved.appliedIndex();
@@ -64,7 +64,7 @@ public final class Table implements StateMachine, RepairRules {
     return applied == null ? 0 : Long.parseLong(applied.toStringUtf8());
   }
 
-  public TableMachine logic() {
+  public CoordinatorRuntime logic() {
     return logic;
   }
 

@@ -5,7 +5,6 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.TableLeader;
-import dev.quorumlog.broker.core.table.TableMachine;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -21,9 +20,9 @@ public final class FakeTable implements TableLeader {
   public long writes;
 
   private final Deque<Call> calls = new ArrayDeque<>();
-  private TableMachine machine;
+  private CoordinatorRuntime machine;
 
-  public void loadInto(TableMachine next) {
+  public void loadInto(CoordinatorRuntime next) {
     machine = next;
     next.apply(rows.entrySet().stream().map(row -> new Row(row.getKey(), row.getValue())).toList());
     next.lead(this);

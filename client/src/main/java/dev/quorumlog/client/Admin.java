@@ -41,6 +41,7 @@ import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectPreferredResponse;
 import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.ElectUncleanResponse;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.GroupsGrpc;
@@ -85,6 +86,8 @@ import io.grpc.MethodDescriptor;
  * harmless: the exception then says that it may have been written.
  */
 public final class Admin implements AutoCloseable {
+  private static final int COMMIT_TRIES = 10;
+
   private final Brokers brokers;
 
   private Admin(ConnectionSettings connection) {
@@ -246,9 +249,24 @@ public final class Admin implements AutoCloseable {
     return call(GroupsGrpc.getFetchOffsetsMethod(), request, Retry.READ);
   }
 
-  /** Sets the offsets of a group that has no members. Each has its own refusal in the answer. */
+  /**
+   * Sets the offsets of a group that has no members. Each has its own refusal in the answer. If the
+   * call fails, it cannot later replace what has been committed since.
+   */
   public CommitOffsetsResponse commitOffsets(CommitOffsetsRequest request) {
-    return call(GroupsGrpc.getCommitOffsetsMethod(), request, Retry.REPEATABLE_WRITE);
+    if (request.hasMember() || request.hasRevision()) {
+      return commit(request);
+    }
+    var answer = commit(request.toBuilder().clearOffsets().setRevision(0).build());
+    for (int tries = 1; ; tries++) {
+      answer = commit(request.toBuilder().setRevision(answer.getRevision()).build());
+      boolean overtaken =
+          answer.getResultsList().stream()
+              .anyMatch(result -> result.getCode() == ErrorCode.COORDINATOR_NOT_AVAILABLE);
+      if (!overtaken || tries == COMMIT_TRIES) {
+        return answer.toBuilder().clearRevision().build();
+      }
+    }
   }
 
   /** Forgets offsets of topics that a group no longer reads. Each has its own refusal. */
@@ -289,6 +307,10 @@ public final class Admin implements AutoCloseable {
   @Override
   public void close() {
     brokers.close();
+  }
+
+  private CommitOffsetsResponse commit(CommitOffsetsRequest request) {
+    return call(GroupsGrpc.getCommitOffsetsMethod(), request, Retry.REPEATABLE_WRITE);
   }
 
   private <Q, R> R call(MethodDescriptor<Q, R> method, Q request, Retry retry) {

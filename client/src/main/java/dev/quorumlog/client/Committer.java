@@ -29,6 +29,9 @@ final class Committer {
 
   private long lastSequence;
 
+  /** Keeps a try from outside the group, once given up on, from replacing what others commit. */
+  private volatile long revision;
+
   Committer(Brokers brokers, String group) {
     this.brokers = brokers;
     this.group = group;
@@ -68,6 +71,8 @@ final class Committer {
             .setSequence(commit.sequence);
     if (commit.member != null) {
       request.setMember(commit.member);
+    } else {
+      request.setRevision(revision);
     }
     commit.positions.forEach(
         (partition, position) -> request.addOffsets(encode(partition, position)));
@@ -78,6 +83,7 @@ final class Committer {
             Retry.REPEATABLE_WRITE,
             deadline - Time.now()),
         response -> {
+          revision = response.getRevision();
           QuorumlogException refusal = firstRefusal(response);
           long pause = Time.backoff(round);
           if (refusal != null && refusal.isRetriable() && Time.now() + 2 * pause < deadline) {

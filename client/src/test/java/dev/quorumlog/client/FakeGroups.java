@@ -34,6 +34,11 @@ final class FakeGroups extends GroupsGrpc.GroupsImplBase {
   volatile ErrorCode heartbeatError = ErrorCode.NONE;
   volatile int generation;
 
+  /** If not 0, a commit that names an earlier revision has been overtaken. */
+  volatile long revision;
+
+  volatile long lastRevision;
+
   private int memberIds;
 
   long committed(int partition) {
@@ -94,7 +99,15 @@ final class FakeGroups extends GroupsGrpc.GroupsImplBase {
       out.onError(failure(commitFailures.remove(), false));
     } else if (request.hasMember() && !isCurrent(request.getMember())) {
       out.onError(failure(ErrorCode.UNKNOWN_MEMBER_ID, false));
+    } else if (request.hasRevision() && request.getRevision() < revision) {
+      var refused = CommitOffsetsResponse.newBuilder().setRevision(revision);
+      request
+          .getOffsetsList()
+          .forEach(
+              offset -> refused.addResultsBuilder().setCode(ErrorCode.COORDINATOR_NOT_AVAILABLE));
+      answer(out, refused.build());
     } else {
+      lastRevision = request.getRevision();
       request.getOffsetsList().forEach(offset -> offsets.put(offset.getPartition(), offset));
       answer(out, CommitOffsetsResponse.getDefaultInstance());
     }

@@ -7,6 +7,7 @@ import static dev.quorumlog.client.Outcomes.read;
 import static dev.quorumlog.client.Outcomes.until;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -147,6 +148,26 @@ class GroupMemberTest implements RebalanceListener {
   @Override
   public void onLost(Set<TopicPartition> partitions) {
     events.add("lost " + partitions.size());
+  }
+
+  @Test
+  void aCommitFromOutsideTheGroupNamesTheRevisionThatItWasTold() {
+    group.revision = 7;
+    try (Consumer consumer = builder().autoCommit(false).build()) {
+      consumer.assign(List.of(FIRST));
+      consumer.commit(Map.of(FIRST, new Position(2, 1, "")));
+    }
+    assertThat(group.committed(0)).isEqualTo(2);
+    assertThat(group.lastRevision).isEqualTo(7);
+
+    group.revision = 9;
+    var reset = CommitOffsetsRequest.newBuilder().setGroup("g");
+    reset.addOffsetsBuilder().setTopic(TOPIC).setOffset(1);
+    try (Admin admin = Admin.create(cluster.connection())) {
+      admin.commitOffsets(reset.build());
+    }
+    assertThat(group.committed(0)).isEqualTo(1);
+    assertThat(group.lastRevision).isEqualTo(9);
   }
 
   private Consumer.Builder builder() {

@@ -78,6 +78,32 @@ class LateCommitScenarioTest {
         .isEqualTo(offsetInTheEnd);
   }
 
+  @Test
+  void aTryWithARevisionDoesNotReplaceAnotherClientsLaterCommit() {
+    var ask = commit(0).clearOffsets().setRevision(0).build();
+    long revision = cluster.call(GroupOperations.COMMIT_OFFSETS, ask).getRevision();
+    SimNode forwarder = cluster.node(others.get(0));
+    forwarder.linkTo(cluster.node(coordinator)).setState(SimLink.State.HOLDING);
+    List<ErrorCode> results = new ArrayList<>();
+    cluster
+        .script()
+        .call(
+            forwarder,
+            GroupOperations.COMMIT_OFFSETS,
+            commit(1).setRevision(revision).build(),
+            Reply.of(answer -> results.add(answer.getResults(0).getCode()), refusal -> {}));
+    cluster.runFor(500);
+    cluster.call(coordinator, GroupOperations.COMMIT_OFFSETS, commit(2).build());
+
+    cluster.heal();
+    cluster.runFor(1000);
+
+    assertThat(results).containsExactly(ErrorCode.COORDINATOR_NOT_AVAILABLE);
+    var fetch = FetchOffsetsRequest.newBuilder().setGroup("g").build();
+    assertThat(cluster.call(GroupOperations.FETCH_OFFSETS, fetch).getOffsets(0).getOffset())
+        .isEqualTo(2);
+  }
+
   private static CommitOffsetsRequest.Builder commit(long offset) {
     return CommitOffsetsRequest.newBuilder()
         .setGroup("g")

@@ -117,13 +117,14 @@ public final class ItemRules {
     if (!offsets.refusesAny()) {
       return next.apply(request);
     }
+    var answer = CommitOffsetsResponse.newBuilder();
     return offsets
         .pass(
             allowed ->
                 next.apply(request.toBuilder().clearOffsets().addAllOffsets(allowed).build())
-                    .thenApply(CommitOffsetsResponse::getResultsList),
+                    .thenApply(part -> answer.mergeFrom(part).getResultsList()),
             (offset, why) -> why)
-        .thenApply(results -> CommitOffsetsResponse.newBuilder().addAllResults(results).build());
+        .thenApply(results -> answer.clearResults().addAllResults(results).build());
   }
 
   static CompletableFuture<DeleteOffsetsResponse> deleteOffsets(

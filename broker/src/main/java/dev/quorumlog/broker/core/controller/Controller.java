@@ -47,7 +47,10 @@ public final class Controller {
   public void register(Handlers handlers) {
     SettingChanges settings = new SettingChanges(services.metadata());
     Losses losses = new Losses(services.metadata());
-    handlers.on(AdminOperations.CREATE_TOPICS, (request, reply) -> active().decisions().submitPlan(rows -> topics.create(request, rows), reply));
+    handlers.on(
+        AdminOperations.CREATE_TOPICS,
+        (request, reply) ->
+            active().decisions().submitPlan(rows -> topics.create(request, rows), reply));
     handlers.on(
         AdminOperations.ALTER_TOPIC,
         (request, reply) -> {

@@ -92,7 +92,8 @@ final class Recoveries {
     }
   }
 
-  private void run(List<GroupId> groups, Overrides overrides, boolean dryRun, Reply<Overrides> reply) {
+  private void run(
+      List<GroupId> groups, Overrides overrides, boolean dryRun, Reply<Overrides> reply) {
     surveyor.look(
         groups,
         surveys -> {

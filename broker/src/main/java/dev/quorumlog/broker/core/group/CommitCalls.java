@@ -18,9 +18,11 @@ import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
+import java.util.Collections;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Stores a group's offsets, in the order in which its commits arrive. */
@@ -40,6 +42,11 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
           ErrorCode.INVALID_REQUEST,
           "This committer has already committed the partition with a higher sequence.");
 
+  private static final Refusal OVERTAKEN =
+      Refusals.of(
+          ErrorCode.COORDINATOR_NOT_AVAILABLE,
+          "Another client has committed one of these partitions since that revision. Try again.");
+
   boolean namesUnknownPartition(CommitOffsetsRequest commit) {
     return commit.getOffsetsList().stream().anyMatch(offset -> topicOf(offset) == null);
   }
@@ -50,8 +57,16 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
     if (!current && namesUnknownPartition(commit)) {
       throw new RefusedException(MetadataCatchUp.LAGGING);
     }
-    Member member = checkCommitter(commit);
+    boolean onlyAsks = commit.hasRevision() && commit.getOffsetsCount() == 0;
+    Member member = onlyAsks ? null : checkCommitter(commit);
     CommitOffsetsResponse.Builder answer = CommitOffsetsResponse.newBuilder();
+    if (commit.hasRevision() && context.hasFormat(2)) {
+      answer.setRevision(context.appliedIndex());
+      if (commit.getOffsetsList().stream().anyMatch(offset -> isOvertaken(commit, offset))) {
+        answer.addAllResults(Collections.nCopies(commit.getOffsetsCount(), OVERTAKEN));
+        return new Result<>(List.of(), answer.build());
+      }
+    }
     SortedMap<OffsetKey, Row> accepted = new TreeMap<>();
     long room = Limits.OFFSET_BYTES - rows.offsetBytes();
     for (CommittedOffset offset : commit.getOffsetsList()) {
@@ -62,7 +77,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
         StoredOffset stored = stored(offset, commit, logGeneration(key, member));
         // A full partition still takes commits that need no more room, so that groups carry on.
         long growth = GroupRows.sizeOf(key, stored) - GroupRows.sizeOf(key, rows.offset(key));
-        if (supersedes(rows.offset(key), commit) || supersedes(pending(key), commit)) {
+        if (known(key).anyMatch(known -> supersedes(known, commit))) {
           refusal = SUPERSEDED;
         } else if (growth > Math.max(room, 0)) {
           refusal = FULL;
@@ -76,17 +91,31 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
     return new Result<>(List.copyOf(accepted.values()), answer.build());
   }
 
-  private @Nullable StoredOffset pending(OffsetKey key) {
+  /** The applied offset, and the one that is about to replace it. */
+  private Stream<StoredOffset> known(OffsetKey key) {
     Row row = term.pending(key.encode());
-    return row == null ? null : Stored.parseNullable(StoredOffset.parser(), row.value());
+    return Stream.concat(
+        Stream.ofNullable(rows.offset(key)),
+        Stream.ofNullable(
+            row == null ? null : Stored.parseNullable(StoredOffset.parser(), row.value())));
+  }
+
+  /** Whether another committer has stored the offset since this one was told its revision. */
+  private boolean isOvertaken(CommitOffsetsRequest commit, CommittedOffset offset) {
+    Topic topic = topicOf(offset);
+    return topic != null
+        && known(new OffsetKey(commit.getGroup(), topic.id(), offset.getPartition()))
+            .filter(known -> !isOwn(known, commit))
+            .anyMatch(known -> known.hasRevision() && known.getRevision() >= commit.getRevision());
   }
 
   /** A try that was held up on its way may arrive after its retry, and after later commits. */
-  private static boolean supersedes(@Nullable StoredOffset known, CommitOffsetsRequest commit) {
-    return known != null
-        && commit.getCommitter() != 0
-        && known.getCommitter() == commit.getCommitter()
-        && known.getSequence() > commit.getSequence();
+  private static boolean supersedes(StoredOffset known, CommitOffsetsRequest commit) {
+    return isOwn(known, commit) && known.getSequence() > commit.getSequence();
+  }
+
+  private static boolean isOwn(StoredOffset known, CommitOffsetsRequest commit) {
+    return commit.getCommitter() != 0 && known.getCommitter() == commit.getCommitter();
   }
 
   /** Returns the member that commits, or null for a commit from outside the group. */
@@ -166,6 +195,9 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
             .setSequence(commit.getSequence())
             .setCommittedMs(context.stampMillis())
             .setLogGeneration(logGeneration);
+    if (context.hasFormat(2)) {
+      stored.setRevision(context.appliedIndex());
+    }
     if (offset.hasLeaderEpoch() && offset.getLeaderEpoch() >= 0) {
       stored.setLeaderEpoch(offset.getLeaderEpoch());
     }

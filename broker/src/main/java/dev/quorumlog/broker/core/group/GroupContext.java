@@ -56,6 +56,9 @@ public interface GroupContext {
   /** The time of the latest cut of any partition. One that is not known yet has a later time. */
   long lastCutMillis();
 
+  /** The index of the last entry that this replica of the offsets partition has applied. */
+  long appliedIndex();
+
   /** Whether every node reads that replicated format. */
   boolean hasFormat(int format);
 

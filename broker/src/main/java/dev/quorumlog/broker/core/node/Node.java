@@ -270,7 +270,7 @@ public final class Node {
             replica,
             saved,
             GroupCoordinator.create(
-                new NodeGroupContext(services, coordinators.router(), replica.clock())));
+                new NodeGroupContext(services, coordinators.router(), replica)));
   }
 
   private long metadataIndex() {

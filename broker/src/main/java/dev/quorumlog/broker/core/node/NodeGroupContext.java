@@ -9,7 +9,7 @@ import dev.quorumlog.broker.core.group.GroupContext;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Lineage;
 import dev.quorumlog.broker.core.metadata.Topic;
-import dev.quorumlog.broker.core.replica.LogClock;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.StoredOffset;
@@ -19,7 +19,7 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** The node, as one of its group coordinators sees it. */
-record NodeGroupContext(Services services, Router router, LogClock clock) implements GroupContext {
+record NodeGroupContext(Services services, Router router, Replica replica) implements GroupContext {
   @Override
   public int nodeId() {
     return services.nodeId();
@@ -32,12 +32,12 @@ record NodeGroupContext(Services services, Router router, LogClock clock) implem
 
   @Override
   public long logTimeMillis() {
-    return clock.nowMillis();
+    return replica.clock().nowMillis();
   }
 
   @Override
   public long stampMillis() {
-    return clock.stampMillis();
+    return replica.clock().stampMillis();
   }
 
   @Override
@@ -90,6 +90,11 @@ record NodeGroupContext(Services services, Router router, LogClock clock) implem
   @Override
   public long lastCutMillis() {
     return services.metadata().lastCutMillis();
+  }
+
+  @Override
+  public long appliedIndex() {
+    return replica.machine().appliedIndex();
   }
 
   @Override

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 
 /** A controller's metadata, and a node's copy of it, which can lag. */
@@ -26,6 +27,7 @@ final class FakeContext implements GroupContext {
   Controller controller = Controller.ANSWERS;
   boolean lagging;
   int format = 2;
+  LongSupplier appliedIndex;
   long now;
   long slowestClockLagMillis;
 
@@ -133,6 +135,11 @@ final class FakeContext implements GroupContext {
   @Override
   public long lastCutMillis() {
     return cuts.size();
+  }
+
+  @Override
+  public long appliedIndex() {
+    return appliedIndex.getAsLong();
   }
 
   @Override

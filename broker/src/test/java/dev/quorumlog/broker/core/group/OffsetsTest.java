@@ -21,12 +21,14 @@ import dev.quorumlog.broker.core.group.Stage.Client;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteGroupRequest;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class OffsetsTest {
@@ -107,6 +109,45 @@ class OffsetsTest {
     assertThat(stage.offset("g", "t", 0)).isEqualTo(3);
     numbered(9, 1, 2);
     assertThat(stage.offset("g", "t", 0)).isEqualTo(2);
+  }
+
+  @Test
+  void aTryThatWasGivenUpOnNeverReplacesWhatAnotherHasCommittedSince() {
+    long revision = since(0, at("t", 1, 1)).get().getRevision();
+    stage.holdTable();
+    stage.commit("g", at("t", 0, 20));
+    var whileWritten = since(revision, at("t", 0, 10));
+    stage.releaseTable();
+    stage.failOver();
+    var afterFailover = since(revision, at("t", 1, 2), at("t", 0, 10)).get();
+
+    assertThat(whileWritten.get().getResults(0).getCode()).isEqualTo(COORDINATOR_NOT_AVAILABLE);
+    assertThat(afterFailover.getResultsList())
+        .extracting(Refusal::getCode)
+        .containsExactly(COORDINATOR_NOT_AVAILABLE, COORDINATOR_NOT_AVAILABLE);
+    assertThat(stage.offset("g", "t", 0)).isEqualTo(20);
+    since(afterFailover.getRevision(), at("t", 0, 10));
+    assertThat(stage.offset("g", "t", 0)).as("a client that still waits").isEqualTo(10);
+    since(0, at("t", 0, 11));
+    assertThat(stage.offset("g", "t", 0)).as("its own commits are no obstacle").isEqualTo(11);
+  }
+
+  @Test
+  void formatOneNeitherStoresNorChecksARevision() throws Exception {
+    stage.cluster.format = 1;
+    stage.commit("g", at("t", 0, 20));
+
+    assertThat(since(0, at("t", 0, 10)).get().hasRevision()).isFalse();
+    var stored = StoredOffset.parseFrom(stage.table.rows.get(stage.table.rows.firstKey()));
+    assertThat(stored.getOffset()).isEqualTo(10);
+    assertThat(stored.hasRevision()).isFalse();
+  }
+
+  private Answer<CommitOffsetsResponse> since(long revision, CommittedOffset.Builder... offsets) {
+    var commit =
+        CommitOffsetsRequest.newBuilder().setGroup("g").setCommitter(7).setRevision(revision);
+    List.of(offsets).forEach(commit::addOffsets);
+    return stage.call(GroupOperations.COMMIT_OFFSETS, commit.build());
   }
 
   private Answer<CommitOffsetsResponse> numbered(long committer, long sequence, long offset) {

@@ -43,6 +43,7 @@ final class Stage {
   private boolean held;
 
   Stage() {
+    cluster.appliedIndex = () -> table.writes;
     cluster.set("group.initial.rebalance.delay.ms", 0);
     cluster.createTopic("t", 4);
     table.loadInto(coordinator);

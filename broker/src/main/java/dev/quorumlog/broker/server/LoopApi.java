@@ -180,16 +180,7 @@ final class LoopApi implements Guard.Unguarded, Brokers {
 
   private <R> CompletableFuture<R> submit(BiConsumer<Node, Reply<R>> call) {
     Pending<R> pending = new Pending<>();
-    boolean queued =
-        loop.call(
-            node -> {
-              try {
-                call.accept(node, pending);
-              } catch (RefusedException e) {
-                pending.refuse(e.refusal());
-              }
-            });
-    if (!queued) {
+    if (!loop.call(node -> pending.runOrRefuse(() -> call.accept(node, pending)))) {
       pending.refuse(loop.isHalted() ? stopping() : overloaded());
     }
     return pending;

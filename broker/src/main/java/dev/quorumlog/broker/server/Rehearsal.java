@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.server;
 
+import com.google.common.io.Closer;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import dev.quorumlog.broker.contract.settings.ListenerName;
@@ -96,22 +97,16 @@ public final class Rehearsal {
   /** All are held until the last is found, so that none is found twice. */
   private static List<Map<ListenerName, String>> freeAddresses(int nodeCount) throws IOException {
     List<Map<ListenerName, String>> nodes = new ArrayList<>();
-    List<ServerSocket> held = new ArrayList<>();
-    try {
+    try (Closer held = Closer.create()) {
       while (nodes.size() < nodeCount) {
         Map<ListenerName, String> addresses = new EnumMap<>(ListenerName.class);
         for (ListenerName listener : ListenerName.values()) {
-          ServerSocket socket = new ServerSocket(0, 1, InetAddress.getByName(HOST));
-          held.add(socket);
+          ServerSocket socket = held.register(new ServerSocket(0, 1, InetAddress.getByName(HOST)));
           addresses.put(listener, HOST + ":" + socket.getLocalPort());
         }
         nodes.add(addresses);
       }
       return nodes;
-    } finally {
-      for (ServerSocket socket : held) {
-        socket.close();
-      }
     }
   }
 }

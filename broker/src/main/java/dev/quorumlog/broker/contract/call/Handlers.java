@@ -44,12 +44,8 @@ public final class Handlers {
     Handler<Q, R> handler = (Handler<Q, R>) byName.get(operation.name());
     if (handler == null) {
       reply.refuse(Refusals.of(ErrorCode.INVALID_REQUEST, operation + " is not answered here."));
-      return;
-    }
-    try {
-      handler.handle(request, reply);
-    } catch (RefusedException e) {
-      reply.refuse(e.refusal());
+    } else {
+      reply.runOrRefuse(() -> handler.handle(request, reply));
     }
   }
 }

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.contract.call;
 
+import com.google.protobuf.Message;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
@@ -38,176 +39,137 @@ public final class PeerOperations {
   public static final Subject ALL = new Subject();
 
   public static final Operation<ReplicaRequests, ReplicaAnswers> REPLICA_REQUESTS =
-      ALL.define(
+      onController(
               "ReplicaRequests",
               ReplicaRequests.getDefaultInstance(),
               ReplicaAnswers.getDefaultInstance())
-          .onController()
-          .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<Done, Done> CREATE_OFFSET_GROUPS =
-      ALL.define("CreateOffsetGroups", Done.getDefaultInstance(), Done.getDefaultInstance())
-          .onController()
-          .forNodesOnly()
+      onController("CreateOffsetGroups", Done.getDefaultInstance(), Done.getDefaultInstance())
           .harmlessIfLate();
 
   public static final Operation<RecoverGroupsRequest, RecoverClusterResponse> RECOVER_GROUPS =
-      ALL.define(
+      onController(
               "RecoverGroups",
               RecoverGroupsRequest.getDefaultInstance(),
               RecoverClusterResponse.getDefaultInstance())
-          .onController()
-          .forNodesOnly()
           .harmfulIfLate();
 
   public static final Operation<RewoundGroupsRequest, Done> REWOUND_GROUPS =
-      ALL.define(
+      onController(
               "RewoundGroups", RewoundGroupsRequest.getDefaultInstance(), Done.getDefaultInstance())
-          .onController()
-          .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<InspectRequest, InspectResponse> INSPECT =
-      ALL.define(
-              "Inspect", InspectRequest.getDefaultInstance(), InspectResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
+      here("Inspect", InspectRequest.getDefaultInstance(), InspectResponse.getDefaultInstance())
           .harmlessIfLate();
 
   public static final Operation<SeizeControllerRequest, Done> SEIZE_CONTROLLER =
-      ALL.define(
+      here(
               "SeizeController",
               SeizeControllerRequest.getDefaultInstance(),
               Done.getDefaultInstance())
-          .here()
-          .forNodesOnly()
           .harmfulIfLate();
 
   public static final Operation<ListHostedGroupsRequest, ListGroupsResponse> LIST_HOSTED_GROUPS =
-      ALL.define(
+      here(
               "ListHostedGroups",
               ListHostedGroupsRequest.getDefaultInstance(),
               ListGroupsResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<Done, RefillResponse> REFILLS =
-      ALL.define("Refills", Done.getDefaultInstance(), RefillResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
+      here("Refills", Done.getDefaultInstance(), RefillResponse.getDefaultInstance())
           .harmlessIfLate();
 
   /** Needs format 2. */
   public static final Operation<LogExtentsRequest, LogExtents> LOG_EXTENTS =
-      ALL.define(
-              "LogExtents", LogExtentsRequest.getDefaultInstance(), LogExtents.getDefaultInstance())
-          .here()
-          .forNodesOnly()
+      here("LogExtents", LogExtentsRequest.getDefaultInstance(), LogExtents.getDefaultInstance())
           .harmlessIfLate();
 
   /** Answered once the controller has proved that it leads. */
   public static final Operation<Done, Done> SYNC_METADATA =
-      ALL.define("SyncMetadata", Done.getDefaultInstance(), Done.getDefaultInstance())
-          .onController()
-          .forNodesOnly()
+      onController("SyncMetadata", Done.getDefaultInstance(), Done.getDefaultInstance())
           .harmlessIfLate();
 
   public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS_HERE =
-      ALL.define(
+      here(
               "DeleteRecordsHere",
               DeleteRecordsRequest.getDefaultInstance(),
               DeleteRecordsResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
           .harmfulIfLate();
 
   public static final Operation<ElectPreferredRequest, ElectPreferredResponse> HAND_TO_PREFERRED =
-      ALL.define(
+      here(
               "HandToPreferred",
               ElectPreferredRequest.getDefaultInstance(),
               ElectPreferredResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<RestoreBatchesRequest, RestoreBatchesResponse>
       RESTORE_BATCHES_HERE =
-          ALL.define(
+          here(
                   "RestoreBatchesHere",
                   RestoreBatchesRequest.getDefaultInstance(),
                   RestoreBatchesResponse.getDefaultInstance())
-              .here()
-              .forNodesOnly()
               .harmfulIfLate();
 
   /** Answered once the controller has made the change and the live brokers have it. */
   public static final Operation<UserChange, Done> CHANGE_USER =
-      ALL.define("ChangeUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
-          .here()
-          .forNodesOnly()
+      here("ChangeUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
           .harmlessIfLate();
 
   public static final Operation<UserChange, Done> DECIDE_USER =
-      ALL.define("DecideUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
-          .onController()
-          .forNodesOnly()
+      onController("DecideUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
           .harmfulIfLate();
 
   /** Answered once the node's metadata is as new as the controller's. */
   public static final Operation<Done, Done> CATCH_UP =
-      ALL.define("CatchUp", Done.getDefaultInstance(), Done.getDefaultInstance())
-          .here()
-          .forNodesOnly()
-          .harmlessIfLate();
+      here("CatchUp", Done.getDefaultInstance(), Done.getDefaultInstance()).harmlessIfLate();
 
   public static final Operation<EntryRequest, EntryResponse> FETCH_ENTRY =
-      ALL.define(
-              "FetchEntry", EntryRequest.getDefaultInstance(), EntryResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
+      here("FetchEntry", EntryRequest.getDefaultInstance(), EntryResponse.getDefaultInstance())
           .harmlessIfLate();
 
   public static final Operation<HeadsRequest, HeadsResponse> FETCH_HEADS =
-      ALL.define(
-              "FetchHeads", HeadsRequest.getDefaultInstance(), HeadsResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
+      here("FetchHeads", HeadsRequest.getDefaultInstance(), HeadsResponse.getDefaultInstance())
           .harmlessIfLate();
 
   public static final Operation<UserOffer, Done> OFFER_USER =
-      ALL.define("OfferUser", UserOffer.getDefaultInstance(), Done.getDefaultInstance())
-          .onController()
-          .forNodesOnly()
+      onController("OfferUser", UserOffer.getDefaultInstance(), Done.getDefaultInstance())
           .harmlessIfLate();
 
   public static final Operation<QuarantinePageRequest, QuarantinePage> READ_QUARANTINE =
-      ALL.define(
+      here(
               "ReadQuarantine",
               QuarantinePageRequest.getDefaultInstance(),
               QuarantinePage.getDefaultInstance())
-          .here()
-          .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<ListLossesRequest, ListLossesResponse> LIST_HOLES =
-      ALL.define(
+      here(
               "ListHoles",
               ListLossesRequest.getDefaultInstance(),
               ListLossesResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
           .harmlessIfLate();
 
   public static final Operation<SkipDamagedRequest, SkipDamagedResponse> SKIP_DAMAGED_HERE =
-      ALL.define(
+      here(
               "SkipDamagedHere",
               SkipDamagedRequest.getDefaultInstance(),
               SkipDamagedResponse.getDefaultInstance())
-          .here()
-          .forNodesOnly()
           .harmfulIfLate();
 
   private PeerOperations() {}
+
+  private static <Q extends Message, R extends Message> Definition.LateStep<Q, R> here(
+      String name, Q request, R response) {
+    return ALL.define(name, request, response).here().forNodesOnly();
+  }
+
+  private static <Q extends Message, R extends Message> Definition.LateStep<Q, R> onController(
+      String name, Q request, R response) {
+    return ALL.define(name, request, response).onController().forNodesOnly();
+  }
 }

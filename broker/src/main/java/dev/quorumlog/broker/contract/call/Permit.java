@@ -54,7 +54,9 @@ public final class Permit {
 
   /** Why the caller may not do it; null if it may. */
   @Nullable Refusal check(Right right, Resource resource, String name) {
-    return rights.allow(right, resource, name) ? null : lacks(right, resource, name);
+    return rights.allow(right, resource, name)
+        ? null
+        : denial("lacks the " + lowerCase(right) + " right", resource, name);
   }
 
   /** As {@link #check}, for a topic that is given by its name or, unless that is 0, by its id. */
@@ -64,8 +66,7 @@ public final class Permit {
     }
     String named = topicNames.apply(id);
     if (named == null) {
-      return Refusals.of(
-          ErrorCode.UNKNOWN_TOPIC_ID, "No topic has the id " + Long.toUnsignedString(id) + ".");
+      return Refusals.unknownTopic(name, id);
     }
     return rights.show(Resource.TOPIC, named) ? check(right, Resource.TOPIC, named) : hidden(id);
   }
@@ -95,10 +96,6 @@ public final class Permit {
             ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
             "User %s may not write to any topic. See: quorumlog acl grant --help"
                 .formatted(quote(user)));
-  }
-
-  Refusal lacks(Right right, Resource resource, String name) {
-    return denial("lacks the " + lowerCase(right) + " right", resource, name);
   }
 
   private Refusal denial(String lack, Resource resource, String name) {

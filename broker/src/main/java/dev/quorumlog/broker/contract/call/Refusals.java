@@ -29,6 +29,13 @@ public final class Refusals {
         "There is no topic " + quote(name) + ". `quorumlog topic list` shows those that exist.");
   }
 
+  /** The same for a topic that was asked for by that id or, if the id is 0, that name. */
+  public static Refusal unknownTopic(String name, long id) {
+    return id != 0
+        ? of(ErrorCode.UNKNOWN_TOPIC_ID, "No topic has the id " + Long.toUnsignedString(id) + ".")
+        : unknownTopic(name);
+  }
+
   /** The refusal for a read that the disk failed, and that may work the next time. */
   public static Refusal failedRead() {
     return of(ErrorCode.KAFKA_STORAGE_ERROR, "The broker could not read its disk. Try again.");

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.cluster;
 
+import com.google.common.collect.Maps;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
@@ -12,12 +13,12 @@ import dev.quorumlog.internal.Call;
 import dev.quorumlog.internal.Control;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Refusal;
-import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
@@ -68,11 +69,20 @@ public final class Calls {
   /** Calls a node, which answers from its own state and forwards nothing. */
   public <Q extends Message, R extends Message> void call(
       int node, Operation<Q, R> operation, Q request, long timeoutMillis, Reply<R> reply) {
-    callIndexed(
-        node, operation, request, timeoutMillis, reply.after(done -> reply.done(done.response())));
+    callIndexed(node, operation, request, timeoutMillis, reply.from(Answered::response));
   }
 
   /** Makes the same call on many nodes, and gives the responses of those that answered. */
+  public <Q extends Message, R extends Message> void gather(
+      Collection<Integer> nodes,
+      Operation<Q, R> operation,
+      Q request,
+      long timeoutMillis,
+      Consumer<Map<Integer, R>> then) {
+    gather(Maps.toMap(new TreeSet<>(nodes), node -> request), operation, timeoutMillis, then);
+  }
+
+  /** The same, with a request of its own for each node. */
   public <Q extends Message, R extends Message> void gather(
       Map<Integer, Q> requests,
       Operation<Q, R> operation,
@@ -81,18 +91,10 @@ public final class Calls {
     Map<Integer, R> responses = new TreeMap<>();
     Countdown left = new Countdown(requests.size(), () -> then.accept(responses));
     requests.forEach(
-        (node, request) ->
-            call(
-                node,
-                operation,
-                request,
-                timeoutMillis,
-                Reply.of(
-                    response -> {
-                      responses.put(node, response);
-                      left.arrive();
-                    },
-                    refusal -> left.arrive())));
+        (node, request) -> {
+          Reply<R> kept = Reply.of(response -> responses.put(node, response), refusal -> {});
+          call(node, operation, request, timeoutMillis, kept.andThen(left::arrive));
+        });
   }
 
   /** Like {@link #call}, for a caller that must see what the callee has done to the metadata. */
@@ -106,7 +108,7 @@ public final class Calls {
       handlers.handle(
           operation,
           request,
-          reply.after(response -> reply.done(new Answered<>(response, metadataIndex.getAsLong()))));
+          reply.from(response -> new Answered<>(response, metadataIndex.getAsLong())));
     } else if (!peers.isLive(node)) {
       reply.refuse(
           Refusals.of(ErrorCode.BROKER_NOT_AVAILABLE, "Node " + node + " cannot be reached."));
@@ -172,35 +174,19 @@ public final class Calls {
 
   /** Ends the calls to a node that has gone, or whose link has lost messages. */
   public void abandon(int node) {
-    List<Long> ids = new ArrayList<>();
-    pending.forEach(
-        (id, call) -> {
-          if (call.node == node) {
-            ids.add(id);
-          }
-        });
-    for (long id : ids) {
-      fail(
-          id,
-          ErrorCode.NETWORK_EXCEPTION,
-          "The link to node " + node + " broke before it answered.");
-    }
+    String why = "The link to node " + node + " broke before it answered.";
+    List.copyOf(Maps.filterValues(pending, call -> call.node == node).keySet())
+        .forEach(id -> fail(id, ErrorCode.NETWORK_EXCEPTION, why));
   }
 
   private <Q extends Message, R extends Message> void answer(
       int from, Operation<Q, R> operation, Call call, Answer.Builder answer) {
-    Consumer<Refusal> refuse = refusal -> send(from, answer.setRefusal(refusal));
-    Q request;
-    try {
-      request = operation.parseRequest(call.getRequest());
-    } catch (RefusedException e) {
-      refuse.accept(e.refusal());
-      return;
-    }
-    handlers.handle(
-        operation,
-        request,
-        Reply.of(response -> send(from, answer.setResponse(response.toByteString())), refuse));
+    Reply<R> reply =
+        Reply.of(
+            response -> send(from, answer.setResponse(response.toByteString())),
+            refusal -> send(from, answer.setRefusal(refusal)));
+    reply.runOrRefuse(
+        () -> handlers.handle(operation, operation.parseRequest(call.getRequest()), reply));
   }
 
   private static <R extends Message> void parse(

@@ -111,10 +111,9 @@ public final class Directory {
 
   /** A peer has beaten, and said how many of this node's reports it has. */
   public void heard(Peer peer) {
-    long seen =
-        peer.heartbeat.getEchoBootId() == peers.bootId() ? peer.heartbeat.getReportsSeen() : 0;
+
     long now = timers.nowMillis();
-    if (seen >= peer.reportsSent) {
+    if (reportsSeenBy(peer) >= peer.reportsSent) {
       peer.reportsSentAt = now;
     } else if (now - peer.reportsSentAt > RESEND_MILLIS) {
       resend(peer);
@@ -124,8 +123,7 @@ public final class Directory {
 
   /** Messages to a peer may have been lost. */
   public void resend(Peer peer) {
-    peer.reportsSent =
-        peer.heartbeat.getEchoBootId() == peers.bootId() ? peer.heartbeat.getReportsSeen() : 0;
+    peer.reportsSent = reportsSeenBy(peer);
     peer.reportsSentAt = timers.nowMillis();
     unsent = true;
   }
@@ -142,6 +140,10 @@ public final class Directory {
         }
       }
     }
+  }
+
+  private long reportsSeenBy(Peer peer) {
+    return peer.heartbeat.getEchoBootId() == peers.bootId() ? peer.heartbeat.getReportsSeen() : 0;
   }
 
   private void sendNext(Peer peer) {

@@ -11,12 +11,7 @@ import dev.quorumlog.internal.Call;
  * grace. The receiver starts the call only if the caller's latest heartbeat does not withdraw it,
  * and echoes one that the receiver sent less than that grace ago. So no two clocks are compared.
  */
-final class LateCalls {
-  private final Peers peers;
-
-  LateCalls(Peers peers) {
-    this.peers = peers;
-  }
+record LateCalls(Peers peers) {
 
   /** Marks a call that would do harm if it were late, and returns its grace; 0 for any other. */
   long guard(Operation<?, ?> operation, Call.Builder call) {

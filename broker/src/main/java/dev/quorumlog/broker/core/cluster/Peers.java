@@ -120,15 +120,8 @@ public final class Peers {
 
   /** Whether this node or any live peer can see it, so that clients may well reach it. */
   public boolean isLiveSomewhere(int node) {
-    if (isLive(node)) {
-      return true;
-    }
-    for (Peer peer : byId.values()) {
-      if (peer.live && peer.liveNodes.contains(node)) {
-        return true;
-      }
-    }
-    return false;
+    return isLive(node)
+        || byId.values().stream().anyMatch(peer -> peer.live && peer.liveNodes.contains(node));
   }
 
   /** Whether it is live and not shutting down. */

@@ -10,12 +10,13 @@ import dev.quorumlog.broker.core.cluster.Calls.Answered;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
 /** Sends a call to whichever node leads a group, waiting out an election if it must. */
-public final class Router {
+public record Router(Directory directory, Calls calls, Timers timers, LongSupplier metadataIndex) {
   /** How long a call waits for a leader to appear. */
   public static final int ELECTION_WAIT_MILLIS = 3000;
 
@@ -30,18 +31,6 @@ public final class Router {
           "The controller has no majority. Start the nodes that `quorumlog cluster status` shows as"
               + " down, or run `quorumlog cluster recover` if they are gone for good.");
 
-  private final Directory directory;
-  private final Calls calls;
-  private final Timers timers;
-  private final LongSupplier metadataIndex;
-
-  public Router(Directory directory, Calls calls, Timers timers, LongSupplier metadataIndex) {
-    this.directory = directory;
-    this.calls = calls;
-    this.timers = timers;
-    this.metadataIndex = metadataIndex;
-  }
-
   public boolean hasController() {
     return directory.leaderOf(GroupId.CONTROLLER) >= 0;
   }
@@ -54,14 +43,11 @@ public final class Router {
       long timeoutMillis,
       Refusal ifNone,
       Reply<R> reply) {
-    new Attempt<>(
-            group,
-            operation,
-            request,
-            timeoutMillis,
-            ifNone,
-            reply.after(done -> reply.done(done.response())))
-        .run();
+    toLeader(
+        group,
+        ifNone,
+        reply,
+        (leader, attempt) -> calls.call(leader, operation, request, timeoutMillis, attempt));
   }
 
   /** Calls the controller, and waits a while for this node's metadata to show what it did. */
@@ -69,14 +55,7 @@ public final class Router {
       Operation<Q, R> operation, Q request, Reply<R> reply) {
     Reply<Answered<R>> caughtUp =
         reply.after(done -> awaitMetadata(done, unused -> reply.done(done.response())));
-    new Attempt<>(
-            GroupId.CONTROLLER,
-            operation,
-            request,
-            CONTROLLER_TIMEOUT_MILLIS,
-            NO_CONTROLLER,
-            caughtUp)
-        .run();
+    toController(operation, request, CONTROLLER_TIMEOUT_MILLIS, caughtUp);
   }
 
   /** Replies once this node's metadata is as new as the controller's was at the call. */
@@ -95,14 +74,8 @@ public final class Router {
                                 ErrorCode.REQUEST_TIMED_OUT, "This node's metadata is behind."));
                       }
                     }));
-    new Attempt<>(
-            GroupId.CONTROLLER,
-            PeerOperations.SYNC_METADATA,
-            Done.getDefaultInstance(),
-            ELECTION_WAIT_MILLIS,
-            NO_CONTROLLER,
-            caughtUp)
-        .run();
+    toController(
+        PeerOperations.SYNC_METADATA, Done.getDefaultInstance(), ELECTION_WAIT_MILLIS, caughtUp);
   }
 
   /**
@@ -143,63 +116,53 @@ public final class Router {
     await(() -> metadataIndex.getAsLong() >= done.metadataIndex(), METADATA_WAIT_MILLIS, then);
   }
 
-  private final class Attempt<Q extends Message, R extends Message> {
-    private final GroupId group;
-    private final Operation<Q, R> operation;
-    private final Q request;
-    private final long timeoutMillis;
-    private final Refusal ifNone;
-    private final Reply<Answered<R>> reply;
-    private final long giveUpAt = timers.nowMillis() + ELECTION_WAIT_MILLIS;
+  private <Q extends Message, R extends Message> void toController(
+      Operation<Q, R> operation, Q request, long timeoutMillis, Reply<Answered<R>> reply) {
+    toLeader(
+        GroupId.CONTROLLER,
+        NO_CONTROLLER,
+        reply,
+        (leader, attempt) -> calls.callIndexed(leader, operation, request, timeoutMillis, attempt));
+  }
 
-    Attempt(
-        GroupId group,
-        Operation<Q, R> operation,
-        Q request,
-        long timeoutMillis,
-        Refusal ifNone,
-        Reply<Answered<R>> reply) {
-      this.group = group;
-      this.operation = operation;
-      this.request = request;
-      this.timeoutMillis = timeoutMillis;
-      this.ifNone = ifNone;
-      this.reply = reply;
-    }
-
-    void run() {
-      int leader = directory.leaderOf(group);
-      if (leader < 0) {
-        retry(ifNone);
-      } else {
-        calls.callIndexed(
-            leader, operation, request, timeoutMillis, Reply.of(reply::done, this::refused));
+  private <R> void toLeader(
+      GroupId group, Refusal ifNone, Reply<R> reply, BiConsumer<Integer, Reply<R>> call) {
+    long giveUpAt = timers.nowMillis() + ELECTION_WAIT_MILLIS;
+    new Runnable() {
+      @Override
+      public void run() {
+        int leader = directory.leaderOf(group);
+        if (leader < 0) {
+          retry(ifNone);
+        } else {
+          call.accept(leader, Reply.of(reply::done, this::refused));
+        }
       }
-    }
 
-    private void refused(Refusal refusal) {
-      boolean misdirected =
-          switch (refusal.getCode()) {
-            case NOT_CONTROLLER, NOT_COORDINATOR, NOT_LEADER_OR_FOLLOWER, BROKER_NOT_AVAILABLE ->
-                true;
-            default -> false;
-          };
-      if (!misdirected || refusal.getMayHaveBeenWritten()) {
-        reply.refuse(refusal);
-      } else if (refusal.getCode() == ErrorCode.BROKER_NOT_AVAILABLE) {
-        // The group has a leader, so advice on how to get one would mislead.
-        retry(ifNone.toBuilder().setMessage(refusal.getMessage()).build());
-      } else {
-        retry(ifNone);
+      private void refused(Refusal refusal) {
+        boolean misdirected =
+            switch (refusal.getCode()) {
+              case NOT_CONTROLLER, NOT_COORDINATOR, NOT_LEADER_OR_FOLLOWER, BROKER_NOT_AVAILABLE ->
+                  true;
+              default -> false;
+            };
+        if (!misdirected || refusal.getMayHaveBeenWritten()) {
+          reply.refuse(refusal);
+        } else if (refusal.getCode() == ErrorCode.BROKER_NOT_AVAILABLE) {
+          // The group has a leader, so advice on how to get one would mislead.
+          retry(ifNone.toBuilder().setMessage(refusal.getMessage()).build());
+        } else {
+          retry(ifNone);
+        }
       }
-    }
 
-    private void retry(Refusal ifTooLate) {
-      if (timers.nowMillis() >= giveUpAt) {
-        reply.refuse(ifTooLate);
-      } else {
-        timers.after(POLL_MILLIS, this::run);
+      private void retry(Refusal ifTooLate) {
+        if (timers.nowMillis() >= giveUpAt) {
+          reply.refuse(ifTooLate);
+        } else {
+          timers.after(POLL_MILLIS, this);
+        }
       }
-    }
+    }.run();
   }
 }

@@ -11,6 +11,7 @@ import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.coordinator.CoordinatorRuntime;
 import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.TableState;
@@ -37,16 +38,16 @@ public final class Controller {
   public Controller(Services services, Calls calls, long diskReserveBytes) {
     this.services = services;
     this.calls = calls;
-    Placement placement = new Placement(services);
-    moves = new Moves(services, placement);
+    ClusterMetadata metadata = services.metadata();
+    Placement placement = new Placement(metadata, services.peers());
+    moves = new Moves(metadata, placement);
     sizes = new LogSizes(services, calls, diskReserveBytes);
-    topics = new Topics(services, placement, moves);
+    topics = new Topics(services.env(), metadata, placement, moves);
     registrar = new Registrar(services, moves);
   }
 
   public void register(Handlers handlers) {
-    SettingChanges settings = new SettingChanges(services.metadata());
-    Losses losses = new Losses(services.metadata());
+    ClusterMetadata metadata = services.metadata();
     handlers.on(
         AdminOperations.CREATE_TOPICS,
         (request, reply) ->
@@ -62,9 +63,12 @@ public final class Controller {
         });
     decide(handlers, AdminOperations.DELETE_TOPIC, topics::delete);
     decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
-    decide(handlers, AdminOperations.ALTER_CLUSTER_SETTINGS, settings::alterCluster);
-    decide(handlers, PeerOperations.DECIDE_USER, new Users(services.metadata())::change);
-    decide(handlers, PeerOperations.OFFER_USER, new UserHistories(services.metadata())::merge);
+    decide(
+        handlers,
+        AdminOperations.ALTER_CLUSTER_SETTINGS,
+        new SettingChanges(metadata)::alterCluster);
+    decide(handlers, PeerOperations.DECIDE_USER, new Users(metadata)::change);
+    decide(handlers, PeerOperations.OFFER_USER, new UserHistories(metadata)::merge);
     planMoves(
         handlers,
         AdminOperations.REASSIGN,
@@ -73,14 +77,16 @@ public final class Controller {
     planMoves(
         handlers,
         AdminOperations.REBALANCE,
-        (request, rows) -> new Rebalance(services, moves).decide(request, rows));
-    decide(handlers, PeerOperations.REWOUND_GROUPS, losses::rewound);
+        (request, rows) -> new Rebalance(moves).decide(request, rows));
+    decide(
+        handlers,
+        PeerOperations.REWOUND_GROUPS,
+        (request, rows) -> new Losses(metadata).rewound(request, rows));
     decide(
         handlers,
         PeerOperations.REPLICA_REQUESTS,
         (requests, rows) ->
-            new ReplicaDecisions(services, losses, active().stuck(), registrar)
-                .answer(requests, rows));
+            new ReplicaDecisions(services, active().stuck(), registrar).answer(requests, rows));
     handlers
         .on(
             AdminOperations.ELECT_UNCLEAN,
@@ -91,9 +97,7 @@ public final class Controller {
         .on(
             PeerOperations.SYNC_METADATA,
             (request, reply) ->
-                active()
-                    .term()
-                    .confirm(reply.after(index -> reply.done(Done.getDefaultInstance()))));
+                active().term().confirm(reply.from(index -> Done.getDefaultInstance())));
   }
 
   /** Puts the controller on a replica of the metadata's table. */

@@ -8,8 +8,6 @@ import dev.quorumlog.internal.LogExtentsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** Asks the live brokers for the sizes of their logs, once for all the requests that wait. */
@@ -39,16 +37,12 @@ final class LogSizes {
     if (waiting.size() > 1) {
       return;
     }
-    Map<Integer, LogExtentsRequest> requests = new TreeMap<>();
-    if (services.metadata().hasFormat(2)) {
-      services.metadata().nodes().stream()
-          .map(node -> node.getInfo().getId())
-          .filter(id -> id == services.nodeId() || services.peers().isLive(id))
-          .forEach(id -> requests.put(id, LogExtentsRequest.getDefaultInstance()));
-    }
+    List<Integer> nodes =
+        services.metadata().hasFormat(2) ? services.metadata().nodeIds() : List.of();
     calls.gather(
-        requests,
+        nodes,
         PeerOperations.LOG_EXTENTS,
+        LogExtentsRequest.getDefaultInstance(),
         ASK_MILLIS,
         answers -> {
           RoomCheck check = new RoomCheck(services, ownReserveBytes, answers);

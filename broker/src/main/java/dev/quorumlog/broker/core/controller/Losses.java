@@ -18,18 +18,15 @@ import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** Adds what returning replicas and group coordinators say to the records of overrides. */
+/** One decision that adds what replicas or group coordinators say to the records of overrides. */
 final class Losses {
   private static final int MAX_NAMED_GROUPS = 10_000;
 
   private final ClusterMetadata metadata;
+  private final Map<GroupId, NavigableMap<Integer, LossRecord>> touched = new TreeMap<>();
 
   Losses(ClusterMetadata metadata) {
     this.metadata = metadata;
-  }
-
-  Update update() {
-    return new Update();
   }
 
   Done rewound(RewoundGroupsRequest request, List<Row> rows) {
@@ -46,85 +43,78 @@ final class Losses {
     return Done.getDefaultInstance();
   }
 
-  /** The changes of one decision. */
-  final class Update {
-    private final Map<GroupId, NavigableMap<Integer, LossRecord>> touched = new TreeMap<>();
-
-    boolean quarantined(ReplicaName from, QuarantineRecord quarantine) {
-      GroupId group = GroupId.of(quarantine.getGroup());
-      NavigableMap<Integer, LossRecord> records = touched.computeIfAbsent(group, this::recordsOf);
-      NavigableMap<Integer, LossRecord> crossed =
-          records.subMap(quarantine.getFromGeneration(), false, quarantine.getToGeneration(), true);
-      if (!quarantine.getAdopted()) {
-        crossed.replaceAll((generation, record) -> noLongerAwaiting(record, from));
-      }
-      if (quarantine.getEndOffset() > quarantine.getFirstOffset()) {
-        // The override that cut these records off is the first after the last of them was written.
-        LossRecord record =
-            crossed.isEmpty() ? unrecorded(quarantine) : culprit(crossed, quarantine);
-        List<QuarantineRecord> lots = new ArrayList<>(record.getQuarantinesList());
-        lots.removeIf(
-            lot ->
-                lot.getBroker() == quarantine.getBroker()
-                    && lot.getIncarnation() == quarantine.getIncarnation()
-                    && lot.getSlot() == quarantine.getSlot()
-                    && lot.getFirstOffset() == quarantine.getFirstOffset());
-        lots.add(quarantine);
-        records.put(
-            record.getElection().getGeneration(),
-            record.toBuilder().clearQuarantines().addAllQuarantines(lots).build());
-      }
-      return true;
+  /** The change is kept for {@link #addTo}, so that a batch writes each record once. */
+  boolean quarantined(ReplicaName from, QuarantineRecord quarantine) {
+    GroupId group = GroupId.of(quarantine.getGroup());
+    NavigableMap<Integer, LossRecord> records = touched.computeIfAbsent(group, this::recordsOf);
+    NavigableMap<Integer, LossRecord> crossed =
+        records.subMap(quarantine.getFromGeneration(), false, quarantine.getToGeneration(), true);
+    if (!quarantine.getAdopted()) {
+      crossed.replaceAll((generation, record) -> noLongerAwaiting(record, from));
     }
+    if (quarantine.getEndOffset() > quarantine.getFirstOffset()) {
+      // The override that cut these records off is the first after the last of them was written.
+      LossRecord record = crossed.isEmpty() ? unrecorded(quarantine) : culprit(crossed, quarantine);
+      List<QuarantineRecord> lots = new ArrayList<>(record.getQuarantinesList());
+      lots.removeIf(
+          lot ->
+              lot.getBroker() == quarantine.getBroker()
+                  && lot.getIncarnation() == quarantine.getIncarnation()
+                  && lot.getSlot() == quarantine.getSlot()
+                  && lot.getFirstOffset() == quarantine.getFirstOffset());
+      lots.add(quarantine);
+      records.put(
+          record.getElection().getGeneration(),
+          record.toBuilder().clearQuarantines().addAllQuarantines(lots).build());
+    }
+    return true;
+  }
 
-    void addTo(List<Row> rows) {
-      touched.forEach(
-          (group, records) -> {
-            for (LossRecord record : records.values()) {
-              if (!metadata.losses(group).contains(record)) {
-                rows.add(MetadataRows.of(record));
-              }
+  void addTo(List<Row> rows) {
+    touched.forEach(
+        (group, records) -> {
+          for (LossRecord record : records.values()) {
+            if (!metadata.losses(group).contains(record)) {
+              rows.add(MetadataRows.of(record));
             }
-          });
-    }
+          }
+        });
+  }
 
-    private NavigableMap<Integer, LossRecord> recordsOf(GroupId group) {
-      NavigableMap<Integer, LossRecord> records = new TreeMap<>();
-      metadata
-          .losses(group)
-          .forEach(record -> records.put(record.getElection().getGeneration(), record));
-      return records;
-    }
+  private NavigableMap<Integer, LossRecord> recordsOf(GroupId group) {
+    NavigableMap<Integer, LossRecord> records = new TreeMap<>();
+    metadata
+        .losses(group)
+        .forEach(record -> records.put(record.getElection().getGeneration(), record));
+    return records;
+  }
 
-    /**
-     * The earliest of the overrides that the replica missed whose cut is below its records' end.
-     */
-    private LossRecord culprit(
-        NavigableMap<Integer, LossRecord> crossed, QuarantineRecord quarantine) {
-      return crossed.values().stream()
-          .filter(record -> record.getElection().getCutOffset() < quarantine.getEndOffset())
-          .findFirst()
-          .orElse(crossed.firstEntry().getValue());
-    }
+  /** The earliest of the overrides that the replica missed whose cut is below its records' end. */
+  private LossRecord culprit(
+      NavigableMap<Integer, LossRecord> crossed, QuarantineRecord quarantine) {
+    return crossed.values().stream()
+        .filter(record -> record.getElection().getCutOffset() < quarantine.getEndOffset())
+        .findFirst()
+        .orElse(crossed.firstEntry().getValue());
+  }
 
-    /** Stands in for the record of an override that {@code cluster recover} rolled back. */
-    private LossRecord unrecorded(QuarantineRecord quarantine) {
-      return LossRecord.newBuilder()
-          .setGroup(quarantine.getGroup())
-          .setElection(
-              UncleanElection.newBuilder()
-                  .setGeneration(quarantine.getToGeneration())
-                  .setCutOffset(Long.MAX_VALUE)
-                  .setAtRiskFrom(quarantine.getFirstOffset()))
-          .build();
-    }
+  /** Stands in for the record of an override that {@code cluster recover} rolled back. */
+  private LossRecord unrecorded(QuarantineRecord quarantine) {
+    return LossRecord.newBuilder()
+        .setGroup(quarantine.getGroup())
+        .setElection(
+            UncleanElection.newBuilder()
+                .setGeneration(quarantine.getToGeneration())
+                .setCutOffset(Long.MAX_VALUE)
+                .setAtRiskFrom(quarantine.getFirstOffset()))
+        .build();
+  }
 
-    private LossRecord noLongerAwaiting(LossRecord record, ReplicaName from) {
-      List<ReplicaName> awaited = new ArrayList<>(record.getAwaitedList());
-      awaited.removeIf(
-          one ->
-              one.getBroker() == from.getBroker() && one.getIncarnation() == from.getIncarnation());
-      return record.toBuilder().clearAwaited().addAllAwaited(awaited).build();
-    }
+  private LossRecord noLongerAwaiting(LossRecord record, ReplicaName from) {
+    List<ReplicaName> awaited = new ArrayList<>(record.getAwaitedList());
+    awaited.removeIf(
+        one ->
+            one.getBroker() == from.getBroker() && one.getIncarnation() == from.getIncarnation());
+    return record.toBuilder().clearAwaited().addAllAwaited(awaited).build();
   }
 }

@@ -2,7 +2,6 @@ package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
-import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
@@ -28,22 +27,8 @@ import java.util.function.Consumer;
  * Decides changes to where partitions belong. The controller only records the goal; each leader
  * steers its own group there, so a move outlives any crash.
  */
-final class Moves {
+record Moves(ClusterMetadata metadata, Placement placement) {
   private static final int MIN_OFFSET_REPLICAS = 3;
-
-  private final ClusterMetadata metadata;
-  private final Placement placement;
-  private final Services services;
-
-  Moves(Services services, Placement placement) {
-    this.placement = placement;
-    this.services = services;
-    metadata = services.metadata();
-  }
-
-  Placement placement() {
-    return placement;
-  }
 
   ReassignResponse reassign(ReassignRequest request, List<Row> rows) {
     GroupId group = metadata.requireGroup(request.getTopic(), 0, request.getPartition());
@@ -59,7 +44,7 @@ final class Moves {
     placement.checkAssignment(brokers);
     SettingChanges.checkMinimum(
         topic.record().getConfigsMap(), brokers.size(), ErrorCode.INVALID_REPLICA_ASSIGNMENT);
-    int needed = topic.isInternal() ? offsetReplicas(placement.brokers()) : 0;
+    int needed = topic.isInternal() ? offsetReplicas() : 0;
     if (brokers.size() < needed) {
       throw new RefusedException(
           ErrorCode.INVALID_REPLICA_ASSIGNMENT,
@@ -76,7 +61,7 @@ final class Moves {
       throw new RefusedException(
           ErrorCode.BROKER_ID_NOT_REGISTERED, "There is no node " + id + " in this cluster.");
     }
-    List<Integer> others = placement.brokers().stream().filter(broker -> broker != id).toList();
+    List<Integer> others = metadata.brokers().stream().filter(broker -> broker != id).toList();
     boolean anotherController =
         metadata.nodes().stream()
             .anyMatch(
@@ -119,16 +104,11 @@ final class Moves {
     return new Plan<>(Plan.stepsFor(metadata.topics(), drain), response::build);
   }
 
-  /** Gives every partition of a topic that many replicas. */
-  void resize(Topic topic, int replicas, List<Row> rows) {
-    resize(topic, topic.groups(), replicas, rows);
-  }
-
   /** Grows the offset groups as brokers join. */
   void resizeOffsetGroups(List<Row> rows) {
     Topic topic = metadata.topic(GroupId.OFFSETS_TOPIC);
     if (topic != null) {
-      int replicas = offsetReplicas(placement.brokers());
+      int replicas = offsetReplicas();
       List<GroupId> small =
           topic.groups().stream()
               .filter(group -> metadata.partition(group).getReplicasCount() < replicas)
@@ -140,10 +120,10 @@ final class Moves {
   }
 
   /** The setting can raise this, but never lower it. */
-  int offsetReplicas(List<Integer> brokers) {
+  int offsetReplicas() {
     int wanted =
         Math.max(MIN_OFFSET_REPLICAS, metadata.settings().offsetsReplicationFactor().orElse(0));
-    return Math.min(wanted, brokers.size());
+    return Math.min(wanted, metadata.brokers().size());
   }
 
   BrokerLoads loadsOf(Topic topic) {
@@ -201,10 +181,11 @@ final class Moves {
     }
   }
 
-  private void resize(Topic topic, List<GroupId> groups, int replicas, List<Row> rows) {
+  /** Gives those partitions of a topic that many replicas. */
+  void resize(Topic topic, List<GroupId> groups, int replicas, List<Row> rows) {
     BrokerLoads loads = metadata.loads().copy();
     BrokerLoads inTopic = loadsOf(topic);
-    List<Integer> brokers = placement.brokers();
+    List<Integer> brokers = metadata.brokers();
     for (GroupId group : groups) {
       List<Integer> old = brokersOf(group);
       List<Integer> next =
@@ -216,7 +197,7 @@ final class Moves {
 
   private void checkQuarantineCanMove(NodeRecord node) {
     int id = node.getInfo().getId();
-    boolean live = services.peers().isLive(id);
+    boolean live = !placement.isDown(id);
     List<String> partitions =
         StrandedLots.on(metadata, node.getInfo()).stream()
             .map(lot -> metadata.label(GroupId.of(lot.getGroup())))

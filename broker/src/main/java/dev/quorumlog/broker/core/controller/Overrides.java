@@ -61,12 +61,7 @@ final class Overrides {
   /** Says what would become of a group once the controller's in-sync records are in doubt. */
   void foresee(Survey survey) {
     GroupId group = survey.group();
-    if (!metadata.exists(group)) {
-      return;
-    }
-    if (survey.replicas().isEmpty()) {
-      refusals.put(group, unreachable(group));
-    } else if (survey.quorum().usesInSyncSet() || !survey.canElect()) {
+    if (isCandidate(survey) && (survey.quorum().usesInSyncSet() || !survey.canElect())) {
       UncleanElection.Builder election = survey.describe();
       if (election.getAwaitedBrokersCount() + election.getWipedBrokersCount() > 0) {
         election.setLossless(election.getLossless() && !survey.quorum().usesInSyncSet());
@@ -78,11 +73,7 @@ final class Overrides {
   /** Decides whether a group is to be fenced for an override. */
   void plan(Survey survey) {
     GroupId group = survey.group();
-    if (!metadata.exists(group)) {
-      return;
-    }
-    if (survey.replicas().isEmpty()) {
-      refusals.put(group, unreachable(group));
+    if (!isCandidate(survey)) {
       return;
     }
     boolean doubted =
@@ -106,6 +97,15 @@ final class Overrides {
       fences.put(group, generation);
       elections.put(group, survey.describe().build());
     }
+  }
+
+  /** Whether the group exists and some replica answered. If none did, that is its refusal. */
+  private boolean isCandidate(Survey survey) {
+    boolean exists = metadata.exists(survey.group());
+    if (exists && survey.replicas().isEmpty()) {
+      refusals.put(survey.group(), unreachable(survey.group()));
+    }
+    return exists && !survey.replicas().isEmpty();
   }
 
   /** Whether the replica that the last override chose is there, and has only to hear of it. */

@@ -1,8 +1,9 @@
 package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.cluster.Peers;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
+import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
@@ -16,7 +17,7 @@ import java.util.TreeSet;
  * Chooses brokers for replicas: live ones first, in different racks, and evenly, within the topic
  * and then across the cluster.
  */
-final class Placement {
+record Placement(ClusterMetadata metadata, Peers peers) {
   static final int MAX_REPLICAS = 7;
 
   /** What speaks against a broker, the weightiest first. It is worked out once for each choice. */
@@ -25,24 +26,10 @@ final class Placement {
     int[] of(int broker, int placeInList);
   }
 
-  private final Services services;
-
-  Placement(Services services) {
-    this.services = services;
-  }
-
-  /** The brokers that may be given replicas, by id. */
-  List<Integer> brokers() {
-    return services.metadata().nodes().stream()
-        .filter(node -> node.getInfo().getBroker() && !node.getDecommissioning())
-        .map(node -> node.getInfo().getId())
-        .toList();
-  }
-
   /** Assigns new partitions, and counts them into both loads. */
   List<List<Integer>> place(
       int partitions, int replicas, BrokerLoads inTopic, BrokerLoads inCluster) {
-    List<Integer> brokers = brokers();
+    List<Integer> brokers = metadata.brokers();
     List<List<Integer>> all = new ArrayList<>();
     for (int i = 0; i < partitions; i++) {
       int leader =
@@ -158,11 +145,11 @@ final class Placement {
   }
 
   boolean isDown(Integer broker) {
-    return !services.peers().isLive(broker);
+    return !peers.isLive(broker);
   }
 
   void checkReplicationFactor(int replicas) {
-    int brokers = brokers().size();
+    int brokers = metadata.brokers().size();
     if (replicas < 1 || replicas > MAX_REPLICAS || replicas > brokers) {
       throw new RefusedException(
           ErrorCode.INVALID_REPLICATION_FACTOR,
@@ -175,7 +162,7 @@ final class Placement {
 
   /** Refuses a list of brokers that an operator gave, unless a partition can live on it. */
   void checkAssignment(List<Integer> assignment) {
-    List<Integer> brokers = brokers();
+    List<Integer> brokers = metadata.brokers();
     String problem = null;
     if (assignment.isEmpty() || assignment.size() > MAX_REPLICAS) {
       problem = "must name between 1 and " + MAX_REPLICAS + " brokers";
@@ -192,7 +179,7 @@ final class Placement {
   }
 
   private String rack(int broker) {
-    NodeRecord node = services.metadata().node(broker);
+    NodeRecord node = metadata.node(broker);
     return node == null ? "" : node.getInfo().getRack();
   }
 }

@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.env.GroupId;
-import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Topic;
@@ -34,11 +33,11 @@ final class Rebalance {
   private final BrokerLoads loads;
   private final Map<GroupId, List<Integer>> plan = new LinkedHashMap<>();
 
-  Rebalance(Services services, Moves moves) {
+  Rebalance(Moves moves) {
     this.moves = moves;
-    metadata = services.metadata();
+    metadata = moves.metadata();
     placement = moves.placement();
-    brokers = placement.brokers().stream().filter(broker -> !placement.isDown(broker)).toList();
+    brokers = metadata.brokers().stream().filter(broker -> !placement.isDown(broker)).toList();
     loads = metadata.loads().copy();
   }
 

@@ -5,7 +5,6 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.host.Services;
-import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.internal.RecoverGroupsRequest;
 import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.ElectUncleanResponse;
@@ -25,7 +24,7 @@ import java.util.function.Supplier;
  */
 final class Recoveries {
   private final Services services;
-  private final ClusterMetadata metadata;
+
   private final Surveyor surveyor;
   private final Term term;
   private final Decisions decisions;
@@ -36,11 +35,10 @@ final class Recoveries {
     this.surveyor = surveyor;
     this.term = term;
     this.decisions = decisions;
-    metadata = services.metadata();
   }
 
   void electUnclean(ElectUncleanRequest request, Reply<ElectUncleanResponse> reply) {
-    GroupId group = metadata.requireGroup(request.getTopic(), 0, request.getPartition());
+    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
     enqueue(
         () -> List.of(group),
         any -> true,
@@ -67,7 +65,7 @@ final class Recoveries {
                     surveyor::allGroups,
                     any -> true,
                     request.getDryRun(),
-                    reply.after(overrides -> reply.done(overrides.toResponse())))));
+                    reply.from(Overrides::toResponse))));
   }
 
   /** Runs go one at a time, so that no two hand out the same generation. */
@@ -76,16 +74,7 @@ final class Recoveries {
       Predicate<GroupId> mayLose,
       boolean dryRun,
       Reply<Overrides> reply) {
-    Reply<Overrides> finished =
-        Reply.of(
-            overrides -> {
-              reply.done(overrides);
-              services.timers().soon(this::runNext);
-            },
-            refusal -> {
-              reply.refuse(refusal);
-              services.timers().soon(this::runNext);
-            });
+    Reply<Overrides> finished = reply.andThen(() -> services.timers().soon(this::runNext));
     runs.add(() -> run(groups.get(), new Overrides(services, mayLose), dryRun, finished));
     if (runs.size() == 1) {
       runs.getFirst().run();

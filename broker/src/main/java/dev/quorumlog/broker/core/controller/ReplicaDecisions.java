@@ -33,16 +33,16 @@ final class ReplicaDecisions {
   private final Services services;
   private final ClusterMetadata metadata;
   private final Peers peers;
-  private final Losses losses;
+
   private final StuckGroups stuckGroups;
   private final Registrar registrar;
   private final Map<GroupId, InSyncRecord> changed = new TreeMap<>();
   private final Set<GroupId> rewritten = new TreeSet<>();
 
-  ReplicaDecisions(Services services, Losses losses, StuckGroups stuckGroups, Registrar registrar) {
+  ReplicaDecisions(Services services, StuckGroups stuckGroups, Registrar registrar) {
     this.registrar = registrar;
     this.services = services;
-    this.losses = losses;
+
     this.stuckGroups = stuckGroups;
     metadata = services.metadata();
     peers = services.peers();
@@ -50,7 +50,7 @@ final class ReplicaDecisions {
 
   ReplicaAnswers answer(ReplicaRequests requests, List<Row> rows) {
     ReplicaAnswers.Builder answers = ReplicaAnswers.newBuilder();
-    Losses.Update reports = losses.update();
+    Losses reports = new Losses(metadata);
     for (ReplicaRequest request : requests.getRequestsList()) {
       GroupId group = GroupId.of(request.getGroup());
       boolean accepted =

@@ -18,14 +18,8 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** Checks and merges changes to the settings of a topic or of the cluster. */
-final class SettingChanges {
+record SettingChanges(ClusterMetadata metadata) {
   private static final String MIN_INSYNC_REPLICAS = "min.insync.replicas";
-
-  private final ClusterMetadata metadata;
-
-  SettingChanges(ClusterMetadata metadata) {
-    this.metadata = metadata;
-  }
 
   AlterClusterSettingsResponse alterCluster(AlterClusterSettingsRequest request, List<Row> rows) {
     Map<String, String> old =

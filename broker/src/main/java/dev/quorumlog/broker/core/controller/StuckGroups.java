@@ -24,12 +24,9 @@ final class StuckGroups {
   /** A replica sees no way to a leader. */
   boolean add(GroupId group) {
     if (stuck.isEmpty()) {
-      Reply<Overrides> unheeded = Reply.of(overrides -> {}, refusal -> {});
-      services
-          .timers()
-          .after(
-              GATHER_MILLIS,
-              () -> recoveries.enqueue(this::take, this::isFlagDue, false, unheeded));
+      Runnable recover =
+          () -> recoveries.enqueue(this::take, this::isFlagDue, false, Reply.ignored());
+      services.timers().after(GATHER_MILLIS, recover);
     }
     stuck.add(group);
     return true;

@@ -1,22 +1,24 @@
 package dev.quorumlog.broker.core.controller;
 
-import com.google.common.collect.Iterables;
+import com.google.common.collect.ListMultimap;
+import com.google.common.collect.Maps;
+import com.google.common.collect.Multimaps;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.cluster.Peer;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
-import dev.quorumlog.internal.AssignedReplica;
+import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.internal.InspectRequest;
 import dev.quorumlog.internal.Inspection;
-import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.v1.RecoverClusterResponse;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -26,9 +28,7 @@ public record Surveyor(Services services, Calls calls) {
 
   /** Changes nothing. */
   public void look(Collection<GroupId> groups, Consumer<Map<GroupId, Survey>> then) {
-    Map<GroupId, Integer> fences = new TreeMap<>();
-    groups.forEach(group -> fences.put(group, 0));
-    fence(fences, then);
+    fence(Maps.toMap(new TreeSet<>(groups), group -> 0), then);
   }
 
   /** Lists what {@code cluster recover} would override. It needs no controller. */
@@ -63,27 +63,19 @@ public record Surveyor(Services services, Calls calls) {
                         .setFenceGeneration(generation));
           }
         });
-    Map<Integer, InspectRequest> requests = new TreeMap<>();
-    builders.forEach((node, builder) -> requests.put(node, builder.build()));
     calls.gather(
-        requests,
+        Maps.transformValues(builders, InspectRequest.Builder::build),
         PeerOperations.INSPECT,
         INSPECT_MILLIS,
         responses -> {
-          Map<GroupId, Survey> surveys = new TreeMap<>();
-          fences
-              .keySet()
-              .forEach(group -> surveys.put(group, new Survey(metadata, group, new ArrayList<>())));
-          for (Inspection replica :
-              responses.values().stream()
-                  .flatMap(one -> one.getInspectionsList().stream())
-                  .toList()) {
-            Survey survey = surveys.get(GroupId.of(replica.getGroup()));
-            if (survey != null) {
-              survey.replicas().add(replica);
-            }
-          }
-          then.accept(surveys);
+          ListMultimap<GroupId, Inspection> found =
+              Multimaps.index(
+                  responses.values().stream()
+                      .flatMap(one -> one.getInspectionsList().stream())
+                      .toList(),
+                  replica -> GroupId.of(replica.getGroup()));
+          then.accept(
+              Maps.toMap(fences.keySet(), group -> new Survey(metadata, group, found.get(group))));
         });
   }
 
@@ -99,15 +91,8 @@ public record Surveyor(Services services, Calls calls) {
   }
 
   static List<Integer> holders(ClusterMetadata metadata, GroupId group) {
-    if (group.equals(GroupId.CONTROLLER)) {
-      return metadata.nodes().stream().map(node -> node.getInfo().getId()).toList();
-    }
-    PartitionRecord record = metadata.partition(group);
-    List<Integer> brokers = new ArrayList<>();
-    for (AssignedReplica assigned :
-        Iterables.concat(record.getReplicasList(), record.getLeavingList())) {
-      brokers.add(assigned.getBroker());
-    }
-    return brokers;
+    return group.equals(GroupId.CONTROLLER)
+        ? metadata.nodeIds()
+        : Names.holders(metadata.partition(group));
   }
 }

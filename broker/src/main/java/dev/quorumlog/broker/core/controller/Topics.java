@@ -2,8 +2,8 @@ package dev.quorumlog.broker.core.controller;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.env.Environment;
 import dev.quorumlog.broker.contract.env.GroupId;
-import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
@@ -35,7 +35,7 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 
 /** Decides the creating, altering and deleting of topics. */
-final class Topics {
+record Topics(Environment env, ClusterMetadata metadata, Placement placement, Moves moves) {
   private static final int MAX_TOPICS_PER_REQUEST = 10_000;
   private static final int MAX_PARTITIONS_PER_REQUEST = 20_000;
 
@@ -46,18 +46,6 @@ final class Topics {
    * Its further share on a broker that holds a replica. Together they set how many a cluster takes.
    */
   private static final int HEAP_BYTES_PER_REPLICA = 8 << 10;
-
-  private final Services services;
-  private final ClusterMetadata metadata;
-  private final Placement placement;
-  private final Moves moves;
-
-  Topics(Services services, Placement placement, Moves moves) {
-    this.services = services;
-    this.placement = placement;
-    this.moves = moves;
-    metadata = services.metadata();
-  }
 
   Plan<CreateTopicsResponse> create(CreateTopicsRequest request, List<Row> rows) {
     if (request.getTopicsCount() > MAX_TOPICS_PER_REQUEST) {
@@ -99,20 +87,18 @@ final class Topics {
 
   Done createOffsetGroups(Done request, List<Row> rows) {
     if (metadata.topic(GroupId.OFFSETS_TOPIC) == null) {
-      int replicas = moves.offsetReplicas(placement.brokers());
+      int replicas = moves.offsetReplicas();
       placement.checkReplicationFactor(Math.max(1, replicas));
+      int partitions = metadata.settings().offsetsPartitions();
       TopicRecord record =
           TopicRecord.newBuilder()
               .setId(GroupId.OFFSETS_TOPIC)
               .setName(Topic.OFFSETS)
-              .setPartitions(metadata.settings().offsetsPartitions())
+              .setPartitions(partitions)
               .build();
+      BrokerLoads loads = metadata.loads().copy();
       addPartitions(
-          record,
-          0,
-          placement.place(
-              record.getPartitions(), replicas, new BrokerLoads(), metadata.loads().copy()),
-          rows);
+          record, 0, placement.place(partitions, replicas, new BrokerLoads(), loads), rows);
     }
     return request;
   }
@@ -129,7 +115,7 @@ final class Topics {
       replicas = request.getReplicationFactor();
       fewest = replicas;
       placement.checkReplicationFactor(replicas);
-      moves.resize(topic, replicas, rows);
+      moves.resize(topic, topic.groups(), replicas, rows);
     }
     Map<String, String> old =
         request.getReplace() ? new TreeMap<>() : topic.record().getConfigsMap();
@@ -152,13 +138,13 @@ final class Topics {
 
   DeleteTopicResponse delete(DeleteTopicRequest request, List<Row> rows) {
     Topic topic = usersTopic(request.getName(), request.getId());
-    rows.add(MetadataRows.without(MetadataRows.of(topic.record())));
+    rows.add(MetadataRows.of(topic.record()).removal());
     for (GroupId group : topic.groups()) {
-      rows.add(MetadataRows.without(MetadataRows.of(metadata.partition(group))));
+      rows.add(MetadataRows.of(metadata.partition(group)).removal());
       if (metadata.inSync(group).hasGroup()) {
-        rows.add(MetadataRows.without(MetadataRows.of(metadata.inSync(group))));
+        rows.add(MetadataRows.of(metadata.inSync(group)).removal());
       }
-      metadata.losses(group).forEach(loss -> rows.add(MetadataRows.without(MetadataRows.of(loss))));
+      metadata.losses(group).forEach(loss -> rows.add(MetadataRows.of(loss).removal()));
     }
     return DeleteTopicResponse.newBuilder().setName(topic.name()).setId(topic.id()).build();
   }
@@ -189,7 +175,7 @@ final class Topics {
         TopicRecord.newBuilder()
             // Random, so that no id is used twice even if `cluster recover` rolls the metadata
             // back.
-            .setId(services.env().random().nextLong(GroupId.OFFSETS_TOPIC + 1, Long.MAX_VALUE))
+            .setId(env.random().nextLong(GroupId.OFFSETS_TOPIC + 1, Long.MAX_VALUE))
             .setName(topic.getName())
             .setPartitions(partitions)
             .putAllConfigs(configs)
@@ -230,9 +216,9 @@ final class Topics {
           "A topic needs at least 1 partition, and one request may add at most %s; %s was asked for."
               .formatted(MAX_PARTITIONS_PER_REQUEST, partitions));
     }
-    long brokers = Math.max(1, placement.brokers().size());
+    long brokers = Math.max(1, metadata.brokers().size());
     long most =
-        services.env().heapBytes()
+        env.heapBytes()
             * brokers
             / (HEAP_BYTES_PER_PARTITION * brokers
                 + HEAP_BYTES_PER_REPLICA * Math.max(1L, replicas));
@@ -241,7 +227,7 @@ final class Topics {
       throw new RefusedException(
           ErrorCode.POLICY_VIOLATION,
           "That would make %s partitions, and heaps of %s MiB hold at most %s. Give every node more heap, or add brokers."
-              .formatted(total, services.env().heapBytes() >> 20, most));
+              .formatted(total, env.heapBytes() >> 20, most));
     }
   }
 

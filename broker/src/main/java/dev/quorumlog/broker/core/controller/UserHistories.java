@@ -12,6 +12,7 @@ import dev.quorumlog.internal.UserOffer;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.internal.UserVersion;
 import dev.quorumlog.v1.ErrorCode;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -41,12 +42,10 @@ record UserHistories(ClusterMetadata metadata) {
     history.setVersion(UserVersion.newBuilder().setGeneration(generation).setSequence(last + 1));
     List<UserHistory> deleted = deleted();
     if (deleted.size() > MAX_DELETED_USERS) {
-      rows.add(
-          MetadataRows.without(
-              MetadataRows.of(
-                  deleted.stream()
-                      .min(Comparator.comparing(UserHistory::getVersion, UserVersions.ORDER))
-                      .orElseThrow())));
+      UserHistory oldest =
+          Collections.min(
+              deleted, Comparator.comparing(UserHistory::getVersion, UserVersions.ORDER));
+      rows.add(MetadataRows.of(oldest).removal());
     }
     rows.add(MetadataRows.of(history.build()));
   }
@@ -73,8 +72,7 @@ record UserHistories(ClusterMetadata metadata) {
           .setBase(withoutSecrets(offer.getUser()));
     }
     LOG.warn("A node has brought back a change to user {} that `cluster recover` had undone", name);
-    Row row = MetadataRows.of(user);
-    rows.add(user.hasPassword() || user.getGrantsCount() > 0 ? row : MetadataRows.without(row));
+    rows.add(MetadataRows.of(user));
     rows.add(MetadataRows.of(history.build()));
     return Done.getDefaultInstance();
   }

@@ -17,15 +17,9 @@ import java.util.List;
 import java.util.Set;
 
 /** Decides changes to users and their rights. A user and its rights are one row. */
-final class Users {
+record Users(ClusterMetadata metadata) {
   private static final int MAX_USERS = 10_000;
   private static final int MAX_GRANTS = 1_000;
-
-  private final ClusterMetadata metadata;
-
-  Users(ClusterMetadata metadata) {
-    this.metadata = metadata;
-  }
 
   Done change(UserChange change, List<Row> rows) {
     UserRecord old = metadata.user(change.getUser());
@@ -41,14 +35,13 @@ final class Users {
           throw new RefusedException(
               ErrorCode.UNSUPPORTED_VERSION, "The controller's release does not know this change.");
     }
-    if (old == null && metadata.userCount() >= MAX_USERS) {
+    if (old == null && metadata.userNames().size() >= MAX_USERS) {
       throw new RefusedException(
           ErrorCode.POLICY_VIOLATION,
           "The cluster has " + MAX_USERS + " users, which is its limit.");
     }
     new UserHistories(metadata).changed(change.getUser(), rows);
-    Row row = MetadataRows.of(user.build());
-    rows.add(isEmpty(user) ? MetadataRows.without(row) : row);
+    rows.add(MetadataRows.of(user.build()));
     return Done.getDefaultInstance();
   }
 
@@ -63,7 +56,7 @@ final class Users {
   }
 
   private static void delete(UserRecord.Builder user) {
-    if (isEmpty(user)) {
+    if (!user.hasPassword() && user.getGrantsCount() == 0) {
       throw new RefusedException(
           ErrorCode.RESOURCE_NOT_FOUND,
           "The cluster stores no user %s. `quorumlog user list` shows where each one is defined."
@@ -94,9 +87,5 @@ final class Users {
     }
     grants.forEach(held::remove);
     user.clearGrants().addAllGrants(held);
-  }
-
-  private static boolean isEmpty(UserRecord.Builder user) {
-    return !user.hasPassword() && user.getGrantsCount() == 0;
   }
 }

@@ -41,11 +41,8 @@ public final class CoordinatorCalls {
     term.handlers.on(
         operation,
         (request, reply) -> {
-          Reply<R> confirming =
-              Reply.of(
-                  answer -> term.confirm(reply.after(index -> reply.done(answer))),
-                  refusal -> refuseConfirmed(refusal, reply));
-          refusing(confirming::refuse, () -> handler.handle(request, confirming));
+          Reply<R> confirming = confirming(reply);
+          confirming.runOrRefuse(() -> handler.handle(request, confirming));
         });
     return this;
   }
@@ -57,13 +54,10 @@ public final class CoordinatorCalls {
         operation,
         (request, reply) ->
             catchUp.then(
-                current ->
-                    term.confirm(
-                        reply.after(
-                            index ->
-                                refusing(
-                                    reply::refuse,
-                                    () -> reply.done(rule.decide(request, current)))))));
+                current -> {
+                  Runnable read = () -> reply.done(rule.decide(request, current));
+                  term.confirm(reply.after(index -> reply.runOrRefuse(read)));
+                }));
     return this;
   }
 
@@ -79,9 +73,7 @@ public final class CoordinatorCalls {
         (request, reply) -> {
           Consumer<Boolean> write =
               current ->
-                  refusing(
-                      refusal -> refuseConfirmed(refusal, reply),
-                      () -> store(rule.decide(request, current), reply));
+                  confirming(reply).runOrRefuse(() -> store(rule.decide(request, current), reply));
           String key = operation.group().apply(request);
           if (heldKeys.contains(key) || needsMetadata.test(request)) {
             hold(key, request.getSerializedSize(), write);
@@ -120,6 +112,12 @@ public final class CoordinatorCalls {
     }
   }
 
+  private <R> Reply<R> confirming(Reply<R> reply) {
+    return Reply.of(
+        answer -> term.confirm(reply.from(index -> answer)),
+        refusal -> refuseConfirmed(refusal, reply));
+  }
+
   /** A refusal that only says to try again needs no proof. */
   private void refuseConfirmed(Refusal refusal, Reply<?> reply) {
     ErrorCode code = refusal.getCode();
@@ -127,14 +125,6 @@ public final class CoordinatorCalls {
       reply.refuse(refusal);
     } else {
       term.confirm(reply.after(index -> reply.refuse(refusal)));
-    }
-  }
-
-  private static void refusing(Consumer<Refusal> onRefusal, Runnable rule) {
-    try {
-      rule.run();
-    } catch (RefusedException e) {
-      onRefusal.accept(e.refusal());
     }
   }
 }

@@ -101,7 +101,7 @@ public final class Term {
   /** Writes rows that nobody waits for. If that fails, the rules must find them due again. */
   public void tryWrite(List<Row> rows) {
     if (!rows.isEmpty()) {
-      write(rows, Reply.of(index -> {}, refusal -> {}));
+      write(rows, Reply.ignored());
     }
   }
 

@@ -17,6 +17,7 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The rebalances of one group, as its coordinator runs them.
@@ -129,10 +130,7 @@ final class Group {
     members.removePending(member.id());
     members.put(member);
     revision++;
-    Reply<JoinGroupResponse> superseded = joining.put(member.id(), reply);
-    if (superseded != null) {
-      superseded.refuse(REBALANCING);
-    }
+    refuseIfAny(joining.put(member.id(), reply), REBALANCING);
     prepare();
     if (isNew && gathering) {
       int delayMillis = context.settings().groupInitialRebalanceDelayMillis();
@@ -175,10 +173,7 @@ final class Group {
       reply.done(generation.syncAnswer(member));
       return;
     }
-    Reply<SyncGroupResponse> superseded = syncing.put(member.id(), reply);
-    if (superseded != null) {
-      superseded.refuse(REBALANCING);
-    }
+    refuseIfAny(syncing.put(member.id(), reply), REBALANCING);
     if (generation.isLeader(member) && !assigning) {
       assign(assignments);
     }
@@ -231,7 +226,7 @@ final class Group {
 
   /** For a change that nobody waits on. A write that fails is made again. */
   private void saveEventually() {
-    save(Reply.of(index -> {}, refusal -> {}));
+    save(Reply.ignored());
   }
 
   private void prepare() {
@@ -335,13 +330,13 @@ final class Group {
     members.remove(member.id());
     yetToSync.remove(member.id());
     revision++;
-    Reply<JoinGroupResponse> join = joining.remove(member.id());
-    if (join != null) {
-      join.refuse(refusal);
-    }
-    Reply<SyncGroupResponse> sync = syncing.remove(member.id());
-    if (sync != null) {
-      sync.refuse(refusal);
+    refuseIfAny(joining.remove(member.id()), refusal);
+    refuseIfAny(syncing.remove(member.id()), refusal);
+  }
+
+  private static void refuseIfAny(@Nullable Reply<?> waiting, Refusal refusal) {
+    if (waiting != null) {
+      waiting.refuse(refusal);
     }
   }
 

@@ -84,7 +84,7 @@ record JoinCalls(GroupContext context, LiveGroups groups) {
               .joinAnswer(member)
               .setSkipAssignment(group.generation().isLeader(member))
               .build();
-      group.save(reply.after(index -> reply.done(answer)));
+      group.save(reply.from(index -> answer));
     } else {
       group.rebalanceWith(member, group.generation().protocolType, reply);
     }

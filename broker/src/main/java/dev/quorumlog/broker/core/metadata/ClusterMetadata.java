@@ -24,7 +24,6 @@ import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.raft.Target;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -111,11 +110,19 @@ public final class ClusterMetadata {
 
   /** Three, or as many as there are brokers to take new replicas. */
   public int usualReplicationFactor() {
-    long brokers =
-        nodes().stream()
-            .filter(node -> node.getInfo().getBroker() && !node.getDecommissioning())
-            .count();
-    return (int) Math.max(1, Math.min(3, brokers));
+    return Math.max(1, Math.min(3, brokers().size()));
+  }
+
+  public List<Integer> nodeIds() {
+    return nodes().stream().map(node -> node.getInfo().getId()).toList();
+  }
+
+  /** The brokers that may be given replicas, by id. */
+  public List<Integer> brokers() {
+    return nodes().stream()
+        .filter(node -> node.getInfo().getBroker() && !node.getDecommissioning())
+        .map(node -> node.getInfo().getId())
+        .toList();
   }
 
   public @Nullable NodeRecord node(int id) {
@@ -138,18 +145,10 @@ public final class ClusterMetadata {
   /** The topic with that id or, if the id is 0, that name; refuses if there is none. */
   public Topic requireTopic(String name, long id) {
     Topic topic = id != 0 ? topic(id) : topic(name);
-    if (topic != null) {
-      return topic;
+    if (topic == null) {
+      throw new RefusedException(Refusals.unknownTopic(name, id));
     }
-    throw new RefusedException(noSuchTopic(name, id));
-  }
-
-  /** For a topic that was asked for by that id or, if the id is 0, that name. */
-  public static Refusal noSuchTopic(String name, long id) {
-    return id != 0
-        ? Refusals.of(
-            ErrorCode.UNKNOWN_TOPIC_ID, "No topic has the id " + Long.toUnsignedString(id) + ".")
-        : Refusals.unknownTopic(name);
+    return topic;
   }
 
   /** A partition's group; refuses if there is none. */
@@ -209,10 +208,6 @@ public final class ClusterMetadata {
 
   public Collection<UserHistory> userHistories() {
     return userHistories.values();
-  }
-
-  public int userCount() {
-    return users.size();
   }
 
   /** Tells the watcher how things stand, and then of each change. */

@@ -53,8 +53,10 @@ public final class MetadataRows {
         record.toByteString());
   }
 
+  /** A user with no password and no right has no row. */
   public static Row of(UserRecord record) {
-    return new Row(USER + "/" + record.getName(), record.toByteString());
+    boolean exists = record.hasPassword() || record.getGrantsCount() > 0;
+    return new Row(USER + "/" + record.getName(), exists ? record.toByteString() : null);
   }
 
   /** The partition that a row writes, if it writes one. */
@@ -67,10 +69,5 @@ public final class MetadataRows {
 
   public static Row of(UserHistory record) {
     return new Row(USER_HISTORY + "/" + record.getName(), record.toByteString());
-  }
-
-  /** The change that removes a row. */
-  public static Row without(Row row) {
-    return new Row(row.key(), null);
   }
 }

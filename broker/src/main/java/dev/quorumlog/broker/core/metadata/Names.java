@@ -43,6 +43,13 @@ public final class Names {
     return Collections.unmodifiableList(brokers);
   }
 
+  /** The brokers that a partition is assigned to, and then those that it is leaving. */
+  public static List<Integer> holders(PartitionRecord record) {
+    List<Integer> holders = new ArrayList<>(brokers(record.getReplicasList()));
+    holders.addAll(brokers(record.getLeavingList()));
+    return holders;
+  }
+
   /** A broker's assignment in a partition, whether it is staying or leaving. */
   public static @Nullable AssignedReplica assignedTo(int broker, PartitionRecord record) {
     AssignedReplica assigned = assignedTo(broker, record.getReplicasList());

@@ -25,6 +25,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.JoinGroupRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SyncGroupRequest;
+import java.util.function.Consumer;
 
 /**
  * Finds the coordinator of a key, such as a group's id: the leader of the partition that the key
@@ -81,17 +82,11 @@ record CoordinatorRouter(
     boolean rebalancing =
         request instanceof JoinGroupRequest || request instanceof SyncGroupRequest;
     Reply<R> translated = Reply.of(reply::done, refusal -> reply.refuse(translate(refusal)));
-    locate(
-        operation.group().apply(request),
-        reply.after(
-            group ->
-                router.callLeader(
-                    group,
-                    operation,
-                    request,
-                    rebalancing ? REBALANCE_MILLIS : CALL_MILLIS,
-                    leaderless,
-                    translated)));
+    int timeoutMillis = rebalancing ? REBALANCE_MILLIS : CALL_MILLIS;
+    Consumer<GroupId> call =
+        group ->
+            router.callLeader(group, operation, request, timeoutMillis, leaderless, translated);
+    locate(operation.group().apply(request), reply.after(call));
   }
 
   void find(String key, Reply<Broker> reply) {

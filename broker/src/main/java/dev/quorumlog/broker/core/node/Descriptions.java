@@ -14,7 +14,6 @@ import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 
@@ -54,8 +53,7 @@ record Descriptions(Services services, Replicas replicas) {
   PartitionInfo partition(GroupId group) {
     PartitionRecord record = services.metadata().partition(group);
     List<Integer> assigned = Names.brokers(record.getReplicasList());
-    List<Integer> holders = new ArrayList<>(assigned);
-    holders.addAll(Names.brokers(record.getLeavingList()));
+    List<Integer> holders = Names.holders(record);
     PartitionInfo.Builder info =
         PartitionInfo.newBuilder()
             .setPartition(group.partition())

@@ -19,23 +19,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Sends each call from a listener to the node that answers it. */
-final class Dispatcher {
+record Dispatcher(
+    Services services, Handlers handlers, Router router, CoordinatorRouter coordinators) {
   private static final int LEADER_WAIT_MILLIS = 5000;
 
   /** How long after its start a node with no metadata holds calls back, before it refuses them. */
   private static final int START_MILLIS = 3000;
-
-  private final Services services;
-  private final Handlers handlers;
-  private final Router router;
-  private final CoordinatorRouter coordinators;
-
-  Dispatcher(Services services, Handlers handlers, Router router, CoordinatorRouter coordinators) {
-    this.services = services;
-    this.handlers = handlers;
-    this.router = router;
-    this.coordinators = coordinators;
-  }
 
   <Q extends Message, R extends Message> void call(
       Operation<Q, R> operation, Q request, Reply<R> reply) {

@@ -10,6 +10,7 @@ import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.internal.Heartbeat;
 import dev.quorumlog.internal.Introduction;
+import dev.quorumlog.internal.NodeInfo;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.Membership;
@@ -103,11 +104,8 @@ final class Founding {
       LOG.info("Joined cluster {}", clusterId);
     }
     if (heartbeat.getIntroduction().hasController()) {
-      services
-          .peers()
-          .meet(
-              heartbeat.getIntroduction().getController().getId(),
-              heartbeat.getIntroduction().getController().getPeerAddress());
+      NodeInfo controller = heartbeat.getIntroduction().getController();
+      services.peers().meet(controller.getId(), controller.getPeerAddress());
     }
     foundIfAllMeet();
   }

@@ -64,21 +64,17 @@ record GroupListing(Services services, Router router, CoordinatorRouter coordina
         left.arrive();
         continue;
       }
+      Reply<ListGroupsResponse> part =
+          Reply.of(
+              hosted -> found.addAll(hosted.getGroupsList()),
+              refusal -> response.setIncomplete(true));
       router.callLeader(
           group,
           PeerOperations.LIST_HOSTED_GROUPS,
           ListHostedGroupsRequest.newBuilder().setOffsetsPartition(group.partition()).build(),
           Router.ELECTION_WAIT_MILLIS,
           GroupCoordinator.ERRORS.notLeader(),
-          Reply.of(
-              part -> {
-                found.addAll(part.getGroupsList());
-                left.arrive();
-              },
-              refusal -> {
-                response.setIncomplete(true);
-                left.arrive();
-              }));
+          part.andThen(left::arrive));
     }
   }
 

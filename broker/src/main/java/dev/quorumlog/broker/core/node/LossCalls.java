@@ -25,20 +25,9 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 
 /** The loss report: what each unclean election discarded, and the records themselves. */
-final class LossCalls {
+record LossCalls(
+    Services services, Replicas replicas, Calls calls, Router router, HoleCalls holes) {
   private static final int TIMEOUT_MILLIS = 10_000;
-
-  private final Services services;
-  private final Replicas replicas;
-  private final Calls calls;
-  private final Router router;
-
-  LossCalls(Services services, Replicas replicas, Calls calls, Router router) {
-    this.router = router;
-    this.services = services;
-    this.replicas = replicas;
-    this.calls = calls;
-  }
 
   void register(Handlers handlers) {
     handlers
@@ -48,27 +37,16 @@ final class LossCalls {
 
   /** A node that is behind would say that nothing was lost. */
   private void listOnceSynced(ListLossesRequest request, Reply<ListLossesResponse> reply) {
-    router.trySyncMetadata(
-        current -> {
-          try {
-            if (services.metadata().topic(request.getTopic()) == null) {
-              throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
-            }
-            HoleCalls.addHoles(
-                services,
-                calls,
-                request,
-                list(request).toBuilder().setPossiblyStale(!current).build(),
-                reply);
-          } catch (RefusedException e) {
-            reply.refuse(e.refusal());
-          }
-        });
+    router.trySyncMetadata(current -> reply.runOrRefuse(() -> list(request, current, reply)));
   }
 
-  private ListLossesResponse list(ListLossesRequest request) {
+  private void list(ListLossesRequest request, boolean current, Reply<ListLossesResponse> reply) {
+    if (services.metadata().topic(request.getTopic()) == null) {
+      throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
+    }
     GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
-    ListLossesResponse.Builder response = ListLossesResponse.newBuilder();
+    ListLossesResponse.Builder response =
+        ListLossesResponse.newBuilder().setPossiblyStale(!current);
     for (LossRecord record : services.metadata().losses(group)) {
       if (!record.getElection().getLossless() || record.getQuarantinesCount() > 0) {
         response.addReports(
@@ -83,7 +61,7 @@ final class LossCalls {
                 .addAllRewoundGroups(record.getRewoundGroupsList()));
       }
     }
-    return response.build();
+    holes.addHoles(request, response.build(), reply);
   }
 
   /** The election, with the brokers that can still tell and those that no longer can. */

@@ -147,7 +147,7 @@ final class MetadataCalls {
               ErrorCode.INVALID_REQUEST,
               "The request names the same topics again and again. Name each once."));
     } else {
-      topics.describe(reply.after(described -> reply.done(withBrokers(described))));
+      topics.describe(reply.from(this::withBrokers));
     }
   }
 
@@ -172,16 +172,8 @@ final class MetadataCalls {
       DescribeSettingsRequest request, Reply<DescribeSettingsResponse> reply) {
     // Always synced, so that a change made through another broker shows.
     router.trySyncMetadata(
-        current -> {
-          try {
-            if (!request.getTopic().isEmpty() && metadata.topic(request.getTopic()) == null) {
-              throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, current));
-            }
-            reply.done(
-                SettingAnswers.describe(metadata, request).setPossiblyStale(!current).build());
-          } catch (RefusedException e) {
-            reply.refuse(e.refusal());
-          }
-        });
+        current ->
+            reply.runOrRefuse(
+                () -> reply.done(SettingAnswers.describe(metadata, request, current))));
   }
 }

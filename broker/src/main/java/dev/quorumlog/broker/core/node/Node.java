@@ -20,6 +20,7 @@ import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.cluster.TimeSlicer;
 import dev.quorumlog.broker.core.cluster.Timers;
 import dev.quorumlog.broker.core.controller.Controller;
+import dev.quorumlog.broker.core.coordinator.CoordinatorRuntime;
 import dev.quorumlog.broker.core.group.GroupCoordinator;
 import dev.quorumlog.broker.core.host.Counters;
 import dev.quorumlog.broker.core.host.DiskQueue;
@@ -117,8 +118,9 @@ public final class Node {
     new MetadataCalls(services, replicas, router, presence).register(handlers);
     new StatusCalls(services, replicas, calls, presence).register(handlers);
     new PartitionCalls(services, replicas, partitions, router).register(handlers);
-    new LossCalls(services, replicas, calls, router).register(handlers);
-    new HoleCalls(services, replicas, router).register(handlers);
+    HoleCalls holes = new HoleCalls(services, replicas, calls);
+    holes.register(handlers);
+    new LossCalls(services, replicas, calls, router, holes).register(handlers);
     new RepairCalls(services, replicas).register(handlers);
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 
@@ -260,17 +262,13 @@ public final class Node {
     if (replica.group().holdsRecords()) {
       return partitions.create(replica, saved);
     }
-    return replica.group().equals(GroupId.CONTROLLER)
-        ? new Table(
-            replica,
-            saved,
-            controller.runOn(
-                replica, new MetadataState(services.metadata(), replicas, presence, userOffers)))
-        : new Table(
-            replica,
-            saved,
-            GroupCoordinator.create(
-                new NodeGroupContext(services, coordinators.router(), replica)));
+    CoordinatorRuntime coordinator =
+        replica.group().equals(GroupId.CONTROLLER)
+            ? controller.runOn(
+                replica, new MetadataState(services.metadata(), replicas, presence, userOffers))
+            : GroupCoordinator.create(
+                new NodeGroupContext(services, coordinators.router(), replica));
+    return new Table(replica, saved, coordinator);
   }
 
   private long metadataIndex() {

@@ -121,7 +121,6 @@ record NodeGroupContext(Services services, Router router, Replica replica) imple
             .setGeneration(generation)
             .addAllGroups(groups)
             .build();
-    router.callController(
-        PeerOperations.REWOUND_GROUPS, request, reply.after(done -> reply.done(0L)));
+    router.callController(PeerOperations.REWOUND_GROUPS, request, reply.from(done -> 0L));
   }
 }

@@ -18,6 +18,7 @@ import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectPreferredResponse;
@@ -26,63 +27,55 @@ import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.Refusal;
+import java.util.function.Function;
 
 /** An operator's calls on one partition, which go to its leader. */
-final class PartitionCalls {
+record PartitionCalls(Services services, Replicas replicas, Partitions partitions, Router router) {
   private static final int TIMEOUT_MILLIS = 35_000;
   private static final int READ_BYTES = 4 << 20;
-
-  private final Services services;
-  private final Replicas replicas;
-  private final Partitions partitions;
-  private final Router router;
-
-  PartitionCalls(Services services, Replicas replicas, Partitions partitions, Router router) {
-    this.services = services;
-    this.replicas = replicas;
-    this.partitions = partitions;
-    this.router = router;
-  }
 
   void register(Handlers handlers) {
     handlers
         .on(
             AdminOperations.DELETE_RECORDS,
-            (request, reply) ->
-                toLeader(
-                    request.getTopic(),
-                    request.getPartition(),
-                    PeerOperations.DELETE_RECORDS_HERE,
-                    request,
-                    reply))
-        .on(
-            PeerOperations.DELETE_RECORDS_HERE,
-            (request, reply) ->
-                partitions.deleteRecords(
-                    request.getTopic(),
-                    request.getPartition(),
-                    request.getBeforeOffset(),
-                    reply.after(
-                        start ->
-                            reply.done(
-                                DeleteRecordsResponse.newBuilder().setStartOffset(start).build()))))
-        .on(AdminOperations.READ_BATCHES, this::readBatches)
+            toLeader(
+                PeerOperations.DELETE_RECORDS_HERE,
+                request -> groupOf(request.getTopic(), request.getPartition())))
         .on(
             AdminOperations.RESTORE_BATCHES,
-            (request, reply) ->
-                toLeader(
-                    request.getTopic(),
-                    request.getPartition(),
-                    PeerOperations.RESTORE_BATCHES_HERE,
-                    request,
-                    reply))
+            toLeader(
+                PeerOperations.RESTORE_BATCHES_HERE,
+                request -> groupOf(request.getTopic(), request.getPartition())))
+        .on(
+            AdminOperations.SKIP_DAMAGED,
+            toLeader(
+                PeerOperations.SKIP_DAMAGED_HERE,
+                request -> groupOf(request.getTopic(), request.getPartition())))
+        .on(PeerOperations.DELETE_RECORDS_HERE, this::deleteRecordsHere)
+        .on(AdminOperations.READ_BATCHES, this::readBatches)
         .on(AdminOperations.ELECT_PREFERRED, this::electPreferred)
         .on(PeerOperations.HAND_TO_PREFERRED, this::handToPreferred);
   }
 
-  private <Q extends Message, R extends Message> void toLeader(
-      String topic, int partition, Operation<Q, R> operation, Q request, Reply<R> reply) {
-    GroupId group = services.metadata().requireGroup(topic, 0, partition);
+  private void deleteRecordsHere(DeleteRecordsRequest request, Reply<DeleteRecordsResponse> reply) {
+    partitions.deleteRecords(
+        request.getTopic(),
+        request.getPartition(),
+        request.getBeforeOffset(),
+        reply.from(start -> DeleteRecordsResponse.newBuilder().setStartOffset(start).build()));
+  }
+
+  private GroupId groupOf(String topic, int partition) {
+    return services.metadata().requireGroup(topic, 0, partition);
+  }
+
+  private <Q extends Message, R extends Message> Handlers.Handler<Q, R> toLeader(
+      Operation<Q, R> operation, Function<Q, GroupId> group) {
+    return (request, reply) -> callLeader(group.apply(request), operation, request, reply);
+  }
+
+  private <Q extends Message, R extends Message> void callLeader(
+      GroupId group, Operation<Q, R> operation, Q request, Reply<R> reply) {
     Refusal none =
         Refusals.of(
             ErrorCode.LEADER_NOT_AVAILABLE, services.metadata().label(group) + " has no leader.");
@@ -93,9 +86,8 @@ final class PartitionCalls {
     int bytes = read.getMaxBytes() > 0 ? Math.min(read.getMaxBytes(), READ_BYTES) : READ_BYTES;
     ReadRequest request =
         ReadRequest.newBuilder().addReads(read.toBuilder().setMaxBytes(bytes)).build();
-    toLeader(
-        read.getTopic(),
-        read.getPartition(),
+    callLeader(
+        groupOf(read.getTopic(), read.getPartition()),
         LogOperations.FETCH_BATCHES,
         request,
         reply.after(
@@ -110,7 +102,7 @@ final class PartitionCalls {
   }
 
   private void electPreferred(ElectPreferredRequest request, Reply<ElectPreferredResponse> reply) {
-    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    GroupId group = groupOf(request.getTopic(), request.getPartition());
     Reply<ElectPreferredResponse> once =
         reply.after(
             response ->
@@ -125,16 +117,11 @@ final class PartitionCalls {
                             unavailable(group, response.getLeader(), "did not take over in time"));
                       }
                     }));
-    toLeader(
-        request.getTopic(),
-        request.getPartition(),
-        PeerOperations.HAND_TO_PREFERRED,
-        request,
-        once);
+    callLeader(group, PeerOperations.HAND_TO_PREFERRED, request, once);
   }
 
   private void handToPreferred(ElectPreferredRequest request, Reply<ElectPreferredResponse> reply) {
-    GroupId group = services.metadata().requireGroup(request.getTopic(), 0, request.getPartition());
+    GroupId group = groupOf(request.getTopic(), request.getPartition());
     Replica replica = replicas.get(group);
     Leadership leadership = replica == null ? null : replica.leadership();
     if (replica == null || leadership == null) {

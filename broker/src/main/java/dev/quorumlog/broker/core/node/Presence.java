@@ -88,8 +88,12 @@ final class Presence implements Peers.Listener {
     return founding.clusterId();
   }
 
-  long diskReserveBytes() {
-    return settings.diskReserveBytes();
+  Heartbeat.Builder describeDisk(Heartbeat.Builder heartbeat) {
+    return heartbeat
+        .setDiskFreeBytes(services.env().disk().freeBytes())
+        .setDiskTotalBytes(services.env().disk().totalBytes())
+        .setDiskFull(health.isDiskFull())
+        .setDiskReserveBytes(settings.diskReserveBytes());
   }
 
   Versions versions() {
@@ -124,10 +128,7 @@ final class Presence implements Peers.Listener {
     nodesChanged();
     checkDisk();
     services.timers().every(() -> CHECK_MILLIS, this::check);
-    services
-        .timers()
-        .after(
-            START_MILLIS + replicas.all().size() / REPLICAS_PER_START_MILLISECOND, this::started);
+    services.timers().after(START_MILLIS + millisForReplicas(), this::started);
     services.timers().soon(this::sync);
   }
 
@@ -135,19 +136,16 @@ final class Presence implements Peers.Listener {
     health.stop();
     services.peers().heartbeatAll();
     replicas.reconsider();
+    Runnable leave =
+        () -> {
+          stopped = true;
+          services.peers().heartbeatAll();
+          handedOver.run();
+        };
     router.await(
         () -> replicas.all().stream().noneMatch(this::canHandOver),
         HANDOVER_MILLIS,
-        all ->
-            services
-                .timers()
-                .after(
-                    LINGER_MILLIS,
-                    () -> {
-                      stopped = true;
-                      services.peers().heartbeatAll();
-                      handedOver.run();
-                    }));
+        all -> services.timers().after(LINGER_MILLIS, leave));
   }
 
   /** The metadata's nodes, or the cluster's settings, have changed. */
@@ -168,14 +166,10 @@ final class Presence implements Peers.Listener {
   @Override
   public void complete(Peer to, Heartbeat.Builder heartbeat) {
     Versions versions = versions();
-    heartbeat
+    describeDisk(heartbeat)
         .setClusterId(clusterId())
         .setFailing(stopped || health.isDiskStuck())
         .setStopping(health.isStopping())
-        .setDiskFreeBytes(services.env().disk().freeBytes())
-        .setDiskTotalBytes(services.env().disk().totalBytes())
-        .setDiskFull(health.isDiskFull())
-        .setDiskReserveBytes(settings.diskReserveBytes())
         .setMinProtocol(versions.minProtocol())
         .setMaxProtocol(versions.maxProtocol())
         .setMinFormat(versions.minFormat())
@@ -281,20 +275,20 @@ final class Presence implements Peers.Listener {
                   .formatted(services.nodeId());
       health.setWithoutMetadata(Refusals.of(ErrorCode.BROKER_NOT_AVAILABLE, why));
     }
-    long patienceMillis =
-        SURVEY_MILLIS
-            + settings.peerTimeoutMillis()
-            + replicas.all().size() / REPLICAS_PER_START_MILLISECOND;
+    long patienceMillis = SURVEY_MILLIS + settings.peerTimeoutMillis() + millisForReplicas();
     surveyed =
         surveyed
             || services.nowMillis() - services.peers().startedAt() >= patienceMillis
             || seesEverything();
   }
 
+  private int millisForReplicas() {
+    return replicas.all().size() / REPLICAS_PER_START_MILLISECOND;
+  }
+
   private boolean seesEverything() {
     return isReady()
-        && services.metadata().nodes().stream()
-            .allMatch(node -> services.peers().isLive(node.getInfo().getId()))
+        && services.metadata().nodeIds().stream().allMatch(services.peers()::isLive)
         && services.metadata().partitions().stream()
             .allMatch(record -> services.directory().leaderOf(GroupId.of(record.getGroup())) >= 0);
   }

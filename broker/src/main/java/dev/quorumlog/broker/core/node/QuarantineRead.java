@@ -31,33 +31,18 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One page of a loss export. A damaged batch is read from another broker that gave it up too. */
-final class QuarantineRead {
+record QuarantineRead(
+    Services services,
+    Repairs repairs,
+    GroupId group,
+    ReadLossesRequest request,
+    Reply<ReadLossesResponse> reply) {
   private static final int PAGE_BYTES = 1 << 20;
 
   private record Page(ReadLossesResponse response, @Nullable DamagedEntry blockedBy) {}
 
-  private final Services services;
-  private final Repairs repairs;
-  private final GroupId group;
-  private final ReadLossesRequest request;
-  private final LostRange range;
-  private final Reply<ReadLossesResponse> reply;
-
-  QuarantineRead(
-      Services services,
-      Repairs repairs,
-      GroupId group,
-      ReadLossesRequest request,
-      Reply<ReadLossesResponse> reply) {
-    this.services = services;
-    this.repairs = repairs;
-    this.group = group;
-    this.request = request;
-    this.reply = reply;
-    range = request.getRange();
-  }
-
   void start() {
+    LostRange range = request.getRange();
     BatchRead batches =
         new BatchRead(
             range.getQuarantineId(), 1, Long.MAX_VALUE - 1, range.getFirstOffset(), PAGE_BYTES);
@@ -109,6 +94,7 @@ final class QuarantineRead {
   }
 
   private void giveUp(Entry head) {
+    LostRange range = request.getRange();
     long first = Math.max(range.getFirstOffset(), EntryStart.offset(head));
     long last = Math.min(range.getLastOffset(), head.position().endOffset() - 1);
     if (request.getPassDamage()) {
@@ -127,6 +113,7 @@ final class QuarantineRead {
   }
 
   private ReadLossesResponse page(List<ByteString> batches) {
+    LostRange range = request.getRange();
     ReadLossesResponse.Builder response =
         ReadLossesResponse.newBuilder().setNextOffset(range.getLastOffset() + 1);
     for (ByteString batch : batches) {

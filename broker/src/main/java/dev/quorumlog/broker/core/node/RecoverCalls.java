@@ -3,7 +3,6 @@ package dev.quorumlog.broker.core.node;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
-import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -32,25 +31,14 @@ import dev.quorumlog.v1.RecoverClusterResponse;
 import dev.quorumlog.v1.UncleanElection;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** {@code cluster recover}, and a node's part in any override: showing and fencing its replicas. */
-final class RecoverCalls {
+record RecoverCalls(Services services, Replicas replicas, Calls calls, Router router) {
   private static final Logger LOG = LoggerFactory.getLogger(RecoverCalls.class);
   private static final int TIMEOUT_MILLIS = 10_000;
-
-  private final Services services;
-  private final Replicas replicas;
-  private final Calls calls;
-  private final Router router;
-
-  RecoverCalls(Services services, Replicas replicas, Calls calls, Router router) {
-    this.services = services;
-    this.replicas = replicas;
-    this.calls = calls;
-    this.router = router;
-  }
 
   void register(Handlers handlers) {
     handlers
@@ -108,28 +96,24 @@ final class RecoverCalls {
             recoverGroups(request.getDryRun(), RecoverClusterResponse.getDefaultInstance(), reply);
             return;
           }
+          Consumer<Survey> override =
+              survey -> reply.runOrRefuse(() -> override(request, survey, reply));
           new Surveyor(services, calls)
-              .look(
-                  List.of(GroupId.CONTROLLER),
-                  surveys -> surveys.values().forEach(survey -> override(request, survey, reply)));
+              .look(List.of(GroupId.CONTROLLER), surveys -> surveys.values().forEach(override));
         });
   }
 
   private void override(
       RecoverClusterRequest request, Survey survey, Reply<RecoverClusterResponse> reply) {
     if (survey.replicas().isEmpty() || survey.best().getLastIndex() == 0) {
-      reply.refuse(
-          Refusals.of(
-              ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE,
-              "This node has no copy of the metadata. Run the command against a broker that kept its disk."));
-      return;
+      throw new RefusedException(
+          ErrorCode.ELIGIBLE_LEADERS_NOT_AVAILABLE,
+          "This node has no copy of the metadata. Run the command against a broker that kept its disk.");
     }
     if (survey.hasLeader() || survey.canElect()) {
-      reply.refuse(
-          Refusals.of(
-              ErrorCode.ELECTION_NOT_NEEDED,
-              "The controller's majority is up and is electing a leader."));
-      return;
+      throw new RefusedException(
+          ErrorCode.ELECTION_NOT_NEEDED,
+          "The controller's majority is up and is electing a leader.");
     }
     int chosen = survey.best().getReplica().getBroker();
     RecoverClusterResponse.Builder plan = RecoverClusterResponse.newBuilder().setController(chosen);
@@ -139,8 +123,7 @@ final class RecoverCalls {
       }
     }
 
-    List<Integer> nodes =
-        services.metadata().nodes().stream().map(node -> node.getInfo().getId()).toList();
+    List<Integer> nodes = services.metadata().nodeIds();
     nodes.stream()
         .filter(
             id ->
@@ -150,13 +133,7 @@ final class RecoverCalls {
       new Surveyor(services, calls).preview(groups -> reply.done(complete(plan.build(), groups)));
       return;
     }
-    int generation;
-    try {
-      generation = RecoveryEpochs.firstOfNext(survey.highestGeneration(), chosen, nodes);
-    } catch (RefusedException e) {
-      reply.refuse(e.refusal());
-      return;
-    }
+    int generation = RecoveryEpochs.firstOfNext(survey.highestGeneration(), chosen, nodes);
     calls.call(
         chosen,
         PeerOperations.SEIZE_CONTROLLER,

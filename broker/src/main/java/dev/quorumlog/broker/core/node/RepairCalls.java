@@ -34,16 +34,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Answers other nodes that look for a good copy of an entry. */
-final class RepairCalls {
+record RepairCalls(Services services, Replicas replicas) {
   private static final int PAGE_HEADS = 1024;
-
-  private final Services services;
-  private final Replicas replicas;
-
-  RepairCalls(Services services, Replicas replicas) {
-    this.services = services;
-    this.replicas = replicas;
-  }
 
   void register(Handlers handlers) {
     handlers

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.node;
 
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.SettingValue;
@@ -18,8 +19,8 @@ final class SettingAnswers {
 
   private SettingAnswers() {}
 
-  static DescribeSettingsResponse.Builder describe(
-      ClusterMetadata metadata, DescribeSettingsRequest request) {
+  static DescribeSettingsResponse describe(
+      ClusterMetadata metadata, DescribeSettingsRequest request, boolean synced) {
     ClusterSettings settings = metadata.settings();
     List<SettingValue> values;
     Map<String, Integer> inEffect = new TreeMap<>();
@@ -29,7 +30,10 @@ final class SettingAnswers {
         putDerivedDefaults(metadata, inEffect);
       }
     } else {
-      Topic topic = metadata.requireTopic(request.getTopic(), 0);
+      Topic topic = metadata.topic(request.getTopic());
+      if (topic == null) {
+        throw new RefusedException(TopicAnswers.missing(request.getTopic(), 0, synced));
+      }
       Map<String, String> own = new TreeMap<>(topic.record().getConfigsMap());
       values =
           request.getDetailed() ? settings.describeTopicInFull(own) : settings.describeTopic(own);
@@ -49,7 +53,7 @@ final class SettingAnswers {
       }
       response.addSettings(setting);
     }
-    return response;
+    return response.setPossiblyStale(!synced).build();
   }
 
   /** Tools size their own topics by these, and expect numbers. */

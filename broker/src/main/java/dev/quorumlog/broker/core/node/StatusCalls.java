@@ -18,6 +18,8 @@ import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.Heartbeat;
+import dev.quorumlog.internal.HeartbeatOrBuilder;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.internal.RefillResponse;
 import dev.quorumlog.raft.Leader;
@@ -42,22 +44,10 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 
 /** Answers questions about the state of the cluster's nodes. */
-final class StatusCalls {
+record StatusCalls(Services services, Replicas replicas, Calls calls, Presence presence) {
   private static final int GATHER_MILLIS = 1000;
   private static final int DESCRIBE_MILLIS = 10_000;
   private static final int SURVEY_WAIT_MILLIS = 2000;
-
-  private final Services services;
-  private final Replicas replicas;
-  private final Calls calls;
-  private final Presence presence;
-
-  StatusCalls(Services services, Replicas replicas, Calls calls, Presence presence) {
-    this.services = services;
-    this.replicas = replicas;
-    this.calls = calls;
-    this.presence = presence;
-  }
 
   void register(Handlers handlers) {
     handlers
@@ -90,25 +80,21 @@ final class StatusCalls {
       reply.refuse(busy);
       return;
     }
-    Map<Integer, Done> everyone = new TreeMap<>();
-    services
-        .metadata()
-        .nodes()
-        .forEach(node -> everyone.put(node.getInfo().getId(), Done.getDefaultInstance()));
+    List<Integer> everyone = services.metadata().nodeIds();
     List<RefillResponse> refills = new ArrayList<>();
     Map<Integer, ScrubStatus> scrubs = new TreeMap<>();
     Countdown both = new Countdown(2, () -> status(refills, scrubs, reply));
     calls.gather(
         everyone,
         PeerOperations.REFILLS,
+        Done.getDefaultInstance(),
         GATHER_MILLIS,
         answers -> {
           refills.addAll(answers.values());
           both.arrive();
         });
     calls.gather(
-        Maps.toMap(
-            everyone.keySet(), id -> DescribeScrubRequest.newBuilder().setBrokerId(id).build()),
+        Maps.toMap(everyone, id -> DescribeScrubRequest.newBuilder().setBrokerId(id).build()),
         AdminOperations.DESCRIBE_SCRUB,
         GATHER_MILLIS,
         answers -> {
@@ -195,18 +181,14 @@ final class StatusCalls {
             .setMaxProtocol(node.getInfo().getMaxProtocol())
             .setMaxFormat(node.getInfo().getMaxFormat());
     Peer peer = services.peers().get(id);
-    if (peer != null) {
+    if (peer != null || id == services.nodeId()) {
+      HeartbeatOrBuilder disk =
+          peer != null ? peer.heartbeat() : presence.describeDisk(Heartbeat.newBuilder());
       status
-          .setDiskFreeBytes(peer.heartbeat().getDiskFreeBytes())
-          .setDiskTotalBytes(peer.heartbeat().getDiskTotalBytes())
-          .setDiskFull(peer.heartbeat().getDiskFull())
-          .setDiskReserveBytes(peer.heartbeat().getDiskReserveBytes());
-    } else if (id == services.nodeId()) {
-      status
-          .setDiskFreeBytes(services.env().disk().freeBytes())
-          .setDiskTotalBytes(services.env().disk().totalBytes())
-          .setDiskFull(services.health().isDiskFull())
-          .setDiskReserveBytes(presence.diskReserveBytes());
+          .setDiskFreeBytes(disk.getDiskFreeBytes())
+          .setDiskTotalBytes(disk.getDiskTotalBytes())
+          .setDiskFull(disk.getDiskFull())
+          .setDiskReserveBytes(disk.getDiskReserveBytes());
     }
     long bytesPerSecond = 0;
     for (RefillResponse response : refills) {

@@ -4,7 +4,6 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.host.Services;
-import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
@@ -60,7 +59,7 @@ final class TopicAnswers {
   /** Clients act on "no such topic" for good, so a node that may be behind does not say it. */
   static Refusal missing(String name, long id, boolean synced) {
     return synced
-        ? ClusterMetadata.noSuchTopic(name, id)
+        ? Refusals.unknownTopic(name, id)
         : Refusals.of(
             ErrorCode.CONTROLLER_NOT_AVAILABLE,
             "This broker knows no topic %s, but cannot reach the controller to be sure."

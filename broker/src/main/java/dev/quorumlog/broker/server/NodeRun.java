@@ -14,6 +14,7 @@ import dev.quorumlog.broker.service.api.MemoryBudget;
 import dev.quorumlog.broker.service.doctor.Probes;
 import dev.quorumlog.broker.service.metrics.Timings;
 import dev.quorumlog.broker.transport.descriptors.Connections;
+import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
 import dev.quorumlog.broker.transport.peer.Hello;
 import dev.quorumlog.broker.transport.peer.LocalPeer;
 import dev.quorumlog.broker.transport.peer.PeerNetwork;
@@ -85,7 +86,7 @@ final class NodeRun implements AutoCloseable {
   NodeRun(NodeSettings settings, Storage storage) {
     this.settings = settings;
     this.storage = storage;
-    connections = new Connections(settings.maxConnections(), Descriptors.budget());
+    connections = new Connections(settings.maxConnections(), DescriptorBudget.ofThisProcess());
     String storedClusterId = storage.clusterId();
     clusterId = () -> storedClusterId;
     locks = new Locks(settings.security(), () -> clusterId.get());

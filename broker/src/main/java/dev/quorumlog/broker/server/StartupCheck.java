@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -20,9 +21,33 @@ import org.slf4j.LoggerFactory;
 /**
  * Asks the voters who they are, and refuses a start that could only be a mistake. Silence proves
  * nothing, so a node that finds nobody starts; its links are refused later if it is a stranger.
+ *
+ * @param self what this node would answer
+ * @param hello must end in bounded time
  */
-final class StartupCheck {
+record StartupCheck(
+    NodeSettings settings,
+    HelloResponse self,
+    Function<HostAndPort, CompletableFuture<Optional<HelloResponse>>> hello) {
   private static final Logger log = LoggerFactory.getLogger(StartupCheck.class);
+
+  private record VersionRange(
+      ToIntFunction<HelloResponse> min, ToIntFunction<HelloResponse> max, String message) {
+    String of(HelloResponse node) {
+      return min.applyAsInt(node) + " to " + max.applyAsInt(node);
+    }
+  }
+
+  private static final VersionRange PROTOCOLS =
+      new VersionRange(
+          HelloResponse::getMinProtocol,
+          HelloResponse::getMaxProtocol,
+          "This release (%s) is too %s: it speaks peer protocols %s, and %s (%s) speaks %s. Run a release that shares a protocol with it.");
+  private static final VersionRange FORMATS =
+      new VersionRange(
+          HelloResponse::getMinFormat,
+          HelloResponse::getMaxFormat,
+          "This release (%s) is too %s: it stores formats %s, and %s (%s) stores %s. Run a release that shares a format with it.");
 
   private record Answer(HostAndPort address, HelloResponse node) {
     @Override
@@ -31,38 +56,22 @@ final class StartupCheck {
     }
   }
 
-  private final NodeSettings settings;
-  private final HelloResponse self;
-  private final Function<HostAndPort, CompletableFuture<Optional<HelloResponse>>> hello;
-
-  /** {@code self} is what this node would answer; {@code hello} must end in bounded time. */
-  StartupCheck(
-      NodeSettings settings,
-      HelloResponse self,
-      Function<HostAndPort, CompletableFuture<Optional<HelloResponse>>> hello) {
-    this.settings = settings;
-    this.self = self;
-    this.hello = hello;
-  }
-
   /** Throws {@link StartupException}, or returns. */
   void run() {
     List<Answer> voters = ask(settings.voters().values());
     refuseOtherCluster(voters);
     List<Answer> members = voters.stream().filter(answer -> !isForeign(answer)).toList();
-    members.forEach(this::refuseOtherProtocol);
-    members.forEach(this::refuseOtherFormat);
+    members.forEach(answer -> refuseUnlessShared(PROTOCOLS, answer));
+    members.forEach(answer -> refuseUnlessShared(FORMATS, answer));
     members.forEach(this::refuseNamesake);
     // A voter may still believe in this node's last life, so only the namesake's own word counts.
-    ask(
-            members.stream()
-                .filter(answer -> answer.node().hasNamesake())
-                .map(answer -> HostAndPort.fromString(answer.node().getNamesake().getPeerAddress()))
-                .filter(address -> !settings.voters().containsValue(address))
-                .toList())
-        .stream()
-        .filter(answer -> !isForeign(answer))
-        .forEach(this::refuseNamesake);
+    List<HostAndPort> namesakes =
+        members.stream()
+            .filter(answer -> answer.node().hasNamesake())
+            .map(answer -> HostAndPort.fromString(answer.node().getNamesake().getPeerAddress()))
+            .filter(address -> !settings.voters().containsValue(address))
+            .toList();
+    ask(namesakes).stream().filter(answer -> !isForeign(answer)).forEach(this::refuseNamesake);
   }
 
   private List<Answer> ask(Collection<HostAndPort> addresses) {
@@ -100,7 +109,9 @@ final class StartupCheck {
     int ownVote = settings.voters().containsKey(self.getNodeId()) ? 1 : 0;
     long ours =
         ownVote
-            + voters.stream().filter(it -> it.node().getClusterId().equals(clusterId())).count();
+            + voters.stream()
+                .filter(it -> it.node().getClusterId().equals(self.getClusterId()))
+                .count();
     boolean allOthersAtWork =
         theirs.size() == settings.voters().size() - ownVote
             && theirs.stream().allMatch(answer -> answer.node().getReady());
@@ -108,7 +119,7 @@ final class StartupCheck {
         "The data directory %s belongs to cluster %s, but %s %s in cluster %s."
             .formatted(
                 self.getDirectory(),
-                clusterId(),
+                self.getClusterId(),
                 theirs.stream().map(Answer::toString).collect(Collectors.joining(" and ")),
                 theirs.size() == 1 ? "is" : "are",
                 theirs.get(0).node().getClusterId());
@@ -118,39 +129,20 @@ final class StartupCheck {
     log.warn("{} This node starts, and refuses that cluster's links.", conflict);
   }
 
-  private void refuseOtherProtocol(Answer answer) {
+  private void refuseUnlessShared(VersionRange range, Answer answer) {
     HelloResponse other = answer.node();
-    boolean tooOld = self.getMaxProtocol() < other.getMinProtocol();
-    if (tooOld || self.getMinProtocol() > other.getMaxProtocol()) {
+    boolean tooOld = range.max().applyAsInt(self) < range.min().applyAsInt(other);
+    if (tooOld || range.min().applyAsInt(self) > range.max().applyAsInt(other)) {
       throw new StartupException(
-          "This release (%s) is too %s: it speaks peer protocols %d to %d, and %s (%s) speaks %d to %d. Run a release that shares a protocol with it."
+          range
+              .message()
               .formatted(
                   self.getVersion(),
                   tooOld ? "old" : "new",
-                  self.getMinProtocol(),
-                  self.getMaxProtocol(),
+                  range.of(self),
                   answer,
                   other.getVersion(),
-                  other.getMinProtocol(),
-                  other.getMaxProtocol()));
-    }
-  }
-
-  private void refuseOtherFormat(Answer answer) {
-    HelloResponse other = answer.node();
-    boolean tooOld = self.getMaxFormat() < other.getMinFormat();
-    if (tooOld || self.getMinFormat() > other.getMaxFormat()) {
-      throw new StartupException(
-          "This release (%s) is too %s: it stores formats %d to %d, and %s (%s) stores %d to %d. Run a release that shares a format with it."
-              .formatted(
-                  self.getVersion(),
-                  tooOld ? "old" : "new",
-                  self.getMinFormat(),
-                  self.getMaxFormat(),
-                  answer,
-                  other.getVersion(),
-                  other.getMinFormat(),
-                  other.getMaxFormat()));
+                  range.of(other)));
     }
   }
 
@@ -169,10 +161,8 @@ final class StartupCheck {
 
   private boolean isForeign(Answer answer) {
     String theirs = answer.node().getClusterId();
-    return !clusterId().isEmpty() && !theirs.isEmpty() && !theirs.equals(clusterId());
-  }
-
-  private String clusterId() {
-    return self.getClusterId();
+    return !self.getClusterId().isEmpty()
+        && !theirs.isEmpty()
+        && !theirs.equals(self.getClusterId());
   }
 }

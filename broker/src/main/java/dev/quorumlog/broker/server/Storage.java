@@ -3,6 +3,7 @@ package dev.quorumlog.broker.server;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.replica.SalvagedSlots;
+import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.Identity;
 import dev.quorumlog.store.LogStore;
@@ -29,8 +30,13 @@ final class Storage implements AutoCloseable {
 
   Storage(NodeSettings settings) {
     directory = DataDirectory.lock(Path.of(settings.dataDirectory()), settings.nodeId());
-    options =
-        new StoreOptions(settings.storeMemoryBytes()).withOpenFiles(Descriptors.budget().store());
+    DescriptorBudget budget = DescriptorBudget.ofThisProcess();
+    if (budget.limit() < DescriptorBudget.MIN_LIMIT) {
+      throw new StartupException(
+          "This process may open %s files, and needs %s or more. Raise the limit with ulimit -n."
+              .formatted(budget.limit(), DescriptorBudget.MIN_LIMIT));
+    }
+    options = new StoreOptions(settings.storeMemoryBytes()).withOpenFiles(budget.store());
   }
 
   /** Empty if the directory has joined no cluster, or can no longer tell. */

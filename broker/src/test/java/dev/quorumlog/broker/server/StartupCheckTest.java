@@ -3,7 +3,7 @@ package dev.quorumlog.broker.server;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.internal.HelloResponse;
 import dev.quorumlog.internal.NodeInfo;
 import java.util.HashMap;
@@ -93,7 +93,7 @@ class StartupCheckTest {
 
   private void check() {
     var settings =
-        NodeSettings.of(
+        TestSettings.of(
             Map.of(
                 "broker.id",
                 "1",

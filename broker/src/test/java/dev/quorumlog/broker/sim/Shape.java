@@ -2,6 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import com.google.common.collect.ImmutableSortedMap;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -101,7 +102,7 @@ public record Shape(
           "listeners",
           "KAFKA://H:9092,GRPC://H:9192,HTTP://H:9292,PEER://H:9392".replace("H:", host(id) + ":"));
     }
-    return NodeSettings.of(typed);
+    return TestSettings.of(typed);
   }
 
   /** Only a name: the simulator opens no socket. */

@@ -15,36 +15,18 @@ import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One caller's rights at one moment, and the refusals for what they do not cover. */
-public final class Permit {
+public record Permit(
+    String user,
+    Rights rights,
+    BooleanSupplier autoCreation,
+    LongFunction<@Nullable String> topicNames,
+    BiFunction<ErrorCode, String, Refusal> refusals) {
   /** What everybody has on a node that checks no rights. */
   public static final Permit EVERYTHING =
       new Permit("", Rights.ALL, () -> true, id -> null, Refusals::of);
 
-  private final String user;
-  private final Rights rights;
-  private final BooleanSupplier autoCreatesTopics;
-  private final LongFunction<@Nullable String> topicNames;
-  private final BiFunction<ErrorCode, String, Refusal> refusals;
-
-  public Permit(
-      String user,
-      Rights rights,
-      BooleanSupplier autoCreatesTopics,
-      LongFunction<@Nullable String> topicNames,
-      BiFunction<ErrorCode, String, Refusal> refusals) {
-    this.user = user;
-    this.rights = rights;
-    this.autoCreatesTopics = autoCreatesTopics;
-    this.topicNames = topicNames;
-    this.refusals = refusals;
-  }
-
   boolean autoCreatesTopics() {
-    return autoCreatesTopics.getAsBoolean();
-  }
-
-  public Rights rights() {
-    return rights;
+    return autoCreation.getAsBoolean();
   }
 
   /** Throws {@link RefusedException} unless the caller has the right. The cluster has no name. */

@@ -19,7 +19,6 @@ import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The cluster's overrides, over one node's own values, over the defaults. Overrides are in the form
@@ -285,15 +284,5 @@ public final class ClusterSettings {
 
   private static OptionalInt optional(String text) {
     return text.isEmpty() ? OptionalInt.empty() : OptionalInt.of(Integer.parseInt(text));
-  }
-
-  @Override
-  public boolean equals(@Nullable Object other) {
-    return other instanceof ClusterSettings that && values.equals(that.values);
-  }
-
-  @Override
-  public int hashCode() {
-    return describe().hashCode();
   }
 }

@@ -128,9 +128,8 @@ public record Router(Directory directory, Calls calls, Timers timers, LongSuppli
   private <R> void toLeader(
       GroupId group, Refusal ifNone, Reply<R> reply, BiConsumer<Integer, Reply<R>> call) {
     long giveUpAt = timers.nowMillis() + ELECTION_WAIT_MILLIS;
-    new Runnable() {
-      @Override
-      public void run() {
+    class Attempt {
+      void run() {
         int leader = directory.leaderOf(group);
         if (leader < 0) {
           retry(ifNone);
@@ -160,9 +159,10 @@ public record Router(Directory directory, Calls calls, Timers timers, LongSuppli
         if (timers.nowMillis() >= giveUpAt) {
           reply.refuse(ifTooLate);
         } else {
-          timers.after(POLL_MILLIS, this);
+          timers.after(POLL_MILLIS, this::run);
         }
       }
-    }.run();
+    }
+    new Attempt().run();
   }
 }

@@ -91,12 +91,13 @@ final class Decisions {
   }
 
   private <R> void run(Waiting<R> next) {
+    Reply<R> thenNext = next.reply().andThen(this::runNextSoon);
     List<Row> rows = new ArrayList<>();
     Plan<R> plan;
     try {
       plan = next.decision().decide(rows);
     } catch (RefusedException e) {
-      refuse(next, e.refusal());
+      thenNext.refuse(e.refusal());
       return;
     }
     List<Refusal> refused = new ArrayList<>();
@@ -114,33 +115,20 @@ final class Decisions {
         },
         () -> {
           if (term.hasEnded() || !refused.isEmpty()) {
-            refuse(next, term.hasEnded() ? NOT_CONTROLLER : refused.get(0));
+            thenNext.refuse(term.hasEnded() ? NOT_CONTROLLER : refused.get(0));
           } else {
-            write(next, plan.answer().get(), rows);
+            write(next.reply(), plan.answer().get(), rows);
           }
         });
   }
 
-  private void refuse(Waiting<?> next, Refusal refusal) {
-    next.reply().refuse(refusal);
-    runNextSoon();
-  }
-
-  private <R> void write(Waiting<R> next, R answer, List<Row> rows) {
-    Reply<Long> written =
-        Reply.of(
-            index -> {
-              next.reply().done(answer);
-              runNextSoon();
-            },
-            refusal -> {
-              next.reply().refuse(refusal);
-              settle();
-            });
+  private <R> void write(Reply<R> reply, R answer, List<Row> rows) {
+    Reply<R> thenNext = reply.andThen(this::runNextSoon);
+    Reply<R> thenSettle = reply.andThen(this::settle);
     if (rows.isEmpty()) {
-      written.done(0L);
+      thenNext.done(answer);
     } else {
-      term.write(rows, written);
+      term.write(rows, Reply.of(index -> thenNext.done(answer), thenSettle::refuse));
     }
   }
 

@@ -64,11 +64,8 @@ record Moves(ClusterMetadata metadata, Placement placement) {
     List<Integer> others = metadata.brokers().stream().filter(broker -> broker != id).toList();
     boolean anotherController =
         metadata.nodes().stream()
-            .anyMatch(
-                other ->
-                    other != node
-                        && other.getInfo().getController()
-                        && !other.getDecommissioning());
+            .filter(other -> other != node && !other.getDecommissioning())
+            .anyMatch(other -> other.getInfo().getController());
     if (others.isEmpty() || (node.getInfo().getController() && !anotherController)) {
       throw new RefusedException(
           ErrorCode.POLICY_VIOLATION,
@@ -89,7 +86,7 @@ record Moves(ClusterMetadata metadata, Placement placement) {
               int replicas = topic.isInternal() ? Math.min(old.size(), others.size()) : old.size();
               checkEnough(topic, replicas, id, others);
               List<Integer> kept = old.stream().filter(broker -> broker != id).toList();
-              List<Integer> next = placement.fill(kept, replicas, others, inTopic, loads);
+              List<Integer> next = placement.fill(kept, replicas, 0, others, inTopic, loads);
               recount(old, next, inTopic, loads);
               response.addMoves(move(group, next, rows));
             }
@@ -188,8 +185,8 @@ record Moves(ClusterMetadata metadata, Placement placement) {
     List<Integer> brokers = metadata.brokers();
     for (GroupId group : groups) {
       List<Integer> old = brokersOf(group);
-      List<Integer> next =
-          placement.fill(placement.shrink(old, replicas, loads), replicas, brokers, inTopic, loads);
+      List<Integer> kept = placement.shrink(old, replicas, loads);
+      List<Integer> next = placement.fill(kept, replicas, 0, brokers, inTopic, loads);
       recount(old, next, inTopic, loads);
       move(group, next, rows);
     }

@@ -57,17 +57,8 @@ record Placement(ClusterMetadata metadata, Peers peers) {
     return all;
   }
 
-  /** Adds brokers to an assignment until it has that many. */
+  /** Adds brokers to an assignment until it has that many. {@code round} shifts how ties fall. */
   List<Integer> fill(
-      List<Integer> start,
-      int replicas,
-      List<Integer> brokers,
-      BrokerLoads inTopic,
-      BrokerLoads inCluster) {
-    return fill(start, replicas, 0, brokers, inTopic, inCluster);
-  }
-
-  private List<Integer> fill(
       List<Integer> start,
       int replicas,
       int round,

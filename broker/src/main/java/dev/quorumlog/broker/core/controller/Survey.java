@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 
 /** What the reachable replicas of one group said of their logs, and what follows from it. */
 public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> replicas) {
@@ -47,10 +48,7 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
 
   /** Whether these replicas can elect a leader by themselves, given time. */
   public boolean canElect() {
-    SortedSet<ReplicaId> able = new TreeSet<>();
-    replicas.stream()
-        .filter(replica -> !replica.getFenced())
-        .forEach(replica -> able.add(Names.replica(replica.getReplica())));
+    SortedSet<ReplicaId> able = namesOf(replica -> !replica.getFenced());
     // The longest log may be a learner's, whose membership no candidate has heard of.
     Optional<Quorum> ofCandidate =
         replicas.stream()
@@ -69,12 +67,7 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
   private boolean couldWin(Inspection candidate, SortedSet<ReplicaId> able) {
     ReplicaId name = Names.replica(candidate.getReplica());
     Quorum quorum = quorumOf(candidate);
-    SortedSet<ReplicaId> votes =
-        Names.replicas(
-            replicas.stream()
-                .filter(voter -> BY_LOG.compare(voter, candidate) <= 0)
-                .map(Inspection::getReplica)
-                .toList());
+    SortedSet<ReplicaId> votes = namesOf(voter -> BY_LOG.compare(voter, candidate) <= 0);
     return able.contains(name)
         && quorum.voters().contains(name)
         && (!quorum.usesInSyncSet() || inSync().contains(name))
@@ -132,7 +125,11 @@ public record Survey(ClusterMetadata metadata, GroupId group, List<Inspection> r
   }
 
   private SortedSet<ReplicaId> reached() {
-    return Names.replicas(replicas.stream().map(Inspection::getReplica).toList());
+    return namesOf(any -> true);
+  }
+
+  private SortedSet<ReplicaId> namesOf(Predicate<Inspection> which) {
+    return Names.replicas(replicas.stream().filter(which).map(Inspection::getReplica).toList());
   }
 
   /** The set that may lead; empty where the controller's record of it cannot be relied on. */

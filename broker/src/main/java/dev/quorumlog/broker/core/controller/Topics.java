@@ -274,7 +274,7 @@ record Topics(Environment env, ClusterMetadata metadata, Placement placement, Mo
                 InSyncRecord.newBuilder()
                     .setGroup(partition.getGroup())
                     .addAllMembers(partition.getFoundersList())
-                    .setRecoveryEpoch(metadata.cluster().getRecoveryEpoch())
+                    .setRecoveryEpoch(recoveryEpoch)
                     .build()));
       }
     }

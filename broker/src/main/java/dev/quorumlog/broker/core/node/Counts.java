@@ -6,6 +6,7 @@ import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.internal.PartitionRecord;
+import dev.quorumlog.v1.LostRange;
 
 /** Gathers the numbers for the metrics page that no public call gives. */
 final class Counts {
@@ -19,7 +20,9 @@ final class Counts {
       GroupId group = GroupId.of(partition.getGroup());
       for (LossRecord loss : services.metadata().losses(group)) {
         elections += loss.getElection().getLossless() ? 0 : 1;
-        lostRecords += lostRecords(loss);
+        for (LostRange range : LostRanges.of(loss.getQuarantinesList(), disk -> true)) {
+          lostRecords += range.getLastOffset() - range.getFirstOffset() + 1;
+        }
       }
       if (!group.holdsRecords() && services.directory().leaderOf(group) < 0) {
         offlineOffsetGroups++;
@@ -34,14 +37,5 @@ final class Counts {
         .setOfflineOffsetPartitions(offlineOffsetGroups)
         .setDiskStuck(services.health().isDiskStuck())
         .build();
-  }
-
-  private static long lostRecords(LossRecord loss) {
-    if (loss.getQuarantinesCount() == 0) {
-      return 0;
-    }
-    return LostRanges.of(loss.getQuarantinesList(), disk -> true).stream()
-        .mapToLong(range -> range.getLastOffset() - range.getFirstOffset() + 1)
-        .sum();
   }
 }

@@ -11,7 +11,6 @@ import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Topic;
-import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreatedTopic;
@@ -30,26 +29,13 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Answers what clients ask of the metadata, from this node's own copy. */
-final class MetadataCalls {
+record MetadataCalls(
+    Services services, Descriptions descriptions, Router router, Presence presence) {
   /** How long after its start a node holds answers back while its metadata catches up. */
   private static final int START_MILLIS = 3000;
 
   /** How many more partitions than the cluster has an answer may list, by repeating topics. */
   private static final int MAX_REPEATED_PARTITIONS = 50_000;
-
-  private final Services services;
-  private final ClusterMetadata metadata;
-  private final Router router;
-  private final Presence presence;
-  private final Descriptions descriptions;
-
-  MetadataCalls(Services services, Replicas replicas, Router router, Presence presence) {
-    this.services = services;
-    this.router = router;
-    this.presence = presence;
-    metadata = services.metadata();
-    descriptions = new Descriptions(services, replicas);
-  }
 
   void register(Handlers handlers) {
     handlers
@@ -74,7 +60,8 @@ final class MetadataCalls {
         ready -> {
           boolean known =
               missing(request).isEmpty()
-                  && request.getTopicIdsList().stream().allMatch(id -> metadata.topic(id) != null);
+                  && request.getTopicIdsList().stream()
+                      .allMatch(id -> services.metadata().topic(id) != null);
           if (known) {
             answer(request, Map.of(), true, reply);
           } else {
@@ -100,7 +87,7 @@ final class MetadataCalls {
     }
     if (create.getTopicsCount() == 0
         || !request.getAllowAutoCreate()
-        || !metadata.settings().autoCreateTopics()) {
+        || !services.metadata().settings().autoCreateTopics()) {
       answer(request, refusals, current, reply);
       return;
     }
@@ -111,7 +98,7 @@ final class MetadataCalls {
             response -> {
               List<GroupId> groups = new ArrayList<>();
               for (CreatedTopic created : response.getTopicsList()) {
-                Topic topic = metadata.topic(created.getName());
+                Topic topic = services.metadata().topic(created.getName());
                 if (topic != null) {
                   groups.addAll(topic.groups());
                 } else if (created.hasRefusal()
@@ -130,7 +117,7 @@ final class MetadataCalls {
 
   private List<String> missing(MetadataRequest request) {
     return request.getTopicsList().stream()
-        .filter(name -> metadata.topic(name) == null)
+        .filter(name -> services.metadata().topic(name) == null)
         .distinct()
         .toList();
   }
@@ -141,7 +128,7 @@ final class MetadataCalls {
       boolean current,
       Reply<MetadataResponse> reply) {
     TopicAnswers topics = new TopicAnswers(descriptions, request, refusals, current);
-    if (topics.partitions() - metadata.partitions().size() > MAX_REPEATED_PARTITIONS) {
+    if (topics.partitions() - services.metadata().partitions().size() > MAX_REPEATED_PARTITIONS) {
       reply.refuse(
           Refusals.of(
               ErrorCode.INVALID_REQUEST,
@@ -157,12 +144,13 @@ final class MetadataCalls {
             .setClusterId(presence.clusterId())
             .setBrokerId(services.nodeId())
             .setPossiblyStale(!router.hasController() || !presence.isReady());
-    for (NodeRecord node : metadata.nodes()) {
+    for (NodeRecord node : services.metadata().nodes()) {
       if (node.getInfo().getBroker()) {
         response.addBrokers(Descriptions.broker(services, node.getInfo()));
       }
     }
-    if (metadata.node(services.nodeId()) == null && services.peers().self().getBroker()) {
+    if (services.metadata().node(services.nodeId()) == null
+        && services.peers().self().getBroker()) {
       response.addBrokers(Descriptions.broker(services, services.peers().self()));
     }
     return response.addAllTopics(topics).build();
@@ -170,6 +158,7 @@ final class MetadataCalls {
 
   private void describeSettings(
       DescribeSettingsRequest request, Reply<DescribeSettingsResponse> reply) {
+    ClusterMetadata metadata = services.metadata();
     // Always synced, so that a change made through another broker shows.
     router.trySyncMetadata(
         current ->

@@ -115,7 +115,8 @@ public final class Node {
     new Extents(services, replicas, calls).register(handlers);
     coordinators.register(handlers);
     new GroupListing(services, router, coordinators).register(handlers);
-    new MetadataCalls(services, replicas, router, presence).register(handlers);
+    new MetadataCalls(services, new Descriptions(services, replicas), router, presence)
+        .register(handlers);
     new StatusCalls(services, replicas, calls, presence).register(handlers);
     new PartitionCalls(services, replicas, partitions, router).register(handlers);
     HoleCalls holes = new HoleCalls(services, replicas, calls);

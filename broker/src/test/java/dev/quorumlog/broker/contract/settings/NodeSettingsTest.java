@@ -189,6 +189,6 @@ class NodeSettingsTest {
     for (String line : lines) {
       typed.put(line.substring(0, line.indexOf('=')), line.substring(line.indexOf('=') + 1));
     }
-    return NodeSettings.of(typed);
+    return TestSettings.of(typed);
   }
 }

@@ -11,6 +11,6 @@ public final class SaslSettings {
     var settings = new HashMap<>(Map.of("broker.id", "1", "log.dirs", "d"));
     settings.put("listener.security.protocol.map", "KAFKA:SASL_PLAINTEXT");
     settings.putAll(more);
-    return NodeSettings.of(settings).security();
+    return TestSettings.of(settings).security();
   }
 }

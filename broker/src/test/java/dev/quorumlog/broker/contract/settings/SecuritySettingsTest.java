@@ -148,7 +148,7 @@ class SecuritySettingsTest {
   }
 
   private static NodeSettings with(String lines) {
-    return NodeSettings.of(
+    return TestSettings.of(
         Splitter.on('&')
             .withKeyValueSeparator(Splitter.on('=').limit(2))
             .split("broker.id=1&log.dirs=d&" + lines));

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.core.controller;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
@@ -16,7 +16,7 @@ class SettingChangesTest {
   private static final Map<String, String> LZ4 = Map.of("compression.type", "lz4");
 
   private final ClusterMetadata metadata =
-      new ClusterMetadata(NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "data")));
+      new ClusterMetadata(TestSettings.of(Map.of("broker.id", "1", "log.dirs", "data")));
   private final SettingChanges changes = new SettingChanges(metadata);
 
   @Test

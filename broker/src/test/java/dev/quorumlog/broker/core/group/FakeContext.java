@@ -3,7 +3,7 @@ package dev.quorumlog.broker.core.group;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
-import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
@@ -43,7 +43,7 @@ final class FakeContext implements GroupContext {
 
   void set(String key, Object value) {
     overrides.put(key, value.toString());
-    settings = NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "x")).cluster(overrides);
+    settings = TestSettings.of(Map.of("broker.id", "1", "log.dirs", "x")).cluster(overrides);
   }
 
   void createTopic(String name, int partitions) {

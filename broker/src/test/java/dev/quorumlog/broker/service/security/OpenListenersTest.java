@@ -2,9 +2,9 @@ package dev.quorumlog.broker.service.security;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.internal.UserRecord;
 import java.util.HashMap;
 import java.util.List;
@@ -18,7 +18,7 @@ class OpenListenersTest {
 
   @Test
   void aBrokerWithNoSignInSaysOnceThatItIgnoresTheClustersUsers() {
-    SecuritySettings open = NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).security();
+    SecuritySettings open = TestSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).security();
     for (SecuritySettings settings : List.of(open, SaslSettings.with(Map.of()))) {
       var accounts = new Accounts(settings, () -> 0);
       accounts.user("ann", UserRecord.getDefaultInstance());
@@ -34,11 +34,11 @@ class OpenListenersTest {
     settings.put("listener.security.protocol.map", "PEER:SSL");
     settings.put("ssl.keystore.location", "node.p12");
     settings.put("ssl.truststore.location", "ca.p12");
-    assertThat(NodeSettings.of(settings).warnings())
+    assertThat(TestSettings.of(settings).warnings())
         .anyMatch(warning -> warning.startsWith("ssl.peer.subject.pattern is unset"));
 
     settings.put("ssl.peer.subject.pattern", "CN=node");
-    assertThat(NodeSettings.of(settings).warnings())
+    assertThat(TestSettings.of(settings).warnings())
         .noneMatch(warning -> warning.contains("ssl.peer.subject.pattern"));
   }
 }

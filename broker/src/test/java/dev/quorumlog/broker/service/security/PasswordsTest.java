@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.broker.contract.call.Refusals;
-import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.v1.ErrorCode;
@@ -113,7 +113,7 @@ class PasswordsTest {
 
   @Test
   void aStartingNodeTrustsTheUsersOnItsDiskOnlyOnceItHasGivenUpOnTheController() {
-    accounts.settings(NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).cluster(Map.of()));
+    accounts.settings(TestSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).cluster(Map.of()));
     store("ann", "secret");
 
     assertThat(refusal(check("ann", "secret")).getCode()).isEqualTo(ErrorCode.BROKER_NOT_AVAILABLE);

@@ -4,6 +4,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.ClientConnections;
@@ -68,7 +69,7 @@ final class OpenListener implements BeforeEachCallback, AfterEachCallback {
       port = free.getLocalPort();
     }
     NodeSettings settings =
-        NodeSettings.of(
+        TestSettings.of(
             Map.of(
                 "broker.id",
                 "1",

@@ -3,7 +3,7 @@ package dev.quorumlog.broker.transport.http;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import io.netty.handler.codec.http.DefaultHttpRequest;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
@@ -41,11 +41,11 @@ class SitesTest {
     var settings = new HashMap<>(Map.of("broker.id", "1", "log.dirs", "d"));
     settings.put("advertised.listeners", "HTTP://node.example:9292");
     settings.put("http.allowed.hosts", "proxy.example, other.example");
-    assertThat(NodeSettings.of(settings).httpHosts())
+    assertThat(TestSettings.of(settings).httpHosts())
         .contains("node.example", "proxy.example", "other.example");
 
     settings.put("http.allowed.hosts", "http://proxy.example");
-    assertThatThrownBy(() -> NodeSettings.of(settings)).hasMessageContaining("whole host names");
+    assertThatThrownBy(() -> TestSettings.of(settings)).hasMessageContaining("whole host names");
   }
 
   @Test

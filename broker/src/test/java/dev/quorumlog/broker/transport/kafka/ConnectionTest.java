@@ -10,6 +10,7 @@ import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.ClientConnections;
@@ -314,7 +315,7 @@ class ConnectionTest {
       port = free.getLocalPort();
     }
     NodeSettings settings =
-        NodeSettings.of(
+        TestSettings.of(
             Map.of(
                 "broker.id",
                 "1",

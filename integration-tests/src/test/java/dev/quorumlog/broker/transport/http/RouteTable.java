@@ -7,6 +7,7 @@ import dev.quorumlog.broker.transport.descriptors.Connections;
 import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Lets tests in other packages go through every route that the HTTP listener has. */
 public final class RouteTable {
@@ -19,7 +20,8 @@ public final class RouteTable {
             null,
             new Timings(),
             new Connections(1, new DescriptorBudget(1024)),
-            NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "unused")),
+            NodeSettings.load(
+                Optional.empty(), Map.of(), Map.of("broker.id", "1", "log.dirs", "unused")),
             new Lock(null, null))) {
       return listener.routes();
     }

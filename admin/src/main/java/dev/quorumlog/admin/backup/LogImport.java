@@ -47,6 +47,9 @@ final class LogImport implements Callable<Manifest.Log> {
 
   private long endOffset;
 
+  /** Each start is sent once, since a piece that carries one is written to the audit log. */
+  private long sentStartOffset;
+
   LogImport(
       Admin admin,
       Path directory,
@@ -113,10 +116,11 @@ final class LogImport implements Callable<Manifest.Log> {
               .addAllBatches(piece)
               .addAllAppendTimesMs(appendTimes)
               .setTimeMs(System.currentTimeMillis())
-              .setStartOffset(startOffset)
+              .setStartOffset(startOffset > sentStartOffset ? startOffset : 0)
               .build();
       try {
         endOffset = admin.restoreBatches(request).getEndOffset();
+        sentStartOffset = startOffset;
         piece.clear();
         appendTimes.clear();
         return;

@@ -220,7 +220,8 @@ public final class AdminOperations {
       ALL.define(AdminGrpc.getRestoreBatchesMethod())
           .here()
           .needs(ADMIN, TOPIC, RestoreBatchesRequest::getTopic)
-          .auditedIf(request -> request.getExpectedEndOffset() <= request.getStartOffset())
+          // A log's first piece, and any that may hide records. The rest only add to it.
+          .auditedIf(request -> request.getExpectedEndOffset() <= 0 || request.getStartOffset() > 0)
           .harmlessIfLate();
 
   /** This and the next four are answered beside the node, so that no password reaches it. */

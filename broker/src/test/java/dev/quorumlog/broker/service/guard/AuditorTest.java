@@ -141,6 +141,15 @@ class AuditorTest {
   }
 
   @Test
+  void aLaterPieceOfARestoreHasALineOnlyIfItMayHideRecords() {
+    assertThat(call(ROOT, "RestoreBatches", "expected_end_offset: 100", "")).isEmpty();
+    assertThat(call(ROOT, "RestoreBatches", "expected_end_offset: 100 start_offset: 60", ""))
+        .singleElement()
+        .asString()
+        .contains("'outcome':'OK'", "'start_offset':60");
+  }
+
+  @Test
   void aConsumerOutsideItsGroupSoonFallsSilentButNoResetDoes() {
     for (int offset = 1; offset <= 10; offset++) {
       assertThat(commit(ROOT, offset)).hasSize(offset <= OutsideCommits.FIRST_COMMITS ? 1 : 0);

@@ -2,7 +2,9 @@ package dev.quorumlog.broker.transport;
 
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.service.security.Lock;
+import io.grpc.netty.NettyServerBuilder;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFuture;
@@ -11,8 +13,10 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.group.ChannelGroup;
+import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
@@ -22,7 +26,7 @@ import java.util.function.Consumer;
  */
 public record Port(
     HostAndPort address, Lock lock, EventLoopGroup loops, ChannelFactory<ServerChannel> channels) {
-  public InetSocketAddress socketAddress() {
+  private InetSocketAddress socketAddress() {
     return new InetSocketAddress(address.getHost(), address.getPort());
   }
 
@@ -39,7 +43,10 @@ public record Port(
                   @Override
                   protected void initChannel(Channel connection) {
                     open.add(connection);
-                    lock.secure(connection);
+                    SslContext tls = lock.tls();
+                    if (tls != null) {
+                      connection.pipeline().addFirst(tls.newHandler(connection.alloc()));
+                    }
                     accept.accept(connection);
                   }
                 })
@@ -49,5 +56,20 @@ public record Port(
       throw new IOException(bound.cause());
     }
     open.add(bound.channel());
+  }
+
+  /** A gRPC server whose calls run on the loops, and which clears dead connections away. */
+  public NettyServerBuilder grpcServer(int maxReadBytes) {
+    return NettyServerBuilder.forAddress(socketAddress())
+        .bossEventLoopGroup(loops)
+        .workerEventLoopGroup(loops)
+        .channelFactory(channels)
+        .sslContext(lock.tls())
+        .withChildOption(
+            ChannelOption.RECVBUF_ALLOCATOR,
+            new AdaptiveRecvByteBufAllocator(512, 2048, maxReadBytes))
+        .directExecutor()
+        .keepAliveTime(30, TimeUnit.SECONDS)
+        .keepAliveTimeout(30, TimeUnit.SECONDS);
   }
 }

@@ -27,4 +27,13 @@ public final class LowerBounds {
                 "The partition has no leader, so its end is not known. `quorumlog cluster doctor` says why."))
         .build();
   }
+
+  /** The answer's offset; throws {@link RefusedException} if it is refused or unsure. */
+  public static long sureOffset(OffsetQuery.Kind asked, OffsetAnswer answer) {
+    OffsetAnswer sure = refuseIfUnsure(asked, answer);
+    if (sure.hasRefusal()) {
+      throw new RefusedException(sure.getRefusal());
+    }
+    return sure.getOffset();
+  }
 }

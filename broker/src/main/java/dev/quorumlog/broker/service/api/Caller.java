@@ -13,22 +13,13 @@ import org.jspecify.annotations.Nullable;
  */
 public record Caller(String host, int port, Principal principal) {
   /** The node, asking for its own pages. Whoever sees the answers must have been checked. */
-  public static final Caller NODE = new Caller("monitoring", Principal.NODE);
-
-  public Caller(String host, Principal principal) {
-    this(host, 0, principal);
-  }
+  public static final Caller NODE = new Caller("monitoring", 0, Principal.NODE);
 
   /** The client at the far end of a connection, before it has signed in. */
   public static Caller at(@Nullable SocketAddress remote) {
     return remote instanceof InetSocketAddress from
         ? new Caller(from.getAddress().getHostAddress(), from.getPort(), Principal.ANONYMOUS)
-        : new Caller("");
-  }
-
-  /** A client that has not signed in. */
-  public Caller(String host) {
-    this(host, Principal.ANONYMOUS);
+        : new Caller("", 0, Principal.ANONYMOUS);
   }
 
   /** The same client, once it has signed in. */

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.ErrorCode;

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.service.consumer;
 
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
@@ -45,11 +46,7 @@ final class Cursor {
   }
 
   CommittedOffset position() {
-    var position =
-        CommittedOffset.newBuilder()
-            .setTopic(partition.getTopic())
-            .setPartition(partition.getPartition())
-            .setOffset(offset);
+    var position = Partitions.position(partition, offset);
     return (epoch == NO_EPOCH ? position : position.setLeaderEpoch(epoch)).build();
   }
 

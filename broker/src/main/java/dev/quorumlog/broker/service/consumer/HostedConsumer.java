@@ -4,8 +4,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.service.api.Api;
-import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.MemberIdentity;
@@ -16,7 +15,6 @@ import dev.quorumlog.v1.SubscribeResponse.Missed;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -77,14 +75,10 @@ public final class HostedConsumer {
 
   /** Tells {@code onAssigned} of each assignment, before any record of it is handed out. */
   public HostedConsumer(
-      Api api,
-      Caller caller,
-      ScheduledExecutorService loop,
-      Options options,
-      Consumer<List<TopicPartition>> onAssigned) {
+      LoopCalls calls, Options options, Consumer<List<TopicPartition>> onAssigned) {
     this.options = options;
     this.onAssigned = onAssigned;
-    calls = new LoopCalls(api, caller, loop);
+    this.calls = calls;
     reading = new Reading(calls, options, () -> positions().commitGaps());
     commits = new CommitQueue(calls);
     positions = new Positions(options, reading, commits, new Membership());

@@ -1,10 +1,14 @@
 package dev.quorumlog.broker.service.consumer;
 
 import com.google.protobuf.ByteString;
+import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
+import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.records.ConsumerProtocol.Subscription;
 import dev.quorumlog.records.RangeAssignor;
@@ -161,19 +165,17 @@ final class HostedMember {
   }
 
   private void sync(SyncGroupRequest.Builder sync, List<String> asked) {
-    calls.call(
+    callInRound(
         GroupOperations.SYNC_GROUP,
         sync.setGroup(options.group()).setMember(identity).build(),
-        during(
-            round,
-            synced -> {
-              if (asked.equals(topics)) {
-                settle(synced.getAssignment());
-              } else {
-                join();
-              }
-            }),
-        during(round, this::joinAgainAfter));
+        synced -> {
+          if (asked.equals(topics)) {
+            settle(synced.getAssignment());
+          } else {
+            join();
+          }
+        },
+        this::joinAgainAfter);
   }
 
   private void settle(ByteString assignment) {
@@ -181,8 +183,7 @@ final class HostedMember {
     try {
       for (var topic : ConsumerProtocol.decodeAssignment(assignment).partitions().entrySet()) {
         for (int index : topic.getValue()) {
-          partitions.add(
-              TopicPartition.newBuilder().setTopic(topic.getKey()).setPartition(index).build());
+          partitions.add(Partitions.of(topic.getKey(), index));
         }
       }
     } catch (IllegalArgumentException e) {
@@ -206,27 +207,23 @@ final class HostedMember {
     if (mine != round) {
       return;
     }
-    calls.call(
+    callInRound(
         GroupOperations.HEARTBEAT,
         HeartbeatRequest.newBuilder().setGroup(options.group()).setMember(identity).build(),
-        during(
-            mine,
-            alive -> {
-              heardMillis = LoopCalls.nowMillis();
-              heartbeatSoon(mine);
-              watchPartitions();
-            }),
-        during(
-            mine,
-            refusal -> {
-              heartbeatSoon(mine);
-              boolean expired = LoopCalls.nowMillis() - heardMillis > options.sessionMillis();
-              if (isCuredByJoining(refusal) || (Failures.mayPass(refusal) && expired)) {
-                rebalance();
-              } else if (!Failures.mayPass(refusal)) {
-                owner.failed(refusal);
-              }
-            }));
+        alive -> {
+          heardMillis = LoopCalls.nowMillis();
+          heartbeatSoon(mine);
+          watchPartitions();
+        },
+        refusal -> {
+          heartbeatSoon(mine);
+          boolean expired = LoopCalls.nowMillis() - heardMillis > options.sessionMillis();
+          if (isCuredByJoining(refusal) || (Failures.mayPass(refusal) && expired)) {
+            rebalance();
+          } else if (!Failures.mayPass(refusal)) {
+            owner.failed(refusal);
+          }
+        });
   }
 
   /** Only the leader can notice that a topic has appeared, gone or grown. */
@@ -268,19 +265,22 @@ final class HostedMember {
       Consumer<Map<String, Integer>> onCounts,
       Consumer<Refusal> onRefusal) {
     List<String> asked = List.copyOf(names);
-    calls.call(
+    callInRound(
         LogOperations.METADATA,
         MetadataRequest.newBuilder().addAllTopics(asked).build(),
-        during(
-            round,
-            metadata -> {
-              Map<String, Integer> counts = new TreeMap<>();
-              for (int index = 0; index < asked.size(); index++) {
-                counts.put(asked.get(index), metadata.getTopics(index).getPartitionsCount());
-              }
-              onCounts.accept(counts);
-            }),
-        during(round, onRefusal));
+        metadata -> {
+          Map<String, Integer> counts = new TreeMap<>();
+          for (int index = 0; index < asked.size(); index++) {
+            counts.put(asked.get(index), metadata.getTopics(index).getPartitionsCount());
+          }
+          onCounts.accept(counts);
+        },
+        onRefusal);
+  }
+
+  private <Q extends Message, R extends Message> void callInRound(
+      Operation<Q, R> operation, Q request, Consumer<R> onDone, Consumer<Refusal> onRefusal) {
+    calls.call(operation, request, during(round, onDone), during(round, onRefusal));
   }
 
   private <T> Consumer<T> during(int mine, Consumer<T> action) {

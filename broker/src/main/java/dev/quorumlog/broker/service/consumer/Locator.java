@@ -5,6 +5,8 @@ import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.LowerBounds;
 import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
@@ -55,11 +57,8 @@ record Locator(LoopCalls calls, HostedConsumer.Options options) {
     for (Cursor cursor : cursors) {
       if (cursor.offset == Cursor.UNKNOWN && cursor.lookup != null) {
         asked.add(cursor);
-        list.addQueriesBuilder()
-            .setTopic(cursor.partition.getTopic())
-            .setPartition(cursor.partition.getPartition())
-            .setKind(cursor.lookup)
-            .setLeaderEpoch(cursor.epoch);
+        list.addQueries(
+            Partitions.query(cursor.partition, cursor.lookup).setLeaderEpoch(cursor.epoch));
       }
     }
     Refusal unplaced =

@@ -2,9 +2,11 @@ package dev.quorumlog.broker.service.consumer;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
+import dev.quorumlog.broker.contract.call.ItemFilter;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
@@ -14,6 +16,7 @@ import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -126,42 +129,39 @@ public final class Positions {
     if (member != null) {
       request.setMember(member);
     }
-    List<Refusal> results = new ArrayList<>();
-    List<Integer> sent = new ArrayList<>();
-    for (CommittedOffset offset : offsets) {
-      Cursor cursor = reading.cursor(partitionOf(offset));
-      if (cursor == null && member != null) {
-        results.add(notHeld(partitionOf(offset)));
-        continue;
-      }
-      sent.add(results.size());
-      results.add(Refusal.getDefaultInstance());
-      // The epoch lets the coordinator see that an unclean election has discarded this place.
-      request.addOffsets(
-          cursor != null && cursor.offset == offset.getOffset()
-              ? cursor.position().toBuilder().mergeFrom(offset).build()
-              : offset);
-    }
-    if (sent.isEmpty()) {
-      commits.afterAll(() -> onResults.accept(results));
+    var held = new ItemFilter<>(offsets, offset -> addIfHeld(request, offset));
+    Consumer<List<Refusal>> report =
+        sent -> onResults.accept(held.merge(sent, (offset, why) -> why));
+    if (request.getOffsetsCount() == 0) {
+      commits.afterAll(() -> report.accept(List.of()));
       return;
     }
     commits.add(
         request.build(),
         Reply.of(
             answer -> {
-              for (int index = 0; index < sent.size(); index++) {
-                results.set(sent.get(index), answer.getResults(index));
+              for (int index = 0; index < request.getOffsetsCount(); index++) {
                 noteCommit(request.getOffsets(index), answer.getResults(index));
               }
-              onResults.accept(results);
+              report.accept(answer.getResultsList());
               commitGaps();
               owner.committed();
             },
-            refusal -> {
-              sent.forEach(index -> results.set(index, refusal));
-              onResults.accept(results);
-            }));
+            refusal -> report.accept(Collections.nCopies(request.getOffsetsCount(), refusal))));
+  }
+
+  private @Nullable Refusal addIfHeld(
+      CommitOffsetsRequest.Builder request, CommittedOffset offset) {
+    Cursor cursor = reading.cursor(partitionOf(offset));
+    if (cursor == null && request.hasMember()) {
+      return notHeld(partitionOf(offset));
+    }
+    // The epoch lets the coordinator see that an unclean election has discarded this place.
+    request.addOffsets(
+        cursor != null && cursor.offset == offset.getOffset()
+            ? cursor.position().toBuilder().mergeFrom(offset).build()
+            : offset);
+    return null;
   }
 
   /** A new poll says that the client has what was sent. What was not is read again. */
@@ -219,10 +219,7 @@ public final class Positions {
   }
 
   private static TopicPartition partitionOf(CommittedOffset offset) {
-    return TopicPartition.newBuilder()
-        .setTopic(offset.getTopic())
-        .setPartition(offset.getPartition())
-        .build();
+    return Partitions.of(offset.getTopic(), offset.getPartition());
   }
 
   private static Refusal notHeld(TopicPartition partition) {

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.service.consumer;
 
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchResponse;

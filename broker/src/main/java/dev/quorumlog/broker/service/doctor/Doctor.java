@@ -17,20 +17,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** Answers "can I lose data?" and "is it safe to restart that node?". */
-public final class Doctor {
+public record Doctor(Brokers node, Probes probes, Executor workers) {
   private static final int MAX_FINDINGS = 200;
-  private static final MetadataRequest EVERYTHING =
+
+  /** Asks for every topic, the internal one too. */
+  public static final MetadataRequest EVERYTHING =
       MetadataRequest.newBuilder().setAllTopics(true).setIncludeInternal(true).build();
-
-  private final Brokers node;
-  private final Probes probes;
-  private final Executor workers;
-
-  public Doctor(Brokers node, Probes probes, Executor workers) {
-    this.node = node;
-    this.probes = probes;
-    this.workers = workers;
-  }
 
   public CompletableFuture<DoctorResponse> examine(DoctorRequest request) {
     var status =
@@ -51,20 +43,16 @@ public final class Doctor {
         chart ->
             probes
                 .check(chart.status().getNodesList())
-                .thenApplyAsync(
-                    unreachable -> {
-                      List<Finding> findings = new ArrayList<>(unreachable);
-                      findings.addAll(NodeRisks.of(chart));
-                      findings.addAll(TopicRisks.of(chart));
-                      findings.addAll(DamageRisks.of(chart));
-                      return withScrubs(report(findings), chart);
-                    },
-                    workers),
+                .thenApplyAsync(unreachable -> fullReport(chart, unreachable), workers),
         workers);
   }
 
-  private static DoctorResponse withScrubs(DoctorResponse report, Chart chart) {
-    DoctorResponse.Builder whole = report.toBuilder();
+  private static DoctorResponse fullReport(Chart chart, List<Finding> unreachable) {
+    List<Finding> findings = new ArrayList<>(unreachable);
+    findings.addAll(NodeRisks.of(chart));
+    findings.addAll(TopicRisks.of(chart));
+    findings.addAll(DamageRisks.of(chart));
+    DoctorResponse.Builder whole = report(findings).toBuilder();
     chart.status().getNodesList().stream()
         .filter(NodeStatus::hasScrub)
         .forEach(node -> whole.putScrubs(node.getBroker().getId(), node.getScrub()));

@@ -16,12 +16,7 @@ public final class Exposition {
     for (int index = 0; index < metric.labels().size(); index++) {
       labels.add(metric.labels().get(index) + "=\"" + escape(labelValues[index].toString()) + "\"");
     }
-    textOf(metric)
-        .append(metric.exposedName())
-        .append(labels)
-        .append(' ')
-        .append(value)
-        .append('\n');
+    textOf(metric).append(metric.exposedName() + labels + " " + value + "\n");
     return this;
   }
 
@@ -39,19 +34,13 @@ public final class Exposition {
   }
 
   private StringBuilder textOf(Metric metric) {
-    return samples.computeIfAbsent(
-        metric,
-        first ->
-            new StringBuilder(
-                "# HELP "
-                    + first.exposedName()
-                    + " "
-                    + first.help()
-                    + "\n# TYPE "
-                    + first.exposedName()
-                    + " "
-                    + first.type()
-                    + "\n"));
+    return samples.computeIfAbsent(metric, Exposition::heading);
+  }
+
+  private static StringBuilder heading(Metric metric) {
+    return new StringBuilder(
+        "# HELP %1$s %2$s\n# TYPE %1$s %3$s\n"
+            .formatted(metric.exposedName(), metric.help(), metric.type()));
   }
 
   private static String escape(String value) {

@@ -43,12 +43,7 @@ public final class Histogram {
     for (int bucket = 0; bucket < counts.length(); bucket++) {
       count += counts.get(bucket);
       String bound = bucket < BOUNDS_MICROS.length ? decimal(BOUNDS_MICROS[bucket], 6) : "+Inf";
-      text.append(name)
-          .append("_bucket{le=\"")
-          .append(bound)
-          .append("\"} ")
-          .append(count)
-          .append('\n');
+      text.append("%s_bucket{le=\"%s\"} %s\n".formatted(name, bound, count));
     }
     text.append(name).append("_sum ").append(decimal(sumNanos.sum(), 9)).append('\n');
     text.append(name).append("_count ").append(count).append('\n');

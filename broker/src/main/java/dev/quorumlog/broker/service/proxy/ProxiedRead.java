@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.PlainRecords;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.LogRecord;
@@ -69,10 +70,8 @@ public final class ProxiedRead {
 
   private CompletableFuture<Long> firstOffset(int broker) {
     var query =
-        OffsetQuery.newBuilder()
-            .setTopic(request.getTopic())
-            .setPartition(request.getPartition())
-            .setKind(OffsetQuery.Kind.EARLIEST);
+        Partitions.query(
+            Partitions.of(request.getTopic(), request.getPartition()), OffsetQuery.Kind.EARLIEST);
     var list = ListOffsetsRequest.newBuilder().addQueries(query).build();
     return routes
         .brokers()

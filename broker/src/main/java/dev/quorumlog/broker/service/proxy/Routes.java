@@ -55,14 +55,14 @@ public record Routes(
         : refusal;
   }
 
-  static TopicInfo accepted(TopicInfo topic) {
+  public static TopicInfo accepted(TopicInfo topic) {
     if (topic.hasRefusal()) {
       throw new RefusedException(topic.getRefusal());
     }
     return topic;
   }
 
-  static PartitionInfo partition(TopicInfo topic, int partition) {
+  public static PartitionInfo partition(TopicInfo topic, int partition) {
     if (partition < 0 || partition >= topic.getPartitionsCount()) {
       throw new RefusedException(
           ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,

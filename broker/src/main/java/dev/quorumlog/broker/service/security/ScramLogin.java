@@ -71,13 +71,8 @@ final class ScramLogin {
     Password password = passwords.apply(first.group("user"));
     ScramSecret secret = scram == Scram.SHA_256 ? password.getSha256() : password.getSha512();
     String nonce = first.group("nonce") + serverNonce;
-    String challenge =
-        "r="
-            + nonce
-            + ",s="
-            + base64(secret.getSalt().toByteArray())
-            + ",i="
-            + secret.getIterations();
+    String salt = base64(secret.getSalt().toByteArray());
+    String challenge = "r=" + nonce + ",s=" + salt + ",i=" + secret.getIterations();
     opening =
         new Opening(
             first.group("header"),

@@ -2,7 +2,6 @@ package dev.quorumlog.broker.transport.grpc;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.service.api.TransferMemory;
 import dev.quorumlog.v1.ErrorCode;
 import io.grpc.Context;
@@ -66,13 +65,11 @@ final class CallLimits extends ServerStreamTracer.Factory implements ServerInter
       ServerCall<Q, R> call, Metadata headers, ServerCallHandler<Q, R> next) {
     Meter meter = requireNonNull(METER.get());
     if (!meter.kind.places().tryTake(1)) {
-      CallContext.refuse(
+      return CallContext.turnAway(
           call,
-          Refusals.of(
-              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
-              "The broker has %d %s in progress, which is its limit."
-                  .formatted(meter.kind.limit(), meter.kind.name())));
-      return new ServerCall.Listener<>() {};
+          ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+          "The broker has %d %s in progress, which is its limit."
+              .formatted(meter.kind.limit(), meter.kind.name()));
     }
 
     meter.call = call;

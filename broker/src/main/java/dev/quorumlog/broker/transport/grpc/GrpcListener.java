@@ -11,8 +11,6 @@ import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
-import io.netty.channel.AdaptiveRecvByteBufAllocator;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.EventExecutor;
 import java.io.IOException;
@@ -41,20 +39,10 @@ public final class GrpcListener implements AutoCloseable {
     var limits = new CallLimits(MAX_CALLS, 2 * api.memory().limitBytes(), () -> current(loops));
     setServing(false);
     NettyServerBuilder builder =
-        NettyServerBuilder.forAddress(port.socketAddress())
-            .bossEventLoopGroup(loops)
-            .workerEventLoopGroup(loops)
-            .channelFactory(port.channels())
-            .sslContext(port.lock().tls())
-            .withChildOption(
-                ChannelOption.RECVBUF_ALLOCATOR,
-                new AdaptiveRecvByteBufAllocator(512, 2048, 256 << 10))
-            .directExecutor()
+        port.grpcServer(256 << 10)
             .flowControlWindow(WINDOW_BYTES)
             .maxInboundMessageSize(MAX_MESSAGE_BYTES)
             .maxConcurrentCallsPerConnection(MAX_CALLS_A_CONNECTION)
-            .keepAliveTime(30, TimeUnit.SECONDS)
-            .keepAliveTimeout(30, TimeUnit.SECONDS)
             .permitKeepAliveTime(1, TimeUnit.SECONDS)
             .permitKeepAliveWithoutCalls(true)
             .addStreamTracerFactory(limits)

@@ -1,11 +1,9 @@
 package dev.quorumlog.broker.transport.grpc;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.ItemFilter;
 import dev.quorumlog.broker.contract.call.Refusals;
-import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
@@ -21,7 +19,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +39,7 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
 
   private final ServerCall<RawWrite, WriteResponse> call;
   private final CallContext context;
+  private final LoopCalls calls;
   private int inFlight;
 
   /** A request has been asked for, or has come and is waiting for memory. */
@@ -57,6 +55,7 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
   ProduceStream(ServerCall<RawWrite, WriteResponse> call, CallContext context) {
     this.call = call;
     this.context = context;
+    calls = context.calls();
     call.sendHeaders(new Metadata());
     advance();
   }
@@ -86,8 +85,8 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
     Consumer<Admission.Charge> then = charge -> append(request, charge);
     return inFlight <= MAX_IN_FLIGHT
         && !over
-        && (requests.admitAtOnce(bytes, context.loop(), then)
-            || (pause() && requests.admit(bytes, context.loop(), then)));
+        && (requests.admitAtOnce(bytes, calls.loop(), then)
+            || (pause() && requests.admit(bytes, calls.loop(), then)));
   }
 
   @Override
@@ -118,21 +117,18 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
 
     List<BatchWrite> writes = new ArrayList<>(request.parts().size());
     var parts = new ItemFilter<>(request.parts(), part -> check(request, part, writes));
+    Consumer<List<WriteResult>> ended =
+        results -> {
+          charge.release();
+          answer(request, parts.merge(results, (part, why) -> Refusals.ofWrite(why).build()));
+        };
     int sent = writes.size();
-    context.whenDone(
+    calls.when(
         writes.isEmpty()
             ? CompletableFuture.completedFuture(List.<WriteResult>of())
-            : context
-                .api()
-                .append(context.caller(), writes, request.acks(), request.timeoutMillis()),
-        (results, failure) -> {
-          charge.release();
-          List<WriteResult> ends =
-              failure == null
-                  ? requireNonNull(results)
-                  : refused(sent, Failures.refusalOf(failure));
-          answer(request, parts.merge(ends, (part, why) -> Refusals.ofWrite(why).build()));
-        });
+            : calls.api().append(calls.caller(), writes, request.acks(), request.timeoutMillis()),
+        ended,
+        refusal -> ended.accept(refused(sent, refusal)));
     reading = false;
     advance();
   }
@@ -196,7 +192,7 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
       reading = true;
       call.request(1);
     } else if (unreadTimer == null) {
-      unreadTimer = context.loop().schedule(this::giveWay, UNREAD_MILLIS, TimeUnit.MILLISECONDS);
+      unreadTimer = calls.timer(UNREAD_MILLIS, this::giveWay);
     }
   }
 

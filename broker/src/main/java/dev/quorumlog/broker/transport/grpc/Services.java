@@ -6,6 +6,8 @@ import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.GroupsGrpc;
@@ -22,6 +24,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 
@@ -47,15 +50,13 @@ final class Services {
     sentAhead = new Allowance(2 * api.memory().limitBytes());
 
     // These go wherever the partition is served. Every other method is the operation of its name.
-    bindUnary(
-        LogGrpc.getProduceMethod(),
-        new UnaryCall.Method<>(ProduceRequest.getDefaultInstance(), false, api::produce));
-    bindUnary(
-        LogGrpc.getFetchMethod(),
-        new UnaryCall.Method<>(FetchRequest.getDefaultInstance(), true, api::fetch));
+    bindUnary(LogGrpc.getProduceMethod(), ProduceRequest.getDefaultInstance(), false, api::produce);
+    bindUnary(LogGrpc.getFetchMethod(), FetchRequest.getDefaultInstance(), true, api::fetch);
     bindUnary(
         LogGrpc.getListOffsetsMethod(),
-        new UnaryCall.Method<>(ListOffsetsRequest.getDefaultInstance(), true, api::listOffsets));
+        ListOffsetsRequest.getDefaultInstance(),
+        true,
+        api::listOffsets);
 
     bind(LogGrpc.getTailMethod(), Requests.BYTES, TailStream::new);
     bind(LogGrpc.getProduceStreamMethod(), RawWrite.MARSHALLER, ProduceStream::new);
@@ -94,14 +95,17 @@ final class Services {
       MethodDescriptor<?, ?> method, Operation<Q, R> operation) {
     bindUnary(
         (MethodDescriptor<Q, R>) method,
-        new UnaryCall.Method<>(
-            operation.request(),
-            operation.onlyReads(),
-            (caller, request) -> api.call(caller, operation, request)));
+        operation.request(),
+        operation.onlyReads(),
+        (caller, request) -> api.call(caller, operation, request));
   }
 
   private <Q extends Message, R extends Message> void bindUnary(
-      MethodDescriptor<Q, R> method, UnaryCall.Method<Q, R> answer) {
+      MethodDescriptor<Q, R> method,
+      Q emptyRequest,
+      boolean onlyReads,
+      BiFunction<Caller, Q, CompletableFuture<R>> invoke) {
+    var answer = new UnaryCall.Method<>(emptyRequest, onlyReads, invoke);
     // It is the same on the wire, but lets an answer be sent before its call is closed.
     bind(
         method.toBuilder().setType(MethodDescriptor.MethodType.SERVER_STREAMING).build(),
@@ -119,15 +123,11 @@ final class Services {
         method.getFullMethodName(),
         ServerMethodDefinition.create(
             method.toBuilder(marshaller, resettable).build(),
-            (call, headers) ->
-                start.apply(
-                    call,
-                    new CallContext(
-                        api,
-                        requests,
-                        answers,
-                        sentAhead,
-                        CallContext.callerOf(call),
-                        currentLoop.get()))));
+            (call, headers) -> start.apply(call, contextOf(call))));
+  }
+
+  private CallContext contextOf(ServerCall<?, ?> call) {
+    var calls = new LoopCalls(api, CallContext.callerOf(call), currentLoop.get());
+    return new CallContext(calls, requests, answers, sentAhead);
   }
 }

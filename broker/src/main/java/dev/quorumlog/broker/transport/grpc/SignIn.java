@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.transport.grpc;
 
-import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
@@ -71,9 +70,8 @@ final class SignIn implements ServerInterceptor {
     if (isOpen(call.getMethodDescriptor().getFullMethodName())) {
       // Its size is limited on the wire, which would say nothing of a compressed one.
       if (headers.containsKey(ENCODING) && !"identity".equals(headers.get(ENCODING))) {
-        CallContext.refuse(
-            call, Refusals.of(ErrorCode.INVALID_REQUEST, "A health check cannot be compressed."));
-        return new ServerCall.Listener<>() {};
+        return CallContext.turnAway(
+            call, ErrorCode.INVALID_REQUEST, "A health check cannot be compressed.");
       }
       return new Brief<>(call, next.startCall(call, headers), loop);
     }
@@ -86,12 +84,10 @@ final class SignIn implements ServerInterceptor {
       return start.apply(checked.join());
     }
     if (!checked.isDone() && heldCalls.get() >= MAX_HELD_WHILE_BUSY && passwords.isBusy()) {
-      CallContext.refuse(
+      return CallContext.turnAway(
           call,
-          Refusals.of(
-              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
-              "The broker is busy checking passwords. Try again."));
-      return new ServerCall.Listener<>() {};
+          ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+          "The broker is busy checking passwords. Try again.");
     }
     heldCalls.incrementAndGet();
     Held<Q> held = new Held<>();

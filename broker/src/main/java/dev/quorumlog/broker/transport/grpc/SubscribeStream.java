@@ -5,6 +5,7 @@ import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.v1.CommitOffsetsResponse;
@@ -26,20 +27,16 @@ import org.jspecify.annotations.Nullable;
  * One member of a group, on one stream. Records are read only when the client has taken the last
  * ones, and a commit starts only when the last is answered, so a slow client holds little memory.
  */
-final class SubscribeStream extends ServerCall.Listener<byte[]> {
+final class SubscribeStream extends AnsweringCall<SubscribeResponse> {
   private static final int DEFAULT_SESSION_MILLIS = 45_000;
   private static final int POLL_BYTES = 512 << 10;
   private static final int POLL_MILLIS = 30_000;
-  private static final int RETRY_MILLIS = 250;
 
   /** The broker heartbeats for the client, so this is what ends one that has stopped reading. */
   private static final int MAX_STALL_MINUTES = 5;
 
-  private final ServerCall<byte[], SubscribeResponse> call;
-  private final CallContext context;
   private final Inbox inbox;
   private @Nullable HostedConsumer consumer;
-  private Admission.@Nullable Charge unread;
   private @Nullable Future<?> stallTimer;
   private boolean polling;
   private boolean requestOwed;
@@ -47,11 +44,9 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   private boolean halfClosed;
   private boolean hasCommitted;
   private boolean ending;
-  private boolean over;
 
   SubscribeStream(ServerCall<byte[], SubscribeResponse> call, CallContext context) {
-    this.call = call;
-    this.context = context;
+    super(call, context);
     inbox = new Inbox(call, context.sentAhead());
     inbox.readOrPause();
   }
@@ -103,14 +98,15 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
       refuse(invalid("The stream ended without a `start`.").refusal());
     } else if (hasCommitted && !over) {
       ending = true;
-      context.whenDone(
+      calls.when(
           consumer.stop(),
-          (stopped, failure) -> {
+          stopped -> {
             if (!over) {
-              end();
+              onComplete();
               call.close(Status.OK, new Metadata());
             }
-          });
+          },
+          this::refuse);
     }
   }
 
@@ -122,11 +118,11 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
     }
     if (!call.isReady()) {
       if (stallTimer == null) {
-        stallTimer = context.loop().schedule(this::stalled, MAX_STALL_MINUTES, TimeUnit.MINUTES);
+        stallTimer = calls.timer(TimeUnit.MINUTES.toMillis(MAX_STALL_MINUTES), this::stalled);
       }
       return;
     }
-    stopWaitingForClient();
+    releaseUnread();
     if (!polling) {
       poll(reader);
     }
@@ -135,16 +131,6 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
       takesRequest = true;
       takeRequest();
     }
-  }
-
-  @Override
-  public void onCancel() {
-    end();
-  }
-
-  @Override
-  public void onComplete() {
-    end();
   }
 
   private void start(SubscribeRequest.Start start) {
@@ -168,9 +154,7 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
             start.getSessionTimeoutMs() == 0 ? DEFAULT_SESSION_MILLIS : start.getSessionTimeoutMs(),
             reset,
             false);
-    consumer =
-        new HostedConsumer(
-            context.api(), context.caller(), context.loop(), options, this::assigned);
+    consumer = new HostedConsumer(calls, options, this::assigned);
     consumer.positions().commitGapsToo();
     consumer.subscribe(start.getTopicsList());
     call.sendHeaders(new Metadata());
@@ -216,10 +200,9 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
   }
 
   /** The next poll waits until the budget has covered what was just sent. */
-  @SuppressWarnings("FutureReturnValueIgnored") // It does nothing once the stream is over.
   private void charge(long bytes) {
-    if (!over && !context.answers().admit(bytes, context.loop(), this::charged)) {
-      context.loop().schedule(() -> charge(bytes), RETRY_MILLIS, TimeUnit.MILLISECONDS);
+    if (!over && !context.answers().admit(bytes, calls.loop(), this::charged)) {
+      calls.after(LoopCalls.RETRY_MILLIS, () -> charge(bytes));
     }
   }
 
@@ -227,11 +210,11 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
     if (over || call.isReady()) {
       charge.release();
     } else {
-      stopWaitingForClient();
+      releaseUnread();
       unread = charge;
-      charge.awaitClient(this::giveWay);
+      charge.awaitClient(() -> giveWay(SubscribeResponse.getDefaultInstance()));
     }
-    context
+    calls
         .loop()
         .execute(
             () -> {
@@ -268,34 +251,29 @@ final class SubscribeStream extends ServerCall.Listener<byte[]> {
                 .formatted(MAX_STALL_MINUTES)));
   }
 
-  private void giveWay() {
-    end();
-    StreamReset.reset(call, SubscribeResponse.getDefaultInstance());
-  }
-
-  private void stopWaitingForClient() {
-    if (unread != null) {
-      unread.release();
-      unread = null;
-    }
+  @Override
+  void releaseUnread() {
+    super.releaseUnread();
     if (stallTimer != null) {
       stallTimer.cancel(false);
       stallTimer = null;
     }
   }
 
-  private void refuse(Refusal refusal) {
+  @Override
+  void refuse(Refusal refusal) {
     if (!over) {
-      end();
+      onComplete();
       CallContext.refuse(call, refusal);
     }
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to hear that it has left.
-  private void end() {
+  @Override
+  public void onComplete() {
     over = true;
     inbox.close();
-    stopWaitingForClient();
+    releaseUnread();
     if (consumer != null) {
       consumer.stop();
     }

@@ -3,13 +3,13 @@ package dev.quorumlog.broker.transport.grpc;
 import com.google.rpc.Code;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
 import dev.quorumlog.v1.Refusal;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,8 +19,6 @@ import org.jspecify.annotations.Nullable;
 final class TailStream extends OneRequestCall<FetchResponse> {
   /** Also how long a fetch can outlive its cancelled stream. */
   private static final int WAIT_MILLIS = 5000;
-
-  private static final int RETRY_MILLIS = 250;
 
   private @Nullable FetchRequest next;
   private boolean fetching;
@@ -49,17 +47,11 @@ final class TailStream extends OneRequestCall<FetchResponse> {
     }
     releaseUnread();
     fetching = true;
-    context.whenDone(
-        context
-            .api()
-            .fetch(context.caller(), request.toBuilder().setMaxWaitMs(WAIT_MILLIS).build()),
-        (answer, failure) -> {
-          if (failure != null) {
-            failed(Failures.refusalOf(failure));
-          } else if (answer != null) {
-            fetched(request, answer);
-          }
-        });
+    FetchRequest waiting = request.toBuilder().setMaxWaitMs(WAIT_MILLIS).build();
+    calls.when(
+        calls.api().fetch(calls.caller(), waiting),
+        answer -> fetched(request, answer),
+        this::failed);
   }
 
   private void fetched(FetchRequest request, FetchResponse answer) {
@@ -69,8 +61,8 @@ final class TailStream extends OneRequestCall<FetchResponse> {
       fetchAgain();
     } else if (!context
         .answers()
-        .admit(answer.getSerializedSize(), context.loop(), it -> send(answer, after, it))) {
-      retrySoon();
+        .admit(answer.getSerializedSize(), calls.loop(), it -> send(answer, after, it))) {
+      calls.after(LoopCalls.RETRY_MILLIS, this::fetchAgain);
     }
   }
 
@@ -94,15 +86,10 @@ final class TailStream extends OneRequestCall<FetchResponse> {
     if (Failures.statusOf(code) == Code.UNAVAILABLE
         || code == ErrorCode.REQUEST_TIMED_OUT
         || code == ErrorCode.THROTTLING_QUOTA_EXCEEDED) {
-      retrySoon();
+      calls.after(LoopCalls.RETRY_MILLIS, this::fetchAgain);
     } else {
       refuse(refusal);
     }
-  }
-
-  @SuppressWarnings("FutureReturnValueIgnored") // It does nothing once the stream is over.
-  private void retrySoon() {
-    context.loop().schedule(this::fetchAgain, RETRY_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   private void fetchAgain() {

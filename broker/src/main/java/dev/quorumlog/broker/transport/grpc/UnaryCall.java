@@ -3,7 +3,6 @@ package dev.quorumlog.broker.transport.grpc;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Caller;
-import dev.quorumlog.broker.service.api.Failures;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
@@ -35,7 +34,7 @@ final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCa
   void onRequest(byte[] bytes) {
     if (bytes.length <= SMALL_BYTES) {
       invoke(bytes, null);
-    } else if (!context.requests().admit(bytes.length, context.loop(), it -> invoke(bytes, it))) {
+    } else if (!context.requests().admit(bytes.length, calls.loop(), it -> invoke(bytes, it))) {
       refuse(Admission.NO_MEMORY);
     }
   }
@@ -49,17 +48,16 @@ final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCa
   }
 
   private void invoke(byte[] bytes, Admission.@Nullable Charge charge) {
-    context.whenDone(
+    Runnable release = charge == null ? () -> {} : charge::release;
+    calls.when(
         start(bytes),
-        (answer, failure) -> {
-          if (charge != null) {
-            charge.release();
-          }
-          if (failure != null) {
-            refuse(Failures.refusalOf(failure));
-          } else if (answer != null) {
-            admit(answer);
-          }
+        answer -> {
+          release.run();
+          admit(answer);
+        },
+        refusal -> {
+          release.run();
+          refuse(refusal);
         });
   }
 
@@ -68,7 +66,7 @@ final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCa
       return CompletableFuture.failedFuture(new RefusedException(Admission.NO_MEMORY));
     }
     try {
-      return method.invoke().apply(context.caller(), Requests.parse(method.emptyRequest(), bytes));
+      return method.invoke().apply(calls.caller(), Requests.parse(method.emptyRequest(), bytes));
     } catch (RuntimeException e) {
       return CompletableFuture.failedFuture(e);
     }
@@ -78,7 +76,7 @@ final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCa
     int size = answer.getSerializedSize();
     if (size <= SMALL_BYTES || over) {
       send(answer, null);
-    } else if (!context.answers().admit(size, context.loop(), charge -> send(answer, charge))) {
+    } else if (!context.answers().admit(size, calls.loop(), charge -> send(answer, charge))) {
       if (method.onlyReads()) {
         refuse(Admission.NO_MEMORY);
       } else {

@@ -5,8 +5,7 @@ import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import com.google.gson.stream.JsonWriter;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Rights;
-import dev.quorumlog.broker.service.api.Api;
-import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.broker.transport.http.route.HttpError;
@@ -23,8 +22,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.ScheduledExecutorService;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,26 +33,17 @@ final class ConsumerInstance {
   /** Keeps the header within the 8 KiB that proxies commonly allow. */
   private static final int MAX_MISSED_RANGES = 20;
 
-  private final Api api;
-  private final Caller caller;
-  private final Executor worker;
+  private final LoopCalls calls;
   private final Format format;
   private final HostedConsumer consumer;
   private final Deliveries deliveries;
   private @Nullable TopicPattern pattern;
 
-  ConsumerInstance(
-      Api api,
-      Caller caller,
-      ScheduledExecutorService worker,
-      HostedConsumer.Options options,
-      Format format) {
-    this.api = api;
-    this.caller = caller;
-    this.worker = worker;
+  ConsumerInstance(LoopCalls calls, HostedConsumer.Options options, Format format) {
+    this.calls = calls;
     this.format = format;
-    deliveries = new Deliveries(worker);
-    consumer = new HostedConsumer(api, caller, worker, options, partitions -> {});
+    deliveries = new Deliveries(calls.loop());
+    consumer = new HostedConsumer(calls, options, partitions -> {});
   }
 
   HostedConsumer consumer() {
@@ -189,24 +177,27 @@ final class ConsumerInstance {
   }
 
   private CompletableFuture<Void> match(TopicPattern wanted) {
-    return api.call(
-            caller, LogOperations.METADATA, MetadataRequest.newBuilder().setAllTopics(true).build())
+    var all = MetadataRequest.newBuilder().setAllTopics(true).build();
+    return calls
+        .api()
+        .call(calls.caller(), LogOperations.METADATA, all)
         .thenAcceptAsync(
-            metadata -> {
-              if (wanted.equals(pattern)) {
-                // Left unset if it is refused, so that it is not tried again and again.
-                pattern = null;
-                Rights rights = api.permit(caller).rights();
-                List<String> names =
-                    metadata.getTopicsList().stream()
-                        .map(TopicInfo::getName)
-                        .filter(name -> rights.allow(Grant.Right.READ, Grant.Resource.TOPIC, name))
-                        .toList();
-                consumer.subscribe(wanted.select(names));
-                pattern = wanted;
-              }
-            },
-            worker);
+            metadata -> subscribeAmong(metadata.getTopicsList(), wanted), calls.loop());
+  }
+
+  private void subscribeAmong(List<TopicInfo> topics, TopicPattern wanted) {
+    if (wanted.equals(pattern)) {
+      // Left unset if it is refused, so that it is not tried again and again.
+      pattern = null;
+      Rights rights = calls.api().permit(calls.caller()).rights();
+      List<String> names =
+          topics.stream()
+              .map(TopicInfo::getName)
+              .filter(name -> rights.allow(Grant.Right.READ, Grant.Resource.TOPIC, name))
+              .toList();
+      consumer.subscribe(wanted.select(names));
+      pattern = wanted;
+    }
   }
 
   private void checkNotAssigned() {

@@ -1,19 +1,20 @@
 package dev.quorumlog.broker.transport.http;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
+import static io.netty.handler.codec.http.HttpMethod.DELETE;
+import static io.netty.handler.codec.http.HttpMethod.GET;
+import static io.netty.handler.codec.http.HttpMethod.POST;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import com.google.common.collect.ImmutableMap;
 import com.google.common.net.UrlEscapers;
-import com.google.gson.JsonArray;
-import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonPrimitive;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.broker.transport.http.route.HttpError;
-import dev.quorumlog.broker.transport.http.route.Json;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
@@ -25,7 +26,6 @@ import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpMethod;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -46,6 +46,10 @@ final class ConsumerRoutes {
   private static final int JOINING_POLL_MILLIS = 10_000;
 
   private static final int MAX_POLL_MILLIS = 60_000;
+
+  private record PartitionJson(String topic, int partition) {}
+
+  private record OffsetJson(String topic, int partition, long offset, String metadata) {}
 
   private final Api api;
   private final ScheduledExecutorService worker;
@@ -69,28 +73,19 @@ final class ConsumerRoutes {
 
   void addTo(Router router) {
     router
-        .on(HttpMethod.POST, "/consumers/{group}", this::create)
-        .on(HttpMethod.DELETE, INSTANCE, inTurn(this::delete))
-        .on(HttpMethod.POST, INSTANCE + "/subscription", this::subscribe)
-        .on(HttpMethod.GET, INSTANCE + "/subscription", this::subscription)
-        .on(
-            HttpMethod.DELETE,
-            INSTANCE + "/subscription",
-            inTurn(request -> empty(use(request).stop())))
-        .on(HttpMethod.POST, INSTANCE + "/assignments", inTurn(this::assign))
-        .on(HttpMethod.GET, INSTANCE + "/assignments", this::assignments)
-        .on(HttpMethod.GET, INSTANCE + "/records", inTurn(this::poll))
-        .on(HttpMethod.POST, INSTANCE + "/offsets", inTurn(this::commit))
-        .on(HttpMethod.GET, INSTANCE + "/offsets", this::committed)
-        .on(HttpMethod.POST, INSTANCE + "/positions", this::seek)
-        .on(
-            HttpMethod.POST,
-            INSTANCE + "/positions/beginning",
-            request -> seekTo(OffsetQuery.Kind.EARLIEST, request))
-        .on(
-            HttpMethod.POST,
-            INSTANCE + "/positions/end",
-            request -> seekTo(OffsetQuery.Kind.LATEST, request));
+        .on(POST, "/consumers/{group}", this::create)
+        .on(DELETE, INSTANCE, inTurn(this::delete))
+        .on(POST, INSTANCE + "/subscription", this::subscribe)
+        .on(GET, INSTANCE + "/subscription", this::subscription)
+        .on(DELETE, INSTANCE + "/subscription", inTurn(request -> empty(use(request).stop())))
+        .on(POST, INSTANCE + "/assignments", inTurn(this::assign))
+        .on(GET, INSTANCE + "/assignments", this::assignments)
+        .on(GET, INSTANCE + "/records", inTurn(this::poll))
+        .on(POST, INSTANCE + "/offsets", inTurn(this::commit))
+        .on(GET, INSTANCE + "/offsets", this::committed)
+        .on(POST, INSTANCE + "/positions", this::seek)
+        .on(POST, INSTANCE + "/positions/beginning", seekTo(OffsetQuery.Kind.EARLIEST))
+        .on(POST, INSTANCE + "/positions/end", seekTo(OffsetQuery.Kind.LATEST));
   }
 
   /** For a call that commits what earlier polls have given. */
@@ -141,18 +136,11 @@ final class ConsumerRoutes {
     var options = new HostedConsumer.Options(group, name, null, SESSION_MILLIS, reset, autoCommit);
     instances.add(
         new ConsumerInstances.Key(request.caller().principal(), group, name),
-        new ConsumerInstance(api, request.caller(), worker, options, format));
-    JsonObject body = new JsonObject();
-    body.addProperty("instance_id", name);
-    body.addProperty(
-        "base_uri",
-        "%s://%s/consumers/%s/instances/%s"
-            .formatted(
-                scheme,
-                request.headers().get(HttpHeaderNames.HOST, address),
-                escape(group),
-                escape(name)));
-    return completedFuture(Response.json(body));
+        new ConsumerInstance(new LoopCalls(api, request.caller(), worker), options, format));
+    String host = request.headers().get(HttpHeaderNames.HOST, address);
+    String uri =
+        "%s://%s/consumers/%s/instances/%s".formatted(scheme, host, escape(group), escape(name));
+    return completedFuture(Response.json(ImmutableMap.of("instance_id", name, "base_uri", uri)));
   }
 
   private CompletableFuture<Response> delete(Request request) {
@@ -178,8 +166,7 @@ final class ConsumerRoutes {
 
   private CompletableFuture<Response> subscription(Request request) {
     List<String> topics = use(request).consumer().subscription();
-    return completedFuture(
-        Response.json(Json.object("topics", Json.array(topics, JsonPrimitive::new))));
+    return completedFuture(Response.json(Map.of("topics", topics)));
   }
 
   private CompletableFuture<Response> assign(Request request) {
@@ -188,11 +175,11 @@ final class ConsumerRoutes {
   }
 
   private CompletableFuture<Response> assignments(Request request) {
-    JsonArray partitions =
-        Json.array(
-            use(request).consumer().assignment(),
-            each -> place(each.getTopic(), each.getPartition()));
-    return completedFuture(Response.json(Json.object("partitions", partitions)));
+    List<PartitionJson> partitions =
+        use(request).consumer().assignment().stream()
+            .map(each -> new PartitionJson(each.getTopic(), each.getPartition()))
+            .toList();
+    return completedFuture(Response.json(Map.of("partitions", partitions)));
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // Cancelling cannot fail.
@@ -238,7 +225,7 @@ final class ConsumerRoutes {
                 .filter(result -> result.getCode() != ErrorCode.NONE)
                 .findFirst()
                 .map(refusal -> HttpError.of(refusal).response())
-                .orElseGet(() -> Response.json(new JsonArray())));
+                .orElseGet(() -> Response.json(List.of())));
   }
 
   private CompletableFuture<Response> committed(Request request) {
@@ -250,12 +237,7 @@ final class ConsumerRoutes {
     }
     return api.call(request.caller(), GroupOperations.FETCH_OFFSETS, fetch.build())
         .thenApplyAsync(
-            fetched -> {
-              List<CommittedOffset> offsets =
-                  fetched.getOffsetsList().stream().filter(each -> each.getOffset() >= 0).toList();
-              return Response.json(
-                  Json.object("offsets", Json.array(offsets, ConsumerRoutes::describe)));
-            },
+            fetched -> Response.json(Map.of("offsets", describe(fetched.getOffsetsList()))),
             worker);
   }
 
@@ -286,13 +268,13 @@ final class ConsumerRoutes {
                 worker));
   }
 
-  private CompletableFuture<Response> seekTo(OffsetQuery.Kind end, Request request) {
-    HostedConsumer consumer = use(request).consumer();
-    List<TopicPartition> partitions = Fields.of(request).partitions();
-    return empty(
-        consumer
-            .positions()
-            .seekTo(end, partitions.isEmpty() ? consumer.assignment() : partitions));
+  private Router.Handler seekTo(OffsetQuery.Kind end) {
+    return request -> {
+      HostedConsumer consumer = use(request).consumer();
+      List<TopicPartition> named = Fields.of(request).partitions();
+      return empty(
+          consumer.positions().seekTo(end, named.isEmpty() ? consumer.assignment() : named));
+    };
   }
 
   private ConsumerInstance use(Request request) {
@@ -312,27 +294,18 @@ final class ConsumerRoutes {
 
   /** A REST client names the last record that it read; the group stores the next to read. */
   private static CommittedOffset afterLastRead(Fields offset) {
-    TopicPartition partition = offset.partition();
-    return CommittedOffset.newBuilder()
-        .setTopic(partition.getTopic())
-        .setPartition(partition.getPartition())
-        .setOffset(offset.number("offset", Long.MAX_VALUE - 1) + 1)
+    return Partitions.position(offset.partition(), offset.number("offset", Long.MAX_VALUE - 1) + 1)
         .setMetadata(offset.text("metadata", ""))
         .build();
   }
 
-  private static JsonElement describe(CommittedOffset committed) {
-    JsonObject offset = place(committed.getTopic(), committed.getPartition());
-    offset.addProperty("offset", committed.getOffset());
-    offset.addProperty("metadata", committed.getMetadata());
-    return offset;
-  }
-
-  private static JsonObject place(String topic, int partition) {
-    JsonObject place = new JsonObject();
-    place.addProperty("topic", topic);
-    place.addProperty("partition", partition);
-    return place;
+  private static List<OffsetJson> describe(List<CommittedOffset> offsets) {
+    return offsets.stream()
+        .filter(it -> it.getOffset() >= 0)
+        .map(
+            it ->
+                new OffsetJson(it.getTopic(), it.getPartition(), it.getOffset(), it.getMetadata()))
+        .toList();
   }
 
   private static CompletableFuture<Response> empty(CompletableFuture<?> done) {

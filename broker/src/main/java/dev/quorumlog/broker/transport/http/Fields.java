@@ -8,6 +8,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import com.google.gson.JsonParser;
 import com.google.gson.stream.JsonReader;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.broker.transport.http.route.HttpError;
 import dev.quorumlog.broker.transport.http.route.Json;
 import dev.quorumlog.broker.transport.http.route.Request;
@@ -122,10 +123,7 @@ record Fields(JsonObject object) {
   }
 
   TopicPartition partition() {
-    return TopicPartition.newBuilder()
-        .setTopic(text("topic"))
-        .setPartition((int) number("partition", Integer.MAX_VALUE))
-        .build();
+    return Partitions.of(text("topic"), (int) number("partition", Integer.MAX_VALUE));
   }
 
   List<TopicPartition> partitions() {

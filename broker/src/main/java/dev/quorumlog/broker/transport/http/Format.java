@@ -46,7 +46,7 @@ enum Format {
 
   /** Refuses a client that asks only for other formats of record. */
   void checkAccepted(Request request) {
-    String accept = request.header(HttpHeaderNames.ACCEPT).toLowerCase(Locale.ROOT);
+    String accept = request.headers().get(HttpHeaderNames.ACCEPT, "").toLowerCase(Locale.ROOT);
     boolean namesFormats = accept.replace(Response.V2, "").contains(".v2+json");
     if (namesFormats && !accept.contains(mediaType())) {
       throw new HttpError(

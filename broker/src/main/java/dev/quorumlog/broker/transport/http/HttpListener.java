@@ -48,11 +48,7 @@ public final class HttpListener implements AutoCloseable {
       Api api, Timings timings, Connections connections, NodeSettings settings, Lock lock) {
 
     var sites = new Sites(settings.httpHosts(), lock.tls() == null && lock.passwords() == null);
-    signIn =
-        new SignIn(
-            lock.passwords(),
-            sites,
-            (caller, action, reason) -> api.auditRefusal(caller, action, reason));
+    signIn = new SignIn(lock.passwords(), sites, api::auditRefusal);
     instances = new ConsumerInstances(worker, Ticker.systemTicker());
     Observer observer = new Observer(api, worker);
     health = new HealthRoutes(observer);

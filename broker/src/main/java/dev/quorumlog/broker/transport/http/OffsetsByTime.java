@@ -1,11 +1,10 @@
 package dev.quorumlog.broker.transport.http;
 
 import dev.quorumlog.broker.contract.call.LowerBounds;
-import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.v1.ListOffsetsRequest;
-import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery.Kind;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.LinkedHashMap;
@@ -38,23 +37,14 @@ final class OffsetsByTime {
     var request = ListOffsetsRequest.newBuilder();
     times.forEach(
         (partition, time) ->
-            request
-                .addQueriesBuilder()
-                .setTopic(partition.getTopic())
-                .setPartition(partition.getPartition())
-                .setKind(kind)
-                .setTimestamp(time));
+            request.addQueries(Partitions.query(partition, kind).setTimestamp(time)));
     return api.listOffsets(caller, request.build())
         .thenApply(
             listed -> {
               Map<TopicPartition, Long> offsets = new LinkedHashMap<>();
               for (TopicPartition partition : times.keySet()) {
-                OffsetAnswer answer =
-                    LowerBounds.refuseIfUnsure(kind, listed.getAnswers(offsets.size()));
-                if (answer.hasRefusal()) {
-                  throw new RefusedException(answer.getRefusal());
-                }
-                offsets.put(partition, answer.getOffset());
+                offsets.put(
+                    partition, LowerBounds.sureOffset(kind, listed.getAnswers(offsets.size())));
               }
               return offsets;
             });

@@ -1,28 +1,26 @@
 package dev.quorumlog.broker.transport.http;
 
+import static io.netty.handler.codec.http.HttpMethod.POST;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.google.gson.JsonElement;
-import com.google.gson.JsonNull;
-import com.google.gson.JsonObject;
+import com.google.common.collect.Lists;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.transport.http.ProduceBody.Entry;
 import dev.quorumlog.broker.transport.http.route.HttpError;
-import dev.quorumlog.broker.transport.http.route.Json;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
 import dev.quorumlog.v1.ProduceRequest;
 import dev.quorumlog.v1.ProduceResult;
 import dev.quorumlog.v1.Refusal;
-import io.netty.handler.codec.http.HttpMethod;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** The routes that write records, always with {@code acks=all}. */
 record ProduceRoutes(Api api, Executor worker) {
@@ -33,14 +31,22 @@ record ProduceRoutes(Api api, Executor worker) {
 
   private static final int MAY_RETRY = 2;
 
+  private record OffsetJson(
+      @Nullable Integer partition,
+      @Nullable Long offset,
+      @Nullable Integer error_code,
+      @Nullable String error) {}
+
+  private record AnswerJson(
+      List<OffsetJson> offsets,
+      @Nullable Integer key_schema_id,
+      @Nullable Integer value_schema_id) {}
+
   void addTo(Router router) {
     router
+        .on(POST, "/topics/{topic}", request -> produce(request, ProduceBody.ANY_PARTITION))
         .on(
-            HttpMethod.POST,
-            "/topics/{topic}",
-            request -> produce(request, ProduceBody.ANY_PARTITION))
-        .on(
-            HttpMethod.POST,
+            POST,
             "/topics/{topic}/partitions/{partition}",
             request -> produce(request, TopicRoutes.partitionNumber(request)));
   }
@@ -106,20 +112,15 @@ record ProduceRoutes(Api api, Executor worker) {
         default -> {}
       }
     }
-    JsonObject body = Json.object("offsets", Json.array(results, ProduceRoutes::describe));
-    body.add("key_schema_id", JsonNull.INSTANCE);
-    body.add("value_schema_id", JsonNull.INSTANCE);
-    return completedFuture(Response.json(body));
+    List<OffsetJson> offsets = Lists.transform(results, ProduceRoutes::describe);
+    return completedFuture(Response.json(new AnswerJson(offsets, null, null)));
   }
 
-  private static JsonElement describe(ProduceResult result) {
-    boolean failed = result.hasRefusal();
-    Integer code = Failures.mayPass(result.getRefusal()) ? MAY_RETRY : FAILED;
-    JsonObject offset = new JsonObject();
-    offset.addProperty("partition", failed ? null : result.getPartition());
-    offset.addProperty("offset", failed ? null : result.getOffset());
-    offset.addProperty("error_code", failed ? code : null);
-    offset.addProperty("error", failed ? HttpError.describe(result.getRefusal()) : null);
-    return offset;
+  private static OffsetJson describe(ProduceResult result) {
+    if (!result.hasRefusal()) {
+      return new OffsetJson(result.getPartition(), result.getOffset(), null, null);
+    }
+    int code = Failures.mayPass(result.getRefusal()) ? MAY_RETRY : FAILED;
+    return new OffsetJson(null, null, code, HttpError.describe(result.getRefusal()));
   }
 }

@@ -2,17 +2,16 @@ package dev.quorumlog.broker.transport.http;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
+import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
-import com.google.gson.JsonArray;
-import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonPrimitive;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.LowerBounds;
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Api;
+import dev.quorumlog.broker.service.api.Partitions;
+import dev.quorumlog.broker.service.proxy.Routes;
 import dev.quorumlog.broker.transport.http.route.HttpError;
-import dev.quorumlog.broker.transport.http.route.Json;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
@@ -21,17 +20,26 @@ import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.MetadataRequest;
-import dev.quorumlog.v1.OffsetAnswer;
-import dev.quorumlog.v1.OffsetQuery;
+import dev.quorumlog.v1.OffsetQuery.Kind;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
 import io.netty.handler.codec.http.HttpMethod;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /** The routes that describe brokers, topics and partitions. */
 record TopicRoutes(Api api, Executor worker) {
+  private record TopicJson(
+      String name, Map<String, String> configs, List<PartitionJson> partitions) {}
+
+  private record PartitionJson(int partition, int leader, List<ReplicaJson> replicas) {}
+
+  private record ReplicaJson(int broker, boolean leader, boolean in_sync) {}
+
+  private record OffsetsJson(long beginning_offset, long end_offset) {}
 
   void addTo(Router router) {
     router
@@ -47,15 +55,7 @@ record TopicRoutes(Api api, Executor worker) {
   static CompletableFuture<TopicInfo> find(Api api, Executor worker, Request request) {
     var asked = MetadataRequest.newBuilder().addTopics(request.path("topic")).build();
     return api.call(request.caller(), LogOperations.METADATA, asked)
-        .thenApplyAsync(
-            metadata -> {
-              TopicInfo topic = metadata.getTopics(0);
-              if (topic.hasRefusal()) {
-                throw HttpError.of(topic.getRefusal());
-              }
-              return topic;
-            },
-            worker);
+        .thenApplyAsync(metadata -> Routes.accepted(metadata.getTopics(0)), worker);
   }
 
   /** The number of the partition in the path. */
@@ -73,11 +73,8 @@ record TopicRoutes(Api api, Executor worker) {
     return api.call(request.caller(), LogOperations.METADATA, MetadataRequest.getDefaultInstance())
         .thenApplyAsync(
             metadata -> {
-              List<Broker> live =
-                  metadata.getBrokersList().stream().filter(Broker::getLive).toList();
-              return Response.json(
-                  Json.object(
-                      "brokers", Json.array(live, each -> new JsonPrimitive(each.getId()))));
+              var live = metadata.getBrokersList().stream().filter(Broker::getLive);
+              return Response.json(Map.of("brokers", live.map(Broker::getId).toList()));
             },
             worker);
   }
@@ -87,9 +84,7 @@ record TopicRoutes(Api api, Executor worker) {
     return api.call(request.caller(), LogOperations.METADATA, all)
         .thenApplyAsync(
             metadata ->
-                Response.json(
-                    Json.array(
-                        metadata.getTopicsList(), each -> new JsonPrimitive(each.getName()))),
+                Response.json(Lists.transform(metadata.getTopicsList(), TopicInfo::getName)),
             worker);
   }
 
@@ -103,9 +98,7 @@ record TopicRoutes(Api api, Executor worker) {
   }
 
   private CompletableFuture<Response> partitions(Request request) {
-    return find(api, worker, request)
-        .thenApply(
-            topic -> Response.json(Json.array(topic.getPartitionsList(), TopicRoutes::describe)));
+    return find(api, worker, request).thenApply(topic -> Response.json(partitionsOf(topic)));
   }
 
   private CompletableFuture<Response> partition(Request request) {
@@ -113,27 +106,20 @@ record TopicRoutes(Api api, Executor worker) {
   }
 
   private CompletableFuture<Response> offsets(Request request) {
-    var query =
-        OffsetQuery.newBuilder()
-            .setTopic(request.path("topic"))
-            .setPartition(partitionNumber(request));
+    var asked = Partitions.of(request.path("topic"), partitionNumber(request));
     var ends =
         ListOffsetsRequest.newBuilder()
-            .addQueries(query.setKind(OffsetQuery.Kind.EARLIEST))
-            .addQueries(query.setKind(OffsetQuery.Kind.LATEST))
+            .addQueries(Partitions.query(asked, Kind.EARLIEST))
+            .addQueries(Partitions.query(asked, Kind.LATEST))
             .build();
     return findPartition(request)
         .thenCompose(partition -> api.listOffsets(request.caller(), ends))
         .thenApply(
-            listed -> {
-              JsonObject body = new JsonObject();
-              body.addProperty("beginning_offset", offsetOf(listed.getAnswers(0)));
-              body.addProperty(
-                  "end_offset",
-                  offsetOf(
-                      LowerBounds.refuseIfUnsure(OffsetQuery.Kind.LATEST, listed.getAnswers(1))));
-              return Response.json(body);
-            });
+            listed ->
+                Response.json(
+                    new OffsetsJson(
+                        LowerBounds.sureOffset(Kind.EARLIEST, listed.getAnswers(0)),
+                        LowerBounds.sureOffset(Kind.LATEST, listed.getAnswers(1)))));
   }
 
   private CompletableFuture<PartitionInfo> findPartition(Request request) {
@@ -141,49 +127,30 @@ record TopicRoutes(Api api, Executor worker) {
     return find(api, worker, request)
         .thenApply(
             topic -> {
-              if (number >= topic.getPartitionsCount()) {
-                throw new HttpError(
-                    HttpError.NO_PARTITION,
-                    "Topic %s has no partition %d: its partitions are 0 to %d."
-                        .formatted(quote(topic.getName()), number, topic.getPartitionsCount() - 1));
+              try {
+                return Routes.partition(topic, number);
+              } catch (RefusedException e) {
+                throw new HttpError(HttpError.NO_PARTITION, e.refusal().getMessage());
               }
-              return topic.getPartitions(number);
             });
   }
 
-  private static long offsetOf(OffsetAnswer answer) {
-    if (answer.hasRefusal()) {
-      throw HttpError.of(answer.getRefusal());
-    }
-    return answer.getOffset();
-  }
-
   private static Response describe(TopicInfo topic, DescribeSettingsResponse settings) {
-    JsonObject configs = new JsonObject();
-    settings
-        .getSettingsList()
-        .forEach(each -> configs.addProperty(each.getName(), each.getValue()));
-    JsonObject body = new JsonObject();
-    body.addProperty("name", topic.getName());
-    body.add("configs", configs);
-    body.add("partitions", Json.array(topic.getPartitionsList(), TopicRoutes::describe));
-    return Response.json(body);
+    Map<String, String> configs = new LinkedHashMap<>();
+    settings.getSettingsList().forEach(each -> configs.put(each.getName(), each.getValue()));
+    return Response.json(new TopicJson(topic.getName(), configs, partitionsOf(topic)));
   }
 
-  private static JsonElement describe(PartitionInfo partition) {
+  private static List<PartitionJson> partitionsOf(TopicInfo topic) {
+    return Lists.transform(topic.getPartitionsList(), TopicRoutes::describe);
+  }
+
+  private static PartitionJson describe(PartitionInfo partition) {
     int leader = partition.hasLeader() ? partition.getLeader() : -1;
-    JsonArray replicas = new JsonArray();
-    for (int broker : partition.getReplicasList()) {
-      JsonObject replica = new JsonObject();
-      replica.addProperty("broker", broker);
-      replica.addProperty("leader", broker == leader);
-      replica.addProperty("in_sync", partition.getIsrList().contains(broker));
-      replicas.add(replica);
-    }
-    JsonObject body = new JsonObject();
-    body.addProperty("partition", partition.getPartition());
-    body.addProperty("leader", leader);
-    body.add("replicas", replicas);
-    return body;
+    List<ReplicaJson> replicas =
+        partition.getReplicasList().stream()
+            .map(id -> new ReplicaJson(id, id == leader, partition.getIsrList().contains(id)))
+            .toList();
+    return new PartitionJson(partition.getPartition(), leader, replicas);
   }
 }

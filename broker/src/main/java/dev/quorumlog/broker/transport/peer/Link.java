@@ -5,7 +5,6 @@ import dev.quorumlog.broker.contract.env.PeerMessage;
 import dev.quorumlog.internal.Heartbeat;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
-import java.io.InputStream;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -39,7 +38,7 @@ final class Link {
   private final Limits limits;
   private final PeerEvents events;
   private final Outlet<Heartbeat> heartbeats;
-  private final Outlet<InputStream> frames;
+  private final Outlet<Frame> frames;
   private final Deque<Frame> queue = new ArrayDeque<>();
   private long queuedBytes;
   private long bytesSinceProbe;
@@ -114,10 +113,10 @@ final class Link {
     return Stream.concat(frames.close(), heartbeats.close()).toList();
   }
 
-  private InputStream frameProbe() {
+  private Frame frameProbe() {
     bytesBeforeProbe = bytesSinceProbe;
     bytesSinceProbe = 0;
-    return Wire.stream(new Frame());
+    return new Frame();
   }
 
   private void writeHeartbeat() {
@@ -132,7 +131,7 @@ final class Link {
       Frame frame = queue.remove();
       queuedBytes -= frame.sizeBytes();
       bytesSinceProbe += frame.sizeBytes();
-      frames.write(Wire.stream(frame));
+      frames.write(frame);
     }
     if (lostMessages && queue.isEmpty() && frames.isWritable()) {
       lostMessages = false;

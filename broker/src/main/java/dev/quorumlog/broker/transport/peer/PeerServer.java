@@ -3,6 +3,8 @@ package dev.quorumlog.broker.transport.peer;
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.contract.env.PeerMessage;
 import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.service.security.Lock;
+import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.PeerConnections;
 import dev.quorumlog.internal.Heartbeat;
 import dev.quorumlog.internal.HelloRequest;
@@ -16,13 +18,9 @@ import io.grpc.Server;
 import io.grpc.ServerCall;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
-import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ServerCalls;
 import io.grpc.stub.StreamObserver;
-import io.netty.channel.AdaptiveRecvByteBufAllocator;
-import io.netty.channel.ChannelOption;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -65,22 +63,13 @@ public final class PeerServer implements AutoCloseable {
     this.self = self;
     this.hello = hello;
     this.connections = connections;
+    var lock = new Lock(sockets.tls().server(ListenerName.PEER), null);
     server =
-        NettyServerBuilder.forAddress(new InetSocketAddress(address.getHost(), address.getPort()))
-            .bossEventLoopGroup(sockets.loops())
-            .workerEventLoopGroup(sockets.loops())
-            .channelFactory(connections.listener(sockets.server()))
-            .sslContext(sockets.tls().server(ListenerName.PEER))
-            .withChildOption(
-                ChannelOption.RECVBUF_ALLOCATOR,
-                new AdaptiveRecvByteBufAllocator(512, 2048, 512 << 10))
-            .directExecutor()
+        new Port(address, lock, sockets.loops(), connections.listener(sockets.server()))
+            .grpcServer(512 << 10)
             .flowControlWindow(Wire.WINDOW_BYTES)
             .maxInboundMessageSize(Wire.MAX_FRAME_BYTES)
             .maxConcurrentCallsPerConnection(4)
-            // Senders replace dead connections sooner. This only clears away what they leave.
-            .keepAliveTime(30, TimeUnit.SECONDS)
-            .keepAliveTimeout(30, TimeUnit.SECONDS)
             .addService(
                 ServerServiceDefinition.builder(PeerGrpc.SERVICE_NAME)
                     .addMethod(Wire.HELLO, ServerCalls.asyncUnaryCall(this::answerHello))

@@ -36,7 +36,7 @@ final class Wire {
 
   static final MethodDescriptor<HelloRequest, HelloResponse> HELLO = PeerGrpc.getHelloMethod();
   static final MethodDescriptor<Heartbeat, Receipt> HEARTBEATS = PeerGrpc.getBeatsMethod();
-  static final MethodDescriptor<InputStream, Receipt> FRAMES_OUT = frames(new Outgoing());
+  static final MethodDescriptor<Frame, Receipt> FRAMES_OUT = frames(new Outgoing());
   static final MethodDescriptor<byte[], Receipt> FRAMES_IN = frames(new RawBytes());
 
   private Wire() {}
@@ -58,26 +58,21 @@ final class Wire {
         .build();
   }
 
-  /** A frame as a message of {@link #FRAMES_OUT}. */
-  static InputStream stream(Frame frame) {
-    return new FrameStream(frame);
-  }
-
   private static <T> MethodDescriptor<T, Receipt> frames(
       MethodDescriptor.Marshaller<T> marshaller) {
     var declared = PeerGrpc.getFramesMethod();
     return declared.toBuilder(marshaller, declared.getResponseMarshaller()).build();
   }
 
-  private static final class Outgoing implements MethodDescriptor.Marshaller<InputStream> {
+  private static final class Outgoing implements MethodDescriptor.Marshaller<Frame> {
     @Override
-    public InputStream stream(InputStream value) {
-      return value;
+    public InputStream stream(Frame frame) {
+      return new FrameStream(frame);
     }
 
     @Override
-    public InputStream parse(InputStream stream) {
-      return stream;
+    public Frame parse(InputStream stream) {
+      throw new UnsupportedOperationException("frames are received as bytes");
     }
   }
 

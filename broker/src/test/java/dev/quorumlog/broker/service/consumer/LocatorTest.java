@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.guard.RecordingNode;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.v1.ErrorCode;
@@ -26,7 +27,7 @@ class LocatorTest {
   private final RecordingNode node = new RecordingNode();
   private final Locator locator =
       new Locator(
-          new LoopCalls(node, new Caller("", Principal.ANONYMOUS), loop),
+          new LoopCalls(node, new Caller("", 0, Principal.ANONYMOUS), loop),
           new HostedConsumer.Options("g", "c", null, 45_000, OffsetQuery.Kind.LATEST, false));
   private final Cursor cursor = new Cursor(TopicPartition.newBuilder().setTopic("t").build());
 

@@ -93,7 +93,7 @@ class AuditorTest {
 
   private static final SecuritySettings SETTINGS =
       SaslSettings.with(Map.of("super.users", "User:root"));
-  private static final Caller ROOT = new Caller("10.0.0.7", new Principal("root", -1));
+  private static final Caller ROOT = new Caller("10.0.0.7", 0, new Principal("root", -1));
   private static final String BY_ROOT = "{'user':'root','address':'10.0.0.7','action':";
 
   @RegisterExtension final LogLines log = new LogLines(AuditLog.NAME);
@@ -192,7 +192,12 @@ class AuditorTest {
   void aCallWithoutTheRightHasOneLine() {
     accounts.caughtUp();
 
-    assertThat(call(new Caller("10.0.0.8"), "DeleteTopic", "name: 'orders'", ""))
+    assertThat(
+            call(
+                new Caller("10.0.0.8", 0, Principal.ANONYMOUS),
+                "DeleteTopic",
+                "name: 'orders'",
+                ""))
         .singleElement()
         .asString()
         .contains("ANONYMOUS", "10.0.0.8", "DeleteTopic", "TOPIC_AUTHORIZATION_FAILED", "orders");

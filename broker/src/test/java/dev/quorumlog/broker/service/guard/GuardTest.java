@@ -116,7 +116,7 @@ class GuardTest {
       """;
 
   private static final SecuritySettings SETTINGS = SaslSettings.with(Map.of());
-  private static final Caller ANN = new Caller("", new Principal("ann", 1));
+  private static final Caller ANN = new Caller("", 0, new Principal("ann", 1));
 
   private final Accounts accounts = new Accounts(SETTINGS, () -> 0);
   private final Passwords passwords = new Passwords(SETTINGS, accounts, () -> "");
@@ -296,12 +296,12 @@ class GuardTest {
 
   @Test
   void whoeverHasNotSignedInHasOnlyWhatAnonymousWasGranted() {
-    assertThat(guard.permit(new Caller("")).rights().allow(READ, TOPIC, "orders")).isFalse();
+    assertThat(guard.permit(Caller.at(null)).rights().allow(READ, TOPIC, "orders")).isFalse();
 
     accounts.user(
         "ANONYMOUS", UserRecord.newBuilder().addGrants(grant(READ, TOPIC, "orders")).build());
 
-    assertThat(guard.permit(new Caller("")).rights().allow(READ, TOPIC, "orders")).isTrue();
+    assertThat(guard.permit(Caller.at(null)).rights().allow(READ, TOPIC, "orders")).isTrue();
   }
 
   /** Whether it reached the node, with whatever it says about the topic or the group. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.base.Ticker;
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.security.Principal;
 import java.util.concurrent.Executors;
@@ -56,7 +57,7 @@ class ConsumerInstancesTest {
   /** It makes no calls, so it needs no node. */
   private ConsumerInstance unsubscribed() {
     var options = new HostedConsumer.Options("g", "c", null, 30_000, null, true);
-    return new ConsumerInstance(null, new Caller(""), worker, options, Format.JSON);
+    return new ConsumerInstance(new LoopCalls(null, Caller.at(null), worker), options, Format.JSON);
   }
 
   private static ConsumerInstances.Key named(String name) {

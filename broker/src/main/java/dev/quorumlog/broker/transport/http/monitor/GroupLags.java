@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
+import com.google.gson.annotations.SerializedName;
 import java.util.List;
 
 /**
@@ -8,5 +9,6 @@ import java.util.List;
  * @param complete no group or partition is missing
  */
 record GroupLags(List<Lag> lags, boolean complete) {
-  record Lag(String group, String state, String topic, long offsets) {}
+  /** The status page gets it as it is. */
+  record Lag(String group, String state, String topic, @SerializedName("lag") long offsets) {}
 }

@@ -1,9 +1,10 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
+import static io.netty.handler.codec.http.HttpMethod.GET;
+
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
-import io.netty.handler.codec.http.HttpMethod;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
@@ -21,11 +22,8 @@ public final class HealthRoutes {
   public void addTo(Router router) {
     // A restart cures neither a long recovery nor a lost quorum, so neither counts against life.
     router
-        .on(
-            HttpMethod.GET,
-            "/health/live",
-            request -> CompletableFuture.completedFuture(say(200, "live")))
-        .on(HttpMethod.GET, "/health/ready", this::ready);
+        .on(GET, "/health/live", request -> CompletableFuture.completedFuture(say(200, "live")))
+        .on(GET, "/health/ready", this::ready);
   }
 
   public void setReady(boolean ready) {

@@ -4,10 +4,13 @@ import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.Partitions;
+import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
@@ -40,20 +43,19 @@ final class LagSurvey {
   private static final long UNCOMMITTED = -1;
 
   private final Api api;
-  private final Caller caller;
   private final Executor worker;
   private final Map<GroupSummary, Map<TopicPartition, Long>> commits = new LinkedHashMap<>();
   private int offsets;
   private boolean complete = true;
 
-  LagSurvey(Api api, Caller caller, Executor worker) {
+  LagSurvey(Api api, Executor worker) {
     this.api = api;
-    this.caller = caller;
     this.worker = worker;
   }
 
   CompletableFuture<GroupLags> run(CompletableFuture<MetadataResponse> metadata) {
-    return api.call(caller, GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
+    return api.call(
+            Caller.NODE, GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
         .thenComposeAsync(this::fetchCommits, worker)
         .thenCompose(fetched -> metadata)
         .thenComposeAsync(this::findEnds, worker);
@@ -76,7 +78,7 @@ final class LagSurvey {
 
   private CompletableFuture<?> fetchCommits(GroupSummary group) {
     var request = FetchOffsetsRequest.newBuilder().setGroup(group.getGroup()).build();
-    return api.call(caller, GroupOperations.FETCH_OFFSETS, request)
+    return api.call(Caller.NODE, GroupOperations.FETCH_OFFSETS, request)
         .thenCombineAsync(describe(group), LagSurvey::positions, worker)
         .handleAsync(
             (found, failure) -> {
@@ -94,7 +96,7 @@ final class LagSurvey {
   private CompletableFuture<DescribeGroupResponse> describe(GroupSummary group) {
     return group.getState().equals("Stable")
         ? api.call(
-            caller,
+            Caller.NODE,
             GroupOperations.DESCRIBE_GROUP,
             DescribeGroupRequest.newBuilder().setGroup(group.getGroup()).build())
         : CompletableFuture.completedFuture(DescribeGroupResponse.getDefaultInstance());
@@ -103,16 +105,12 @@ final class LagSurvey {
   private static Map<TopicPartition, Long> positions(
       FetchOffsetsResponse fetched, DescribeGroupResponse group) {
     Map<TopicPartition, Long> positions = new HashMap<>();
-    group
-        .getMembersList()
-        .forEach(
-            member -> member.getPartitionsList().forEach(each -> positions.put(each, UNCOMMITTED)));
-    fetched
-        .getOffsetsList()
-        .forEach(
-            commit ->
-                positions.put(
-                    partition(commit.getTopic(), commit.getPartition()), commit.getOffset()));
+    for (GroupMember member : group.getMembersList()) {
+      member.getPartitionsList().forEach(each -> positions.put(each, UNCOMMITTED));
+    }
+    for (CommittedOffset commit : fetched.getOffsetsList()) {
+      positions.put(Partitions.of(commit.getTopic(), commit.getPartition()), commit.getOffset());
+    }
     return positions;
   }
 
@@ -137,7 +135,8 @@ final class LagSurvey {
               });
         });
     List<OffsetQuery> queries = List.copyOf(wanted);
-    return api.listOffsets(caller, ListOffsetsRequest.newBuilder().addAllQueries(queries).build())
+    return api.listOffsets(
+            Caller.NODE, ListOffsetsRequest.newBuilder().addAllQueries(queries).build())
         .thenApplyAsync(answers -> subtract(queries, answers), worker);
   }
 
@@ -147,7 +146,7 @@ final class LagSurvey {
         positions.keySet().stream().map(TopicPartition::getTopic).distinct().toList()) {
       int count = topics.getOrDefault(name, TopicInfo.getDefaultInstance()).getPartitionsCount();
       for (int index = 0; index < count && offsets < MAX_OFFSETS; index++) {
-        offsets += positions.putIfAbsent(partition(name, index), UNCOMMITTED) == null ? 1 : 0;
+        offsets += positions.putIfAbsent(Partitions.of(name, index), UNCOMMITTED) == null ? 1 : 0;
       }
     }
     complete &= offsets < MAX_OFFSETS;
@@ -190,15 +189,7 @@ final class LagSurvey {
     return new GroupLags(lags, complete);
   }
 
-  private static TopicPartition partition(String topic, int index) {
-    return TopicPartition.newBuilder().setTopic(topic).setPartition(index).build();
-  }
-
   private static OffsetQuery query(TopicPartition partition, OffsetQuery.Kind kind) {
-    return OffsetQuery.newBuilder()
-        .setTopic(partition.getTopic())
-        .setPartition(partition.getPartition())
-        .setKind(kind)
-        .build();
+    return Partitions.query(partition, kind).build();
   }
 }

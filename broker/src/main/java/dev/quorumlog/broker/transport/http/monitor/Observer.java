@@ -1,20 +1,19 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
+import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
+import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.doctor.Doctor;
 import dev.quorumlog.broker.transport.http.route.Request;
-import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.NodeCounts;
-import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
-import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.Grant;
-import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import java.time.Duration;
 import java.util.List;
@@ -30,8 +29,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Observer {
 
-  private static final MetadataRequest EVERYTHING =
-      MetadataRequest.newBuilder().setAllTopics(true).setIncludeInternal(true).build();
   private static final Duration FRESH = Duration.ofSeconds(1);
   private static final Duration FRESH_IF_COSTLY = Duration.ofSeconds(3);
 
@@ -48,31 +45,11 @@ public final class Observer {
   public Observer(Api api, Executor worker) {
     this.api = api;
     recentCounts = new Shared<>(FRESH, this::counts);
-    status =
-        new Shared<>(
-            FRESH,
-            () ->
-                api.call(
-                    Caller.NODE,
-                    AdminOperations.CLUSTER_STATUS,
-                    ClusterStatusRequest.getDefaultInstance()));
+    status = new Shared<>(FRESH, () -> ask(AdminOperations.CLUSTER_STATUS));
     // The status waits until a starting node has heard from the leaders.
-    metadata =
-        new Shared<>(
-            FRESH,
-            () ->
-                status
-                    .get()
-                    .thenCompose(
-                        known -> api.call(Caller.NODE, LogOperations.METADATA, EVERYTHING)));
-    findings =
-        new Shared<>(
-            FRESH_IF_COSTLY,
-            () ->
-                api.call(Caller.NODE, AdminOperations.DOCTOR, DoctorRequest.getDefaultInstance()));
-    lags =
-        new Shared<>(
-            FRESH_IF_COSTLY, () -> new LagSurvey(api, Caller.NODE, worker).run(metadata.get()));
+    metadata = new Shared<>(FRESH, () -> status.get().thenCompose(known -> allTopics()));
+    findings = new Shared<>(FRESH_IF_COSTLY, () -> ask(AdminOperations.DOCTOR));
+    lags = new Shared<>(FRESH_IF_COSTLY, () -> new LagSurvey(api, worker).run(metadata.get()));
   }
 
   /** The shared answers are about the whole cluster, so each viewer needs the right to see it. */
@@ -108,7 +85,7 @@ public final class Observer {
   }
 
   CompletableFuture<NodeCounts> counts() {
-    return api.call(Caller.NODE, AdminOperations.COUNTS, Done.getDefaultInstance());
+    return ask(AdminOperations.COUNTS);
   }
 
   CompletableFuture<DescribeReplicasResponse> replicas(int broker) {
@@ -116,6 +93,14 @@ public final class Observer {
         Caller.NODE,
         AdminOperations.DESCRIBE_REPLICAS,
         DescribeReplicasRequest.newBuilder().setBrokerId(broker).build());
+  }
+
+  private CompletableFuture<MetadataResponse> allTopics() {
+    return api.call(Caller.NODE, LogOperations.METADATA, Doctor.EVERYTHING);
+  }
+
+  private <Q extends Message, R extends Message> CompletableFuture<R> ask(Operation<Q, R> what) {
+    return api.call(Caller.NODE, what, what.request());
   }
 
   /** One question, asked again only once its last answer has aged. */

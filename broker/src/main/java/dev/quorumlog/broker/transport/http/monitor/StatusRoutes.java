@@ -3,6 +3,7 @@ package dev.quorumlog.broker.transport.http.monitor;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.io.Resources;
+import dev.quorumlog.broker.transport.http.route.Json;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
@@ -39,8 +40,8 @@ public record StatusRoutes(Observer observer, Executor worker) {
             all ->
                 answer(
                     "application/json",
-                    view.of(status.join(), metadata.join(), findings.join(), lags.join())
-                        .toString()),
+                    Json.text(
+                        view.of(status.join(), metadata.join(), findings.join(), lags.join()))),
             worker);
   }
 

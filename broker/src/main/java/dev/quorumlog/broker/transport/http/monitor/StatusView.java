@@ -1,9 +1,7 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
-import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonPrimitive;
-import dev.quorumlog.broker.transport.http.route.Json;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Lists;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DoctorResponse;
@@ -14,8 +12,10 @@ import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 
 /**
  * The data behind one screen of the status page. It holds one page of partitions, worst first, so
@@ -37,30 +37,30 @@ record StatusView(String filter, int page) {
 
   private record Row(TopicInfo topic, PartitionInfo partition, State state) {}
 
-  JsonObject of(
+  Map<String, Object> of(
       ClusterStatusResponse status,
       MetadataResponse metadata,
       DoctorResponse doctor,
       GroupLags lags) {
-    JsonObject json = new JsonObject();
-    json.addProperty("cluster", status.getClusterId());
-    json.addProperty("answeredBy", status.getAnsweredBy());
-    json.addProperty("controller", status.hasController() ? status.getController() : -1);
-    json.addProperty("topics", status.getTopics());
-    json.addProperty("partitions", status.getPartitions());
-    json.addProperty("underReplicated", status.getUnderReplicated());
-    json.addProperty("underMinimum", status.getUnderMinIsr());
-    json.addProperty("offline", status.getUnavailable());
-    json.addProperty("moving", status.getMoving());
-    json.add("nodes", Json.array(status.getNodesList(), StatusView::node));
-    json.add("findings", Json.array(doctor.getFindingsList(), StatusView::finding));
-    json.addProperty("findingsOmitted", doctor.getOmitted());
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("cluster", status.getClusterId());
+    json.put("answeredBy", status.getAnsweredBy());
+    json.put("controller", status.hasController() ? status.getController() : -1);
+    json.put("topics", status.getTopics());
+    json.put("partitions", status.getPartitions());
+    json.put("underReplicated", status.getUnderReplicated());
+    json.put("underMinimum", status.getUnderMinIsr());
+    json.put("offline", status.getUnavailable());
+    json.put("moving", status.getMoving());
+    json.put("nodes", Lists.transform(status.getNodesList(), StatusView::node));
+    json.put("findings", Lists.transform(doctor.getFindingsList(), StatusView::finding));
+    json.put("findingsOmitted", doctor.getOmitted());
     addLags(json, lags);
     addPartitions(json, metadata);
     return json;
   }
 
-  private void addLags(JsonObject json, GroupLags survey) {
+  private void addLags(Map<String, Object> json, GroupLags survey) {
     List<GroupLags.Lag> matching =
         survey.lags().stream()
             .filter(lag -> matches(lag.group()) || matches(lag.topic()))
@@ -69,12 +69,12 @@ record StatusView(String filter, int page) {
                     .reversed()
                     .thenComparing(GroupLags.Lag::group))
             .toList();
-    json.add("lags", Json.array(matching.stream().limit(PAGE_ROWS).toList(), StatusView::lag));
-    json.addProperty("lagsOmitted", Math.max(0, matching.size() - PAGE_ROWS));
-    json.addProperty("lagsComplete", survey.complete());
+    json.put("lags", matching.stream().limit(PAGE_ROWS).toList());
+    json.put("lagsOmitted", Math.max(0, matching.size() - PAGE_ROWS));
+    json.put("lagsComplete", survey.complete());
   }
 
-  private void addPartitions(JsonObject json, MetadataResponse metadata) {
+  private void addPartitions(Map<String, Object> json, MetadataResponse metadata) {
     List<Row> rows = new ArrayList<>();
     for (TopicInfo topic : metadata.getTopicsList()) {
       if (matches(topic.getName())) {
@@ -86,14 +86,16 @@ record StatusView(String filter, int page) {
     rows.sort(Comparator.comparing(Row::state).thenComparing(row -> row.topic().getInternal()));
     int pages = Math.max(1, (rows.size() + PAGE_ROWS - 1) / PAGE_ROWS);
     int shown = Math.min(page, pages - 1);
-    json.addProperty("matching", rows.size());
-    json.addProperty("page", shown);
-    json.addProperty("pages", pages);
-    json.add(
+    json.put("matching", rows.size());
+    json.put("page", shown);
+    json.put("pages", pages);
+    json.put(
         "rows",
-        Json.array(
-            rows.subList(shown * PAGE_ROWS, Math.min(rows.size(), (shown + 1) * PAGE_ROWS)),
-            StatusView::row));
+        rows.stream()
+            .skip((long) shown * PAGE_ROWS)
+            .limit(PAGE_ROWS)
+            .map(StatusView::row)
+            .toList());
   }
 
   private boolean matches(String name) {
@@ -116,53 +118,40 @@ record StatusView(String filter, int page) {
     return changing > 0 ? State.MOVING : State.HEALTHY;
   }
 
-  private static JsonElement row(Row row) {
+  private static Map<String, Object> row(Row row) {
     PartitionInfo partition = row.partition();
-    JsonObject json = new JsonObject();
-    json.addProperty("topic", row.topic().getName());
-    json.addProperty("partition", partition.getPartition());
-    json.addProperty("leader", partition.hasLeader() ? partition.getLeader() : -1);
-    json.add("replicas", Json.array(partition.getReplicasList(), JsonPrimitive::new));
-    json.add("isr", Json.array(partition.getIsrList(), JsonPrimitive::new));
-    json.addProperty("minimum", row.topic().getMinInsyncReplicas());
-    json.addProperty("state", row.state().name());
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("topic", row.topic().getName());
+    json.put("partition", partition.getPartition());
+    json.put("leader", partition.hasLeader() ? partition.getLeader() : -1);
+    json.put("replicas", partition.getReplicasList());
+    json.put("isr", partition.getIsrList());
+    json.put("minimum", row.topic().getMinInsyncReplicas());
+    json.put("state", row.state().name());
     return json;
   }
 
-  private static JsonElement node(NodeStatus node) {
+  private static Map<String, Object> node(NodeStatus node) {
     Broker broker = node.getBroker();
-    JsonObject json = new JsonObject();
-    json.addProperty("id", broker.getId());
-    json.addProperty("live", broker.getLive());
-    json.addProperty("broker", node.getIsBroker());
-    json.addProperty("voter", node.getHasControllerSeat());
-    json.addProperty(
-        "address", node.getIsBroker() ? broker.getGrpcAddress() : broker.getPeerAddress());
-    json.addProperty("rack", broker.getRack());
-    json.addProperty("version", node.getVersion());
-    json.addProperty("replicas", node.getReplicas());
-    json.addProperty("leaders", node.getLeaders());
-    json.addProperty("freeBytes", node.getDiskFreeBytes());
-    json.addProperty("diskFull", node.getDiskFull());
-    json.addProperty("refillBytes", node.getRefillBytes());
-    json.addProperty("decommissioning", node.getDecommissioning());
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("id", broker.getId());
+    json.put("live", broker.getLive());
+    json.put("broker", node.getIsBroker());
+    json.put("voter", node.getHasControllerSeat());
+    json.put("address", node.getIsBroker() ? broker.getGrpcAddress() : broker.getPeerAddress());
+    json.put("rack", broker.getRack());
+    json.put("version", node.getVersion());
+    json.put("replicas", node.getReplicas());
+    json.put("leaders", node.getLeaders());
+    json.put("freeBytes", node.getDiskFreeBytes());
+    json.put("diskFull", node.getDiskFull());
+    json.put("refillBytes", node.getRefillBytes());
+    json.put("decommissioning", node.getDecommissioning());
     return json;
   }
 
-  private static JsonElement finding(Finding finding) {
-    JsonObject json = new JsonObject();
-    json.addProperty("kind", finding.getKind().name());
-    json.addProperty("problem", finding.getProblem());
-    json.addProperty("fix", finding.getFix());
-    return json;
-  }
-
-  private static JsonElement lag(GroupLags.Lag lag) {
-    JsonObject json = new JsonObject();
-    json.addProperty("group", lag.group());
-    json.addProperty("state", lag.state());
-    json.addProperty("topic", lag.topic());
-    json.addProperty("lag", lag.offsets());
-    return json;
+  private static Map<String, Object> finding(Finding finding) {
+    return ImmutableMap.of(
+        "kind", finding.getKind().name(), "problem", finding.getProblem(), "fix", finding.getFix());
   }
 }

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.transport.http.route;
 
-import com.google.gson.JsonObject;
+import org.jspecify.annotations.Nullable;
+import com.google.common.collect.ImmutableMap;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.v1.Refusal;
 
@@ -19,7 +20,9 @@ public final class HttpError extends RuntimeException {
 
   private static final long serialVersionUID = 1;
 
-  private final int code;
+  private record ErrorJson(int error_code, @Nullable String message) {}
+
+private final int code;
 
   public HttpError(int code, String message) {
     super(message, null, false, false);
@@ -60,11 +63,8 @@ public final class HttpError extends RuntimeException {
   }
 
   public Response response() {
-    JsonObject body = new JsonObject();
-    body.addProperty("error_code", code);
-    body.addProperty("message", getMessage());
-    Response response =
-        Response.text(code < 1000 ? code : code / 100, Response.V2, body.toString());
+    String body = Json.text(new ErrorJson(code, getMessage()));
+    Response response = Response.text(code < 1000 ? code : code / 100, Response.V2, body);
     return response.status() == 401
         ? response.with("WWW-Authenticate", "Basic realm=\"quorumlog\", charset=\"UTF-8\"")
         : response;

@@ -2,9 +2,8 @@ package dev.quorumlog.broker.transport.http.route;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.gson.JsonArray;
-import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
 import com.google.gson.Strictness;
 import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonToken;
@@ -14,8 +13,6 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.StringWriter;
 import java.nio.charset.CharacterCodingException;
-import java.util.Collection;
-import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -24,7 +21,15 @@ public final class Json {
   private static final int MAX_DEPTH = 200;
   private static final Pattern PLACE = Pattern.compile("at line \\d+ column \\d+");
 
+  private static final Gson ANSWERS =
+      new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
+
   private Json() {}
+
+  /** Records and maps become objects. A record's components are named as clients see them. */
+  public static String text(Object answer) {
+    return ANSWERS.toJson(answer);
+  }
 
   /** A reader that fails on anything but UTF-8 and standard JSON. */
   public static JsonReader reader(ByteString bytes) {
@@ -94,17 +99,5 @@ public final class Json {
       why = "is not well-formed JSON" + (place.find() ? " " + place.group() : "");
     }
     return new HttpError(400, "The body " + why + ".");
-  }
-
-  public static <T> JsonArray array(Collection<T> items, Function<T, JsonElement> toJson) {
-    JsonArray array = new JsonArray();
-    items.forEach(item -> array.add(toJson.apply(item)));
-    return array;
-  }
-
-  public static JsonObject object(String name, JsonElement value) {
-    JsonObject object = new JsonObject();
-    object.add(name, value);
-    return object;
   }
 }

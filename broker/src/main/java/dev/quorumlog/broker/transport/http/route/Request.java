@@ -31,14 +31,9 @@ public record Request(
     return requireNonNull(path.get(name));
   }
 
-  /** A header's value, or an empty string. */
-  public String header(CharSequence name) {
-    return headers.get(name, "");
-  }
-
   /** The body's media type, in lower case and without parameters. */
   public String mediaType() {
-    String type = header(HttpHeaderNames.CONTENT_TYPE);
+    String type = headers.get(HttpHeaderNames.CONTENT_TYPE, "");
     int parameters = type.indexOf(';');
     return (parameters < 0 ? type : type.substring(0, parameters)).strip().toLowerCase(Locale.ROOT);
   }

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.transport.http.route;
 
-import com.google.gson.JsonElement;
 import com.google.protobuf.ByteString;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -18,27 +17,21 @@ public record Response(
   }
 
   public static final String V2 = "application/vnd.kafka.v2+json";
-  public static final Response NO_CONTENT = new Response(204, Map.of(), ByteString.EMPTY);
-
-  Response(int status, Map<String, String> headers, ByteString body) {
-    this(status, headers, body, fate -> {});
-  }
+  public static final Response NO_CONTENT =
+      new Response(204, Map.of(), ByteString.EMPTY, fate -> {});
 
   /** The same, with a listener that runs on the worker. */
   public Response watchedBy(Consumer<Fate> listener) {
     return new Response(status, headers, body, listener);
   }
 
-  static Response of(int status, String contentType, ByteString body) {
-    return new Response(status, Map.of("Content-Type", contentType), body);
-  }
-
   public static Response text(int status, String contentType, String body) {
-    return of(status, contentType, ByteString.copyFromUtf8(body));
+    return new Response(
+        status, Map.of("Content-Type", contentType), ByteString.copyFromUtf8(body), fate -> {});
   }
 
-  public static Response json(JsonElement body) {
-    return text(200, V2, body.toString());
+  public static Response json(Object body) {
+    return text(200, V2, Json.text(body));
   }
 
   public Response with(String header, String value) {

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterConfigsResponseData;
 import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
@@ -62,8 +63,7 @@ public record ConfigChanges(Exchange exchange, boolean replaces, boolean validat
               var edits =
                   resource.configs().stream().map(it -> new Edit(it.name(), SET, it.value()));
               return changes
-                  .apply(
-                      new Change(resource.resourceType(), resource.resourceName(), edits.toList()))
+                  .apply(resource.resourceType(), resource.resourceName(), edits)
                   .thenApply(
                       refusal ->
                           new AlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -85,8 +85,7 @@ public record ConfigChanges(Exchange exchange, boolean replaces, boolean validat
                   resource.configs().stream()
                       .map(it -> new Edit(it.name(), it.configOperation(), it.value()));
               return changes
-                  .apply(
-                      new Change(resource.resourceType(), resource.resourceName(), edits.toList()))
+                  .apply(resource.resourceType(), resource.resourceName(), edits)
                   .thenApply(
                       refusal ->
                           new IncrementalAlterConfigsResponseData.AlterConfigsResourceResponse()
@@ -98,7 +97,8 @@ public record ConfigChanges(Exchange exchange, boolean replaces, boolean validat
         .thenApply(new IncrementalAlterConfigsResponseData()::setResponses);
   }
 
-  private CompletableFuture<Refusal> apply(Change change) {
+  private CompletableFuture<Refusal> apply(byte type, String name, Stream<Edit> edits) {
+    Change change = new Change(type, name, edits.toList());
     Refusal refusal = checkForm(change);
     if (Codes.isRefusal(refusal)) {
       return completedFuture(refusal);

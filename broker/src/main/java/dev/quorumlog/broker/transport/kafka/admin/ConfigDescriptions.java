@@ -117,7 +117,7 @@ public final class ConfigDescriptions {
                 .setName(setting.getName())
                 .setValue(setting.getValue())
                 .setConfigType((byte) setting.getTypeValue())
-                .setConfigSource(source(setting))
+                .setConfigSource(source(setting.getSource()))
                 .setDocumentation(request.includeDocumentation() ? setting.getDescription() : null);
         if (request.includeSynonyms()) {
           for (Setting synonym : setting.getSynonymsList()) {
@@ -127,7 +127,7 @@ public final class ConfigDescriptions {
                     new DescribeConfigsSynonym()
                         .setName(synonym.getName())
                         .setValue(synonym.getValue())
-                        .setSource(source(synonym)));
+                        .setSource(source(synonym.getSource())));
           }
         }
         result.configs().add(config);
@@ -137,8 +137,8 @@ public final class ConfigDescriptions {
   }
 
   /** The number of Kafka's {@code ConfigSource}. */
-  static byte source(Setting setting) {
-    return switch (setting.getSource()) {
+  static byte source(Setting.Source source) {
+    return switch (source) {
       case TOPIC -> 1;
       case CLUSTER -> 3;
       case NODE -> 4;

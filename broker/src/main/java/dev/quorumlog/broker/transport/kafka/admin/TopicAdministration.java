@@ -15,18 +15,16 @@ import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreatedTopic;
 import dev.quorumlog.v1.DeleteRecordsRequest;
-import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.NewTopic;
 import dev.quorumlog.v1.Refusal;
-import dev.quorumlog.v1.ReplicaList;
 import dev.quorumlog.v1.Setting;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
@@ -49,6 +47,7 @@ import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData.DeleteTopicState;
 import org.apache.kafka.common.message.DeleteTopicsResponseData;
 import org.apache.kafka.common.message.DeleteTopicsResponseData.DeletableTopicResult;
+import org.apache.kafka.common.message.DeleteTopicsResponseData.DeletableTopicResultCollection;
 
 /** CreateTopics, DeleteTopics, CreatePartitions and DeleteRecords. */
 public final class TopicAdministration {
@@ -131,8 +130,7 @@ public final class TopicAdministration {
       created.setReplicationFactor(topic.replicationFactor());
     }
     for (int index = 0; index < topic.assignments().size(); index++) {
-      created.addAssignment(
-          ReplicaList.newBuilder().addAllBrokers(topic.assignments().find(index).brokerIds()));
+      created.addAssignmentBuilder().addAllBrokers(topic.assignments().find(index).brokerIds());
     }
     topic.configs().forEach(config -> created.putConfigs(config.name(), config.value()));
     return created;
@@ -159,29 +157,22 @@ public final class TopicAdministration {
         .thenApply(
             outcome -> {
               // A topic that was only validated has no settings but those that were asked for.
-              for (Setting setting : outcome.isRefused() ? ownSettings(asked) : outcome.value()) {
-                result
-                    .configs()
-                    .add(
-                        new CreatableTopicConfigs()
-                            .setName(setting.getName())
-                            .setValue(setting.getValue())
-                            .setConfigSource(ConfigDescriptions.source(setting)));
+              if (outcome.isRefused()) {
+                asked
+                    .getConfigsMap()
+                    .forEach((name, value) -> addConfig(result, name, value, Setting.Source.TOPIC));
               }
+              outcome
+                  .value()
+                  .forEach(it -> addConfig(result, it.getName(), it.getValue(), it.getSource()));
               return result;
             });
   }
 
-  private static List<Setting> ownSettings(NewTopic topic) {
-    return topic.getConfigsMap().entrySet().stream()
-        .map(
-            own ->
-                Setting.newBuilder()
-                    .setName(own.getKey())
-                    .setValue(own.getValue())
-                    .setSource(Setting.Source.TOPIC)
-                    .build())
-        .toList();
+  private static void addConfig(
+      CreatableTopicResult topic, String name, String value, Setting.Source source) {
+    var config = new CreatableTopicConfigs().setName(name).setValue(value);
+    topic.configs().add(config.setConfigSource(ConfigDescriptions.source(source)));
   }
 
   public static CompletableFuture<DeleteTopicsResponseData> delete(
@@ -192,11 +183,9 @@ public final class TopicAdministration {
     return FanOut.each(
             new LinkedHashSet<>(topics), topic -> deleteOne(exchange, topic, counts.count(topic)))
         .thenApply(
-            results -> {
-              DeleteTopicsResponseData answer = new DeleteTopicsResponseData();
-              answer.responses().addAll(results);
-              return answer;
-            });
+            results ->
+                new DeleteTopicsResponseData()
+                    .setResponses(new DeletableTopicResultCollection(results)));
   }
 
   private static CompletableFuture<DeletableTopicResult> deleteOne(
@@ -261,52 +250,39 @@ public final class TopicAdministration {
             .setPartitions(topic.count())
             .setValidateOnly(validateOnly);
     if (topic.assignments() != null) {
-      topic
-          .assignments()
-          .forEach(
-              replicas ->
-                  alter.addAssignment(
-                      ReplicaList.newBuilder().addAllBrokers(replicas.brokerIds())));
+      for (var replicas : topic.assignments()) {
+        alter.addAssignmentBuilder().addAllBrokers(replicas.brokerIds());
+      }
     }
     return exchange.call(AdminOperations.ALTER_TOPIC, alter.build()).thenApply(Outcome::refusal);
   }
 
   public static CompletableFuture<DeleteRecordsResponseData> deleteRecords(
       Exchange exchange, DeleteRecordsRequestData request) {
-    List<DeleteRecordsRequest> deletions = new ArrayList<>();
+    var answer = new DeleteRecordsResponseData();
+    List<Supplier<CompletableFuture<DeleteRecordsPartitionResult>>> deletions = new ArrayList<>();
     for (DeleteRecordsTopic topic : request.topics()) {
-      for (DeleteRecordsPartition partition : topic.partitions()) {
-        deletions.add(
-            DeleteRecordsRequest.newBuilder()
-                .setTopic(topic.name())
-                .setPartition(partition.partitionIndex())
-                .setBeforeOffset(partition.offset())
-                .build());
+      var topicAnswer = new DeleteRecordsTopicResult().setName(topic.name());
+      answer.topics().add(topicAnswer);
+      for (DeleteRecordsPartition asked : topic.partitions()) {
+        var result = new DeleteRecordsPartitionResult().setPartitionIndex(asked.partitionIndex());
+        topicAnswer.partitions().add(result);
+        deletions.add(() -> deleteBefore(exchange, topic.name(), asked.offset(), result));
       }
     }
-    return FanOut.each(
-            deletions, deletion -> exchange.call(AdminOperations.DELETE_RECORDS, deletion))
+    return FanOut.each(deletions, Supplier::get).thenApply(filled -> answer);
+  }
+
+  private static CompletableFuture<DeleteRecordsPartitionResult> deleteBefore(
+      Exchange exchange, String topic, long offset, DeleteRecordsPartitionResult result) {
+    var deletion =
+        DeleteRecordsRequest.newBuilder().setTopic(topic).setPartition(result.partitionIndex());
+    return exchange
+        .call(AdminOperations.DELETE_RECORDS, deletion.setBeforeOffset(offset).build())
         .thenApply(
-            outcomes -> {
-              DeleteRecordsResponseData answer = new DeleteRecordsResponseData();
-              Iterator<Outcome<DeleteRecordsResponse>> results = outcomes.iterator();
-              for (DeleteRecordsTopic topic : request.topics()) {
-                DeleteRecordsTopicResult topicAnswer =
-                    new DeleteRecordsTopicResult().setName(topic.name());
-                answer.topics().add(topicAnswer);
-                for (DeleteRecordsPartition partition : topic.partitions()) {
-                  Outcome<DeleteRecordsResponse> outcome = results.next();
-                  topicAnswer
-                      .partitions()
-                      .add(
-                          new DeleteRecordsPartitionResult()
-                              .setPartitionIndex(partition.partitionIndex())
-                              .setErrorCode(Codes.ofWrite(outcome.refusal()))
-                              .setLowWatermark(
-                                  outcome.isRefused() ? -1 : outcome.value().getStartOffset()));
-                }
-              }
-              return answer;
-            });
+            outcome ->
+                result
+                    .setErrorCode(Codes.ofWrite(outcome.refusal()))
+                    .setLowWatermark(outcome.isRefused() ? -1 : outcome.value().getStartOffset()));
   }
 }

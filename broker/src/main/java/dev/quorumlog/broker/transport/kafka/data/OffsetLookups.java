@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.LowerBounds;
 import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
@@ -16,10 +17,10 @@ import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.OffsetQuery.Kind;
 import dev.quorumlog.v1.PartitionInfo;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsPartition;
@@ -46,36 +47,29 @@ public final class OffsetLookups {
   /** For each of the timestamps from -1 down, the version that introduced it. */
   private static final int[] FIRST_VERSIONS = {1, 1, 7, 8, 9, 11};
 
-  private record Lookup(OffsetQuery query, int clientEpoch) {}
+  /** {@code report} puts what was found into the partition's place in the answer. */
+  private record Lookup(OffsetQuery query, int clientEpoch, Consumer<OffsetAnswer> report) {}
 
   private OffsetLookups() {}
 
   public static CompletableFuture<ListOffsetsResponseData> listOffsets(
       Exchange exchange, ListOffsetsRequestData request) {
+    var answer = new ListOffsetsResponseData();
     List<Lookup> lookups = new ArrayList<>();
     for (ListOffsetsTopic topic : request.topics()) {
+      var topicAnswer = new ListOffsetsTopicResponse().setName(topic.name());
+      answer.topics().add(topicAnswer);
       for (ListOffsetsPartition partition : topic.partitions()) {
         OffsetQuery query =
             query(topic.name(), partition.partitionIndex(), kind(partition.timestamp()))
                 .setTimestamp(Math.max(0, partition.timestamp()))
                 .build();
-        lookups.add(new Lookup(query, partition.currentLeaderEpoch()));
+        Consumer<OffsetAnswer> report =
+            found -> topicAnswer.partitions().add(offset(partition, found, exchange.version()));
+        lookups.add(new Lookup(query, partition.currentLeaderEpoch(), report));
       }
     }
-    return lookUp(exchange, lookups)
-        .thenApply(
-            found -> {
-              ListOffsetsResponseData answer = new ListOffsetsResponseData();
-              for (ListOffsetsTopic topic : request.topics()) {
-                ListOffsetsTopicResponse topicAnswer =
-                    new ListOffsetsTopicResponse().setName(topic.name());
-                answer.topics().add(topicAnswer);
-                for (ListOffsetsPartition partition : topic.partitions()) {
-                  topicAnswer.partitions().add(offset(partition, found.next(), exchange.version()));
-                }
-              }
-              return answer;
-            });
+    return lookUp(exchange, lookups).thenApply(reported -> answer);
   }
 
   private static Kind kind(long timestamp) {
@@ -116,30 +110,22 @@ public final class OffsetLookups {
 
   public static CompletableFuture<OffsetForLeaderEpochResponseData> endsOfEpochs(
       Exchange exchange, OffsetForLeaderEpochRequestData request) {
+    var answer = new OffsetForLeaderEpochResponseData();
     List<Lookup> lookups = new ArrayList<>();
     for (OffsetForLeaderTopic topic : request.topics()) {
+      var topicAnswer = new OffsetForLeaderTopicResult().setTopic(topic.topic());
+      answer.topics().add(topicAnswer);
       for (OffsetForLeaderPartition partition : topic.partitions()) {
         OffsetQuery query =
             query(topic.topic(), partition.partition(), Kind.END_OF_EPOCH)
                 .setLeaderEpoch(partition.leaderEpoch())
                 .build();
-        lookups.add(new Lookup(query, partition.currentLeaderEpoch()));
+        Consumer<OffsetAnswer> report =
+            found -> topicAnswer.partitions().add(endOfEpoch(partition, found));
+        lookups.add(new Lookup(query, partition.currentLeaderEpoch(), report));
       }
     }
-    return lookUp(exchange, lookups)
-        .thenApply(
-            found -> {
-              OffsetForLeaderEpochResponseData answer = new OffsetForLeaderEpochResponseData();
-              for (OffsetForLeaderTopic topic : request.topics()) {
-                OffsetForLeaderTopicResult topicAnswer =
-                    new OffsetForLeaderTopicResult().setTopic(topic.topic());
-                answer.topics().add(topicAnswer);
-                for (OffsetForLeaderPartition partition : topic.partitions()) {
-                  topicAnswer.partitions().add(endOfEpoch(partition, found.next()));
-                }
-              }
-              return answer;
-            });
+    return lookUp(exchange, lookups).thenApply(reported -> answer);
   }
 
   private static EpochEndOffset endOfEpoch(OffsetForLeaderPartition asked, OffsetAnswer found) {
@@ -159,12 +145,11 @@ public final class OffsetLookups {
   }
 
   private static OffsetQuery.Builder query(String topic, int partition, Kind kind) {
-    return OffsetQuery.newBuilder().setTopic(topic).setPartition(partition).setKind(kind);
+    return Partitions.query(Partitions.of(topic, partition), kind);
   }
 
-  /** An answer for each look-up, in order. */
-  private static CompletableFuture<Iterator<OffsetAnswer>> lookUp(
-      Exchange exchange, List<Lookup> lookups) {
+  /** Reports to each look-up, in order. */
+  private static CompletableFuture<Void> lookUp(Exchange exchange, List<Lookup> lookups) {
     ListOffsetsRequest request =
         ListOffsetsRequest.newBuilder()
             .addAllQueries(Lists.transform(lookups, Lookup::query))
@@ -181,32 +166,27 @@ public final class OffsetLookups {
             outcome ->
                 exchange
                     .view(ClusterView.named(withEpochs))
-                    .thenApply(view -> fence(lookups, outcome, view)));
+                    .thenAccept(view -> fence(lookups, outcome, view)));
   }
 
-  private static Iterator<OffsetAnswer> fence(
+  private static void fence(
       List<Lookup> lookups, Outcome<ListOffsetsResponse> outcome, ClusterView view) {
-    List<OffsetAnswer> answers = new ArrayList<>();
-    for (Lookup lookup : lookups) {
-      Optional<PartitionInfo> known =
-          view.partition(lookup.query().getTopic(), lookup.query().getPartition());
+    for (int index = 0; index < lookups.size(); index++) {
+      Lookup lookup = lookups.get(index);
+      OffsetQuery query = lookup.query();
+      Optional<PartitionInfo> known = view.partition(query.getTopic(), query.getPartition());
       ErrorCode verdict = ClusterView.checkEpoch(known, lookup.clientEpoch());
+      OffsetAnswer found;
       if (outcome.isRefused() || verdict != ErrorCode.NONE) {
-        answers.add(
-            OffsetAnswer.newBuilder()
-                .setRefusal(outcome.refusalOr(found -> Refusals.of(verdict, "")))
-                .build());
+        found = Refusals.ofQuery(outcome.refusalOr(all -> Refusals.of(verdict, "")));
       } else {
-        OffsetAnswer found =
-            LowerBounds.refuseIfUnsure(
-                lookup.query().getKind(), outcome.value().getAnswers(answers.size()));
-        answers.add(
-            isOfFutureEpoch(lookup.query(), found, known)
-                ? found.toBuilder().setOffset(-1).setLeaderEpoch(-1).build()
-                : found);
+        found = LowerBounds.refuseIfUnsure(query.getKind(), outcome.value().getAnswers(index));
+        if (isOfFutureEpoch(query, found, known)) {
+          found = found.toBuilder().setOffset(-1).setLeaderEpoch(-1).build();
+        }
       }
+      lookup.report().accept(found);
     }
-    return answers.iterator();
   }
 
   /** Such an epoch is from an earlier topic of this name, and has no end in this one. */

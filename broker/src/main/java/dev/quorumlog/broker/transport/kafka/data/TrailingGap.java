@@ -1,12 +1,13 @@
 package dev.quorumlog.broker.transport.kafka.data;
 
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
 import dev.quorumlog.v1.ReadResult;
 import java.nio.ByteBuffer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.kafka.common.record.internal.ControlRecordType;
@@ -82,8 +83,6 @@ final class TrailingGap {
   }
 
   private static List<ByteString> concat(List<ByteString> first, List<ByteString> second) {
-    List<ByteString> all = new ArrayList<>(first);
-    all.addAll(second);
-    return all;
+    return ImmutableList.copyOf(Iterables.concat(first, second));
   }
 }

@@ -237,7 +237,9 @@ public final class Exchange {
   private <R> CompletableFuture<Outcome<R>> outcome(CompletableFuture<R> call, R empty) {
     return call.handleAsync(
         (value, thrown) ->
-            thrown == null ? Outcome.done(value) : new Outcome<>(empty, refusalOf(thrown)),
+            thrown == null
+                ? new Outcome<>(value, Refusal.getDefaultInstance())
+                : new Outcome<>(empty, refusalOf(thrown)),
         loop);
   }
 

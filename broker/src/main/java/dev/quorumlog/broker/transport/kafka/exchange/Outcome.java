@@ -6,9 +6,6 @@ import java.util.function.Function;
 
 /** How a call to the node ended. After a refusal, {@code value} is empty. */
 public record Outcome<R>(R value, Refusal refusal) {
-  static <R> Outcome<R> done(R value) {
-    return new Outcome<>(value, Refusal.getDefaultInstance());
-  }
 
   public boolean isRefused() {
     return Codes.isRefusal(refusal);

@@ -24,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResult;
+import org.apache.kafka.common.message.DeleteGroupsResponseData.DeletableGroupResultCollection;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsResponseData;
 import org.apache.kafka.common.message.DescribeGroupsResponseData.DescribedGroup;
@@ -101,10 +102,8 @@ public final class GroupAdministration {
         .thenCompose(
             outcome -> {
               if (outcome.isRefused() || outcome.value().getIncomplete()) {
-                return completedFuture(
-                    listRefused(
-                        outcome.refusalOr(
-                            partial -> Refusals.of(ErrorCode.COORDINATOR_NOT_AVAILABLE, ""))));
+                Refusal incomplete = Refusals.of(ErrorCode.COORDINATOR_NOT_AVAILABLE, "");
+                return completedFuture(listRefused(outcome.refusalOr(partial -> incomplete)));
               }
               List<GroupSummary> groups =
                   outcome.value().getGroupsList().stream()
@@ -167,10 +166,8 @@ public final class GroupAdministration {
                                 .setErrorCode(Codes.ofGroup(outcome.refusal()))
                                 .setErrorMessage(Codes.message(outcome.refusal()))))
         .thenApply(
-            results -> {
-              DeleteGroupsResponseData answer = new DeleteGroupsResponseData();
-              answer.results().addAll(results);
-              return answer;
-            });
+            results ->
+                new DeleteGroupsResponseData()
+                    .setResults(new DeletableGroupResultCollection(results)));
   }
 }

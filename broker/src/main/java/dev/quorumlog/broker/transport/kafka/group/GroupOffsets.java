@@ -4,17 +4,16 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
 import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
-import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.v1.CommitOffsetsRequest;
-import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.Refusal;
-import dev.quorumlog.v1.TopicPartition;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -63,45 +62,39 @@ public final class GroupOffsets {
           Membership.member(
               request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch()));
     }
+    var answer = new OffsetCommitResponseData();
+    List<OffsetCommitResponsePartition> results = new ArrayList<>();
     for (OffsetCommitRequestTopic topic : request.topics()) {
-      topic.partitions().forEach(partition -> commit.addOffsets(offset(topic.name(), partition)));
+      var topicAnswer = new OffsetCommitResponseTopic().setName(topic.name());
+      answer.topics().add(topicAnswer);
+      for (OffsetCommitRequestPartition asked : topic.partitions()) {
+        commit.addOffsets(offset(topic.name(), asked));
+        var result = new OffsetCommitResponsePartition().setPartitionIndex(asked.partitionIndex());
+        topicAnswer.partitions().add(result);
+        results.add(result);
+      }
     }
     return exchange
         .call(GroupOperations.COMMIT_OFFSETS, commit.build())
-        .thenApply(outcome -> committed(request, outcome));
+        .thenApply(
+            outcome -> {
+              Iterator<Refusal> ends = outcome.value().getResultsList().iterator();
+              for (OffsetCommitResponsePartition result : results) {
+                result.setErrorCode(Codes.ofGroup(outcome.refusalOr(all -> ends.next())));
+              }
+              return answer;
+            });
   }
 
   private static CommittedOffset.Builder offset(
       String topic, OffsetCommitRequestPartition partition) {
     CommittedOffset.Builder offset =
-        CommittedOffset.newBuilder()
-            .setTopic(topic)
-            .setPartition(partition.partitionIndex())
-            .setOffset(partition.committedOffset())
+        Partitions.position(
+                Partitions.of(topic, partition.partitionIndex()), partition.committedOffset())
             .setMetadata(Strings.nullToEmpty(partition.committedMetadata()));
     return partition.committedLeaderEpoch() >= 0
         ? offset.setLeaderEpoch(partition.committedLeaderEpoch())
         : offset;
-  }
-
-  private static OffsetCommitResponseData committed(
-      OffsetCommitRequestData request, Outcome<CommitOffsetsResponse> outcome) {
-    OffsetCommitResponseData answer = new OffsetCommitResponseData();
-    Iterator<Refusal> results = outcome.value().getResultsList().iterator();
-    for (OffsetCommitRequestTopic topic : request.topics()) {
-      OffsetCommitResponseTopic topicAnswer = new OffsetCommitResponseTopic().setName(topic.name());
-      answer.topics().add(topicAnswer);
-      for (OffsetCommitRequestPartition partition : topic.partitions()) {
-        Refusal refusal = outcome.refusalOr(all -> results.next());
-        topicAnswer
-            .partitions()
-            .add(
-                new OffsetCommitResponsePartition()
-                    .setPartitionIndex(partition.partitionIndex())
-                    .setErrorCode(Codes.ofGroup(refusal)));
-      }
-    }
-    return answer;
   }
 
   public static CompletableFuture<OffsetFetchResponseData> fetch(
@@ -135,7 +128,7 @@ public final class GroupOffsets {
       for (OffsetFetchRequestTopics topic : group.topics()) {
         topic.partitionIndexes().stream()
             .distinct()
-            .forEach(index -> query.addPartitions(partition(topic.name(), index)));
+            .forEach(index -> query.addPartitions(Partitions.of(topic.name(), index)));
       }
       // To the node, no partitions means all of them.
       if (query.getPartitionsCount() == 0) {
@@ -206,38 +199,29 @@ public final class GroupOffsets {
       Exchange exchange, OffsetDeleteRequestData request) {
     DeleteOffsetsRequest.Builder delete =
         DeleteOffsetsRequest.newBuilder().setGroup(request.groupId());
+    var answer = new OffsetDeleteResponseData();
+    List<OffsetDeleteResponsePartition> results = new ArrayList<>();
     for (OffsetDeleteRequestTopic topic : request.topics()) {
-      topic
-          .partitions()
-          .forEach(asked -> delete.addPartitions(partition(topic.name(), asked.partitionIndex())));
+      var topicAnswer = new OffsetDeleteResponseTopic().setName(topic.name());
+      answer.topics().add(topicAnswer);
+      for (OffsetDeleteRequestPartition asked : topic.partitions()) {
+        delete.addPartitions(Partitions.of(topic.name(), asked.partitionIndex()));
+        var result = new OffsetDeleteResponsePartition().setPartitionIndex(asked.partitionIndex());
+        topicAnswer.partitions().add(result);
+        results.add(result);
+      }
     }
     return exchange
         .call(GroupOperations.DELETE_OFFSETS, delete.build())
         .thenApply(
             outcome -> {
-              OffsetDeleteResponseData answer = new OffsetDeleteResponseData();
               if (outcome.isRefused()) {
-                return answer.setErrorCode(Codes.ofGroup(outcome.refusal()));
+                return new OffsetDeleteResponseData()
+                    .setErrorCode(Codes.ofGroup(outcome.refusal()));
               }
-              Iterator<Refusal> results = outcome.value().getResultsList().iterator();
-              for (OffsetDeleteRequestTopic topic : request.topics()) {
-                OffsetDeleteResponseTopic topicAnswer =
-                    new OffsetDeleteResponseTopic().setName(topic.name());
-                answer.topics().add(topicAnswer);
-                for (OffsetDeleteRequestPartition asked : topic.partitions()) {
-                  topicAnswer
-                      .partitions()
-                      .add(
-                          new OffsetDeleteResponsePartition()
-                              .setPartitionIndex(asked.partitionIndex())
-                              .setErrorCode(Codes.ofGroup(results.next())));
-                }
-              }
+              Iterator<Refusal> ends = outcome.value().getResultsList().iterator();
+              results.forEach(result -> result.setErrorCode(Codes.ofGroup(ends.next())));
               return answer;
             });
-  }
-
-  private static TopicPartition partition(String topic, int index) {
-    return TopicPartition.newBuilder().setTopic(topic).setPartition(index).build();
   }
 }

@@ -1,12 +1,8 @@
 package dev.quorumlog.broker.transport.kafka.wire;
 
-import com.google.protobuf.ByteOutput;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.UnsafeByteOperations;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -129,7 +125,7 @@ public final class AnswerOutput implements Writable {
 
   @Override
   public void writeByteArray(byte[] bytes) {
-    copy(bytes, 0, bytes.length);
+    writeByteBuffer(ByteBuffer.wrap(bytes));
   }
 
   @Override
@@ -144,50 +140,9 @@ public final class AnswerOutput implements Writable {
 
   @Override
   public void writeRecords(BaseRecords records) {
-    ByteOutput sink = new Sink();
-    try {
-      for (ByteString batch : ((StoredBatches) records).batches()) {
-        UnsafeByteOperations.unsafeWriteTo(batch, sink);
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
-  private void copy(byte[] bytes, int offset, int length) {
-    int done = 0;
-    while (done < length) {
-      int count = Math.min(length - done, room().writableBytes());
-      chunk.writeBytes(bytes, offset + done, count);
-      done += count;
-    }
-  }
-
-  /** The one way to reach a {@link ByteString}'s own array. */
-  private final class Sink extends ByteOutput {
-    @Override
-    public void write(byte value) {
-      writeByte(value);
-    }
-
-    @Override
-    public void write(byte[] bytes, int offset, int length) {
-      copy(bytes, offset, length);
-    }
-
-    @Override
-    public void write(ByteBuffer bytes) {
-      writeByteBuffer(bytes);
-    }
-
-    @Override
-    public void writeLazy(byte[] bytes, int offset, int length) {
-      copy(bytes, offset, length);
-    }
-
-    @Override
-    public void writeLazy(ByteBuffer bytes) {
-      writeByteBuffer(bytes);
+    for (ByteString batch : ((StoredBatches) records).batches()) {
+      // These are views of the batch's own arrays, so its bytes are copied only once.
+      batch.asReadOnlyByteBufferList().forEach(this::writeByteBuffer);
     }
   }
 }

@@ -40,7 +40,7 @@ class HealthRoutesTest {
         Stream.generate(
                 () ->
                     router.answer(
-                        new Caller(""), probe, ByteString.EMPTY, new CompletableFuture<>()))
+                        Caller.at(null), probe, ByteString.EMPTY, new CompletableFuture<>()))
             .limit(20)
             .toList();
     counts.complete(NodeCounts.getDefaultInstance());

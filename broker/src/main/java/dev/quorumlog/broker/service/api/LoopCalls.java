@@ -1,10 +1,7 @@
-package dev.quorumlog.broker.service.consumer;
+package dev.quorumlog.broker.service.api;
 
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.service.api.Api;
-import dev.quorumlog.broker.service.api.Caller;
-import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.v1.Refusal;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -12,17 +9,21 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/** Calls to the node whose answers come back on one thread, which owns a hosted consumer. */
-record LoopCalls(Api api, Caller caller, ScheduledExecutorService loop) {
-  static final int RETRY_MILLIS = 250;
+/**
+ * Calls to the node whose answers come back on one thread, which owns the state of a stream or a
+ * consumer.
+ */
+public record LoopCalls(Api api, Caller caller, ScheduledExecutorService loop) {
+  public static final int RETRY_MILLIS = 250;
 
-  <Q extends Message, R extends Message> void call(
+  public <Q extends Message, R extends Message> void call(
       Operation<Q, R> operation, Q request, Consumer<R> onDone, Consumer<Refusal> onRefusal) {
     when(api.call(caller, operation, request), onDone, onRefusal);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // `onRefusal` is given any failure.
-  <R> void when(CompletableFuture<R> future, Consumer<R> onDone, Consumer<Refusal> onRefusal) {
+  public <R> void when(
+      CompletableFuture<R> future, Consumer<R> onDone, Consumer<Refusal> onRefusal) {
     future.whenComplete(
         (result, failure) ->
             loop.execute(
@@ -35,17 +36,17 @@ record LoopCalls(Api api, Caller caller, ScheduledExecutorService loop) {
                 }));
   }
 
-  Future<?> timer(long millis, Runnable task) {
+  public Future<?> timer(long millis, Runnable task) {
     return loop.schedule(task, millis, TimeUnit.MILLISECONDS);
   }
 
   /** For a task that checks for itself whether it is still wanted. */
   @SuppressWarnings("FutureReturnValueIgnored")
-  void after(long millis, Runnable task) {
+  public void after(long millis, Runnable task) {
     timer(millis, task);
   }
 
-  static long nowMillis() {
+  public static long nowMillis() {
     return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
   }
 }

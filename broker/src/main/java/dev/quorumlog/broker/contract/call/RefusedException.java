@@ -18,6 +18,11 @@ public final class RefusedException extends RuntimeException {
     this(Refusals.of(code, message));
   }
 
+  /** For a request that is wrong in itself. */
+  public static RefusedException invalid(String message) {
+    return new RefusedException(ErrorCode.INVALID_REQUEST, message);
+  }
+
   public Refusal refusal() {
     return refusal;
   }

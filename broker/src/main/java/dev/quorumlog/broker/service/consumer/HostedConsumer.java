@@ -210,8 +210,7 @@ public final class HostedConsumer {
   }
 
   private static RefusedException tooMany(int count, String what, int limit) {
-    return new RefusedException(
-        ErrorCode.INVALID_REQUEST,
+    return RefusedException.invalid(
         "This consumer would have %d %s; the limit is %d. Use more consumers."
             .formatted(count, what, limit));
   }

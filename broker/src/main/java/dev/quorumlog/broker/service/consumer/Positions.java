@@ -17,6 +17,7 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -64,19 +65,8 @@ public final class Positions {
 
   /** Says that what a poll has just given is being sent by a way that can fail. */
   public Delivery deliver(List<Page> pages) {
-    delivery = new Delivery(this, pages);
+    delivery = new Delivery(pages);
     return delivery;
-  }
-
-  void onSent() {
-    owner.sent();
-  }
-
-  void takeBack(Delivery lost) {
-    if (lost.equals(delivery)) {
-      delivery = null;
-      seek(lost.starts());
-    }
   }
 
   /** Sets the next offsets to read, of partitions that it holds. */
@@ -112,8 +102,7 @@ public final class Positions {
   }
 
   private CommittedOffset positionOfClient(Cursor cursor) {
-    Long start =
-        delivery == null || delivery.isSent() ? null : delivery.starts().get(cursor.partition);
+    Long start = delivery == null || delivery.isSent ? null : delivery.starts.get(cursor.partition);
     return start == null
         ? cursor.position()
         : cursor.position().toBuilder().setOffset(start).clearLeaderEpoch().build();
@@ -121,7 +110,7 @@ public final class Positions {
 
   /** Gives a result for each offset. A member may commit only for the partitions that it holds. */
   public void commit(List<CommittedOffset> offsets, Consumer<List<Refusal>> onResults) {
-    if (delivery != null && delivery.isSent()) {
+    if (delivery != null && delivery.isSent) {
       delivery = null;
     }
     var request = CommitOffsetsRequest.newBuilder().setGroup(options.group());
@@ -166,8 +155,8 @@ public final class Positions {
 
   /** A new poll says that the client has what was sent. What was not is read again. */
   void beforePoll() {
-    if (delivery != null && !delivery.isSent()) {
-      takeBack(delivery);
+    if (delivery != null && !delivery.isSent) {
+      delivery.lost();
     }
     delivery = null;
     autoCommit();
@@ -213,7 +202,7 @@ public final class Positions {
       throw new RefusedException(notHeld(partition));
     }
     if (delivery != null) {
-      delivery.starts().remove(partition);
+      delivery.starts.remove(partition);
     }
     return new Cursor(partition);
   }
@@ -227,5 +216,33 @@ public final class Positions {
         ErrorCode.ILLEGAL_GENERATION,
         "Partition %d of %s is not assigned to this consumer now."
             .formatted(partition.getPartition(), quote(partition.getTopic())));
+  }
+
+  /** A poll's records on their way to the client. Until they are sent, they are not committed. */
+  public final class Delivery {
+    /** Where the client stood before them. */
+    private final Map<TopicPartition, Long> starts = new HashMap<>();
+
+    private boolean isSent;
+
+    private Delivery(List<Page> pages) {
+      pages.forEach(page -> starts.put(page.partition(), page.records().get(0).getOffset()));
+    }
+
+    /** They have left whole. */
+    public void sent() {
+      isSent = true;
+      owner.sent();
+    }
+
+    /**
+     * They did not arrive, so they are read again, unless the client has polled or committed since.
+     */
+    public void lost() {
+      if (equals(delivery)) {
+        delivery = null;
+        seek(starts);
+      }
+    }
   }
 }

@@ -8,16 +8,16 @@ import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** What one node sees of the cluster. The metadata holds every topic, the internal one too. */
 record Chart(
     ClusterStatusResponse status, MetadataResponse metadata, DescribeSettingsResponse settings) {
-  @Nullable NodeStatus node(int id) {
+  /** An empty status if there is no such node. */
+  NodeStatus node(int id) {
     return status.getNodesList().stream()
         .filter(node -> node.getBroker().getId() == id)
         .findFirst()
-        .orElse(null);
+        .orElse(NodeStatus.getDefaultInstance());
   }
 
   /** The brokers that can be given replicas. */
@@ -29,18 +29,15 @@ record Chart(
   }
 
   boolean isLive(int id) {
-    NodeStatus node = node(id);
-    return node != null && node.getBroker().getLive();
+    return node(id).getBroker().getLive();
   }
 
   boolean isVoter(int id) {
-    NodeStatus node = node(id);
-    return node != null && node.getHasControllerSeat();
+    return node(id).getHasControllerSeat();
   }
 
   String rack(int id) {
-    NodeStatus node = node(id);
-    return node == null ? "" : node.getBroker().getRack();
+    return node(id).getBroker().getRack();
   }
 
   int liveVoters() {

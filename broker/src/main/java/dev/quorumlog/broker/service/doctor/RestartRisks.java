@@ -24,7 +24,7 @@ final class RestartRisks {
                   + ", which was asked, is still catching up and cannot tell.",
               WAIT));
     }
-    if (chart.node(id) == null) {
+    if (!chart.node(id).hasBroker()) {
       throw new RefusedException(
           ErrorCode.BROKER_ID_NOT_REGISTERED, "There is no node " + id + " in this cluster.");
     }

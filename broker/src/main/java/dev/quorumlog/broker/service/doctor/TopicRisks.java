@@ -4,39 +4,28 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.Finding.Kind;
 import dev.quorumlog.v1.PartitionInfo;
+import dev.quorumlog.v1.Setting;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 
 /** The risks in one topic's state, settings and placement. */
-final class TopicRisks {
+record TopicRisks(Chart chart, TopicInfo topic, List<Finding> findings) {
   private static final String UNCLEAN = "unclean.leader.election.enable";
   private static final int SAFE_COPIES = 3;
 
-  private final Chart chart;
-  private final TopicInfo topic;
-  private final List<Finding> findings;
-
-  private TopicRisks(Chart chart, TopicInfo topic, List<Finding> findings) {
-    this.chart = chart;
-    this.topic = topic;
-    this.findings = findings;
-  }
-
   static List<Finding> of(Chart chart) {
     List<Finding> findings = new ArrayList<>();
-    chart.settings().getSettingsList().stream()
-        .filter(
-            setting ->
-                setting.getName().equals(UNCLEAN) && Boolean.parseBoolean(setting.getValue()))
-        .forEach(
-            setting ->
-                findings.add(
-                    Findings.of(
-                        Kind.UNCLEAN_ELECTION,
-                        "Unclean election is on by default, so an outage may discard acknowledged records.",
-                        "quorumlog broker config --set " + UNCLEAN + "=false")));
+    for (Setting setting : chart.settings().getSettingsList()) {
+      if (setting.getName().equals(UNCLEAN) && Boolean.parseBoolean(setting.getValue())) {
+        findings.add(
+            Findings.of(
+                Kind.UNCLEAN_ELECTION,
+                "Unclean election is on by default, so an outage may discard acknowledged records.",
+                "quorumlog broker config --set " + UNCLEAN + "=false"));
+      }
+    }
     for (TopicInfo topic : chart.metadata().getTopicsList()) {
       TopicRisks risks = new TopicRisks(chart, topic, findings);
       risks.checkState();

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.service.guard;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
+import static dev.quorumlog.broker.contract.call.RefusedException.invalid;
 
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
@@ -152,9 +153,5 @@ record UserAdministration(Api node, Accounts accounts, Passwords passwords) {
               + " cannot be granted. There are no wildcards: use a prefix, which may be empty to cover all.");
     }
     return grant;
-  }
-
-  private static RefusedException invalid(String message) {
-    return new RefusedException(ErrorCode.INVALID_REQUEST, message);
   }
 }

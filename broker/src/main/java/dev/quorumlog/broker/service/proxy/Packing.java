@@ -62,7 +62,7 @@ final class Packing {
       throw new RefusedException(Refusals.unknownAcks());
     }
     if (request.getRecordsCount() == 0) {
-      throw new RefusedException(ErrorCode.INVALID_REQUEST, "The request holds no records.");
+      throw RefusedException.invalid("The request holds no records.");
     }
     for (int i = 0; i < request.getRecordsCount(); i++) {
       long timestamp = request.getRecords(i).getTimestamp();

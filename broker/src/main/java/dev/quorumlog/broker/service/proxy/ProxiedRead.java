@@ -48,9 +48,7 @@ public final class ProxiedRead {
   public static CompletableFuture<FetchResponse> start(Routes routes, FetchRequest request) {
     if (request.getMaxRecords() < 0 || request.getMaxBytes() < 0 || request.getMaxWaitMs() < 0) {
       return CompletableFuture.failedFuture(
-          new RefusedException(
-              ErrorCode.INVALID_REQUEST,
-              "max_records, max_bytes and max_wait_ms cannot be below 0."));
+          RefusedException.invalid("max_records, max_bytes and max_wait_ms cannot be below 0."));
     }
     ProxiedRead read = new ProxiedRead(routes, request);
     return routes.retrying(read::attempt, Math.min(MAX_WAIT_MILLIS, request.getMaxWaitMs()));

@@ -4,7 +4,6 @@ import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.WireFormat;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.v1.Acks;
-import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionWrite;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteRequest;
@@ -86,8 +85,7 @@ record RawWrite(
         default -> in.skipField(tag);
       }
       if (parts.size() > MAX_PARTS) {
-        throw new RefusedException(
-            ErrorCode.INVALID_REQUEST, "A WriteRequest may hold " + MAX_PARTS + " batches.");
+        throw RefusedException.invalid("A WriteRequest may hold " + MAX_PARTS + " batches.");
       }
     }
     return new RawWrite(requestId, acks, timeoutMillis, parts, in.getTotalBytesRead(), null);

@@ -7,7 +7,6 @@ import com.google.protobuf.Message;
 import com.google.protobuf.WireFormat;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.transport.RawBytes;
-import dev.quorumlog.v1.ErrorCode;
 import io.grpc.MethodDescriptor;
 import java.io.IOException;
 
@@ -28,8 +27,7 @@ final class Requests {
       if (bytes.length > MAX_FIELDS
           && countFields(CodedInputStream.newInstance(bytes), empty.getDescriptorForType())
               > MAX_FIELDS) {
-        throw new RefusedException(
-            ErrorCode.INVALID_REQUEST,
+        throw RefusedException.invalid(
             "A request may hold " + MAX_FIELDS + " fields in all. Send several smaller ones.");
       }
       return (Q) empty.getParserForType().parseFrom(bytes);
@@ -39,8 +37,7 @@ final class Requests {
   }
 
   static RefusedException malformed(String type, IOException cause) {
-    return new RefusedException(
-        ErrorCode.INVALID_REQUEST, "The message is not a " + type + ". " + cause.getMessage());
+    return RefusedException.invalid("The message is not a " + type + ". " + cause.getMessage());
   }
 
   /** No request's type contains itself, so the recursion is shallow. */

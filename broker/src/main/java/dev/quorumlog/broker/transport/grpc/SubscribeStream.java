@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.transport.grpc;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
+import static dev.quorumlog.broker.contract.call.RefusedException.invalid;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
@@ -277,9 +278,5 @@ final class SubscribeStream extends AnsweringCall<SubscribeResponse> {
     if (consumer != null) {
       consumer.stop();
     }
-  }
-
-  private static RefusedException invalid(String message) {
-    return new RefusedException(ErrorCode.INVALID_REQUEST, message);
   }
 }

@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.transport.http;
 
-import dev.quorumlog.broker.service.consumer.Delivery;
+import dev.quorumlog.broker.service.consumer.Positions.Delivery;
 import dev.quorumlog.broker.transport.http.route.Response;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;

@@ -75,9 +75,11 @@ public final class PeerServer implements AutoCloseable {
                     .addMethod(Wire.HELLO, ServerCalls.asyncUnaryCall(this::answerHello))
                     .addMethod(
                         Wire.HEARTBEATS,
-                        (call, headers) -> new HeartbeatInlet(call, headers).start())
+                        (call, headers) ->
+                            new HeartbeatInlet(call, headers).start(Integer.MAX_VALUE))
                     .addMethod(
-                        Wire.FRAMES_IN, (call, headers) -> new FrameInlet(call, headers).start())
+                        Wire.FRAMES_IN,
+                        (call, headers) -> new FrameInlet(call, headers).start(FRAMES_AHEAD))
                     .build())
             .build()
             .start();
@@ -137,14 +139,12 @@ public final class PeerServer implements AutoCloseable {
               : new Sender(opening.getFromNode(), opening.getRunId());
     }
 
-    abstract int messagesAhead();
-
     abstract void deliver(T message, PeerEvents events);
 
     /** The stream has ended with no other in its place. */
     void broken(PeerEvents events) {}
 
-    final Inlet<T> start() {
+    final Inlet<T> start(int messagesAhead) {
       if (opening == null) {
         refuse("this port is for the nodes of a cluster; clients use the GRPC listener");
       } else if (opening.getToNode() != self.nodeId()) {
@@ -153,12 +153,12 @@ public final class PeerServer implements AutoCloseable {
         if (!opening.getClusterId().isEmpty()) {
           firstContact.complete(sender.node());
         }
-        accept();
+        accept(messagesAhead);
       }
       return this;
     }
 
-    private void accept() {
+    private void accept(int messagesAhead) {
       if (target == null) {
         end(Status.UNAVAILABLE.withDescription("it is starting"));
         return;
@@ -171,7 +171,7 @@ public final class PeerServer implements AutoCloseable {
         old.end(Status.ABORTED.withDescription("a newer stream has replaced this one"));
       }
       target.onContact().accept(sender.node());
-      call.request(messagesAhead());
+      call.request(messagesAhead);
     }
 
     /** Either node may join a cluster after the stream opens, so this is asked again and again. */
@@ -237,11 +237,6 @@ public final class PeerServer implements AutoCloseable {
     }
 
     @Override
-    int messagesAhead() {
-      return Integer.MAX_VALUE;
-    }
-
-    @Override
     void deliver(Heartbeat heartbeat, PeerEvents events) {
       if (heartbeat.getSerializedSize() == 0) {
         sendReceipt();
@@ -265,11 +260,6 @@ public final class PeerServer implements AutoCloseable {
 
     FrameInlet(ServerCall<byte[], Receipt> call, Metadata headers) {
       super(call, headers, frameInlets);
-    }
-
-    @Override
-    int messagesAhead() {
-      return FRAMES_AHEAD;
     }
 
     @Override

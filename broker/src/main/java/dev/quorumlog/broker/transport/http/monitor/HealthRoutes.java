@@ -36,7 +36,8 @@ public final class HealthRoutes {
           say(503, "not ready: stopping, or not yet caught up with the controller"));
     }
     return observer
-        .recentCounts()
+        .recentCounts
+        .get()
         .thenApply(
             counts ->
                 counts.getDiskStuck()

@@ -35,12 +35,15 @@ public final class Observer {
   /** Lag is slow to find during an outage, just when the rest must not wait. */
   private static final int LAG_WAIT_MILLIS = 2000;
 
-  private final Api api;
-  private final Shared<ClusterStatusResponse> status;
-  private final Shared<MetadataResponse> metadata;
-  private final Shared<DoctorResponse> findings;
+  final Shared<ClusterStatusResponse> status;
+  final Shared<MetadataResponse> metadata;
+  final Shared<DoctorResponse> findings;
+
+  /** For those who have not signed in, since counting walks every partition. */
+  final Shared<NodeCounts> recentCounts;
+
   private final Shared<GroupLags> lags;
-  private final Shared<NodeCounts> recentCounts;
+  private final Api api;
 
   public Observer(Api api, Executor worker) {
     this.api = api;
@@ -57,18 +60,6 @@ public final class Observer {
     api.permit(viewer.caller()).require(Grant.Right.READ, Grant.Resource.CLUSTER, "");
   }
 
-  CompletableFuture<ClusterStatusResponse> status() {
-    return status.get();
-  }
-
-  CompletableFuture<MetadataResponse> metadata() {
-    return metadata.get();
-  }
-
-  CompletableFuture<DoctorResponse> findings() {
-    return findings.get();
-  }
-
   /** If a new survey is slow, this gives the last one, marked as incomplete. */
   CompletableFuture<GroupLags> lags() {
     CompletableFuture<GroupLags> survey = lags.get();
@@ -77,11 +68,6 @@ public final class Observer {
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);
-  }
-
-  /** For those who have not signed in, since counting walks every partition. */
-  CompletableFuture<NodeCounts> recentCounts() {
-    return recentCounts.get();
   }
 
   CompletableFuture<NodeCounts> counts() {
@@ -104,7 +90,7 @@ public final class Observer {
   }
 
   /** One question, asked again only once its last answer has aged. */
-  private static final class Shared<T> {
+  static final class Shared<T> {
     private final Duration fresh;
     private final Supplier<CompletableFuture<T>> ask;
     private @Nullable CompletableFuture<T> answer;

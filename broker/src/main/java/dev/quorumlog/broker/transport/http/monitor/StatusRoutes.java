@@ -31,9 +31,9 @@ public record StatusRoutes(Observer observer, Executor worker) {
     observer.admit(request);
     StatusView view =
         new StatusView(request.text("filter"), request.number("page", 0, Integer.MAX_VALUE));
-    var status = observer.status();
-    var metadata = observer.metadata();
-    var findings = observer.findings();
+    var status = observer.status.get();
+    var metadata = observer.metadata.get();
+    var findings = observer.findings.get();
     var lags = observer.lags();
     return CompletableFuture.allOf(status, metadata, findings, lags)
         .thenApplyAsync(

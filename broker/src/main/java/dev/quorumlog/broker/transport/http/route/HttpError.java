@@ -1,9 +1,8 @@
 package dev.quorumlog.broker.transport.http.route;
 
-import org.jspecify.annotations.Nullable;
-import com.google.common.collect.ImmutableMap;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.v1.Refusal;
+import org.jspecify.annotations.Nullable;
 
 /** A refusal in the REST Proxy's form. A code of five digits begins with its HTTP status. */
 public final class HttpError extends RuntimeException {
@@ -22,7 +21,7 @@ public final class HttpError extends RuntimeException {
 
   private record ErrorJson(int error_code, @Nullable String message) {}
 
-private final int code;
+  private final int code;
 
   public HttpError(int code, String message) {
     super(message, null, false, false);

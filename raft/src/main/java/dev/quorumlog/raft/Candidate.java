@@ -74,9 +74,6 @@ final class Candidate implements Role {
     host.flushAt(retryAt);
   }
 
-  @Override
-  public void end() {}
-
   void count(ReplicaId from, Vote vote) {
     if (vote.trial() != trial) {
       return;

@@ -153,18 +153,14 @@ final class Follower implements Role {
     long committed = raft.commitIndex();
     long previous = append.previousIndex();
     if (previous > committed && log.termAt(previous) != append.previousTerm()) {
-      long hint =
-          log.terms().lastIndexUpTo(append.previousTerm(), Math.min(previous, log.lastIndex()));
-      host.send(
-          from, new Rejected(raft.term(), Need.EARLIER_ENTRIES, previous, hint, log.termAt(hint)));
+      long limit = Math.min(previous, log.lastIndex());
+      askForEarlier(from, previous, log.terms().lastIndexUpTo(append.previousTerm(), limit));
       return;
     }
     long doubted = log.firstDoubtedAfter(Math.max(committed, append.commitIndex()));
     if (doubted != 0 && doubted <= previous) {
       // To accept would count this copy toward the commit, so the leader must send it again.
-      long hint = doubted - 1;
-      host.send(
-          from, new Rejected(raft.term(), Need.EARLIER_ENTRIES, previous, hint, log.termAt(hint)));
+      askForEarlier(from, previous, doubted - 1);
       return;
     }
     boolean changed = false;
@@ -185,6 +181,11 @@ final class Follower implements Role {
       host.storage().saveHardState();
     }
     accept(from, append.round());
+  }
+
+  private void askForEarlier(ReplicaId from, long previous, long hint) {
+    host.send(
+        from, new Rejected(raft.term(), Need.EARLIER_ENTRIES, previous, hint, log.termAt(hint)));
   }
 
   private void accept(ReplicaId from, long round) {
@@ -230,9 +231,7 @@ final class Follower implements Role {
     log.truncateAfter(common, position);
     raft.enterGeneration(Math.min(raft.commitIndex(), common));
     discard.rewind();
-    host.send(
-        from,
-        new Rejected(raft.term(), Need.EARLIER_ENTRIES, AFTER_HISTORY, common, log.termAt(common)));
+    askForEarlier(from, AFTER_HISTORY, common);
     host.needFlush();
   }
 

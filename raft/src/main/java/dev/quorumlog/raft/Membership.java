@@ -1,6 +1,7 @@
 package dev.quorumlog.raft;
 
 import com.google.common.collect.ImmutableSortedSet;
+import com.google.common.collect.Sets;
 import com.google.common.io.ByteArrayDataOutput;
 import com.google.common.io.ByteStreams;
 import com.google.protobuf.ByteString;
@@ -30,10 +31,7 @@ public record Membership(
 
   /** Voters and learners. */
   public ImmutableSortedSet<ReplicaId> members() {
-    return ImmutableSortedSet.<ReplicaId>naturalOrder()
-        .addAll(quorum.voters())
-        .addAll(learners)
-        .build();
+    return ImmutableSortedSet.copyOf(Sets.union(quorum.voters(), learners));
   }
 
   public boolean isJoint() {

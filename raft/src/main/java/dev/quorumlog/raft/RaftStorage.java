@@ -53,7 +53,7 @@ public interface RaftStorage {
 
     void next(int maxBytes, Consumer<Part> then);
 
-    void close();
+    default void close() {}
   }
 
   /** How to give up the end of a log. */

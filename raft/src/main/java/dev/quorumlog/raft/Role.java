@@ -15,5 +15,5 @@ sealed interface Role permits Follower, Candidate, Leader {
   void flush(long now);
 
   /** Releases what the role holds. */
-  void end();
+  default void end() {}
 }

@@ -1,6 +1,7 @@
 package dev.quorumlog.raft.quorum;
 
 import com.google.common.collect.ImmutableSortedSet;
+import com.google.common.collect.Sets;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.function.Predicate;
@@ -96,10 +97,7 @@ public sealed interface Quorum {
   record Joint(Quorum outgoing, Quorum incoming) implements Quorum {
     @Override
     public ImmutableSortedSet<ReplicaId> voters() {
-      return ImmutableSortedSet.<ReplicaId>naturalOrder()
-          .addAll(outgoing.voters())
-          .addAll(incoming.voters())
-          .build();
+      return ImmutableSortedSet.copyOf(Sets.union(outgoing.voters(), incoming.voters()));
     }
 
     @Override

@@ -1,9 +1,8 @@
 package dev.quorumlog.broker.core.compaction;
 
+import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 
 /**
  * The last offset of each key, for a bounded number of keys. A key is held as 128 bits of its
@@ -18,18 +17,12 @@ final class LastOffsets {
 
   private static final int FIRST_CELLS = 64;
 
-  private final MessageDigest sha256;
   private final int maxKeys;
   private long[] table = new long[FIRST_CELLS * CELL_WORDS];
   private int keys;
 
   LastOffsets(int maxKeys) {
     this.maxKeys = maxKeys;
-    try {
-      sha256 = MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new AssertionError("Every JDK has SHA-256", e);
-    }
   }
 
   /** Notes a key's offset. Returns false, and notes nothing, if it is one key too many. */
@@ -54,8 +47,8 @@ final class LastOffsets {
     return table[find(digest.getLong(), digest.getLong()) + 2] + NONE;
   }
 
-  private ByteBuffer digest(ByteString key) {
-    return ByteBuffer.wrap(sha256.digest(key.toByteArray()));
+  private static ByteBuffer digest(ByteString key) {
+    return ByteBuffer.wrap(Hashing.sha256().hashBytes(key.toByteArray()).asBytes());
   }
 
   /** Where the digest's cell starts, or the free one that it would take. */

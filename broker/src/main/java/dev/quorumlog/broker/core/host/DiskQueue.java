@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.host;
 
+import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.env.Clock;
 import dev.quorumlog.broker.contract.env.Disk;
 import dev.quorumlog.raft.Entry;
@@ -9,7 +10,9 @@ import dev.quorumlog.store.StoreReader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
@@ -29,7 +32,7 @@ public final class DiskQueue {
   private final Clock clock;
   private final Deque<Write> writes = new ArrayDeque<>();
   private final Deque<Task> tasks = new ArrayDeque<>();
-  private final List<Runnable> beforeWrite = new ArrayList<>();
+  private final Set<Runnable> beforeWrite = new LinkedHashSet<>();
   private List<Change> changes = new ArrayList<>();
   private long changesBytes;
   private long unsyncedBytes;
@@ -57,7 +60,17 @@ public final class DiskQueue {
             : new Change.PutEntry(slot, entry));
   }
 
-  /** Runs a task, which adds changes, just before the next write. */
+  public void putRow(long slot, String key, ByteString value) {
+    add(new Change.PutRow(slot, key, value));
+  }
+
+  public void removeRow(long slot, String key) {
+    add(new Change.RemoveRow(slot, key));
+  }
+
+  /**
+   * Runs a task, which adds changes, just before the next write: once, however often it is given.
+   */
   public void beforeWrite(Runnable task) {
     beforeWrite.add(task);
   }

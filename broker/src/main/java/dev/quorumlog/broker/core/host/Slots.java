@@ -10,8 +10,8 @@ public final class Slots {
   private static final String STAGING = "staging/";
 
   private final DiskQueue disk;
+  private final Runnable saveLast = this::saveLast;
   private long last;
-  private boolean lastUnsaved;
 
   /** Also drops the snapshots that were half received when the node last stopped. */
   public Slots(DiskQueue disk, NavigableMap<String, ByteString> catalog) {
@@ -29,21 +29,18 @@ public final class Slots {
   }
 
   public long allocate() {
-    if (!lastUnsaved) {
-      lastUnsaved = true;
-      disk.beforeWrite(this::saveLast);
-    }
+    disk.beforeWrite(saveLast);
     return ++last;
   }
 
   public long allocateStaging() {
     long slot = allocate();
-    disk.add(new Change.PutRow(DiskQueue.CATALOG, STAGING + slot, ByteString.EMPTY));
+    disk.putRow(DiskQueue.CATALOG, STAGING + slot, ByteString.EMPTY);
     return slot;
   }
 
   public void keepStaging(long slot) {
-    disk.add(new Change.RemoveRow(DiskQueue.CATALOG, STAGING + slot));
+    disk.removeRow(DiskQueue.CATALOG, STAGING + slot);
   }
 
   public void dropStaging(long slot) {
@@ -52,8 +49,6 @@ public final class Slots {
   }
 
   private void saveLast() {
-    lastUnsaved = false;
-    disk.add(
-        new Change.PutRow(DiskQueue.CATALOG, LAST, ByteString.copyFromUtf8(Long.toString(last))));
+    disk.putRow(DiskQueue.CATALOG, LAST, ByteString.copyFromUtf8(Long.toString(last)));
   }
 }

@@ -2,7 +2,6 @@ package dev.quorumlog.broker.core.host;
 
 import com.google.common.primitives.Longs;
 import com.google.protobuf.ByteString;
-import dev.quorumlog.store.Change;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
 
@@ -32,7 +31,7 @@ public final class Uptime {
             () -> {
               if (inUse.getAsBoolean()) {
                 ByteString value = ByteString.copyFrom(Longs.toByteArray(millis()));
-                services.disk().add(new Change.PutRow(DiskQueue.CATALOG, ROW, value));
+                services.disk().putRow(DiskQueue.CATALOG, ROW, value);
               }
             });
   }

@@ -114,18 +114,15 @@ final class BatchRepair {
       write(batch);
     } else {
       // The copy may lack a tombstone whose key still has older values here.
-      new PrefixThinning(
-              partition,
-              peer,
-              head.index(),
-              done -> {
-                if (done) {
-                  write(batch);
-                } else {
-                  refuse(batch);
-                }
-              })
-          .start();
+      Consumer<Boolean> thinned =
+          done -> {
+            if (done) {
+              write(batch);
+            } else {
+              refuse(batch);
+            }
+          };
+      new PrefixThinning(partition, peer, head.index(), thinned).start();
     }
   }
 
@@ -143,10 +140,7 @@ final class BatchRepair {
   private void refuse(@Nullable ByteString batch) {
     boolean safe =
         batch == null || !isStillThere() || partition.repairRules().keepRefused(head, batch);
-    replica
-        .services()
-        .disk()
-        .afterSync(() -> then.accept(safe ? Outcome.REFUSED : Outcome.LEFT_WITH_PEER));
+    replica.disk().afterSync(() -> then.accept(safe ? Outcome.REFUSED : Outcome.LEFT_WITH_PEER));
   }
 
   private boolean isStillThere() {

@@ -7,27 +7,21 @@ import dev.quorumlog.broker.core.replica.Leadership;
 final class Cleaner {
   private final Partition partition;
   private final Retention retention;
-  private final CompactionPolicy compaction;
   private boolean busy;
 
-  Cleaner(Partition partition, CompactionPasses passes) {
+  Cleaner(Partition partition) {
     this.partition = partition;
     retention = new Retention(partition);
-    compaction = new CompactionPolicy(partition, passes);
   }
 
   Retention retention() {
     return retention;
   }
 
-  CompactionPolicy compaction() {
-    return compaction;
-  }
-
   void check() {
     Leadership leadership = partition.replica().leadership();
     TopicSettings settings = partition.settings();
-    if (settings != null && settings.compact() && compaction.needsOwnPass()) {
+    if (settings != null && settings.compact() && partition.passes().needsAnother()) {
       partition.compactAgain();
     }
     if (!busy
@@ -36,7 +30,9 @@ final class Cleaner {
         && partition.startOffset() < partition.endOffset()) {
       busy = true;
       retention.check(
-          leadership, settings, () -> compaction.check(leadership, settings, () -> busy = false));
+          leadership,
+          settings,
+          () -> CompactionPolicy.check(partition, leadership, settings, () -> busy = false));
     }
   }
 }

@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.core.partition;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.settings.TopicSettings;
+import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.CompactionHistory;
 import dev.quorumlog.internal.CompactionHistory.Pass;
@@ -13,19 +15,16 @@ import java.util.Map;
  * with the pass that removed the values before it, since until then a reader could still get one.
  * Each replica runs its passes at its own pace, so this is no part of a snapshot.
  */
-record CompactionPasses(CompactionHistory stored) {
-  static final String ROW = "compactions";
-
+final class CompactionPasses {
+  private static final String ROW = "compactions";
   private static final int MAX_PASSES = 16;
 
-  static CompactionPasses in(Map<String, ByteString> rows) {
-    return new CompactionPasses(
-        Stored.parse(CompactionHistory.parser(), rows.getOrDefault(ROW, ByteString.EMPTY)));
-  }
+  private final Partition partition;
+  private CompactionHistory stored;
 
-  /** The entries through this index have been compacted. */
-  long throughIndex() {
-    return stored.getThroughIndex();
+  CompactionPasses(Partition partition, Map<String, ByteString> rows) {
+    this.partition = partition;
+    stored = Stored.parse(CompactionHistory.parser(), rows.getOrDefault(ROW, ByteString.EMPTY));
   }
 
   /** What the compacted batches took up after the last pass. */
@@ -34,43 +33,57 @@ record CompactionPasses(CompactionHistory stored) {
   }
 
   /** The tombstones below this index have had their time. */
-  long horizonIndex(long uptimeMillis, long keepMillis) {
+  long horizonIndex() {
+    long uptimeMillis = partition.replica().clock().uptimeMillis();
     long horizon = 0;
     for (Pass pass : stored.getPassesList()) {
-      if (uptimeMillis - pass.getUptimeMs() >= keepMillis) {
+      if (uptimeMillis - pass.getUptimeMs() >= keepMillis()) {
         horizon = pass.getThroughIndex() + 1;
       }
     }
     return horizon;
   }
 
-  boolean hasTombstoneBelow(long index) {
-    return stored.getPassesCount() > 0 && stored.getFirstTombstoneIndex() < index;
+  /** Whether a tombstone is due, or this replica has compacted entries of no known age. */
+  boolean needsAnother() {
+    long through = partition.compactThroughIndex();
+    return !partition.state().getCompactionPending()
+        && through >= partition.firstIndex()
+        && (through > stored.getThroughIndex()
+            || (stored.getPassesCount() > 0 && stored.getFirstTombstoneIndex() < horizonIndex()));
   }
 
   /**
-   * With one more pass. Passes within an eighth of {@code keepMillis} count as the last of them,
-   * which bounds the list and only keeps a tombstone longer.
+   * Notes a pass that has just finished. Passes within an eighth of a tombstone's time count as the
+   * last of them, which bounds the list and only keeps a tombstone longer.
    */
-  CompactionPasses plus(Pass pass, long firstTombstoneIndex, long sizeBytes, long keepMillis) {
+  void add(long throughIndex, long firstTombstoneIndex, long sizeBytes) {
+    Replica replica = partition.replica();
     List<Pass> passes = new ArrayList<>(stored.getPassesList());
-    if (passes.isEmpty() || pass.getThroughIndex() > throughIndex()) {
+    if (passes.isEmpty() || throughIndex > stored.getThroughIndex()) {
       int size = passes.size();
       if (size >= MAX_PASSES
           || (size >= 2
               && passes.get(size - 1).getUptimeMs() - passes.get(size - 2).getUptimeMs()
-                  < keepMillis / 8)) {
+                  < keepMillis() / 8)) {
         passes.remove(size - 1);
       }
-      passes.add(pass);
+      long uptimeMillis = replica.clock().uptimeMillis();
+      passes.add(Pass.newBuilder().setThroughIndex(throughIndex).setUptimeMs(uptimeMillis).build());
     }
     passes.removeIf(earlier -> earlier.getThroughIndex() < firstTombstoneIndex);
-    return new CompactionPasses(
+    stored =
         CompactionHistory.newBuilder()
-            .setThroughIndex(pass.getThroughIndex())
+            .setThroughIndex(throughIndex)
             .setSizeBytes(sizeBytes)
             .setFirstTombstoneIndex(firstTombstoneIndex)
             .addAllPasses(passes)
-            .build());
+            .build();
+    replica.disk().putRow(replica.slot(), ROW, stored.toByteString());
+  }
+
+  private long keepMillis() {
+    TopicSettings settings = partition.settings();
+    return settings == null ? Long.MAX_VALUE : settings.deleteRetentionMillis();
   }
 }

@@ -2,11 +2,10 @@ package dev.quorumlog.broker.core.partition;
 
 import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.internal.CompactionHistory;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.Position;
-import dev.quorumlog.store.Change;
 
 /**
  * When a log is compacted. The leader orders how far, so all replicas agree. Only the end of a
@@ -18,55 +17,18 @@ final class CompactionPolicy {
    */
   private static final long SMALL_LOG_BYTES = 8 << 20;
 
-  private final Partition partition;
-  private final Replica replica;
-  private CompactionPasses passes;
+  private CompactionPolicy() {}
 
-  CompactionPolicy(Partition partition, CompactionPasses passes) {
-    this.partition = partition;
-    this.passes = passes;
-    replica = partition.replica();
-  }
-
-  /** This replica has finished a pass. */
-  void compacted(long throughIndex, long firstTombstoneIndex, long sizeBytes) {
-    var pass =
-        CompactionHistory.Pass.newBuilder()
-            .setThroughIndex(throughIndex)
-            .setUptimeMs(replica.clock().uptimeMillis());
-    passes = passes.plus(pass.build(), firstTombstoneIndex, sizeBytes, tombstoneMillis());
-    replica
-        .services()
-        .disk()
-        .add(
-            new Change.PutRow(
-                replica.slot(), CompactionPasses.ROW, passes.stored().toByteString()));
-  }
-
-  /** The tombstones below this index may go. */
-  long horizonIndex() {
-    return passes.horizonIndex(replica.clock().uptimeMillis(), tombstoneMillis());
-  }
-
-  long compactedBytes() {
-    return passes.sizeBytes();
-  }
-
-  /** Whether a tombstone is due, or this replica has compacted entries of no known age. */
-  boolean needsOwnPass() {
-    long through = partition.compactThroughIndex();
-    return !partition.state().getCompactionPending()
-        && through >= partition.firstIndex()
-        && (through > passes.throughIndex() || passes.hasTombstoneBelow(horizonIndex()));
-  }
-
-  void check(Leadership leadership, TopicSettings settings, Runnable then) {
+  static void check(
+      Partition partition, Leadership leadership, TopicSettings settings, Runnable then) {
+    Replica replica = partition.replica();
+    long compactedBytes = partition.passes().sizeBytes();
     LogBase base = replica.raft().log().base();
     long cleanBytes = base.position().totalBytes();
     long dirtyBytes = partition.applied().totalBytes() - cleanBytes;
     boolean worthIt =
-        (passes.sizeBytes() < SMALL_LOG_BYTES && settings.minDirtyRatio() <= 0.5)
-            || dirtyBytes >= settings.minDirtyRatio() * (dirtyBytes + passes.sizeBytes());
+        (compactedBytes < SMALL_LOG_BYTES && settings.minDirtyRatio() <= 0.5)
+            || dirtyBytes >= settings.minDirtyRatio() * (dirtyBytes + compactedBytes);
     if (!settings.compact()
         || partition.state().getCompactionPending()
         || partition.isSendingSnapshot()
@@ -98,10 +60,5 @@ final class CompactionPolicy {
             then.run();
           }
         });
-  }
-
-  private long tombstoneMillis() {
-    TopicSettings settings = partition.settings();
-    return settings == null ? Long.MAX_VALUE : settings.deleteRetentionMillis();
   }
 }

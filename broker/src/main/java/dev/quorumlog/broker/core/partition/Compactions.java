@@ -5,7 +5,6 @@ import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.PartitionState;
 import dev.quorumlog.store.Change;
-import dev.quorumlog.store.DamagedEntry;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -63,7 +62,7 @@ final class Compactions {
               replica.slot(),
               partition.firstIndex(),
               throughIndex,
-              partition.cleaner().compaction().horizonIndex());
+              partition.passes().horizonIndex());
     }
 
     void step() {
@@ -71,7 +70,7 @@ final class Compactions {
     }
 
     private void apply(List<Change> changes) {
-      if (partition.isClosed() || replica.history() != history) {
+      if (isOutdated()) {
         restart(0);
       } else if (replica.rewrites().isRepairing()) {
         services.timers().after(REPAIR_WAIT_MILLIS, () -> apply(changes));
@@ -83,16 +82,17 @@ final class Compactions {
       } else {
         changes.stream().filter(this::isStillStored).forEach(services.disk()::add);
         partition.repairRules().purged(pass.purgedIndex());
-        DamagedEntry damaged = pass.damaged();
-        if (damaged != null) {
-          replica.repairs().report(replica, replica.slot(), damaged);
-        }
+        replica.repairs().report(replica, replica.slot(), pass.damaged());
         if (pass.isDone()) {
           finish();
         } else {
           step();
         }
       }
+    }
+
+    private boolean isOutdated() {
+      return replica.isClosed() || replica.history() != history;
     }
 
     private boolean isStillStored(Change change) {
@@ -104,7 +104,7 @@ final class Compactions {
     }
 
     private void restart(int afterMillis) {
-      if (!partition.isClosed()) {
+      if (!replica.isClosed()) {
         services.timers().after(afterMillis, () -> add(partition));
       }
       services.timers().soon(Compactions.this::next);
@@ -115,15 +115,11 @@ final class Compactions {
       if (!pass.hasMetDamage()) {
         partition.repairRules().compactedCleanly(throughIndex);
       }
-      var range = new LogRange(replica.slot(), partition.firstIndex(), throughIndex);
       replica.readSynced(
-          store -> range.batchHeads(store).sizeBytes(),
+          partition.appliedRange().through(throughIndex)::batchBytes,
           bytes -> {
-            if (!partition.isClosed() && replica.history() == history) {
-              partition
-                  .cleaner()
-                  .compaction()
-                  .compacted(throughIndex, pass.firstTombstoneIndex(), bytes);
+            if (!isOutdated()) {
+              partition.passes().add(throughIndex, pass.firstTombstoneIndex(), bytes);
             }
             next();
           });

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.partition;
 
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchHeader;
@@ -68,12 +69,10 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
     long lastIndex =
         ownClockIndex == 0 ? range.lastIndex() : Math.min(range.lastIndex(), ownClockIndex - 1);
     Entry young =
-        lastIndex < range.firstIndex()
-            ? null
-            : store.firstHeadWhere(
-                range.slot(),
-                range.firstIndex(),
-                lastIndex,
+        range
+            .through(lastIndex)
+            .firstHeadWhere(
+                store,
                 at ->
                     at.appendedAtMillis() > 0
                         && wallMillis - at.appendedAtMillis() <= retentionMillis);
@@ -85,10 +84,9 @@ record Cut(long throughIndex, Position position, long nextAppendedAtMillis) {
 
   /** The total of bytes through which a compacted log must go to leave about this many. */
   static long excessOfCompacted(StoreReader store, LogRange range, long keepBytes) {
-    Heads heads = range.batchHeads(store);
-    long left = heads.sizeBytes();
+    long left = range.batchBytes(store);
     long through = -1;
-    for (Entry head : heads) {
+    for (Entry head : range.batchHeads(store)) {
       left -= BatchHeader.of(head.payload()).sizeBytes();
       if (left < keepBytes) {
         break;

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.partition;
 
+import com.google.common.collect.Maps;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -77,11 +78,9 @@ public final class Extents {
             .addGroups(replica.group().toName());
       }
     }
-    Map<Integer, LogExtentsRequest> requests = new TreeMap<>();
-    builders.forEach((leader, builder) -> requests.put(leader, builder.build()));
     asking = true;
     calls.gather(
-        requests,
+        Maps.transformValues(builders, LogExtentsRequest.Builder::build),
         PeerOperations.LOG_EXTENTS,
         ASK_MILLIS,
         answers -> {

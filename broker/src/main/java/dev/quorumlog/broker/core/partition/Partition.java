@@ -3,9 +3,9 @@ package dev.quorumlog.broker.core.partition;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
-import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.RowSnapshot;
 import dev.quorumlog.broker.core.replica.StateMachine;
@@ -38,16 +38,16 @@ public final class Partition implements StateMachine {
   private final Replica replica;
   private final Compactions compactions;
   private final Proposals proposals;
-  private Cleaner cleaner;
   private final Set<Runnable> watchers = new LinkedHashSet<>(0);
   private PartitionState state;
   private Producers producers;
   private PartitionRepairRules repairRules;
+  private Cleaner cleaner;
+  private CompactionPasses passes;
   private long appliedIndex;
   private Position applied;
   private long announcedEnd;
   private int openSnapshots;
-  private boolean closed;
 
   Partition(Replica replica, StoredReplica saved, Compactions compactions) {
     this.replica = replica;
@@ -102,7 +102,7 @@ public final class Partition implements StateMachine {
     }
     RaftLog log = replica.raft().log();
     long newer = log.lastPosition().totalBytes() - log.base().position().totalBytes();
-    return Math.min(sizeBytes(), Math.max(1, cleaner.compaction().compactedBytes()) + newer);
+    return Math.min(sizeBytes(), Math.max(1, passes.sizeBytes()) + newer);
   }
 
   @Override
@@ -117,8 +117,9 @@ public final class Partition implements StateMachine {
 
   @Override
   public boolean apply(Entry entry) {
-    Optional<Runnable> effect = effectOf(entry);
-    if (effect.isEmpty()) {
+    boolean isCommand = entry.kind() == Entry.Kind.COMMAND;
+    Optional<Command> command = isCommand ? Command.decode(entry.payload()) : Optional.empty();
+    if (isCommand && command.isEmpty()) {
       return false;
     }
     if (applied.endOffset() == 0 && entry.kind() == Entry.Kind.RECORDS) {
@@ -126,7 +127,12 @@ public final class Partition implements StateMachine {
     }
     appliedIndex = entry.index();
     applied = entry.position();
-    effect.get().run();
+    switch (entry.kind()) {
+      case RECORDS -> applyBatch(entry);
+      case COMMAND -> command.orElseThrow().applyTo(this);
+      case MEMBERSHIP -> applyMembership(entry);
+      case NOOP -> {}
+    }
     if (appliedIndex - state.getCheckpointIndex() >= CHECKPOINT_ENTRIES) {
       checkpoint();
     }
@@ -173,8 +179,7 @@ public final class Partition implements StateMachine {
     openSnapshots++;
     return new PartitionSnapshot(
         replica,
-        firstIndex(),
-        base.index(),
+        appliedRange().through(base.index()),
         new RowSnapshot(replica, ImmutableSortedMap.copyOfSorted(rows), base),
         () -> openSnapshots--);
   }
@@ -183,7 +188,8 @@ public final class Partition implements StateMachine {
   public void restore(LogBase base, NavigableMap<String, ByteString> rows) {
     state = stateIn(rows);
     repairRules = new PartitionRepairRules(this, rows);
-    cleaner = new Cleaner(this, CompactionPasses.in(rows));
+    cleaner = new Cleaner(this);
+    passes = new CompactionPasses(this, rows);
     producers = new Producers(rows, state.getForgotProducers());
     appliedIndex = base.index();
     applied = base.position();
@@ -215,7 +221,6 @@ public final class Partition implements StateMachine {
 
   @Override
   public void close() {
-    closed = true;
     wakeWatchers();
   }
 
@@ -249,6 +254,10 @@ public final class Partition implements StateMachine {
     return cleaner;
   }
 
+  CompactionPasses passes() {
+    return passes;
+  }
+
   PartitionState state() {
     return state;
   }
@@ -274,10 +283,6 @@ public final class Partition implements StateMachine {
   /** Has this replica go over what the leaders have ordered so far once more. */
   void compactAgain() {
     compactions.add(this);
-  }
-
-  public boolean isClosed() {
-    return closed;
   }
 
   boolean isSendingSnapshot() {
@@ -308,15 +313,6 @@ public final class Partition implements StateMachine {
   private boolean owesCompaction() {
     return state.getCompactionPending()
         || repairRules.cleanThroughIndex() < state.getCompactThroughIndex();
-  }
-
-  private Optional<Runnable> effectOf(Entry entry) {
-    return switch (entry.kind()) {
-      case RECORDS -> Optional.of(() -> applyBatch(entry));
-      case COMMAND -> Command.decode(entry.payload()).map(command -> () -> command.applyTo(this));
-      case MEMBERSHIP -> Optional.of(() -> applyMembership(entry));
-      case NOOP -> Optional.of(() -> {});
-    };
   }
 
   private void applyBatch(Entry entry) {
@@ -350,7 +346,7 @@ public final class Partition implements StateMachine {
         state.toBuilder().setStartOffset(Math.max(state.getStartOffset(), order.startOffset()));
     if (through >= firstIndex()) {
       next.setFirstIndex(through + 1).setStartBytes(order.position().totalBytes());
-      disk().add(new Change.TruncatePrefix(replica.slot(), through + 1));
+      replica.disk().add(new Change.TruncatePrefix(replica.slot(), through + 1));
     }
     state = next.build();
     checkpoint();
@@ -390,18 +386,14 @@ public final class Partition implements StateMachine {
             .setCheckpointIndex(appliedIndex)
             .setForgotProducers(producers.forgotSome())
             .build();
-    producers.save(replica.slot(), disk()::add);
-    disk().add(new Change.PutRow(replica.slot(), STATE, state.toByteString()));
+    producers.save(replica.slot(), replica.disk()::add);
+    replica.disk().putRow(replica.slot(), STATE, state.toByteString());
   }
 
   private void wakeWatchers() {
     if (!watchers.isEmpty()) {
       List.copyOf(watchers).forEach(Runnable::run);
     }
-  }
-
-  private DiskQueue disk() {
-    return replica.services().disk();
   }
 
   private static PartitionState stateIn(NavigableMap<String, ByteString> rows) {

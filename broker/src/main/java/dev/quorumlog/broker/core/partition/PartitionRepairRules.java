@@ -9,7 +9,6 @@ import dev.quorumlog.internal.CompactionProgress;
 import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.internal.SkippedEntry;
 import dev.quorumlog.raft.Entry;
-import dev.quorumlog.store.Change;
 import dev.quorumlog.store.DamagedEntry;
 import java.util.List;
 import java.util.Map;
@@ -25,18 +24,31 @@ import org.jspecify.annotations.Nullable;
 public final class PartitionRepairRules implements RepairRules {
   private static final String PROGRESS = "compaction-progress";
   private static final String SKIPPED = "skipped/";
+  private static final String REFUSED = "refused-copy/";
+
+  /** Of one replica. A single copy may be larger. */
+  private static final long MAX_REFUSED_BYTES = 16 << 20;
 
   /** Past this many, the oldest leave the loss report. */
   private static final int MAX_SKIPPED = 10_000;
 
   private final Partition partition;
+  private final Replica replica;
   private final NavigableMap<Long, SkippedEntry> skipped = new TreeMap<>();
-  private final RefusedCopies refused;
+
+  /**
+   * Peers' copies of damaged batches that {@link BatchRepair} could not safely use. A snapshot may
+   * replace the peer's log, so each is kept in a row until its entry is repaired. If the operator
+   * skips the entry, the copy takes its place instead of an empty batch.
+   */
+  private final Map<String, ByteString> refused;
+
   private CompactionProgress stored;
 
   PartitionRepairRules(Partition partition, NavigableMap<String, ByteString> rows) {
     this.partition = partition;
-    refused = new RefusedCopies(partition.replica(), rows);
+    replica = partition.replica();
+    refused = new TreeMap<>(Slots.withPrefix(rows, REFUSED));
     stored =
         Stored.parse(CompactionProgress.parser(), rows.getOrDefault(PROGRESS, ByteString.EMPTY));
     for (ByteString row : Slots.withPrefix(rows, SKIPPED).values()) {
@@ -58,9 +70,9 @@ public final class PartitionRepairRules implements RepairRules {
   @Override
   public boolean discard(Entry head) {
     boolean unused =
-        head.kind() != Entry.Kind.RECORDS && head.index() <= replica().raft().log().base().index();
+        head.kind() != Entry.Kind.RECORDS && head.index() <= replica.raft().log().base().index();
     if (unused) {
-      replica().rewrites().remove(head.index());
+      replica.rewrites().remove(head.index());
     }
     return unused;
   }
@@ -79,18 +91,25 @@ public final class PartitionRepairRules implements RepairRules {
 
   @Override
   public @Nullable ByteString refusedCopy(long index, long term) {
-    return refused.get(index, term);
+    return refused.get(refusedKey(index, term));
   }
 
+  /** The first copy that it is given stays. */
   @Override
   public boolean keepRefused(Entry head, ByteString copy) {
-    return refused.keep(head, copy);
+    String key = refusedKey(head.index(), head.term());
+    if (!refused.containsKey(key)
+        && refused.values().stream().mapToLong(ByteString::size).sum() < MAX_REFUSED_BYTES) {
+      refused.put(key, copy);
+      put(key, copy);
+    }
+    return refused.containsKey(key);
   }
 
   @Override
   public CompactionProgress compaction() {
     return stored.toBuilder()
-        .setGeneration(replica().raft().generation())
+        .setGeneration(replica.raft().generation())
         .setThroughIndex(partition.state().getCompactThroughIndex())
         .build();
   }
@@ -98,7 +117,10 @@ public final class PartitionRepairRules implements RepairRules {
   /** A pass that had to leave a damaged entry alone can now do the rest. */
   @Override
   public void repaired(Entry head) {
-    refused.drop(head);
+    String key = refusedKey(head.index(), head.term());
+    if (refused.remove(key) != null) {
+      replica.disk().removeRow(replica.slot(), key);
+    }
     if (stored.getCleanThroughIndex() < partition.compactThroughIndex()) {
       partition.compactAgain();
     }
@@ -111,7 +133,7 @@ public final class PartitionRepairRules implements RepairRules {
     if (skipped.size() > MAX_SKIPPED) {
       forget(skipped.firstKey());
     }
-    replica().repairs().hurry(replica());
+    replica.repairs().hurry(replica);
   }
 
   /** An override has discarded the entries after an index. */
@@ -145,7 +167,7 @@ public final class PartitionRepairRules implements RepairRules {
 
   private void forget(long index) {
     skipped.remove(index);
-    replica().services().disk().add(new Change.RemoveRow(replica().slot(), SKIPPED + index));
+    replica.disk().removeRow(replica.slot(), SKIPPED + index);
   }
 
   private void save(CompactionProgress.Builder progress) {
@@ -154,10 +176,10 @@ public final class PartitionRepairRules implements RepairRules {
   }
 
   private void put(String key, ByteString value) {
-    replica().services().disk().add(new Change.PutRow(replica().slot(), key, value));
+    replica.disk().putRow(replica.slot(), key, value);
   }
 
-  private Replica replica() {
-    return partition.replica();
+  private static String refusedKey(long index, long term) {
+    return REFUSED + index + "/" + term;
   }
 }

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.partition;
 
 import com.google.common.collect.ImmutableSortedMap;
 import dev.quorumlog.broker.core.replica.EntriesForPeer;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftStorage;
@@ -11,49 +12,33 @@ import java.util.function.Consumer;
 /** A partition's snapshot: the batches that compaction kept below the base, and then its rows. */
 final class PartitionSnapshot implements RaftStorage.Snapshot {
   private final Replica replica;
-  private final long slot;
-  private final long lastIndex;
   private final RaftStorage.Snapshot rows;
   private final Runnable closed;
   private final long thinnings;
-  private long nextIndex;
+  private LogRange unsent;
   private boolean open = true;
 
-  PartitionSnapshot(
-      Replica replica,
-      long firstIndex,
-      long lastIndex,
-      RaftStorage.Snapshot rows,
-      Runnable closed) {
+  PartitionSnapshot(Replica replica, LogRange entries, RaftStorage.Snapshot rows, Runnable closed) {
     this.replica = replica;
-    this.lastIndex = lastIndex;
     this.rows = rows;
     this.closed = closed;
-    slot = replica.slot();
     thinnings = replica.rewrites().thinnings();
-    nextIndex = firstIndex;
+    unsent = entries;
   }
 
   @Override
   public void next(int maxBytes, Consumer<Part> then) {
-    if (nextIndex > lastIndex) {
+    if (unsent.firstIndex() > unsent.lastIndex()) {
       rows.next(maxBytes, then);
       return;
     }
-    replica.services().disk().afterSync(() -> read(maxBytes, then));
+    replica.disk().afterSync(() -> read(maxBytes, then));
   }
 
   private void read(int maxBytes, Consumer<Part> then) {
     if (open) {
-      new EntriesForPeer(
-              replica,
-              slot,
-              nextIndex,
-              lastIndex,
-              maxBytes,
-              entries -> send(entries, then),
-              () -> read(maxBytes, then))
-          .read();
+      Runnable again = () -> read(maxBytes, then);
+      new EntriesForPeer(replica, unsent, maxBytes, entries -> send(entries, then), again).read();
     }
   }
 
@@ -61,7 +46,8 @@ final class PartitionSnapshot implements RaftStorage.Snapshot {
     // If a repair has thinned what was sent, a tombstone for it may be missing from the rest. The
     // leader then waits for the part in vain, and starts again.
     if (replica.rewrites().thinnings() == thinnings) {
-      nextIndex = entries.isEmpty() ? lastIndex + 1 : entries.get(entries.size() - 1).index() + 1;
+      long last = entries.isEmpty() ? unsent.lastIndex() : entries.get(entries.size() - 1).index();
+      unsent = unsent.from(last + 1);
       then.accept(new Part(entries, ImmutableSortedMap.of(), null));
     }
   }

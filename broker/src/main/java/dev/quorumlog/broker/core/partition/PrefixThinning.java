@@ -4,6 +4,8 @@ import com.google.common.collect.ImmutableList;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.replica.LogRange;
+import dev.quorumlog.broker.core.replica.Repairs;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
@@ -12,7 +14,6 @@ import dev.quorumlog.internal.HeadsResponse;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
-import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.store.Entries;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -75,8 +76,9 @@ final class PrefixThinning {
       return;
     }
     page = theirs;
+    var range = new LogRange(slot, first, theirs.getLastIndex());
     replica.read(
-        store -> ImmutableList.copyOf(new Heads(store, slot, first, theirs.getLastIndex())),
+        store -> ImmutableList.copyOf(range.batchHeads(store)),
         heads -> {
           ownHeads.addAll(heads);
           next();
@@ -100,12 +102,7 @@ final class PrefixThinning {
   }
 
   private void fetch(Entry head) {
-    EntryRequest request =
-        EntryRequest.newBuilder()
-            .setGroup(replica.group().toName())
-            .setIndex(head.index())
-            .setTerm(head.term())
-            .build();
+    EntryRequest request = Repairs.requestFor(replica.group(), head).build();
     replica
         .repairs()
         .fetch(
@@ -121,10 +118,7 @@ final class PrefixThinning {
     replica.read(
         store -> shared(store.entries(slot, head.index(), head.index(), 1), theirs.getPayload()),
         found -> {
-          DamagedEntry damaged = found.damaged();
-          if (damaged != null) {
-            replica.repairs().report(replica, slot, damaged);
-          }
+          replica.repairs().report(replica, slot, found.damaged());
           if (found.intact().isEmpty()) {
             then.accept(false);
           } else {

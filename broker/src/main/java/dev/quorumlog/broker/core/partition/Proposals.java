@@ -62,20 +62,9 @@ public final class Proposals {
     return replica.raft().log().lastPosition().endOffset();
   }
 
-  /** Replies once a command is applied. It is written only in the term that decided on it. */
+  /** Replies once a command is applied. */
   void submit(Leadership decidedBy, Command command, Reply<Long> reply) {
-    long deadline = deadline();
-    replica.whenWritable(
-        deadline,
-        reply.after(
-            leadership -> {
-              if (leadership == decidedBy) {
-                leadership.await(
-                    Leadership.Until.HELD, append(leadership, command).index(), deadline, reply);
-              } else {
-                reply.refuse(replica.explain().notLeader());
-              }
-            }));
+    decidedBy.submit(deadline(), () -> null, () -> append(decidedBy, command), reply);
   }
 
   /** The same, for a caller that will decide again whatever becomes of it. */

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;

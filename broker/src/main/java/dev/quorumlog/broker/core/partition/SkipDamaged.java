@@ -9,7 +9,6 @@ import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Repair;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.SkippedEntry;
-import dev.quorumlog.raft.Entry;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SkipDamagedRequest;
@@ -52,13 +51,11 @@ public final class SkipDamaged {
     } else if (refusal != null) {
       reply.refuse(refusal);
     } else {
-      long last = 0;
-      for (Damage hole : holes) {
-        last = order(leadership, hole).index();
-      }
+      Proposals proposals = ((Partition) replica.machine()).proposals();
+      holes.forEach(hole -> proposals.append(leadership, order(hole)));
       leadership.await(
           Leadership.Until.HELD,
-          last,
+          replica.raft().log().lastIndex(),
           deadline,
           reply.after(index -> afterSearch(repairs, () -> reply.done(response))));
     }
@@ -72,17 +69,15 @@ public final class SkipDamaged {
             "Damaged records can be skipped once every node has been upgraded.");
   }
 
-  private Entry order(Leadership leadership, Damage hole) {
-    SkippedEntry.Builder entry =
+  private Command order(Damage hole) {
+    return new Command.Skip(
         SkippedEntry.newBuilder()
             .setIndex(hole.index())
             .setTerm(hole.term())
             .setFirstOffset(hole.firstOffset())
             .setEndOffset(hole.endOffset())
-            .setTimeMs(replica.services().env().clock().wallMillis());
-    return ((Partition) replica.machine())
-        .proposals()
-        .append(leadership, new Command.Skip(entry.build()));
+            .setTimeMs(replica.services().env().clock().wallMillis())
+            .build());
   }
 
   private List<Repair> chosen() {

@@ -206,15 +206,12 @@ public final class Quarantines {
 
   private void save(QuarantineRecord record) {
     bySlot.put(record.getSlot(), record);
-    services
-        .disk()
-        .add(
-            new Change.PutRow(DiskQueue.CATALOG, PREFIX + record.getSlot(), record.toByteString()));
+    services.disk().putRow(DiskQueue.CATALOG, PREFIX + record.getSlot(), record.toByteString());
   }
 
   private void remove(QuarantineRecord record) {
     bySlot.remove(record.getSlot());
-    services.disk().add(new Change.RemoveRow(DiskQueue.CATALOG, PREFIX + record.getSlot()));
+    services.disk().removeRow(DiskQueue.CATALOG, PREFIX + record.getSlot());
     if (record.getSizeBytes() > 0) {
       services.disk().add(new Change.DropSlot(record.getSlot()));
     }

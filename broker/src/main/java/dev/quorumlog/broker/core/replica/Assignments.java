@@ -147,7 +147,7 @@ public final class Assignments {
   private void follow(GroupId group, Cause cause) {
     Replica replica = replicas.get(group);
     if (cause == Cause.ROLLBACK && retiring.remove(group) != null && replica != null) {
-      replica.dropDiscardPlan();
+      replica.storage().dropPlan();
     }
     if (!services.metadata().exists(group)) {
       if (replica != null) {

@@ -7,7 +7,6 @@ import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.replica.Damage.State;
-import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.raft.Entry;
@@ -64,7 +63,7 @@ final class CopySearch {
   void start() {
     long slot = repair.slot();
     long index = repair.head().index();
-    replica.rewrites().pauseCompaction();
+    replica.rewrites().setRepairing(true);
     services
         .disk()
         .tryReadSynced(
@@ -133,11 +132,8 @@ final class CopySearch {
       conclude();
     } else {
       int node = unasked.removeFirst();
-      EntryRequest request =
-          EntryRequest.newBuilder()
-              .setGroup(replica.groupName())
-              .setIndex(repair.head().index())
-              .setTerm(repair.head().term())
+      var request =
+          Repairs.requestFor(replica.group(), repair.head())
               .setLeaveTermsBefore(witnessTerm)
               .build();
       repairs.fetch(
@@ -240,7 +236,7 @@ final class CopySearch {
     if (!replica.isClosed()) {
       rules().repaired(repair.head());
     }
-    replica.rewrites().resumeCompaction();
+    replica.rewrites().setRepairing(false);
     services
         .disk()
         .afterSync(
@@ -251,7 +247,7 @@ final class CopySearch {
   }
 
   private void giveUp(State verdict) {
-    replica.rewrites().resumeCompaction();
+    replica.rewrites().setRepairing(false);
     boolean news = verdict != repair.state();
     repair.notFound(verdict, Sets.union(silent, deferred));
     if (news && verdict != State.REPAIRING && repair.head().kind() == Entry.Kind.RECORDS) {

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
+import com.google.common.collect.Iterables;
 import com.google.common.math.LongMath;
 import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.quarantine.Quarantines;
@@ -54,12 +55,11 @@ final class DiscardPlan implements RaftStorage.Discard {
   /** The replica's whole log must be on disk. */
   static void make(
       Replica replica, Quarantines quarantines, long commonIndex, Consumer<DiscardPlan> then) {
-    long slot = replica.slot();
-    long lastIndex = replica.raft().log().lastIndex();
+    var range = new LogRange(replica.slot(), commonIndex + 1, replica.raft().log().lastIndex());
     long limitBytes = quarantines.limitBytes();
     long stepBytes = Math.min(STEP_BYTES, replica.services().env().heapBytes() / 32);
     replica.read(
-        store -> find(store, slot, commonIndex, lastIndex, limitBytes, stepBytes),
+        store -> find(store, range, limitBytes, stepBytes),
         found -> then.accept(new DiscardPlan(replica, quarantines, commonIndex, found)));
   }
 
@@ -88,7 +88,7 @@ final class DiscardPlan implements RaftStorage.Discard {
       then.run();
       return;
     }
-    DiskQueue disk = replica.services().disk();
+    DiskQueue disk = replica.disk();
     disk.add(
         new Change.CopyEntries(copy, replica.slot(), steps.get(step - 1), steps.get(step) - 1));
     disk.afterSync(() -> copyFrom(step + 1, then));
@@ -157,45 +157,23 @@ final class DiscardPlan implements RaftStorage.Discard {
     replica.rewind(commonIndex, replica.raft().log().lastPosition());
   }
 
-  private static Found find(
-      StoreReader store,
-      long slot,
-      long commonIndex,
-      long lastIndex,
-      long limitBytes,
-      long stepBytes) {
-    List<Entry> common = store.heads(slot, commonIndex, commonIndex, 1);
-    Entry first = null;
-    for (long index = commonIndex + 1; first == null && index <= lastIndex; ) {
-      List<Entry> heads = store.heads(slot, index, lastIndex, 64);
-      first =
-          heads.stream().filter(head -> head.kind() == Entry.Kind.RECORDS).findFirst().orElse(null);
-      index = heads.isEmpty() ? lastIndex + 1 : heads.get(heads.size() - 1).index() + 1;
+  private static Found find(StoreReader store, LogRange range, long limitBytes, long stepBytes) {
+    long commonIndex = range.firstIndex() - 1;
+    Entry common = Iterables.getFirst(store.heads(range.slot(), commonIndex, commonIndex, 1), null);
+    Entry first = Iterables.getFirst(range.batchHeads(store), null);
+    if (first == null) {
+      return new Found(common, null, null, List.of());
     }
-    Entry over = null;
-    List<Long> steps = List.of();
-    if (first != null) {
-      long roomEnd = LongMath.saturatedAdd(EntryStart.bytes(first), limitBytes);
-      over = store.firstHeadWhere(slot, first.index(), lastIndex, at -> at.totalBytes() > roomEnd);
-      steps = steps(store, slot, first, over == null ? lastIndex : over.index() - 1, stepBytes);
-    }
-    return new Found(common.isEmpty() ? null : common.get(0), first, over, steps);
-  }
-
-  private static List<Long> steps(
-      StoreReader store, long slot, Entry first, long lastIndex, long stepBytes) {
+    long roomEnd = LongMath.saturatedAdd(EntryStart.bytes(first), limitBytes);
+    Entry over = range.from(first.index()).firstHeadWhere(store, at -> at.totalBytes() > roomEnd);
+    LogRange kept = over == null ? range : range.through(over.index() - 1);
     List<Long> steps = new ArrayList<>();
-    Entry head = first;
-    while (head != null) {
+    for (Entry head = first; head != null; ) {
       steps.add(head.index());
       long stepEnd = EntryStart.bytes(head) + stepBytes;
-      head =
-          head.index() >= lastIndex
-              ? null
-              : store.firstHeadWhere(
-                  slot, head.index() + 1, lastIndex, at -> at.totalBytes() > stepEnd);
+      head = kept.from(head.index() + 1).firstHeadWhere(store, at -> at.totalBytes() > stepEnd);
     }
-    steps.add(lastIndex + 1);
-    return steps;
+    steps.add(kept.lastIndex() + 1);
+    return new Found(common, first, over, steps);
   }
 }

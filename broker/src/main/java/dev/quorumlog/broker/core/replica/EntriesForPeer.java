@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
+import dev.quorumlog.broker.contract.env.Disk;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.store.Entries;
@@ -14,28 +15,18 @@ import java.util.function.Consumer;
  * @param notNow runs instead, after a pause, if the first entry cannot be sent yet
  */
 public record EntriesForPeer(
-    Replica replica,
-    long slot,
-    long firstIndex,
-    long lastIndex,
-    int maxBytes,
-    Consumer<List<Entry>> then,
-    Runnable notNow) {
+    Replica replica, LogRange range, int maxBytes, Consumer<List<Entry>> then, Runnable notNow) {
   private static final int PAUSE_MILLIS = 250;
 
   /** The entries must be on disk. */
   public void read() {
-    replica
-        .services()
-        .env()
-        .disk()
-        .tryRead(
-            store -> store.entries(slot, firstIndex, lastIndex, maxBytes), this::take, this::pause);
+    Disk disk = replica.services().env().disk();
+    disk.tryRead(store -> range.entries(store, maxBytes), this::take, this::pause);
   }
 
   private void take(Entries found) {
     DamagedEntry damaged = found.damaged();
-    Repair repair = damaged == null ? null : replica.repairs().report(replica, slot, damaged);
+    Repair repair = replica.repairs().report(replica, range.slot(), damaged);
     if (damaged == null || !found.intact().isEmpty()) {
       then.accept(found.intact());
     } else if (repair == null) {

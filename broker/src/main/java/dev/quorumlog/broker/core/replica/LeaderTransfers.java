@@ -5,6 +5,7 @@ import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.raft.Leader;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import java.util.List;
+import java.util.function.Predicate;
 
 /**
  * Decides when a leader hands over unasked: before its node stops, when its disk is full, and to
@@ -38,10 +39,7 @@ final class LeaderTransfers {
     }
     if (services.health().isDiskFull() && replica.machine().recordBytes() > 0) {
       if (replica.canElectSuccessor()) {
-        voters.stream()
-            .filter(voter -> isFit(leader, voter) && hasSpace(voter))
-            .findFirst()
-            .ifPresent(leader::handOverTo);
+        handOverToFirst(leader, this::hasSpace);
       }
       replica.flushAt(now + RECHECK_MILLIS);
       return;
@@ -70,11 +68,15 @@ final class LeaderTransfers {
   /** Hands over to any replica that can take over. */
   void stepAside(Leader leader) {
     if (!leader.isHandingOver()) {
-      replica.target().voters().stream()
-          .filter(voter -> isFit(leader, voter))
-          .findFirst()
-          .ifPresent(leader::handOverTo);
+      handOverToFirst(leader, voter -> true);
     }
+  }
+
+  private void handOverToFirst(Leader leader, Predicate<ReplicaId> wanted) {
+    replica.target().voters().stream()
+        .filter(voter -> isFit(leader, voter) && wanted.test(voter))
+        .findFirst()
+        .ifPresent(leader::handOverTo);
   }
 
   private boolean hasSpace(ReplicaId voter) {

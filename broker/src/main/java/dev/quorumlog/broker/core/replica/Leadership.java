@@ -10,6 +10,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One term of a replica's leading, once it is ready: appends, and those who wait on them. */
@@ -73,6 +74,28 @@ public final class Leadership {
     uncommittedBytes += entry.weightBytes();
     memory.addUncommitted(entry.weightBytes());
     return entry;
+  }
+
+  /**
+   * Appends an entry when the replica can take one, and replies once it is held. It is written only
+   * in this term, which decided on it, and only if there is no objection by then.
+   */
+  public void submit(
+      long deadline,
+      Supplier<@Nullable Refusal> objection,
+      Supplier<Entry> append,
+      Reply<Long> reply) {
+    replica.whenWritable(
+        deadline,
+        reply.after(
+            current -> {
+              Refusal refusal = current == this ? objection.get() : replica.explain().notLeader();
+              if (refusal == null) {
+                await(Until.HELD, append.get().index(), deadline, reply);
+              } else {
+                reply.refuse(refusal);
+              }
+            }));
   }
 
   /** Replies with the index once the entry is safe. Any refusal says that it may be written. */

@@ -6,14 +6,13 @@ import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Calls;
-import dev.quorumlog.broker.core.cluster.Timers;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
 import dev.quorumlog.raft.Entry;
-import dev.quorumlog.store.Change;
 import dev.quorumlog.store.DamagedEntry;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -59,7 +58,7 @@ public final class Repairs {
   /** Each has one search at a time, since one repair may rewrite entries that another has read. */
   private final Set<Replica> searching = new LinkedHashSet<>();
 
-  private Timers.@Nullable Timer timer;
+  private final Alarm alarm;
   private long found;
   private long repaired;
   private long fetchedBytes;
@@ -67,51 +66,49 @@ public final class Repairs {
   Repairs(Services services, Calls calls) {
     this.services = services;
     this.calls = calls;
+    alarm = new Alarm(services.timers(), this::startDue);
   }
 
   /**
-   * Has an entry repaired. It is harmless to report one twice, or one that has since gone.
+   * Has an entry repaired, if a read found one damaged. It is harmless to report one twice, or one
+   * that has since gone.
    *
    * @param slot the replica's slot when the read began
-   * @return null if the entry has gone, or too many are damaged to take one more now
+   * @return null if there is none, it has gone, or too many are damaged to take one more now
    */
-  public @Nullable Repair report(Replica replica, long slot, DamagedEntry entry) {
-    Entry head = entry.head();
-    if (slot != replica.slot() || !replica.stores(head.index(), head.term())) {
+  public @Nullable Repair report(Replica replica, long slot, @Nullable DamagedEntry entry) {
+    if (entry == null
+        || slot != replica.slot()
+        || !replica.stores(entry.head().index(), entry.head().term())) {
       return null;
     }
+    Entry head = entry.head();
     Repair repair = open.get(Key.of(slot, head));
     if (repair == null && hasRoom()) {
       repair = new Repair(replica, entry);
       open.put(Key.of(slot, head), repair);
       found++;
       LOG.warn("Entry {} of {} is damaged", head.index(), replica);
-      services.disk().add(new Change.PutRow(slot, ROW + head.index(), ByteString.EMPTY));
-      wakeAt(repair.dueAt());
+      services.disk().putRow(slot, ROW + head.index(), ByteString.EMPTY);
+      alarm.ringBy(repair.dueAt());
     }
     return repair;
   }
 
-  /** Reports an entry, and replies once it is repaired or gone. It refuses after a short wait. */
-  public void await(Replica replica, long slot, DamagedEntry entry, Reply<Repair> reply) {
-    Repair repair = report(replica, slot, entry);
-    if (repair == null) {
+  /** Replies once the next search has repaired what was reported. It refuses after a short wait. */
+  public void await(@Nullable Repair reported, Reply<Repair> reply) {
+    if (reported == null) {
       reply.refuse(Refusals.failedRead());
     } else {
-      await(repair, reply);
+      reported.await(reply);
+      hurry(reported);
     }
-  }
-
-  /** Replies once the next search has repaired the entry. It refuses after a short wait. */
-  public void await(Repair repair, Reply<Repair> reply) {
-    repair.await(reply);
-    hurry(repair);
   }
 
   /** Searches again soon, for a caller that must not act on an old verdict. */
   public void hurry(Repair repair) {
     repair.hurry();
-    wakeAt(repair.dueAt());
+    alarm.ringBy(repair.dueAt());
   }
 
   /** The same for all of a replica's damaged entries. */
@@ -131,6 +128,14 @@ public final class Repairs {
   /** What is still damaged in one replica. */
   public List<Damage> open(Replica replica) {
     return of(replica).stream().map(Repair::describe).toList();
+  }
+
+  /** The question that asks another node for its copy of an entry. */
+  public static EntryRequest.Builder requestFor(GroupId group, Entry head) {
+    return EntryRequest.newBuilder()
+        .setGroup(group.toName())
+        .setIndex(head.index())
+        .setTerm(head.term());
   }
 
   /** Asks another node on behalf of a repair. */
@@ -168,7 +173,7 @@ public final class Repairs {
         stale.remove(damaged.head().index());
       }
     }
-    stale.forEach(index -> services.disk().add(new Change.RemoveRow(replica.slot(), ROW + index)));
+    stale.forEach(index -> services.disk().removeRow(replica.slot(), ROW + index));
   }
 
   /** Some node has come or gone. */
@@ -188,7 +193,7 @@ public final class Repairs {
       repaired++;
       Replica replica = repair.replica();
       if (!replica.isClosed() && replica.slot() == repair.slot()) {
-        services.disk().add(new Change.RemoveRow(repair.slot(), ROW + repair.head().index()));
+        services.disk().removeRow(repair.slot(), ROW + repair.head().index());
       }
     }
     repair.end();
@@ -205,18 +210,8 @@ public final class Repairs {
     return open.size() < MAX_OPEN;
   }
 
-  private void wakeAt(long millis) {
-    if (timer == null || timer.atMillis() > millis) {
-      if (timer != null) {
-        timer.cancel();
-      }
-      timer = services.timers().at(millis, this::startDue);
-    }
-  }
-
   /** Readers' entries go first, and then whichever has been due longest. */
   private void startDue() {
-    timer = null;
     long now = services.nowMillis();
     while (searching.size() < MAX_SEARCHES) {
       Repair next =
@@ -231,7 +226,7 @@ public final class Repairs {
         return;
       }
       if (next.dueAt() > now) {
-        wakeAt(next.dueAt());
+        alarm.ringBy(next.dueAt());
         return;
       }
       searching.add(next.replica());
@@ -242,6 +237,6 @@ public final class Repairs {
 
   private void searched(Repair repair) {
     searching.remove(repair.replica());
-    wakeAt(services.nowMillis());
+    alarm.ringBy(services.nowMillis());
   }
 }

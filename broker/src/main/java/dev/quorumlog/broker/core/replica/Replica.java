@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.env.PeerMessage;
-import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.host.Health;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Names;
@@ -20,7 +20,6 @@ import dev.quorumlog.raft.Raft;
 import dev.quorumlog.raft.RaftHost;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.RaftMessage;
-import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.SendWindow;
 import dev.quorumlog.raft.Target;
 import dev.quorumlog.raft.quorum.ReplicaId;
@@ -49,6 +48,7 @@ public final class Replica implements RaftHost {
   private final WriteQueue writes;
   private final LeaderState leaderState;
   private final Applier applier;
+  private final Alarm alarm;
   private final Rewrites rewrites = new Rewrites(this);
   private final DoubtedTail doubts = new DoubtedTail(this);
   private final StateMachine machine;
@@ -57,7 +57,6 @@ public final class Replica implements RaftHost {
   private PartitionRecord assignment = PartitionRecord.getDefaultInstance();
   private boolean inSyncDoubted;
   private long history;
-  private Timers.@Nullable Timer timer;
   private boolean queued;
   private boolean closed;
 
@@ -65,18 +64,18 @@ public final class Replica implements RaftHost {
     ReplicaRecord record = saved.record();
     this.owner = owner;
     services = owner.services();
+    alarm = new Alarm(services.timers(), this::needFlush);
     groupName = record.getGroup();
     group = GroupId.of(groupName);
     target = services.metadata().target(group);
 
-    storage =
-        new ReplicaStorage(this, owner, group, record.getSlot(), new SpareEntries(saved.rows()));
-    clock = new LogClock(this, owner.uptime(), storage, record);
+    storage = new ReplicaStorage(this, owner, saved);
+    clock = new LogClock(this, owner.shared().uptime(), storage, record);
     window = owner.windows().viewFor(this);
-    controller = new ControllerLink(this, owner.controller());
+    controller = new ControllerLink(this, owner.shared().controller());
     writes = new WriteQueue(this);
-    leaderState = new LeaderState(this, owner.memory(), owner.elections());
-    applier = new Applier(this, owner.memory());
+    leaderState = new LeaderState(this, owner.shared().memory(), owner.shared().elections());
+    applier = new Applier(this, owner.shared().memory());
 
     machine = machines.create(this, saved);
     ReplicaId self =
@@ -115,6 +114,10 @@ public final class Replica implements RaftHost {
 
   public Services services() {
     return services;
+  }
+
+  public DiskQueue disk() {
+    return services.disk();
   }
 
   public Repairs repairs() {
@@ -209,7 +212,7 @@ public final class Replica implements RaftHost {
   }
 
   @Override
-  public RaftStorage storage() {
+  public ReplicaStorage storage() {
     return storage;
   }
 
@@ -261,7 +264,7 @@ public final class Replica implements RaftHost {
 
   @Override
   public long backlogMillis() {
-    return owner.elections().backlogMillis();
+    return owner.shared().elections().backlogMillis();
   }
 
   @Override
@@ -283,15 +286,7 @@ public final class Replica implements RaftHost {
 
   @Override
   public void flushAt(long millis) {
-    if (timer != null && timer.atMillis() <= millis) {
-      return;
-    }
-    if (timer != null) {
-      timer.cancel();
-    }
-    if (millis != Long.MAX_VALUE) {
-      timer = services.timers().at(millis, this::timerRang);
-    }
+    alarm.ringBy(millis);
   }
 
   @Override
@@ -299,21 +294,7 @@ public final class Replica implements RaftHost {
     return services.metadata().label(group);
   }
 
-  /**
-   * Runs a task that adds changes just before the next write, unless the replica is gone by then.
-   */
-  void beforeWrite(Runnable task) {
-    services
-        .disk()
-        .beforeWrite(
-            () -> {
-              if (!closed) {
-                task.run();
-              }
-            });
-  }
-
-  boolean isClosed() {
+  public boolean isClosed() {
     return closed;
   }
 
@@ -382,10 +363,6 @@ public final class Replica implements RaftHost {
     machine.restore(base, rows);
   }
 
-  void dropDiscardPlan() {
-    storage.dropPlan();
-  }
-
   void rewind(long index, Position position) {
     forgetHistory();
     machine.rewindTo(index, position);
@@ -399,9 +376,7 @@ public final class Replica implements RaftHost {
     leaderState.close(why);
     writes.close(why);
     machine.close();
-    if (timer != null) {
-      timer.cancel();
-    }
+    alarm.cancel();
     storage.dropPlan();
     if (delete) {
       storage.delete();
@@ -417,10 +392,5 @@ public final class Replica implements RaftHost {
     history++;
     clock.forget();
     applier.reset();
-  }
-
-  private void timerRang() {
-    timer = null;
-    needFlush();
   }
 }

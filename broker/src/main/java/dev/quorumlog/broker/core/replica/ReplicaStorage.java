@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.core.replica;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.internal.ReplicaRecord;
@@ -16,6 +15,7 @@ import dev.quorumlog.store.DamagedEntry;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -32,20 +32,20 @@ final class ReplicaStorage implements RaftStorage {
   private final DiskQueue disk;
   private final String recordKey;
   private final SpareEntries spares;
+  private final Runnable writeState = this::writeState;
   private long slot;
-  private boolean dirty;
   private boolean deleted;
   private @Nullable LogOutline unsavedOutline;
   private @Nullable Staged staged;
   private @Nullable DiscardPlan latestPlan;
 
-  ReplicaStorage(Replica replica, Replicas owner, GroupId group, long slot, SpareEntries spares) {
+  ReplicaStorage(Replica replica, Replicas owner, StoredReplica saved) {
     this.replica = replica;
     this.owner = owner;
-    this.slot = slot;
-    this.spares = spares;
-    disk = owner.services().disk();
-    recordKey = RECORD_PREFIX + group;
+    slot = saved.record().getSlot();
+    spares = new SpareEntries(saved.rows());
+    disk = replica.disk();
+    recordKey = RECORD_PREFIX + replica.group();
   }
 
   long slot() {
@@ -56,7 +56,7 @@ final class ReplicaStorage implements RaftStorage {
   void delete() {
     dropStaged();
     deleted = true;
-    disk.add(new Change.RemoveRow(DiskQueue.CATALOG, recordKey));
+    disk.removeRow(DiskQueue.CATALOG, recordKey);
     disk.add(new Change.DropSlot(slot));
   }
 
@@ -75,10 +75,7 @@ final class ReplicaStorage implements RaftStorage {
 
   @Override
   public void saveHardState() {
-    if (!dirty) {
-      dirty = true;
-      disk.beforeWrite(this::writeState);
-    }
+    disk.beforeWrite(writeState);
   }
 
   @Override
@@ -94,9 +91,8 @@ final class ReplicaStorage implements RaftStorage {
 
   @Override
   public void load(long firstIndex, long lastIndex, int maxBytes, Consumer<List<Entry>> then) {
-    new EntriesForPeer(
-            replica, slot, firstIndex, lastIndex, maxBytes, then, () -> then.accept(List.of()))
-        .read();
+    var range = new LogRange(slot, firstIndex, lastIndex);
+    new EntriesForPeer(replica, range, maxBytes, then, () -> then.accept(List.of())).read();
   }
 
   @Override
@@ -108,34 +104,32 @@ final class ReplicaStorage implements RaftStorage {
   public void stage(SnapshotPart part) {
     if (staged == null || part.sequence() == 0) {
       dropStaged();
-      staged = new Staged(owner.slots().allocateStaging(), new TreeMap<>(), new ArrayList<>());
+      staged =
+          new Staged(owner.shared().slots().allocateStaging(), new TreeMap<>(), new ArrayList<>());
     }
     long into = staged.slot();
     staged.rows().putAll(part.rows());
     part.entries().forEach(entry -> disk.put(into, entry));
     part.entries().stream().filter(Entry::isDamaged).forEach(staged.damaged()::add);
-    part.rows().forEach((key, value) -> disk.add(new Change.PutRow(into, key, value)));
+    part.rows().forEach((key, value) -> disk.putRow(into, key, value));
   }
 
   @Override
   public void dropStaged() {
     if (staged != null) {
-      owner.slots().dropStaging(staged.slot());
+      owner.shared().slots().dropStaging(staged.slot());
       staged = null;
     }
   }
 
   @Override
   public void installStaged(LogBase base) {
-    Staged snapshot = staged;
-    if (snapshot == null) {
-      throw new IllegalStateException("no snapshot is staged");
-    }
+    Staged snapshot = Objects.requireNonNull(staged, "no snapshot is staged");
     staged = null;
     disk.add(new Change.DropSlot(slot));
     slot = snapshot.slot();
     spares.forget();
-    owner.slots().keepStaging(slot);
+    owner.shared().slots().keepStaging(slot);
     saveHardState();
     replica.restore(base, snapshot.rows());
     snapshot.damaged().forEach(this::reportOnceStored);
@@ -171,12 +165,11 @@ final class ReplicaStorage implements RaftStorage {
   }
 
   private void writeState() {
-    dirty = false;
     if (deleted) {
       return;
     }
     if (unsavedOutline != null) {
-      disk.add(new Change.PutRow(slot, OUTLINE, unsavedOutline.encode()));
+      disk.putRow(slot, OUTLINE, unsavedOutline.encode());
       unsavedOutline = null;
     }
     if (!replica.group().holdsRecords()) {
@@ -195,6 +188,6 @@ final class ReplicaStorage implements RaftStorage {
     if (state.vote() != null) {
       record.setVote(Names.name(state.vote()));
     }
-    disk.add(new Change.PutRow(DiskQueue.CATALOG, recordKey, record.build().toByteString()));
+    disk.putRow(DiskQueue.CATALOG, recordKey, record.build().toByteString());
   }
 }

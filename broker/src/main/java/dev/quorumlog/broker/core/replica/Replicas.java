@@ -39,18 +39,22 @@ public final class Replicas {
 
   private static final int MIN_FLUSHES_PER_TURN = 64;
 
+  /** What only the replicas themselves use. */
+  record Shared(
+      Slots slots,
+      Uptime uptime,
+      TailMemory memory,
+      ControllerRequests controller,
+      Elections elections) {}
+
   private final Services services;
   private final StateMachine.Factory machines;
   private final ToLongFunction<NavigableMap<String, ByteString>> checkpoints;
-  private final Slots slots;
-  private final Uptime uptime;
   private final PeerWindows windows;
-  private final TailMemory memory;
-  private final ControllerRequests controller;
   private final Quarantines quarantines;
   private final Repairs repairs;
   private final Assignments assignments;
-  private final Elections elections = new Elections();
+  private final Shared shared;
   private final Map<GroupId, Replica> byGroup = new LinkedHashMap<>();
 
   private final Deque<Replica> ready = new ArrayDeque<>();
@@ -66,14 +70,17 @@ public final class Replicas {
 
     this.machines = machines;
     NavigableMap<String, ByteString> catalog = store.rows(DiskQueue.CATALOG);
-    slots = new Slots(services.disk(), catalog);
-    uptime = new Uptime(services, catalog, () -> !byGroup.isEmpty());
+    shared =
+        new Shared(
+            new Slots(services.disk(), catalog),
+            new Uptime(services, catalog, () -> !byGroup.isEmpty()),
+            new TailMemory(services.disk(), services.env().heapBytes()),
+            new ControllerRequests(services, calls),
+            new Elections());
     windows = new PeerWindows(services);
-    memory = new TailMemory(services.disk(), services.env().heapBytes());
-    controller = new ControllerRequests(services, calls);
     repairs = new Repairs(services, calls);
     assignments = new Assignments(services, this);
-    quarantines = new Quarantines(services, slots, controller, catalog);
+    quarantines = new Quarantines(services, shared.slots(), shared.controller(), catalog);
   }
 
   public @Nullable Replica get(GroupId group) {
@@ -94,10 +101,6 @@ public final class Replicas {
 
   public Repairs repairs() {
     return repairs;
-  }
-
-  Uptime uptime() {
-    return uptime;
   }
 
   public Quarantines quarantines() {
@@ -140,20 +143,8 @@ public final class Replicas {
     return services;
   }
 
-  Slots slots() {
-    return slots;
-  }
-
-  TailMemory memory() {
-    return memory;
-  }
-
-  ControllerRequests controller() {
-    return controller;
-  }
-
-  Elections elections() {
-    return elections;
+  Shared shared() {
+    return shared;
   }
 
   void enqueue(Replica replica) {
@@ -175,7 +166,7 @@ public final class Replicas {
         ReplicaRecord.newBuilder()
             .setGroup(group.toName())
             .setAssignmentEpoch(epoch)
-            .setSlot(slots.allocate())
+            .setSlot(shared.slots().allocate())
             .build();
     LogOutline outline = LogOutline.of(LogBase.start(founders));
     Replica replica = open(StoredReplica.empty(record, outline));

@@ -45,14 +45,10 @@ public final class Rewrites {
   /** The index must be at or below the log's base. */
   public void remove(long index) {
     count++;
-    replica.services().disk().add(new Change.RemoveEntry(replica.slot(), index));
+    replica.disk().add(new Change.RemoveEntry(replica.slot(), index));
   }
 
-  void pauseCompaction() {
-    repairing = true;
-  }
-
-  void resumeCompaction() {
-    repairing = false;
+  void setRepairing(boolean underWay) {
+    repairing = underWay;
   }
 }

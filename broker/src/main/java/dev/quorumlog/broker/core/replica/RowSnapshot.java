@@ -32,7 +32,4 @@ public final class RowSnapshot implements RaftStorage.Snapshot {
     Part built = new Part(List.of(), part.buildOrThrow(), rows.hasNext() ? null : base);
     replica.services().timers().soon(() -> then.accept(built));
   }
-
-  @Override
-  public void close() {}
 }

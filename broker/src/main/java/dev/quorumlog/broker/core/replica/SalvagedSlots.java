@@ -106,7 +106,7 @@ public final class SalvagedSlots {
     boolean isReplaced =
         replica == null ? metadata != null && hasCaughtUp(metadata) : hasCaughtUp(replica);
     if (isReplaced) {
-      services.disk().add(new Change.RemoveRow(DiskQueue.CATALOG, UNUSABLE + old.getSlot()));
+      services.disk().removeRow(DiskQueue.CATALOG, UNUSABLE + old.getSlot());
       services.disk().add(new Change.DropSlot(old.getSlot()));
     } else {
       services.timers().after(CHECK_MILLIS, () -> dropWhenReplaced(old, services, replicas));

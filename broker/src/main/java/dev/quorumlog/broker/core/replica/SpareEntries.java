@@ -5,7 +5,6 @@ import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.host.Slots;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
-import dev.quorumlog.store.Change;
 import dev.quorumlog.store.StoreReader;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +35,7 @@ final class SpareEntries {
 
   /** Adds what brings the rows in line with the log to the write that changes it. */
   void save(DiskQueue disk, long slot, RaftLog log, long appliedIndex) {
-    inherited.forEach(key -> disk.add(new Change.RemoveRow(slot, key)));
+    inherited.forEach(key -> disk.removeRow(slot, key));
     inherited = List.of();
     while (!saved.isEmpty() && saved.firstKey() <= appliedIndex) {
       remove(disk, slot, saved.pollFirstEntry());
@@ -49,7 +48,7 @@ final class SpareEntries {
       Entry entry = log.entry(index);
       if (entry.kind() == Entry.Kind.COMMAND && entry.payload().size() > StoreReader.HEAD_BYTES) {
         saved.put(index, entry.term());
-        disk.add(new Change.PutRow(slot, key(index, entry.term()), entry.payload()));
+        disk.putRow(slot, key(index, entry.term()), entry.payload());
       }
     }
   }
@@ -61,7 +60,7 @@ final class SpareEntries {
   }
 
   private static void remove(DiskQueue disk, long slot, Map.Entry<Long, Long> entry) {
-    disk.add(new Change.RemoveRow(slot, key(entry.getKey(), entry.getValue())));
+    disk.removeRow(slot, key(entry.getKey(), entry.getValue()));
   }
 
   private static String key(long index, long term) {

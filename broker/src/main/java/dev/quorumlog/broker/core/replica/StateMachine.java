@@ -18,7 +18,9 @@ public interface StateMachine {
   long appliedIndex();
 
   /** The offset after the last applied record. */
-  long endOffset();
+  default long endOffset() {
+    return 0;
+  }
 
   /** The latest {@link LogClock} time in what it has applied; 0 if there is none. */
   long lastStampMillis();
@@ -51,10 +53,10 @@ public interface StateMachine {
   boolean canRewindTo(long index, Position position);
 
   /** Undoes any applied entries after an index. */
-  void rewindTo(long index, Position position);
+  default void rewindTo(long index, Position position) {}
 
   RepairRules repairRules();
 
   /** The replica is being deleted. */
-  void close();
+  default void close() {}
 }

@@ -18,7 +18,6 @@ import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.DamagedEntry;
-import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -42,12 +41,11 @@ public final class Table implements StateMachine, RepairRules {
   private final Replica replica;
   private final CoordinatorRuntime logic;
   private final NavigableMap<String, ByteString> rows = new TreeMap<>();
+  private final Runnable saveAppliedIndex = this::saveAppliedIndex;
   private long appliedIndex;
   private long appliedTerm;
-  private boolean appliedIndexUnsaved;
   private long markIndex;
   private long bytesSinceMark;
-  private boolean leading;
   private long tickAt;
 
   public Table(Replica replica, StoredReplica saved, CoordinatorRuntime logic) {
@@ -74,11 +72,6 @@ public final class Table implements StateMachine, RepairRules {
   }
 
   @Override
-  public long endOffset() {
-    return 0;
-  }
-
-  @Override
   public long lastStampMillis() {
     return logic.lastStampMillis();
   }
@@ -88,11 +81,11 @@ public final class Table implements StateMachine, RepairRules {
     appliedIndex = entry.index();
     appliedTerm = entry.term();
     bytesSinceMark += entry.weightBytes();
-    saveAppliedIndex();
+    replica.disk().beforeWrite(saveAppliedIndex);
     if (entry.kind() != Entry.Kind.COMMAND) {
       return true;
     }
-    DiskQueue disk = replica.services().disk();
+    DiskQueue disk = replica.disk();
     List<Row> changed = new ArrayList<>();
     TableWrite write = Stored.parse(TableWrite.parser(), entry.payload());
     if (write.hasTimeMs()) {
@@ -102,9 +95,9 @@ public final class Table implements StateMachine, RepairRules {
       String key = ROW + row.getKey();
       if (row.hasValue()) {
         rows.put(key, row.getValue());
-        disk.add(new Change.PutRow(replica.slot(), key, row.getValue()));
+        disk.putRow(replica.slot(), key, row.getValue());
       } else if (rows.remove(key) != null) {
-        disk.add(new Change.RemoveRow(replica.slot(), key));
+        disk.removeRow(replica.slot(), key);
       }
       changed.add(new Row(row.getKey(), row.hasValue() ? row.getValue() : null));
     }
@@ -119,7 +112,7 @@ public final class Table implements StateMachine, RepairRules {
       markIndex = appliedIndex;
       bytesSinceMark = 0;
     }
-    if (leading) {
+    if (replica.leaderState().leadership() != null) {
       if (now >= tickAt) {
         forgetReplicatedEntries();
         // On a common grid, so that all of a node's tables wake its loop once.
@@ -132,13 +125,11 @@ public final class Table implements StateMachine, RepairRules {
 
   @Override
   public void lead(Leadership leadership) {
-    leading = true;
     logic.lead(new TermLeader(leadership));
   }
 
   @Override
   public void resign() {
-    leading = false;
     logic.resign();
   }
 
@@ -153,7 +144,7 @@ public final class Table implements StateMachine, RepairRules {
     appliedIndex = base.index();
     markIndex = appliedIndex;
     bytesSinceMark = 0;
-    saveAppliedIndex();
+    replica.disk().beforeWrite(saveAppliedIndex);
     if (Terms.generationOf(base.term()) > Terms.generationOf(appliedTerm)) {
       logic.applyRolledBack(replaceRows(restored));
     } else {
@@ -168,15 +159,9 @@ public final class Table implements StateMachine, RepairRules {
   }
 
   @Override
-  public void rewindTo(long index, Position position) {}
-
-  @Override
   public RepairRules repairRules() {
     return this;
   }
-
-  @Override
-  public void close() {}
 
   @Override
   public long firstIndex() {
@@ -207,7 +192,7 @@ public final class Table implements StateMachine, RepairRules {
 
   private void truncateThrough(long index) {
     replica.raft().log().rebase(index, Position.START);
-    replica.services().disk().add(new Change.TruncatePrefix(replica.slot(), index + 1));
+    replica.disk().add(new Change.TruncatePrefix(replica.slot(), index + 1));
   }
 
   /** Nobody tails a table, so entries that its followers have would only crowd the heap. */
@@ -219,16 +204,11 @@ public final class Table implements StateMachine, RepairRules {
   }
 
   private void saveAppliedIndex() {
-    if (appliedIndexUnsaved) {
-      return;
+    if (!replica.isClosed()) {
+      replica
+          .disk()
+          .putRow(replica.slot(), APPLIED, ByteString.copyFromUtf8(Long.toString(appliedIndex)));
     }
-    appliedIndexUnsaved = true;
-    replica.beforeWrite(
-        () -> {
-          appliedIndexUnsaved = false;
-          ByteString value = ByteString.copyFromUtf8(Long.toString(appliedIndex));
-          replica.services().disk().add(new Change.PutRow(replica.slot(), APPLIED, value));
-        });
   }
 
   private List<Row> replaceRows(NavigableMap<String, ByteString> stored) {
@@ -260,19 +240,11 @@ public final class Table implements StateMachine, RepairRules {
     @Override
     public void write(List<Row> changes, Reply<Long> reply) {
       long deadline = replica.nowMillis() + TIMEOUT_MILLIS;
-      replica.whenWritable(
+      leadership.submit(
           deadline,
-          reply.after(
-              current -> {
-                Refusal refusal =
-                    current == leadership ? current.shortage() : replica.explain().notLeader();
-                if (refusal != null) {
-                  reply.refuse(refusal);
-                } else {
-                  Entry entry = current.append(Entry.Kind.COMMAND, Position.START, encode(changes));
-                  current.await(Leadership.Until.HELD, entry.index(), deadline, reply);
-                }
-              }));
+          leadership::shortage,
+          () -> leadership.append(Entry.Kind.COMMAND, Position.START, encode(changes)),
+          reply);
     }
 
     @Override

@@ -51,17 +51,8 @@ final class FileWalk implements Walk {
   }
 
   @Override
-  public long checkedBytes() {
-    return checkedBytes;
-  }
-
-  @Override
-  public long remainingBytes() {
-    return ended ? 0 : last.remainingBytes();
-  }
-
-  @Override
-  public int unreadable() {
-    return failures == Checked.MAX_TRIES ? 1 : 0;
+  public Progress progress() {
+    int unreadable = failures == Checked.MAX_TRIES ? 1 : 0;
+    return new Progress(checkedBytes, ended ? 0 : last.remainingBytes(), unreadable);
   }
 }

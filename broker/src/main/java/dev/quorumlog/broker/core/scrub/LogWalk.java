@@ -30,7 +30,8 @@ final class LogWalk implements Walk {
   private record Range(
       ScrubbedLog log, long slot, long firstIndex, long lastIndex, long sizeBytes) {
     static Range whole(ScrubbedLog log) {
-      return new Range(log, log.slot(), 0, log.lastIndex(), log.sizeBytes());
+      ScrubbedLog.Extent now = log.extent();
+      return new Range(log, now.slot(), 0, now.lastIndex(), now.sizeBytes());
     }
 
     Range part(long first, long last, long bytes) {
@@ -130,10 +131,10 @@ final class LogWalk implements Walk {
         costBytes += cost(read.result());
         checkedBytes += read.result().bytes();
       }
-      if (!range.log().exists() || range.log().slot() != range.slot()) {
+      if (!range.log().exists() || range.log().extent().slot() != range.slot()) {
         // What was read is of no log any more. A snapshot may have taken its place.
         failures = 0;
-        if (range.log().exists() && replacementSlots.add(range.log().slot())) {
+        if (range.log().exists() && replacementSlots.add(range.log().extent().slot())) {
           addLast(Range.whole(range.log()));
         }
       } else if (checked instanceof Checked.Read<LogScrub> read) {
@@ -195,17 +196,7 @@ final class LogWalk implements Walk {
   }
 
   @Override
-  public long checkedBytes() {
-    return checkedBytes;
-  }
-
-  @Override
-  public long remainingBytes() {
-    return remainingBytes;
-  }
-
-  @Override
-  public int unreadable() {
-    return unreadableSlots.size();
+  public Progress progress() {
+    return new Progress(checkedBytes, remainingBytes, unreadableSlots.size());
   }
 }

@@ -15,20 +15,16 @@ record Pass(Walk files, Walk logs, OptionalLong bytesPerSecond) {
 
   /** The two take turns, so that neither waits for the other to end. */
   Walk next() {
-    return logs.isDone() || (!files.isDone() && files.checkedBytes() <= logs.checkedBytes())
-        ? files
-        : logs;
+    boolean filesBehind = files.progress().checkedBytes() <= logs.progress().checkedBytes();
+    return logs.isDone() || (!files.isDone() && filesBehind) ? files : logs;
   }
 
-  long checkedBytes() {
-    return files.checkedBytes() + logs.checkedBytes();
-  }
-
-  long remainingBytes() {
-    return files.remainingBytes() + logs.remainingBytes();
-  }
-
-  int unreadable() {
-    return files.unreadable() + logs.unreadable();
+  Walk.Progress progress() {
+    Walk.Progress ofFiles = files.progress();
+    Walk.Progress ofLogs = logs.progress();
+    return new Walk.Progress(
+        ofFiles.checkedBytes() + ofLogs.checkedBytes(),
+        ofFiles.remainingBytes() + ofLogs.remainingBytes(),
+        ofFiles.unreadable() + ofLogs.unreadable());
   }
 }

@@ -1,9 +1,7 @@
 package dev.quorumlog.broker.core.scrub;
 
-import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
-import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.cluster.Calls;
@@ -14,18 +12,8 @@ import dev.quorumlog.v1.ScrubRequest;
 import dev.quorumlog.v1.ScrubStatus;
 
 /** Lets an operator start and follow a pass on any node. */
-public final class ScrubCalls {
+public record ScrubCalls(Services services, Calls calls, Scrubber scrubber) {
   private static final int CALL_MILLIS = 10_000;
-
-  private final Services services;
-  private final Calls calls;
-  private final Scrubber scrubber;
-
-  public ScrubCalls(Services services, Calls calls, Scrubber scrubber) {
-    this.services = services;
-    this.calls = calls;
-    this.scrubber = scrubber;
-  }
 
   public void register(Handlers handlers) {
     handlers
@@ -35,7 +23,7 @@ public final class ScrubCalls {
 
   private void scrub(ScrubRequest request, Reply<ScrubStatus> reply) {
     if (request.getBrokerId() != services.nodeId()) {
-      forward(request.getBrokerId(), AdminOperations.SCRUB, request, reply);
+      calls.call(request.getBrokerId(), AdminOperations.SCRUB, request, CALL_MILLIS, reply);
       return;
     }
     long rate = request.getBytesPerSecond();
@@ -51,12 +39,8 @@ public final class ScrubCalls {
     if (request.getBrokerId() == services.nodeId()) {
       reply.done(scrubber.status());
     } else {
-      forward(request.getBrokerId(), AdminOperations.DESCRIBE_SCRUB, request, reply);
+      calls.call(
+          request.getBrokerId(), AdminOperations.DESCRIBE_SCRUB, request, CALL_MILLIS, reply);
     }
-  }
-
-  private <Q extends Message> void forward(
-      int node, Operation<Q, ScrubStatus> operation, Q request, Reply<ScrubStatus> reply) {
-    calls.call(node, operation, request, CALL_MILLIS, reply);
   }
 }

@@ -8,14 +8,12 @@ import dev.quorumlog.store.DamagedEntry;
 
 /** A log that a pass covers. It may move to another slot, or go, at any time. */
 interface ScrubbedLog {
+  /** Where it is now, and an estimate of its size. */
+  record Extent(long slot, long lastIndex, long sizeBytes) {}
+
   boolean exists();
 
-  long slot();
-
-  long lastIndex();
-
-  /** An estimate. */
-  long sizeBytes();
+  Extent extent();
 
   void report(DamagedEntry entry);
 
@@ -27,23 +25,14 @@ interface ScrubbedLog {
     }
 
     @Override
-    public long slot() {
-      return replica.slot();
-    }
-
-    @Override
-    public long lastIndex() {
-      return replica.raft().log().lastIndex();
-    }
-
-    @Override
-    public long sizeBytes() {
-      return replica.machine() instanceof Partition partition ? partition.sizeBytes() : 0;
+    public Extent extent() {
+      long sizeBytes = replica.machine() instanceof Partition partition ? partition.sizeBytes() : 0;
+      return new Extent(replica.slot(), replica.raft().log().lastIndex(), sizeBytes);
     }
 
     @Override
     public void report(DamagedEntry entry) {
-      replicas.repairs().report(replica, slot(), entry);
+      replicas.repairs().report(replica, replica.slot(), entry);
     }
 
     @Override
@@ -56,22 +45,12 @@ interface ScrubbedLog {
   record OfQuarantine(QuarantineDamage damage, QuarantineRecord record) implements ScrubbedLog {
     @Override
     public boolean exists() {
-      return damage.isKept(slot());
+      return damage.isKept(record.getSlot());
     }
 
     @Override
-    public long slot() {
-      return record.getSlot();
-    }
-
-    @Override
-    public long lastIndex() {
-      return Long.MAX_VALUE;
-    }
-
-    @Override
-    public long sizeBytes() {
-      return record.getSizeBytes();
+    public Extent extent() {
+      return new Extent(record.getSlot(), Long.MAX_VALUE, record.getSizeBytes());
     }
 
     @Override
@@ -81,7 +60,7 @@ interface ScrubbedLog {
 
     @Override
     public String toString() {
-      return "quarantine " + slot();
+      return "quarantine " + record.getSlot();
     }
   }
 }

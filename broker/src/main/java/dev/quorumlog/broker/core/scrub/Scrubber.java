@@ -42,8 +42,7 @@ public final class Scrubber {
 
   private long owedAtMillis;
   private long scrubbedBytes;
-  private long lastPassBytes;
-  private int lastPassUnreadable;
+  private Walk.Progress lastProgress = new Walk.Progress(0, 0, 0);
 
   public Scrubber(Services services, Replicas replicas, StoreReader store) {
     this.services = services;
@@ -62,24 +61,25 @@ public final class Scrubber {
   }
 
   public ScrubStatus status() {
+    List<Damage> open = replicas.repairs().open();
     Repairs.Counts counts = replicas.repairs().counts();
+    Walk.Progress progress = pass == null ? lastProgress : pass.progress();
     int inQuarantine = quarantineDamage.remaining();
     ScrubStatus.Builder status =
         ScrubStatus.newBuilder()
             .setBootId(services.peers().bootId())
             .setRunning(pass != null)
             .setBytesPerSecond(bytesPerSecond())
-            .setCheckedBytes(pass == null ? lastPassBytes : pass.checkedBytes())
-            .setRemainingBytes(pass == null ? 0 : pass.remainingBytes())
-            .setUnreadable(Math.max(lastPassUnreadable, pass == null ? 0 : pass.unreadable()))
+            .setCheckedBytes(progress.checkedBytes())
+            .setRemainingBytes(progress.remainingBytes())
+            .setUnreadable(Math.max(lastProgress.unreadable(), progress.unreadable()))
             .setScrubbedBytes(scrubbedBytes)
             .setFoundEntries(counts.found() + quarantineDamage.found())
             .setRepairedEntries(counts.repaired() + quarantineDamage.found() - inQuarantine)
-            .setUnrepairedEntries(replicas.repairs().open().size() + inQuarantine)
+            .setUnrepairedEntries(open.size() + inQuarantine)
             .setQuarantinedEntries(inQuarantine)
             .setFetchedBytes(counts.fetchedBytes())
             .setFileRepairs(store.fileRepairs());
-    List<Damage> open = replicas.repairs().open();
     Holes.of(services.metadata(), open).stream().limit(MAX_HOLES).forEach(status::addHoles);
     lastPass.ageMillis().ifPresent(status::setLastPassAgeMs);
     return status.build();
@@ -126,12 +126,12 @@ public final class Scrubber {
 
   private void step(Walk walk, int maxBytes) {
     reading = true;
-    long before = walk.checkedBytes();
+    long before = walk.progress().checkedBytes();
     walk.step(
         maxBytes,
         step -> {
           reading = false;
-          scrubbedBytes += walk.checkedBytes() - before;
+          scrubbedBytes += walk.progress().checkedBytes() - before;
           owedBytes += step.costBytes();
           proceedAfter(step.failed() ? RETRY_MILLIS : 0);
         });
@@ -139,9 +139,8 @@ public final class Scrubber {
 
   private void end(Pass ended) {
     pass = null;
-    lastPassBytes = ended.checkedBytes();
-    lastPassUnreadable = ended.unreadable();
-    if (lastPassUnreadable == 0) {
+    lastProgress = ended.progress();
+    if (lastProgress.unreadable() == 0) {
       lastPass.endedNow();
     }
     nextPassMillis = services.nowMillis() + BETWEEN_PASSES_MILLIS;

@@ -12,16 +12,18 @@ interface Walk {
    */
   record Step(long costBytes, boolean failed) {}
 
+  /**
+   * How far it has come.
+   *
+   * @param remainingBytes an estimate
+   * @param unreadable how many logs or files it has given up on
+   */
+  record Progress(long checkedBytes, long remainingBytes, int unreadable) {}
+
   boolean isDone();
 
   /** Reads about that much. There is one step at a time. */
   void step(int maxBytes, Consumer<Step> then);
 
-  long checkedBytes();
-
-  /** An estimate. */
-  long remainingBytes();
-
-  /** How many logs or files it has given up on. */
-  int unreadable();
+  Progress progress();
 }

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.partition;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchBuilder;

@@ -58,18 +58,8 @@ class LogWalkTest {
     }
 
     @Override
-    public long slot() {
-      return slot;
-    }
-
-    @Override
-    public long lastIndex() {
-      return entries;
-    }
-
-    @Override
-    public long sizeBytes() {
-      return (long) entries * ENTRY_BYTES;
+    public Extent extent() {
+      return new Extent(slot, entries, (long) entries * ENTRY_BYTES);
     }
 
     @Override
@@ -123,12 +113,12 @@ class LogWalkTest {
   }
 
   private int unreadableAfterFailing(int times) {
-    failingSlot = new Log(1, 1).slot();
+    failingSlot = new Log(1, 1).slot;
     new Log(2, 1);
     failuresLeft = times;
     LogWalk walk = walk(1);
     finish(walk, 1 << 20);
-    return walk.unreadable();
+    return walk.progress().unreadable();
   }
 
   /** Says how many steps that took. */
@@ -137,7 +127,7 @@ class LogWalkTest {
     for (; !walk.isDone(); steps++) {
       walk.step(stepBytes, step -> {});
     }
-    assertThat(walk.remainingBytes()).isZero();
+    assertThat(walk.progress().remainingBytes()).isZero();
     return steps;
   }
 

@@ -1,13 +1,15 @@
 package dev.quorumlog.broker.core.partition.read;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.core.partition.Heads;
-import dev.quorumlog.broker.core.partition.LogRange;
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.Partitions;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.store.StoreReader;
+import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadResult;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -18,8 +20,22 @@ import java.util.function.Consumer;
 final class BatchAges {
   private BatchAges() {}
 
+  static void addTo(
+      ReadResult result, PartitionRead read, Partitions partitions, Consumer<ReadResult> then) {
+    if (!read.getWithAges() || result.getBatchesCount() == 0) {
+      then.accept(result);
+      return;
+    }
+    try {
+      addTo(
+          result, partitions.local(read.getTopic(), read.getTopicId(), read.getPartition()), then);
+    } catch (RefusedException e) {
+      then.accept(ReadResult.newBuilder().setRefusal(e.refusal()).build());
+    }
+  }
+
   /** Only a leader knows the log's time, so any other replica refuses. */
-  static void addTo(ReadResult result, Partition partition, Consumer<ReadResult> then) {
+  private static void addTo(ReadResult result, Partition partition, Consumer<ReadResult> then) {
     Replica replica = partition.replica();
     ReadResult notLeader =
         ReadResult.newBuilder().setRefusal(replica.explain().notLeader()).build();
@@ -46,7 +62,7 @@ final class BatchAges {
     long offset = BatchHeader.of(batches.get(0)).lastOffset();
     Entry head = range.firstHeadWhere(store, at -> at.endOffset() > offset);
     long nextIndex = (head == null ? range.lastIndex() : head.index()) + 1;
-    Iterator<Entry> heads = new Heads(store, range.slot(), nextIndex, range.lastIndex()).iterator();
+    Iterator<Entry> heads = range.from(nextIndex).batchHeads(store).iterator();
     List<Long> ages = new ArrayList<>();
     for (ByteString batch : batches) {
       while (head != null && head.position().endOffset() <= BatchHeader.of(batch).lastOffset()) {

@@ -3,21 +3,18 @@ package dev.quorumlog.broker.core.partition.read;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.cluster.Countdown;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Partitions;
 import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.Repair;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.TermHistory;
 import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.ListOffsetsRequest;
-import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
-import java.util.Arrays;
 import java.util.function.Consumer;
 
 /** Answers one question about a partition's offsets. */
@@ -37,31 +34,12 @@ final class OffsetLookup {
     replica = partition.replica();
   }
 
-  static void answerAll(
-      Partitions partitions, ListOffsetsRequest request, Reply<ListOffsetsResponse> reply) {
-    OffsetAnswer[] answers = new OffsetAnswer[request.getQueriesCount()];
-    Countdown left =
-        new Countdown(
-            answers.length,
-            () ->
-                reply.done(
-                    ListOffsetsResponse.newBuilder()
-                        .addAllAnswers(Arrays.asList(answers))
-                        .build()));
-    for (int i = 0; i < answers.length; i++) {
-      int index = i;
-      OffsetQuery query = request.getQueries(i);
-      Consumer<OffsetAnswer> then =
-          answer -> {
-            answers[index] = answer;
-            left.arrive();
-          };
-      try {
-        new OffsetLookup(partitions.local(query.getTopic(), 0, query.getPartition()), query, then)
-            .start();
-      } catch (RefusedException e) {
-        then.accept(refused(e.refusal()));
-      }
+  static void answer(Partitions partitions, OffsetQuery query, Consumer<OffsetAnswer> then) {
+    try {
+      new OffsetLookup(partitions.local(query.getTopic(), 0, query.getPartition()), query, then)
+          .start();
+    } catch (RefusedException e) {
+      then.accept(refused(e.refusal()));
     }
   }
 
@@ -84,20 +62,11 @@ final class OffsetLookup {
 
   private void answer(boolean lowerBound) {
     RaftLog log = replica.raft().log();
-    OffsetAnswer.Builder answer = NONE.toBuilder().setIsLowerBound(lowerBound);
+    long start = partition.startOffset();
     switch (query.getKind()) {
       case LATEST ->
-          then.accept(
-              answer
-                  .setOffset(partition.endOffset())
-                  .setLeaderEpoch((int) log.termAt(partition.appliedIndex()))
-                  .build());
-      case EARLIEST ->
-          then.accept(
-              answer
-                  .setOffset(partition.startOffset())
-                  .setLeaderEpoch(epochAt(partition.startOffset()))
-                  .build());
+          then.accept(at(partition.endOffset(), log.termAt(partition.appliedIndex()), lowerBound));
+      case EARLIEST -> then.accept(at(start, epochAt(start), lowerBound));
       case END_OF_EPOCH -> then.accept(endOfEpoch(log, lowerBound));
       case TIMESTAMP, MAX_TIMESTAMP -> search(lowerBound);
       case UNRECOGNIZED ->
@@ -106,25 +75,32 @@ final class OffsetLookup {
     }
   }
 
-  private int epochAt(long offset) {
-    return (int)
-        replica.raft().log().terms().starts().stream()
-            .filter(start -> start.offset() <= offset)
-            .mapToLong(TermHistory.Start::term)
-            .max()
-            .orElse(-1);
+  private long epochAt(long offset) {
+    return replica.raft().log().terms().starts().stream()
+        .filter(start -> start.offset() <= offset)
+        .mapToLong(TermHistory.Start::term)
+        .max()
+        .orElse(-1);
   }
 
   private OffsetAnswer endOfEpoch(RaftLog log, boolean lowerBound) {
     EpochEnd end = EpochEnd.of(replica, query.getLeaderEpoch());
     if (end != null && end.nextIndex() <= partition.appliedIndex()) {
-      return NONE.toBuilder().setOffset(end.offset()).setLeaderEpoch(end.epoch()).build();
+      return at(end.offset(), end.epoch(), false);
     }
     // A survivor may be behind the reader, which must not take that for a truncation.
+    return lowerBound
+        ? at(Long.MAX_VALUE, query.getLeaderEpoch(), true)
+        : at(
+            log.lastPosition().endOffset(),
+            Math.min(query.getLeaderEpoch(), log.lastTerm()),
+            false);
+  }
+
+  private static OffsetAnswer at(long offset, long epoch, boolean lowerBound) {
     return NONE.toBuilder()
-        .setOffset(lowerBound ? Long.MAX_VALUE : log.lastPosition().endOffset())
-        .setLeaderEpoch(
-            (int) Math.min(query.getLeaderEpoch(), lowerBound ? Integer.MAX_VALUE : log.lastTerm()))
+        .setOffset(offset)
+        .setLeaderEpoch((int) epoch)
         .setIsLowerBound(lowerBound)
         .build();
   }
@@ -136,7 +112,6 @@ final class OffsetLookup {
     long timestamp = largest ? partition.applied().maxTimestamp() : query.getTimestamp();
     long history = replica.history();
     replica
-        .services()
         .disk()
         .tryReadSynced(
             store -> largest ? search.largest(store, timestamp) : search.from(store, timestamp),
@@ -147,13 +122,9 @@ final class OffsetLookup {
               } else if (damaged == null) {
                 then.accept(found.answer().toBuilder().setIsLowerBound(lowerBound).build());
               } else {
-                replica
-                    .repairs()
-                    .await(
-                        replica,
-                        slot,
-                        damaged,
-                        Reply.of(repair -> search(lowerBound), why -> then.accept(refused(why))));
+                Reply<Repair> again =
+                    Reply.of(repair -> search(lowerBound), why -> then.accept(refused(why)));
+                replica.repairs().await(replica.repairs().report(replica, slot, damaged), again);
               }
             },
             () -> then.accept(refused(Refusals.failedRead())));

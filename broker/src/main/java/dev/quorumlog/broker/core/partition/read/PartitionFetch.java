@@ -22,6 +22,7 @@ import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.Refusal;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One partition's part in a {@link Fetch}. */
@@ -74,7 +75,7 @@ final class PartitionFetch {
       if (disproved != null) {
         throw new RefusedException(disproved);
       }
-      if (partition == null || partition.isClosed()) {
+      if (partition == null || partition.replica().isClosed()) {
         partition =
             reads.partitions().local(read.getTopic(), read.getTopicId(), read.getPartition());
       }
@@ -88,21 +89,15 @@ final class PartitionFetch {
   void prove(Runnable then) {
     Replica replica = found().replica();
     if (isFromUnseenGeneration(replica)) {
-      syncMetadata(replica, then);
+      reads
+          .router()
+          .syncMetadata(proof(() -> hasCurrentMetadata = true, () -> unknownEpoch(replica), then));
       return;
     }
     Leadership leadership = Objects.requireNonNull(replica.leadership());
     leadership.confirm(
         replica.nowMillis() + ReadRole.CONFIRM_MILLIS,
-        Reply.of(
-            index -> {
-              proved = leadership;
-              then.run();
-            },
-            refusal -> {
-              disproved = replica.explain().notLeader();
-              then.run();
-            }));
+        proof(() -> proved = leadership, replica.explain()::notLeader, then));
   }
 
   BatchRead diskRead() {
@@ -173,13 +168,20 @@ final class PartitionFetch {
     result.clearBatches();
     bytes = 0;
     for (ByteString batch : all) {
-      if (bytes + batch.size() > roomBytes && (bytes > 0 || !mustProgress)) {
+      if (!add(batch, roomBytes, mustProgress)) {
         break;
       }
+    }
+    return bytes;
+  }
+
+  private boolean add(ByteString batch, int roomBytes, boolean mustProgress) {
+    boolean fits = bytes + batch.size() <= roomBytes || (bytes == 0 && mustProgress);
+    if (fits) {
       result.addBatches(batch);
       bytes += batch.size();
     }
-    return bytes;
+    return fits;
   }
 
   void watch(Runnable watcher) {
@@ -233,11 +235,8 @@ final class PartitionFetch {
       result.setTruncatedAt(next.offset()).setLastEpoch(next.epoch());
       throw new RefusedException(
           ErrorCode.LOG_TRUNCATED,
-          "An unclean election replaced the records of "
-              + replica
-              + " from offset "
-              + next.offset()
-              + " on.");
+          "An unclean election replaced the records of %s from offset %s on."
+              .formatted(replica, next.offset()));
     }
     if (offset >= source.endOffset()) {
       if (!read.hasLastEpoch() && offset == source.endOffset() && role == ReadRole.LEADER) {
@@ -286,19 +285,16 @@ final class PartitionFetch {
             .formatted(replica, read.getLastEpoch(), read.getOffset()));
   }
 
-  private void syncMetadata(Replica replica, Runnable then) {
-    reads
-        .router()
-        .syncMetadata(
-            Reply.of(
-                index -> {
-                  hasCurrentMetadata = true;
-                  then.run();
-                },
-                refusal -> {
-                  disproved = unknownEpoch(replica);
-                  then.run();
-                }));
+  private Reply<Long> proof(Runnable ifProved, Supplier<Refusal> ifNot, Runnable then) {
+    return Reply.of(
+        index -> {
+          ifProved.run();
+          then.run();
+        },
+        refusal -> {
+          disproved = ifNot.get();
+          then.run();
+        });
   }
 
   private Refusal unknownEpoch(Replica replica) {
@@ -323,12 +319,8 @@ final class PartitionFetch {
       if (entry.isDamaged()) {
         return bytes > 0 ? Outlook.WORTH_SENDING : Outlook.ON_DISK;
       }
-      if (entry.kind() == Entry.Kind.RECORDS) {
-        if (bytes + entry.payload().size() > roomBytes && (bytes > 0 || !mustProgress)) {
-          return Outlook.WORTH_SENDING;
-        }
-        result.addBatches(entry.payload());
-        bytes += entry.payload().size();
+      if (entry.kind() == Entry.Kind.RECORDS && !add(entry.payload(), roomBytes, mustProgress)) {
+        return Outlook.WORTH_SENDING;
       }
     }
     return Outlook.ALL_THERE_IS;

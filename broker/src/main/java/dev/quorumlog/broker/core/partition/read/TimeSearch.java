@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.core.partition.read;
 
-import dev.quorumlog.broker.core.partition.Heads;
-import dev.quorumlog.broker.core.partition.LogRange;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
@@ -30,7 +29,7 @@ record TimeSearch(LogRange range, long startOffset) {
     if (from == null) {
       return NOTHING;
     }
-    for (Entry head : new Heads(store, range.slot(), from.index(), range.lastIndex())) {
+    for (Entry head : range.from(from.index()).batchHeads(store)) {
       if (BatchHeader.of(head.payload()).maxTimestamp() < timestamp) {
         continue;
       }

@@ -23,7 +23,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One batch on its way into a partition, from the moment that the leader can take it. */
-final class Append implements Reply<Leadership> {
+final class Append {
   private final Partition partition;
   private final OriginalSearches searches;
   private final Replica replica;
@@ -56,13 +56,7 @@ final class Append implements Reply<Leadership> {
     services = replica.services();
   }
 
-  @Override
-  public void refuse(Refusal refusal) {
-    reply.refuse(refusal);
-  }
-
-  @Override
-  public void done(Leadership leadership) {
+  void start(Leadership leadership) {
     Topic topic = services.metadata().requireTopic("", replica.group().topic());
     TopicSettings settings = topic.settings();
     BatchHeader header = batch.header();
@@ -89,10 +83,7 @@ final class Append implements Reply<Leadership> {
       reply.done(refused(verdict.refusal()).addAllRecordErrors(verdict.recordErrors()).build());
       return;
     }
-    Refusal refusal = acks == Acks.ACKS_ALL ? leadership.shortage() : null;
-    if (refusal == null) {
-      refusal = checkDisks(replica);
-    }
+    Refusal refusal = objection(replica, leadership, acks);
     if (refusal == null && header.hasProducerId() && offer != Offer.LOWEST_AGAIN) {
       refusal = checkSequence(producer, header);
       if (refusal != null && offer == Offer.LOWEST_SO_FAR) {
@@ -187,20 +178,20 @@ final class Append implements Reply<Leadership> {
     leadership.await(until(), index, deadline, to.after(held -> to.done(result)));
   }
 
+  /** Why the partition takes no records now, if it does not. */
+  static @Nullable Refusal objection(Replica replica, Leadership leadership, Acks acks) {
+    Refusal shortage = acks == Acks.ACKS_ALL ? leadership.shortage() : null;
+    NodeInfo full = shortage == null ? DiskSpace.blocker(replica) : null;
+    return full == null
+        ? shortage
+        : Refusals.of(
+            ErrorCode.KAFKA_STORAGE_ERROR,
+            "The disk of broker %s, %s, is full. Free some space, shorten retention or delete a topic."
+                .formatted(full.getId(), full.getDirectory()));
+  }
+
   static WriteResult.Builder refused(Refusal refusal) {
     return Refusals.ofWrite(refusal).setStartOffset(-1);
-  }
-
-  static @Nullable Refusal checkDisks(Replica replica) {
-    NodeInfo full = DiskSpace.blocker(replica);
-    return full == null ? null : diskFull(full);
-  }
-
-  private static Refusal diskFull(NodeInfo node) {
-    return Refusals.of(
-        ErrorCode.KAFKA_STORAGE_ERROR,
-        "The disk of broker %s, %s, is full. Free some space, shorten retention or delete a topic."
-            .formatted(node.getId(), node.getDirectory()));
   }
 
   private @Nullable Refusal checkSequence(
@@ -211,11 +202,8 @@ final class Append implements Reply<Leadership> {
     if (producer != null && header.producerEpoch() < producer.epoch()) {
       return Refusals.of(
           ErrorCode.INVALID_PRODUCER_EPOCH,
-          "Producer epoch "
-              + header.producerEpoch()
-              + " has been replaced by "
-              + producer.epoch()
-              + ".");
+          "Producer epoch %s has been replaced by %s."
+              .formatted(header.producerEpoch(), producer.epoch()));
     }
     int expected =
         producer != null && header.producerEpoch() == producer.epoch()

@@ -13,6 +13,7 @@ import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,7 +36,8 @@ final class Intake {
       CheckedBatch batch,
       BatchRules rules,
       long deadline,
-      Function<Verdict, Reply<Leadership>> append) {}
+      Reply<?> reply,
+      Function<Verdict, Consumer<Leadership>> append) {}
 
   private final Services services;
 
@@ -90,7 +92,7 @@ final class Intake {
     if (!arrival.rules().takesWork(arrival.batch())) {
       pass(replica, arrival);
     } else if (replica.isLedElsewhere()) {
-      unjudged(arrival).refuse(replica.explain().notLeader());
+      arrival.reply().refuse(replica.explain().notLeader());
     } else if (services.nowMillis() >= arrival.deadline()) {
       turnAway(arrival, "The leader cannot recompress batches as fast as they arrive.");
     } else {
@@ -121,7 +123,7 @@ final class Intake {
           ready.add(replica);
           startWork();
         };
-    Reply<Leadership> append = arrival.append().apply(verdict);
+    Reply<Leadership> append = appendFor(arrival, verdict);
     replica.whenWritable(
         arrival.deadline(),
         Reply.of(
@@ -138,14 +140,14 @@ final class Intake {
 
   private static void pass(Replica replica, Arrival arrival) {
     replica.whenWritable(
-        arrival.deadline(), arrival.append().apply(arrival.rules().judge(arrival.batch())));
+        arrival.deadline(), appendFor(arrival, arrival.rules().judge(arrival.batch())));
   }
 
   private static void turnAway(Arrival arrival, String why) {
-    unjudged(arrival).refuse(Refusals.of(ErrorCode.REQUEST_TIMED_OUT, why));
+    arrival.reply().refuse(Refusals.of(ErrorCode.REQUEST_TIMED_OUT, why));
   }
 
-  private static Reply<Leadership> unjudged(Arrival arrival) {
-    return arrival.append().apply(Verdict.of(arrival.batch(), null));
+  private static Reply<Leadership> appendFor(Arrival arrival, Verdict verdict) {
+    return arrival.reply().after(arrival.append().apply(verdict));
   }
 }

@@ -2,9 +2,9 @@ package dev.quorumlog.broker.core.partition.write;
 
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.core.partition.Heads;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Producers;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
@@ -42,13 +42,12 @@ final class OriginalSearches {
     }
     running++;
     Replica replica = partition.replica();
-    long slot = replica.slot();
     long firstIndex = Math.max(partition.firstIndex(), beforeIndex - MAX_ENTRIES);
+    var range = new LogRange(replica.slot(), firstIndex, beforeIndex - 1);
     replica
-        .services()
         .disk()
         .tryReadSynced(
-            store -> newestFirst(store, slot, firstIndex, beforeIndex - 1, retry),
+            store -> newestFirst(store, range, retry),
             found -> {
               running--;
               reply.done(found);
@@ -60,9 +59,10 @@ final class OriginalSearches {
   }
 
   private static Optional<Producers.Batch> newestFirst(
-      StoreReader store, long slot, long firstIndex, long lastIndex, BatchHeader retry) {
-    for (long last = lastIndex; last >= firstIndex; last -= STEP) {
-      for (Entry head : new Heads(store, slot, Math.max(firstIndex, last - STEP + 1), last)) {
+      StoreReader store, LogRange range, BatchHeader retry) {
+    for (long last = range.lastIndex(); last >= range.firstIndex(); last -= STEP) {
+      LogRange step = range.from(Math.max(range.firstIndex(), last - STEP + 1)).through(last);
+      for (Entry head : step.batchHeads(store)) {
         BatchHeader header = BatchHeader.of(head.payload());
         if (isSameBatch(header, retry)) {
           return Optional.of(Producers.Batch.of(header, head.index()));

@@ -13,6 +13,7 @@ import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
+import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.RestoreBatchesRequest;
@@ -24,7 +25,7 @@ import java.util.List;
  * Batches from a backup on their way into a partition, at the offsets that they carry. The log only
  * ever grows, and only from the end that the caller expects, so nothing in it is replaced.
  */
-final class Restore implements Reply<Leadership> {
+final class Restore {
   private static final int MAX_BATCHES = 2000;
 
   /** Leaves room for all that could ever be appended afterwards. */
@@ -57,18 +58,9 @@ final class Restore implements Reply<Leadership> {
     startOffset = request.getStartOffset();
   }
 
-  @Override
-  public void refuse(Refusal refusal) {
-    reply.refuse(refusal);
-  }
-
-  @Override
-  public void done(Leadership leadership) {
+  void start(Leadership leadership) {
     Proposals proposals = partition.proposals();
-    Refusal refusal = leadership.shortage();
-    if (refusal == null) {
-      refusal = Append.checkDisks(replica);
-    }
+    Refusal refusal = Append.objection(replica, leadership, Acks.ACKS_ALL);
     if (refusal == null && proposals.endOffset() != expectedEndOffset) {
       refusal =
           Refusals.of(

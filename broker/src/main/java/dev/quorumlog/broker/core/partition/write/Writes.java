@@ -21,7 +21,6 @@ import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.WriteRequest;
 import dev.quorumlog.v1.WriteResponse;
 import dev.quorumlog.v1.WriteResult;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -51,11 +50,9 @@ public final class Writes {
   /** Appends batches to partitions that this node leads, and gives a result for each. */
   public void append(
       List<BatchWrite> writes, Acks acks, int timeoutMillis, Consumer<List<WriteResult>> then) {
-    WriteResult[] results = new WriteResult[writes.size()];
-    Countdown left = new Countdown(results.length, () -> then.accept(Arrays.asList(results)));
-    for (int i = 0; i < results.length; i++) {
-      append(writes.get(i), acks, deadline(timeoutMillis), resultAt(results, i, left));
-    }
+    long deadline = deadline(timeoutMillis);
+    Countdown.gather(
+        writes, (write, result) -> append(write, acks, deadline, counted(result)), then);
   }
 
   private void append(BatchWrite write, Acks acks, long deadline, Reply<WriteResult> reply) {
@@ -74,47 +71,45 @@ public final class Writes {
             write.batch(),
             new BatchRules(topic, services.peers().lateTimeMillis()),
             deadline,
-            verdict -> new Append(partition, searches, resuming, verdict, acks, deadline, reply)));
+            reply,
+            verdict ->
+                new Append(partition, searches, resuming, verdict, acks, deadline, reply)::start));
   }
 
   private void restore(RestoreBatchesRequest request, Reply<RestoreBatchesResponse> reply) {
     Partition partition = partitions.local(request.getTopic(), 0, request.getPartition());
     long deadline = deadline(0);
-    partition.replica().whenWritable(deadline, new Restore(partition, request, deadline, reply));
+    Restore restore = new Restore(partition, request, deadline, reply);
+    partition.replica().whenWritable(deadline, reply.after(restore::start));
   }
 
   private void write(WriteRequest request, Reply<WriteResponse> reply) {
-    WriteResult[] results = new WriteResult[request.getWritesCount()];
-    WriteResponse.Builder response =
-        WriteResponse.newBuilder().setRequestId(request.getRequestId());
-    Countdown left =
-        new Countdown(
-            results.length,
-            () -> reply.done(response.addAllResults(Arrays.asList(results)).build()));
-    for (int i = 0; i < results.length; i++) {
-      PartitionWrite write = request.getWrites(i);
-      Reply<WriteResult> result = resultAt(results, i, left);
-      try {
-        CheckedBatch batch = CheckedBatch.check(write.getBatch().toByteArray());
-        append(
-            new BatchWrite(write.getTopic(), 0, write.getPartition(), batch),
-            request.getAcks(),
-            deadline(request.getTimeoutMs()),
-            result);
-      } catch (InvalidBatchException e) {
-        result.refuse(Refusals.invalidBatch(e));
-      }
+    var response = WriteResponse.newBuilder().setRequestId(request.getRequestId());
+    Acks acks = request.getAcks();
+    long deadline = deadline(request.getTimeoutMs());
+    Countdown.<PartitionWrite, WriteResult>gather(
+        request.getWritesList(),
+        (write, result) -> write(write, acks, deadline, counted(result)),
+        results -> reply.done(response.addAllResults(results).build()));
+  }
+
+  private void write(PartitionWrite write, Acks acks, long deadline, Reply<WriteResult> reply) {
+    try {
+      CheckedBatch batch = CheckedBatch.check(write.getBatch().toByteArray());
+      append(
+          new BatchWrite(write.getTopic(), 0, write.getPartition(), batch), acks, deadline, reply);
+    } catch (InvalidBatchException e) {
+      reply.refuse(Refusals.invalidBatch(e));
     }
   }
 
-  private Reply<WriteResult> resultAt(WriteResult[] results, int index, Countdown left) {
+  private Reply<WriteResult> counted(Consumer<WriteResult> then) {
     Consumer<WriteResult> store =
         result -> {
           if (result.hasRefusal()) {
             services.counters().refused(result.getRefusal().getCode());
           }
-          results[index] = result;
-          left.arrive();
+          then.accept(result);
         };
     return Reply.of(store, refusal -> store.accept(Append.refused(refusal).build()));
   }

@@ -10,6 +10,7 @@ import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.Password;
+import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.internal.UserChange;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ChangeRightsRequest;
@@ -18,8 +19,10 @@ import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.ReadLossesRequest;
+import dev.quorumlog.v1.ScrubRequest;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -61,6 +64,26 @@ class HandOnScenarioTest {
     var export = ReadLossesRequest.newBuilder().setTopic("t").setRange(moved).setPassDamage(true);
     assertThat(cluster.call(2, AdminOperations.READ_LOSSES, export.build()).getDamaged())
         .isEqualTo(LostRange.newBuilder().setFirstOffset(10).setLastOffset(59).build());
+  }
+
+  @Test
+  void aQuarantineMovesIfTheOnlyOtherCopyIsDamaged() {
+    cluster = SimCluster.start(Shape.of(4, 1));
+    SimPartition log = withFiftyRecordsThatTwoLacks(1, 3);
+    cluster.start(1);
+    cluster.start(3);
+    cluster.awaitReady();
+    cluster.await("both reports", () -> lots(log).size() == 2);
+    long slot =
+        lots(log).stream().filter(lot -> lot.getBroker() == 3).findFirst().orElseThrow().getSlot();
+    var store = cluster.node(3).disk().store;
+    assertThat(store.damage(slot, store.heads(slot, 1, Long.MAX_VALUE, 1).get(0).index())).isTrue();
+    cluster.call(3, AdminOperations.SCRUB, ScrubRequest.newBuilder().setBrokerId(3).build());
+    cluster.runFor(10_000);
+
+    decommission(false);
+
+    assertExportedWithoutOne(log);
   }
 
   @Test
@@ -150,19 +173,31 @@ class HandOnScenarioTest {
 
   private SimPartition withFiftyRecordsThatOnlyOneHas() {
     cluster = SimCluster.start(Shape.of(3, 1));
-    SimPartition log = cluster.createTopic("t", List.of(1, 2), Map.of("min.insync.replicas", "1"));
+    return withFiftyRecordsThatTwoLacks(1);
+  }
+
+  private SimPartition withFiftyRecordsThatTwoLacks(int... holders) {
+    List<Integer> replicas =
+        IntStream.concat(IntStream.of(holders), IntStream.of(2)).boxed().toList();
+    SimPartition log = cluster.createTopic("t", replicas, Map.of("min.insync.replicas", "1"));
     log.write(Acks.ACKS_ALL, 10);
     cluster.runFor(1000);
     cluster.kill(2);
     cluster.runFor(1000);
     log.write(Acks.ACKS_ALL, 50);
     cluster.runFor(1000);
-    cluster.kill(1);
+    cluster.kill(holders);
     cluster.start(2);
     cluster.runFor(5000);
     log.electUnclean(false);
     log.write(Acks.ACKS_LEADER, 1);
     return log;
+  }
+
+  private List<QuarantineRecord> lots(SimPartition log) {
+    return metadata(CONTROLLER).losses(log.group()).stream()
+        .flatMap(loss -> loss.getQuarantinesList().stream())
+        .toList();
   }
 
   private void decommission(boolean discard) {

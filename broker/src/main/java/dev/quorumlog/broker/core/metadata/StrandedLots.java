@@ -36,9 +36,16 @@ public final class StrandedLots {
     return stranded;
   }
 
-  /** Whether one lot has every record that another has. */
+  /**
+   * Whether one lot has every record that another has. A damaged one stands only for itself and for
+   * the lot that it was copied from, which could give no better.
+   */
   public static boolean covers(QuarantineRecord copy, QuarantineRecord lot) {
-    return copy.getGroup().equals(lot.getGroup())
+    boolean sameOrigin =
+        copy.getIncarnation() == lot.getIncarnation()
+            || (copy.getAdopted() && copy.getSourceIncarnation() == lot.getIncarnation());
+    return (!copy.getDamaged() || sameOrigin)
+        && copy.getGroup().equals(lot.getGroup())
         && copy.getTermsList().equals(lot.getTermsList())
         && copy.getFirstOffset() == lot.getFirstOffset()
         && copy.getKeptEndOffset() >= lot.getKeptEndOffset()

@@ -112,10 +112,12 @@ public final class QuarantineMoves {
                   batch.getPayload(),
                   batch.getMissingBytes()));
     }
+    boolean damaged = page.getBatchesList().stream().anyMatch(batch -> batch.getMissingBytes() > 0);
+    QuarantineRecord copied = damaged ? lot.toBuilder().setDamaged(true).build() : lot;
     if (page.getNextIndex() > 0) {
-      services.disk().afterSync(() -> copy(lot, slot, page.getNextIndex()));
+      services.disk().afterSync(() -> copy(copied, slot, page.getNextIndex()));
     } else {
-      quarantines.adopt(lot, slot);
+      quarantines.adopt(copied, slot);
       copying = false;
       services.timers().soon(this::copyNext);
     }

@@ -112,9 +112,18 @@ public final class Quarantines {
             .setIncarnation(self.getIncarnation())
             .setSlot(slot)
             .setAdopted(true)
+            .setSourceIncarnation(lot.getIncarnation())
             .setReported(false)
             .build());
     reportOnceOnDisk();
+  }
+
+  /** Tells the controller that a lot can no longer stand in for another broker's. */
+  public void markDamaged(long slot) {
+    QuarantineRecord record = bySlot.get(slot);
+    if (record != null && !record.getDamaged()) {
+      save(record.toBuilder().setDamaged(true).setReported(false).build());
+    }
   }
 
   boolean hasCopyOf(QuarantineRecord lot) {

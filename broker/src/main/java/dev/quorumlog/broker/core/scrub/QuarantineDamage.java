@@ -33,6 +33,7 @@ final class QuarantineDamage {
   }
 
   void report(QuarantineRecord record, DamagedEntry entry) {
+    quarantines.markDamaged(record.getSlot());
     if (listed.size() < MAX_LISTED
         && listed.add(new Place(record.getSlot(), entry.head().index()))) {
       found++;

@@ -73,12 +73,6 @@ public final class NodeSettings {
     }
   }
 
-  /** Settings from one map. */
-  public static NodeSettings of(Map<String, String> typed) {
-    var warnings = new ArrayList<String>();
-    return new NodeSettings(SettingChecks.layer(typed, warnings), warnings);
-  }
-
   /** Settings from a file, overridden by the environment, overridden by {@code --set}. */
   public static NodeSettings load(
       Optional<Path> file, Map<String, String> environment, Map<String, String> set) {

@@ -12,9 +12,9 @@ import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.broker.service.security.AuditLog;
@@ -205,7 +205,7 @@ class AuditorTest {
 
   @Test
   void aWriteThatMakesItsTopicHasALineAndTheNextHasNone() {
-    accounts.settings(NodeSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).cluster(Map.of()));
+    accounts.settings(TestSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).cluster(Map.of()));
     var missing = MetadataResponse.newBuilder();
     Refusal unknown = Refusals.unknownTopic("new");
     missing.addTopicsBuilder().setName("new").setRefusal(unknown);

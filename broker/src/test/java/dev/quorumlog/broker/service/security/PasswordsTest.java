@@ -99,9 +99,10 @@ class PasswordsTest {
 
   @Test
   void guessersWhoFillTheQueueHoldUpNoAdministrator() {
+    List<CompletableFuture<Principal>> guesses;
     // A check takes this lock, so none ends meanwhile.
     synchronized (passwords) {
-      List<CompletableFuture<Principal>> guesses =
+      guesses =
           IntStream.range(0, 600)
               .mapToObj(each -> passwords.check("ann", "guess" + each, "host" + each))
               .toList();
@@ -109,6 +110,8 @@ class PasswordsTest {
       assertThat(guesses.get(599)).isCompletedExceptionally();
       assertThat(passwords.hash("bob", "new")).succeedsWithin(Duration.ofMinutes(1));
     }
+    // Guesses that were still queued would be audited in the middle of the next test.
+    assertThat(guesses).allSatisfy(guess -> assertThat(guess).failsWithin(Duration.ofMinutes(1)));
   }
 
   @Test

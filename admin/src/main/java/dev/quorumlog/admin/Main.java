@@ -35,6 +35,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Supplier;
 import java.util.logging.LogManager;
 import picocli.CommandLine;
@@ -90,43 +91,30 @@ public final class Main {
   static CommandLine commands(Session session, String first) {
     Map<String, Supplier<Object>> commands = new LinkedHashMap<>();
     commands.put(
-        "broker",
-        () ->
-            new CommandLine(new BrokerCommands(session))
-                .addSubcommand(new BrokerRun(session))
-                .addSubcommand(new BrokerRehearse()));
-    commands.put("topic", () -> new TopicCommands(session));
-    commands.put("produce", () -> new Produce(session));
-    commands.put("consume", () -> new Consume(session));
+        "broker", () -> with(new BrokerCommands(), new BrokerRun(session), new BrokerRehearse()));
+    commands.put("topic", TopicCommands::new);
+    commands.put("produce", Produce::new);
+    commands.put("consume", Consume::new);
+    commands.put("group", () -> with(new GroupCommands(), new ResetOffsets()));
+    commands.put("partition", () -> with(new PartitionCommands(), new Losses(), new SkipDamaged()));
     commands.put(
-        "group",
-        () -> new CommandLine(new GroupCommands(session)).addSubcommand(new ResetOffsets(session)));
-    commands.put(
-        "partition",
-        () ->
-            new CommandLine(new PartitionCommands(session))
-                .addSubcommand(new Losses(session))
-                .addSubcommand(new SkipDamaged(session)));
-    commands.put(
-        "cluster",
-        () ->
-            new CommandLine(new ClusterCommands(session))
-                .addSubcommand(new ClusterInitCommand(session))
-                .addSubcommand(new Scrub(session)));
+        "cluster", () -> with(new ClusterCommands(), new ClusterInitCommand(), new Scrub()));
     // The last --dir counts, since scripts/cluster puts its default first.
     commands.put(
-        "local",
-        () -> new CommandLine(new LocalCommands(session)).setOverwrittenOptionsAllowed(true));
-    commands.put("backup", () -> new BackupCommands(session));
-    commands.put("user", () -> new UserCommands(session));
-    commands.put("acl", () -> new AclCommands(session));
-    commands.put("bench", () -> new Bench(session));
-    commands.put("completion", () -> new Completion(session.terminal()));
+        "local", () -> new CommandLine(new LocalCommands()).setOverwrittenOptionsAllowed(true));
+    commands.put("backup", BackupCommands::new);
+    commands.put("user", UserCommands::new);
+    commands.put("acl", AclCommands::new);
+    commands.put("bench", Bench::new);
+    commands.put("completion", Completion::new);
     if (commands.containsKey(first)) {
       commands.keySet().retainAll(List.of(first));
     }
 
     var root = new CommandLine(session);
+    String version = Main.class.getPackage().getImplementationVersion();
+    root.getCommandSpec()
+        .version("quorumlog " + Objects.requireNonNullElse(version, "(unpackaged)"));
     commands.values().forEach(command -> root.addSubcommand(command.get()));
     Terminal terminal = session.terminal();
     return root.setExpandAtFiles(false)
@@ -141,5 +129,12 @@ public final class Main {
             (problem, arguments) -> Problems.wrongUsage(problem, terminal))
         .setExecutionExceptionHandler(
             (problem, command, parsed) -> Problems.failed(problem, terminal));
+  }
+
+  /** Lists commands that have classes of their own after those that are the parent's methods. */
+  private static CommandLine with(Object parent, Object... subcommands) {
+    var command = new CommandLine(parent);
+    List.of(subcommands).forEach(command::addSubcommand);
+    return command;
   }
 }

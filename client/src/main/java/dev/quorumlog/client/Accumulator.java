@@ -1,5 +1,7 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Compression;
@@ -56,9 +58,7 @@ final class Accumulator {
     if (!hasRoom(sizeBytes)) {
       awaitRoom(sizeBytes, patience);
     }
-    if (closed) {
-      throw new IllegalStateException("the producer is closed");
-    }
+    checkState(!closed, "the producer is closed");
     Topic topic = topics.computeIfAbsent(record.topic(), name -> new Topic());
     int limit = batchLimit(routes);
     int partition = choosePartition(record, topic, routes, limit - sizeBytes);

@@ -25,7 +25,7 @@ final class AnyBrokerCall<Q, R> {
   private boolean uncertain;
   private @Nullable QuorumlogException lastFailure;
 
-  private AnyBrokerCall(
+  AnyBrokerCall(
       Brokers brokers, MethodDescriptor<Q, R> method, Q request, Retry retry, long timeout) {
     this.brokers = brokers;
     this.method = method;
@@ -37,11 +37,9 @@ final class AnyBrokerCall<Q, R> {
   }
 
   /** Cancelling the future ends the call. */
-  static <Q, R> CompletableFuture<R> start(
-      Brokers brokers, MethodDescriptor<Q, R> method, Q request, Retry retry, long timeout) {
-    AnyBrokerCall<Q, R> call = new AnyBrokerCall<>(brokers, method, request, retry, timeout);
-    call.chooseBroker();
-    return call.result;
+  CompletableFuture<R> start() {
+    chooseBroker();
+    return result;
   }
 
   private void chooseBroker() {

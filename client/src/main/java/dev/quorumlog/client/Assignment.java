@@ -1,5 +1,7 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -37,8 +39,7 @@ final class Assignment {
         cursors.remove(cursor.partition());
       }
     }
-    wanted.forEach(
-        each -> cursors.computeIfAbsent(each, key -> new Cursor(key, Cursor.Start.COMMITTED)));
+    wanted.forEach(each -> cursors.computeIfAbsent(each, Cursor::new));
     turns.clear();
     turns.addAll(cursors.values());
     routes.trackOnly(wanted.stream().map(TopicPartition::topic).collect(Collectors.toSet()));
@@ -54,9 +55,7 @@ final class Assignment {
 
   Cursor cursor(TopicPartition partition) {
     Cursor cursor = cursors.get(partition);
-    if (cursor == null) {
-      throw new IllegalStateException(partition + " is not assigned to this consumer");
-    }
+    checkState(cursor != null, "%s is not assigned to this consumer", partition);
     return cursor;
   }
 

@@ -66,7 +66,7 @@ final class Brokers implements AutoCloseable {
 
   <Q, R> CompletableFuture<R> call(
       MethodDescriptor<Q, R> method, Q request, Retry retry, long timeout) {
-    return AnyBrokerCall.start(this, method, request, retry, timeout);
+    return new AnyBrokerCall<>(this, method, request, retry, timeout).start();
   }
 
   /**

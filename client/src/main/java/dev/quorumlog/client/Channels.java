@@ -51,7 +51,7 @@ final class Channels implements AutoCloseable {
     } catch (QuorumlogException e) {
       return CompletableFuture.failedFuture(e);
     }
-    call.start(new OneAnswer<>(address, result), new Metadata());
+    call.start(completing(result, address), new Metadata());
     call.request(2);
     call.sendMessage(request);
     call.halfClose();
@@ -131,32 +131,27 @@ final class Channels implements AutoCloseable {
         .build();
   }
 
-  private final class OneAnswer<R> extends ClientCall.Listener<R> {
-    private final String address;
-    private final CompletableFuture<R> result;
-    private @Nullable R answer;
+  private <R> ClientCall.Listener<R> completing(CompletableFuture<R> result, String address) {
+    return new ClientCall.Listener<>() {
+      private @Nullable R answer;
 
-    OneAnswer(String address, CompletableFuture<R> result) {
-      this.address = address;
-      this.result = result;
-    }
-
-    @Override
-    public void onMessage(R message) {
-      answer = message;
-    }
-
-    @Override
-    public void onClose(Status status, Metadata trailers) {
-      if (status.isOk() && answer != null) {
-        reachedABroker = true;
-        result.complete(answer);
-      } else if (!result.isDone()) {
-        if (Statuses.errorInfo(status, trailers) != null) {
-          reachedABroker = true;
-        }
-        result.completeExceptionally(Statuses.toException(address, status, trailers));
+      @Override
+      public void onMessage(R message) {
+        answer = message;
       }
-    }
+
+      @Override
+      public void onClose(Status status, Metadata trailers) {
+        if (status.isOk() && answer != null) {
+          reachedABroker = true;
+          result.complete(answer);
+        } else if (!result.isDone()) {
+          if (Statuses.errorInfo(status, trailers) != null) {
+            reachedABroker = true;
+          }
+          result.completeExceptionally(Statuses.toException(address, status, trailers));
+        }
+      }
+    };
   }
 }

@@ -1,5 +1,8 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
+
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -107,9 +110,9 @@ public final class Consumer implements AutoCloseable {
    */
   public List<ConsumerRecord> poll(Duration timeout) {
     checkOpen();
-    if (!participation.isSubscribed() && assignment.cursors().isEmpty()) {
-      throw new IllegalStateException("subscribe or assign before polling");
-    }
+    checkState(
+        participation.isSubscribed() || !assignment.cursors().isEmpty(),
+        "subscribe or assign before polling");
     long deadline = Time.now() + Time.nanos(timeout);
     participation.setPolling(true);
     try {
@@ -120,7 +123,7 @@ public final class Consumer implements AutoCloseable {
         assignment.checkBrokers(now);
         assignment.checkTopics(!participation.isSubscribed());
         // Before the draining: only records that an earlier poll returned count as dealt with.
-        participation.autoCommit.startIfDue(now);
+        participation.autoCommitIfDue(now);
         List<ConsumerRecord> records = assignment.drain(maxPollRecords);
         long wakeAt =
             Math.min(
@@ -129,7 +132,7 @@ public final class Consumer implements AutoCloseable {
         if (!records.isEmpty() || now >= deadline) {
           return records;
         }
-        await(Math.min(Math.min(wakeAt, deadline), participation.autoCommit.dueAt()));
+        await(Math.min(Math.min(wakeAt, deadline), participation.autoCommitDueAt()));
       }
       return List.of();
     } finally {
@@ -218,7 +221,8 @@ public final class Consumer implements AutoCloseable {
   /** The group's committed positions. A partition that has none is left out. */
   public Map<TopicPartition, Position> committed(Collection<TopicPartition> partitions) {
     checkOpen();
-    return Futures.await(lookups.committed(participation.requireGroup().group(), partitions));
+    participation.requireGroup();
+    return Futures.await(lookups.committed(partitions));
   }
 
   /** The partitions of a topic, in order. This never creates the topic. */
@@ -275,9 +279,7 @@ public final class Consumer implements AutoCloseable {
   }
 
   private void checkOpen() {
-    if (closed) {
-      throw new IllegalStateException("the consumer is closed");
-    }
+    checkState(!closed, "the consumer is closed");
   }
 
   /** A consumer's settings. Each is named after Kafka's, and has its meaning. */
@@ -354,9 +356,7 @@ public final class Consumer implements AutoCloseable {
 
     /** The most records that one poll returns: 500. */
     public Builder maxPollRecords(int count) {
-      if (count <= 0) {
-        throw new IllegalArgumentException("maxPollRecords must be above zero, not " + count);
-      }
+      checkArgument(count > 0, "maxPollRecords must be above zero, not %s", count);
       this.maxPollRecords = count;
       return this;
     }
@@ -383,16 +383,12 @@ public final class Consumer implements AutoCloseable {
     }
 
     public Consumer build() {
-      if (instanceId != null && group == null) {
-        throw new IllegalStateException("groupInstanceId needs a group");
-      }
+      checkState(instanceId == null || group != null, "groupInstanceId needs a group");
       return new Consumer(this);
     }
 
     private static String notEmpty(String name, String value) {
-      if (value.isEmpty()) {
-        throw new IllegalArgumentException(name + " cannot be empty");
-      }
+      checkArgument(!value.isEmpty(), "%s cannot be empty", name);
       return value;
     }
   }

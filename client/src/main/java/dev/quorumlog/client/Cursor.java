@@ -31,7 +31,7 @@ final class Cursor {
 
   private final TopicPartition partition;
   private final Deque<ByteString> batches = new ArrayDeque<>();
-  private Start start;
+  private Start start = Start.COMMITTED;
   private long offset;
   private int epoch;
   private long fetchOffset;
@@ -45,9 +45,8 @@ final class Cursor {
   private int failures;
   private @Nullable QuorumlogException failure;
 
-  Cursor(TopicPartition partition, Start start) {
+  Cursor(TopicPartition partition) {
     this.partition = partition;
-    this.start = start;
   }
 
   TopicPartition partition() {

@@ -16,6 +16,7 @@ import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
 import dev.quorumlog.v1.TopicInfo;
+import io.grpc.MethodDescriptor;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -71,9 +72,7 @@ final class GroupCalls {
       assign(joined, sync);
     }
     SyncGroupResponse synced =
-        Futures.await(
-            brokers.call(
-                GroupsGrpc.getSyncGroupMethod(), sync.build(), Retry.NEVER, rebalanceLimit()));
+        call(GroupsGrpc.getSyncGroupMethod(), sync.build(), Retry.NEVER, rebalanceLimit());
     Set<TopicPartition> partitions = new TreeSet<>();
     ConsumerProtocol.decodeAssignment(synced.getAssignment())
         .partitions()
@@ -85,8 +84,7 @@ final class GroupCalls {
   void heartbeat(MemberIdentity member) {
     HeartbeatRequest request =
         HeartbeatRequest.newBuilder().setGroup(settings.group()).setMember(member).build();
-    Futures.await(
-        brokers.call(GroupsGrpc.getHeartbeatMethod(), request, Retry.READ, heartbeatLimit()));
+    call(GroupsGrpc.getHeartbeatMethod(), request, Retry.READ, heartbeatLimit());
   }
 
   /** Whether this member leads, and a topic has come, gone or grown since it assigned. */
@@ -110,8 +108,7 @@ final class GroupCalls {
               .build();
       forgetMemberId();
       long limit = Math.min(LEAVE_LIMIT, brokers.timeout());
-      Futures.await(
-          brokers.call(GroupsGrpc.getLeaveGroupMethod(), request, Retry.REPEATABLE_WRITE, limit));
+      call(GroupsGrpc.getLeaveGroupMethod(), request, Retry.REPEATABLE_WRITE, limit);
     }
   }
 
@@ -135,9 +132,7 @@ final class GroupCalls {
       request.setInstanceId(settings.instanceId());
     }
     JoinGroupResponse joined =
-        Futures.await(
-            brokers.call(
-                GroupsGrpc.getJoinGroupMethod(), request.build(), Retry.NEVER, rebalanceLimit()));
+        call(GroupsGrpc.getJoinGroupMethod(), request.build(), Retry.NEVER, rebalanceLimit());
     memberId = joined.getMemberId();
     return joined;
   }
@@ -163,12 +158,15 @@ final class GroupCalls {
     MetadataRequest request = MetadataRequest.newBuilder().addAllTopics(topics).build();
     Map<String, Integer> counts = new TreeMap<>();
     for (TopicInfo topic :
-        Futures.await(brokers.call(LogGrpc.getMetadataMethod(), request, Retry.READ, timeout))
-            .getTopicsList()) {
+        call(LogGrpc.getMetadataMethod(), request, Retry.READ, timeout).getTopicsList()) {
       boolean exists = topic.getRefusal().getCode() == ErrorCode.NONE;
       counts.put(topic.getName(), exists ? topic.getPartitionsCount() : 0);
     }
     return counts;
+  }
+
+  private <Q, R> R call(MethodDescriptor<Q, R> method, Q request, Retry retry, long timeout) {
+    return Futures.await(brokers.call(method, request, retry, timeout));
   }
 
   private MemberIdentity identity(int generation) {

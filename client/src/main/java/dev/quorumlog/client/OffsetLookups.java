@@ -1,9 +1,11 @@
 package dev.quorumlog.client;
 
+import com.google.common.collect.Maps;
 import dev.quorumlog.client.Cursor.Start;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
@@ -36,33 +38,25 @@ final class OffsetLookups {
   }
 
   Map<TopicPartition, Long> beginnings(Collection<TopicPartition> partitions) {
-    return mapValues(
-        list(partitions, each -> query(each, OffsetQuery.Kind.EARLIEST)), OffsetAnswer::getOffset);
+    var answers = list(partitions, each -> query(each, OffsetQuery.Kind.EARLIEST), false);
+    return new TreeMap<>(Maps.transformValues(answers, OffsetAnswer::getOffset));
   }
 
   Map<TopicPartition, EndOffset> ends(Collection<TopicPartition> partitions) {
-    return mapValues(
-        list(partitions, each -> query(each, OffsetQuery.Kind.LATEST), true),
-        answer -> new EndOffset(answer.getOffset(), answer.getIsLowerBound()));
+    var answers = list(partitions, each -> query(each, OffsetQuery.Kind.LATEST), true);
+    return new TreeMap<>(
+        Maps.transformValues(
+            answers, end -> new EndOffset(end.getOffset(), end.getIsLowerBound())));
   }
 
   /** A partition with no record at or after its time is left out. */
   Map<TopicPartition, Long> atTimes(Map<TopicPartition, Long> timestamps) {
-    Map<TopicPartition, OffsetAnswer> answers =
-        list(
-            timestamps.keySet(),
-            each ->
-                query(each, OffsetQuery.Kind.TIMESTAMP)
-                    .setTimestamp(timestamps.getOrDefault(each, 0L)));
+    Function<TopicPartition, OffsetQuery.Builder> byTime =
+        each ->
+            query(each, OffsetQuery.Kind.TIMESTAMP).setTimestamp(timestamps.getOrDefault(each, 0L));
+    var answers = list(timestamps.keySet(), byTime, false);
     answers.values().removeIf(answer -> answer.getOffset() < 0);
-    return mapValues(answers, OffsetAnswer::getOffset);
-  }
-
-  private static <T> Map<TopicPartition, T> mapValues(
-      Map<TopicPartition, OffsetAnswer> answers, Function<OffsetAnswer, T> value) {
-    Map<TopicPartition, T> result = new TreeMap<>();
-    answers.forEach((partition, answer) -> result.put(partition, value.apply(answer)));
-    return result;
+    return new TreeMap<>(Maps.transformValues(answers, OffsetAnswer::getOffset));
   }
 
   private static OffsetQuery.Builder query(TopicPartition partition, OffsetQuery.Kind kind) {
@@ -84,11 +78,6 @@ final class OffsetLookups {
         .setCode(ErrorCode.OFFSET_NOT_AVAILABLE)
         .setMessage("The partition has no leader, so its end is not known.");
     return refused.build();
-  }
-
-  private Map<TopicPartition, OffsetAnswer> list(
-      Collection<TopicPartition> partitions, Function<TopicPartition, OffsetQuery.Builder> query) {
-    return list(partitions, query, false);
   }
 
   /** Waits for an answer about every partition, through elections. */
@@ -130,32 +119,31 @@ final class OffsetLookups {
 
   /** The group's committed positions. A partition that has none is left out. */
   CompletableFuture<Map<TopicPartition, Position>> committed(
-      String groupId, Collection<TopicPartition> partitions) {
-    if (partitions.isEmpty()) {
+      Collection<TopicPartition> partitions) {
+    if (group == null || partitions.isEmpty()) {
       return CompletableFuture.completedFuture(Map.of());
     }
-    FetchOffsetsRequest.Builder request = FetchOffsetsRequest.newBuilder().setGroup(groupId);
+    FetchOffsetsRequest.Builder request = FetchOffsetsRequest.newBuilder().setGroup(group);
     partitions.forEach(
         each ->
             request.addPartitionsBuilder().setTopic(each.topic()).setPartition(each.partition()));
     return brokers
         .call(GroupsGrpc.getFetchOffsetsMethod(), request.build(), Retry.READ)
-        .thenApply(
-            response -> {
-              Map<TopicPartition, Position> positions = new TreeMap<>();
-              for (CommittedOffset stored : response.getOffsetsList()) {
-                if (stored.getOffset() >= 0) {
-                  int epoch = stored.hasLeaderEpoch() ? stored.getLeaderEpoch() : Position.NO_EPOCH;
-                  positions.put(
-                      new TopicPartition(stored.getTopic(), stored.getPartition()),
-                      new Position(
-                          stored.getOffset(),
-                          Math.max(Position.NO_EPOCH, epoch),
-                          stored.getMetadata()));
-                }
-              }
-              return positions;
-            });
+        .thenApply(OffsetLookups::positions);
+  }
+
+  private static Map<TopicPartition, Position> positions(FetchOffsetsResponse response) {
+    Map<TopicPartition, Position> positions = new TreeMap<>();
+    for (CommittedOffset stored : response.getOffsetsList()) {
+      if (stored.getOffset() >= 0) {
+        int epoch = stored.hasLeaderEpoch() ? stored.getLeaderEpoch() : Position.NO_EPOCH;
+        positions.put(
+            new TopicPartition(stored.getTopic(), stored.getPartition()),
+            new Position(
+                stored.getOffset(), Math.max(Position.NO_EPOCH, epoch), stored.getMetadata()));
+      }
+    }
+    return positions;
   }
 
   /** Takes one step towards the cursor's start, and waits for it. */
@@ -163,9 +151,9 @@ final class OffsetLookups {
     cursor.throwIfFailed();
     List<TopicPartition> one = List.of(cursor.partition());
     if (cursor.start() == Start.COMMITTED) {
-      startAtCommit(cursor, group == null ? Map.of() : Futures.await(committed(group, one)));
+      startAtCommit(cursor, Futures.await(committed(one)));
     } else {
-      list(one, partition -> query(partition, edge(cursor)))
+      list(one, partition -> query(partition, edge(cursor)), false)
           .forEach((partition, answer) -> cursor.seek(Position.at(answer.getOffset())));
     }
   }
@@ -189,19 +177,11 @@ final class OffsetLookups {
       }
     }
     if (!fromCommit.isEmpty()) {
-      startFromCommits(fromCommit);
+      apply(fromCommit.values(), committed(fromCommit.keySet()), this::startAtCommit);
     } else if (!fromEdge.isEmpty()) {
       startFromEdges(fromEdge);
     }
     return wakeAt;
-  }
-
-  private void startFromCommits(Map<TopicPartition, Cursor> cursors) {
-    CompletableFuture<Map<TopicPartition, Position>> lookup =
-        group == null
-            ? CompletableFuture.completedFuture(Map.of())
-            : committed(group, cursors.keySet());
-    apply(cursors.values(), lookup, this::startAtCommit);
   }
 
   private void startAtCommit(Cursor cursor, Map<TopicPartition, Position> committed) {
@@ -225,26 +205,24 @@ final class OffsetLookups {
                   }
                   return answers;
                 });
-    apply(
-        cursors.values(),
-        lookup,
-        (cursor, answers) -> {
-          OffsetAnswer answer =
-              refuseIfUnsure(
-                  edge(cursor),
-                  answers.getOrDefault(cursor.partition(), OffsetAnswer.getDefaultInstance()));
-          if (answer.getRefusal().getCode() == ErrorCode.NONE) {
-            cursor.seek(Position.at(answer.getOffset()));
-            return;
-          }
-          QuorumlogException refusal = QuorumlogException.of(answer.getRefusal());
-          if (refusal.isRetriable() || refusal.isUnknownTopic()) {
-            cursor.backOff();
-            tryAnotherBroker();
-          } else {
-            cursor.fail(refusal);
-          }
-        });
+    apply(cursors.values(), lookup, this::startAtEdge);
+  }
+
+  private void startAtEdge(Cursor cursor, Map<TopicPartition, OffsetAnswer> answers) {
+    OffsetAnswer given =
+        answers.getOrDefault(cursor.partition(), OffsetAnswer.getDefaultInstance());
+    OffsetAnswer answer = refuseIfUnsure(edge(cursor), given);
+    if (answer.getRefusal().getCode() == ErrorCode.NONE) {
+      cursor.seek(Position.at(answer.getOffset()));
+      return;
+    }
+    QuorumlogException refusal = QuorumlogException.of(answer.getRefusal());
+    if (refusal.isRetriable() || refusal.isUnknownTopic()) {
+      cursor.backOff();
+      tryAnotherBroker();
+    } else {
+      cursor.fail(refusal);
+    }
   }
 
   /** Gives a lookup's result to each cursor that has not been moved in the meantime. */

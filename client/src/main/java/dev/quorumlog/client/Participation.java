@@ -1,5 +1,8 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
+
 import dev.quorumlog.v1.MemberIdentity;
 import java.time.Duration;
 import java.util.Collection;
@@ -9,15 +12,24 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Who chooses a consumer's partitions, and what it commits, on the thread that polls. */
 final class Participation {
+  private static final Logger LOG = LoggerFactory.getLogger(Consumer.class);
+  private static final String NO_GROUP = "this needs a group: name one when building the consumer";
+
   private final Brokers brokers;
   private final Mailbox mailbox;
   private final Assignment assignment;
   private final GroupCalls.@Nullable Settings group;
   private final @Nullable Committer committer;
-  final AutoCommit autoCommit;
+  private final long autoCommitInterval;
+
+  /** {@link Time#NEVER} if this consumer commits only when asked. */
+  private long autoCommitDueAt;
+
   private @Nullable Subscription subscription;
 
   Participation(
@@ -32,40 +44,35 @@ final class Participation {
     this.assignment = assignment;
     this.group = group;
     committer = group == null ? null : new Committer(brokers, group.group());
-    autoCommit =
-        new AutoCommit(
-            commitsUnasked && group != null, commitInterval, () -> commit(assignment.positions()));
+    autoCommitInterval = Time.nanos(commitInterval);
+    autoCommitDueAt =
+        commitsUnasked && group != null ? Time.now() + autoCommitInterval : Time.NEVER;
   }
 
   GroupCalls.Settings requireGroup() {
-    if (group == null) {
-      throw noGroup();
-    }
+    checkState(group != null, NO_GROUP);
     return group;
   }
 
   void subscribe(Collection<String> topics, RebalanceListener listener) {
     GroupCalls.Settings settings = requireGroup();
-    if (topics.isEmpty()) {
-      throw new IllegalArgumentException("subscribe needs at least one topic");
-    }
+    checkArgument(!topics.isEmpty(), "subscribe needs at least one topic");
     List<String> sorted = List.copyOf(new TreeSet<>(topics));
     if (subscription != null) {
       subscription.change(sorted, listener);
     } else if (assignment.cursors().isEmpty()) {
       Membership membership = new Membership(brokers, settings, mailbox);
-      subscription = new Subscription(membership, assignment, autoCommit::flush, sorted, listener);
+      subscription =
+          new Subscription(membership, assignment, this::autoCommitNow, sorted, listener);
     } else {
       throw new IllegalStateException("partitions are assigned by hand: unsubscribe first");
     }
   }
 
   void assign(Collection<TopicPartition> partitions) {
-    if (subscription != null) {
-      throw new IllegalStateException(
-          "the group assigns this consumer's partitions: unsubscribe first");
-    }
-    autoCommit.flush();
+    checkState(
+        subscription == null, "the group assigns this consumer's partitions: unsubscribe first");
+    autoCommitNow();
     assignment.replace(partitions);
   }
 
@@ -98,9 +105,7 @@ final class Participation {
   }
 
   CompletableFuture<Boolean> commit(Map<TopicPartition, Position> positions) {
-    if (committer == null) {
-      throw noGroup();
-    }
+    checkState(committer != null, NO_GROUP);
     if (positions.isEmpty()) {
       return committer.drained();
     }
@@ -112,6 +117,17 @@ final class Participation {
     }
   }
 
+  long autoCommitDueAt() {
+    return autoCommitDueAt;
+  }
+
+  void autoCommitIfDue(long now) {
+    if (now >= autoCommitDueAt) {
+      autoCommitDueAt = now + autoCommitInterval;
+      Futures.when(commit(assignment.positions()), done -> {}, Participation::autoCommitFailed);
+    }
+  }
+
   /** Waits for the commits under way, and gives up all partitions. */
   void end() {
     if (committer != null) {
@@ -120,7 +136,18 @@ final class Participation {
     unsubscribe();
   }
 
-  private static IllegalStateException noGroup() {
-    return new IllegalStateException("this needs a group: name one when building the consumer");
+  /** Commits and waits, as before partitions are given up. */
+  private void autoCommitNow() {
+    if (autoCommitDueAt != Time.NEVER) {
+      try {
+        Futures.await(commit(assignment.positions()));
+      } catch (QuorumlogException e) {
+        autoCommitFailed(e);
+      }
+    }
+  }
+
+  private static void autoCommitFailed(QuorumlogException failure) {
+    LOG.warn("An automatic commit failed, so records may be read again: {}", failure.getMessage());
   }
 }

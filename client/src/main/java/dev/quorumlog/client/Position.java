@@ -1,5 +1,7 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 /**
  * A place in a partition to go on from.
  *
@@ -12,9 +14,7 @@ public record Position(long offset, int leaderEpoch, String metadata) {
   public static final int NO_EPOCH = -1;
 
   public Position {
-    if (offset < 0) {
-      throw new IllegalArgumentException("an offset cannot be negative, as " + offset + " is");
-    }
+    checkArgument(offset >= 0, "an offset cannot be negative, as %s is", offset);
   }
 
   public static Position at(long offset) {

@@ -1,5 +1,8 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.base.Preconditions.checkState;
+
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.records.Batches;
@@ -85,10 +88,8 @@ public final class Producer implements AutoCloseable {
       if (sizeBytes > MAX_RECORD_BYTES) {
         throw new QuorumlogException(
             ErrorCode.MESSAGE_TOO_LARGE,
-            "the record has "
-                + sizeBytes
-                + " bytes, and no topic takes more than "
-                + MAX_RECORD_BYTES,
+            "the record has %s bytes, and no topic takes more than %s"
+                .formatted(sizeBytes, MAX_RECORD_BYTES),
             false);
       }
       int partition = record.partition() == null ? 0 : record.partition();
@@ -116,9 +117,7 @@ public final class Producer implements AutoCloseable {
    * two it was is in the record's future.
    */
   public void flush() {
-    if (isOnOwnThread()) {
-      throw new IllegalStateException("flush() in a future's action would wait for itself");
-    }
+    checkState(!isOnOwnThread(), "flush() in a future's action would wait for itself");
     Futures.await(allDone(accumulator.sealAll()));
   }
 
@@ -157,9 +156,7 @@ public final class Producer implements AutoCloseable {
   }
 
   private void checkOpen() {
-    if (closed) {
-      throw new IllegalStateException("the producer is closed");
-    }
+    checkState(!closed, "the producer is closed");
   }
 
   private static CompletableFuture<Void> allDone(List<PendingBatch> batches) {
@@ -186,9 +183,7 @@ public final class Producer implements AutoCloseable {
 
     /** When a record counts as written: {@code ACKS_ALL}. */
     public Builder acks(Acks acks) {
-      if (acks == Acks.UNRECOGNIZED) {
-        throw new IllegalArgumentException("acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE");
-      }
+      checkArgument(acks != Acks.UNRECOGNIZED, "acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE");
       this.acks = acks;
       return this;
     }
@@ -207,9 +202,7 @@ public final class Producer implements AutoCloseable {
 
     /** How long a batch that is not full waits for more records: 5 ms. */
     public Builder linger(Duration linger) {
-      if (linger.isNegative()) {
-        throw new IllegalArgumentException("linger cannot be negative, as " + linger + " is");
-      }
+      checkArgument(!linger.isNegative(), "linger cannot be negative, as %s is", linger);
       this.linger = linger;
       return this;
     }
@@ -226,18 +219,14 @@ public final class Producer implements AutoCloseable {
 
     /** The memory for records that are not yet acknowledged, give or take a batch: 32 MiB. */
     public Builder bufferMemory(long bytes) {
-      if (bytes <= 0) {
-        throw new IllegalArgumentException("bufferMemory must be above zero, not " + bytes);
-      }
+      checkArgument(bytes > 0, "bufferMemory must be above zero, not %s", bytes);
       this.bufferMemory = bytes;
       return this;
     }
 
     /** How long {@code send} waits while the buffer is full: the connection's timeout and 5 s. */
     public Builder maxBlock(Duration limit) {
-      if (limit.isNegative()) {
-        throw new IllegalArgumentException("maxBlock cannot be negative, as " + limit + " is");
-      }
+      checkArgument(!limit.isNegative(), "maxBlock cannot be negative, as %s is", limit);
       this.maxBlock = limit;
       return this;
     }

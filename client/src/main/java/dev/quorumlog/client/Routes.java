@@ -13,6 +13,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -254,7 +255,9 @@ final class Routes {
         routes[partition.getPartition()] = offered;
       }
     }
-    TopicRoutes merged = new TopicRoutes(name, info.getId(), info.getMaxMessageBytes(), routes);
+    var merged =
+        new TopicRoutes(
+            name, info.getId(), info.getMaxMessageBytes(), new AtomicReferenceArray<>(routes));
     topics.put(name, merged);
     refused.remove(name);
     return merged;

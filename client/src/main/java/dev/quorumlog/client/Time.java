@@ -1,5 +1,7 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -52,9 +54,8 @@ final class Time {
   }
 
   static Duration positive(String name, Duration duration) {
-    if (duration.isNegative() || duration.isZero()) {
-      throw new IllegalArgumentException(name + " must be above zero, not " + duration);
-    }
+    checkArgument(
+        duration.compareTo(Duration.ZERO) > 0, "%s must be above zero, not %s", name, duration);
     return duration;
   }
 }

@@ -1,5 +1,7 @@
 package dev.quorumlog.client;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import java.util.Comparator;
 
 /** One partition of a topic. Partitions sort by topic and then by number. */
@@ -8,9 +10,7 @@ public record TopicPartition(String topic, int partition) implements Comparable<
       Comparator.comparing(TopicPartition::topic).thenComparingInt(TopicPartition::partition);
 
   public TopicPartition {
-    if (partition < 0) {
-      throw new IllegalArgumentException("partitions count from 0, so there is no " + partition);
-    }
+    checkArgument(partition >= 0, "partitions count from 0, so there is no %s", partition);
   }
 
   @Override

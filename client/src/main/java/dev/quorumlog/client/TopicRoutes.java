@@ -5,7 +5,7 @@ import dev.quorumlog.v1.PartitionInfo;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /** Where each partition of one topic is served. Any thread reads it; {@link Routes} changes it. */
-final class TopicRoutes {
+record TopicRoutes(String name, long id, int maxMessageBytes, AtomicReferenceArray<Route> routes) {
   /**
    * Where to send a partition's requests.
    *
@@ -25,26 +25,6 @@ final class TopicRoutes {
     boolean isKnown() {
       return broker != Brokers.NONE;
     }
-  }
-
-  private final String name;
-  private final long id;
-  private final int maxMessageBytes;
-  private final AtomicReferenceArray<Route> routes;
-
-  TopicRoutes(String name, long id, int maxMessageBytes, Route[] routes) {
-    this.name = name;
-    this.id = id;
-    this.maxMessageBytes = maxMessageBytes;
-    this.routes = new AtomicReferenceArray<>(routes);
-  }
-
-  long id() {
-    return id;
-  }
-
-  int maxMessageBytes() {
-    return maxMessageBytes;
   }
 
   int partitionCount() {

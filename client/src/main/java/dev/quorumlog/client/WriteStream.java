@@ -48,7 +48,7 @@ final class WriteStream {
     this.acks = acks;
     this.call =
         brokers.channels().newCall(address, LogGrpc.getProduceStreamMethod(), CallOptions.DEFAULT);
-    call.start(new Listener(mailbox), new Metadata());
+    call.start(postingTo(mailbox), new Metadata());
     // There is never more than one answer for each request in flight.
     call.request(Integer.MAX_VALUE);
   }
@@ -166,27 +166,24 @@ final class WriteStream {
     unanswered.clear();
   }
 
-  private final class Listener extends ClientCall.Listener<WriteResponse> {
-    private final Mailbox mailbox;
+  private ClientCall.Listener<WriteResponse> postingTo(Mailbox mailbox) {
+    return new ClientCall.Listener<>() {
+      @Override
+      public void onReady() {
+        mailbox.ring();
+      }
 
-    Listener(Mailbox mailbox) {
-      this.mailbox = mailbox;
-    }
+      @Override
+      public void onMessage(WriteResponse response) {
+        mailbox.post(() -> answered(response));
+      }
 
-    @Override
-    public void onReady() {
-      mailbox.ring();
-    }
-
-    @Override
-    public void onMessage(WriteResponse response) {
-      mailbox.post(() -> answered(response));
-    }
-
-    @Override
-    public void onClose(Status status, Metadata trailers) {
-      Status end = status.isOk() ? Status.UNAVAILABLE.withDescription("the stream ended") : status;
-      mailbox.post(() -> broke(Statuses.toException(address, end, trailers)));
-    }
+      @Override
+      public void onClose(Status status, Metadata trailers) {
+        Status end =
+            status.isOk() ? Status.UNAVAILABLE.withDescription("the stream ended") : status;
+        mailbox.post(() -> broke(Statuses.toException(address, end, trailers)));
+      }
+    };
   }
 }

@@ -1,6 +1,10 @@
 package dev.quorumlog.records;
 
+import static com.google.common.base.Preconditions.checkState;
+
 import com.google.protobuf.ByteString;
+import com.google.protobuf.CodedOutputStream;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
@@ -60,9 +64,7 @@ public final class BatchBuilder {
   /** Adds a record, copying its bytes. */
   public BatchBuilder append(
       long timestamp, @Nullable ByteString key, @Nullable ByteString value, List<Header> headers) {
-    if (built) {
-      throw new IllegalStateException("the batch has been built");
-    }
+    checkState(!built, "the batch has been built");
     if (count == 0) {
       baseTimestamp = timestamp;
     }
@@ -138,9 +140,7 @@ public final class BatchBuilder {
   }
 
   private void finish() {
-    if (count == 0) {
-      throw new IllegalStateException("a batch needs at least one record");
-    }
+    checkState(count > 0, "a batch needs at least one record");
     if (headerIsCurrent) {
       return;
     }
@@ -152,16 +152,17 @@ public final class BatchBuilder {
       size = compressed.length();
       built = true;
     }
-    Layout.putInt(bytes, Layout.LEADER_EPOCH, -1);
-    bytes[Layout.MAGIC] = Layout.MAGIC_V2;
-    Layout.putShort(bytes, Layout.ATTRIBUTES, compression.id());
-    Layout.putInt(bytes, Layout.LAST_OFFSET_DELTA, count - 1);
-    Layout.putLong(bytes, Layout.BASE_TIMESTAMP, baseTimestamp);
-    Layout.putLong(bytes, Layout.MAX_TIMESTAMP, maxTimestamp);
-    Layout.putLong(bytes, Layout.PRODUCER_ID, producerId);
-    Layout.putShort(bytes, Layout.PRODUCER_EPOCH, producerEpoch);
-    Layout.putInt(bytes, Layout.BASE_SEQUENCE, baseSequence);
-    Layout.putInt(bytes, Layout.RECORD_COUNT, count);
+    ByteBuffer.wrap(bytes)
+        .putInt(Layout.LEADER_EPOCH, -1)
+        .put(Layout.MAGIC, Layout.MAGIC_V2)
+        .putShort(Layout.ATTRIBUTES, (short) compression.id())
+        .putInt(Layout.LAST_OFFSET_DELTA, count - 1)
+        .putLong(Layout.BASE_TIMESTAMP, baseTimestamp)
+        .putLong(Layout.MAX_TIMESTAMP, maxTimestamp)
+        .putLong(Layout.PRODUCER_ID, producerId)
+        .putShort(Layout.PRODUCER_EPOCH, producerEpoch)
+        .putInt(Layout.BASE_SEQUENCE, baseSequence)
+        .putInt(Layout.RECORD_COUNT, count);
     Layout.writeLengthAndCrc(new Region(bytes, 0, size));
     headerIsCurrent = true;
   }
@@ -178,7 +179,7 @@ public final class BatchBuilder {
 
   /** A varint and a varlong of the same value are the same bytes. */
   private void writeVarint(long value) {
-    long rest = zigzag(value);
+    long rest = CodedOutputStream.encodeZigZag64(value);
     while ((rest & ~0x7fL) != 0) {
       bytes[size++] = (byte) (rest | 0x80);
       rest >>>= 7;
@@ -203,11 +204,6 @@ public final class BatchBuilder {
   }
 
   private static int varintSize(long value) {
-    int bits = Long.SIZE - Long.numberOfLeadingZeros(zigzag(value) | 1);
-    return (bits + 6) / 7;
-  }
-
-  private static long zigzag(long value) {
-    return (value << 1) ^ (value >> 63);
+    return CodedOutputStream.computeSInt64SizeNoTag(value);
   }
 }

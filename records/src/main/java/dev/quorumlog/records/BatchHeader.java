@@ -1,6 +1,7 @@
 package dev.quorumlog.records;
 
 import com.google.protobuf.ByteString;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** A copy of the fixed fields at the start of a batch. It does not keep the batch alive. */
@@ -11,10 +12,10 @@ public final class BatchHeader {
   /** The producer id, epoch and sequence of a batch whose producer is not idempotent. */
   public static final int NO_PRODUCER = -1;
 
-  private final byte[] bytes;
+  private final ByteBuffer fields;
 
   private BatchHeader(byte[] bytes) {
-    this.bytes = bytes;
+    fields = ByteBuffer.wrap(bytes);
   }
 
   /**
@@ -40,7 +41,7 @@ public final class BatchHeader {
   }
 
   public long baseOffset() {
-    return Layout.getLong(bytes, Layout.BASE_OFFSET);
+    return fields.getLong(Layout.BASE_OFFSET);
   }
 
   /** The last offset that the batch spans, whether or not compaction has left a record there. */
@@ -49,24 +50,24 @@ public final class BatchHeader {
   }
 
   public int lastOffsetDelta() {
-    return Layout.getInt(bytes, Layout.LAST_OFFSET_DELTA);
+    return fields.getInt(Layout.LAST_OFFSET_DELTA);
   }
 
   public int recordCount() {
-    return Layout.getInt(bytes, Layout.RECORD_COUNT);
+    return fields.getInt(Layout.RECORD_COUNT);
   }
 
   /** The size of the whole batch, header included. */
   public int sizeBytes() {
-    return Layout.getInt(bytes, Layout.LENGTH) + Layout.UNCOUNTED_BYTES;
+    return fields.getInt(Layout.LENGTH) + Layout.UNCOUNTED_BYTES;
   }
 
   public int leaderEpoch() {
-    return Layout.getInt(bytes, Layout.LEADER_EPOCH);
+    return fields.getInt(Layout.LEADER_EPOCH);
   }
 
   public long maxTimestamp() {
-    return Layout.getLong(bytes, Layout.MAX_TIMESTAMP);
+    return fields.getLong(Layout.MAX_TIMESTAMP);
   }
 
   /** Whether {@link #maxTimestamp} is the broker's time, and the timestamp of every record. */
@@ -80,15 +81,15 @@ public final class BatchHeader {
   }
 
   public long producerId() {
-    return Layout.getLong(bytes, Layout.PRODUCER_ID);
+    return fields.getLong(Layout.PRODUCER_ID);
   }
 
   public short producerEpoch() {
-    return Layout.getShort(bytes, Layout.PRODUCER_EPOCH);
+    return fields.getShort(Layout.PRODUCER_EPOCH);
   }
 
   public int baseSequence() {
-    return Layout.getInt(bytes, Layout.BASE_SEQUENCE);
+    return fields.getInt(Layout.BASE_SEQUENCE);
   }
 
   public int lastSequence() {
@@ -106,11 +107,11 @@ public final class BatchHeader {
   }
 
   long baseTimestamp() {
-    return Layout.getLong(bytes, Layout.BASE_TIMESTAMP);
+    return fields.getLong(Layout.BASE_TIMESTAMP);
   }
 
   int attributes() {
-    return Layout.getShort(bytes, Layout.ATTRIBUTES);
+    return fields.getShort(Layout.ATTRIBUTES);
   }
 
   @Override

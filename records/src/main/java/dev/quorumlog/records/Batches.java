@@ -1,10 +1,12 @@
 package dev.quorumlog.records;
 
+import static dev.quorumlog.records.InvalidBatchException.invalid;
+
 import com.google.protobuf.ByteString;
-import dev.quorumlog.records.InvalidBatchException.Kind;
+import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
@@ -41,33 +43,41 @@ public final class Batches {
    * compression, as in Kafka.
    */
   public static ByteString retain(ByteString batch, Predicate<LogRecord> keep) {
-    Region original = Region.of(batch);
-    Survivors survivors = new Survivors(keep);
-    BatchHeader header = walk(original, survivors);
-    if (survivors.count == header.recordCount()) {
+    var kept = new ByteArrayOutputStream();
+    // The header comes first. If it is cut short, the walk says so.
+    kept.writeBytes(batch.substring(0, Math.min(batch.size(), BatchHeader.SIZE)).toByteArray());
+    var timestamps = new LongSummaryStatistics();
+    Visitor gather =
+        (record, plain, start, end) -> {
+          if (keep.test(record)) {
+            kept.write(plain.array(), plain.offset() + start, end - start);
+            timestamps.accept(record.timestamp());
+          }
+        };
+    BatchHeader header = walk(Region.of(batch), gather);
+    int count = (int) timestamps.getCount();
+    if (count == header.recordCount()) {
       return batch;
     }
-    byte[] bytes = survivors.bytes;
-    System.arraycopy(original.array(), original.offset(), bytes, 0, BatchHeader.SIZE);
-    Layout.putInt(bytes, Layout.RECORD_COUNT, survivors.count);
-    Region thinned = new Region(bytes, 0, survivors.size);
-    if (survivors.count == 0) {
-      Layout.putShort(bytes, Layout.ATTRIBUTES, header.attributes() & ~Layout.COMPRESSION_MASK);
-    } else {
-      Layout.putLong(bytes, Layout.MAX_TIMESTAMP, survivors.maxTimestamp);
-      thinned = Deflation.compress(header.compression(), thinned);
+    if (count == 0) {
+      return emptied(batch);
     }
+    Region plain = new Region(kept.toByteArray(), 0, kept.size());
+    plain
+        .fields()
+        .putInt(Layout.RECORD_COUNT, count)
+        .putLong(Layout.MAX_TIMESTAMP, timestamps.getMax());
+    Region thinned = Deflation.compress(header.compression(), plain);
     Layout.writeLengthAndCrc(thinned);
     return thinned.wrap();
   }
 
   /** The batch with no record left, as {@link #retain} would leave it, made from its header. */
   public static ByteString emptied(ByteString header) {
-    byte[] bytes = header.substring(0, BatchHeader.SIZE).toByteArray();
-    Layout.putInt(bytes, Layout.RECORD_COUNT, 0);
-    Layout.putShort(
-        bytes, Layout.ATTRIBUTES, BatchHeader.of(header).attributes() & ~Layout.COMPRESSION_MASK);
-    Region empty = new Region(bytes, 0, bytes.length);
+    Region empty =
+        new Region(header.substring(0, BatchHeader.SIZE).toByteArray(), 0, BatchHeader.SIZE);
+    int attributes = BatchHeader.of(header).attributes() & ~Layout.COMPRESSION_MASK;
+    empty.fields().putInt(Layout.RECORD_COUNT, 0).putShort(Layout.ATTRIBUTES, (short) attributes);
     Layout.writeLengthAndCrc(empty);
     return empty.wrap();
   }
@@ -87,7 +97,7 @@ public final class Batches {
         visitor.visit(record, plain, start, input.position());
       }
       if (!input.atEnd()) {
-        throw new InvalidBatchException(Kind.INVALID, "bytes follow the last record of " + header);
+        throw invalid("bytes follow the last record of " + header);
       }
       return header;
     } catch (InvalidBatchException e) {
@@ -98,33 +108,5 @@ public final class Batches {
   private interface Visitor {
     /** The record's encoding lies in {@code plain}, from {@code start} up to {@code end}. */
     void visit(LogRecord record, Region plain, int start, int end);
-  }
-
-  /** Gathers the encoded records that are kept, behind room for a header. */
-  private static final class Survivors implements Visitor {
-    private final Predicate<LogRecord> keep;
-    private byte[] bytes = new byte[BatchHeader.SIZE];
-    private int size = BatchHeader.SIZE;
-    private int count;
-    private long maxTimestamp = Long.MIN_VALUE;
-
-    Survivors(Predicate<LogRecord> keep) {
-      this.keep = keep;
-    }
-
-    @Override
-    public void visit(LogRecord record, Region plain, int start, int end) {
-      if (!keep.test(record)) {
-        return;
-      }
-      int length = end - start;
-      if (bytes.length - size < length) {
-        bytes = Arrays.copyOf(bytes, Math.max(size + length, 2 * bytes.length));
-      }
-      System.arraycopy(plain.array(), plain.offset() + start, bytes, size, length);
-      size += length;
-      count++;
-      maxTimestamp = Math.max(maxTimestamp, record.timestamp());
-    }
   }
 }

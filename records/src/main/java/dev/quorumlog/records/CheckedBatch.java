@@ -1,7 +1,8 @@
 package dev.quorumlog.records;
 
+import static dev.quorumlog.records.InvalidBatchException.invalid;
+
 import com.google.protobuf.ByteString;
-import dev.quorumlog.records.InvalidBatchException.Kind;
 import java.util.Objects;
 
 /**
@@ -99,7 +100,7 @@ public final class CheckedBatch {
       throws InvalidBatchException {
     Region bytes = Deflation.recompress(batch, header.compression(), compression, level, maxBytes);
     int attributes = (header.attributes() & ~Layout.COMPRESSION_MASK) | compression.id();
-    Layout.putShort(bytes.array(), Layout.ATTRIBUTES, attributes);
+    bytes.fields().putShort(Layout.ATTRIBUTES, (short) attributes);
     Layout.writeLengthAndCrc(bytes);
     CheckedBatch result = new CheckedBatch(bytes, BatchHeader.of(bytes));
     result.hasKeylessRecord = hasKeylessRecord;
@@ -118,8 +119,7 @@ public final class CheckedBatch {
    * patched while it is in use.
    */
   public ByteString stamp(long baseOffset, int leaderEpoch) {
-    Layout.putLong(batch.array(), batch.offset() + Layout.BASE_OFFSET, baseOffset);
-    Layout.putInt(batch.array(), batch.offset() + Layout.LEADER_EPOCH, leaderEpoch);
+    batch.fields().putLong(Layout.BASE_OFFSET, baseOffset).putInt(Layout.LEADER_EPOCH, leaderEpoch);
     header = BatchHeader.of(batch);
     return batch.wrap();
   }
@@ -127,12 +127,12 @@ public final class CheckedBatch {
   /** Makes {@code millis} the timestamp of every record. Call it before {@link #stamp}. */
   public void setLogAppendTime(long millis) {
     int attributes = header.attributes() | Layout.LOG_APPEND_TIME;
-    Layout.putShort(batch.array(), batch.offset() + Layout.ATTRIBUTES, attributes);
+    batch.fields().putShort(Layout.ATTRIBUTES, (short) attributes);
     setMaxTimestamp(millis);
   }
 
   private void setMaxTimestamp(long millis) {
-    Layout.putLong(batch.array(), batch.offset() + Layout.MAX_TIMESTAMP, millis);
+    batch.fields().putLong(Layout.MAX_TIMESTAMP, millis);
     Layout.writeLengthAndCrc(batch);
     header = BatchHeader.of(batch);
   }
@@ -156,10 +156,8 @@ public final class CheckedBatch {
     }
     if (header.lastOffsetDelta() != count - 1) {
       throw invalid(
-          "the batch states a count of "
-              + count
-              + " records, but a last offset delta of "
-              + header.lastOffsetDelta());
+          "the batch states a count of %s records, but a last offset delta of %s"
+              .formatted(count, header.lastOffsetDelta()));
     }
     if (header.hasProducerId() && (header.producerEpoch() < 0 || header.baseSequence() < 0)) {
       throw invalid("the batch has a producer id, but a negative producer epoch or sequence");
@@ -217,9 +215,5 @@ public final class CheckedBatch {
         throw invalid("bytes follow the batch's last record");
       }
     }
-  }
-
-  private static InvalidBatchException invalid(String message) {
-    return new InvalidBatchException(Kind.INVALID, message);
   }
 }

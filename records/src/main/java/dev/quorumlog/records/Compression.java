@@ -2,21 +2,15 @@ package dev.quorumlog.records;
 
 import java.util.Locale;
 
-/** How the records of a batch are compressed. */
+/** How the records of a batch are compressed. The order gives each its id in a batch. */
 public enum Compression {
-  NONE(0),
-  GZIP(1),
-  SNAPPY(2),
-  LZ4(3),
-  ZSTD(4);
+  NONE,
+  GZIP,
+  SNAPPY,
+  LZ4,
+  ZSTD;
 
   private static final Compression[] BY_ID = values();
-
-  private final int id;
-
-  Compression(int id) {
-    this.id = id;
-  }
 
   /**
    * Reads a value of Kafka's {@code compression.type}, in any case.
@@ -45,7 +39,7 @@ public enum Compression {
   }
 
   int id() {
-    return id;
+    return ordinal();
   }
 
   /** The name that {@code compression.type} uses. */

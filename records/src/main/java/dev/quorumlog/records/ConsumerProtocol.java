@@ -1,9 +1,10 @@
 package dev.quorumlog.records;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
+import com.google.common.io.ByteArrayDataOutput;
+import com.google.common.io.ByteStreams;
 import com.google.protobuf.ByteString;
-import java.io.DataOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -63,40 +64,32 @@ public final class ConsumerProtocol {
   }
 
   static ByteString encode(Subscription subscription, int version) {
-    ByteString.Output bytes = ByteString.newOutput();
-    try (DataOutputStream out = new DataOutputStream(bytes)) {
-      out.writeShort(version);
-      out.writeInt(subscription.topics().size());
-      for (String topic : subscription.topics()) {
-        writeString(out, topic);
-      }
-      writeBytes(out, subscription.userData());
-      if (version >= 1) {
-        writePartitions(out, subscription.owned());
-      }
-      if (version >= 2) {
-        out.writeInt(subscription.generation());
-      }
-      if (version >= 3) {
-        writeString(out, subscription.rack());
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    ByteArrayDataOutput out = ByteStreams.newDataOutput();
+    out.writeShort(version);
+    out.writeInt(subscription.topics().size());
+    for (String topic : subscription.topics()) {
+      writeString(out, topic);
     }
-    return bytes.toByteString();
+    writeBytes(out, subscription.userData());
+    if (version >= 1) {
+      writePartitions(out, subscription.owned());
+    }
+    if (version >= 2) {
+      out.writeInt(subscription.generation());
+    }
+    if (version >= 3) {
+      writeString(out, subscription.rack());
+    }
+    return ByteString.copyFrom(out.toByteArray());
   }
 
   /** Writes version 0, which every client reads: the later versions have the same fields. */
   public static ByteString encode(Assignment assignment) {
-    ByteString.Output bytes = ByteString.newOutput();
-    try (DataOutputStream out = new DataOutputStream(bytes)) {
-      out.writeShort(0);
-      writePartitions(out, assignment.partitions());
-      writeBytes(out, assignment.userData());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    return bytes.toByteString();
+    ByteArrayDataOutput out = ByteStreams.newDataOutput();
+    out.writeShort(0);
+    writePartitions(out, assignment.partitions());
+    writeBytes(out, assignment.userData());
+    return ByteString.copyFrom(out.toByteArray());
   }
 
   public static Subscription decodeSubscription(ByteString bytes) {
@@ -132,8 +125,8 @@ public final class ConsumerProtocol {
     }
   }
 
-  private static void writePartitions(DataOutputStream out, Map<String, List<Integer>> partitions)
-      throws IOException {
+  private static void writePartitions(
+      ByteArrayDataOutput out, Map<String, List<Integer>> partitions) {
     out.writeInt(partitions.size());
     for (Map.Entry<String, List<Integer>> topic : partitions.entrySet()) {
       writeString(out, topic.getKey());
@@ -144,24 +137,21 @@ public final class ConsumerProtocol {
     }
   }
 
-  private static void writeString(DataOutputStream out, @Nullable String text) throws IOException {
+  private static void writeString(ByteArrayDataOutput out, @Nullable String text) {
     if (text == null) {
       out.writeShort(-1);
       return;
     }
     byte[] utf8 = text.getBytes(StandardCharsets.UTF_8);
-    if (utf8.length > Short.MAX_VALUE) {
-      throw new IllegalArgumentException("a name of " + utf8.length + " bytes is too long");
-    }
+    checkArgument(utf8.length <= Short.MAX_VALUE, "a name of %s bytes is too long", utf8.length);
     out.writeShort(utf8.length);
     out.write(utf8);
   }
 
-  private static void writeBytes(DataOutputStream out, @Nullable ByteString bytes)
-      throws IOException {
+  private static void writeBytes(ByteArrayDataOutput out, @Nullable ByteString bytes) {
     out.writeInt(bytes == null ? -1 : bytes.size());
     if (bytes != null) {
-      bytes.writeTo(out);
+      out.write(bytes.toByteArray());
     }
   }
 
@@ -179,25 +169,19 @@ public final class ConsumerProtocol {
 
   private static int readVersion(ByteBuffer in) {
     int version = in.getShort();
-    if (version < 0) {
-      throw new IllegalArgumentException("the consumer protocol has no version " + version);
-    }
+    checkArgument(version >= 0, "the consumer protocol has no version %s", version);
     return version;
   }
 
   private static int readCount(ByteBuffer in) {
     int count = in.getInt();
-    if (count < -1) {
-      throw new IllegalArgumentException("a list in the consumer protocol has length " + count);
-    }
+    checkArgument(count >= -1, "a list in the consumer protocol has length %s", count);
     return count;
   }
 
   private static String readTopic(ByteBuffer in) {
     String topic = readString(in);
-    if (topic == null) {
-      throw new IllegalArgumentException("a topic's name in the consumer protocol is null");
-    }
+    checkArgument(topic != null, "a topic's name in the consumer protocol is null");
     return topic;
   }
 

@@ -1,5 +1,7 @@
 package dev.quorumlog.records;
 
+import static dev.quorumlog.records.InvalidBatchException.invalid;
+
 import com.github.luben.zstd.RecyclingBufferPool;
 import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import dev.quorumlog.records.InvalidBatchException.Kind;
@@ -91,15 +93,11 @@ final class Inflation implements AutoCloseable {
   private InvalidBatchException tooLarge() {
     return new InvalidBatchException(
         Kind.TOO_LARGE,
-        "the batch's "
-            + compression
-            + " records inflate past the limit of "
-            + Batches.MAX_INFLATED_BYTES
-            + " bytes");
+        "the batch's %s records inflate past the limit of %s bytes"
+            .formatted(compression, Batches.MAX_INFLATED_BYTES));
   }
 
   private static InvalidBatchException undecodable(Compression compression, Exception cause) {
-    return new InvalidBatchException(
-        Kind.INVALID, "the batch's records are not valid " + compression + ": " + cause);
+    return invalid("the batch's records are not valid " + compression + ": " + cause);
   }
 }

@@ -26,6 +26,10 @@ public final class InvalidBatchException extends Exception {
     this.kind = kind;
   }
 
+  static InvalidBatchException invalid(String message) {
+    return new InvalidBatchException(Kind.INVALID, message);
+  }
+
   public Kind kind() {
     return kind;
   }

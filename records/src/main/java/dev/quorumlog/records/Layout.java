@@ -1,11 +1,8 @@
 package dev.quorumlog.records;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.util.zip.CRC32C;
 
-/** Where each field of a v2 batch lies, and big-endian access to it. */
+/** Where each field of a v2 batch lies. */
 final class Layout {
   static final int BASE_OFFSET = 0;
   static final int LENGTH = 8;
@@ -32,35 +29,7 @@ final class Layout {
   static final int TRANSACTIONAL = 0x10;
   static final int CONTROL = 0x20;
 
-  private static final VarHandle SHORTS = view(short[].class);
-  private static final VarHandle INTS = view(int[].class);
-  private static final VarHandle LONGS = view(long[].class);
-
   private Layout() {}
-
-  static short getShort(byte[] array, int at) {
-    return (short) SHORTS.get(array, at);
-  }
-
-  static int getInt(byte[] array, int at) {
-    return (int) INTS.get(array, at);
-  }
-
-  static long getLong(byte[] array, int at) {
-    return (long) LONGS.get(array, at);
-  }
-
-  static void putShort(byte[] array, int at, int value) {
-    SHORTS.set(array, at, (short) value);
-  }
-
-  static void putInt(byte[] array, int at, int value) {
-    INTS.set(array, at, value);
-  }
-
-  static void putLong(byte[] array, int at, long value) {
-    LONGS.set(array, at, value);
-  }
 
   /** The CRC covers everything from the attributes on, so not the base offset or leader epoch. */
   static int computeCrc(Region batch) {
@@ -70,11 +39,6 @@ final class Layout {
   }
 
   static void writeLengthAndCrc(Region batch) {
-    putInt(batch.array(), batch.offset() + LENGTH, batch.length() - UNCOUNTED_BYTES);
-    putInt(batch.array(), batch.offset() + CRC, computeCrc(batch));
-  }
-
-  private static VarHandle view(Class<?> arrayType) {
-    return MethodHandles.byteArrayViewVarHandle(arrayType, ByteOrder.BIG_ENDIAN);
+    batch.fields().putInt(LENGTH, batch.length() - UNCOUNTED_BYTES).putInt(CRC, computeCrc(batch));
   }
 }

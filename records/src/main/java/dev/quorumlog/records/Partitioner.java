@@ -1,5 +1,7 @@
 package dev.quorumlog.records;
 
+import static com.google.common.base.Preconditions.checkArgument;
+
 import com.google.protobuf.ByteString;
 
 /** Sends a key to the partition that Kafka's Java producer would choose. */
@@ -10,9 +12,7 @@ public final class Partitioner {
   private Partitioner() {}
 
   public static int forKey(ByteString key, int partitions) {
-    if (partitions <= 0) {
-      throw new IllegalArgumentException("a topic cannot have " + partitions + " partitions");
-    }
+    checkArgument(partitions > 0, "a topic cannot have %s partitions", partitions);
     return (murmur2(key) & Integer.MAX_VALUE) % partitions;
   }
 

@@ -1,8 +1,9 @@
 package dev.quorumlog.records;
 
+import static dev.quorumlog.records.InvalidBatchException.invalid;
+
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
-import dev.quorumlog.records.InvalidBatchException.Kind;
 import org.jspecify.annotations.Nullable;
 
 /** The uncompressed bytes of a batch's records: all in one array, or passing through a window. */
@@ -62,7 +63,7 @@ final class RecordInput implements AutoCloseable {
         return (zigzag >>> 1) ^ -(zigzag & 1);
       }
     }
-    throw new InvalidBatchException(Kind.INVALID, "a record has a varint of more than 5 bytes");
+    throw invalid("a record has a varint of more than 5 bytes");
   }
 
   long readVarlong() throws InvalidBatchException {
@@ -74,7 +75,7 @@ final class RecordInput implements AutoCloseable {
         return (zigzag >>> 1) ^ -(zigzag & 1);
       }
     }
-    throw new InvalidBatchException(Kind.INVALID, "a record has a varlong of more than 10 bytes");
+    throw invalid("a record has a varlong of more than 10 bytes");
   }
 
   void skip(int length) throws InvalidBatchException {
@@ -114,7 +115,6 @@ final class RecordInput implements AutoCloseable {
   }
 
   private static InvalidBatchException cutShort() {
-    return new InvalidBatchException(
-        Kind.INVALID, "a record's length runs past the end of the batch");
+    return invalid("a record's length runs past the end of the batch");
   }
 }

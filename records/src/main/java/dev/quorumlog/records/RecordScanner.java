@@ -1,7 +1,8 @@
 package dev.quorumlog.records;
 
+import static dev.quorumlog.records.InvalidBatchException.invalid;
+
 import com.google.protobuf.ByteString;
-import dev.quorumlog.records.InvalidBatchException.Kind;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -126,9 +127,5 @@ final class RecordScanner {
       throw invalid("a record states a count of " + count + " headers");
     }
     return count;
-  }
-
-  private static InvalidBatchException invalid(String message) {
-    return new InvalidBatchException(Kind.INVALID, message);
   }
 }

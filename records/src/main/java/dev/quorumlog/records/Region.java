@@ -9,17 +9,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A part of an array. */
-final class Region {
-  private final byte[] array;
-  private final int offset;
-  private final int length;
-
-  Region(byte[] array, int offset, int length) {
-    this.array = array;
-    this.offset = offset;
-    this.length = length;
-  }
-
+record Region(byte[] array, int offset, int length) {
   /** The array behind {@code bytes} if there is just one, else a copy. It must only be read. */
   static Region of(ByteString bytes) {
     BackingArray backing = new BackingArray();
@@ -34,16 +24,9 @@ final class Region {
         : new Region(bytes.toByteArray(), 0, bytes.size());
   }
 
-  byte[] array() {
-    return array;
-  }
-
-  int offset() {
-    return offset;
-  }
-
-  int length() {
-    return length;
+  /** A big-endian view, for the fields at the places that {@link Layout} names. */
+  ByteBuffer fields() {
+    return ByteBuffer.wrap(array, offset, length).slice();
   }
 
   Region from(int start) {

@@ -2,6 +2,7 @@ package dev.quorumlog.records;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import org.xerial.snappy.Snappy;
 
@@ -66,7 +67,7 @@ final class SnappyBlocks extends InputStream {
 
   private int readBlockLength() throws IOException {
     int left = sourceEnd - sourceCursor - Integer.BYTES;
-    int length = left < 0 ? -1 : Layout.getInt(source, sourceCursor);
+    int length = left < 0 ? -1 : ByteBuffer.wrap(source).getInt(sourceCursor);
     if (length <= 0 || length > left) {
       throw new IOException("a block's length does not fit the batch");
     }

@@ -1,9 +1,8 @@
 package dev.quorumlog.admin.access;
 
-import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import dev.quorumlog.admin.command.ProtoJson;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.v1.ChangeRightsRequest;
@@ -24,27 +23,20 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "acl",
     description = "Grant, revoke and list rights on topics, groups and the cluster.")
-public final class AclCommands {
-  private final Session session;
-
-  public AclCommands(Session session) {
-    this.session = session;
-  }
-
+public final class AclCommands extends Subcommand {
   @Command(name = "grant", description = "Give a user each of the rights on each of the resources.")
   void grant(@Mixin Selection selection) {
     ChangeRightsRequest request = selection.request();
-    session.admin().grantRights(request);
+    admin().grantRights(request);
     show(request, "Granted to");
     boolean unknown =
-        session.admin().listUsers().getUsersList().stream()
+        admin().listUsers().getUsersList().stream()
             .anyMatch(
                 user ->
                     user.getName().equals(request.getUser())
                         && user.getSource() == UserInfo.Source.NONE);
     if (unknown && !request.getUser().equals("ANONYMOUS")) {
-      session
-          .terminal()
+      terminal()
           .say(
               "Warning: user "
                   + request.getUser()
@@ -57,7 +49,7 @@ public final class AclCommands {
       description = "Take rights away, named as they were granted. Open connections lose them too.")
   void revoke(@Mixin Selection selection) {
     ChangeRightsRequest request = selection.request();
-    session.admin().revokeRights(request);
+    admin().revokeRights(request);
     show(request, "Revoked from");
   }
 
@@ -66,20 +58,20 @@ public final class AclCommands {
       @Parameters(paramLabel = "USER", arity = "0..1", description = "Default: every user.")
           @Nullable String name) {
     var table = new Table("USER", "RIGHT", "RESOURCE", "NAME");
-    var json = new JsonArray();
-    var listed = session.admin().listUsers();
-    session.terminal().warnIfStale(listed.getPossiblyStale());
+    var rows = new ArrayList<JsonObject>();
+    var listed = admin().listUsers();
+    terminal().warnIfStale(listed.getPossiblyStale());
     for (UserInfo user : listed.getUsersList()) {
       if (name == null || user.getName().equals(bare(name))) {
         for (Grant grant : user.getGrantsList()) {
           table.add(user.getName(), lowerCase(grant.getRight()), kind(grant), grant.getName());
           JsonObject row = ProtoJson.of(grant);
           row.addProperty("user", user.getName());
-          json.add(row);
+          rows.add(row);
         }
       }
     }
-    session.print(() -> json, () -> table.printTo(session.terminal()));
+    session().print(rows, table);
   }
 
   private void show(ChangeRightsRequest request, String verb) {
@@ -93,7 +85,7 @@ public final class AclCommands {
                             ? "the cluster"
                             : kind(grant) + " '" + grant.getName() + "'"))
             .collect(Collectors.joining(", "));
-    session.print(request, verb + " " + request.getUser() + ": " + rights + ".");
+    session().print(request, verb + " " + request.getUser() + ": " + rights + ".");
   }
 
   /** The flag that names it, without its dashes. */

@@ -3,11 +3,11 @@ package dev.quorumlog.admin.access;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.gson.JsonObject;
+import com.google.common.collect.ImmutableMap;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.ProtoJson;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Secrets;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.client.Admin;
@@ -18,9 +18,7 @@ import java.io.Console;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
-import java.security.SecureRandom;
 import java.util.Arrays;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -29,17 +27,9 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "user", description = "Add, remove and list the users who can sign in.")
-public final class UserCommands {
+public final class UserCommands extends Subcommand {
   /** More than any password may have, so that the broker names the limit. */
   private static final int MAX_INPUT_BYTES = 4096;
-
-  private static final int GENERATED_BYTES = 18;
-
-  private final Session session;
-
-  public UserCommands(Session session) {
-    this.session = session;
-  }
 
   @Command(
       name = "create",
@@ -61,24 +51,21 @@ public final class UserCommands {
     if (generate && file != null) {
       throw new WrongUsageException("Give --generate or --password-file, not both.");
     }
-    Admin admin = session.admin();
-    String password = generate ? generated() : given(file);
+    Admin admin = admin();
+    String password = generate ? Secrets.newPassword() : given(file);
     admin.createUser(
         CreateUserRequest.newBuilder()
             .setName(name)
             .setPassword(password)
             .setReplace(replace)
             .build());
-    JsonObject json = new JsonObject();
-    json.addProperty("name", name);
-    if (generate) {
-      json.addProperty("password", password);
-    }
     String done = (replace ? "Set the password of user " : "Created user ") + name + ".";
     if (generate) {
-      session.terminal().say(done + " Its password is shown only now.");
+      terminal().say(done + " Its password is shown only now.");
+      session().print(ImmutableMap.of("name", name, "password", password), password);
+    } else {
+      session().print(ImmutableMap.of("name", name), done);
     }
-    session.print(() -> json, () -> session.terminal().print(generate ? password : done));
   }
 
   @Command(
@@ -86,26 +73,24 @@ public final class UserCommands {
       description = "Delete a user and its rights. Its open connections stop working.")
   void delete(@Parameters(paramLabel = "NAME", description = "The user.") String name) {
     var request = DeleteUserRequest.newBuilder().setName(name).build();
-    session.admin().deleteUser(request);
-    session.print(request, "Deleted user " + name + ".");
+    admin().deleteUser(request);
+    session().print(request, "Deleted user " + name + ".");
   }
 
   @Command(name = "list", description = "List users, and where each one's password is kept.")
   void list() {
-    var listed = session.admin().listUsers();
-    session.terminal().warnIfStale(listed.getPossiblyStale());
+    var listed = admin().listUsers();
+    terminal().warnIfStale(listed.getPossiblyStale());
     List<UserInfo> users = listed.getUsersList();
     var table = new Table("USER", "PASSWORD-IN", "SUPER-USER", "RIGHTS");
-    users.forEach(
-        user ->
-            table.add(
-                user.getName(),
-                user.getSource() == UserInfo.Source.NONE
-                    ? ""
-                    : user.getSource().name().toLowerCase(Locale.ROOT),
-                user.getSuperUser() ? "yes" : "no",
-                user.getGrantsCount()));
-    session.print(() -> ProtoJson.of(users), () -> table.printTo(session.terminal()));
+    for (UserInfo user : users) {
+      String source =
+          user.getSource() == UserInfo.Source.NONE
+              ? ""
+              : user.getSource().name().toLowerCase(Locale.ROOT);
+      table.add(user.getName(), source, user.getSuperUser() ? "yes" : "no", user.getGrantsCount());
+    }
+    session().print(users, table);
   }
 
   private String given(@Nullable Path file) throws IOException {
@@ -115,7 +100,7 @@ public final class UserCommands {
       }
     }
     Console console = System.console();
-    return console == null ? onlyLine(session.terminal().in()) : typed(console);
+    return console == null ? onlyLine(terminal().in()) : typed(console);
   }
 
   private static String typed(Console console) {
@@ -144,11 +129,5 @@ public final class UserCommands {
           "The password starts or ends with white space, so nothing was changed. Remove it.");
     }
     return lines.get(0);
-  }
-
-  private static String generated() {
-    byte[] random = new byte[GENERATED_BYTES];
-    new SecureRandom().nextBytes(random);
-    return HexFormat.of().formatHex(random);
   }
 }

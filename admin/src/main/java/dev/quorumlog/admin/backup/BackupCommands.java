@@ -1,7 +1,7 @@
 package dev.quorumlog.admin.backup;
 
 import com.google.gson.JsonObject;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -15,19 +15,13 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "backup",
     description = "Copy topics, settings and committed offsets to files, and back.")
-public final class BackupCommands {
-  private final Session session;
-
-  public BackupCommands(Session session) {
-    this.session = session;
-  }
-
+public final class BackupCommands extends Subcommand {
   @Command(
       name = "create",
       description = "Back up the whole running cluster into a new or empty directory.")
   void create(@Parameters(paramLabel = "DIR", description = "Where to write.") Path directory)
       throws IOException {
-    report("Backed up", new BackupWriter(session, directory).write());
+    report("Backed up", new BackupWriter(session(), directory).write());
   }
 
   @Command(
@@ -54,9 +48,9 @@ public final class BackupCommands {
     Manifest manifest = Manifest.read(directory);
     manifest.verify(directory);
     if (!dryRun) {
-      new BackupLoader(session, directory, manifest, replicas, !resetAge).load();
+      new BackupLoader(session(), directory, manifest, replicas, !resetAge).load();
     } else if (!resetAge) {
-      new ExpiryWarning(manifest, Map.of()).say(directory, session.terminal());
+      new ExpiryWarning(manifest, Map.of()).say(directory, terminal());
     }
     report(dryRun ? "The backup is whole:" : "Restored", manifest);
   }
@@ -73,19 +67,16 @@ public final class BackupCommands {
     json.addProperty("records", records);
     json.addProperty("size_bytes", bytes);
     json.addProperty("groups", manifest.groups().size());
-    session.print(
-        () -> json,
-        () ->
-            session
-                .terminal()
-                .print(
-                    "%s %s topics, %s partitions, %s records (%s) and the offsets of %s groups."
-                        .formatted(
-                            verb,
-                            manifest.topics().size(),
-                            logs.size(),
-                            records,
-                            Table.size(bytes),
-                            manifest.groups().size())));
+    session()
+        .print(
+            json,
+            "%s %s topics, %s partitions, %s records (%s) and the offsets of %s groups."
+                .formatted(
+                    verb,
+                    manifest.topics().size(),
+                    logs.size(),
+                    records,
+                    Table.size(bytes),
+                    manifest.groups().size()));
   }
 }

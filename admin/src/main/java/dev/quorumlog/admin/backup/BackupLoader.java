@@ -4,10 +4,11 @@ import com.google.common.collect.Lists;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
-import dev.quorumlog.client.Admin;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.CommitOffsetsRequest;
+import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.MetadataRequest;
@@ -25,31 +26,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * Restores a verified backup. All that the cluster could refuse is tried before anything changes.
  */
-final class BackupLoader {
+record BackupLoader(
+    Session session,
+    Path directory,
+    Manifest manifest,
+    @Nullable Integer replicas,
+    boolean keepAge) {
   private static final int PARTITIONS_IN_CALL = 5000;
   private static final int TOPICS_NAMED = 20;
   private static final String MINIMUM = "min.insync.replicas";
-
-  private final Session session;
-  private final Admin admin;
-  private final Path directory;
-  private final Manifest manifest;
-  private final @Nullable Integer replicas;
-  private final boolean keepAge;
-
-  BackupLoader(
-      Session session,
-      Path directory,
-      Manifest manifest,
-      @Nullable Integer replicas,
-      boolean keepAge) {
-    this.session = session;
-    this.directory = directory;
-    this.manifest = manifest;
-    this.replicas = replicas;
-    this.keepAge = keepAge;
-    admin = session.admin();
-  }
 
   void load() throws IOException {
     applySettings(true);
@@ -63,14 +48,7 @@ final class BackupLoader {
       createTopics(false);
       List<Callable<Manifest.Log>> copies = new ArrayList<>();
       for (Manifest.Log log : manifest.logs()) {
-        copies.add(
-            new LogImport(
-                admin,
-                directory,
-                manifest.topics().get(log.topic()).name(),
-                log,
-                keepAge,
-                session.timeout()));
+        copies.add(new LogImport(session, directory, manifest.partitionOf(log), log, keepAge));
       }
       SideBySide.run(session.terminal(), copies);
       manifest.groups().forEach(this::commit);
@@ -91,22 +69,20 @@ final class BackupLoader {
   }
 
   private Map<String, String> clusterSettings() {
-    return admin
-        .describeSettings(DescribeSettingsRequest.getDefaultInstance())
-        .getSettingsList()
-        .stream()
+    var described = session.admin().describeSettings(DescribeSettingsRequest.getDefaultInstance());
+    return described.getSettingsList().stream()
         .collect(Collectors.toMap(Setting::getName, Setting::getValue));
   }
 
   private void requireUnused() {
-    List<TopicInfo> topics =
-        admin.metadata(MetadataRequest.newBuilder().setAllTopics(true).build()).getTopicsList();
+    var everything = MetadataRequest.newBuilder().setAllTopics(true).build();
+    List<TopicInfo> topics = session.admin().metadata(everything).getTopicsList();
     if (!topics.isEmpty()) {
       throw new CommandFailedException(
-          "TOPIC_ALREADY_EXISTS: a backup restores only into a cluster with no topics, and this one has %s, such as %s. Nothing was changed. If an unfinished restore left them, delete each with `quorumlog topic delete NAME`."
-              .formatted(topics.size(), topics.get(0).getName()));
+          "TOPIC_ALREADY_EXISTS: a backup restores only into a cluster with no topics, and this one has %s, such as %s. Nothing was changed. If an unfinished restore left them, delete each with `quorumlog topic delete NAME`.",
+          topics.size(), topics.get(0).getName());
     }
-    for (GroupSummary group : admin.listGroups().getGroupsList()) {
+    for (GroupSummary group : session.admin().listGroups().getGroupsList()) {
       if (manifest.groups().containsKey(group.getGroup()) && !group.getState().equals("Empty")) {
         throw new CommandFailedException(
             "NON_EMPTY_GROUP: group "
@@ -118,11 +94,8 @@ final class BackupLoader {
 
   private void applySettings(boolean validateOnly) {
     if (!manifest.settings().isEmpty()) {
-      admin.alterClusterSettings(
-          AlterClusterSettingsRequest.newBuilder()
-              .putAllSet(manifest.settings())
-              .setValidateOnly(validateOnly)
-              .build());
+      var request = AlterClusterSettingsRequest.newBuilder().putAllSet(manifest.settings());
+      session.admin().alterClusterSettings(request.setValidateOnly(validateOnly).build());
     }
   }
 
@@ -151,10 +124,8 @@ final class BackupLoader {
 
   private void send(CreateTopicsRequest.Builder request) {
     if (request.getTopicsCount() > 0) {
-      admin
-          .createTopics(request.build())
-          .getTopicsList()
-          .forEach(topic -> Problems.throwIfRefused(topic.getRefusal()));
+      CreateTopicsResponse created = session.admin().createTopics(request.build());
+      created.getTopicsList().forEach(topic -> Problems.throwIfRefused(topic.getRefusal()));
       request.clearTopics();
     }
   }
@@ -170,7 +141,8 @@ final class BackupLoader {
                   .setPartition(commit.partition())
                   .setOffset(commit.offset())
                   .setMetadata(commit.metadata()));
-      admin.commitOffsets(request.build()).getResultsList().forEach(Problems::throwIfRefused);
+      CommitOffsetsResponse answer = session.admin().commitOffsets(request.build());
+      answer.getResultsList().forEach(Problems::throwIfRefused);
     }
   }
 }

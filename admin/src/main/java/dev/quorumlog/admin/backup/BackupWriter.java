@@ -30,21 +30,12 @@ import java.util.stream.Stream;
  * Takes a backup. Committed offsets are read before any log's end, so a restored group may read a
  * record again but never skips one.
  */
-final class BackupWriter {
-  private final Session session;
-  private final Admin admin;
-  private final Path directory;
-
-  BackupWriter(Session session, Path directory) {
-    this.session = session;
-    this.directory = directory;
-    admin = session.admin();
-  }
-
+record BackupWriter(Session session, Path directory) {
   Manifest write() throws IOException {
+    Admin admin = session.admin();
     requireEmptyDirectory();
     String createdAt = Instant.now().toString();
-    Map<String, List<CommittedOffset>> commits = readCommits();
+    Map<String, List<CommittedOffset>> commits = readCommits(admin);
     // This waits for the broker's metadata to be current, so it comes before the list of topics.
     List<Setting> settings =
         admin.describeSettings(DescribeSettingsRequest.getDefaultInstance()).getSettingsList();
@@ -58,16 +49,9 @@ final class BackupWriter {
     List<Manifest.Topic> topics = new ArrayList<>();
     List<Callable<Manifest.Log>> copies = new ArrayList<>();
     for (TopicInfo topic : metadata.getTopicsList()) {
+      boolean compacted = isCompacted(topic, settings);
       for (int partition = 0; partition < topic.getPartitionsCount(); partition++) {
-        copies.add(
-            new LogExport(
-                admin,
-                directory,
-                topic,
-                topics.size(),
-                partition,
-                isCompacted(topic, settings),
-                session.timeout()));
+        copies.add(new LogExport(session, directory, topic, topics.size(), partition, compacted));
       }
       topics.add(
           new Manifest.Topic(
@@ -120,7 +104,7 @@ final class BackupWriter {
     }
   }
 
-  private Map<String, List<CommittedOffset>> readCommits() {
+  private static Map<String, List<CommittedOffset>> readCommits(Admin admin) {
     ListGroupsResponse listed = admin.listGroups();
     if (listed.getIncomplete()) {
       throw new CommandFailedException(
@@ -128,11 +112,8 @@ final class BackupWriter {
     }
     Map<String, List<CommittedOffset>> commits = new TreeMap<>();
     for (GroupSummary group : listed.getGroupsList()) {
-      commits.put(
-          group.getGroup(),
-          admin
-              .fetchOffsets(FetchOffsetsRequest.newBuilder().setGroup(group.getGroup()).build())
-              .getOffsetsList());
+      var request = FetchOffsetsRequest.newBuilder().setGroup(group.getGroup()).build();
+      commits.put(group.getGroup(), admin.fetchOffsets(request).getOffsetsList());
     }
     return commits;
   }
@@ -153,28 +134,22 @@ final class BackupWriter {
       List<Manifest.Topic> topics,
       List<Manifest.Log> logs) {
     Map<TopicPartition, Long> ends = new HashMap<>();
-    logs.forEach(
-        log ->
-            ends.put(
-                new TopicPartition(topics.get(log.topic()).name(), log.partition()),
-                log.endOffset()));
+    for (Manifest.Log log : logs) {
+      ends.put(
+          new TopicPartition(topics.get(log.topic()).name(), log.partition()), log.endOffset());
+    }
     Map<String, List<Manifest.Commit>> groups = new TreeMap<>();
-    commits.forEach(
-        (group, offsets) -> {
-          for (CommittedOffset offset : offsets) {
-            Long end = ends.get(new TopicPartition(offset.getTopic(), offset.getPartition()));
-            if (end != null) {
-              groups
-                  .computeIfAbsent(group, first -> new ArrayList<>())
-                  .add(
-                      new Manifest.Commit(
-                          offset.getTopic(),
-                          offset.getPartition(),
-                          Math.min(offset.getOffset(), end),
-                          offset.getMetadata()));
-            }
-          }
-        });
+    for (Map.Entry<String, List<CommittedOffset>> group : commits.entrySet()) {
+      for (CommittedOffset each : group.getValue()) {
+        Long end = ends.get(new TopicPartition(each.getTopic(), each.getPartition()));
+        if (end != null) {
+          long offset = Math.min(each.getOffset(), end);
+          var commit =
+              new Manifest.Commit(each.getTopic(), each.getPartition(), offset, each.getMetadata());
+          groups.computeIfAbsent(group.getKey(), first -> new ArrayList<>()).add(commit);
+        }
+      }
+    }
     return groups;
   }
 }

@@ -7,27 +7,22 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Tells which records of a backup are past their retention, and so would not outlast a restore. */
-final class ExpiryWarning {
+/**
+ * Tells which records of a backup are past their retention, and so would not outlast a restore.
+ *
+ * @param clusterSettings the backup's own cluster-wide settings come before these
+ */
+record ExpiryWarning(Manifest manifest, Map<String, String> clusterSettings) {
   /** For a dry run, which has no cluster to ask. */
   private static final String USUAL_RETENTION = "604800000";
-
-  private final Manifest manifest;
-  private final Map<String, String> clusterSettings;
-
-  /** The backup's own cluster-wide settings come before {@code clusterSettings}. */
-  ExpiryWarning(Manifest manifest, Map<String, String> clusterSettings) {
-    this.manifest = manifest;
-    this.clusterSettings = clusterSettings;
-  }
 
   void say(Path directory, Terminal terminal) throws IOException {
     Map<String, Long> expired = count(directory, System.currentTimeMillis());
     expired.forEach(
         (topic, records) ->
             terminal.say(
-                "Warning: %s records of %s are older than its retention.ms, and will expire at once."
-                    .formatted(records, topic)));
+                "Warning: %s records of %s are older than its retention.ms, and will expire at once.",
+                records, topic));
     if (!expired.isEmpty()) {
       terminal.say("To give every record a whole retention.ms again, restore with --reset-age.");
     }

@@ -2,19 +2,19 @@ package dev.quorumlog.admin.backup;
 
 import com.google.common.hash.Hashing;
 import com.google.common.hash.HashingOutputStream;
-import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
+import dev.quorumlog.admin.command.Polling;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.client.Admin;
+import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.client.QuorumlogException;
+import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PartitionRead;
@@ -27,47 +27,30 @@ import java.nio.channels.Channels;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** Copies one partition's committed batches, as they are stored, into a file of a backup. */
-final class LogExport implements Callable<Manifest.Log> {
+record LogExport(
+    Session session,
+    Path directory,
+    TopicInfo topic,
+    int topicIndex,
+    int partition,
+    boolean compacted)
+    implements Callable<Manifest.Log> {
   private static final int MAX_STARTS = 5;
   private static final Duration PAUSE = Duration.ofMillis(50);
 
-  private final Admin admin;
-  private final Path file;
-  private final Path timesFile;
-  private final TopicInfo topic;
-  private final int topicIndex;
-  private final int partition;
-  private final boolean compacted;
-  private final Duration timeout;
-
-  LogExport(
-      Admin admin,
-      Path directory,
-      TopicInfo topic,
-      int topicIndex,
-      int partition,
-      boolean compacted,
-      Duration timeout) {
-    this.admin = admin;
-    this.topic = topic;
-    this.topicIndex = topicIndex;
-    this.partition = partition;
-    this.compacted = compacted;
-    this.timeout = timeout;
-    file = Manifest.fileOf(directory, topicIndex, partition);
-    timesFile = Manifest.timesFileOf(directory, topicIndex, partition);
-  }
-
   @Override
   public Manifest.Log call() throws IOException {
+    Path file = Manifest.fileOf(directory, topicIndex, partition);
+    Path timesFile = Manifest.timesFileOf(directory, topicIndex, partition);
     for (int attempt = 1; ; attempt++) {
       try {
-        return copy();
+        return copy(file, timesFile);
       } catch (QuorumlogException e) {
         // Retention has overtaken the copy, and what was copied would be followed by a hole.
         if (e.code() != ErrorCode.OFFSET_OUT_OF_RANGE || attempt == MAX_STARTS) {
@@ -79,7 +62,7 @@ final class LogExport implements Callable<Manifest.Log> {
     }
   }
 
-  private Manifest.Log copy() throws IOException {
+  private Manifest.Log copy(Path file, Path timesFile) throws IOException {
     long start = offset(OffsetQuery.Kind.EARLIEST);
     long end = offset(OffsetQuery.Kind.LATEST);
     if (start >= end) {
@@ -150,37 +133,24 @@ final class LogExport implements Callable<Manifest.Log> {
 
   private ReadResult readSome(PartitionRead read) {
     return await(
-        () -> admin.readBatches(read),
+        () -> session.admin().readBatches(read),
         result -> result.getBatchesCount() > 0 && !result.getEndIsLowerBound());
   }
 
   private long offset(OffsetQuery.Kind kind) {
-    var request =
-        ListOffsetsRequest.newBuilder()
-            .addQueries(
-                OffsetQuery.newBuilder()
-                    .setTopic(topic.getName())
-                    .setPartition(partition)
-                    .setKind(kind))
-            .build();
+    var asked = List.of(new TopicPartition(topic.getName(), partition));
     OffsetAnswer answer =
-        await(() -> admin.listOffsets(request).getAnswers(0), found -> !found.getIsLowerBound());
+        await(() -> session.offsets(asked, kind).get(0), found -> !found.getIsLowerBound());
     Problems.throwIfRefused(answer.getRefusal());
     return answer.getOffset();
   }
 
   private <T> T await(Supplier<T> ask, Predicate<T> fromLeader) {
-    long startNanos = System.nanoTime();
-    T answer = ask.get();
-    while (!fromLeader.test(answer)) {
-      if (System.nanoTime() - startNanos > timeout.toNanos()) {
-        throw new CommandFailedException(
-            "LEADER_NOT_AVAILABLE: "
-                + this
-                + " cannot be read to its end, so the backup is unfinished. See: quorumlog cluster doctor");
-      }
-      Uninterruptibles.sleepUninterruptibly(PAUSE);
-      answer = ask.get();
+    T answer = Polling.until(ask, fromLeader, PAUSE, session.timeout());
+    if (!fromLeader.test(answer)) {
+      throw new CommandFailedException(
+          "LEADER_NOT_AVAILABLE: %s cannot be read to its end, so the backup is unfinished. See: quorumlog cluster doctor",
+          this);
     }
     return answer;
   }

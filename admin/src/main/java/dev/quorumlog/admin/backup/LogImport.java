@@ -3,11 +3,11 @@ package dev.quorumlog.admin.backup;
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
-import dev.quorumlog.client.Admin;
+import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.client.QuorumlogException;
+import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.RestoreBatchesRequest;
@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
@@ -34,12 +35,11 @@ final class LogImport implements Callable<Manifest.Log> {
    */
   private static final int CONTENT_AT = 16;
 
-  private final Admin admin;
+  private final Session session;
   private final Path file;
   private final @Nullable Path timesFile;
-  private final String topic;
+  private final TopicPartition partition;
   private final Manifest.Log log;
-  private final Duration timeout;
   private final Deque<ByteString> piece = new ArrayDeque<>();
 
   /** One for each batch of the piece, or none. */
@@ -51,16 +51,14 @@ final class LogImport implements Callable<Manifest.Log> {
   private long sentStartOffset;
 
   LogImport(
-      Admin admin,
+      Session session,
       Path directory,
-      String topic,
+      TopicPartition partition,
       Manifest.Log log,
-      boolean keepAge,
-      Duration timeout) {
-    this.admin = admin;
-    this.topic = topic;
+      boolean keepAge) {
+    this.session = session;
+    this.partition = partition;
     this.log = log;
-    this.timeout = timeout;
     file = log.file(directory);
     timesFile = keepAge && log.times() != null ? log.timesFile(directory) : null;
   }
@@ -75,8 +73,7 @@ final class LogImport implements Callable<Manifest.Log> {
     }
     if (endOffset != log.endOffset()) {
       throw new CommandFailedException(
-          "%s-%s ends at %s, where the backup ends at %s."
-              .formatted(topic, log.partition(), endOffset, log.endOffset()));
+          "%s ends at %s, where the backup ends at %s.", partition, endOffset, log.endOffset());
     }
     return log;
   }
@@ -110,7 +107,7 @@ final class LogImport implements Callable<Manifest.Log> {
     while (true) {
       var request =
           RestoreBatchesRequest.newBuilder()
-              .setTopic(topic)
+              .setTopic(partition.topic())
               .setPartition(log.partition())
               .setExpectedEndOffset(endOffset)
               .addAllBatches(piece)
@@ -119,7 +116,7 @@ final class LogImport implements Callable<Manifest.Log> {
               .setStartOffset(startOffset > sentStartOffset ? startOffset : 0)
               .build();
       try {
-        endOffset = admin.restoreBatches(request).getEndOffset();
+        endOffset = session.admin().restoreBatches(request).getEndOffset();
         sentStartOffset = startOffset;
         piece.clear();
         appendTimes.clear();
@@ -131,7 +128,7 @@ final class LogImport implements Callable<Manifest.Log> {
             e.isRetriable()
                 || e.code() == ErrorCode.UNKNOWN_TOPIC_OR_PARTITION
                 || (uncertain && e.code() == ErrorCode.INVALID_REQUEST);
-        if (!mayPass || System.nanoTime() - startNanos > timeout.toNanos()) {
+        if (!mayPass || System.nanoTime() - startNanos > session.timeout().toNanos()) {
           throw e;
         }
       }
@@ -144,16 +141,8 @@ final class LogImport implements Callable<Manifest.Log> {
 
   /** Only the very same bytes count, so another writer's records are never taken for these. */
   private void dropWhatArrived(long startOffset) {
-    var query =
-        OffsetQuery.newBuilder()
-            .setTopic(topic)
-            .setPartition(log.partition())
-            .setKind(OffsetQuery.Kind.EARLIEST);
     long storedStart =
-        admin
-            .listOffsets(ListOffsetsRequest.newBuilder().addQueries(query).build())
-            .getAnswers(0)
-            .getOffset();
+        session.offsets(List.of(partition), OffsetQuery.Kind.EARLIEST).get(0).getOffset();
     if (piece.isEmpty() && storedStart == startOffset) {
       endOffset = Math.max(endOffset, startOffset);
     }
@@ -165,10 +154,10 @@ final class LogImport implements Callable<Manifest.Log> {
     }
     var read =
         PartitionRead.newBuilder()
-            .setTopic(topic)
+            .setTopic(partition.topic())
             .setPartition(log.partition())
             .setOffset(Math.max(endOffset, storedStart));
-    for (ByteString stored : admin.readBatches(read.build()).getBatchesList()) {
+    for (ByteString stored : session.admin().readBatches(read.build()).getBatchesList()) {
       ByteString sent = piece.peekFirst();
       if (sent == null
           || BatchHeader.of(sent).baseOffset() != BatchHeader.of(stored).baseOffset()

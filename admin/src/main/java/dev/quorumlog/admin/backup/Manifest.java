@@ -8,6 +8,7 @@ import com.google.gson.Gson;
 import com.google.gson.JsonParseException;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
+import dev.quorumlog.client.TopicPartition;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -78,6 +79,10 @@ record Manifest(
     return directory.resolve(topic + "-" + partition + ".times");
   }
 
+  TopicPartition partitionOf(Log log) {
+    return new TopicPartition(topics.get(log.topic()).name(), log.partition());
+  }
+
   static Manifest read(Path directory) throws IOException {
     Path file = directory.resolve(FILE);
     if (!Files.isRegularFile(file)) {
@@ -93,10 +98,8 @@ record Manifest(
     if (headed && Integer.parseInt(first.group(1)) > FORMAT) {
       throw refused(
           directory,
-          "it has format "
-              + first.group(1)
-              + ", and this release reads only up to format "
-              + FORMAT);
+          "it has format %s, and this release reads only up to format %s"
+              .formatted(first.group(1), FORMAT));
     }
     String body = text.substring(0, text.lastIndexOf('\n', text.length() - 2) + 1);
     if (!headed || !text.equals(sealed(body))) {
@@ -128,9 +131,7 @@ record Manifest(
 
   private void verify(Path directory, Log log, Path file, long sizeBytes, String sha256)
       throws IOException {
-    String which =
-        "%s, which holds %s-%s,"
-            .formatted(file.getFileName(), topics.get(log.topic()).name(), log.partition());
+    String which = "%s, which holds %s,".formatted(file.getFileName(), partitionOf(log));
     if (!Files.isRegularFile(file)) {
       throw refused(directory, which + " is missing");
     }

@@ -54,9 +54,7 @@ public final class SideBySide {
     } finally {
       threads.shutdownNow();
       if (done < partitions.size()) {
-        terminal.say(
-            "Stopped unfinished, with %s of %s partitions done."
-                .formatted(done, partitions.size()));
+        terminal.say("Stopped unfinished, with %s of %s partitions done.", done, partitions.size());
       }
       interruption.close();
     }

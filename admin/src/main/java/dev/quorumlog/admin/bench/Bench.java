@@ -2,7 +2,7 @@ package dev.quorumlog.admin.bench;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.admin.records.ProducerOptions;
 import dev.quorumlog.client.Consumer;
@@ -19,48 +19,34 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "bench", description = "Measure throughput and latency through the Java client.")
-public final class Bench {
+public final class Bench extends Subcommand {
   static final String TOPIC = "Default: bench.";
 
   private static final Duration POLL = Duration.ofMillis(100);
   private static final int POLL_RECORDS = 10_000;
 
-  private final Session session;
-
-  public Bench(Session session) {
-    this.session = session;
-  }
-
   @Command(
       name = "produce",
       description = "Write records, and time each from its send to its acknowledgement.")
   void produce(@Mixin Workload workload, @Mixin ProducerOptions options) {
-    Workload.Plan plan = workload.prepare(session, 1_000_000, 0);
-    var measured = new Measurement();
-    var failure = new AtomicReference<Throwable>();
-    try (Producer producer = options.build(Producer.builder(session.connection()))) {
-      plan.send(
-          producer,
-          plan.warmup(),
-          failure,
-          (number, dueNanos) -> plan.payload(number, 0),
-          dueNanos -> {});
-      measured.start();
+    Workload.Plan plan = workload.prepare(session(), 1_000_000, 0);
+    Workload.Values noise = (number, dueNanos) -> plan.payload(number, 0);
+    try (Producer producer = options.build(Producer.builder(session().connection()))) {
+      plan.send(producer, plan.warmup(), noise, dueNanos -> {});
+      var measured = new Measurement();
       plan.send(
           producer,
           plan.records(),
-          failure,
-          (number, dueNanos) -> plan.payload(number, 0),
+          noise,
           dueNanos -> measured.timed(plan.recordBytes(), dueNanos));
+      measured.print(session(), "send to acknowledgement");
     }
-    measured.print(session, "send to acknowledgement");
   }
 
   @Command(
@@ -92,7 +78,7 @@ public final class Bench {
         throw new CommandFailedException(
             "Topic " + topic + " is empty. Fill it with: quorumlog bench produce");
       }
-      measured.print(session, "");
+      measured.print(session(), "");
     }
   }
 
@@ -101,21 +87,19 @@ public final class Bench {
       description =
           "Write at a fixed rate, and time each record from when it was due to when a consumer has it.")
   void latency(@Mixin Workload workload, @Mixin ProducerOptions options) {
-    Workload.Plan plan = workload.prepare(session, 10_000, 1000);
+    Workload.Plan plan = workload.prepare(session(), 10_000, 1000);
     WrongUsageException.requireRange("--rate", plan.rate(), 1, Long.MAX_VALUE);
     WrongUsageException.requireRange(
         "--record-size", plan.recordBytes(), Stamp.BYTES, Long.MAX_VALUE);
-    var failure = new AtomicReference<Throwable>();
     try (Consumer consumer = consumer();
         Producer producer =
-            options.build(Producer.builder(session.connection()).linger(Duration.ZERO))) {
+            options.build(Producer.builder(session().connection()).linger(Duration.ZERO))) {
       Map<TopicPartition, EndOffset> ends =
           consumer.endOffsets(consumer.partitionsFor(plan.topic()));
       consumer.assign(ends.keySet());
       ends.forEach((partition, end) -> consumer.seek(partition, end.offset()));
-      roundTrips(plan, plan.warmup(), producer, consumer, failure);
-      roundTrips(plan, plan.records(), producer, consumer, failure)
-          .print(session, "due time to consumer");
+      roundTrips(plan, plan.warmup(), producer, consumer);
+      roundTrips(plan, plan.records(), producer, consumer).print(session(), "due time to consumer");
     }
   }
 
@@ -137,24 +121,15 @@ public final class Bench {
   }
 
   private Measurement roundTrips(
-      Workload.Plan plan,
-      long count,
-      Producer producer,
-      Consumer consumer,
-      AtomicReference<Throwable> failure) {
+      Workload.Plan plan, long count, Producer producer, Consumer consumer) {
     long run = new SplittableRandom().nextLong();
+    Workload.Values stamped =
+        (number, dueNanos) ->
+            new Stamp(run, dueNanos).bytes().concat(plan.payload(number, Stamp.BYTES));
     var measured = new Measurement();
-    measured.start();
     CompletableFuture<Void> sending =
         CompletableFuture.runAsync(
-            () ->
-                plan.send(
-                    producer,
-                    count,
-                    failure,
-                    (number, dueNanos) ->
-                        new Stamp(run, dueNanos).bytes().concat(plan.payload(number, Stamp.BYTES)),
-                    dueNanos -> {}),
+            () -> plan.send(producer, count, stamped, dueNanos -> {}),
             task -> new Thread(task, "bench-sender").start());
     try {
       while (measured.records() < count && !sending.isCompletedExceptionally()) {
@@ -164,22 +139,21 @@ public final class Bench {
               .ifPresent(stamp -> measured.timed(plan.recordBytes(), stamp.dueNanos()));
         }
         if (sending.isDone()) {
-          measured.requireProgress(session.timeout());
+          measured.requireProgress(session().timeout());
         }
       }
     } catch (RuntimeException e) {
-      failure.compareAndSet(null, e);
+      plan.failure().compareAndSet(null, e);
     }
     sending.join();
-    Workload.Plan.throwIfFailed(failure);
+    plan.throwIfFailed();
     return measured;
   }
 
   private Measurement readFromStart(
       Consumer consumer, Map<TopicPartition, EndOffset> ends, long limit) {
-    var measured = new Measurement();
     consumer.seekToBeginning(ends.keySet());
-    measured.start();
+    var measured = new Measurement();
     while (measured.records() < limit
         && ends.entrySet().stream()
             .anyMatch(end -> consumer.position(end.getKey()) < end.getValue().offset())) {
@@ -192,13 +166,13 @@ public final class Bench {
               .filter(Objects::nonNull)
               .mapToLong(ByteString::size)
               .sum());
-      measured.requireProgress(session.timeout());
+      measured.requireProgress(session().timeout());
     }
     return measured;
   }
 
   private Consumer consumer() {
-    return Consumer.builder(session.connection())
+    return Consumer.builder(session().connection())
         .autoOffsetReset(OffsetReset.EARLIEST)
         .maxPollRecords(POLL_RECORDS)
         .build();

@@ -5,21 +5,17 @@ import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.v1.ErrorCode;
 import java.time.Duration;
+import java.util.Formatter;
 import java.util.Locale;
 import org.HdrHistogram.Histogram;
 
-/** The count, size and latency of the records in one timed run. Thread-safe. */
+/** The count, size and latency of the records in one run, timed from now. Thread-safe. */
 final class Measurement {
   private final Histogram latencyMicros = new Histogram(3);
   private long records;
   private long bytes;
-  private long startNanos;
-  private long lastNanos;
-
-  synchronized void start() {
-    startNanos = System.nanoTime();
-    lastNanos = startNanos;
-  }
+  private final long startNanos = System.nanoTime();
+  private long lastNanos = startNanos;
 
   /** Notes a record that arrived just now. */
   synchronized void timed(int sizeBytes, long dueNanos) {
@@ -50,36 +46,27 @@ final class Measurement {
 
   synchronized void print(Session session, String latencyMeaning) {
     double seconds = Math.max(1, lastNanos - startNanos) / 1e9;
+    double perSecond = records / seconds;
+    double megabytesPerSecond = bytes / 1e6 / seconds;
     var json = new JsonObject();
     json.addProperty("records", records);
     json.addProperty("seconds", seconds);
-    json.addProperty("records_per_second", records / seconds);
-    json.addProperty("mb_per_second", bytes / 1e6 / seconds);
-    var text =
-        new StringBuilder(
-            String.format(
-                Locale.ROOT,
-                "%d records in %.2f s: %.0f records/s, %.2f MB/s",
-                records,
-                seconds,
-                records / seconds,
-                bytes / 1e6 / seconds));
+    json.addProperty("records_per_second", perSecond);
+    json.addProperty("mb_per_second", megabytesPerSecond);
+    var text = new Formatter(Locale.ROOT);
+    text.format(
+        "%d records in %.2f s: %.0f records/s, %.2f MB/s",
+        records, seconds, perSecond, megabytesPerSecond);
     if (latencyMicros.getTotalCount() > 0) {
       json.addProperty("p50_ms", millisAt(50));
       json.addProperty("p99_ms", millisAt(99));
       json.addProperty("p999_ms", millisAt(99.9));
       json.addProperty("max_ms", millisAt(100));
-      text.append(
-          String.format(
-              Locale.ROOT,
-              "\nLatency, %s: p50 %.2f ms, p99 %.2f ms, p99.9 %.2f ms, max %.2f ms",
-              latencyMeaning,
-              millisAt(50),
-              millisAt(99),
-              millisAt(99.9),
-              millisAt(100)));
+      text.format(
+          "\nLatency, %s: p50 %.2f ms, p99 %.2f ms, p99.9 %.2f ms, max %.2f ms",
+          latencyMeaning, millisAt(50), millisAt(99), millisAt(99.9), millisAt(100));
     }
-    session.print(() -> json, () -> session.terminal().print(text.toString()));
+    session.print(json, () -> session.terminal().print(text.toString()));
   }
 
   private double millisAt(double percentile) {

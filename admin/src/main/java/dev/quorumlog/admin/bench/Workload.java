@@ -2,15 +2,13 @@ package dev.quorumlog.admin.bench;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.UnsafeByteOperations;
-import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.client.Producer;
 import dev.quorumlog.client.ProducerRecord;
-import dev.quorumlog.v1.CreateTopicsRequest;
+import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.NewTopic;
-import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -83,31 +81,28 @@ final class Workload {
     var wanted =
         NewTopic.newBuilder().setName(topic).setPartitions(partitions).putAllConfigs(configs);
     Optional.ofNullable(replicationFactor).ifPresent(wanted::setReplicationFactor);
-    Refusal refusal =
-        session
-            .admin()
-            .createTopics(CreateTopicsRequest.newBuilder().addTopics(wanted).build())
-            .getTopics(0)
-            .getRefusal();
-    if (refusal.getCode() != ErrorCode.TOPIC_ALREADY_EXISTS) {
-      Problems.throwIfRefused(refusal);
+    try {
+      session.admin().createTopic(wanted.build());
+    } catch (QuorumlogException e) {
+      if (e.code() != ErrorCode.TOPIC_ALREADY_EXISTS) {
+        throw e;
+      }
     }
     TopicInfo actual = session.topic(topic);
     session
         .terminal()
         .say(
-            "Topic %s: partitions %s, replication factor %s, min.insync.replicas %s. Sending %s records to warm up, then %s."
-                .formatted(
-                    topic,
-                    actual.getPartitionsCount(),
-                    actual.getReplicationFactor(),
-                    actual.getMinInsyncReplicas(),
-                    untimed,
-                    count));
+            "Topic %s: partitions %s, replication factor %s, min.insync.replicas %s. Sending %s records to warm up, then %s.",
+            topic,
+            actual.getPartitionsCount(),
+            actual.getReplicationFactor(),
+            actual.getMinInsyncReplicas(),
+            untimed,
+            count);
     byte[] noise = new byte[NOISE_BYTES];
     new SplittableRandom().nextBytes(noise);
-    return new Plan(
-        topic, count, untimed, perSecond, recordBytes, UnsafeByteOperations.unsafeWrap(noise));
+    ByteString values = UnsafeByteOperations.unsafeWrap(noise);
+    return new Plan(topic, count, untimed, perSecond, recordBytes, values, new AtomicReference<>());
   }
 
   /** Makes the value of one record. */
@@ -115,9 +110,15 @@ final class Workload {
     ByteString of(long number, long dueNanos);
   }
 
-  /** A checked workload. A rate of 0 means no limit. */
+  /** A checked workload. A rate of 0 means no limit. The first failure ends all sending. */
   record Plan(
-      String topic, long records, long warmup, long rate, int recordBytes, ByteString noise) {
+      String topic,
+      long records,
+      long warmup,
+      long rate,
+      int recordBytes,
+      ByteString noise,
+      AtomicReference<Throwable> failure) {
     /** Random bytes for one record, less those that the caller adds. */
     ByteString payload(long number, int reservedBytes) {
       int from = (int) (number % (noise.size() / recordBytes)) * recordBytes;
@@ -128,12 +129,7 @@ final class Workload {
      * Sends records and waits for them all. At a fixed rate each is due at a time that does not
      * depend on the ones before, so a stall counts against every record that it delays.
      */
-    void send(
-        Producer producer,
-        long count,
-        AtomicReference<Throwable> failure,
-        Values values,
-        LongConsumer onAcknowledged) {
+    void send(Producer producer, long count, Values values, LongConsumer onAcknowledged) {
       long startNanos = System.nanoTime();
       for (long number = 0; number < count && failure.get() == null; number++) {
         long dueNanos =
@@ -150,10 +146,10 @@ final class Workload {
                 });
       }
       producer.flush();
-      throwIfFailed(failure);
+      throwIfFailed();
     }
 
-    static void throwIfFailed(AtomicReference<Throwable> failure) {
+    void throwIfFailed() {
       Throwable first = failure.get();
       if (first != null) {
         throw new CompletionException(first);
@@ -161,10 +157,8 @@ final class Workload {
     }
 
     private static long sleepUntil(long dueNanos) {
-      for (long left = dueNanos - System.nanoTime();
-          left > 0;
-          left = dueNanos - System.nanoTime()) {
-        LockSupport.parkNanos(left);
+      while (dueNanos - System.nanoTime() > 0) {
+        LockSupport.parkNanos(dueNanos - System.nanoTime());
       }
       return dueNanos;
     }

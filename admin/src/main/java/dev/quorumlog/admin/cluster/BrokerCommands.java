@@ -1,7 +1,7 @@
 package dev.quorumlog.admin.cluster;
 
-import dev.quorumlog.admin.command.ProtoJson;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.DecommissionRequest;
@@ -18,13 +18,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "broker", description = "Run or remove a node, and set the cluster's defaults.")
-public final class BrokerCommands {
-  private final Session session;
-
-  public BrokerCommands(Session session) {
-    this.session = session;
-  }
-
+public final class BrokerCommands extends Subcommand {
   @Command(
       name = "config",
       description =
@@ -38,7 +32,7 @@ public final class BrokerCommands {
               description = "Go back to each node's own value.")
           @Nullable List<String> unset) {
     if (set == null && unset == null) {
-      printSettings(session, "");
+      printSettings(session(), "");
       return;
     }
     var request =
@@ -46,8 +40,8 @@ public final class BrokerCommands {
             .putAllSet(set == null ? Map.of() : set)
             .addAllUnset(unset == null ? List.of() : unset)
             .build();
-    session.admin().alterClusterSettings(request);
-    session.print(request, "Updated the cluster's settings.");
+    admin().alterClusterSettings(request);
+    session().print(request, "Updated the cluster's settings.");
   }
 
   @Command(
@@ -61,37 +55,29 @@ public final class BrokerCommands {
                   "Give up the quarantined records that only this node has, instead of moving them.")
           boolean discardQuarantine,
       @Mixin Moves moves) {
-    DecommissionResponse plan =
-        session
-            .admin()
-            .decommission(
-                DecommissionRequest.newBuilder()
-                    .setBrokerId(id)
-                    .setDiscardQuarantine(discardQuarantine)
-                    .build());
-    boolean done = moves.awaitGone(session, id);
-    session.print(
-        plan,
-        done
-            ? "Node " + id + " has left the cluster, and can be stopped."
-            : "Node " + id + " is leaving. Stop it once cluster status no longer lists it.");
+    var request =
+        DecommissionRequest.newBuilder().setBrokerId(id).setDiscardQuarantine(discardQuarantine);
+    DecommissionResponse plan = admin().decommission(request.build());
+    boolean done = moves.awaitGone(session(), id);
+    session()
+        .print(
+            plan,
+            done
+                ? "Node " + id + " has left the cluster, and can be stopped."
+                : "Node " + id + " is leaving. Stop it once cluster status no longer lists it.");
   }
 
   /** Shows the settings of a topic or, given no name, of the cluster. */
   public static void printSettings(Session session, String topic) {
-    var described =
-        session
-            .admin()
-            .describeSettings(DescribeSettingsRequest.newBuilder().setTopic(topic).build());
+    var request = DescribeSettingsRequest.newBuilder().setTopic(topic).build();
+    var described = session.admin().describeSettings(request);
     session.terminal().warnIfStale(described.getPossiblyStale());
     List<Setting> settings = described.getSettingsList();
     var table = new Table("SETTING", "VALUE", "SOURCE");
-    settings.forEach(
-        setting ->
-            table.add(
-                setting.getName(),
-                setting.getValue(),
-                setting.getSource().name().toLowerCase(Locale.ROOT)));
-    session.print(() -> ProtoJson.of(settings), () -> table.printTo(session.terminal()));
+    for (Setting setting : settings) {
+      String source = setting.getSource().name().toLowerCase(Locale.ROOT);
+      table.add(setting.getName(), setting.getValue(), source);
+    }
+    session.print(settings, table);
   }
 }

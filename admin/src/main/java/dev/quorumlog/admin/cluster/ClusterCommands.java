@@ -2,8 +2,7 @@ package dev.quorumlog.admin.cluster;
 
 import com.google.common.base.Joiner;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.ProtoJson;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.v1.Broker;
@@ -17,6 +16,7 @@ import dev.quorumlog.v1.RebalanceRequest;
 import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
 import dev.quorumlog.v1.ScrubStatus;
+import dev.quorumlog.v1.UncleanElection;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,13 +28,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(name = "cluster", description = "See, balance, scrub and recover the whole cluster.")
-public final class ClusterCommands {
-  private final Session session;
-
-  public ClusterCommands(Session session) {
-    this.session = session;
-  }
-
+public final class ClusterCommands extends Subcommand {
   @Command(
       name = "status",
       description = "Show the controller, each node, and how many partitions are in trouble.")
@@ -45,10 +39,10 @@ public final class ClusterCommands {
                   "First wait until every bootstrap server has joined and can take a write.")
           boolean wait) {
     if (wait) {
-      Readiness.await(session);
+      Readiness.await(session());
     }
-    ClusterStatusResponse status = session.admin().clusterStatus();
-    session.print(() -> ProtoJson.of(status), () -> print(status));
+    ClusterStatusResponse status = admin().clusterStatus();
+    session().print(status, () -> print(status));
   }
 
   @Command(
@@ -65,8 +59,8 @@ public final class ClusterCommands {
     if (restart != null) {
       request.setRestart(restart);
     }
-    DoctorResponse report = session.admin().doctor(request.build());
-    session.print(() -> ProtoJson.of(report), () -> print(report, restart));
+    DoctorResponse report = admin().doctor(request.build());
+    session().print(report, () -> print(report, restart));
     return report.getFindingsCount() == 0 ? 0 : Problems.FAILED;
   }
 
@@ -77,10 +71,7 @@ public final class ClusterCommands {
       @Option(names = "--dry-run", description = "Only show the moves.") boolean dryRun,
       @Mixin Moves moves) {
     List<Move> plan =
-        session
-            .admin()
-            .rebalance(RebalanceRequest.newBuilder().setDryRun(dryRun).build())
-            .getMovesList();
+        admin().rebalance(RebalanceRequest.newBuilder().setDryRun(dryRun).build()).getMovesList();
     var table = new Table("TOPIC", "PARTITION", "FROM", "TO");
     plan.forEach(
         move ->
@@ -89,22 +80,19 @@ public final class ClusterCommands {
                 move.getPartition(),
                 Table.commas(move.getFromList()),
                 Table.commas(move.getToList())));
-    session.print(
-        () -> ProtoJson.of(plan),
-        () -> {
-          if (!plan.isEmpty()) {
-            table.printTo(session.terminal());
-          }
-        });
+    session()
+        .print(
+            plan,
+            () -> {
+              if (!plan.isEmpty()) {
+                table.printTo(terminal());
+              }
+            });
     if (dryRun && !plan.isEmpty()) {
-      session.terminal().say("Nothing was moved.");
+      terminal().say("Nothing was moved.");
     } else {
-      session
-          .terminal()
-          .say(
-              plan.isEmpty() || moves.awaitArrived(session, plan)
-                  ? "The cluster is balanced."
-                  : "The moves have started.");
+      boolean done = plan.isEmpty() || moves.awaitArrived(session(), plan);
+      terminal().say(done ? "The cluster is balanced." : "The moves have started.");
     }
   }
 
@@ -116,7 +104,7 @@ public final class ClusterCommands {
     if (!guard.isDryRun()) {
       RecoverClusterResponse plan = recover(true);
       if (plan.hasController() || plan.getElectionsCount() > 0) {
-        guard.confirm(session.terminal(), () -> describe(plan, true));
+        guard.confirm(terminal(), () -> describe(plan, true));
       } else {
         report(plan, true);
         return;
@@ -126,15 +114,11 @@ public final class ClusterCommands {
   }
 
   private RecoverClusterResponse recover(boolean dryRun) {
-    return session
-        .admin()
-        .recoverCluster(RecoverClusterRequest.newBuilder().setDryRun(dryRun).build());
+    return admin().recoverCluster(RecoverClusterRequest.newBuilder().setDryRun(dryRun).build());
   }
 
   private void report(RecoverClusterResponse result, boolean planned) {
-    session.print(
-        () -> ProtoJson.of(result),
-        () -> describe(result, planned).forEach(session.terminal()::print));
+    session().print(result, () -> describe(result, planned).forEach(terminal()::print));
   }
 
   private static List<String> describe(RecoverClusterResponse result, boolean planned) {
@@ -158,16 +142,14 @@ public final class ClusterCommands {
                           + Table.commas(result.getUnheardNodesList())
                           + " brings it back"));
     }
-    result
-        .getElectionsList()
-        .forEach(election -> lines.add(OverrideOptions.describe(election, planned)));
-    result
-        .getUnrecoverableList()
-        .forEach(
-            each ->
-                lines.add(
-                    "Partition %s of %s has no reachable broker to start on."
-                        .formatted(each.getPartition(), each.getTopic())));
+    for (UncleanElection election : result.getElectionsList()) {
+      lines.add(OverrideOptions.describe(election, planned));
+    }
+    for (var each : result.getUnrecoverableList()) {
+      lines.add(
+          "Partition %s of %s has no reachable broker to start on."
+              .formatted(each.getPartition(), each.getTopic()));
+    }
     return lines.isEmpty()
         ? List.of(
             "The controller and every partition have a quorum, so there is nothing to recover.")
@@ -175,11 +157,10 @@ public final class ClusterCommands {
   }
 
   private void print(DoctorResponse report, @Nullable Integer restart) {
-    Terminal terminal = session.terminal();
+    Terminal terminal = terminal();
     int count = report.getFindingsCount() + report.getOmitted();
     if (restart != null) {
-      terminal.print(
-          "It is %s to restart node %s.".formatted(count == 0 ? "safe" : "not safe", restart));
+      terminal.print("It is %s to restart node %s.", count == 0 ? "safe" : "not safe", restart);
     } else {
       terminal.print(count == 0 ? "No risk found." : "Risks found: " + count);
     }
@@ -197,23 +178,19 @@ public final class ClusterCommands {
   }
 
   private void print(ClusterStatusResponse status) {
-    Terminal terminal = session.terminal();
+    Terminal terminal = terminal();
     terminal.print("Cluster: " + status.getClusterId());
-    terminal.print(
-        "Controller: "
-            + (status.hasController()
-                ? status.getController()
-                : "none, so what node " + status.getAnsweredBy() + " says here is possibly stale"));
+    String none = "none, so what node " + status.getAnsweredBy() + " says here is possibly stale";
+    terminal.print("Controller: " + (status.hasController() ? status.getController() : none));
     terminal.print("Protocol: " + status.getProtocol() + "  Format: " + status.getFormat());
     terminal.print(
-        "Topics: %s  Partitions: %s  Under-replicated: %s  Under-min-ISR: %s  Unavailable: %s  Moving: %s"
-            .formatted(
-                status.getTopics(),
-                status.getPartitions(),
-                status.getUnderReplicated(),
-                status.getUnderMinIsr(),
-                status.getUnavailable(),
-                status.getMoving()));
+        "Topics: %s  Partitions: %s  Under-replicated: %s  Under-min-ISR: %s  Unavailable: %s  Moving: %s",
+        status.getTopics(),
+        status.getPartitions(),
+        status.getUnderReplicated(),
+        status.getUnderMinIsr(),
+        status.getUnavailable(),
+        status.getMoving());
     terminal.print("");
     var table =
         new Table(

@@ -38,24 +38,22 @@ public final class Moves {
         status ->
             status.getNodesList().stream()
                 .filter(node -> node.getBroker().getId() == id)
-                .map(
-                    node ->
-                        "Node "
-                            + id
-                            + " still holds "
-                            + node.getReplicas()
-                            + " replicas"
-                            + (node.getHasControllerSeat() ? " and a controller vote" : ""))
+                .map(Moves::holdings)
                 .findFirst());
+  }
+
+  private static String holdings(NodeStatus node) {
+    String vote = node.getHasControllerSeat() ? " and a controller vote" : "";
+    return "Node %s still holds %s replicas%s"
+        .formatted(node.getBroker().getId(), node.getReplicas(), vote);
   }
 
   /** Waits until each partition has the replicas that its move names. */
   public boolean awaitArrived(Session session, List<Move> moves) {
     var targets = new HashMap<TopicPartition, List<Integer>>();
-    moves.forEach(
-        move ->
-            targets.put(
-                new TopicPartition(move.getTopic(), move.getPartition()), move.getToList()));
+    for (Move move : moves) {
+      targets.put(new TopicPartition(move.getTopic(), move.getPartition()), move.getToList());
+    }
     return awaitPartitions(
         session,
         moves.stream().map(Move::getTopic).distinct().toList(),
@@ -116,20 +114,15 @@ public final class Moves {
         lastState = state;
         changedAt = now;
         if (reports.tryAcquire()) {
-          session
-              .terminal()
-              .say(left.get() + (bytes > 0 ? "; " + Table.size(bytes) + " to copy." : "."));
+          String toCopy = bytes > 0 ? "; " + Table.size(bytes) + " to copy." : ".";
+          session.terminal().say(left.get() + toCopy);
         }
       } else if (now - changedAt > session.timeout().toNanos()) {
         throw new CommandFailedException(
-            "REQUEST_TIMED_OUT: no progress for "
-                + session.timeout().toSeconds()
-                + " s. "
-                + left.get()
-                + ". The cluster keeps trying; "
-                + (status.getUnavailable() > 0
-                    ? NO_LEADER
-                    : "look for a dead broker in cluster status."));
+            "REQUEST_TIMED_OUT: no progress for %s s. %s. The cluster keeps trying; %s",
+            session.timeout().toSeconds(),
+            left.get(),
+            status.getUnavailable() > 0 ? NO_LEADER : "look for a dead broker in cluster status.");
       }
       Uninterruptibles.sleepUninterruptibly(POLL);
     }

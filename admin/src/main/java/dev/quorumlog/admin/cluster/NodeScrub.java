@@ -1,6 +1,5 @@
 package dev.quorumlog.admin.cluster;
 
-import com.google.gson.JsonObject;
 import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.client.Admin;
@@ -15,6 +14,20 @@ import org.jspecify.annotations.Nullable;
 final class NodeScrub {
   /** Once the pass has ended, repairs are awaited for as long as one ends this often. */
   private static final Duration REPAIR_WAIT = Duration.ofSeconds(5);
+
+  /**
+   * What the pass has come to so far.
+   *
+   * @param found damage that was known before, and was still there, counts too
+   * @param failure why not all of the node was checked, if so
+   */
+  record Outcome(
+      int node,
+      long checkedBytes,
+      long found,
+      long repaired,
+      long unrepaired,
+      @Nullable String failure) {}
 
   private final int id;
   private ScrubStatus first = ScrubStatus.getDefaultInstance();
@@ -73,54 +86,23 @@ final class NodeScrub {
     return ended;
   }
 
-  int id() {
-    return id;
-  }
-
-  /** Why not all of the node was checked, if so. */
-  @Nullable String failure() {
-    return failure;
-  }
-
-  long checkedBytes() {
-    return latest.getCheckedBytes();
-  }
-
-  /** Damage that was known before, and was still there, counts too. */
-  long found() {
-    return repaired() + unrepaired();
-  }
-
-  long repaired() {
-    return latest.getRepairedEntries()
-        - first.getRepairedEntries()
-        + latest.getFileRepairs()
-        - first.getFileRepairs();
-  }
-
-  long unrepaired() {
-    return latest.getUnrepairedEntries();
+  Outcome outcome() {
+    long repaired =
+        latest.getRepairedEntries()
+            - first.getRepairedEntries()
+            + latest.getFileRepairs()
+            - first.getFileRepairs();
+    long left = latest.getUnrepairedEntries();
+    return new Outcome(id, latest.getCheckedBytes(), repaired + left, repaired, left, failure);
   }
 
   String progress() {
-    return latest.getRunning()
-        ? "Node %s: %s of about %s, %s damaged."
-            .formatted(
-                id,
-                Table.size(checkedBytes()),
-                Table.size(checkedBytes() + latest.getRemainingBytes()),
-                found())
-        : "Node %s: waiting for %s repairs.".formatted(id, unrepaired());
-  }
-
-  JsonObject toJson() {
-    var json = new JsonObject();
-    json.addProperty("node", id);
-    json.addProperty("checked_bytes", checkedBytes());
-    json.addProperty("found", found());
-    json.addProperty("repaired", repaired());
-    json.addProperty("unrepaired", unrepaired());
-    json.addProperty("failure", failure);
-    return json;
+    if (!latest.getRunning()) {
+      return "Node %s: waiting for %s repairs.".formatted(id, latest.getUnrepairedEntries());
+    }
+    long checked = latest.getCheckedBytes();
+    long all = checked + latest.getRemainingBytes();
+    return "Node %s: %s of about %s, %s damaged."
+        .formatted(id, Table.size(checked), Table.size(all), outcome().found());
   }
 }

@@ -1,7 +1,7 @@
 package dev.quorumlog.admin.cluster;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.admin.command.CommandFailedException;
+import dev.quorumlog.admin.command.Polling;
 import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.client.Admin;
@@ -34,10 +34,8 @@ final class Readiness {
       Optional<String> obstacle = poll(servers, connection.timeout(), Readiness::missingNode);
       if (obstacle.isPresent()) {
         throw new CommandFailedException(
-            "The cluster is not ready after "
-                + connection.timeout().toSeconds()
-                + " s. "
-                + obstacle.get());
+            "The cluster is not ready after %s s. %s",
+            connection.timeout().toSeconds(), obstacle.get());
       }
       poll(servers, PARTITION_PATIENCE, Readiness::stuckPartitions)
           .ifPresent(session.terminal()::say);
@@ -50,22 +48,20 @@ final class Readiness {
       List<Admin> servers,
       Duration limit,
       Function<List<ClusterStatusResponse>, Optional<String>> findObstacle) {
-    long deadline = System.nanoTime() + limit.toNanos();
-    while (true) {
-      Optional<String> obstacle;
-      try {
-        obstacle = findObstacle.apply(servers.stream().map(Admin::clusterStatus).toList());
-      } catch (QuorumlogException e) {
-        if (!e.isRetriable()) {
-          throw e;
-        }
-        obstacle = Optional.of(Problems.describe(e));
-      }
-      if (obstacle.isEmpty() || System.nanoTime() - deadline > 0) {
-        return obstacle;
-      }
-      Uninterruptibles.sleepUninterruptibly(POLL);
-    }
+    return Polling.until(
+        () -> {
+          try {
+            return findObstacle.apply(servers.stream().map(Admin::clusterStatus).toList());
+          } catch (QuorumlogException e) {
+            if (!e.isRetriable()) {
+              throw e;
+            }
+            return Optional.of(Problems.describe(e));
+          }
+        },
+        Optional::isEmpty,
+        POLL,
+        limit);
   }
 
   private static Optional<String> missingNode(List<ClusterStatusResponse> views) {
@@ -85,11 +81,8 @@ final class Readiness {
       for (ClusterStatusResponse other : views) {
         if (!live.contains(other.getAnsweredBy())) {
           return Optional.of(
-              "BROKER_NOT_AVAILABLE: node "
-                  + view.getAnsweredBy()
-                  + " does not see node "
-                  + other.getAnsweredBy()
-                  + " in the cluster.");
+              "BROKER_NOT_AVAILABLE: node %s does not see node %s in the cluster."
+                  .formatted(view.getAnsweredBy(), other.getAnsweredBy()));
         }
       }
     }

@@ -1,11 +1,10 @@
 package dev.quorumlog.admin.cluster;
 
 import com.google.common.util.concurrent.Uninterruptibles;
-import com.google.gson.JsonArray;
-import com.google.gson.JsonObject;
+import dev.quorumlog.admin.cluster.NodeScrub.Outcome;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.v1.Broker;
@@ -18,7 +17,6 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
-import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -27,12 +25,10 @@ import picocli.CommandLine.Option;
     name = "scrub",
     description =
         "Check all stored data now, and repair what is damaged. Exits 3 if damage is left, or else 1 if a node was not checked.")
-public final class Scrub implements Callable<Integer> {
+public final class Scrub extends Subcommand implements Callable<Integer> {
   private static final int DAMAGE_LEFT = 3;
   private static final Duration POLL = Duration.ofMillis(100);
   private static final Duration REPORT = Duration.ofSeconds(2);
-
-  private final Session session;
 
   @Option(
       names = "--brokers",
@@ -47,33 +43,32 @@ public final class Scrub implements Callable<Integer> {
       description = "What each node reads in a second. Default: scrub.bytes.per.second.")
   private @Nullable Long rate;
 
-  private final List<NodeScrub> scrubs = new ArrayList<>();
-
-  public Scrub(Session session) {
-    this.session = session;
-  }
+  private record Report(
+      boolean complete, long found, long repaired, long unrepaired, List<Outcome> nodes) {}
 
   @Override
   public Integer call() {
     if (rate != null && rate < 1) {
       throw new WrongUsageException("--rate must be at least 1 byte a second, not " + rate + ".");
     }
+    List<NodeScrub> scrubs = new ArrayList<>();
     for (Broker node : nodes()) {
       var scrub = new NodeScrub(node.getId());
       scrubs.add(scrub);
       if (node.getLive()) {
-        scrub.start(session.admin(), rate == null ? 0 : rate);
+        scrub.start(admin(), rate == null ? 0 : rate);
       } else {
         scrub.fail("It is down.");
       }
     }
-    follow();
-    session.print(this::toJson, this::print);
-    if (total(NodeScrub::unrepaired) > 0) {
-      session.terminal().say("Some damage is not repaired. See: quorumlog cluster doctor");
+    follow(scrubs);
+    Report report = sumUp(scrubs.stream().map(NodeScrub::outcome).toList());
+    session().print(report, () -> print(report));
+    if (report.unrepaired() > 0) {
+      terminal().say("Some damage is not repaired. See: quorumlog cluster doctor");
       return DAMAGE_LEFT;
     }
-    return isComplete() ? 0 : Problems.FAILED;
+    return report.complete() ? 0 : Problems.FAILED;
   }
 
   /** One line on a node's damage and its last pass, for the doctor's report. */
@@ -101,7 +96,7 @@ public final class Scrub implements Callable<Integer> {
 
   private List<Broker> nodes() {
     Map<Integer, Broker> known = new TreeMap<>();
-    for (NodeStatus node : session.admin().clusterStatus().getNodesList()) {
+    for (NodeStatus node : admin().clusterStatus().getNodesList()) {
       known.put(node.getBroker().getId(), node.getBroker());
     }
     List<Broker> nodes = new ArrayList<>();
@@ -109,69 +104,50 @@ public final class Scrub implements Callable<Integer> {
       Broker node = known.get(id);
       if (node == null) {
         throw new CommandFailedException(
-            "BROKER_ID_NOT_REGISTERED: there is no node %s, only %s."
-                .formatted(id, Table.commas(known.keySet())));
+            "BROKER_ID_NOT_REGISTERED: there is no node %s, only %s.",
+            id, Table.commas(known.keySet()));
       }
       nodes.add(node);
     }
     return nodes;
   }
 
-  private void follow() {
+  private void follow(List<NodeScrub> scrubs) {
     long reportedAt = System.nanoTime();
     List<NodeScrub> busy = new ArrayList<>(scrubs);
     busy.removeIf(NodeScrub::hasEnded);
     while (!busy.isEmpty()) {
       Uninterruptibles.sleepUninterruptibly(POLL);
-      busy.forEach(scrub -> scrub.poll(session.admin()));
+      busy.forEach(scrub -> scrub.poll(admin()));
       busy.removeIf(NodeScrub::hasEnded);
       if (System.nanoTime() - reportedAt >= REPORT.toNanos()) {
         reportedAt = System.nanoTime();
-        busy.forEach(scrub -> session.terminal().say(scrub.progress()));
+        busy.forEach(scrub -> terminal().say(scrub.progress()));
       }
     }
   }
 
-  private void print() {
+  private static Report sumUp(List<Outcome> nodes) {
+    return new Report(
+        nodes.stream().allMatch(node -> node.failure() == null),
+        nodes.stream().mapToLong(Outcome::found).sum(),
+        nodes.stream().mapToLong(Outcome::repaired).sum(),
+        nodes.stream().mapToLong(Outcome::unrepaired).sum(),
+        nodes);
+  }
+
+  private void print(Report report) {
     var table = new Table("NODE", "CHECKED", "FOUND", "REPAIRED", "NOT-REPAIRED", "FAILURE");
-    for (NodeScrub scrub : scrubs) {
+    for (Outcome each : report.nodes()) {
+      String checked = Table.size(each.checkedBytes());
       table.add(
-          scrub.id(),
-          Table.size(scrub.checkedBytes()),
-          scrub.found(),
-          scrub.repaired(),
-          scrub.unrepaired(),
-          scrub.failure());
+          each.node(), checked, each.found(), each.repaired(), each.unrepaired(), each.failure());
     }
-    table.printTo(session.terminal());
-    session
-        .terminal()
+    table.printTo(terminal());
+    String gap = report.complete() ? "" : "  Not every node was checked.";
+    terminal()
         .print(
-            "Found: %s  Repaired: %s  Not repaired: %s%s"
-                .formatted(
-                    total(NodeScrub::found),
-                    total(NodeScrub::repaired),
-                    total(NodeScrub::unrepaired),
-                    isComplete() ? "" : "  Not every node was checked."));
-  }
-
-  private JsonObject toJson() {
-    var nodes = new JsonArray();
-    scrubs.forEach(scrub -> nodes.add(scrub.toJson()));
-    var json = new JsonObject();
-    json.addProperty("complete", isComplete());
-    json.addProperty("found", total(NodeScrub::found));
-    json.addProperty("repaired", total(NodeScrub::repaired));
-    json.addProperty("unrepaired", total(NodeScrub::unrepaired));
-    json.add("nodes", nodes);
-    return json;
-  }
-
-  private boolean isComplete() {
-    return scrubs.stream().allMatch(scrub -> scrub.failure() == null);
-  }
-
-  private long total(ToLongFunction<NodeScrub> count) {
-    return scrubs.stream().mapToLong(count).sum();
+            "Found: %s  Repaired: %s  Not repaired: %s%s",
+            report.found(), report.repaired(), report.unrepaired(), gap);
   }
 }

@@ -34,10 +34,8 @@ public final class Problems {
     } else if (!command.subcommands().isEmpty()
         && "Missing required subcommand".equals(problem.getMessage())) {
       terminal.say(
-          command.qualifiedName()
-              + " needs a command: "
-              + String.join(", ", command.subcommands().keySet())
-              + ".");
+          "%s needs a command: %s.",
+          command.qualifiedName(), String.join(", ", command.subcommands().keySet()));
     } else {
       terminal.say(String.valueOf(problem.getMessage()).replaceFirst("^Error: ", ""));
     }

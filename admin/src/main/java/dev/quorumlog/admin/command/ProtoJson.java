@@ -1,10 +1,13 @@
 package dev.quorumlog.admin.command;
 
+import com.google.gson.FieldNamingPolicy;
+import com.google.gson.GsonBuilder;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
+import com.google.gson.JsonSerializer;
 import com.google.protobuf.Descriptors.FieldDescriptor;
 import com.google.protobuf.Message;
 import java.util.List;
@@ -27,10 +30,15 @@ public final class ProtoJson {
     return object;
   }
 
-  public static JsonArray of(List<? extends Message> messages) {
-    var array = new JsonArray();
-    messages.forEach(message -> array.add(of(message)));
-    return array;
+  /** Also takes lists and records, whose fields it names as the API names its own. */
+  public static JsonElement ofAny(Object result) {
+    JsonSerializer<Message> messages = (message, type, context) -> of(message);
+    return new GsonBuilder()
+        .serializeNulls()
+        .setFieldNamingPolicy(FieldNamingPolicy.LOWER_CASE_WITH_UNDERSCORES)
+        .registerTypeHierarchyAdapter(Message.class, messages)
+        .create()
+        .toJsonTree(result);
   }
 
   private static JsonElement field(Message message, FieldDescriptor field) {

@@ -1,20 +1,21 @@
 package dev.quorumlog.admin.command;
 
-import com.google.gson.JsonElement;
-import com.google.protobuf.Message;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;
+import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.OffsetAnswer;
+import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.TopicInfo;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Properties;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 
@@ -24,8 +25,7 @@ import picocli.CommandLine.ScopeType;
     description = "A replicated message log.",
     scope = ScopeType.INHERIT,
     sortOptions = false,
-    abbreviateSynopsis = true,
-    versionProvider = Session.Version.class)
+    abbreviateSynopsis = true)
 public final class Session implements AutoCloseable {
   private final Terminal terminal;
   private @Nullable ConnectionSettings connection;
@@ -80,17 +80,21 @@ public final class Session implements AutoCloseable {
     return json;
   }
 
-  /** Prints a result in the form that was asked for. */
-  public void print(Supplier<JsonElement> asJson, Runnable asText) {
+  /** Prints a result in the form that was asked for: see {@link ProtoJson#ofAny}. */
+  public void print(Object result, Runnable asText) {
     if (json) {
-      terminal.print(asJson.get().toString());
+      terminal.print(ProtoJson.ofAny(result).toString());
     } else {
       asText.run();
     }
   }
 
-  public void print(Message result, String text) {
-    print(() -> ProtoJson.of(result), () -> terminal.print(Terminal.plain(text)));
+  public void print(Object result, String text) {
+    print(result, () -> terminal.print(Terminal.plain(text)));
+  }
+
+  public void print(Object result, Table table) {
+    print(result, () -> table.printTo(terminal));
   }
 
   public Duration timeout() {
@@ -148,21 +152,23 @@ public final class Session implements AutoCloseable {
     return topic;
   }
 
+  /** One answer for each partition, in order, each with its own refusal. */
+  public List<OffsetAnswer> offsets(List<TopicPartition> partitions, OffsetQuery.Kind kind) {
+    var request = ListOffsetsRequest.newBuilder();
+    for (TopicPartition each : partitions) {
+      request
+          .addQueriesBuilder()
+          .setTopic(each.topic())
+          .setPartition(each.partition())
+          .setKind(kind);
+    }
+    return admin().listOffsets(request.build()).getAnswersList();
+  }
+
   @Override
   public void close() {
     if (admin != null) {
       admin.close();
-    }
-  }
-
-  static final class Version implements IVersionProvider {
-    @Override
-    public String[] getVersion() {
-      return new String[] {
-        "quorumlog "
-            + Objects.requireNonNullElse(
-                Session.class.getPackage().getImplementationVersion(), "(unpackaged)")
-      };
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.quorumlog.admin.command;
 
 import com.google.common.base.Joiner;
+import com.google.common.base.Strings;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -33,8 +34,7 @@ public final class Table {
     for (List<String> row : rows) {
       var line = new StringBuilder();
       for (int column = 0; column < widths.length; column++) {
-        line.append(row.get(column))
-            .append(" ".repeat(widths[column] + 2 - row.get(column).length()));
+        line.append(Strings.padEnd(row.get(column), widths[column] + 2, ' '));
       }
       terminal.print(line.toString().stripTrailing());
     }

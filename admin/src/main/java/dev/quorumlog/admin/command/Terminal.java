@@ -3,6 +3,7 @@ package dev.quorumlog.admin.command;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.CharMatcher;
+import com.google.errorprone.annotations.FormatMethod;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -30,6 +31,11 @@ public record Terminal(
     }
   }
 
+  @FormatMethod
+  public void print(String format, Object... arguments) {
+    print(String.format(format, arguments));
+  }
+
   public void warnIfStale(boolean possiblyStale) {
     if (possiblyStale) {
       say("Warning: the broker cannot reach the controller, so this is possibly stale.");
@@ -39,6 +45,11 @@ public record Terminal(
   /** Prints one line that is not part of the result. */
   public void say(String message) {
     err.println(plain(message));
+  }
+
+  @FormatMethod
+  public void say(String format, Object... arguments) {
+    say(String.format(format, arguments));
   }
 
   /** Asks before something that cannot be undone, and fails on any answer but yes. */

@@ -6,6 +6,7 @@ import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import dev.quorumlog.admin.command.ProtoJson;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.client.QuorumlogException;
@@ -19,7 +20,6 @@ import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.ListGroupsResponse;
-import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
 import java.util.Comparator;
@@ -32,24 +32,19 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "group", description = "Inspect consumer groups and change their offsets.")
-public final class GroupCommands {
+public final class GroupCommands extends Subcommand {
   private static final String NAME = "The group's name.";
-
-  private final Session session;
-
-  public GroupCommands(Session session) {
-    this.session = session;
-  }
 
   @Command(name = "list", description = "List the groups.")
   void list() {
-    ListGroupsResponse response = session.admin().listGroups();
+    ListGroupsResponse response = admin().listGroups();
     List<GroupSummary> groups =
         ImmutableList.sortedCopyOf(
             Comparator.comparing(GroupSummary::getGroup), response.getGroupsList());
-    session.print(
-        () -> ProtoJson.of(groups),
-        () -> groups.forEach(group -> session.terminal().print(Terminal.plain(group.getGroup()))));
+    session()
+        .print(
+            groups,
+            () -> groups.forEach(group -> terminal().print(Terminal.plain(group.getGroup()))));
     if (response.getIncomplete()) {
       throw new QuorumlogException(
           ErrorCode.COORDINATOR_NOT_AVAILABLE,
@@ -63,14 +58,13 @@ public final class GroupCommands {
       description = "Show a group's committed offset, lag and member for each partition.")
   void describe(@Parameters(paramLabel = "G", description = NAME) String name) {
     DescribeGroupResponse group =
-        session.admin().describeGroup(DescribeGroupRequest.newBuilder().setGroup(name).build());
-    Map<TopicPartition, Long> committed = committed(session, name);
+        admin().describeGroup(DescribeGroupRequest.newBuilder().setGroup(name).build());
+    Map<TopicPartition, Long> committed = committed(session(), name);
     var owners = new HashMap<TopicPartition, GroupMember>();
     for (GroupMember member : group.getMembersList()) {
-      member
-          .getPartitionsList()
-          .forEach(
-              each -> owners.put(new TopicPartition(each.getTopic(), each.getPartition()), member));
+      for (var each : member.getPartitionsList()) {
+        owners.put(new TopicPartition(each.getTopic(), each.getPartition()), member);
+      }
     }
     var partitions = new TreeSet<>(committed.keySet());
     partitions.addAll(owners.keySet());
@@ -121,33 +115,29 @@ public final class GroupCommands {
     }
     JsonObject whole = ProtoJson.of(group);
     whole.add("partitions", rows);
-    session.print(
-        () -> whole,
-        () -> {
-          session
-              .terminal()
-              .say(
-                  "State: %s. Members: %s. Coordinator: broker %s."
-                      .formatted(
-                          group.getState(), group.getMembersCount(), group.getCoordinator()));
-          table.printTo(session.terminal());
-        });
+    session()
+        .print(
+            whole,
+            () -> {
+              terminal()
+                  .say(
+                      "State: %s. Members: %s. Coordinator: broker %s.",
+                      group.getState(), group.getMembersCount(), group.getCoordinator());
+              table.printTo(terminal());
+            });
   }
 
   @Command(name = "delete", description = "Delete a group that has no members, with its offsets.")
   void delete(@Parameters(paramLabel = "G", description = NAME) String name) {
     var request = DeleteGroupRequest.newBuilder().setGroup(name).build();
-    session.admin().deleteGroup(request);
-    session.print(request, "Deleted group " + name + ".");
+    admin().deleteGroup(request);
+    session().print(request, "Deleted group " + name + ".");
   }
 
   static Map<TopicPartition, Long> committed(Session session, String group) {
     var committed = new TreeMap<TopicPartition, Long>();
-    for (CommittedOffset each :
-        session
-            .admin()
-            .fetchOffsets(FetchOffsetsRequest.newBuilder().setGroup(group).build())
-            .getOffsetsList()) {
+    var request = FetchOffsetsRequest.newBuilder().setGroup(group).build();
+    for (CommittedOffset each : session.admin().fetchOffsets(request).getOffsetsList()) {
       committed.put(new TopicPartition(each.getTopic(), each.getPartition()), each.getOffset());
     }
     return committed;
@@ -156,15 +146,7 @@ public final class GroupCommands {
   /** Leaves out a partition with no leader, since the rest are still worth seeing. */
   private Map<TopicPartition, Long> offsets(
       List<TopicPartition> partitions, OffsetQuery.Kind kind) {
-    var request = ListOffsetsRequest.newBuilder();
-    partitions.forEach(
-        each ->
-            request
-                .addQueriesBuilder()
-                .setTopic(each.topic())
-                .setPartition(each.partition())
-                .setKind(kind));
-    List<OffsetAnswer> answers = session.admin().listOffsets(request.build()).getAnswersList();
+    List<OffsetAnswer> answers = session().offsets(partitions, kind);
     var ends = new HashMap<TopicPartition, Long>();
     for (int i = 0; i < answers.size(); i++) {
       if (answers.get(i).getRefusal().getCode() == ErrorCode.NONE

@@ -7,11 +7,9 @@ import com.google.common.collect.Maps;
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Booleans;
 import com.google.common.primitives.Ints;
-import com.google.gson.JsonArray;
-import com.google.gson.JsonObject;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.client.Consumer;
@@ -43,9 +41,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "reset-offsets",
     description = "Show, and with --execute store, new offsets for a group that has no members.")
-public final class ResetOffsets implements Runnable {
-  private final Session session;
-
+public final class ResetOffsets extends Subcommand implements Runnable {
   @Parameters(paramLabel = "G", description = "The group's name.")
   private String group = "";
 
@@ -88,18 +84,14 @@ public final class ResetOffsets implements Runnable {
   @Option(names = "--dry-run", description = "Change nothing. This is the default.")
   private boolean dryRun;
 
-  public ResetOffsets(Session session) {
-    this.session = session;
-  }
-
   @Override
   public void run() {
     checkUsage();
     Long timeMillis = toDatetime == null ? null : parseTime(toDatetime).toEpochMilli();
     requireNoMembers();
-    Map<TopicPartition, Long> old = GroupCommands.committed(session, group);
+    Map<TopicPartition, Long> old = GroupCommands.committed(session(), group);
     Map<TopicPartition, Long> planned;
-    try (Consumer consumer = Consumer.builder(session.connection()).build()) {
+    try (Consumer consumer = Consumer.builder(session().connection()).build()) {
       planned = plan(consumer, partitions(consumer, old.keySet()), old, timeMillis);
     }
     if (execute) {
@@ -112,8 +104,7 @@ public final class ResetOffsets implements Runnable {
                   .setPartition(each.partition())
                   .setOffset(offset));
       requireStored(
-          List.copyOf(planned.keySet()),
-          session.admin().commitOffsets(request.build()).getResultsList());
+          List.copyOf(planned.keySet()), admin().commitOffsets(request.build()).getResultsList());
     }
     print(old, planned);
   }
@@ -137,9 +128,8 @@ public final class ResetOffsets implements Runnable {
     }
     if (cause != null) {
       throw new CommandFailedException(
-          "%s Offsets stored: %s, not stored: %s, unknown: %s."
-              .formatted(
-                  Problems.describe(QuorumlogException.of(cause)), stored, notStored, unknown));
+          "%s Offsets stored: %s, not stored: %s, unknown: %s.",
+          Problems.describe(QuorumlogException.of(cause)), stored, notStored, unknown);
     }
   }
 
@@ -184,11 +174,8 @@ public final class ResetOffsets implements Runnable {
   private void requireNoMembers() {
     int members;
     try {
-      members =
-          session
-              .admin()
-              .describeGroup(DescribeGroupRequest.newBuilder().setGroup(group).build())
-              .getMembersCount();
+      var request = DescribeGroupRequest.newBuilder().setGroup(group).build();
+      members = admin().describeGroup(request).getMembersCount();
     } catch (QuorumlogException e) {
       // Offsets may be set before a group's first run.
       if (e.code() == ErrorCode.GROUP_ID_NOT_FOUND && !allTopics) {
@@ -261,33 +248,28 @@ public final class ResetOffsets implements Runnable {
       }
       long offset = Math.max(start, Math.min(end.offset(), wanted));
       if (offset != wanted) {
-        session
-            .terminal()
+        terminal()
             .say(
-                "Warning: %s runs from offset %s to %s, so %s becomes %s."
-                    .formatted(partition, start, end.offset(), wanted, offset));
+                "Warning: %s runs from offset %s to %s, so %s becomes %s.",
+                partition, start, end.offset(), wanted, offset);
       }
       planned.put(partition, offset);
     }
     return planned;
   }
 
+  private record Change(String topic, int partition, @Nullable Long oldOffset, long newOffset) {}
+
   private void print(Map<TopicPartition, Long> old, Map<TopicPartition, Long> planned) {
     var table = new Table("GROUP", "TOPIC", "PARTITION", "OLD-OFFSET", "NEW-OFFSET");
-    var rows = new JsonArray();
+    var changes = new ArrayList<Change>();
     planned.forEach(
-        (partition, offset) -> {
-          table.add(group, partition.topic(), partition.partition(), old.get(partition), offset);
-          var row = new JsonObject();
-          row.addProperty("topic", partition.topic());
-          row.addProperty("partition", partition.partition());
-          row.addProperty("old_offset", old.get(partition));
-          row.addProperty("new_offset", offset);
-          rows.add(row);
+        (each, offset) -> {
+          table.add(group, each.topic(), each.partition(), old.get(each), offset);
+          changes.add(new Change(each.topic(), each.partition(), old.get(each), offset));
         });
-    session.print(() -> rows, () -> table.printTo(session.terminal()));
-    session
-        .terminal()
+    session().print(changes, table);
+    terminal()
         .say(
             execute
                 ? "The new offsets are stored."

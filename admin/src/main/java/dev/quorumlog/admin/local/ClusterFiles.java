@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.errorprone.annotations.FormatMethod;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
+import dev.quorumlog.admin.command.Terminal;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -25,10 +26,6 @@ import java.util.stream.Stream;
 record ClusterFiles(Path directory, int firstPort) {
   private static final String SHARED = "cluster.properties";
   private static final String PORT_LINE = "# port ";
-
-  interface Founder {
-    void found(LocalNode voter) throws IOException;
-  }
 
   static boolean existIn(Path directory) {
     return Files.exists(directory.resolve(SHARED));
@@ -49,7 +46,7 @@ record ClusterFiles(Path directory, int firstPort) {
   }
 
   /** The shared file gets its name last, so a cluster that was half made is made again. */
-  void create(int brokers, int controllers, boolean secure, Founder founder) throws IOException {
+  void create(int brokers, int controllers, boolean secure, Terminal terminal) throws IOException {
     List<LocalNode> nodes =
         Stream.concat(range(LocalNode.FIRST_CONTROLLER, controllers), range(1, brokers)).toList();
     nodes.forEach(LocalNode::requireFreePorts);
@@ -69,7 +66,7 @@ record ClusterFiles(Path directory, int firstPort) {
       writeNode(node, draft);
     }
     if (Files.notExists(nodes.get(0).directory.resolve("data"))) {
-      founder.found(nodes.get(0));
+      Programs.runOrFail(List.of("cluster", "init", "--config=" + nodes.get(0).settings), terminal);
     }
     Files.move(draft, directory.resolve(SHARED), StandardCopyOption.ATOMIC_MOVE);
   }

@@ -6,10 +6,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.common.primitives.Ints;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
-import com.google.gson.JsonPrimitive;
-import dev.quorumlog.admin.command.CommandFailedException;
-import dev.quorumlog.admin.command.Session;
-import dev.quorumlog.admin.command.Terminal;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.WrongUsageException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -25,11 +22,8 @@ import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ScopeType;
 
 @Command(name = "local", description = "Run a cluster on 127.0.0.1, one process a node.")
-public final class LocalCommands {
+public final class LocalCommands extends Subcommand {
   private static final String ROW = "%-5s %-8s %-8s %-6s %-6s %-6s %s";
-
-  private final Session session;
-  private final Terminal terminal;
 
   @Option(
       names = "--dir",
@@ -37,11 +31,6 @@ public final class LocalCommands {
       scope = ScopeType.INHERIT,
       description = "Node ID keeps its settings, pid, log and data in D/ID. Default: .cluster.")
   private String directory = ".cluster";
-
-  public LocalCommands(Session session) {
-    this.session = session;
-    this.terminal = session.terminal();
-  }
 
   @Command(
       name = "up",
@@ -84,19 +73,14 @@ public final class LocalCommands {
           new ArrayList<>(
               List.of("broker", "run", "--check", "--set=broker.id=1", "--set=log.dirs=data"));
       set.forEach((key, value) -> check.add("--set=" + key + "=" + value));
-      quorumlog(check);
+      Programs.runOrFail(check, terminal());
     }
     if (!ClusterFiles.existIn(home)) {
-      new ClusterFiles(home, firstPort)
-          .create(
-              brokerCount,
-              controllerCount,
-              secure,
-              voter -> quorumlog(List.of("cluster", "init", "--config=" + voter.settings)));
+      new ClusterFiles(home, firstPort).create(brokerCount, controllerCount, secure, terminal());
     } else if (secure && !open().isSecure()) {
       throw failure("the cluster in %s was made without --secure. Use a new --dir.", home);
     } else {
-      terminal.say("Starting the cluster in " + home + " with its own nodes, ports and data.");
+      terminal().say("Starting the cluster in " + home + " with its own nodes, ports and data.");
     }
     bringUp(open(), set == null ? Map.of() : set);
   }
@@ -105,31 +89,31 @@ public final class LocalCommands {
   void start(@Parameters(paramLabel = "ID", description = "The node's id.") String id)
       throws IOException {
     only(id).start(false);
-    terminal.say("Node " + id + " is running.");
+    terminal().say("Node " + id + " is running.");
   }
 
   @Command(name = "stop", description = "Send one node SIGTERM, and wait for it to end.")
   void stop(@Parameters(paramLabel = "ID", description = "The node's id.") String id)
       throws IOException {
     only(id).end(false);
-    terminal.say("Node " + id + " is stopped.");
+    terminal().say("Node " + id + " is stopped.");
   }
 
   @Command(name = "kill", description = "Send one node SIGKILL.")
   void kill(@Parameters(paramLabel = "ID", description = "The node's id.") String id)
       throws IOException {
     only(id).end(true);
-    terminal.say("Node " + id + " is killed.");
+    terminal().say("Node " + id + " is killed.");
   }
 
   @Command(name = "add", description = "Start one more broker, and print its id.")
   void add() throws IOException {
     ClusterFiles files = open();
     LocalNode node = files.addBroker();
-    var added = new NodeProcesses(List.of(node), terminal);
+    var added = new NodeProcesses(List.of(node), terminal());
     added.start(false);
     added.awaitReady(files);
-    terminal.print(Integer.toString(node.id));
+    terminal().print(Integer.toString(node.id));
   }
 
   @Command(name = "status", description = "Show each node's process and ports.")
@@ -155,50 +139,46 @@ public final class LocalCommands {
                   .map(cell -> cell.isJsonNull() ? "-" : cell.getAsString())
                   .toArray()));
     }
-    session.print(() -> json, () -> rows.forEach(terminal::print));
+    session().print(json, () -> rows.forEach(terminal()::print));
   }
 
   @Command(name = "down", description = "Stop every node, and keep the data.")
   void down() throws IOException {
     ClusterFiles files = open();
     // Brokers go first, while dedicated controllers can still answer them.
-    new NodeProcesses(files.nodes().stream().filter(LocalNode::isBroker).toList(), terminal)
+    new NodeProcesses(files.nodes().stream().filter(LocalNode::isBroker).toList(), terminal())
         .end(false);
-    new NodeProcesses(files.nodes(), terminal).end(false);
-    terminal.say("Stopped. The data stays in " + files.directory());
+    new NodeProcesses(files.nodes(), terminal()).end(false);
+    terminal().say("Stopped. The data stays in " + files.directory());
   }
 
   private void bringUp(ClusterFiles files, Map<String, String> settings) throws IOException {
-    var all = new NodeProcesses(files.nodes(), terminal);
+    var all = new NodeProcesses(files.nodes(), terminal());
     for (Map.Entry<String, String> setting : settings.entrySet()) {
       files.put(setting.getKey(), setting.getValue());
-      for (LocalNode node : all.nodes()) {
-        if (node.isRunning()) {
-          terminal.say(
-              "Node %s is running, and will read %s when it restarts."
-                  .formatted(node.id, setting.getKey()));
-        }
+      for (LocalNode node : all.running()) {
+        terminal()
+            .say(
+                "Node %s is running, and will read %s when it restarts.",
+                node.id, setting.getKey());
       }
     }
     all.start(true);
     String addresses = all.awaitReady(files);
-    List<LocalNode> running = new ArrayList<>();
-    for (LocalNode node : all.nodes()) {
-      if (node.isRunning()) {
-        running.add(node);
-      } else {
-        terminal.say("Node " + node.id + " was decommissioned, so it stays stopped.");
-      }
+    for (LocalNode node : all.stopped()) {
+      terminal().say("Node " + node.id + " was decommissioned, so it stays stopped.");
     }
     if (files.isSecure()) {
-      terminal.say(
-          "It is locked. Give the CLI and Kafka's tools --command-config "
-              + files.clientSettings());
+      terminal()
+          .say(
+              "It is locked. Give the CLI and Kafka's tools --command-config "
+                  + files.clientSettings());
     }
-    terminal.say(
-        "The cluster is up. Kafka clients can use 127.0.0.1:%s. For gRPC and the CLI:"
-            .formatted(running.get(0).kafkaPort()));
-    session.print(() -> new JsonPrimitive(addresses), () -> terminal.print(addresses));
+    terminal()
+        .say(
+            "The cluster is up. Kafka clients can use 127.0.0.1:%s. For gRPC and the CLI:",
+            all.running().get(0).kafkaPort());
+    session().print(addresses, addresses);
   }
 
   private Path directory() {
@@ -221,15 +201,7 @@ public final class LocalCommands {
       String ids = files.nodes().stream().map(node -> "" + node.id).collect(joining(" "));
       throw failure("there is no node %s in %s. It has: %s", id, files.directory(), ids);
     }
-    return new NodeProcesses(found, terminal);
-  }
-
-  private void quorumlog(List<String> arguments) throws IOException {
-    Programs.Exit exit = Programs.quorumlog(arguments);
-    if (!exit.succeeded()) {
-      throw new CommandFailedException(exit.errors().replace('\n', ' '));
-    }
-    exit.errors().lines().forEach(terminal::say);
+    return new NodeProcesses(found, terminal());
   }
 
   private static int number(String name, String typed, int min, int max) {

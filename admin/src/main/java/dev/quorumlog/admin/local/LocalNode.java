@@ -7,6 +7,7 @@ import com.google.common.primitives.Longs;
 import dev.quorumlog.admin.command.OwnerOnly;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.io.UncheckedIOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -75,7 +76,7 @@ final class LocalNode {
   }
 
   /** A pid file can outlive its process, and the number can come to name another one. */
-  Optional<ProcessHandle> process() throws IOException {
+  Optional<ProcessHandle> process() {
     if (launched != null) {
       return Optional.of(launched.toHandle()).filter(ProcessHandle::isAlive);
     }
@@ -86,10 +87,12 @@ final class LocalNode {
           .filter(process -> process.info().commandLine().orElse("").endsWith(command));
     } catch (NoSuchFileException stopped) {
       return Optional.empty();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
-  boolean isRunning() throws IOException {
+  boolean isRunning() {
     return process().isPresent();
   }
 
@@ -116,7 +119,7 @@ final class LocalNode {
   }
 
   /** A dying process loses its command line a moment before it lets go of its ports and files. */
-  boolean hasEnded() throws IOException {
+  boolean hasEnded() {
     return !isRunning() && !isOpen(peerPort());
   }
 

@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.local;
 
+import dev.quorumlog.admin.command.Secrets;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,7 +19,7 @@ final class LocalSecurity {
       "-genkeypair -keyalg EC -groupname secp256r1 -startdate -1d -validity 3650 ";
   private static final String MODULES = "sasl.jaas.config=org.apache.kafka.common.security.";
 
-  private final String storePassword = randomHex(18);
+  private final String storePassword = Secrets.newPassword();
   private final Path store;
 
   private LocalSecurity(Path store) {
@@ -30,7 +31,7 @@ final class LocalSecurity {
     var keys = new LocalSecurity(files.directory().resolve("node.p12"));
     Path authority = files.directory().resolve("ca.pem");
     keys.make(authority);
-    String password = randomHex(18);
+    String password = Secrets.newPassword();
     ClusterFiles.write(
         files.clientSettings(),
         Stream.empty(),
@@ -59,7 +60,7 @@ final class LocalSecurity {
     keytool(
         NEW_KEY + "-alias ca -ext bc:critical=ca:true -ext ku:critical=keyCertSign",
         "-dname",
-        "CN=quorumlog local authority " + randomHex(4));
+        "CN=quorumlog local authority " + HexFormat.of().toHexDigits(new SecureRandom().nextInt()));
     keytool(
         NEW_KEY
             + "-alias node -signer ca -dname CN=localhost -ext san=dns:localhost,ip:127.0.0.1"
@@ -88,11 +89,5 @@ final class LocalSecurity {
     if (!exit.succeeded()) {
       throw ClusterFiles.failure("keytool failed: %s", exit.errors());
     }
-  }
-
-  private static String randomHex(int bytes) {
-    byte[] random = new byte[bytes];
-    new SecureRandom().nextBytes(random);
-    return HexFormat.of().formatHex(random);
   }
 }

@@ -3,44 +3,45 @@ package dev.quorumlog.admin.local;
 import static dev.quorumlog.admin.local.ClusterFiles.failure;
 
 import com.google.common.base.Stopwatch;
-import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.admin.command.CommandFailedException;
+import dev.quorumlog.admin.command.Polling;
 import dev.quorumlog.admin.command.Terminal;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
 /** Starts and ends several nodes side by side, and waits for them. */
 record NodeProcesses(List<LocalNode> nodes, Terminal terminal) {
   private static final Duration POLL = Duration.ofMillis(100);
-  private static final int START_SECONDS = 120;
-  private static final int END_SECONDS = 60;
+  private static final Duration START_LIMIT = Duration.ofSeconds(120);
+  private static final Duration END_LIMIT = Duration.ofSeconds(60);
   private static final Pattern LOCKED_OUT =
       Pattern.compile("INVALID_CONFIG|SSL_HANDSHAKE_FAILED|AUTH[A-Z]*_FAILED|Cannot read");
 
+  List<LocalNode> running() {
+    return nodes.stream().filter(LocalNode::isRunning).toList();
+  }
+
+  List<LocalNode> stopped() {
+    return nodes.stream().filter(node -> !node.isRunning()).toList();
+  }
+
   /** Starts those that are not running: all of them, or none. */
   void start(boolean skipDecommissioned) throws IOException {
-    List<LocalNode> stopped = new ArrayList<>();
-    for (LocalNode node : nodes) {
-      if (!node.isRunning()) {
-        node.requireFreePorts();
-        stopped.add(node);
-      }
-    }
+    List<LocalNode> stopped = stopped();
+    stopped.forEach(LocalNode::requireFreePorts);
     for (LocalNode node : stopped) {
       node.launch();
     }
     for (LocalNode node : nodes) {
-      var waited = Stopwatch.createStarted();
-      while (!node.isListening() && node.isRunning()) {
-        if (waited.elapsed().toSeconds() >= START_SECONDS) {
-          throw failure(
-              "node %s is not listening after %s s. See %s", node.id, START_SECONDS, node.log);
-        }
-        Uninterruptibles.sleepUninterruptibly(POLL);
+      if (!await(() -> node.isListening() || !node.isRunning(), START_LIMIT)) {
+        throw failure(
+            "node %s is not listening after %s s. See %s",
+            node.id, START_LIMIT.toSeconds(), node.log);
       }
       if (!node.isRunning() && !(skipDecommissioned && node.wasDecommissioned())) {
         new NodeProcesses(stopped, terminal).end(false);
@@ -80,7 +81,7 @@ record NodeProcesses(List<LocalNode> nodes, Terminal terminal) {
             "the nodes are running, but %s does not let the CLI in. %s",
             files.clientSettings(), exit.errors().replace('\n', ' '));
       }
-      if (waited.elapsed().toSeconds() >= START_SECONDS) {
+      if (waited.elapsed().compareTo(START_LIMIT) >= 0) {
         exit.errors().lines().forEach(terminal::say);
         throw failure(
             "the nodes are running but cannot take a write. Their logs are in %s/ID/broker.log",
@@ -98,18 +99,19 @@ record NodeProcesses(List<LocalNode> nodes, Terminal terminal) {
     }
     var waited = Stopwatch.createStarted();
     for (LocalNode node : ending) {
-      while (!node.hasEnded()) {
-        if (waited.elapsed().toSeconds() >= END_SECONDS) {
-          throw failure(
-              "node %1$s is still running after %2$s s. Try the command kill %1$s.",
-              node.id, END_SECONDS);
-        }
-        Uninterruptibles.sleepUninterruptibly(POLL);
+      if (!await(node::hasEnded, END_LIMIT.minus(waited.elapsed()))) {
+        throw failure(
+            "node %1$s is still running after %2$s s. Try the command kill %1$s.",
+            node.id, END_LIMIT.toSeconds());
       }
     }
     for (LocalNode node : nodes) {
       node.forgetProcess();
     }
+  }
+
+  private static boolean await(Supplier<Boolean> condition, Duration limit) {
+    return Polling.until(condition, Boolean::booleanValue, POLL, limit);
   }
 
   private CommandFailedException exited(LocalNode node) throws IOException {

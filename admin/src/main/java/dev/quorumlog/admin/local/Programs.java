@@ -3,6 +3,7 @@ package dev.quorumlog.admin.local;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.quorumlog.admin.command.CommandFailedException;
+import dev.quorumlog.admin.command.Terminal;
 import java.io.File;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -48,6 +49,15 @@ final class Programs {
 
   static Exit quorumlog(List<String> arguments) throws IOException {
     return run(attached(launcher(), arguments));
+  }
+
+  /** Runs another quorumlog command, and passes on its warnings or its failure. */
+  static void runOrFail(List<String> arguments, Terminal terminal) throws IOException {
+    Exit exit = quorumlog(arguments);
+    if (!exit.succeeded()) {
+      throw new CommandFailedException(exit.errors().replace('\n', ' '));
+    }
+    exit.errors().lines().forEach(terminal::say);
   }
 
   private static ProcessBuilder inShell(String script, String program, List<String> arguments) {

@@ -57,8 +57,8 @@ public final class BrokerRun implements Callable<Integer> {
       return BrokerProcess.run(settings);
     }
     terminal.print(
-        "Node %s would keep its data in %s"
-            .formatted(settings.nodeId(), Path.of(settings.dataDirectory()).toAbsolutePath()));
+        "Node %s would keep its data in %s",
+        settings.nodeId(), Path.of(settings.dataDirectory()).toAbsolutePath());
     terminal.print("Listeners: " + settings.listeners());
     terminal.print("Advertised: " + settings.advertised());
     terminal.print("Voters: " + settings.voters());

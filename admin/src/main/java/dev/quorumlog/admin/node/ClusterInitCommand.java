@@ -1,7 +1,7 @@
 package dev.quorumlog.admin.node;
 
 import dev.quorumlog.admin.command.CommandFailedException;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.server.ClusterInit;
@@ -20,9 +20,7 @@ import picocli.CommandLine.Option;
     description =
         "Let one voter found a new cluster. Run it once, on that node's machine, while the node is"
             + " stopped.")
-public final class ClusterInitCommand implements Callable<Integer> {
-  private final Session session;
-
+public final class ClusterInitCommand extends Subcommand implements Callable<Integer> {
   @Mixin private NodeOptions options = new NodeOptions();
 
   @Option(
@@ -33,13 +31,9 @@ public final class ClusterInitCommand implements Callable<Integer> {
               + " has a store. Keep it on another volume than the data.")
   private @Nullable Path receipt;
 
-  public ClusterInitCommand(Session session) {
-    this.session = session;
-  }
-
   @Override
   public Integer call() throws IOException {
-    return options.run(session.terminal(), "cluster init needs a voter's settings", this::init);
+    return options.run(terminal(), "cluster init needs a voter's settings", this::init);
   }
 
   private int init(NodeSettings settings) throws IOException {
@@ -52,15 +46,14 @@ public final class ClusterInitCommand implements Callable<Integer> {
           "--once needs a file outside " + directory + ", or it would be lost with the data.");
     }
     if (ClusterInit.run(settings)) {
-      session
-          .terminal()
+      terminal()
           .say(
-              "Node %d, with its data in %s, will found a cluster once the voters %s are running."
-                  .formatted(settings.nodeId(), directory, settings.voters().keySet()));
+              "Node %d, with its data in %s, will found a cluster once the voters %s are running.",
+              settings.nodeId(), directory, settings.voters().keySet());
     } else if (receipt == null) {
       throw new CommandFailedException(
-          "The data directory %s already has a store, which is left as it is. A cluster is founded only once."
-              .formatted(directory));
+          "The data directory %s already has a store, which is left as it is. A cluster is founded only once.",
+          directory);
     }
     if (receipt != null) {
       Files.writeString(

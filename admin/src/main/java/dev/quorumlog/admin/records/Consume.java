@@ -1,12 +1,14 @@
 package dev.quorumlog.admin.records;
 
+import com.google.common.collect.Maps;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.Interruption;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.client.Consumer;
 import dev.quorumlog.client.ConsumerRecord;
+import dev.quorumlog.client.EndOffset;
 import dev.quorumlog.client.MissedOffsets;
 import dev.quorumlog.client.OffsetReset;
 import dev.quorumlog.client.QuorumlogException;
@@ -30,13 +32,11 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "consume",
     description = "Print one value a line or, with --json, one whole record a line.")
-public final class Consume implements Callable<Integer> {
+public final class Consume extends Subcommand implements Callable<Integer> {
   private static final Duration POLL = Duration.ofMillis(200);
 
   /** A killed command holds up its group's next run for this long. */
   private static final Duration SESSION = Duration.ofSeconds(10);
-
-  private final Session session;
 
   @Parameters(paramLabel = "TOPIC", description = "The topic to read.")
   private String topic = "";
@@ -68,10 +68,6 @@ public final class Consume implements Callable<Integer> {
   private @Nullable Consumer reader;
   private long printed;
 
-  public Consume(Session session) {
-    this.session = session;
-  }
-
   @Override
   public Integer call() throws IOException {
     checkUsage();
@@ -81,13 +77,13 @@ public final class Consume implements Callable<Integer> {
       reader = consumer;
       List<TopicPartition> partitions = partitions(consumer);
       Map<TopicPartition, Long> ends = untilEnd ? ends(consumer, partitions) : Map.of();
-      var commits = new Commits(consumer, session.terminal());
+      var commits = new Commits(consumer, terminal());
       start(consumer, partitions, commits);
       read(consumer, ends, commits, interruption);
       commits.requireAllStored();
     }
     if (printed == 0 && untilEnd && !fromBeginning && offset == null && group == null) {
-      session.terminal().say("Reading starts at the end unless you add --from-beginning.");
+      terminal().say("Reading starts at the end unless you add --from-beginning.");
     }
     return 0;
   }
@@ -113,39 +109,31 @@ public final class Consume implements Callable<Integer> {
 
   private Consumer build() {
     var builder =
-        Consumer.builder(session.connection())
+        Consumer.builder(session().connection())
             .autoCommit(false)
             .maxPollRecords(5000)
             .onMissed(this::missed)
-            .onTruncation(
-                (where, from) ->
-                    session
-                        .terminal()
-                        .say(
-                            "Warning: an unclean election discarded the records of "
-                                + where
-                                + " from offset "
-                                + from
-                                + "."));
+            .onTruncation(this::truncated);
     if (group != null) {
       builder.group(group).sessionTimeout(SESSION);
     }
-    if (offset != null) {
-      return builder.autoOffsetReset(OffsetReset.NONE).build();
-    }
-    return builder
-        .autoOffsetReset(
-            group != null && !fromBeginning ? OffsetReset.LATEST : OffsetReset.EARLIEST)
-        .build();
+    OffsetReset reset = group != null && !fromBeginning ? OffsetReset.LATEST : OffsetReset.EARLIEST;
+    return builder.autoOffsetReset(offset != null ? OffsetReset.NONE : reset).build();
+  }
+
+  private void truncated(TopicPartition where, long from) {
+    terminal()
+        .say(
+            "Warning: an unclean election discarded the records of %s from offset %s.",
+            where, from);
   }
 
   /** Goes on at the first record that is left, also where a new group would start at the end. */
   private void missed(MissedOffsets missed) {
-    session
-        .terminal()
+    terminal()
         .say(
-            "Warning: offsets %s to %s of %s were deleted before they were read."
-                .formatted(missed.firstOffset(), missed.endOffset() - 1, missed.partition()));
+            "Warning: offsets %s to %s of %s were deleted before they were read.",
+            missed.firstOffset(), missed.endOffset() - 1, missed.partition());
     Objects.requireNonNull(reader).seek(missed.partition(), missed.endOffset());
   }
 
@@ -159,37 +147,24 @@ public final class Consume implements Callable<Integer> {
   }
 
   private Map<TopicPartition, Long> ends(Consumer consumer, List<TopicPartition> partitions) {
-    var ends = new HashMap<TopicPartition, Long>();
-    consumer
-        .endOffsets(partitions)
-        .forEach(
-            (each, end) -> {
-              ends.put(each, end.offset());
-              if (end.isLowerBound()) {
-                session
-                    .terminal()
-                    .say(
-                        "Warning: "
-                            + each
-                            + " has no leader, and may hold committed records past offset "
-                            + end.offset()
-                            + ".");
-              }
-              if (offset != null && offset > end.offset()) {
-                throw new QuorumlogException(
-                    end.isLowerBound()
-                        ? ErrorCode.OFFSET_NOT_AVAILABLE
-                        : ErrorCode.OFFSET_OUT_OF_RANGE,
-                    "offset "
-                        + offset
-                        + " is past the end of "
-                        + each
-                        + ", which is "
-                        + end.offset(),
-                    false);
-              }
-            });
-    return ends;
+    Map<TopicPartition, EndOffset> ends = consumer.endOffsets(partitions);
+    ends.forEach(this::checkEnd);
+    return new HashMap<>(Maps.transformValues(ends, EndOffset::offset));
+  }
+
+  private void checkEnd(TopicPartition where, EndOffset end) {
+    if (end.isLowerBound()) {
+      terminal()
+          .say(
+              "Warning: %s has no leader, and may hold committed records past offset %s.",
+              where, end.offset());
+    }
+    if (offset != null && offset > end.offset()) {
+      throw new QuorumlogException(
+          end.isLowerBound() ? ErrorCode.OFFSET_NOT_AVAILABLE : ErrorCode.OFFSET_OUT_OF_RANGE,
+          "offset %s is past the end of %s, which is %s".formatted(offset, where, end.offset()),
+          false);
+    }
   }
 
   private void start(Consumer consumer, List<TopicPartition> partitions, Commits commits) {
@@ -226,13 +201,11 @@ public final class Consume implements Callable<Integer> {
       }
       if (!records.isEmpty() || !commits.hasAssignment()) {
         progressAt = System.nanoTime();
-      } else if (untilEnd && System.nanoTime() - progressAt > session.timeout().toNanos()) {
+      } else if (untilEnd && System.nanoTime() - progressAt > session().timeout().toNanos()) {
         throw new QuorumlogException(
             ErrorCode.REQUEST_TIMED_OUT,
-            "no record came for "
-                + session.timeout().toSeconds()
-                + " s, and the end is not reached. See: quorumlog topic describe "
-                + topic,
+            "no record came for %s s, and the end is not reached. See: quorumlog topic describe %s"
+                .formatted(session().timeout().toSeconds(), topic),
             false);
       }
     }
@@ -259,14 +232,14 @@ public final class Consume implements Callable<Integer> {
   /** Returns those that it printed, once they have left this process. */
   private List<ConsumerRecord> print(List<ConsumerRecord> records, Map<TopicPartition, Long> ends)
       throws IOException {
-    OutputStream out = session.terminal().out();
+    OutputStream out = terminal().out();
     List<ConsumerRecord> shown = new ArrayList<>();
     for (ConsumerRecord record : records) {
       if (printed == maxMessages
           || (untilEnd && record.offset() >= ends.getOrDefault(record.topicPartition(), 0L))) {
         continue;
       }
-      if (session.wantsJson()) {
+      if (session().wantsJson()) {
         out.write(RecordJson.line(record));
       } else {
         writeValue(record.value(), out);

@@ -93,8 +93,8 @@ final class LineReader {
   private void refuseUtf16() {
     if (UTF_16_START.matcher(new String(buffer, 0, limit, ISO_8859_1)).lookingAt()) {
       throw new CommandFailedException(
-          "The input is UTF-16, so nothing was sent. Convert it first: iconv -f %s -t UTF-8"
-              .formatted(buffer[0] < 0 ? "UTF-16" : buffer[0] == 0 ? "UTF-16BE" : "UTF-16LE"));
+          "The input is UTF-16, so nothing was sent. Convert it first: iconv -f %s -t UTF-8",
+          buffer[0] < 0 ? "UTF-16" : buffer[0] == 0 ? "UTF-16BE" : "UTF-16LE");
     }
   }
 }

@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.records;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Range;
@@ -8,7 +9,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Interruption;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.admin.records.LineReader.Line;
 import dev.quorumlog.client.Producer;
@@ -37,7 +38,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "produce",
     description = "Send one record a line. Exits 0 only if every record was acknowledged.")
-public final class Produce implements Callable<Integer> {
+public final class Produce extends Subcommand implements Callable<Integer> {
   /** The largest record that any topic takes, in Base64, and some room for the rest of its JSON. */
   private static final int MAX_LINE_BYTES = 88 << 20;
 
@@ -61,8 +62,6 @@ public final class Produce implements Callable<Integer> {
     SECONDS,
     PARTITION
   }
-
-  private final Session session;
 
   @Parameters(
       paramLabel = "TOPIC",
@@ -99,17 +98,13 @@ public final class Produce implements Callable<Integer> {
 
   private final Set<Doubt> voiced = EnumSet.noneOf(Doubt.class);
 
-  public Produce(Session session) {
-    this.session = session;
-  }
-
   @Override
   public Integer call() throws IOException {
     checkUsage();
-    var receipts = new Receipts(session, printOffsets, options.acks() == Acks.ACKS_NONE);
+    var receipts = new Receipts(session(), printOffsets, options.acks() == Acks.ACKS_NONE);
     try (InputStream in =
-            file == null || isStandardInput() ? session.terminal().in() : Problems.open(file);
-        Producer producer = options.build(Producer.builder(session.connection()));
+            file == null || isStandardInput() ? terminal().in() : Problems.open(file);
+        Producer producer = options.build(Producer.builder(session().connection()));
         var interruption = new Interruption()) {
       // On a thread of its own, since nothing wakes a read from a terminal or a pipe.
       CompletableFuture<Void> fed =
@@ -119,7 +114,7 @@ public final class Produce implements Callable<Integer> {
       try {
         CompletableFuture.anyOf(fed, interruption.signal()).join();
       } catch (CompletionException e) {
-        session.terminal().say(Problems.describe(e));
+        terminal().say(Problems.describe(e));
       }
       producer.close(LAST_ANSWERS);
       fed.exceptionally(thrown -> null)
@@ -244,7 +239,7 @@ public final class Produce implements Callable<Integer> {
 
   private void warnOnce(Doubt doubt, String text) {
     if (voiced.add(doubt)) {
-      session.terminal().say("Warning: " + text);
+      terminal().say("Warning: " + text);
     }
   }
 
@@ -254,9 +249,7 @@ public final class Produce implements Callable<Integer> {
     }
     byte[] separator = (keySeparator.equals("\\t") ? "\t" : keySeparator).getBytes(UTF_8);
     int at = Bytes.indexOf(line.toByteArray(), separator);
-    if (at < 0) {
-      throw new IllegalArgumentException("it has no key separator '" + keySeparator + "'");
-    }
+    checkArgument(at >= 0, "it has no key separator '%s'", keySeparator);
     return ProducerRecord.of(topic, line.substring(0, at), line.substring(at + separator.length));
   }
 

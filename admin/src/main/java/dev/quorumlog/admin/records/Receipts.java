@@ -114,13 +114,12 @@ public final class Receipts {
       terminal.say("Lines that may have been written: " + unknown);
     }
     terminal.say(
-        "Records written: %s, not written: %s%s, unknown: %s%s."
-            .formatted(
-                unanswered ? 0 : acknowledged,
-                notWritten.count(),
-                readAll ? "" : " and the rest of the input",
-                unknown.count(),
-                unanswered ? " (--acks 0 gets no acknowledgement)" : ""));
+        "Records written: %s, not written: %s%s, unknown: %s%s.",
+        unanswered ? 0 : acknowledged,
+        notWritten.count(),
+        readAll ? "" : " and the rest of the input",
+        unknown.count(),
+        unanswered ? " (--acks 0 gets no acknowledgement)" : "");
     if (outputFailure != null) {
       throw outputFailure;
     }

@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.records;
 
+import static com.google.common.base.Preconditions.checkArgument;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.ImmutableSet;
@@ -76,10 +77,9 @@ public final class RecordJson {
   static ProducerRecord parse(String topic, ByteString line) {
     JsonObject object = object(parseStrictly(line), "the line", RECORD_FIELDS);
     // A null value deletes its key from a compacted topic, so it is never assumed.
-    if (!object.has("value") && !object.has("value_base64")) {
-      throw new IllegalArgumentException(
-          "it has no \"value\"; write \"value\": null for a tombstone");
-    }
+    checkArgument(
+        object.has("value") || object.has("value_base64"),
+        "it has no \"value\"; write \"value\": null for a tombstone");
     Long partition = number(object, "partition", Integer.MAX_VALUE);
     // Kafka's format writes -1 for a record that has no timestamp.
     Long timestamp =
@@ -96,9 +96,7 @@ public final class RecordJson {
   }
 
   private static JsonElement parseStrictly(ByteString line) {
-    if (!line.isValidUtf8()) {
-      throw new IllegalArgumentException("it is not UTF-8");
-    }
+    checkArgument(line.isValidUtf8(), "it is not UTF-8");
     try (var reader = new JsonReader(new StringReader(line.toStringUtf8()))) {
       reader.setStrictness(Strictness.STRICT);
       JsonElement parsed = JsonParser.parseReader(reader);
@@ -117,26 +115,21 @@ public final class RecordJson {
     if (given == null) {
       return List.of();
     }
-    if (!given.isJsonArray()) {
-      throw new IllegalArgumentException(
-          "\"headers\" must be a list such as [{\"key\": \"a\", \"value\": \"b\"}]");
-    }
+    checkArgument(
+        given.isJsonArray(),
+        "\"headers\" must be a list such as [{\"key\": \"a\", \"value\": \"b\"}]");
     var headers = new ArrayList<Header>();
     for (JsonElement each : given.getAsJsonArray()) {
       JsonObject header = object(each, "a header", HEADER_FIELDS);
       String key = text(header, "key");
-      if (key == null) {
-        throw new IllegalArgumentException("a header has no \"key\"");
-      }
+      checkArgument(key != null, "a header has no \"key\"");
       headers.add(new Header(key, bytes(header, "value")));
     }
     return headers;
   }
 
   private static JsonObject object(JsonElement element, String what, Set<String> fields) {
-    if (!element.isJsonObject()) {
-      throw new IllegalArgumentException(what + " must be a JSON object");
-    }
+    checkArgument(element.isJsonObject(), "%s must be a JSON object", what);
     for (String name : element.getAsJsonObject().keySet()) {
       if (!fields.contains(name)) {
         throw new IllegalArgumentException(
@@ -153,10 +146,7 @@ public final class RecordJson {
     if (encoded == null) {
       return plain == null ? null : ByteString.copyFromUtf8(plain);
     }
-    if (plain != null) {
-      throw new IllegalArgumentException(
-          "it has both \"%s\" and \"%s_base64\"".formatted(name, name));
-    }
+    checkArgument(plain == null, "it has both \"%s\" and \"%s_base64\"", name, name);
     try {
       return ByteString.copyFrom(Base64.getDecoder().decode(encoded));
     } catch (IllegalArgumentException e) {
@@ -169,9 +159,10 @@ public final class RecordJson {
     if (given == null) {
       return null;
     }
-    if (!given.isJsonPrimitive() || !given.getAsJsonPrimitive().isString()) {
-      throw new IllegalArgumentException("\"" + name + "\" must be a string or null");
-    }
+    checkArgument(
+        given instanceof JsonPrimitive primitive && primitive.isString(),
+        "\"%s\" must be a string or null",
+        name);
     return given.getAsString();
   }
 

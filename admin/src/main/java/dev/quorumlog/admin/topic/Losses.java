@@ -4,8 +4,7 @@ import com.google.protobuf.Message;
 import dev.quorumlog.admin.cluster.OverrideOptions;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.ProtoJson;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.admin.records.RecordJson;
 import dev.quorumlog.client.ConsumerRecord;
@@ -38,9 +37,7 @@ import picocli.CommandLine.Parameters;
     name = "losses",
     description =
         "List each range of offsets that an unclean election or damage took, as FIRST-LAST.")
-public final class Losses implements Callable<Integer> {
-  private final Session session;
-
+public final class Losses extends Subcommand implements Callable<Integer> {
   @Parameters(index = "0", paramLabel = "TOPIC", description = PartitionCommands.TOPIC)
   private String topic = "";
 
@@ -56,34 +53,28 @@ public final class Losses implements Callable<Integer> {
   /** Ranges that the export could not read. */
   private final List<String> unreadable = new ArrayList<>();
 
-  public Losses(Session session) {
-    this.session = session;
-  }
-
   @Override
   public Integer call() throws IOException {
-    var listed =
-        session
-            .admin()
-            .listLosses(
-                ListLossesRequest.newBuilder().setTopic(topic).setPartition(partition).build());
-    session.terminal().warnIfStale(listed.getPossiblyStale());
+    var request = ListLossesRequest.newBuilder().setTopic(topic).setPartition(partition);
+    var listed = admin().listLosses(request.build());
+    terminal().warnIfStale(listed.getPossiblyStale());
     List<LossReport> reports = listed.getReportsList();
     List<Message> items = new ArrayList<>(reports);
     if (listed.getDamagedCount() > 0) {
       items.add(ListLossesResponse.newBuilder().addAllDamaged(listed.getDamagedList()).build());
     }
-    session.print(
-        () -> ProtoJson.of(items),
-        () -> {
-          reports.forEach(this::print);
-          listed.getDamagedList().forEach(this::print);
-        });
+    session()
+        .print(
+            items,
+            () -> {
+              reports.forEach(this::print);
+              listed.getDamagedList().forEach(this::print);
+            });
     if (listed.getDamageUnknown()) {
-      session.terminal().say("No replica answered, so damaged records cannot be listed.");
+      terminal().say("No replica answered, so damaged records cannot be listed.");
     }
     if (reports.isEmpty() && !listed.getPossiblyStale()) {
-      session.terminal().say("This partition has had no unclean election.");
+      terminal().say("This partition has had no unclean election.");
     }
     return export == null
         ? 0
@@ -92,25 +83,23 @@ public final class Losses implements Callable<Integer> {
   }
 
   private void print(LossReport report) {
-    Terminal terminal = session.terminal();
+    Terminal terminal = terminal();
     UncleanElection election = report.getElection();
     terminal.say(
-        "Generation %s, %s: broker %s took over at offset %s."
-            .formatted(
-                election.getGeneration(),
-                Instant.ofEpochMilli(election.getTimeMs()),
-                election.getLeader(),
-                election.getCutOffset()));
+        "Generation %s, %s: broker %s took over at offset %s.",
+        election.getGeneration(),
+        Instant.ofEpochMilli(election.getTimeMs()),
+        election.getLeader(),
+        election.getCutOffset());
     for (LostRange range : report.getRangesList()) {
       terminal.print(range.getFirstOffset() + "-" + range.getLastOffset());
       terminal.say(
-          "  Records: %s, %s; %s."
-              .formatted(
-                  range.getLastOffset() - range.getFirstOffset() + 1,
-                  range.getCommitted() ? "committed" : "not known to be committed",
-                  range.hasBrokerId()
-                      ? "kept by broker " + range.getBrokerId()
-                      : "not kept, as they were over quarantine.max.bytes"));
+          "  Records: %s, %s; %s.",
+          range.getLastOffset() - range.getFirstOffset() + 1,
+          range.getCommitted() ? "committed" : "not known to be committed",
+          range.hasBrokerId()
+              ? "kept by broker " + range.getBrokerId()
+              : "not kept, as they were over quarantine.max.bytes");
     }
     if (!election.getLossless()
         && election.getAwaitedBrokersCount() + election.getWipedBrokersCount() > 0) {
@@ -127,8 +116,8 @@ public final class Losses implements Callable<Integer> {
   }
 
   private void print(DamagedRange range) {
-    session.terminal().print(range.getFirstOffset() + "-" + range.getLastOffset());
-    session.terminal().say("  These records are " + SkipDamaged.explain(range) + ".");
+    terminal().print(range.getFirstOffset() + "-" + range.getLastOffset());
+    terminal().say("  These records are " + SkipDamaged.explain(range) + ".");
   }
 
   /** A failure leaves an earlier export as it was: that may be the records' last copy. */
@@ -146,7 +135,7 @@ public final class Losses implements Callable<Integer> {
     } catch (QuorumlogException | CommandFailedException e) {
       throw new CommandFailedException(Problems.describe(e) + " The export was not made.");
     }
-    session.terminal().say("Records written to " + file + ": " + count);
+    terminal().say("Records written to " + file + ": " + count);
     if (!unreadable.isEmpty()) {
       throw new CommandFailedException(
           "The export is incomplete: these offsets are damaged in every quarantine that can be reached: "
@@ -163,24 +152,14 @@ public final class Losses implements Callable<Integer> {
   private long copy(LostRange range, OutputStream out) throws IOException {
     long count = 0;
     long next = range.getFirstOffset();
+    var request =
+        ReadLossesRequest.newBuilder().setTopic(topic).setPartition(partition).setPassDamage(true);
     while (next <= range.getLastOffset()) {
-      ReadLossesResponse page =
-          session
-              .admin()
-              .readLosses(
-                  ReadLossesRequest.newBuilder()
-                      .setTopic(topic)
-                      .setPartition(partition)
-                      .setPassDamage(true)
-                      .setRange(range.toBuilder().setFirstOffset(next))
-                      .build());
+      request.setRange(range.toBuilder().setFirstOffset(next));
+      ReadLossesResponse page = admin().readLosses(request.build());
       if (page.getNextOffset() <= next) {
         throw new CommandFailedException(
-            "Broker "
-                + range.getBrokerId()
-                + " gave nothing from offset "
-                + next
-                + " of its quarantine.");
+            "Broker %s gave nothing from offset %s of its quarantine.", range.getBrokerId(), next);
       }
       if (page.hasDamaged()) {
         unreadable.add(

@@ -2,7 +2,7 @@ package dev.quorumlog.admin.topic;
 
 import dev.quorumlog.admin.cluster.Moves;
 import dev.quorumlog.admin.cluster.OverrideOptions;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.client.QuorumlogException;
@@ -25,15 +25,9 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "partition",
     description = "Elect a leader, move replicas, and see what an override lost.")
-public final class PartitionCommands {
+public final class PartitionCommands extends Subcommand {
   static final String TOPIC = "The topic's name.";
   static final String PARTITION = "The partition's number.";
-
-  private final Session session;
-
-  public PartitionCommands(Session session) {
-    this.session = session;
-  }
 
   @Command(name = "elect", description = "Choose a partition's leader.")
   void elect(
@@ -58,27 +52,16 @@ public final class PartitionCommands {
       electPreferred(topic, partition);
       return;
     }
+    var request = ElectUncleanRequest.newBuilder().setTopic(topic).setPartition(partition);
     Function<Boolean, UncleanElection> elect =
-        dryRun ->
-            session
-                .admin()
-                .electUnclean(
-                    ElectUncleanRequest.newBuilder()
-                        .setTopic(topic)
-                        .setPartition(partition)
-                        .setDryRun(dryRun)
-                        .build())
-                .getElection();
+        dryRun -> admin().electUnclean(request.setDryRun(dryRun).build()).getElection();
     if (!guard.isDryRun()) {
-      guard.confirm(
-          session.terminal(), () -> List.of(OverrideOptions.describe(elect.apply(true), true)));
+      guard.confirm(terminal(), () -> List.of(OverrideOptions.describe(elect.apply(true), true)));
     }
     UncleanElection election = elect.apply(guard.isDryRun());
-    session.print(election, OverrideOptions.describe(election, guard.isDryRun()));
+    session().print(election, OverrideOptions.describe(election, guard.isDryRun()));
     if (!guard.isDryRun() && !election.getLossless()) {
-      session
-          .terminal()
-          .say("To see what was lost: quorumlog partition losses " + topic + " " + partition);
+      terminal().say("To see what was lost: quorumlog partition losses " + topic + " " + partition);
     }
   }
 
@@ -106,49 +89,36 @@ public final class PartitionCommands {
             .setPartition(partition)
             .addAllReplicas(target)
             .build();
-    session.admin().reassign(request);
+    admin().reassign(request);
     if (cancel) {
-      session.print(
-          request, "Cancelled the move of partition %s of %s.".formatted(partition, topic));
+      session()
+          .print(request, "Cancelled the move of partition %s of %s.".formatted(partition, topic));
       return;
     }
-    boolean done =
-        moves.awaitArrived(
-            session,
-            List.of(
-                Move.newBuilder()
-                    .setTopic(topic)
-                    .setPartition(partition)
-                    .addAllTo(target)
-                    .build()));
-    session.print(
-        request,
-        "Partition %s of %s is %s brokers %s."
-            .formatted(partition, topic, done ? "on" : "moving to", Table.commas(target)));
+    var move = Move.newBuilder().setTopic(topic).setPartition(partition).addAllTo(target);
+    boolean done = moves.awaitArrived(session(), List.of(move.build()));
+    session()
+        .print(
+            request,
+            "Partition %s of %s is %s brokers %s."
+                .formatted(partition, topic, done ? "on" : "moving to", Table.commas(target)));
   }
 
   private void electPreferred(String topic, int partition) {
+    var request = ElectPreferredRequest.newBuilder().setTopic(topic).setPartition(partition);
     ElectPreferredResponse result;
     try {
-      result =
-          session
-              .admin()
-              .electPreferred(
-                  ElectPreferredRequest.newBuilder()
-                      .setTopic(topic)
-                      .setPartition(partition)
-                      .build());
+      result = admin().electPreferred(request.build());
     } catch (QuorumlogException e) {
       if (e.code() != ErrorCode.ELECTION_NOT_NEEDED) {
         throw e;
       }
-      result =
-          ElectPreferredResponse.newBuilder()
-              .setLeader(session.topic(topic).getPartitions(partition).getReplicas(0))
-              .build();
+      int first = session().topic(topic).getPartitions(partition).getReplicas(0);
+      result = ElectPreferredResponse.newBuilder().setLeader(first).build();
     }
-    session.print(
-        result,
-        "Broker %s leads partition %s of %s.".formatted(result.getLeader(), partition, topic));
+    session()
+        .print(
+            result,
+            "Broker %s leads partition %s of %s.".formatted(result.getLeader(), partition, topic));
   }
 }

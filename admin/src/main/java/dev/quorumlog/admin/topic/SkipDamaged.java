@@ -1,6 +1,6 @@
 package dev.quorumlog.admin.topic;
 
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.v1.DamagedRange;
 import dev.quorumlog.v1.SkipDamagedRequest;
@@ -16,9 +16,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "skip-damaged",
     description = "Give up the records of which no good copy is left, so that consumers pass them.")
-public final class SkipDamaged implements Callable<Integer> {
-  private final Session session;
-
+public final class SkipDamaged extends Subcommand implements Callable<Integer> {
   @Parameters(index = "0", paramLabel = "TOPIC", description = PartitionCommands.TOPIC)
   private String topic = "";
 
@@ -30,10 +28,6 @@ public final class SkipDamaged implements Callable<Integer> {
 
   @Option(names = "--yes", description = "Do not ask.")
   private boolean yes;
-
-  public SkipDamaged(Session session) {
-    this.session = session;
-  }
 
   /** What is known of a range, for a person. */
   static String explain(DamagedRange range) {
@@ -50,19 +44,18 @@ public final class SkipDamaged implements Callable<Integer> {
   public Integer call() throws IOException {
     var request = SkipDamagedRequest.newBuilder().setTopic(topic).setPartition(partition);
     if (dryRun || !yes) {
-      SkipDamagedResponse plan =
-          session.admin().skipDamaged(request.clone().setDryRun(true).build());
+      SkipDamagedResponse plan = admin().skipDamaged(request.clone().setDryRun(true).build());
       if (dryRun || plan.getRangesCount() == 0) {
-        session.print(plan, describe(plan, "Would skip"));
+        session().print(plan, describe(plan, "Would skip"));
         return 0;
       }
-      session.terminal().say(describe(plan, "Would skip"));
-      session.terminal().confirm("Consumers will never get these records. Go on?");
+      terminal().say(describe(plan, "Would skip"));
+      terminal().confirm("Consumers will never get these records. Go on?");
       // More may be found while the question is open.
       request.addAllOnly(plan.getRangesList());
     }
-    SkipDamagedResponse done = session.admin().skipDamaged(request.build());
-    session.print(done, describe(done, "Skipped"));
+    SkipDamagedResponse done = admin().skipDamaged(request.build());
+    session().print(done, describe(done, "Skipped"));
     return 0;
   }
 

@@ -2,11 +2,10 @@ package dev.quorumlog.admin.topic;
 
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
-import com.google.gson.JsonArray;
 import dev.quorumlog.admin.cluster.BrokerCommands;
 import dev.quorumlog.admin.cluster.Moves;
 import dev.quorumlog.admin.command.Problems;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
@@ -31,14 +30,8 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "topic", description = "Create, change, inspect and delete topics.")
-public final class TopicCommands {
+public final class TopicCommands extends Subcommand {
   private static final String NAME = "The topic's name.";
-
-  private final Session session;
-
-  public TopicCommands(Session session) {
-    this.session = session;
-  }
 
   @Command(name = "create", description = "Create a topic.")
   void create(
@@ -71,27 +64,28 @@ public final class TopicCommands {
       Optional.ofNullable(replicationFactor).ifPresent(topic::setReplicationFactor);
     }
     CreatedTopic created =
-        session
-            .admin()
+        admin()
             .createTopics(CreateTopicsRequest.newBuilder().addTopics(topic).build())
             .getTopics(0);
     if (ifNotExists && created.getRefusal().getCode() == ErrorCode.TOPIC_ALREADY_EXISTS) {
-      TopicInfo existing = session.topic(name);
-      session.print(
-          CreatedTopic.newBuilder()
-              .setName(name)
-              .setId(existing.getId())
-              .setPartitions(existing.getPartitionsCount())
-              .setReplicationFactor(existing.getReplicationFactor())
-              .build(),
-          "Topic " + name + " is already there.");
+      TopicInfo existing = session().topic(name);
+      session()
+          .print(
+              CreatedTopic.newBuilder()
+                  .setName(name)
+                  .setId(existing.getId())
+                  .setPartitions(existing.getPartitionsCount())
+                  .setReplicationFactor(existing.getReplicationFactor())
+                  .build(),
+              "Topic " + name + " is already there.");
       return;
     }
     Problems.throwIfRefused(created.getRefusal());
-    session.print(
-        created,
-        "Created topic %s (partitions: %s, replication factor: %s)."
-            .formatted(name, created.getPartitions(), created.getReplicationFactor()));
+    session()
+        .print(
+            created,
+            "Created topic %s (partitions: %s, replication factor: %s)."
+                .formatted(name, created.getPartitions(), created.getReplicationFactor()));
   }
 
   @Command(name = "alter", description = "Change a topic, all or nothing.")
@@ -123,11 +117,12 @@ public final class TopicCommands {
             .addAllUnset(unset == null ? List.of() : unset);
     Optional.ofNullable(partitions).ifPresent(request::setPartitions);
     Optional.ofNullable(replicationFactor).ifPresent(request::setReplicationFactor);
-    session.admin().alterTopic(request.build());
+    admin().alterTopic(request.build());
     boolean done =
-        replicationFactor == null || moves.awaitReplicaCount(session, name, replicationFactor);
-    session.print(
-        request.build(), "Altered topic " + name + (done ? "." : ". Its replicas are moving."));
+        replicationFactor == null || moves.awaitReplicaCount(session(), name, replicationFactor);
+    session()
+        .print(
+            request.build(), "Altered topic " + name + (done ? "." : ". Its replicas are moving."));
   }
 
   @Command(
@@ -141,31 +136,29 @@ public final class TopicCommands {
     MetadataResponse metadata =
         metadata(name == null ? request.setAllTopics(true) : request.addTopics(name));
     metadata.getTopicsList().forEach(topic -> Problems.throwIfRefused(topic.getRefusal()));
-    description.print(session, metadata);
+    description.print(session(), metadata);
   }
 
   @Command(name = "config", description = "Show each setting in force for a topic, and its source.")
   void config(@Parameters(paramLabel = "NAME", description = NAME) String name) {
-    BrokerCommands.printSettings(session, session.topic(name).getName());
+    BrokerCommands.printSettings(session(), session().topic(name).getName());
   }
 
   @Command(name = "list", description = "List the topics.")
   void list() {
-    var names = new JsonArray();
-    metadata(MetadataRequest.newBuilder().setAllTopics(true))
-        .getTopicsList()
-        .forEach(topic -> names.add(topic.getName()));
-    session.print(
-        () -> names, () -> names.forEach(name -> session.terminal().print(name.getAsString())));
+    MetadataResponse metadata = metadata(MetadataRequest.newBuilder().setAllTopics(true));
+    List<String> names = metadata.getTopicsList().stream().map(TopicInfo::getName).toList();
+    session().print(names, () -> names.forEach(terminal()::print));
   }
 
   @Command(
       name = "delete",
       description = "Delete a topic, its records and the offsets committed for it.")
   void delete(@Parameters(paramLabel = "NAME", description = NAME) String name) {
-    session.print(
-        session.admin().deleteTopic(DeleteTopicRequest.newBuilder().setName(name).build()),
-        "Deleted topic " + name + ".");
+    session()
+        .print(
+            admin().deleteTopic(DeleteTopicRequest.newBuilder().setName(name).build()),
+            "Deleted topic " + name + ".");
   }
 
   @Command(name = "delete-records", description = "Delete a partition's oldest records.")
@@ -184,26 +177,19 @@ public final class TopicCommands {
               description = "The first offset to keep; -1 keeps none. Required.")
           long before) {
     WrongUsageException.requireRange("--before", before, -1, Long.MAX_VALUE);
-    DeleteRecordsResponse result =
-        session
-            .admin()
-            .deleteRecords(
-                DeleteRecordsRequest.newBuilder()
-                    .setTopic(name)
-                    .setPartition(partition)
-                    .setBeforeOffset(before)
-                    .build());
-    session.print(
-        result,
-        "Partition %s of %s now starts at offset %s."
-            .formatted(partition, name, result.getStartOffset()));
+    var request = DeleteRecordsRequest.newBuilder().setTopic(name).setPartition(partition);
+    DeleteRecordsResponse result = admin().deleteRecords(request.setBeforeOffset(before).build());
+    session()
+        .print(
+            result,
+            "Partition %s of %s now starts at offset %s."
+                .formatted(partition, name, result.getStartOffset()));
   }
 
   private MetadataResponse metadata(MetadataRequest.Builder request) {
-    MetadataResponse metadata = session.admin().metadata(request.build());
+    MetadataResponse metadata = admin().metadata(request.build());
     if (metadata.getPossiblyStale()) {
-      session
-          .terminal()
+      terminal()
           .say(
               "Warning: the controller has no majority, so this is possibly stale. It is what broker "
                   + metadata.getBrokerId()
@@ -232,12 +218,8 @@ public final class TopicCommands {
   private static void requireAgrees(String flag, @Nullable Integer given, int assigned) {
     if (given != null && given != assigned) {
       throw new WrongUsageException(
-          flag
-              + " says "
-              + given
-              + " but --replica-assignment says "
-              + assigned
-              + ". Give only one of them.");
+          "%s says %s but --replica-assignment says %s. Give only one of them."
+              .formatted(flag, given, assigned));
     }
   }
 }

@@ -1,7 +1,6 @@
 package dev.quorumlog.admin.topic;
 
 import com.google.common.base.Joiner;
-import dev.quorumlog.admin.command.ProtoJson;
 import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.Terminal;
@@ -36,7 +35,7 @@ final class TopicDescription {
             .filter(topic -> topic.getPartitionsCount() > 0)
             .toList();
     session.print(
-        () -> ProtoJson.of(metadata.toBuilder().clearTopics().addAllTopics(topics).build()),
+        metadata.toBuilder().clearTopics().addAllTopics(topics).build(),
         () -> topics.forEach(topic -> print(session.terminal(), topic)));
   }
 
@@ -66,19 +65,12 @@ final class TopicDescription {
       String configs =
           Joiner.on(',').withKeyValueSeparator('=').join(new TreeMap<>(topic.getConfigsMap()));
       terminal.print(
-          "Topic: %s\tPartitionCount: %s\tReplicationFactor: %s\tConfigs: %s"
-              .formatted(
-                  topic.getName(),
-                  topic.getPartitionsCount(),
-                  topic.getReplicationFactor(),
-                  configs));
+          "Topic: %s\tPartitionCount: %s\tReplicationFactor: %s\tConfigs: %s",
+          topic.getName(), topic.getPartitionsCount(), topic.getReplicationFactor(), configs);
       if (topic.getRequestedMinInsyncReplicas() > topic.getMinInsyncReplicas()) {
         terminal.say(
-            "Note: min.insync.replicas is %s, which is above the replication factor of %s, so that topic uses %s."
-                .formatted(
-                    topic.getRequestedMinInsyncReplicas(),
-                    topic.getName(),
-                    topic.getMinInsyncReplicas()));
+            "Note: min.insync.replicas is %s, which is above the replication factor of %s, so that topic uses %s.",
+            topic.getRequestedMinInsyncReplicas(), topic.getName(), topic.getMinInsyncReplicas());
       }
     }
     for (PartitionInfo partition : topic.getPartitionsList()) {

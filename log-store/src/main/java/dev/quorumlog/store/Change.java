@@ -11,8 +11,16 @@ public sealed interface Change {
   /** The slot that changes. */
   long slot();
 
-  /** Stores an entry at its index, in place of any that is there. */
-  record PutEntry(long slot, Entry entry) implements Change {}
+  /**
+   * Stores an entry at its index, in place of any that is there.
+   *
+   * @param willBeRead whether it is worth a copy in the page cache, as a leader's entry is
+   */
+  record PutEntry(long slot, Entry entry, boolean willBeRead) implements Change {
+    public PutEntry(long slot, Entry entry) {
+      this(slot, entry, false);
+    }
+  }
 
   /**
    * Stores an entry without its payload, so that it reads as damaged until it is put again. Only a

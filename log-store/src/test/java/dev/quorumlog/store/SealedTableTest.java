@@ -42,7 +42,7 @@ class SealedTableTest {
                   + random.nextInt(3)
                   - 1;
           Entry entry = Samples.entry(index++, 1, size);
-          changes.add(new Change.PutEntry(random.nextInt(3), entry));
+          changes.add(new Change.PutEntry(random.nextInt(3), entry, random.nextBoolean()));
           if (size >= 4096) {
             large.add(entry.payload());
           }
@@ -66,7 +66,7 @@ class SealedTableTest {
       }
       all.status();
       held.removeIf(ByteString::isEmpty);
-      assertThat(held).isEqualTo(large);
+      assertThat(held).containsExactlyInAnyOrderElementsOf(large);
       database.rocks().verifyChecksum();
       int keys = 0;
       for (Table table : database.tables()) {

@@ -116,11 +116,19 @@ public final class Benchmark implements Runnable {
                 new GrpcDriver(ours.bootstrap(QuorumlogBrokers.GRPC)),
                 false));
     results = new Results(contenders.stream().map(Contender::name).toList());
+    Contender withKafkasClient = contenders.get(2);
     double diskLimit = DiskLimit.recordsPerSecond(data);
-    Starts.measure(contenders.get(0), contenders.get(2), rounds, results);
-    contenders.forEach(this::warm);
+    if (EnumSet.of(Part.LARGE, Part.SCRUB).containsAll(parts)) {
+      // These need only Kafka as it ships and quorumlog, warm with large batches.
+      contenders = List.of(contenders.get(0), contenders.get(2));
+      contenders.forEach(Starts::start);
+      contenders.forEach(contender -> warm(contender, Tuning.LARGE_BATCHES, "256 KiB"));
+    } else {
+      Starts.measure(contenders.get(0), contenders.get(2), rounds, results);
+      contenders.forEach(contender -> warm(contender, Tuning.DEFAULT, "default"));
+    }
     try {
-      measure();
+      measure(withKafkasClient);
     } finally {
       String limit = Results.number(diskLimit / 1000);
       String table =
@@ -133,7 +141,7 @@ public final class Benchmark implements Runnable {
     }
   }
 
-  private void measure() {
+  private void measure(Contender ours) {
     if (parts.contains(Part.THROUGHPUT) || parts.contains(Part.LATENCY)) {
       flood(12, Tuning.DEFAULT, "12 partitions, default batches");
       flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
@@ -142,7 +150,7 @@ public final class Benchmark implements Runnable {
       flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
     }
     if (parts.contains(Part.SCRUB)) {
-      Scrubbing.measure(contenders.get(2), rounds, seconds, results);
+      Scrubbing.measure(ours, rounds, seconds, results);
     }
     if (parts.contains(Part.WIDE)) {
       flood(200, Tuning.DEFAULT, "200 partitions, default batches");
@@ -163,10 +171,10 @@ public final class Benchmark implements Runnable {
   /**
    * Runs until three runs in a row are, together, neither faster nor cheaper than the last three.
    */
-  private void warm(Contender contender) {
+  private void warm(Contender contender, Tuning tuning, String batches) {
     List<Flood> runs = new ArrayList<>();
     while (runs.size() < MAX_WARM_RUNS && !isFlat(runs)) {
-      Flood run = contender.flood(12, Tuning.DEFAULT, seconds, true);
+      Flood run = contender.flood(12, tuning, seconds, true);
       System.err.printf(
           "Warming %s: %s records/s, %s ms/MB%n",
           contender.name(),
@@ -175,7 +183,7 @@ public final class Benchmark implements Runnable {
       runs.add(run);
     }
     // Runs that follow each other can be faster than those that alternate, so both are shown.
-    String shape = "12 partitions, default batches, back to back";
+    String shape = "12 partitions, " + batches + " batches, back to back";
     for (Flood run : runs.subList(runs.size() - WARM_WINDOW, runs.size())) {
       results.add(
           "Produce, " + shape + " (thousand records/s)",

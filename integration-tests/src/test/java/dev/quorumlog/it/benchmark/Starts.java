@@ -26,7 +26,7 @@ final class Starts {
     }
   }
 
-  private static double start(Contender contender) {
+  static double start(Contender contender) {
     Brokers brokers = contender.brokers();
     brokers.close();
     for (int id : Brokers.IDS) {

@@ -27,11 +27,11 @@ public final class StoreComparison {
 
   private static final List<Shape> SHAPES =
       List.of(
-          new Shape("16 KiB, 12 slots", 16 << 10, 12, 16, 6000),
-          new Shape("16 KiB, 12 slots, a tenth of the data", 16 << 10, 12, 16, 600),
-          new Shape("256 KiB, 12 slots", 256 << 10, 12, 1, 6000),
-          new Shape("1 KiB, 200 slots", 1 << 10, 200, 256, 1000),
-          new Shape("1 KiB, one to a write", 1 << 10, 12, 1, 15_000));
+          new Shape("16 KiB, 12 slots", 16 << 10, 12, 16, 4000),
+          new Shape("16 KiB, 12 slots, a tenth of the data", 16 << 10, 12, 16, 400),
+          new Shape("256 KiB, 12 slots", 256 << 10, 12, 1, 4000),
+          new Shape("1 KiB, 200 slots", 1 << 10, 200, 256, 700),
+          new Shape("1 KiB, one to a write", 1 << 10, 12, 1, 10_000));
 
   private StoreComparison() {}
 

@@ -27,6 +27,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 final class StoreLoad {
   private static final StoreOptions OPTIONS = new StoreOptions(256 << 20);
+  private static final boolean IS_RELEASE = Boolean.getBoolean("release");
   private static final int READ_BYTES = 1 << 20;
 
   /** Long enough for a store to have done what a write leaves for later. */
@@ -109,8 +110,9 @@ final class StoreLoad {
         int slot = turn++ % lastIndexes.length;
         long index = ++lastIndexes[slot];
         Position at = new Position(index * 45, index * payload.size(), turn, turn);
-        changes.add(
-            new Change.PutEntry(slot, new Entry(index, 1, Entry.Kind.RECORDS, at, payload)));
+        Entry entry = new Entry(index, 1, Entry.Kind.RECORDS, at, payload);
+        // One replica in three leads.
+        changes.add(IS_RELEASE ? new Change.PutEntry(slot, entry) : new Change.PutEntry(slot, entry, slot % 3 == 0));
         if (i < lastIndexes.length) {
           changes.add(new Change.PutRow(slot, "producer", row));
         }
@@ -132,7 +134,7 @@ final class StoreLoad {
   }
 
   private LogStore open() throws ReflectiveOperationException {
-    if (Boolean.getBoolean("release")) {
+    if (IS_RELEASE) {
       return (LogStore)
           Class.forName("dev.quorumlog.store.RocksLogStore")
               .getMethod("open", Path.class, int.class, StoreOptions.class)

@@ -21,6 +21,7 @@ import java.util.zip.CRC32C;
  */
 public final class BlockWriter implements JournalWriter {
   private static final int MAX_BUFFER_BYTES = 1 << 20;
+  private static final int MIN_RUN_BYTES = 64 << 10;
   private static final int SHORT_RECORD_BYTES = 768;
   private static final ByteString PADDING = ByteString.copyFrom(new byte[DirectIo.BLOCK_BYTES]);
 
@@ -32,6 +33,8 @@ public final class BlockWriter implements JournalWriter {
   private final ChangeRecord changes = new ChangeRecord();
   private ByteString toRepeat = ByteString.EMPTY;
   private long write;
+  private boolean wantsCache;
+  private boolean isBufferCached;
   private boolean hasPayloads;
   private boolean syncsPayloadsFirst;
 
@@ -44,6 +47,8 @@ public final class BlockWriter implements JournalWriter {
   @Override
   public void begin(long number) {
     write = number;
+    wantsCache = false;
+    isBufferCached = false;
     hasPayloads = false;
     syncsPayloadsFirst = false;
     changes.clear();
@@ -59,10 +64,21 @@ public final class BlockWriter implements JournalWriter {
   }
 
   @Override
+  public void usePageCache(boolean isWorthwhile) {
+    wantsCache = isWorthwhile;
+  }
+
+  @Override
   public Place addPayload(PayloadKey key, ByteString payload) {
     hasPayloads = true;
     boolean isSealed = payload.size() >= SealedPayload.MIN_BYTES;
     if (isSealed) {
+      // A second call to the kernel pays only for a large run.
+      if (isBufferCached && !wantsCache && buffer.position() >= MIN_RUN_BYTES) {
+        padBlock();
+        drain();
+      }
+      isBufferCached |= wantsCache;
       long blockPosition = position();
       ofBlock.reset();
       putInBlock(Varints.of(0, SealedPayload.KEY_BYTES, payload.size()));
@@ -156,7 +172,8 @@ public final class BlockWriter implements JournalWriter {
   }
 
   private void drain() {
-    file.append(buffer.flip(), file.keepsAny());
+    file.append(buffer.flip(), isBufferCached);
+    isBufferCached &= wantsCache;
     buffer.clear();
   }
 }

@@ -81,11 +81,6 @@ public final class JournalChannel implements AutoCloseable {
     unsynced.add(payload);
   }
 
-  /** Whether the write so far has a payload that stays in the file. */
-  boolean keepsAny() {
-    return !unsynced.isEmpty();
-  }
-
   /** Puts what has been appended on disk, without ending the write. */
   void force() {
     Open file = requireNonNull(open);

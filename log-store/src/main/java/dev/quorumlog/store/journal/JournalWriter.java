@@ -14,6 +14,9 @@ public interface JournalWriter {
 
   void add(Mutation mutation);
 
+  /** Says whether the next payloads that stay in the journal are worth a copy in the page cache. */
+  default void usePageCache(boolean isWorthwhile) {}
+
   /** Unless the place is sealed, the caller must put the payload in a memtable too. */
   Place addPayload(PayloadKey key, ByteString payload);
 

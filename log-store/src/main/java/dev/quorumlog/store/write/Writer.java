@@ -90,12 +90,22 @@ public final class Writer implements AutoCloseable {
   }
 
   public void write(List<Change> changes) throws RocksDBException {
+    Set<Long> slotsToRead = new HashSet<>();
+    for (Change change : changes) {
+      if (change instanceof Change.PutEntry put && put.willBeRead()) {
+        slotsToRead.add(put.slot());
+      }
+    }
+    // Slots do not depend on each other, so those for the page cache can go first, in one run.
     write(
         draft -> {
-          for (Change change : changes) {
-            draft.apply(change);
-            if (slotsInSegment.add(change.slot())) {
-              filledBytes += HINT_BYTES;
+          for (boolean isCached : new boolean[] {true, false}) {
+            journal.usePageCache(isCached);
+            for (Change change : changes) {
+              if (slotsToRead.contains(change.slot()) == isCached) {
+                draft.apply(change);
+                filledBytes += slotsInSegment.add(change.slot()) ? HINT_BYTES : 0;
+              }
             }
           }
         });

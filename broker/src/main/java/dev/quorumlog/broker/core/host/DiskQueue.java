@@ -54,10 +54,14 @@ public final class DiskQueue {
 
   /** Stores an entry, as a damaged one if it only stands in for one. */
   public void put(long slot, Entry entry) {
+    put(slot, entry, false);
+  }
+
+  public void put(long slot, Entry entry, boolean willBeRead) {
     add(
         entry.isDamaged()
             ? new Change.PutDamagedEntry(slot, DamagedEntry.of(entry))
-            : new Change.PutEntry(slot, entry));
+            : new Change.PutEntry(slot, entry, willBeRead));
   }
 
   public void putRow(long slot, String key, ByteString value) {

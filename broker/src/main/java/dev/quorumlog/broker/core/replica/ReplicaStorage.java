@@ -62,7 +62,7 @@ final class ReplicaStorage implements RaftStorage {
 
   @Override
   public void append(Entry entry) {
-    disk.put(slot, entry);
+    disk.put(slot, entry, replica.raft().isLeader());
     if (entry.isDamaged()) {
       reportOnceStored(entry);
     }

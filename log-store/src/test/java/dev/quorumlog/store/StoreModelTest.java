@@ -58,7 +58,10 @@ class StoreModelTest {
       int dice = random.nextInt(100);
       if (dice < 70) {
         long index = dice < 60 ? next[which]++ : held(which);
-        return new Change.PutEntry(slot, entry(index, ++term, SIZES[random.nextInt(SIZES.length)]), random.nextInt(3) == 0);
+        return new Change.PutEntry(
+            slot,
+            entry(index, ++term, SIZES[random.nextInt(SIZES.length)]),
+            random.nextInt(3) == 0);
       } else if (dice < 78) {
         return new Change.RemoveEntry(slot, held(which));
       } else if (dice < 81) {

@@ -112,7 +112,10 @@ final class StoreLoad {
         Position at = new Position(index * 45, index * payload.size(), turn, turn);
         Entry entry = new Entry(index, 1, Entry.Kind.RECORDS, at, payload);
         // One replica in three leads.
-        changes.add(IS_RELEASE ? new Change.PutEntry(slot, entry) : new Change.PutEntry(slot, entry, slot % 3 == 0));
+        changes.add(
+            IS_RELEASE
+                ? new Change.PutEntry(slot, entry)
+                : new Change.PutEntry(slot, entry, slot % 3 == 0));
         if (i < lastIndexes.length) {
           changes.add(new Change.PutRow(slot, "producer", row));
         }

@@ -36,7 +36,8 @@ record Archive(Path file) {
         Path target = to.resolve(from.relativize(path).toString());
         if (Files.isDirectory(path)) {
           Files.createDirectories(target);
-        } else {
+        } else if (!path.endsWith("RESERVE")) {
+          // That file is only filler, which a node makes again.
           Files.copy(path, target);
         }
       }

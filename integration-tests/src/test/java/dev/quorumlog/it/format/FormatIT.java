@@ -24,7 +24,7 @@ class FormatIT {
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
 
   static List<Archive> archives() {
-    return List.of(Archive.FORMAT_2);
+    return List.of(Archive.FORMAT_2, Archive.FORMAT_3);
   }
 
   @ParameterizedTest

@@ -323,6 +323,7 @@
             <sourceDirectories>
               <sourceDirectory>${project.build.sourceDirectory}</sourceDirectory>
               <sourceDirectory>${project.build.testSourceDirectory}</sourceDirectory>
+              <sourceDirectory>${project.basedir}/src/fixtures/java</sourceDirectory>
             </sourceDirectories>
           </configuration>
           <dependencies>
@@ -340,6 +341,9 @@
           <configuration>
             <lineEndings>UNIX</lineEndings>
             <java>
+              <includes>
+                <include>src/*/java/**/*.java</include>
+              </includes>
               <googleJavaFormat>
                 <version>${google-java-format.version}</version>
                 <reorderImports>true</reorderImports>

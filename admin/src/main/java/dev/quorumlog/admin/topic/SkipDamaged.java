@@ -7,8 +7,8 @@ import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.SkipDamagedResponse;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -46,23 +46,24 @@ public final class SkipDamaged extends Subcommand implements Callable<Integer> {
     if (dryRun || !yes) {
       SkipDamagedResponse plan = admin().skipDamaged(request.clone().setDryRun(true).build());
       if (dryRun || plan.getRangesCount() == 0) {
-        session().print(plan, describe(plan, "Would skip"));
+        session().print(plan, () -> describe(plan, "Would skip").forEach(terminal()::print));
         return 0;
       }
-      terminal().say(describe(plan, "Would skip"));
+      describe(plan, "Would skip").forEach(terminal()::say);
       terminal().confirm("Consumers will never get these records. Go on?");
       // More may be found while the question is open.
       request.addAllOnly(plan.getRangesList());
     }
     SkipDamagedResponse done = admin().skipDamaged(request.build());
-    session().print(done, describe(done, "Skipped"));
+    session().print(done, () -> describe(done, "Skipped").forEach(terminal()::print));
     return 0;
   }
 
-  private String describe(SkipDamagedResponse response, String verb) {
+  private List<String> describe(SkipDamagedResponse response, String verb) {
     if (response.getRangesCount() == 0) {
-      return "Partition %s of %s has no known damage without a good copy."
-          .formatted(partition, topic);
+      return List.of(
+          "Partition %s of %s has no known damage without a good copy."
+              .formatted(partition, topic));
     }
     return response.getRangesList().stream()
         .map(
@@ -75,6 +76,6 @@ public final class SkipDamaged extends Subcommand implements Callable<Integer> {
                         partition,
                         topic,
                         explain(range)))
-        .collect(Collectors.joining("\n"));
+        .toList();
   }
 }

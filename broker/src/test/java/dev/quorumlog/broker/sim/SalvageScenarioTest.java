@@ -2,6 +2,7 @@ package dev.quorumlog.broker.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.store.IndexLoss;
 import dev.quorumlog.v1.Acks;
@@ -56,6 +57,23 @@ class SalvageScenarioTest {
     assertThat(log.electUnclean(false).getCutOffset()).isEqualTo(200);
     assertThat(log.write(Acks.ACKS_ALL, 1)).isEqualTo(200);
     assertThat(log.read(2, 0)).hasSize(201);
+  }
+
+  @Test
+  void aCopyThatWasMovedAwayWhileItsNodeHadNoMetadataIsDeleted() {
+    SimPartition log = cluster.createTopic("t", List.of(1, 2, 3), TWO_COPIES);
+    log.write(Acks.ACKS_ALL, 10);
+    cluster.runFor(500);
+    long slot = cluster.node(3).replica(log.group()).slot();
+    long metadata = cluster.node(3).replica(GroupId.CONTROLLER).slot();
+    cluster.salvage(3, 0, List.of(new IndexLoss.Part(metadata, metadata, IndexLoss.EVERYTHING)));
+    log.moveTo(List.of(1, 2));
+    cluster.runFor(5000);
+
+    cluster.start(3);
+
+    cluster.await("the copy's end", () -> cluster.node(3).disk().store.lastHead(slot) == null);
+    assertThat(log.read(log.leader(), 0)).hasSize(10);
   }
 
   @Test

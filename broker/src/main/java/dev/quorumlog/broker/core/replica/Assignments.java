@@ -202,7 +202,10 @@ public final class Assignments {
             && holds(replica, Names.assignedTo(services.nodeId(), replica.assignment())));
   }
 
-  /** A partition that a rollback forgot has been added again. Its old copy may hold records. */
+  /**
+   * A partition that a rollback or damage took from the metadata is back. Its old copy may hold
+   * records.
+   */
   private void reopen(GroupId group) {
     String key = ReplicaStorage.RECORD_PREFIX + group;
     services
@@ -220,8 +223,24 @@ public final class Assignments {
               if (services.metadata().exists(group) && unopened.remove(group)) {
                 replicas.open(saved);
                 follow(group, Cause.START);
+                Replica replica = replicas.get(group);
+                if (replica != null && !isRetiring(group) && hasBeenMovedAway(replica)) {
+                  close(replica, true);
+                }
               }
             });
+  }
+
+  /**
+   * Whether the metadata has seen this copy's assignment end, with no rollback that could have
+   * forgotten it instead. A node that had lost its metadata has missed that change.
+   */
+  private boolean hasBeenMovedAway(Replica replica) {
+    PartitionRecord record = services.metadata().partition(replica.group());
+    return Names.assignedTo(services.nodeId(), record) == null
+        && record.getVersion() > replica.raft().self().assignmentEpoch()
+        && RecoveryEpochs.of(replica.raft().generation())
+            == services.metadata().cluster().getRecoveryEpoch();
   }
 
   /**

@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.sim;
 
-import static org.awaitility.Awaitility.await;
-
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Operation;

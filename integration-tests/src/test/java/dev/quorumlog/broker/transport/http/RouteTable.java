@@ -1,6 +1,8 @@
 package dev.quorumlog.broker.transport.http;
 
+import com.google.common.reflect.Reflection;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.metrics.Timings;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.transport.descriptors.Connections;
@@ -17,7 +19,7 @@ public final class RouteTable {
   public static List<String> all() {
     try (var listener =
         new HttpListener(
-            null,
+            Reflection.newProxy(Api.class, (api, method, arguments) -> null),
             new Timings(),
             new Connections(1, new DescriptorBudget(1024)),
             NodeSettings.load(

@@ -24,6 +24,7 @@ final class Definition<Q extends Message, R extends Message> {
   private final Q request;
   private final R response;
   private final List<Operation<?, ?>> defined;
+  private int format = 1;
   private Route route = Route.HERE;
   private Function<Q, String> group = any -> "";
   private Predicate<Q> staysHere = any -> false;
@@ -35,6 +36,12 @@ final class Definition<Q extends Message, R extends Message> {
     this.request = request;
     this.response = response;
     this.defined = defined;
+  }
+
+  /** An older node does not know the call, so it is refused until all have agreed on the format. */
+  Definition<Q, R> sinceFormat(int first) {
+    format = first;
+    return this;
   }
 
   RightStep here() {
@@ -133,8 +140,8 @@ final class Definition<Q extends Message, R extends Message> {
         boolean harmful) {
       var operation =
           new Operation<>(
-              name, request, response, route, group, staysHere, rule, isChange, results, onlyReads,
-              harmful);
+              name, request, response, format, route, group, staysHere, rule, isChange, results,
+              onlyReads, harmful);
       defined.add(operation);
       return operation;
     }

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param name the gRPC method's name, where there is one; it also names the call between nodes
  * @param request an empty request
  * @param response an empty response
+ * @param format the replicated format that every node must know before it may be made
  * @param group the group whose coordinator answers, on that route
  * @param staysHere whether a request for a coordinator asks not to be forwarded
  * @param isAudited whether a request changes something that the audit log must show
@@ -28,6 +29,7 @@ public record Operation<Q extends Message, R extends Message>(
     String name,
     Q request,
     R response,
+    int format,
     Route route,
     Function<Q, String> group,
     Predicate<Q> staysHere,

@@ -54,6 +54,14 @@ public final class Refusals {
   }
 
   /** The refusal for a number that is none of the values of {@code Acks}. */
+  /** For a feature that a node of an earlier release would not understand. */
+  public static Refusal untilUpgraded(String feature) {
+    return of(
+        ErrorCode.UNSUPPORTED_VERSION,
+        feature
+            + " can be used once every node has been upgraded. `quorumlog cluster status` shows each node's version.");
+  }
+
   public static Refusal unknownAcks() {
     return of(ErrorCode.INVALID_REQUIRED_ACKS, "acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE.");
   }

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.node;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Router;
@@ -49,6 +50,10 @@ record Dispatcher(
 
   private <Q extends Message, R extends Message> void route(
       Operation<Q, R> operation, Q request, Reply<R> reply) {
+    if (operation.format() > 1 && !services.metadata().hasFormat(operation.format())) {
+      reply.refuse(Refusals.untilUpgraded(operation.name()));
+      return;
+    }
     switch (operation.route()) {
       case HERE, HERE_WITHOUT_METADATA, BESIDE_THE_NODE ->
           handlers.handle(operation, request, reply);

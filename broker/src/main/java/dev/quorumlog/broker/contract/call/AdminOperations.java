@@ -1,9 +1,13 @@
 package dev.quorumlog.broker.contract.call;
 
-import static dev.quorumlog.v1.Grant.Resource.CLUSTER;
-import static dev.quorumlog.v1.Grant.Resource.TOPIC;
-import static dev.quorumlog.v1.Grant.Right.ADMIN;
-import static dev.quorumlog.v1.Grant.Right.READ;
+import static dev.quorumlog.v1.AclRule.Operation.ALTER;
+import static dev.quorumlog.v1.AclRule.Operation.ALTER_CONFIGS;
+import static dev.quorumlog.v1.AclRule.Operation.DELETE;
+import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE;
+import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE_CONFIGS;
+import static dev.quorumlog.v1.AclRule.Operation.READ;
+import static dev.quorumlog.v1.AclRule.Operation.WRITE;
+import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
 
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.NodeCounts;
@@ -53,12 +57,14 @@ import dev.quorumlog.v1.RebalanceRequest;
 import dev.quorumlog.v1.RebalanceResponse;
 import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.ScrubRequest;
 import dev.quorumlog.v1.ScrubStatus;
 import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.SkipDamagedResponse;
+import org.jspecify.annotations.Nullable;
 
 /** The calls of operators, as in {@code admin.proto}, which says what each means. */
 public final class AdminOperations {
@@ -74,7 +80,7 @@ public final class AdminOperations {
   public static final Operation<AlterTopicRequest, AlterTopicResponse> ALTER_TOPIC =
       ALL.define(AdminGrpc.getAlterTopicMethod())
           .onController()
-          .needs(ADMIN, TOPIC, AlterTopicRequest::getName)
+          .checkedBy(AdminOperations::checkAlteration)
           .auditedIf(request -> !request.getValidateOnly())
           .harmfulIfLate();
 
@@ -82,14 +88,14 @@ public final class AdminOperations {
       ALL.define(AdminGrpc.getDeleteTopicMethod())
           .onController()
           .checkedBy(
-              (permit, request) -> permit.checkTopic(ADMIN, request.getName(), request.getId()))
+              (permit, request) -> permit.checkTopic(DELETE, request.getName(), request.getId()))
           .audited()
           .harmfulIfLate();
 
   public static final Operation<DeleteRecordsRequest, DeleteRecordsResponse> DELETE_RECORDS =
       ALL.define(AdminGrpc.getDeleteRecordsMethod())
           .here()
-          .needs(ADMIN, TOPIC, DeleteRecordsRequest::getTopic)
+          .needs(DELETE, TOPIC, DeleteRecordsRequest::getTopic)
           .audited()
           .harmlessIfLate();
 
@@ -100,82 +106,85 @@ public final class AdminOperations {
               .checkedBy(
                   (permit, request) ->
                       request.getTopic().isEmpty()
-                          ? permit.check(READ, CLUSTER, "")
-                          : permit.checkSight(TOPIC, request.getTopic()))
+                          ? permit.checkCluster(DESCRIBE_CONFIGS)
+                          : permit.check(DESCRIBE_CONFIGS, TOPIC, request.getTopic()))
               .onlyReads();
 
   public static final Operation<AlterClusterSettingsRequest, AlterClusterSettingsResponse>
       ALTER_CLUSTER_SETTINGS =
           ALL.define(AdminGrpc.getAlterClusterSettingsMethod())
               .onController()
-              .needsOnCluster(ADMIN)
+              .needsOnCluster(ALTER_CONFIGS)
               .auditedIf(request -> !request.getValidateOnly())
               .harmfulIfLate();
 
   public static final Operation<ClusterStatusRequest, ClusterStatusResponse> CLUSTER_STATUS =
       ALL.define(AdminGrpc.getClusterStatusMethod())
           .here()
-          .needsOnCluster(READ)
+          .needsOnCluster(DESCRIBE)
           .unaudited()
           .harmlessIfLate();
 
   public static final Operation<DescribeReplicasRequest, DescribeReplicasResponse>
       DESCRIBE_REPLICAS =
-          ALL.define(AdminGrpc.getDescribeReplicasMethod()).here().needsOnCluster(READ).onlyReads();
+          ALL.define(AdminGrpc.getDescribeReplicasMethod())
+              .here()
+              .needsOnCluster(DESCRIBE)
+              .onlyReads();
 
   public static final Operation<ElectPreferredRequest, ElectPreferredResponse> ELECT_PREFERRED =
       ALL.define(AdminGrpc.getElectPreferredMethod())
           .here()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ElectUncleanRequest, ElectUncleanResponse> ELECT_UNCLEAN =
       ALL.define(AdminGrpc.getElectUncleanMethod())
           .onController()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .auditedIf(request -> !request.getDryRun())
           .harmfulIfLate();
 
   public static final Operation<ListLossesRequest, ListLossesResponse> LIST_LOSSES =
-      ALL.define(AdminGrpc.getListLossesMethod()).here().needsOnCluster(READ).onlyReads();
+      ALL.define(AdminGrpc.getListLossesMethod()).here().needsOnCluster(DESCRIBE).onlyReads();
 
   /** It finds its records by a quarantine's id, whichever topic the request names. */
   public static final Operation<ReadLossesRequest, ReadLossesResponse> READ_LOSSES =
-      ALL.define(AdminGrpc.getReadLossesMethod()).here().needsOnCluster(ADMIN).onlyReads();
+      ALL.define(AdminGrpc.getReadLossesMethod()).here().needsOnCluster(ALTER).onlyReads();
 
   public static final Operation<SkipDamagedRequest, SkipDamagedResponse> SKIP_DAMAGED =
       ALL.define(AdminGrpc.getSkipDamagedMethod())
           .here()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .auditedIf(request -> !request.getDryRun())
           .harmlessIfLate();
 
   public static final Operation<RecoverClusterRequest, RecoverClusterResponse> RECOVER_CLUSTER =
       ALL.define(AdminGrpc.getRecoverClusterMethod())
           .hereWithoutMetadata()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .auditedIf(request -> !request.getDryRun())
           .harmlessIfLate();
 
   public static final Operation<ReassignRequest, ReassignResponse> REASSIGN =
       ALL.define(AdminGrpc.getReassignMethod())
           .onController()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmfulIfLate();
 
   public static final Operation<DecommissionRequest, DecommissionResponse> DECOMMISSION =
       ALL.define(AdminGrpc.getDecommissionMethod())
           .onController()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmfulIfLate();
 
   public static final Operation<RebalanceRequest, RebalanceResponse> REBALANCE =
       ALL.define(AdminGrpc.getRebalanceMethod())
           .onController()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .auditedIf(request -> !request.getDryRun())
           .harmfulIfLate();
 
@@ -183,7 +192,7 @@ public final class AdminOperations {
   public static final Operation<DoctorRequest, DoctorResponse> DOCTOR =
       ALL.define(AdminGrpc.getDoctorMethod())
           .besideTheNode()
-          .needsOnCluster(READ)
+          .needsOnCluster(DESCRIBE)
           .unaudited()
           .harmlessIfLate();
 
@@ -191,19 +200,19 @@ public final class AdminOperations {
   public static final Operation<Done, NodeCounts> COUNTS =
       ALL.define("Counts", Done.getDefaultInstance(), NodeCounts.getDefaultInstance())
           .hereWithoutMetadata()
-          .needsOnCluster(READ)
+          .needsOnCluster(DESCRIBE)
           .unaudited()
           .harmlessIfLate();
 
   public static final Operation<ScrubRequest, ScrubStatus> SCRUB =
       ALL.define(AdminGrpc.getScrubMethod())
           .here()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<DescribeScrubRequest, ScrubStatus> DESCRIBE_SCRUB =
-      ALL.define(AdminGrpc.getDescribeScrubMethod()).here().needsOnCluster(READ).onlyReads();
+      ALL.define(AdminGrpc.getDescribeScrubMethod()).here().needsOnCluster(DESCRIBE).onlyReads();
 
   public static final Operation<PartitionRead, ReadResult> READ_BATCHES =
       ALL.define(AdminGrpc.getReadBatchesMethod())
@@ -219,7 +228,12 @@ public final class AdminOperations {
   public static final Operation<RestoreBatchesRequest, RestoreBatchesResponse> RESTORE_BATCHES =
       ALL.define(AdminGrpc.getRestoreBatchesMethod())
           .here()
-          .needs(ADMIN, TOPIC, RestoreBatchesRequest::getTopic)
+          .checkedBy(
+              (permit, request) -> {
+                // It also moves the log's start.
+                permit.require(DELETE, TOPIC, request.getTopic());
+                return permit.check(WRITE, TOPIC, request.getTopic());
+              })
           // A log's first piece, and any that may hide records. The rest only add to it.
           .auditedIf(request -> request.getExpectedEndOffset() <= 0 || request.getStartOffset() > 0)
           .harmlessIfLate();
@@ -228,33 +242,47 @@ public final class AdminOperations {
   public static final Operation<CreateUserRequest, CreateUserResponse> CREATE_USER =
       ALL.define(AdminGrpc.getCreateUserMethod())
           .besideTheNode()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<DeleteUserRequest, DeleteUserResponse> DELETE_USER =
       ALL.define(AdminGrpc.getDeleteUserMethod())
           .besideTheNode()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ChangeRightsRequest, ChangeRightsResponse> GRANT_RIGHTS =
       ALL.define(AdminGrpc.getGrantRightsMethod())
           .besideTheNode()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ChangeRightsRequest, ChangeRightsResponse> REVOKE_RIGHTS =
       ALL.define(AdminGrpc.getRevokeRightsMethod())
           .besideTheNode()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(ALTER)
           .audited()
           .harmlessIfLate();
 
   public static final Operation<ListUsersRequest, ListUsersResponse> LIST_USERS =
-      ALL.define(AdminGrpc.getListUsersMethod()).besideTheNode().needsOnCluster(ADMIN).onlyReads();
+      ALL.define(AdminGrpc.getListUsersMethod()).besideTheNode().needsOnCluster(ALTER).onlyReads();
 
   private AdminOperations() {}
+
+  /** As in Kafka, partitions and settings take different rights. Replicas count as partitions. */
+  private static @Nullable Refusal checkAlteration(Permit permit, AlterTopicRequest request) {
+    boolean reshapes =
+        request.hasPartitions()
+            || request.hasReplicationFactor()
+            || request.getAssignmentCount() > 0;
+    if (reshapes) {
+      permit.require(ALTER, TOPIC, request.getName());
+    }
+    return !reshapes || request.getSetCount() + request.getUnsetCount() > 0 || request.getReplace()
+        ? permit.check(ALTER_CONFIGS, TOPIC, request.getName())
+        : null;
+  }
 }

@@ -3,9 +3,9 @@ package dev.quorumlog.broker.contract.call;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation.Route;
 import dev.quorumlog.broker.contract.call.Operation.Rule;
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.v1.AclRule.Resource;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Grant.Resource;
-import dev.quorumlog.v1.Grant.Right;
 import dev.quorumlog.v1.Refusal;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -80,14 +80,14 @@ final class Definition<Q extends Message, R extends Message> {
     return new RightStep();
   }
 
-  /** The cluster's administrators pass whatever is chosen here. */
+  /** Super users pass whatever is chosen here. */
   final class RightStep {
-    AuditStep needs(Right right, Resource resource, Function<Q, String> named) {
+    AuditStep needs(AclRule.Operation right, Resource resource, Function<Q, String> named) {
       return checkedBy((permit, asked) -> permit.check(right, resource, named.apply(asked)));
     }
 
-    AuditStep needsOnCluster(Right right) {
-      return needs(right, Resource.CLUSTER, any -> "");
+    AuditStep needsOnCluster(AclRule.Operation right) {
+      return needs(right, Resource.CLUSTER, any -> AclRules.CLUSTER_NAME);
     }
 
     /** The whole call is refused, or none of it. */

@@ -1,8 +1,8 @@
 package dev.quorumlog.broker.contract.call;
 
-import static dev.quorumlog.v1.Grant.Resource.GROUP;
-import static dev.quorumlog.v1.Grant.Right.ADMIN;
-import static dev.quorumlog.v1.Grant.Right.READ;
+import static dev.quorumlog.v1.AclRule.Operation.DELETE;
+import static dev.quorumlog.v1.AclRule.Operation.READ;
+import static dev.quorumlog.v1.AclRule.Resource.GROUP;
 
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
@@ -88,7 +88,7 @@ public final class GroupOperations {
   public static final Operation<DeleteGroupRequest, DeleteGroupResponse> DELETE_GROUP =
       ALL.define(GroupsGrpc.getDeleteGroupMethod())
           .onCoordinator(DeleteGroupRequest::getGroup)
-          .needs(ADMIN, GROUP, DeleteGroupRequest::getGroup)
+          .needs(DELETE, GROUP, DeleteGroupRequest::getGroup)
           .audited()
           .harmfulIfLate();
 

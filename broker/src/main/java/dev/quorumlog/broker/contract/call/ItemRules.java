@@ -1,10 +1,11 @@
 package dev.quorumlog.broker.contract.call;
 
-import static dev.quorumlog.v1.Grant.Resource.GROUP;
-import static dev.quorumlog.v1.Grant.Resource.TOPIC;
-import static dev.quorumlog.v1.Grant.Right.ADMIN;
-import static dev.quorumlog.v1.Grant.Right.READ;
-import static dev.quorumlog.v1.Grant.Right.WRITE;
+import static dev.quorumlog.v1.AclRule.Operation.DELETE;
+import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE;
+import static dev.quorumlog.v1.AclRule.Operation.READ;
+import static dev.quorumlog.v1.AclRule.Operation.WRITE;
+import static dev.quorumlog.v1.AclRule.Resource.GROUP;
+import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
 
 import dev.quorumlog.broker.contract.call.Operation.Next;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -94,8 +95,7 @@ public final class ItemRules {
       CreateTopicsRequest request,
       Next<CreateTopicsRequest, CreateTopicsResponse> next) {
     var topics =
-        new ItemFilter<>(
-            request.getTopicsList(), topic -> permit.check(ADMIN, TOPIC, topic.getName()));
+        new ItemFilter<>(request.getTopicsList(), topic -> permit.checkCreating(topic.getName()));
     return topics
         .pass(
             allowed ->
@@ -131,7 +131,7 @@ public final class ItemRules {
       Permit permit,
       DeleteOffsetsRequest request,
       Next<DeleteOffsetsRequest, DeleteOffsetsResponse> next) {
-    permit.require(ADMIN, GROUP, request.getGroup());
+    permit.require(DELETE, GROUP, request.getGroup());
     var partitions =
         new ItemFilter<>(
             request.getPartitionsList(),
@@ -163,6 +163,9 @@ public final class ItemRules {
 
   static CompletableFuture<ListGroupsResponse> listGroups(
       Permit permit, ListGroupsRequest request, Next<ListGroupsRequest, ListGroupsResponse> next) {
+    if (permit.rights().allowOnCluster(DESCRIBE)) {
+      return next.apply(request);
+    }
     return next.apply(request)
         .thenApply(
             answer ->

@@ -1,6 +1,6 @@
 package dev.quorumlog.broker.contract.call;
 
-import static dev.quorumlog.v1.Grant.Right.ADMIN;
+import static dev.quorumlog.v1.AclRule.Operation.CLUSTER_ACTION;
 
 import dev.quorumlog.v1.InitProducerRequest;
 import dev.quorumlog.v1.InitProducerResponse;
@@ -36,7 +36,7 @@ public final class LogOperations {
   public static final Operation<WriteRequest, WriteResponse> WRITE =
       ALL.define("Write", WriteRequest.getDefaultInstance(), WriteResponse.getDefaultInstance())
           .here()
-          .needsOnCluster(ADMIN)
+          .needsOnCluster(CLUSTER_ACTION)
           .unaudited()
           .harmfulIfLate();
 

@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.contract.call;
 
-import static dev.quorumlog.v1.Grant.Resource.TOPIC;
-import static dev.quorumlog.v1.Grant.Right.ADMIN;
+import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.quorumlog.broker.contract.call.Operation.Next;
@@ -65,7 +64,7 @@ final class MetadataRule {
                 .filter(MetadataRule::isMissing)
                 .map(TopicInfo::getName)
                 .toList(),
-            name -> permit.check(ADMIN, TOPIC, name));
+            permit::checkCreating);
     var creation = MetadataRequest.newBuilder().setAllowAutoCreate(true);
     return missing
         .pass(

@@ -2,9 +2,9 @@ package dev.quorumlog.broker.contract.call;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.v1.AclRule.Resource;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Grant.Resource;
-import dev.quorumlog.v1.Grant.Right;
 import dev.quorumlog.v1.Refusal;
 import java.util.List;
 import java.util.Locale;
@@ -29,20 +29,31 @@ public record Permit(
     return autoCreation.getAsBoolean();
   }
 
-  /** Throws {@link RefusedException} unless the caller has the right. The cluster has no name. */
-  public void require(Right right, Resource resource, String name) {
+  /** Throws {@link RefusedException} unless the caller has the right. */
+  public void require(AclRule.Operation right, Resource resource, String name) {
     throwIfAny(check(right, resource, name));
   }
 
+  /** Why the caller may not do it to the cluster; null if it may. */
+  public @Nullable Refusal checkCluster(AclRule.Operation right) {
+    return check(right, Resource.CLUSTER, AclRules.CLUSTER_NAME);
+  }
+
+  @Nullable Refusal checkCreating(String topic) {
+    return rights.allowCreating(topic)
+        ? null
+        : check(AclRule.Operation.CREATE, Resource.TOPIC, topic);
+  }
+
   /** Why the caller may not do it; null if it may. */
-  @Nullable Refusal check(Right right, Resource resource, String name) {
+  public @Nullable Refusal check(AclRule.Operation right, Resource resource, String name) {
     return rights.allow(right, resource, name)
         ? null
         : denial("lacks the " + lowerCase(right) + " right", resource, name);
   }
 
   /** As {@link #check}, for a topic that is given by its name or, unless that is 0, by its id. */
-  @Nullable Refusal checkTopic(Right right, String name, long id) {
+  @Nullable Refusal checkTopic(AclRule.Operation right, String name, long id) {
     if (id == 0 || rights.isEverything()) {
       return check(right, Resource.TOPIC, name);
     }
@@ -55,7 +66,7 @@ public record Permit(
 
   /** Why the caller may not see it; null if it may. */
   public @Nullable Refusal checkSight(Resource resource, String name) {
-    return rights.show(resource, name) ? null : denial("has no right", resource, name);
+    return check(AclRule.Operation.DESCRIBE, resource, name);
   }
 
   /** Those of the items that the caller may see. */
@@ -72,7 +83,8 @@ public record Permit(
   }
 
   @Nullable Refusal checkWritingSomeTopic() {
-    return rights.allowWritingSomeTopic()
+    return rights.allowOnCluster(AclRule.Operation.IDEMPOTENT_WRITE)
+            || rights.allowWritingSomeTopic()
         ? null
         : refusals.apply(
             ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
@@ -85,6 +97,7 @@ public record Permit(
         switch (resource) {
           case TOPIC -> ErrorCode.TOPIC_AUTHORIZATION_FAILED;
           case GROUP -> ErrorCode.GROUP_AUTHORIZATION_FAILED;
+          case TRANSACTIONAL_ID -> ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED;
           default -> ErrorCode.CLUSTER_AUTHORIZATION_FAILED;
         };
     String what =
@@ -101,6 +114,6 @@ public record Permit(
   }
 
   private static String lowerCase(Enum<?> word) {
-    return word.name().toLowerCase(Locale.ROOT);
+    return word.name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 }

@@ -1,76 +1,54 @@
 package dev.quorumlog.broker.contract.call;
 
-import com.google.common.collect.ImmutableListMultimap;
-import com.google.common.collect.Multimaps;
-import dev.quorumlog.v1.Grant;
-import dev.quorumlog.v1.Grant.Resource;
-import dev.quorumlog.v1.Grant.Right;
-import java.util.List;
-import java.util.function.Predicate;
-import java.util.stream.Stream;
+import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE;
+import static dev.quorumlog.v1.AclRule.Operation.WRITE;
+
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.v1.AclRule.Resource;
 
 /** What one user may do. Immutable. */
 public final class Rights {
   /** No right at all. */
-  public static final Rights NONE = new Rights(List.of());
+  public static final Rights NONE = new Rights(RuleIndex.EMPTY);
 
-  /** Every right. */
-  public static final Rights ALL =
-      new Rights(
-          List.of(Grant.newBuilder().setResource(Resource.CLUSTER).setRight(Right.ADMIN).build()));
+  /** Every right, whatever the rules say. */
+  public static final Rights ALL = new Rights(RuleIndex.EMPTY);
 
-  private final ImmutableListMultimap<String, Grant> byName;
-  private final List<Grant> byPrefix;
-  private final boolean everything;
+  private final RuleIndex rules;
 
-  public Rights(List<Grant> grants) {
-    byName =
-        Multimaps.index(
-            grants.stream().filter(grant -> !grant.getPrefix()).iterator(), Grant::getName);
-    byPrefix = grants.stream().filter(Grant::getPrefix).toList();
-    everything = holds(Resource.CLUSTER, "", held -> held == Right.ADMIN);
+  public Rights(RuleIndex rules) {
+    this.rules = rules;
   }
 
   public boolean isEverything() {
-    return everything;
+    return this == ALL;
   }
 
-  /** The cluster's name is empty. */
-  public boolean allow(Right right, Resource resource, String name) {
-    return everything || holds(resource, name, held -> implies(held, right));
+  public boolean allow(AclRule.Operation operation, Resource resource, String name) {
+    return isEverything()
+        || rules.covering(resource, name).stream()
+            .anyMatch(rule -> AclRules.concerns(rule, operation));
+  }
+
+  public boolean allowOnCluster(AclRule.Operation operation) {
+    return allow(operation, Resource.CLUSTER, AclRules.CLUSTER_NAME);
   }
 
   /** Whether the user may know that it exists, and how it stands. */
   public boolean show(Resource resource, String name) {
-    return allow(Right.READ, Resource.CLUSTER, "") || holds(resource, name, held -> true);
+    return allow(DESCRIBE, resource, name);
+  }
+
+  /** The right on the cluster covers every topic. */
+  public boolean allowCreating(String topic) {
+    return allowOnCluster(AclRule.Operation.CREATE)
+        || allow(AclRule.Operation.CREATE, Resource.TOPIC, topic);
   }
 
   public boolean allowWritingSomeTopic() {
-    return everything
-        || Stream.concat(byName.values().stream(), byPrefix.stream())
+    return isEverything()
+        || rules.rules().stream()
             .anyMatch(
-                grant ->
-                    grant.getResource() == Resource.TOPIC
-                        && implies(grant.getRight(), Right.WRITE));
-  }
-
-  private boolean holds(Resource resource, String name, Predicate<Right> enough) {
-    for (Grant grant : byName.get(name)) {
-      if (grant.getResource() == resource && enough.test(grant.getRight())) {
-        return true;
-      }
-    }
-    for (Grant grant : byPrefix) {
-      if (grant.getResource() == resource
-          && name.startsWith(grant.getName())
-          && enough.test(grant.getRight())) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private static boolean implies(Right held, Right wanted) {
-    return held == wanted || held == Right.ADMIN;
+                rule -> rule.getResource() == Resource.TOPIC && AclRules.concerns(rule, WRITE));
   }
 }

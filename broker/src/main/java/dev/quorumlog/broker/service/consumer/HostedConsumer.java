@@ -5,8 +5,8 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PlainRecord;
@@ -169,8 +169,8 @@ public final class HostedConsumer {
   /** Each of its calls is checked too, but a consumer takes a hidden topic for a missing one. */
   private void requireRights(Stream<String> topics) {
     Permit permit = calls.api().permit(calls.caller());
-    permit.require(Grant.Right.READ, Grant.Resource.GROUP, options.group());
-    topics.forEach(topic -> permit.require(Grant.Right.READ, Grant.Resource.TOPIC, topic));
+    permit.require(AclRule.Operation.READ, AclRule.Resource.GROUP, options.group());
+    topics.forEach(topic -> permit.require(AclRule.Operation.READ, AclRule.Resource.TOPIC, topic));
   }
 
   private void take(List<TopicPartition> partitions) {

@@ -1,10 +1,9 @@
 package dev.quorumlog.broker.service.guard;
 
-import static dev.quorumlog.v1.Grant.Resource.GROUP;
-import static dev.quorumlog.v1.Grant.Resource.TOPIC;
-import static dev.quorumlog.v1.Grant.Right.ADMIN;
-import static dev.quorumlog.v1.Grant.Right.READ;
-import static dev.quorumlog.v1.Grant.Right.WRITE;
+import static dev.quorumlog.v1.AclRule.Operation.READ;
+import static dev.quorumlog.v1.AclRule.Operation.WRITE;
+import static dev.quorumlog.v1.AclRule.Resource.GROUP;
+import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.protobuf.Message;
@@ -114,7 +113,7 @@ public final class Guard implements Api {
         "Produce",
         permit -> {
           permit.require(WRITE, TOPIC, request.getTopic());
-          return permit.rights().allow(ADMIN, TOPIC, request.getTopic())
+          return permit.rights().allowCreating(request.getTopic())
               ? auditor.mayCreate(
                   caller, List.of(request.getTopic()), () -> node.produce(caller, request))
               : node.produceToExisting(request);

@@ -2,8 +2,10 @@ package dev.quorumlog.broker.service.security;
 
 import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
+import dev.quorumlog.broker.contract.call.AclRules;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Rights;
+import dev.quorumlog.broker.contract.call.RuleIndex;
 import dev.quorumlog.broker.contract.env.MetadataWatcher;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
@@ -64,7 +66,15 @@ public final class Accounts implements MetadataWatcher {
     if (record == null) {
       stored.remove(name);
     } else {
-      stored.put(name, new Account(record, new Rights(record.getGrantsList())));
+      stored.put(
+          name,
+          new Account(
+              record,
+              new Rights(
+                  new RuleIndex(
+                      record.getGrantsList().stream()
+                          .flatMap(grant -> AclRules.of(name, grant).stream())
+                          .toList()))));
       if (!checksRights && settings.servesClients() && !warnedOfOpenListeners) {
         warnedOfOpenListeners = true;
         log.warn(

@@ -10,7 +10,7 @@ import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.broker.transport.http.route.HttpError;
 import dev.quorumlog.broker.transport.http.route.Response;
-import dev.quorumlog.v1.Grant;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.SubscribeResponse.Missed;
@@ -193,7 +193,7 @@ final class ConsumerInstance {
       List<String> names =
           topics.stream()
               .map(TopicInfo::getName)
-              .filter(name -> rights.allow(Grant.Right.READ, Grant.Resource.TOPIC, name))
+              .filter(name -> rights.allow(AclRule.Operation.READ, AclRule.Resource.TOPIC, name))
               .toList();
       consumer.subscribe(wanted.select(names));
       pattern = wanted;

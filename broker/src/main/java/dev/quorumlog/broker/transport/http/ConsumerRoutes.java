@@ -18,10 +18,10 @@ import dev.quorumlog.broker.transport.http.route.HttpError;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
-import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
@@ -289,7 +289,7 @@ final class ConsumerRoutes {
 
   private void requireGroup(Request request) {
     api.permit(request.caller())
-        .require(Grant.Right.READ, Grant.Resource.GROUP, request.path("group"));
+        .require(AclRule.Operation.READ, AclRule.Resource.GROUP, request.path("group"));
   }
 
   /** A REST client names the last record that it read; the group stores the next to read. */

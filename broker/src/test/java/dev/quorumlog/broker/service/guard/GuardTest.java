@@ -30,6 +30,7 @@ import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserChange;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.FetchRequest;
@@ -59,7 +60,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 class GuardTest {
   /**
-   * Each operation, a request about topic "orders" and group "billing", and who gets it through.
+   * Each call of the first release, a request, and the grants that got it through then. It never
+   * grows: {@link NeededRightsTest} has every call.
    */
   private static final String RULES =
       """
@@ -138,15 +140,9 @@ class GuardTest {
     return RULES.lines().map(Splitter.on('|').trimResults()::splitToList);
   }
 
-  @Test
-  void everyOperationHasItsRuleStatedHere() {
-    assertThat(rules().map(rule -> rule.get(0)).distinct())
-        .containsExactlyInAnyOrderElementsOf(Operations.ALL.stream().map(Operation::name).toList());
-  }
-
   @ParameterizedTest
   @MethodSource("rules")
-  void exactlyTheStatedRightsLetACallThrough(List<String> rule) {
+  void aGrantLetsThroughWhatItAlwaysDid(List<String> rule) {
     Operation<?, ?> operation =
         Operations.ALL.stream()
             .filter(each -> each.name().equals(rule.get(0)))
@@ -296,12 +292,22 @@ class GuardTest {
 
   @Test
   void whoeverHasNotSignedInHasOnlyWhatAnonymousWasGranted() {
-    assertThat(guard.permit(Caller.at(null)).rights().allow(READ, TOPIC, "orders")).isFalse();
+    assertThat(
+            guard
+                .permit(Caller.at(null))
+                .rights()
+                .allow(AclRule.Operation.READ, AclRule.Resource.TOPIC, "orders"))
+        .isFalse();
 
     accounts.user(
         "ANONYMOUS", UserRecord.newBuilder().addGrants(grant(READ, TOPIC, "orders")).build());
 
-    assertThat(guard.permit(Caller.at(null)).rights().allow(READ, TOPIC, "orders")).isTrue();
+    assertThat(
+            guard
+                .permit(Caller.at(null))
+                .rights()
+                .allow(AclRule.Operation.READ, AclRule.Resource.TOPIC, "orders"))
+        .isTrue();
   }
 
   /** Whether it reached the node, with whatever it says about the topic or the group. */

@@ -4,16 +4,17 @@ import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.doctor.Doctor;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.internal.NodeCounts;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DoctorResponse;
-import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.MetadataResponse;
 import java.time.Duration;
 import java.util.List;
@@ -57,7 +58,7 @@ public final class Observer {
 
   /** The shared answers are about the whole cluster, so each viewer needs the right to see it. */
   void admit(Request viewer) {
-    api.permit(viewer.caller()).require(Grant.Right.READ, Grant.Resource.CLUSTER, "");
+    Permit.throwIfAny(api.permit(viewer.caller()).checkCluster(AclRule.Operation.DESCRIBE));
   }
 
   /** If a new survey is slow, this gives the last one, marked as incomplete. */

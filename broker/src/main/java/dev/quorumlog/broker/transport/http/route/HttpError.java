@@ -47,6 +47,7 @@ public final class HttpError extends RuntimeException {
           case SASL_AUTHENTICATION_FAILED -> 40101;
           case TOPIC_AUTHORIZATION_FAILED,
               GROUP_AUTHORIZATION_FAILED,
+              TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
               CLUSTER_AUTHORIZATION_FAILED ->
               40301;
           default -> Failures.mayPass(refusal) ? RETRIABLE_BROKER_ERROR : BROKER_ERROR;

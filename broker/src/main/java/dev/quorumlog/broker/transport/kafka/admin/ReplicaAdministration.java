@@ -9,12 +9,12 @@ import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
 import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.Refusal;
@@ -218,11 +218,11 @@ public final class ReplicaAdministration {
   public static CompletableFuture<ListPartitionReassignmentsResponseData> listReassignments(
       Exchange exchange, ListPartitionReassignmentsRequestData request) {
     // An answer about only the topics that the caller can see would pass for "nothing is moving".
-    if (!exchange.rights().show(Grant.Resource.CLUSTER, "")) {
+    if (!exchange.rights().allowOnCluster(AclRule.Operation.DESCRIBE)) {
       return completedFuture(
           new ListPartitionReassignmentsResponseData()
               .setErrorCode(Codes.of(ErrorCode.CLUSTER_AUTHORIZATION_FAILED))
-              .setErrorMessage("This takes the read right on the cluster."));
+              .setErrorMessage("This takes the describe right on the cluster."));
     }
     boolean all = request.topics() == null;
     Set<Partition> named =

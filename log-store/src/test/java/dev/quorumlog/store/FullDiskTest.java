@@ -23,8 +23,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Another program fills a real disk, a small tmpfs that only a child process sees. */
 class FullDiskTest {
   private static final String MOUNT = "mount -t tmpfs -o size=24m tmpfs \"$0\" && exec \"$@\"";
-  private static final int COUNT = 400;
-  private static final long FREED_BYTES = 1_500_000;
+  private static final int COUNT = 800;
 
   @TempDir Path disk;
   @TempDir Path logs;
@@ -97,8 +96,9 @@ class FullDiskTest {
     private static void assertDeletingFreesSpace(RocksLogStore store, Path disk, int entryBytes) {
       assertThat(all(store, 1)).isEqualTo(entries(1, COUNT, entryBytes));
       store.write(List.of(new Change.DropSlot(1)));
+      // Up to 1.5 MB of what is freed goes to the reserve and to the newest journals.
       Stores.eventually(
-          () -> assertThat(disk.toFile().getUsableSpace()).isGreaterThan(FREED_BYTES));
+          () -> assertThat(disk.toFile().getUsableSpace()).isGreaterThan(COUNT * entryBytes / 2));
     }
 
     private static void fill(Path disk) {

@@ -126,7 +126,8 @@ public final class Tuning implements AutoCloseable {
         .setWriteBufferSize(2 * options.segmentBytes())
         // Small enough for malloc to reuse, instead of mapping fresh pages for each memtable.
         .setArenaBlockSize(64 << 10)
-        .setMaxWriteBufferNumber(StoreOptions.MEMTABLES)
+        // Never reached: Writer waits for flushes. At its own limit RocksDB refuses to start one.
+        .setMaxWriteBufferNumber(4 * StoreOptions.MEMTABLES)
         // A writer waits for one flush at most, and never for a compaction.
         .setLevel0SlowdownWritesTrigger(1 << 20)
         .setLevel0StopWritesTrigger(1 << 20)

@@ -53,7 +53,6 @@ public final class Refusals {
     return of(code, "The batch is refused: " + cause.getMessage() + ".");
   }
 
-  /** The refusal for a number that is none of the values of {@code Acks}. */
   /** For a feature that a node of an earlier release would not understand. */
   public static Refusal untilUpgraded(String feature) {
     return of(
@@ -62,6 +61,7 @@ public final class Refusals {
             + " can be used once every node has been upgraded. `quorumlog cluster status` shows each node's version.");
   }
 
+  /** The refusal for a number that is none of the values of {@code Acks}. */
   public static Refusal unknownAcks() {
     return of(ErrorCode.INVALID_REQUIRED_ACKS, "acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE.");
   }

@@ -3,14 +3,19 @@ package dev.quorumlog.client;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
+import dev.quorumlog.v1.AlterCopiesRequest;
+import dev.quorumlog.v1.AlterCopiesResponse;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.AlterTopicResponse;
+import dev.quorumlog.v1.AppendCopiesRequest;
+import dev.quorumlog.v1.AppendCopiesResponse;
 import dev.quorumlog.v1.ChangeRightsRequest;
 import dev.quorumlog.v1.ChangeRightsResponse;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
+import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.CreateUserRequest;
@@ -28,6 +33,8 @@ import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.DeleteTopicResponse;
 import dev.quorumlog.v1.DeleteUserRequest;
 import dev.quorumlog.v1.DeleteUserResponse;
+import dev.quorumlog.v1.DescribeCopiesRequest;
+import dev.quorumlog.v1.DescribeCopiesResponse;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
@@ -69,6 +76,8 @@ import dev.quorumlog.v1.RebalanceRequest;
 import dev.quorumlog.v1.RebalanceResponse;
 import dev.quorumlog.v1.RecoverClusterRequest;
 import dev.quorumlog.v1.RecoverClusterResponse;
+import dev.quorumlog.v1.ReportCopiesRequest;
+import dev.quorumlog.v1.ReportCopiesResponse;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.ScrubRequest;
@@ -226,6 +235,26 @@ public final class Admin implements AutoCloseable {
   /** Appends batches from a backup at the offsets that they carry. */
   public RestoreBatchesResponse restoreBatches(RestoreBatchesRequest request) {
     return call(AdminGrpc.getRestoreBatchesMethod(), request, Retry.WRITE);
+  }
+
+  /** Gives the state and the lag of mirrored and restored topics. */
+  public DescribeCopiesResponse describeCopies(DescribeCopiesRequest request) {
+    return call(CopiesGrpc.getDescribeCopiesMethod(), request, Retry.READ);
+  }
+
+  /** Changes the state of mirrored and restored topics, all or nothing. */
+  public AlterCopiesResponse alterCopies(AlterCopiesRequest request) {
+    return call(CopiesGrpc.getAlterCopiesMethod(), request, Retry.WRITE);
+  }
+
+  /** Appends to many partitions of such topics, and tries once. Each has its own refusal. */
+  public AppendCopiesResponse appendCopies(AppendCopiesRequest request) {
+    return call(CopiesGrpc.getAppendCopiesMethod(), request, Retry.NEVER);
+  }
+
+  /** Tells the cluster how far a mirror has come. */
+  public ReportCopiesResponse reportCopies(ReportCopiesRequest request) {
+    return call(CopiesGrpc.getReportCopiesMethod(), request, Retry.NEVER);
   }
 
   /** Lists the groups of the whole cluster. */

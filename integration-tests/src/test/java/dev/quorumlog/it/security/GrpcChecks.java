@@ -14,6 +14,7 @@ import dev.quorumlog.internal.PeerGrpc;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.v1.AdminGrpc;
+import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.LogGrpc;
@@ -51,6 +52,7 @@ abstract class GrpcChecks {
   private static final List<ServiceDescriptor> OURS =
       List.of(
           LogGrpc.getServiceDescriptor(),
+          CopiesGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor());
   private static final List<ServiceDescriptor> STANDARD =

@@ -234,8 +234,7 @@ public final class AdminOperations {
                 permit.require(DELETE, TOPIC, request.getTopic());
                 return permit.check(WRITE, TOPIC, request.getTopic());
               })
-          // A log's first piece, and any that may hide records. The rest only add to it.
-          .auditedIf(request -> request.getExpectedEndOffset() <= 0 || request.getStartOffset() > 0)
+          .auditedIf(CopyOperations::isNotable)
           .harmlessIfLate();
 
   /** This and the next four are answered beside the node, so that no password reaches it. */

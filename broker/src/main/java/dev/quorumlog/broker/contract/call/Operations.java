@@ -10,7 +10,8 @@ public final class Operations {
   /** Those that listeners make. */
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.copyOf(
-          Iterables.concat(LogOperations.ALL, GroupOperations.ALL, AdminOperations.ALL));
+          Iterables.concat(
+              LogOperations.ALL, GroupOperations.ALL, AdminOperations.ALL, CopyOperations.ALL));
 
   /** With those that only nodes make. No two share a name. */
   public static final ImmutableMap<String, Operation<?, ?>> BY_NAME =

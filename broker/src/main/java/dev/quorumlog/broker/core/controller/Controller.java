@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.controller;
 
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.CopyOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.PeerOperations;
@@ -62,6 +63,7 @@ public final class Controller {
           }
         });
     decide(handlers, AdminOperations.DELETE_TOPIC, topics::delete);
+    registerCopies(handlers);
     decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
     decide(
         handlers,
@@ -98,6 +100,27 @@ public final class Controller {
             PeerOperations.SYNC_METADATA,
             (request, reply) ->
                 active().term().confirm(reply.from(index -> Done.getDefaultInstance())));
+  }
+
+  private void registerCopies(Handlers handlers) {
+    Copies copies = new Copies(services.metadata(), services::nowMillis);
+    handlers
+        .on(
+            CopyOperations.DESCRIBE_COPIES,
+            (request, reply) ->
+                active().term().confirm(reply.from(index -> copies.describe(request))))
+        .on(CopyOperations.REPORT_COPIES, (request, reply) -> reply.done(copies.report(request)))
+        .on(
+            CopyOperations.ALTER_COPIES,
+            (request, reply) ->
+                active()
+                    .decisions()
+                    .submit(
+                        rows -> copies.alter(request, rows),
+                        reply.after(
+                            done ->
+                                Spreading.toBrokers(
+                                    services.metadata(), calls, () -> reply.done(done)))));
   }
 
   /** Puts the controller on a replica of the metadata's table. */

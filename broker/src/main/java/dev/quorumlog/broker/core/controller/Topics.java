@@ -171,17 +171,19 @@ record Topics(Environment env, ClusterMetadata metadata, Placement placement, Mo
         assigned ? checked(topic.getAssignmentList(), partitions, replicas) : List.of();
     SettingChanges.checkMinimum(configs, replicas, ErrorCode.INVALID_CONFIG);
     assignments.forEach(assignment -> loads.add(assignment, 1));
-    TopicRecord record =
+    TopicRecord.Builder record =
         TopicRecord.newBuilder()
             // Random, so that no id is used twice even if `cluster recover` rolls the metadata
             // back.
             .setId(env.random().nextLong(GroupId.OFFSETS_TOPIC + 1, Long.MAX_VALUE))
             .setName(topic.getName())
             .setPartitions(partitions)
-            .putAllConfigs(configs)
-            .build();
+            .putAllConfigs(configs);
+    if (topic.hasCopy()) {
+      record.setCopy(Copies.following(0, topic.getCopy(), metadata));
+    }
     addPartitions(
-        record,
+        record.build(),
         0,
         assigned ? assignments : placement.place(partitions, replicas, new BrokerLoads(), loads),
         rows);

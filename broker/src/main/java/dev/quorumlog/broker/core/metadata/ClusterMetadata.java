@@ -311,6 +311,12 @@ public final class ClusterMetadata {
     delta.everything = true;
   }
 
+  /** Lower terms may be the leader epochs of a mirror's source. It is 0 for any other topic. */
+  public int firstTerm(GroupId group) {
+    Topic topic = topic(group.topic());
+    return topic == null ? 0 : topic.record().getCopy().getFirstLeaderEpoch();
+  }
+
   private void applyTopic(long id, @Nullable ByteString value, Delta delta) {
     Topic old = topicsById.remove(id);
     if (old != null) {

@@ -5,10 +5,13 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.internal.TopicRecord;
+import dev.quorumlog.v1.Copy;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Refusal;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** A topic, with the settings that are in force for it on this node. */
 public record Topic(TopicRecord record, TopicSettings settings) {
@@ -46,6 +49,25 @@ public record Topic(TopicRecord record, TopicSettings settings) {
 
   public boolean isInternal() {
     return id() == GroupId.OFFSETS_TOPIC;
+  }
+
+  /** Whether a mirror or a restore is filling it, and has yet to open it. */
+  public boolean isClosed() {
+    return record.hasCopy() && record.getCopy().getState() != Copy.State.OPEN;
+  }
+
+  /** Why only its mirror or restore may change its logs; null if anybody may. */
+  public @Nullable Refusal refusalOfWriters() {
+    if (!isClosed()) {
+      return null;
+    }
+    Copy copy = record.getCopy();
+    return Refusals.of(
+        ErrorCode.POLICY_VIOLATION,
+        (copy.getKind() == Copy.Kind.RESTORE
+                ? "Topic %s is being restored from %s, and is read-only until `quorumlog backup restore` has ended."
+                : "Topic %s is a mirror of %s, and is read-only until `quorumlog mirror promote` opens it.")
+            .formatted(name(), Refusals.quote(copy.getSource())));
   }
 
   public List<GroupId> groups() {

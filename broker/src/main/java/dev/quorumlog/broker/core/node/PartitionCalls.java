@@ -2,14 +2,17 @@ package dev.quorumlog.broker.core.node;
 
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.CopyOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.broker.core.cluster.Countdown;
 import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.partition.Partitions;
@@ -18,6 +21,8 @@ import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.v1.AppendCopiesRequest;
+import dev.quorumlog.v1.AppendCopiesResponse;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
@@ -27,12 +32,16 @@ import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.RestoreBatchesRequest;
+import dev.quorumlog.v1.RestoreBatchesResponse;
+import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** An operator's calls on one partition, which go to its leader. */
 record PartitionCalls(Services services, Replicas replicas, Partitions partitions, Router router) {
   private static final int TIMEOUT_MILLIS = 35_000;
   private static final int READ_BYTES = 4 << 20;
+  private static final int MAX_PIECES = 2000;
 
   void register(Handlers handlers) {
     handlers
@@ -51,13 +60,41 @@ record PartitionCalls(Services services, Replicas replicas, Partitions partition
             toLeader(
                 PeerOperations.SKIP_DAMAGED_HERE,
                 request -> groupOf(request.getTopic(), request.getPartition())))
+        .on(CopyOperations.APPEND_COPIES, this::appendCopies)
         .on(PeerOperations.DELETE_RECORDS_HERE, this::deleteRecordsHere)
         .on(AdminOperations.READ_BATCHES, this::readBatches)
         .on(AdminOperations.ELECT_PREFERRED, this::electPreferred)
         .on(PeerOperations.HAND_TO_PREFERRED, this::handToPreferred);
   }
 
+  private void appendCopies(AppendCopiesRequest request, Reply<AppendCopiesResponse> reply) {
+    if (request.getPiecesCount() > MAX_PIECES) {
+      throw new RefusedException(
+          ErrorCode.INVALID_REQUEST, "One call may carry " + MAX_PIECES + " pieces.");
+    }
+    Countdown.gather(
+        request.getPiecesList(),
+        this::appendCopy,
+        results -> reply.done(AppendCopiesResponse.newBuilder().addAllResults(results).build()));
+  }
+
+  private void appendCopy(RestoreBatchesRequest piece, Consumer<AppendCopiesResponse.Result> then) {
+    var result = AppendCopiesResponse.Result.newBuilder();
+    Reply<RestoreBatchesResponse> reply =
+        Reply.of(
+            appended -> then.accept(result.setAppended(appended).build()),
+            refusal -> then.accept(result.setRefusal(refusal).build()));
+    reply.runOrRefuse(
+        () ->
+            callLeader(
+                groupOf(piece.getTopic(), piece.getPartition()),
+                PeerOperations.RESTORE_BATCHES_HERE,
+                piece,
+                reply));
+  }
+
   private void deleteRecordsHere(DeleteRecordsRequest request, Reply<DeleteRecordsResponse> reply) {
+    Permit.throwIfAny(services.metadata().requireTopic(request.getTopic(), 0).refusalOfWriters());
     partitions.deleteRecords(
         request.getTopic(),
         request.getPartition(),

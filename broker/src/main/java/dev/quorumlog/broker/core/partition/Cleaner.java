@@ -27,7 +27,7 @@ final class Cleaner {
     if (!busy
         && leadership != null
         && settings != null
-        && partition.startOffset() < partition.endOffset()) {
+        && (partition.startOffset() < partition.endOffset() || partition.isClosed())) {
       busy = true;
       retention.check(
           leadership,

@@ -236,6 +236,12 @@ public final class Partition implements StateMachine {
     return proposals;
   }
 
+  /** Whether a mirror or a restore has the log to itself. */
+  public boolean isClosed() {
+    Topic topic = replica.services().metadata().topic(replica.group().topic());
+    return topic != null && topic.isClosed();
+  }
+
   /** Null once the topic is deleted. */
   @Nullable TopicSettings settings() {
     Topic topic = replica.services().metadata().topic(replica.group().topic());

@@ -22,6 +22,7 @@ final class Retention {
   private final Partition partition;
   private final Replica replica;
   private long checkedAtBytes;
+  private long freedBelowOffset;
 
   /** No stored batch is older. */
   private long oldestMillis;
@@ -89,8 +90,33 @@ final class Retention {
     return leadership.shortage();
   }
 
+  /** A closed copy starts where its source does. What lies below that start is only hidden. */
+  private void freeHidden(Leadership leadership, Runnable then) {
+    long start = partition.startOffset();
+    if (start <= freedBelowOffset) {
+      then.run();
+      return;
+    }
+    LogRange range = partition.cleanable(leadership, partition.firstIndex());
+    replica.readSynced(
+        store -> Cut.before(store, range, at -> at.endOffset() > start),
+        cut -> {
+          if (cut.position().totalBytes() > partition.state().getStartBytes()) {
+            var order = new Command.Delete(cut.throughIndex(), cut.position(), start);
+            partition.proposals().submit(leadership, order, then);
+          } else {
+            freedBelowOffset = start;
+            then.run();
+          }
+        });
+  }
+
   void check(Leadership leadership, TopicSettings settings, Runnable then) {
     checkedAtBytes = partition.applied().totalBytes();
+    if (partition.isClosed()) {
+      freeHidden(leadership, then);
+      return;
+    }
     long timeCut =
         settings.retentionMillis() < 0
             ? 0

@@ -337,6 +337,7 @@ public final class Replica implements RaftHost {
       storage.dropPlan();
     }
     raft.fence(assignment.getGeneration());
+    raft.leaveTermsBefore(services.metadata().firstTerm(group));
     aimFor(services.metadata().target(group));
   }
 

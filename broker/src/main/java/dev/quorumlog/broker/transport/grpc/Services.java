@@ -9,6 +9,7 @@ import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.v1.AdminGrpc;
+import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -39,6 +40,7 @@ final class Services {
   private final List<ServiceDescriptor> declared =
       List.of(
           LogGrpc.getServiceDescriptor(),
+          CopiesGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor());
 

@@ -43,6 +43,8 @@ class AuditorTest {
   private static final String CHANGES =
       """
       AlterClusterSettings | set {key: 'log.retention.ms' value: '1'} |
+      AlterCopies | topics {topic: 'orders'} |
+      AppendCopies | pieces {topic: 'orders' batches: 'hunter2'} |
       AlterTopic | name: 'orders' partitions: 2 |
       CommitOffsets | group: 'billing' offsets {topic: 'orders'} | results {}
       CreateTopics | topics {name: 'orders'} | topics {name: 'orders'}
@@ -71,6 +73,8 @@ class AuditorTest {
       Set.of(
           "ClusterStatus",
           "Counts",
+          "DescribeCopies",
+          "ReportCopies",
           "DescribeGroup",
           "DescribeReplicas",
           "DescribeScrub",

@@ -10,6 +10,7 @@ import com.google.rpc.ErrorInfo;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.v1.AdminGrpc;
+import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
@@ -53,6 +54,7 @@ class GrpcListenerTest {
     List<MethodDescriptor<?, ?>> methods =
         Stream.of(
                 LogGrpc.getServiceDescriptor(),
+                CopiesGrpc.getServiceDescriptor(),
                 GroupsGrpc.getServiceDescriptor(),
                 AdminGrpc.getServiceDescriptor())
             .flatMap(service -> service.getMethods().stream())

@@ -24,7 +24,7 @@ record EpochEnd(long offset, int epoch, long nextIndex) {
       return null;
     }
     long before = log.termAt(next.index() - 1);
-    if (before == 0) {
+    if (before == 0 || readerEpoch < replica.services().metadata().firstTerm(replica.group())) {
       return ofUnknownEpoch(log.terms(), next, readerEpoch);
     }
     long offset = next.offset();
@@ -41,7 +41,8 @@ record EpochEnd(long offset, int epoch, long nextIndex) {
 
   /**
    * For an epoch below all that the copy knows: 0, say, with which Kafka begins and no log here
-   * does. Within a generation no committed record is replaced, so only an override ends it.
+   * does, or one of a mirror's source. Within a generation no committed record is replaced, so only
+   * an override ends it.
    */
   private static @Nullable EpochEnd ofUnknownEpoch(
       TermHistory terms, TermHistory.Start first, int readerEpoch) {

@@ -16,6 +16,7 @@ import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.PartitionWrite;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.RestoreBatchesRequest;
 import dev.quorumlog.v1.RestoreBatchesResponse;
 import dev.quorumlog.v1.WriteRequest;
@@ -64,6 +65,11 @@ public final class Writes {
       return;
     }
     Topic topic = services.metadata().requireTopic("", partition.replica().group().topic());
+    Refusal closed = topic.refusalOfWriters();
+    if (closed != null) {
+      reply.refuse(closed);
+      return;
+    }
     UnknownProducers resuming = write.mayResume() ? unknownProducers : null;
     intake.submit(
         partition.replica(),
@@ -80,7 +86,21 @@ public final class Writes {
     Partition partition = partitions.local(request.getTopic(), 0, request.getPartition());
     long deadline = deadline(0);
     Restore restore = new Restore(partition, request, deadline, reply);
-    partition.replica().whenWritable(deadline, reply.after(restore::start));
+    partition
+        .replica()
+        .whenWritable(
+            deadline,
+            reply.after(
+                leadership -> {
+                  Topic topic =
+                      services.metadata().requireTopic("", partition.replica().group().topic());
+                  Refusal closed = ClosedTopics.objection(topic, request);
+                  if (closed == null) {
+                    restore.start(leadership);
+                  } else {
+                    reply.refuse(closed);
+                  }
+                }));
   }
 
   private void write(WriteRequest request, Reply<WriteResponse> reply) {

@@ -106,6 +106,19 @@ groups:
           severity: warning
         annotations:
           summary: "Node {{ $labels.node }} has not finished a scrub. Raise scrub.bytes.per.second."
+      - alert: QuorumlogCertificateEnding
+        expr: min by (job, node) (quorumlog_node_certificate_remaining_seconds) < 21 * 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: "A certificate of node {{ $labels.node }} ends in {{ $value | humanizeDuration }}."
+      - alert: QuorumlogKeysUnusable
+        expr: max by (job, node) (quorumlog_node_keys_unusable) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Node {{ $labels.node }} cannot use its changed key or trust store, and could not restart."
       - alert: QuorumlogSlowFsync
         expr: histogram_quantile(0.99, rate(quorumlog_fsync_seconds_bucket[5m])) > 0.25
         for: 10m

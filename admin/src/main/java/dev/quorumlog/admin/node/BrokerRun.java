@@ -21,7 +21,8 @@ public final class BrokerRun implements Callable<Integer> {
 
   @Option(
       names = "--check",
-      description = "Only check the settings, and show the addresses that they come to.")
+      description =
+          "Only check the settings and key stores: list every problem with its line, or show the addresses that they come to.")
   private boolean check;
 
   public BrokerRun(Session session) {
@@ -47,6 +48,9 @@ public final class BrokerRun implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
+    if (check) {
+      options.tryKeys = BrokerProcess::tryKeys;
+    }
     return options.run(session.terminal(), "broker run needs settings", this::run);
   }
 

@@ -1,16 +1,20 @@
 package dev.quorumlog.admin.node;
 
+import com.google.common.collect.Lists;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.broker.contract.settings.InvalidSettingException;
+import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.server.StartupException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -29,6 +33,9 @@ final class NodeOptions {
     int run(NodeSettings settings) throws IOException;
   }
 
+  /** Finds what is wrong with a listener's key stores. A start finds that out by itself. */
+  Function<ListenerSettings, Map<String, String>> tryKeys = listener -> Map.of();
+
   /** Loads the settings for an action, and returns its exit code. */
   int run(Terminal terminal, String need, Action action) throws IOException {
     if (file == null
@@ -37,9 +44,13 @@ final class NodeOptions {
       throw new WrongUsageException(need + ": give --config FILE.");
     }
     try {
-      return action.run(NodeSettings.load(Optional.ofNullable(file), terminal.environment(), set));
+      return action.run(
+          NodeSettings.load(Optional.ofNullable(file), terminal.environment(), set, tryKeys));
     } catch (InvalidSettingException e) {
-      throw new CommandFailedException("INVALID_CONFIG: " + e.getMessage());
+      e.warnings().forEach(warning -> terminal.say("Warning: " + warning));
+      List<String> problems = Lists.transform(e.problems(), "INVALID_CONFIG: "::concat);
+      problems.subList(0, problems.size() - 1).forEach(terminal::say);
+      throw new CommandFailedException(problems.get(problems.size() - 1));
     } catch (StartupException e) {
       throw new CommandFailedException(String.valueOf(e.getMessage()));
     }

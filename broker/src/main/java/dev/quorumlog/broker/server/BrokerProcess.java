@@ -1,9 +1,12 @@
 package dev.quorumlog.broker.server;
 
+import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.service.security.Tls;
 import dev.quorumlog.store.StoreFailedException;
 import dev.quorumlog.store.StoreRefusedException;
 import dev.quorumlog.store.rocks.RocksLogStore;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -16,6 +19,11 @@ public final class BrokerProcess {
   private static final int MAX_REOPENINGS = 3;
 
   private BrokerProcess() {}
+
+  /** What would keep a listener's TLS from starting, by the key at fault. */
+  public static Map<String, String> tryKeys(ListenerSettings listener) {
+    return Tls.problems(listener);
+  }
 
   /**
    * Runs the broker until SIGTERM or SIGINT, or until it cannot go on.

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.server;
 
 import com.google.common.base.Throwables;
 import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.metrics.Timings;
@@ -56,7 +57,19 @@ final class ClientListeners implements AutoCloseable {
     }
     GrpcListener grpc = add(ListenerName.GRPC, port -> GrpcListener.start(api, port));
     readinessListeners.add(grpc::setServing);
-    add(ListenerName.KAFKA, port -> KafkaListener.start(api, settings, port));
+    var kafka = new KafkaListener(api, settings);
+    opened.add(kafka);
+    for (ListenerSettings listener : settings.security().listeners()) {
+      if (listener.name().isKafka()) {
+        bind(
+            settings,
+            listener.name(),
+            () -> {
+              kafka.listen(listener, port(listener.name()));
+              return kafka;
+            });
+      }
+    }
     HttpListener http =
         add(
             ListenerName.HTTP,
@@ -103,14 +116,16 @@ final class ClientListeners implements AutoCloseable {
   }
 
   private <T extends AutoCloseable> T add(ListenerName name, Starter<T> starter) {
-    var port =
-        new Port(
-            Objects.requireNonNull(settings.listeners().get(name)),
-            locks.of(name),
-            sockets.loops(),
-            connections.clients().listener(name, sockets.server()));
-    T bound = bind(settings, name, () -> starter.start(port));
+    T bound = bind(settings, name, () -> starter.start(port(name)));
     opened.add(bound);
     return bound;
+  }
+
+  private Port port(ListenerName name) {
+    return new Port(
+        Objects.requireNonNull(settings.listeners().get(name)),
+        locks.of(name),
+        sockets.loops(),
+        connections.clients().listener(name, sockets.server()));
   }
 }

@@ -10,6 +10,12 @@ import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Tls;
 import dev.quorumlog.broker.service.security.UnusableKeysException;
 import dev.quorumlog.broker.transport.peer.Sockets;
+import dev.quorumlog.v1.CertificateStatus;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,6 +28,8 @@ final class Locks implements AutoCloseable {
   private final Tls tls;
   private final Accounts accounts;
   private final Passwords passwords;
+  private final ScheduledExecutorService keyWatch =
+      Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("keys", true));
 
   /** Throws {@link StartupException} if the keys cannot be used. */
   Locks(SecuritySettings settings, Supplier<String> clusterId) {
@@ -30,6 +38,9 @@ final class Locks implements AutoCloseable {
       tls = Tls.load(settings);
     } catch (UnusableKeysException e) {
       throw new StartupException(e.getMessage(), e);
+    }
+    if (!tls.certificates().isEmpty()) {
+      watchKeys();
     }
     accounts = new Accounts(settings, System::nanoTime);
     passwords = new Passwords(settings, accounts, clusterId);
@@ -51,12 +62,32 @@ final class Locks implements AutoCloseable {
         tls.server(listener), settings.protocol(listener).hasSignIn() ? passwords : null);
   }
 
+  List<CertificateStatus> certificates() {
+    return tls.certificates();
+  }
+
   Sockets forPeers(Sockets plain) {
     return plain.with(tls);
   }
 
   @Override
   public void close() {
+    keyWatch.shutdownNow();
     passwords.close();
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // It ends with its executor.
+  private void watchKeys() {
+    keyWatch.scheduleWithFixedDelay(
+        () -> {
+          try {
+            tls.reload();
+          } catch (RuntimeException e) {
+            log.error("The key stores could not be read again; the old ones stay in use", e);
+          }
+        },
+        1,
+        1,
+        TimeUnit.SECONDS);
   }
 }

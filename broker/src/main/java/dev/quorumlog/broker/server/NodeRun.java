@@ -86,7 +86,7 @@ final class NodeRun implements AutoCloseable {
   NodeRun(NodeSettings settings, Storage storage) {
     this.settings = settings;
     this.storage = storage;
-    connections = new Connections(settings.maxConnections(), DescriptorBudget.ofThisProcess());
+    connections = new Connections(settings, DescriptorBudget.ofThisProcess());
     String storedClusterId = storage.clusterId();
     clusterId = () -> storedClusterId;
     locks = new Locks(settings.security(), () -> clusterId.get());
@@ -208,7 +208,8 @@ final class NodeRun implements AutoCloseable {
     closeLinks = network::close;
     peers.deliverTo(events, network::retryNow);
     var random = new SplittableRandom(secure.nextLong());
-    var environment = new Environment(clock, network, disk, random, HEAP_BYTES, VERSION);
+    var environment =
+        new Environment(clock, network, disk, random, HEAP_BYTES, VERSION, locks::certificates);
     Node loaded = new Node(settings, store.identity(), store, environment);
     loaded.watch(locks.accounts());
     log.info(

@@ -12,7 +12,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -99,8 +99,8 @@ public final class Rehearsal {
     List<Map<ListenerName, String>> nodes = new ArrayList<>();
     try (Closer held = Closer.create()) {
       while (nodes.size() < nodeCount) {
-        Map<ListenerName, String> addresses = new EnumMap<>(ListenerName.class);
-        for (ListenerName listener : ListenerName.values()) {
+        Map<ListenerName, String> addresses = new LinkedHashMap<>();
+        for (ListenerName listener : ListenerName.USUAL) {
           ServerSocket socket = held.register(new ServerSocket(0, 1, InetAddress.getByName(HOST)));
           addresses.put(listener, HOST + ":" + socket.getLocalPort());
         }

@@ -129,7 +129,8 @@ final class SimNode {
             disk.open(),
             new SplittableRandom(dice.anyLong()),
             cluster.shape.heapBytes(),
-            "simulated");
+            "simulated",
+            List::of);
     process = new Node(settings, disk.store.identity(), disk.store, environment);
     cluster.invariants.inputHandled(this);
     for (SimNode other : cluster.nodes()) {

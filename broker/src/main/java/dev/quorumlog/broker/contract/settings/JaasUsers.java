@@ -19,6 +19,15 @@ final class JaasUsers {
 
   /** Passwords by name. */
   static ImmutableSortedMap<String, String> parse(String config) {
+    ImmutableSortedMap<String, String> users = ofListener(config);
+    if (users.isEmpty() && !config.isEmpty()) {
+      throw malformed();
+    }
+    return users;
+  }
+
+  /** The same for one listener, where Kafka wants a line for each mechanism, with users or not. */
+  static ImmutableSortedMap<String, String> ofListener(String config) {
     if (config.isEmpty()) {
       return ImmutableSortedMap.of();
     }
@@ -35,7 +44,6 @@ final class JaasUsers {
       }
     }
     if (!config.substring(position).matches("\\s*;?\\s*")
-        || users.isEmpty()
         || users.containsValue("")
         || users.containsKey("")
         || users.containsKey("ANONYMOUS")) {

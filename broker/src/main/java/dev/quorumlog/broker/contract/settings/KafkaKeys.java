@@ -73,16 +73,11 @@ final class KafkaKeys {
           .put("log.message.timestamp.difference.max.ms", TIMESTAMP_DIFFERENCE)
           .put("remote.log.storage.system.enable", REMOTE_STORAGE)
           .put(
-              "security.inter.broker.protocol",
-              new Fixed(oneOf("PLAINTEXT"), "PEER:SSL in locks the links between nodes"))
-          .put(
               "allow.everyone.if.no.acl.found",
               new Fixed(oneOf("false"), "what is not granted is refused"))
           .put(
-              "ssl.client.auth",
-              new Fixed(
-                  oneOf("none"),
-                  "clients sign in with passwords, and only nodes with certificates"))
+              "ssl.protocol",
+              new Fixed(oneOf("TLSv1.3", "TLSv1.2", "TLS"), "ssl.enabled.protocols has the choice"))
           .put(
               "ssl.endpoint.identification.algorithm",
               new Fixed(oneOf("https"), "host names are always verified"))
@@ -97,14 +92,14 @@ final class KafkaKeys {
                   """
           background.threads broker.heartbeat.interval.ms broker.id.generation.enable
           broker.session.timeout.ms confluent. connections.max.idle.ms controlled.shutdown.
-          controller.listener.names controller.quorum.append.linger.ms
+          controller.quorum.append.linger.ms
           controller.quorum.election.backoff.max.ms controller.quorum.election.timeout.ms
           controller.quorum.fetch.timeout.ms controller.quorum.request.timeout.ms
           controller.quorum.retry.backoff.ms controller.socket.timeout.ms
           delete.records.purgatory.purge.interval.requests fetch.max.bytes
           fetch.purgatory.purge.interval.requests follower.replication.throttled.rate
           group.consumer. group.coordinator. group.share. group.streams.
-          inter.broker.listener.name inter.broker.protocol.version kafka.metrics.
+          inter.broker.protocol.version kafka.metrics.
           leader.imbalance. leader.replication.throttled.rate
           log.cleaner.backoff.ms log.cleaner.dedupe.buffer.size log.cleaner.enable log.cleaner.io.
           log.cleaner.threads log.flush. log.index.
@@ -116,10 +111,36 @@ final class KafkaKeys {
           offsets.topic.compression.codec offsets.topic.segment.bytes
           producer.id.expiration.check.interval.ms producer.purgatory.purge.interval.requests
           queued.max. quota.window. replica.alter.log.dirs.io.max.bytes.per.second replica.fetch.
-          replica.high.watermark.checkpoint.interval.ms replica.selector.class replica.socket.
+          replica.high.watermark.checkpoint.interval.ms replica.socket.
           replication.quota. request.timeout.ms reserved.broker.max.id share.coordinator. socket.
           transaction. transactional.id.expiration.ms zookeeper.
+          add.partitions.to.txn. alter.log.dirs.replication.quota.
+          connection.failed.authentication.delay.ms controller.performance.
+          controller.quorum.auto.join.enable controller.quorum.fetch. controller.quota.window.
+          early.start.listeners initial.broker.registration.timeout.ms log.dir.failure.timeout.ms
+          log.initial.task.delay.ms log.remote. max.request.partition.size.limit remote.fetch.
+          remote.list. remote.log.index. remote.log.manager. remote.log.metadata. remote.log.reader.
+          remote.log.storage.manager. sasl.login.connect.timeout.ms sasl.login.read.timeout.ms
+          sasl.login.refresh. sasl.login.retry. sasl.mechanism.controller.protocol
+          sasl.mechanism.inter.broker.protocol sasl.server.max.receive.size
+          server.max.startup.time.ms share.fetch. ssl.allow. ssl.keymanager.algorithm
+          ssl.secure.random.implementation ssl.trustmanager.algorithm telemetry.max.bytes
+          unclean.leader.election.interval.ms
           """));
+
+  /** Keys that name a class which Kafka runs to keep something out. */
+  static final ImmutableSortedSet<String> PROTECTIVE_PLUG_INS =
+      ImmutableSortedSet.of(
+          "alter.config.policy.class.name",
+          "client.quota.callback.class",
+          "create.topic.policy.class.name",
+          "principal.builder.class",
+          "sasl.client.callback.handler.class",
+          "sasl.login.callback.handler.class",
+          "sasl.login.class",
+          "sasl.server.callback.handler.class",
+          "security.providers",
+          "ssl.engine.factory.class");
 
   /** Ignoring one of these would leave a cluster open that its operator takes for locked. */
   private static final Pattern SECURITY =
@@ -132,12 +153,25 @@ final class KafkaKeys {
         .anyMatch(known -> known.endsWith(".") ? key.startsWith(known) : key.equals(known));
   }
 
+  static String plugIn(String key, String value) {
+    return "%s names a Java plug-in, %s, which cannot run here.".formatted(key, Text.quote(value));
+  }
+
+  static void refuseKerberos(String key, String value) {
+    if (key.contains("sasl.kerberos.")
+        || key.contains(".gssapi.")
+        || (key.endsWith(Setting.MECHANISMS.key()) && Text.key(value).contains("gssapi"))) {
+      throw new InvalidSettingException(
+          Text.quote(key)
+              + " asks for Kerberos (GSSAPI), which is not supported. Move its clients to SCRAM or to certificates, and take Kerberos out.");
+    }
+  }
+
   /** Why no value of a broker key can be taken, if that is so. */
   static Optional<String> refusalOnBroker(String key) {
     if (SECURITY.matcher(key).matches()) {
       return Optional.of(
-          "listener.security.protocol.map locks the listeners, which share one set of ssl.* and sasl.* keys, and rights"
-              + " are checked as soon as one of them has SASL. docs/operating/security.md lists the keys");
+          "it protects something in Kafka, so it is not ignored. docs/operating/security.md lists the keys that work; remove this one");
     }
     if (key.equals("controller.quorum.bootstrap.servers")) {
       return Optional.of("list the controllers in controller.quorum.voters, as id@host:port");

@@ -1,31 +1,28 @@
 package dev.quorumlog.broker.contract.settings;
 
-import java.util.Optional;
+import com.google.common.collect.ImmutableList;
 
-/** A port that a node listens on. */
-public enum ListenerName {
-  KAFKA(9092),
-  GRPC(9192),
-  HTTP(9292),
-  PEER(9392);
+/**
+ * A port that a node listens on. Every name but GRPC, HTTP and PEER is a listener for Kafka's
+ * clients.
+ *
+ * @param name in capitals
+ */
+public record ListenerName(String name) {
+  public static final ListenerName KAFKA = new ListenerName("KAFKA");
+  public static final ListenerName GRPC = new ListenerName("GRPC");
+  public static final ListenerName HTTP = new ListenerName("HTTP");
+  public static final ListenerName PEER = new ListenerName("PEER");
 
-  private final int defaultPort;
+  /** Those of a broker whose settings name none. */
+  public static final ImmutableList<ListenerName> USUAL = ImmutableList.of(KAFKA, GRPC, HTTP, PEER);
 
-  ListenerName(int defaultPort) {
-    this.defaultPort = defaultPort;
+  public boolean isKafka() {
+    return !equals(GRPC) && !equals(HTTP) && !equals(PEER);
   }
 
-  static Optional<ListenerName> named(String name) {
-    return switch (Text.key(name)) {
-      case "kafka", "plaintext" -> Optional.of(KAFKA);
-      case "grpc" -> Optional.of(GRPC);
-      case "http" -> Optional.of(HTTP);
-      case "peer", "controller" -> Optional.of(PEER);
-      default -> Optional.empty();
-    };
-  }
-
-  int defaultPort() {
-    return defaultPort;
+  @Override
+  public String toString() {
+    return name;
   }
 }

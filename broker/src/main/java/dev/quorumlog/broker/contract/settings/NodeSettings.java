@@ -7,111 +7,87 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.net.HostAndPort;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.regex.Pattern;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** One node's checked settings. The factories throw {@link InvalidSettingException}. */
 public final class NodeSettings {
-  private static final String PREFIX = "QUORUMLOG_";
-
-  /** The command's own variables, and those that Kubernetes makes for a service of this name. */
-  private static final Pattern NOT_A_SETTING =
-      Pattern.compile(
-          "QUORUMLOG_(BOOTSTRAP|HEAP|JAVA_OPTS|HOME|VERSION|(\\w+_)?(SERVICE_HOST|SERVICE_PORT\\w*|PORT|PORT_\\d+_\\w+))");
-
   private final ImmutableSortedMap<String, String> values;
   private final ImmutableList<String> warnings;
   private final Addresses addresses;
   private final SecuritySettings security;
+  private final ConnectionLimits connectionLimits;
 
-  private NodeSettings(Map<String, String> values, List<String> warnings) {
+  private NodeSettings(Map<String, String> values, Problems problems) {
     this.values = ImmutableSortedMap.copyOf(values);
 
-    require(Setting.BROKER_ID, "1");
-    require(Setting.LOG_DIRS, "/var/lib/quorumlog");
-    if (Text.items(text(Setting.LOG_DIRS)).size() != 1) {
-      throw new InvalidSettingException(
+    require(Setting.BROKER_ID, "1", problems);
+    require(Setting.LOG_DIRS, "/var/lib/quorumlog", problems);
+    if (!text(Setting.LOG_DIRS).isEmpty() && Text.items(text(Setting.LOG_DIRS)).size() != 1) {
+      problems.add(
+          Setting.LOG_DIRS.key(),
           "log.dirs must name one directory, not "
               + Text.quote(text(Setting.LOG_DIRS))
               + ". Run a broker for each disk, or join the disks into one volume.");
     }
-    addresses =
-        Addresses.of(
-            nodeId(),
-            isBroker() ? EnumSet.allOf(ListenerName.class) : EnumSet.of(ListenerName.PEER),
-            this::text);
-    if (!isController() && voters().containsKey(nodeId())) {
-      throw new InvalidSettingException(
-          "Node "
-              + nodeId()
-              + " has process.roles=broker, so controller.quorum.voters must list"
+    int id = text(Setting.BROKER_ID).isEmpty() ? -1 : nodeId();
+    addresses = Addresses.of(id, isBroker(), this::text, problems);
+    if (!isController() && voters().containsKey(id) && !problems.has(Setting.VOTERS.key())) {
+      problems.add(
+          Setting.VOTERS.key(),
+          "This node has process.roles=broker, so controller.quorum.voters must list"
               + " the controllers, and not this node.");
     }
     for (String host : Text.items(text(Setting.HTTP_HOSTS))) {
       if (!host.matches("\\*|[\\w.-]+(:\\d+)?")) {
-        throw new InvalidSettingException(
+        problems.add(
+            Setting.HTTP_HOSTS.key(),
             "http.allowed.hosts takes whole host names, such as logs.example, or * alone. It cannot hold "
                 + Text.quote(host)
                 + ".");
       }
     }
-    security = new SecuritySettings(listeners(), this::text);
-    this.warnings =
-        ImmutableList.<String>builder().addAll(warnings).addAll(security.warnings()).build();
+    security = new SecuritySettings(addresses, values, this::text, problems);
+    connectionLimits = ConnectionLimits.of(this::text, problems);
     ClusterSettings local = cluster(ImmutableMap.of());
     if (local.groupMinSessionTimeoutMillis() > local.groupMaxSessionTimeoutMillis()) {
-      throw new InvalidSettingException(
+      problems.add(
+          Setting.GROUP_MAX_SESSION.key(),
           "group.min.session.timeout.ms (%s) is above group.max.session.timeout.ms (%s)."
               .formatted(
                   local.groupMinSessionTimeoutMillis(), local.groupMaxSessionTimeoutMillis()));
     }
+    warnings = ImmutableList.copyOf(problems.warnings());
   }
 
   /** Settings from a file, overridden by the environment, overridden by {@code --set}. */
   public static NodeSettings load(
       Optional<Path> file, Map<String, String> environment, Map<String, String> set) {
-    var values = new TreeMap<String, String>();
-    var warnings = new ArrayList<String>();
-    file.ifPresent(
-        path -> values.putAll(layer(path.toString(), SettingsFile.read(path, warnings), warnings)));
-    if (Stream.of(Setting.JAAS, Setting.KEYSTORE_PASSWORD, Setting.KEY_PASSWORD, Setting.KEY_TEXT)
-        .anyMatch(secret -> !values.getOrDefault(secret.key(), "").isEmpty())) {
-      file.ifPresent(path -> SettingsFile.warnIfExposed(path, warnings));
-    }
-    values.putAll(
-        layer("a " + PREFIX + " environment variable", fromEnvironment(environment), warnings));
-    values.putAll(layer("--set", set, warnings));
-    String keys = values.getOrDefault(Setting.KEYSTORE.key(), "");
-    if (!keys.isEmpty()) {
-      SettingsFile.warnIfExposed(Path.of(keys), warnings);
-    }
-    return new NodeSettings(values, warnings);
+    return load(file, environment, set, listener -> Map.of());
   }
 
-  private static Map<String, String> layer(
-      String origin, Map<String, String> typed, List<String> warnings) {
-    try {
-      return SettingChecks.layer(typed, warnings);
-    } catch (InvalidSettingException e) {
-      throw new InvalidSettingException(e.getMessage() + " (from " + origin + ")");
+  /**
+   * The same, with the problems of the key stores too.
+   *
+   * @param tryKeys gives what is wrong with a listener's TLS, by the key at fault
+   */
+  public static NodeSettings load(
+      Optional<Path> file,
+      Map<String, String> environment,
+      Map<String, String> set,
+      Function<ListenerSettings, Map<String, String>> tryKeys) {
+    var problems = new Problems();
+    var settings = new NodeSettings(Layers.read(file, environment, set, problems), problems);
+    for (ListenerSettings listener : settings.security.listeners()) {
+      if (listener.keys().isSet() && !problems.has(listener.keyOf(Setting.KEYSTORE_PASSWORD))) {
+        tryKeys.apply(listener).forEach(problems::add);
+      }
     }
-  }
-
-  private static Map<String, String> fromEnvironment(Map<String, String> environment) {
-    var typed = new TreeMap<String, String>();
-    environment.forEach(
-        (name, value) -> {
-          if (name.startsWith(PREFIX) && !NOT_A_SETTING.matcher(name).matches()) {
-            typed.put(name.substring(PREFIX.length()).replace('_', '.'), value);
-          }
-        });
-    return typed;
+    problems.throwIfAny();
+    return settings;
   }
 
   /** What the operator should be told at start. */
@@ -150,6 +126,28 @@ public final class NodeSettings {
     return addresses.advertised();
   }
 
+  /** The advertised address of KAFKA, or else of the first such listener; empty if none. */
+  public String kafkaAddress() {
+    HostAndPort usual = advertised().get(ListenerName.KAFKA);
+    return usual != null
+        ? usual.toString()
+        : namedKafkaAddresses().values().stream().findFirst().orElse("");
+  }
+
+  /** The advertised address of each listener for Kafka's clients, unless KAFKA is the only one. */
+  public ImmutableMap<String, String> namedKafkaAddresses() {
+    ImmutableMap<String, String> named =
+        advertised().entrySet().stream()
+            .filter(listener -> listener.getKey().isKafka())
+            .collect(
+                ImmutableMap.toImmutableMap(
+                    listener -> listener.getKey().name(),
+                    listener -> listener.getValue().toString()));
+    return named.size() == 1 && advertised().containsKey(ListenerName.KAFKA)
+        ? ImmutableMap.of()
+        : named;
+  }
+
   public ImmutableSortedMap<Integer, HostAndPort> voters() {
     return addresses.voters();
   }
@@ -179,8 +177,13 @@ public final class NodeSettings {
         .toList();
   }
 
-  public int maxConnections() {
-    return Integer.parseInt(text(Setting.MAX_CONNECTIONS));
+  public ConnectionLimits connectionLimits() {
+    return connectionLimits;
+  }
+
+  /** Whether a consumer that names its rack is sent to a replica there. */
+  public boolean readsFromNearestRack() {
+    return text(Setting.REPLICA_SELECTOR).endsWith(".RackAwareReplicaSelector");
   }
 
   /** The cluster-wide values in force on this node, given the overrides in the metadata. */
@@ -192,9 +195,10 @@ public final class NodeSettings {
     return requireNonNull(values.getOrDefault(setting.key(), setting.defaultValue()));
   }
 
-  private void require(Setting setting, String example) {
+  private void require(Setting setting, String example, Problems problems) {
     if (text(setting).isEmpty()) {
-      throw new InvalidSettingException(
+      problems.add(
+          setting.key(),
           "%s is required. Add a line such as %s=%s"
               .formatted(setting.key(), setting.key(), example));
     }

@@ -30,14 +30,26 @@ enum Setting {
       node("listeners"),
       new Line(4096),
       "",
-      "Addresses to bind, as NAME://host:port with commas between. The names are KAFKA (or PLAINTEXT), GRPC, HTTP"
-          + " and PEER (or CONTROLLER). One that is left out binds 127.0.0.1 on 9092, 9192, 9292 or 9392;"
-          + " PEER first tries this node's entry in controller.quorum.voters."),
+      "Addresses to bind, as NAME://host:port with commas between. GRPC, HTTP and PEER (or CONTROLLER) are what they"
+          + " say, and any other name is a listener for Kafka's clients. [Listeners](../operating/listeners.md) says"
+          + " what becomes of one that is left out."),
   ADVERTISED_LISTENERS(
       node("advertised.listeners"),
       new Line(4096),
       "",
       "Addresses that clients and other nodes are told to use, in the same form. Unset: those of listeners."),
+  CONTROLLER_LISTENERS(
+      node("controller.listener.names"), new Line(4096), "", "The first name stands for PEER."),
+  INTER_BROKER_LISTENER(
+      node("inter.broker.listener.name"),
+      new Line(64),
+      "",
+      "The listener on whose host a broker opens PEER, if it has no controller listener."),
+  INTER_BROKER_PROTOCOL(
+      node("security.inter.broker.protocol"),
+      oneOf("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
+      "",
+      "The same, for a listener that is named after its protocol."),
   VOTERS(
       node("controller.quorum.voters"),
       new Line(4096),
@@ -54,6 +66,11 @@ enum Setting {
       new Line(255),
       "",
       "This node's rack or zone. A partition's replicas are spread across racks."),
+  REPLICA_SELECTOR(
+      node("replica.selector.class"),
+      new Line(4096),
+      "",
+      "With org.apache.kafka.common.replica.RackAwareReplicaSelector, a Kafka consumer with client.rack reads from a replica in that rack."),
   PEER_TIMEOUT(
       node("peer.timeout.ms"),
       between(100, 600_000),
@@ -74,6 +91,21 @@ enum Setting {
       intFrom(1),
       "10000",
       "The most client connections that a listener holds."),
+  CONNECTIONS_PER_ADDRESS(
+      node("max.connections.per.ip"),
+      intFrom(0),
+      "2147483647",
+      "The most connections that one address holds, on all listeners for clients together."),
+  CONNECTIONS_PER_HOST(
+      node("max.connections.per.ip.overrides"),
+      new Line(32_767),
+      "",
+      "Other limits for some hosts, as HOST:COUNT with commas between. Names are looked up at start."),
+  CONNECTION_RATE(
+      node("max.connection.creation.rate"),
+      intFrom(1),
+      "2147483647",
+      "New client connections a second. Further ones wait to be accepted."),
   HTTP_HOSTS(
       node("http.allowed.hosts"),
       new Line(4096),
@@ -85,7 +117,7 @@ enum Setting {
       new Line(4096),
       "",
       "How each listener is locked, as NAME:PROTOCOL with commas between: PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL."
-          + " PEER takes PLAINTEXT or SSL, which is mutual. One that is left out is PLAINTEXT."),
+          + " PEER takes PLAINTEXT or SSL, which is mutual. One that is named after a protocol has that, and KAFKA, GRPC, HTTP and PEER are otherwise PLAINTEXT."),
   ALLOW_PLAINTEXT(
       node("allow.plaintext.listeners"),
       FLAG,
@@ -123,7 +155,7 @@ enum Setting {
       node("ssl.truststore.location"),
       new Line(4096),
       "",
-      "The file with the authorities that sign nodes' certificates. PEER:SSL needs it."),
+      "The file with the authorities that sign nodes' and clients' certificates. PEER:SSL and ssl.client.auth need it."),
   TRUSTSTORE_PASSWORD(
       node("ssl.truststore.password"), SECRET, "", "The password of a JKS or PKCS12 trust store."),
   TRUST_TEXT(
@@ -131,6 +163,26 @@ enum Setting {
       SECRET,
       "",
       "The authorities as PEM text, instead of a file."),
+  CLIENT_AUTH(
+      node("ssl.client.auth"),
+      oneOf("none", "requested", "required"),
+      "none",
+      "Whether an SSL listener asks clients for a certificate. For SASL_SSL, set it on the listener."),
+  TLS_VERSIONS(
+      node("ssl.enabled.protocols"),
+      someOf("TLSv1.3", "TLSv1.2"),
+      "TLSv1.3,TLSv1.2",
+      "The versions of TLS that are spoken."),
+  CIPHER_SUITES(
+      node("ssl.cipher.suites"),
+      new Line(8192),
+      "",
+      "The cipher suites that are allowed, with commas between. Unset: the JDK's."),
+  PEER_TLS(
+      node("peer.tls.stage"),
+      oneOf("accept", "dial", "require"),
+      "require",
+      "For switching PEER:SSL on by rolling restarts. accept takes both kinds of link and dials in plaintext; dial takes both and dials with TLS."),
   PEER_SUBJECTS(
       node("ssl.peer.subject.pattern"),
       new Line(4096),

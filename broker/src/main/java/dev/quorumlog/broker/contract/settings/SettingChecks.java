@@ -36,7 +36,10 @@ public final class SettingChecks {
   /** Checks cluster-wide settings. Kafka's keys that have no meaning here are left out. */
   public static ImmutableSortedMap<String, String> cluster(Map<String, String> typed) {
     typed.keySet().forEach(SettingChecks::clusterKey);
-    return layer(typed, new ArrayList<>());
+    var problems = new Problems();
+    ImmutableSortedMap<String, String> checked = layer(typed, problems);
+    problems.throwIfAny();
+    return checked;
   }
 
   /** The stored name of a topic's setting. */
@@ -63,6 +66,11 @@ public final class SettingChecks {
   public static String clusterKey(String typed) {
     String key = Text.key(typed);
     Optional<Setting> setting = onBroker(key);
+    if (ListenerKey.parse(key).isPresent() || ConfigProviders.owns(key)) {
+      throw new InvalidSettingException(
+          Text.quote(key)
+              + " cannot be set for the whole cluster. Put it in the node's settings file; a key or trust store is read again when its file changes.");
+    }
     if (setting.isEmpty()) {
       requireKafkaKey(key);
       return key;
@@ -75,34 +83,22 @@ public final class SettingChecks {
   }
 
   /** Checks one layer of a node's settings. An empty value stays, to unset a lower layer's. */
-  static ImmutableSortedMap<String, String> layer(
-      Map<String, String> typed, List<String> warnings) {
+  static ImmutableSortedMap<String, String> layer(Map<String, String> typed, Problems problems) {
     var checked = new TreeMap<String, String>();
     var coarse = new TreeMap<String, String>();
     new TreeMap<>(typed)
         .forEach(
             (typedKey, value) -> {
               String key = Text.key(typedKey);
-              Optional<Setting> setting = Setting.named(key);
-              if (setting.isPresent()) {
-                boolean unset =
-                    Text.value(value).isEmpty() && setting.get().defaultValue().isEmpty();
-                putOnce(
-                    checked,
-                    setting.get().key(),
-                    unset ? "" : value(key, setting.get().type(), value));
-              } else if (RETENTION_UNITS_MILLIS.containsKey(key)) {
-                putOnce(coarse, key, value(key, ValueType.intFrom(-1), value));
-              } else {
-                requireKafkaKey(key);
-                Fixed fixed = KafkaKeys.BROKER_FIXED.get(key);
-                if (fixed != null) {
-                  fixedValue(key, fixed, value);
-                }
-                warnings.add(
-                    Text.quote(key)
-                        + " is a Kafka setting that has no meaning here, and is ignored.");
-              }
+              problems.check(
+                  key,
+                  () -> {
+                    if (RETENTION_UNITS_MILLIS.containsKey(key)) {
+                      putOnce(coarse, key, value(key, ValueType.intFrom(-1), value));
+                    } else {
+                      put(checked, key, value, problems);
+                    }
+                  });
             });
     RETENTION_UNITS_MILLIS.forEach(
         (key, unitMillis) -> {
@@ -113,6 +109,51 @@ public final class SettingChecks {
           }
         });
     return ImmutableSortedMap.copyOfSorted(checked);
+  }
+
+  private static void put(
+      Map<String, String> checked, String key, String typed, Problems problems) {
+    Optional<ListenerKey> ofListener = ListenerKey.parse(key);
+    String plainKey = ofListener.map(ListenerKey::key).orElse(key);
+    KafkaKeys.refuseKerberos(key, Text.value(typed));
+    Setting setting = Setting.named(plainKey).orElse(null);
+    if (setting == null) {
+      checkKafkaKey(key, plainKey, typed).ifPresent(warning -> problems.warn(key, warning));
+    } else if (ofListener.isPresent() && !ListenerKey.mayDiffer(setting)) {
+      throw new InvalidSettingException(
+          plainKey + " is the same for all listeners. Remove what stands before it.");
+    } else {
+      boolean unset = Text.value(typed).isEmpty() && setting.defaultValue().isEmpty();
+      String value = unset ? "" : value(key, setting.type(), typed);
+      putOnce(checked, ofListener.isPresent() ? key : setting.key(), value);
+      if (setting == Setting.REPLICA_SELECTOR && !unset && !value.startsWith("org.apache.kafka.")) {
+        problems.warn(key, KafkaKeys.plugIn(key, value) + " Consumers read from leaders.");
+      }
+    }
+  }
+
+  /** Refuses a key that is not in the table, or takes it, with a warning if that changes much. */
+  private static Optional<String> checkKafkaKey(String key, String plainKey, String typed) {
+    String text = Text.value(typed);
+    if (KafkaKeys.PROTECTIVE_PLUG_INS.contains(plainKey)) {
+      // Kafka's own classes do what is built in here.
+      if (text.isEmpty() || text.startsWith("org.apache.kafka.common.security.")) {
+        return Optional.empty();
+      }
+      throw new InvalidSettingException(
+          KafkaKeys.plugIn(key, text)
+              + " Remove the line once you can do without what it enforces.");
+    }
+    requireKafkaKey(plainKey);
+    Fixed fixed = KafkaKeys.BROKER_FIXED.get(plainKey);
+    if (fixed != null) {
+      fixedValue(key, fixed, typed);
+      return Optional.empty();
+    }
+    return Optional.of(
+        plainKey.endsWith(".reporters") && !text.isEmpty()
+            ? KafkaKeys.plugIn(key, text) + " Remove the line, and scrape /metrics instead."
+            : Text.quote(key) + " is a Kafka setting that has no meaning here, and is ignored.");
   }
 
   private static Optional<Setting> onBroker(String key) {

@@ -1,6 +1,6 @@
 /**
  * The one table of settings, and typed views of it for a node, the cluster and a topic. Everything
- * here is immutable and pure, except {@code SettingsFile}, which reads a file.
+ * here is immutable and pure, except {@code SettingsFile}, which reads files.
  */
 @NullMarked
 package dev.quorumlog.broker.contract.settings;

@@ -31,6 +31,7 @@ record Descriptions(Services services, Replicas replicas) {
         .setRack(info.getRack())
         .setGrpcAddress(info.getGrpcAddress())
         .setKafkaAddress(info.getKafkaAddress())
+        .putAllKafkaListeners(info.getKafkaListenersMap())
         .setHttpAddress(info.getHttpAddress())
         .setPeerAddress(info.getPeerAddress())
         .setLive(services.peers().isLiveSomewhere(info.getId()))

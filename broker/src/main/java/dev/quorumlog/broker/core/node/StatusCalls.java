@@ -35,7 +35,6 @@ import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.ReplicaInfo;
 import dev.quorumlog.v1.ScrubStatus;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -81,7 +80,7 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
       return;
     }
     List<Integer> everyone = services.metadata().nodeIds();
-    List<RefillResponse> refills = new ArrayList<>();
+    Map<Integer, RefillResponse> refills = new TreeMap<>();
     Map<Integer, ScrubStatus> scrubs = new TreeMap<>();
     Countdown both = new Countdown(2, () -> status(refills, scrubs, reply));
     calls.gather(
@@ -90,7 +89,7 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
         Done.getDefaultInstance(),
         GATHER_MILLIS,
         answers -> {
-          refills.addAll(answers.values());
+          refills.putAll(answers);
           both.arrive();
         });
     calls.gather(
@@ -104,7 +103,7 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
   }
 
   private void status(
-      Collection<RefillResponse> refills,
+      Map<Integer, RefillResponse> refills,
       Map<Integer, ScrubStatus> scrubs,
       Reply<ClusterStatusResponse> reply) {
     ClusterStatusResponse.Builder status =
@@ -138,7 +137,11 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
             () -> {
               for (NodeRecord node : services.metadata().nodes()) {
                 int id = node.getInfo().getId();
-                NodeStatus.Builder described = describe(node, refills);
+                NodeStatus.Builder described = describe(node, refills.values());
+                described.addAllCertificates(
+                    refills
+                        .getOrDefault(id, RefillResponse.getDefaultInstance())
+                        .getCertificatesList());
                 ScrubStatus scrub = scrubs.get(id);
                 if (scrub != null) {
                   described.setScrub(scrub);
@@ -234,7 +237,8 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
         }
       }
     }
-    RefillResponse.Builder response = RefillResponse.newBuilder();
+    RefillResponse.Builder response =
+        RefillResponse.newBuilder().addAllCertificates(services.env().certificates().get());
     bytes.forEach(
         (broker, left) ->
             response.putRefills(

@@ -2,13 +2,19 @@ package dev.quorumlog.broker.service.doctor;
 
 import com.google.common.collect.Multiset;
 import com.google.common.collect.TreeMultiset;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.v1.CertificateStatus;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.Finding.Kind;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 
 /** The risks that lie with the controller, or with one node. */
 final class NodeRisks {
@@ -16,6 +22,9 @@ final class NodeRisks {
 
   /** A tenth of a large volume is still a lot. */
   private static final long AMPLE_BYTES = 10L << 30;
+
+  /** Authorities that renew by themselves mostly do so with a month to go. */
+  private static final Duration NEAR_END = Duration.ofDays(21);
 
   private NodeRisks() {}
 
@@ -40,6 +49,7 @@ final class NodeRisks {
         continue;
       }
       checkDisk(node, findings);
+      checkCertificates(node, findings);
       if (behind.contains(id)) {
         findings.add(
             Findings.of(
@@ -92,6 +102,37 @@ final class NodeRisks {
                       size(node.getDiskReserveBytes())),
               "quorumlog topic alter TOPIC --config retention.bytes=BYTES  # or delete a topic, or enlarge the volume"));
     }
+  }
+
+  /** Listeners mostly share their files, and then one finding speaks for all. */
+  private static void checkCertificates(NodeStatus node, List<Finding> findings) {
+    int id = node.getBroker().getId();
+    Set<Finding> distinct = new LinkedHashSet<>();
+    for (CertificateStatus certificate : node.getCertificatesList()) {
+      if (certificate.getRemainingMs() < NEAR_END.toMillis()) {
+        distinct.add(
+            Findings.of(
+                Kind.CERTIFICATE_ENDING,
+                "Node %s depends on the certificate of %s, which %s at %s. No connection can be made after that."
+                    .formatted(
+                        id,
+                        Refusals.quote(certificate.getSubject()),
+                        certificate.getRemainingMs() < 0 ? "ended" : "ends",
+                        Instant.ofEpochMilli(certificate.getExpiresMs())),
+                "cp NEW_STORE OLD_STORE  # on node %s, which reads it within seconds"
+                    .formatted(id)));
+      }
+      if (!certificate.getReloadFailure().isEmpty()) {
+        distinct.add(
+            Findings.of(
+                Kind.UNUSABLE_KEYS,
+                "Node %s goes on with its old keys, and could not start again. %s"
+                    .formatted(id, certificate.getReloadFailure()),
+                "quorumlog broker run --config FILE --check  # on node %s, and mend the store that it names"
+                    .formatted(id)));
+      }
+    }
+    findings.addAll(distinct);
   }
 
   /** A replica that a move is still filling is no copy yet, and is not missed. */

@@ -16,6 +16,7 @@ import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -63,7 +64,10 @@ public final class Probes implements AutoCloseable {
         checks.add(check(broker, "PEER", broker.getPeerAddress()));
       }
       if (broker.getLive() && node.getIsBroker()) {
-        checks.add(check(broker, "KAFKA", broker.getKafkaAddress()));
+        (broker.getKafkaListenersCount() == 0
+                ? Map.of("KAFKA", broker.getKafkaAddress())
+                : broker.getKafkaListenersMap())
+            .forEach((listener, address) -> checks.add(check(broker, listener, address)));
         checks.add(check(broker, "GRPC", broker.getGrpcAddress()));
         checks.add(check(broker, "HTTP", broker.getHttpAddress()));
       }

@@ -26,7 +26,9 @@ public enum Metric {
   CLIENT_CONNECTIONS_MAX(
       Type.GAUGE, "The most that its listeners for clients hold together, given ulimit -n."),
   REFUSED_CONNECTIONS_TOTAL(
-      Type.COUNTER, "Connections closed because of ulimit -n or max.connections.", "listener"),
+      Type.COUNTER,
+      "Connections closed because of ulimit -n, max.connections or a limit on their address.",
+      "listener"),
   HEAP_USED_BYTES(Type.GAUGE, "This broker's heap in use, garbage included."),
   HEAP_MAX_BYTES(Type.GAUGE, "The limit of this broker's heap."),
   GC_SECONDS_TOTAL(Type.COUNTER, "Time that this broker has spent collecting garbage."),
@@ -52,6 +54,16 @@ public enum Metric {
       Type.GAUGE,
       "1 while that node is below disk.reserve.bytes, and takes no more records.",
       "node"),
+  NODE_CERTIFICATE_REMAINING_SECONDS(
+      Type.GAUGE,
+      "Until that listener's certificate ends, or one that vouches for it.",
+      "node",
+      "listener"),
+  NODE_KEYS_UNUSABLE(
+      Type.GAUGE,
+      "1 while that listener's key or trust store has changed, and cannot be used.",
+      "node",
+      "listener"),
   NODE_REFILL_BYTES(Type.GAUGE, "What that node must copy to be in sync.", "node"),
   NODE_DAMAGE_FOUND_TOTAL(
       Type.COUNTER, "Damaged entries that any reader has met on that node.", "node"),

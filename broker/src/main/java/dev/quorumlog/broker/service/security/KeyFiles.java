@@ -2,6 +2,7 @@ package dev.quorumlog.broker.service.security;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.common.hash.Hashing;
 import dev.quorumlog.broker.contract.settings.KeySource;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -89,6 +90,15 @@ final class KeyFiles {
           source, "it shows no certificate. A PKCS12 file needs ssl.truststore.password");
     }
     return found;
+  }
+
+  /** Changes whenever the file's bytes do, however it was replaced. */
+  static String fingerprint(KeySource source) {
+    try {
+      return source.file().isEmpty() ? "" : Hashing.sha256().hashBytes(read(source)).toString();
+    } catch (UnusableKeysException e) {
+      return String.valueOf(e.getMessage());
+    }
   }
 
   private static NodeKey storedKey(KeySource source) throws GeneralSecurityException {

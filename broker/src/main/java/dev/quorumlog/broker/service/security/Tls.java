@@ -1,99 +1,83 @@
 package dev.quorumlog.broker.service.security;
 
-import com.google.common.base.Throwables;
-import com.google.common.collect.ImmutableList;
 import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
-import io.grpc.netty.GrpcSslContexts;
-import io.netty.handler.ssl.ClientAuth;
+import dev.quorumlog.broker.contract.settings.SecuritySettings.PeerStage;
+import dev.quorumlog.v1.CertificateStatus;
 import io.netty.handler.ssl.SslContext;
-import io.netty.handler.ssl.SslContextBuilder;
-import io.netty.handler.ssl.SslProvider;
-import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.security.cert.CertificateException;
-import java.security.cert.X509Certificate;
-import java.util.Arrays;
-import java.util.EnumMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
-/** One node's TLS, read from its files once. Each context is null where TLS is off. */
+/** One node's TLS. Each context is null where TLS is off, and follows {@link #reload}. */
 public final class Tls {
   /** For a node that has no TLS at all. */
-  public static final Tls NONE = new Tls();
+  public static final Tls NONE = new Tls(PeerStage.REQUIRE);
 
-  private static final ImmutableList<String> VERSIONS = ImmutableList.of("TLSv1.3", "TLSv1.2");
+  private final Map<ListenerName, ListenerTls> listeners = new LinkedHashMap<>();
+  private final PeerStage peerStage;
 
-  private final Map<ListenerName, SslContext> servers = new EnumMap<>(ListenerName.class);
-  private @Nullable SslContext toPeers;
-
-  private Tls() {}
+  private Tls(PeerStage peerStage) {
+    this.peerStage = peerStage;
+  }
 
   /** Reads the keys, or throws {@link UnusableKeysException}. */
   public static Tls load(SecuritySettings settings) {
-    List<ListenerName> listeners =
-        Arrays.stream(ListenerName.values())
-            .filter(listener -> settings.protocol(listener).hasTls())
-            .toList();
-    if (listeners.isEmpty()) {
-      return NONE;
-    }
-    KeyFiles.NodeKey own = KeyFiles.key(settings.keys());
-    Tls tls = new Tls();
-    try {
-      for (ListenerName listener : listeners) {
-        SslContextBuilder server = SslContextBuilder.forServer(own.key(), own.chain());
-        if (listener == ListenerName.PEER) {
-          PeerTrust trust = trustForPeers(settings, own);
-          server.clientAuth(ClientAuth.REQUIRE).trustManager(trust);
-          tls.toPeers =
-              build(
-                  SslContextBuilder.forClient()
-                      .keyManager(own.key(), own.chain())
-                      .trustManager(trust),
-                  listener);
-        }
-        tls.servers.put(listener, build(server, listener));
+    Tls tls = new Tls(settings.peerStage());
+    for (ListenerSettings listener : settings.listeners()) {
+      if (listener.protocol().hasTls()) {
+        tls.listeners.put(listener.name(), new ListenerTls(listener));
       }
-    } catch (GeneralSecurityException | IOException e) {
-      throw new UnusableKeysException(settings.keys(), String.valueOf(e.getMessage()));
     }
     return tls;
   }
 
+  /** What {@link #load} would refuse of one listener, by the key at fault. */
+  public static Map<String, String> problems(ListenerSettings listener) {
+    Map<String, String> problems = new LinkedHashMap<>();
+    if (listener.protocol().hasTls()) {
+      // A key store that cannot be read would hide a trust store that cannot either.
+      if (listener.clientAuth() != ListenerSettings.ClientAuth.NONE && listener.trust().isSet()) {
+        attempt(() -> KeyFiles.authorities(listener.trust()), problems);
+      }
+      attempt(() -> new ListenerTls(listener), problems);
+    }
+    return problems;
+  }
+
   /** For a listener. That of PEER demands a certificate. */
   public @Nullable SslContext server(ListenerName listener) {
-    return servers.get(listener);
+    ListenerTls tls = listeners.get(listener);
+    return tls == null ? null : tls.server();
   }
 
   /** For links to other nodes. gRPC checks the host name of each. */
   public @Nullable SslContext toPeers() {
-    return toPeers;
+    ListenerTls tls = listeners.get(ListenerName.PEER);
+    return tls == null || peerStage == PeerStage.ACCEPT ? null : tls.client();
   }
 
-  /** A certificate that this node would not take from another is one that others will not take. */
-  private static PeerTrust trustForPeers(SecuritySettings settings, KeyFiles.NodeKey own)
-      throws GeneralSecurityException, IOException {
-    PeerTrust trust =
-        new PeerTrust(KeyFiles.authorities(settings.trust()), settings.peerSubjects());
+  /** Whether PEER, although it has TLS, still takes links without. */
+  public boolean isOptionalForPeers() {
+    return listeners.containsKey(ListenerName.PEER) && peerStage != PeerStage.REQUIRE;
+  }
+
+  /** Looks at the files again. Call it now and then, from one thread that may block. */
+  public void reload() {
+    listeners.values().forEach(ListenerTls::reload);
+  }
+
+  public List<CertificateStatus> certificates() {
+    return listeners.values().stream().map(ListenerTls::status).toList();
+  }
+
+  private static void attempt(Runnable load, Map<String, String> problems) {
     try {
-      trust.checkClientTrusted(own.chain().toArray(X509Certificate[]::new), "UNKNOWN");
-    } catch (CertificateException e) {
-      throw new UnusableKeysException(
-          settings.keys(),
-          "other nodes with this trust store would refuse its certificate: "
-              + Throwables.getRootCause(e).getMessage());
+      load.run();
+    } catch (UnusableKeysException e) {
+      problems.put(e.setting(), String.valueOf(e.getMessage()));
     }
-    return trust;
-  }
-
-  private static SslContext build(SslContextBuilder builder, ListenerName listener)
-      throws SSLException {
-    builder.sslProvider(SslProvider.JDK).protocols(VERSIONS);
-    boolean speaksGrpc = listener == ListenerName.GRPC || listener == ListenerName.PEER;
-    return (speaksGrpc ? GrpcSslContexts.configure(builder, SslProvider.JDK) : builder).build();
   }
 }

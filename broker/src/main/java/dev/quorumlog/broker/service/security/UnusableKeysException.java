@@ -6,7 +6,19 @@ import dev.quorumlog.broker.contract.settings.KeySource;
 public final class UnusableKeysException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
+  private final String setting;
+
   UnusableKeysException(KeySource source, String reason) {
-    super("Cannot use " + source + ": " + reason + ".");
+    this(source.setting(), "Cannot use " + source + ": " + reason + ".");
+  }
+
+  UnusableKeysException(String setting, String message) {
+    super(message);
+    this.setting = setting;
+  }
+
+  /** The key at fault. */
+  String setting() {
+    return setting;
   }
 }

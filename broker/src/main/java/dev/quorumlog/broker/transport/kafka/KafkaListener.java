@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.kafka;
 
+import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.security.Lock;
@@ -22,7 +23,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 
-/** Listens for Kafka's clients. */
+/** Listens for Kafka's clients, on any number of ports. */
 public final class KafkaListener implements AutoCloseable {
   private final ChannelGroup clients =
       new DefaultChannelGroup(ImmediateEventExecutor.INSTANCE, true);
@@ -30,23 +31,19 @@ public final class KafkaListener implements AutoCloseable {
       Executors.newFixedThreadPool(
           Math.max(2, Runtime.getRuntime().availableProcessors() / 2),
           new DefaultThreadFactory("kafka-inflate", true));
-  private final Shared shared;
-  private final Lock lock;
-  private final List<String> mechanisms;
+  private final Shared ofNode;
 
-  private KafkaListener(Api api, NodeSettings settings, Lock lock) {
-    this.lock = lock;
-    mechanisms = settings.security().mechanisms();
-    shared = new Shared(api, settings.nodeId(), inflaters);
+  public KafkaListener(Api api, NodeSettings settings) {
+    ofNode = new Shared(api, settings.nodeId(), inflaters);
   }
 
-  public static KafkaListener start(Api api, NodeSettings settings, Port port) throws IOException {
-    KafkaListener listener = new KafkaListener(api, settings, port.lock());
-    port.listen(listener.clients, listener::accept);
-    return listener;
+  /** Opens one more port. */
+  public void listen(ListenerSettings listener, Port port) throws IOException {
+    Shared shared = ofNode.on(listener.name());
+    port.listen(clients, channel -> accept(channel, shared, port.lock(), listener.mechanisms()));
   }
 
-  private void accept(Channel channel) {
+  private static void accept(Channel channel, Shared shared, Lock lock, List<String> mechanisms) {
     channel.config().setOption(ChannelOption.SO_KEEPALIVE, true);
     channel
         .config()

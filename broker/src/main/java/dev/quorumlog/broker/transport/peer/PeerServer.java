@@ -18,8 +18,10 @@ import io.grpc.Server;
 import io.grpc.ServerCall;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.Status;
+import io.grpc.netty.NettyServerBuilder;
 import io.grpc.stub.ServerCalls;
 import io.grpc.stub.StreamObserver;
+import io.netty.handler.ssl.SslContext;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -63,10 +65,16 @@ public final class PeerServer implements AutoCloseable {
     this.self = self;
     this.hello = hello;
     this.connections = connections;
-    var lock = new Lock(sockets.tls().server(ListenerName.PEER), null);
-    server =
+    SslContext tls = sockets.tls().server(ListenerName.PEER);
+    var lock = new Lock(tls, null);
+    NettyServerBuilder builder =
         new Port(address, lock, sockets.loops(), connections.listener(sockets.server()))
-            .grpcServer(512 << 10)
+            .grpcServer(512 << 10);
+    if (tls != null && sockets.tls().isOptionalForPeers()) {
+      builder.protocolNegotiator(new OptionalTls(tls));
+    }
+    server =
+        builder
             .flowControlWindow(Wire.WINDOW_BYTES)
             .maxInboundMessageSize(Wire.MAX_FRAME_BYTES)
             .maxConcurrentCallsPerConnection(4)

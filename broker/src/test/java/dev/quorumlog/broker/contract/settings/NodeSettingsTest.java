@@ -78,7 +78,8 @@ class NodeSettingsTest {
       advertised.listeners=GRPC://[::]:9192|wildcard
       advertised.listeners=GRPC://a:1,HTTP://a:1|GRPC and HTTP both use a:1
       listeners=KAFKA://127.0.0.1:9192|KAFKA and GRPC both use
-      listeners=SSL://a:1|the name must be
+      listeners=GRCP://a:1|has no protocol
+      advertised.listeners=OUTSIDE://a:1|not in listeners
       listeners=localhost:9092|NAME://host:port
       listeners=KAFKA://a|needs a port
       listeners=KAFKA://a:70000|from 1 to 65535
@@ -87,7 +88,7 @@ class NodeSettingsTest {
       controller.quorum.voters=1@a:1,2@a:1|listed twice
       controller.quorum.voters=2@127.0.0.1:9392|gives to node 2
       process.roles=broker|must list the controllers
-      ssl.cipher.suites=x|is not supported
+      ssl.provider=x|is not supported
       delete.topic.enable=false|can only be true
       group.max.session.timeout.ms=5|(6000) is above
       """)

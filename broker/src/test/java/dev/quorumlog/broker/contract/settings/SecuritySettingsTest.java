@@ -40,12 +40,13 @@ class SecuritySettingsTest {
       MAP=KAFKA:SASL_SSL,PLAINTEXT:PLAINTEXT|already has another protocol
       super.users=admin|write User:NAME
       super.users=User:a,User:b|with semicolons
-      sasl.enabled.mechanisms=GSSAPI|PLAIN or SCRAM-SHA-256
+      sasl.enabled.mechanisms=GSSAPI|Kerberos (GSSAPI), which is not supported
       ssl.keystore.locaton=k|Did you mean ssl.keystore.location?
-      ssl.client.auth=required|clients sign in with passwords
+      ssl.keystore.location=k&ssl.client.auth=required&MAP=KAFKA:SSL|signs the clients' certificates
       ssl.peer.subject.pattern=(|not a regular expression
       allow.everyone.if.no.acl.found=true|can only be false
-      listener.name.kafka.ssl.keystore.location=k|share one set
+      listener.name.kafak.ssl.client.auth=required|a listener that does not exist
+      listener.name.kafka.super.users=User:a|the same for all listeners
       """)
   void aLockThatWouldNotHoldIsRefusedWithItsCause(String lines, String cause) {
     assertThatThrownBy(() -> with(lines.replace("MAP=", MAP).replace("KEYS&", KEYS)))
@@ -118,7 +119,11 @@ class SecuritySettingsTest {
     NodeSettings node =
         with("ssl.keystore.password=hunter2&sasl.jaas.config=M required user_a=hunter2;");
 
-    assertThat(node.cluster(Map.of()).describe() + " " + node.security().keys() + node.warnings())
+    assertThat(
+            node.cluster(Map.of()).describe()
+                + " "
+                + node.security().listener(ListenerName.PEER).keys()
+                + node.warnings())
         .doesNotContain("hunter2");
     assertThatThrownBy(() -> SettingChecks.cluster(Map.of("ssl.key.password", "hunter2")))
         .hasMessageContaining("node's settings file")

@@ -39,7 +39,8 @@ class SettingsPageTest {
 
         ## For one node
 
-        These are read at start.
+        These are read at start. A value may come from a [config provider](../operating/listeners.md#secrets),
+        and a [listener](../operating/listeners.md) may have its own `ssl.*`, `sasl.*` and limits.
 
         %s
         ## For the cluster
@@ -59,11 +60,14 @@ class SettingsPageTest {
         These topic keys only tune Kafka's storage, and are stored with no effect:
         %s.
 
-        These take one value, since any other would be a promise that is not kept:
+        These take only these values, since any other would be a promise that is not kept:
 
         | Key | Value | Why |
         |---|---|---|
         %s
+        These name Java plug-ins that protect something, so a node that is given one does not start:
+        %s.
+
         Other keys for TLS, SASL and [access rights](../operating/security.md) are refused. These broker keys are ignored with a warning:
         %s.
         """
@@ -73,6 +77,7 @@ class SettingsPageTest {
             table(Scope.TOPIC),
             list(KafkaKeys.TOPIC_TUNING.keySet()),
             fixed(),
+            list(KafkaKeys.PROTECTIVE_PLUG_INS),
             list(KafkaKeys.BROKER_IGNORED));
   }
 

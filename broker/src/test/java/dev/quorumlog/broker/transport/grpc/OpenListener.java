@@ -79,7 +79,7 @@ final class OpenListener implements BeforeEachCallback, AfterEachCallback {
                 "GRPC://127.0.0.1:" + port,
                 "max.connections",
                 Integer.toString(MAX_CONNECTIONS)));
-    var clients = new ClientConnections(settings.maxConnections(), new DescriptorBudget(65_536));
+    var clients = new ClientConnections(settings, new DescriptorBudget(65_536));
     server =
         GrpcListener.start(
             api,

@@ -327,17 +327,14 @@ class ConnectionTest {
                 "KAFKA://127.0.0.1:" + port));
     EventLoopGroup loops = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
     var channels =
-        new ClientConnections(settings.maxConnections(), new DescriptorBudget(1024))
+        new ClientConnections(settings, new DescriptorBudget(1024))
             .listener(ListenerName.KAFKA, NioServerSocketChannel.class);
-    try (KafkaListener listener =
-            KafkaListener.start(
-                api,
-                settings,
-                new Port(
-                    settings.listeners().get(ListenerName.KAFKA),
-                    new Lock(null, null),
-                    loops,
-                    channels));
+    var listener = new KafkaListener(api, settings);
+    listener.listen(
+        settings.security().listener(ListenerName.KAFKA),
+        new Port(
+            settings.listeners().get(ListenerName.KAFKA), new Lock(null, null), loops, channels));
+    try (listener;
         Socket first = new Socket(loopback, port);
         Socket second = new Socket(loopback, port)) {
       first.setSoTimeout(30_000);

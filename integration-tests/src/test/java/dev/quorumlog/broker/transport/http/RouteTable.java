@@ -17,13 +17,15 @@ public final class RouteTable {
 
   /** Each as "GET /topics/{topic}". */
   public static List<String> all() {
+    NodeSettings settings =
+        NodeSettings.load(
+            Optional.empty(), Map.of(), Map.of("broker.id", "1", "log.dirs", "unused"));
     try (var listener =
         new HttpListener(
             Reflection.newProxy(Api.class, (api, method, arguments) -> null),
             new Timings(),
-            new Connections(1, new DescriptorBudget(1024)),
-            NodeSettings.load(
-                Optional.empty(), Map.of(), Map.of("broker.id", "1", "log.dirs", "unused")),
+            new Connections(settings, new DescriptorBudget(1024)),
+            settings,
             new Lock(null, null))) {
       return listener.routes();
     }

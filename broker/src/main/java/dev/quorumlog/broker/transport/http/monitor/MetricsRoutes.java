@@ -10,6 +10,7 @@ import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.broker.transport.http.route.Response;
 import dev.quorumlog.broker.transport.http.route.Router;
 import dev.quorumlog.internal.NodeCounts;
+import dev.quorumlog.v1.CertificateStatus;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.NodeStatus;
@@ -82,7 +83,7 @@ public record MetricsRoutes(
 
   private void addConnections(Exposition page) {
     ClientConnections clients = connections.clients();
-    for (ListenerName listener : ClientConnections.LISTENERS) {
+    for (ListenerName listener : clients.listeners()) {
       page.add(Metric.CONNECTIONS, clients.open(listener), listener)
           .add(Metric.REFUSED_CONNECTIONS_TOTAL, clients.refused(listener), listener);
     }
@@ -121,6 +122,16 @@ public record MetricsRoutes(
         page.add(Metric.NODE_DISK_FREE_BYTES, node.getDiskFreeBytes(), id)
             .add(Metric.NODE_DISK_SIZE_BYTES, node.getDiskTotalBytes(), id)
             .flag(Metric.NODE_DISK_FULL, node.getDiskFull(), id);
+      }
+      for (CertificateStatus certificate : node.getCertificatesList()) {
+        String listener = certificate.getListener();
+        page.add(
+                Metric.NODE_CERTIFICATE_REMAINING_SECONDS,
+                certificate.getRemainingMs() / 1000,
+                id,
+                listener)
+            .flag(
+                Metric.NODE_KEYS_UNUSABLE, !certificate.getReloadFailure().isEmpty(), id, listener);
       }
       if (node.hasScrub()) {
         addScrub(page, node.getScrub(), id);

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.transport.kafka.exchange;
 
 import com.google.common.base.Strings;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.v1.Broker;
@@ -41,9 +42,9 @@ public final class ClusterView {
   private final Map<String, TopicInfo> byName = new HashMap<>();
   private final Map<Long, TopicInfo> byId = new HashMap<>();
 
-  ClusterView(MetadataResponse metadata) {
+  ClusterView(MetadataResponse metadata, Shared shared) {
     this.metadata = metadata;
-    for (Broker broker : metadata.getBrokersList()) {
+    for (Broker broker : Lists.transform(metadata.getBrokersList(), shared::asSeen)) {
       if (!broker.getKafkaAddress().isEmpty()) {
         Reachable reachable = Reachable.of(broker);
         brokers.add(reachable);

@@ -216,7 +216,9 @@ public final class Exchange {
   }
 
   public CompletableFuture<Outcome<Broker>> findCoordinator(String group) {
-    return outcome(shared.api().findCoordinator(caller, group), Broker.getDefaultInstance());
+    return outcome(
+        shared.api().findCoordinator(caller, group).thenApply(this::reachable),
+        Broker.getDefaultInstance());
   }
 
   /**
@@ -230,8 +232,20 @@ public final class Exchange {
                 throw new BadRequestException(
                     "metadata was refused: " + outcome.refusal().getMessage());
               }
-              return new ClusterView(outcome.value());
+              return new ClusterView(outcome.value(), shared);
             });
+  }
+
+  private Broker reachable(Broker coordinator) {
+    Broker seen = shared.asSeen(coordinator);
+    if (seen.getKafkaAddress().isEmpty()) {
+      throw new RefusedException(
+          Refusals.of(
+              ErrorCode.COORDINATOR_NOT_AVAILABLE,
+              "The coordinator, broker %s, has no %s listener."
+                  .formatted(seen.getId(), shared.listener())));
+    }
+    return seen;
   }
 
   private <R> CompletableFuture<Outcome<R>> outcome(CompletableFuture<R> call, R empty) {

@@ -1,7 +1,9 @@
 package dev.quorumlog.broker.transport.kafka.exchange;
 
+import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.MemoryBudget;
+import dev.quorumlog.v1.Broker;
 import java.util.concurrent.Executor;
 
 /**
@@ -15,6 +17,7 @@ import java.util.concurrent.Executor;
 public record Shared(
     Api api,
     int nodeId,
+    ListenerName listener,
     Executor inflaters,
     MemoryBudget ordinaryFrames,
     MemoryBudget largeFrames) {
@@ -22,8 +25,23 @@ public record Shared(
     this(
         api,
         nodeId,
+        ListenerName.KAFKA,
         inflaters,
         new MemoryBudget(api.memory().limitBytes() / 2),
         new MemoryBudget(api.memory().limitBytes() / 4));
+  }
+
+  /** For another listener of the same node, within the same memory. */
+  public Shared on(ListenerName other) {
+    return new Shared(api, nodeId, other, inflaters, ordinaryFrames, largeFrames);
+  }
+
+  /** A broker with the Kafka address of this listener, which is empty if it has no such one. */
+  public Broker asSeen(Broker broker) {
+    return broker.getKafkaListenersCount() == 0 && listener.equals(ListenerName.KAFKA)
+        ? broker
+        : broker.toBuilder()
+            .setKafkaAddress(broker.getKafkaListenersOrDefault(listener.name(), ""))
+            .build();
   }
 }

@@ -29,6 +29,7 @@ public final class BatchBuilder {
   private long producerId = BatchHeader.NO_PRODUCER;
   private short producerEpoch = BatchHeader.NO_PRODUCER;
   private int baseSequence = BatchHeader.NO_PRODUCER;
+  private int kind;
   private boolean built;
   private boolean headerIsCurrent;
 
@@ -113,6 +114,17 @@ public final class BatchBuilder {
     return this;
   }
 
+  /** Makes the batch part of its producer's transaction. */
+  public BatchBuilder transactional() {
+    return flag(Layout.TRANSACTIONAL);
+  }
+
+  BatchBuilder flag(int attribute) {
+    headerIsCurrent &= (kind & attribute) == attribute;
+    kind |= attribute;
+    return this;
+  }
+
   public int recordCount() {
     return count;
   }
@@ -155,7 +167,7 @@ public final class BatchBuilder {
     ByteBuffer.wrap(bytes)
         .putInt(Layout.LEADER_EPOCH, -1)
         .put(Layout.MAGIC, Layout.MAGIC_V2)
-        .putShort(Layout.ATTRIBUTES, (short) compression.id())
+        .putShort(Layout.ATTRIBUTES, (short) (compression.id() | kind))
         .putInt(Layout.LAST_OFFSET_DELTA, count - 1)
         .putLong(Layout.BASE_TIMESTAMP, baseTimestamp)
         .putLong(Layout.MAX_TIMESTAMP, maxTimestamp)

@@ -21,6 +21,8 @@ import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.SeizeControllerRequest;
 import dev.quorumlog.internal.UserChange;
 import dev.quorumlog.internal.UserOffer;
+import dev.quorumlog.internal.WriteMarkersRequest;
+import dev.quorumlog.internal.WriteMarkersResponse;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
@@ -160,6 +162,14 @@ public final class PeerOperations {
               SkipDamagedRequest.getDefaultInstance(),
               SkipDamagedResponse.getDefaultInstance())
           .harmfulIfLate();
+
+  /** Needs format 2. A marker's number keeps a late one from ending a later transaction. */
+  public static final Operation<WriteMarkersRequest, WriteMarkersResponse> WRITE_MARKERS =
+      here(
+              "WriteMarkers",
+              WriteMarkersRequest.getDefaultInstance(),
+              WriteMarkersResponse.getDefaultInstance())
+          .harmlessIfLate();
 
   private PeerOperations() {}
 

@@ -32,6 +32,8 @@ import dev.quorumlog.broker.core.partition.Extents;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Partitions;
 import dev.quorumlog.broker.core.partition.read.Reads;
+import dev.quorumlog.broker.core.partition.transaction.Coordinators;
+import dev.quorumlog.broker.core.partition.write.MarkerCalls;
 import dev.quorumlog.broker.core.partition.write.Writes;
 import dev.quorumlog.broker.core.quarantine.QuarantineMoves;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -98,7 +100,9 @@ public final class Node {
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
     controller = new Controller(services, calls, settings.diskReserveBytes());
     replicas = new Replicas(services, calls, store, this::createMachine, Partition::checkpointIn);
-    partitions = new Partitions(services, replicas);
+    // Transactions' coordinators are wired here.
+    Coordinators transactions = Coordinators.NONE;
+    partitions = new Partitions(services, replicas, transactions);
     writes = new Writes(services, partitions);
     coordinators = CoordinatorRouter.ofGroups(services, replicas, router);
     Founding founding =
@@ -111,6 +115,7 @@ public final class Node {
     new QuarantineMoves(services, replicas.quarantines(), calls).register(handlers);
     controller.register(handlers);
     writes.register(handlers);
+    new MarkerCalls(services, partitions).register(handlers);
     new Reads(services, partitions, router).register(handlers);
     new Extents(services, replicas, calls).register(handlers);
     coordinators.register(handlers);

@@ -35,7 +35,7 @@ public sealed interface Command {
           Optional.of(new Compact(through, position, stored.getTombstoneHorizonMs()));
       case SKIP -> Optional.of(new Skip(stored.getSkip()));
       case PRODUCER_EXPIRY_MS -> Optional.of(new ProducerExpiry(stored.getProducerExpiryMs()));
-      case KIND_NOT_SET -> Optional.empty();
+      case KIND_NOT_SET, PREFACE, RESTATE -> Optional.empty();
     };
   }
 

@@ -5,6 +5,7 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.partition.transaction.Coordinators;
 import dev.quorumlog.broker.core.replica.Explanations;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
@@ -20,10 +21,12 @@ public final class Partitions {
   private final Services services;
   private final Replicas replicas;
   private final Compactions compactions;
+  private final Coordinators coordinators;
   private long cleanedAt;
   private boolean cleaning;
 
-  public Partitions(Services services, Replicas replicas) {
+  public Partitions(Services services, Replicas replicas, Coordinators coordinators) {
+    this.coordinators = coordinators;
     this.services = services;
     this.replicas = replicas;
 
@@ -34,6 +37,10 @@ public final class Partitions {
 
   public StateMachine create(Replica replica, StoredReplica saved) {
     return new Partition(replica, saved, compactions);
+  }
+
+  public Coordinators coordinators() {
+    return coordinators;
   }
 
   /** Deletes the records below an offset, on the leader, and replies with the new start. */

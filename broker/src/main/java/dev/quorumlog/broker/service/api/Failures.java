@@ -34,6 +34,7 @@ public final class Failures {
       case UNKNOWN_TOPIC_OR_PARTITION,
           UNKNOWN_TOPIC_ID,
           GROUP_ID_NOT_FOUND,
+          TRANSACTIONAL_ID_NOT_FOUND,
           RESOURCE_NOT_FOUND,
           BROKER_ID_NOT_REGISTERED ->
           Code.NOT_FOUND;
@@ -46,6 +47,8 @@ public final class Failures {
           COORDINATOR_LOAD_IN_PROGRESS,
           COORDINATOR_NOT_AVAILABLE,
           NOT_COORDINATOR,
+          CONCURRENT_TRANSACTIONS,
+          UNSTABLE_OFFSET_COMMIT,
           NOT_ENOUGH_REPLICAS,
           NOT_ENOUGH_REPLICAS_AFTER_APPEND,
           NOT_CONTROLLER,
@@ -65,6 +68,7 @@ public final class Failures {
           INVALID_SESSION_TIMEOUT,
           INVALID_COMMIT_OFFSET_SIZE,
           INVALID_TIMESTAMP,
+          INVALID_TRANSACTION_TIMEOUT,
           INVALID_PARTITIONS,
           INVALID_REPLICATION_FACTOR,
           INVALID_REPLICA_ASSIGNMENT,
@@ -79,6 +83,11 @@ public final class Failures {
           REBALANCE_IN_PROGRESS,
           OUT_OF_ORDER_SEQUENCE_NUMBER,
           INVALID_PRODUCER_EPOCH,
+          INVALID_PRODUCER_ID_MAPPING,
+          INVALID_TXN_STATE,
+          PRODUCER_FENCED,
+          TRANSACTION_ABORTABLE,
+          OPERATION_NOT_ATTEMPTED,
           UNKNOWN_PRODUCER_ID,
           FENCED_LEADER_EPOCH,
           FENCED_INSTANCE_ID ->

@@ -22,7 +22,6 @@ class DifferentialIT {
   /** Each step that is meant to differ, and its row in the manual's tables. */
   private static final Map<String, String> KNOWN =
       Map.ofEntries(
-          Map.entry("open a fetch session", "Fetch sessions"),
           Map.entry("unknown compression", "A batch that cannot be inflated"),
           Map.entry("garbage for gzip", "A batch that cannot be inflated"),
           Map.entry("retried sequence", "A retried batch"),

@@ -159,6 +159,10 @@ final class RecordScript {
     FetchResponseData session =
         (FetchResponseData) out.ask(fetch(TOPIC, id, 0, 0, 1000).setSessionEpoch(0), 12);
     out.note("open a fetch session", session.sessionId() == 0 ? "declined" : "opened");
+    FetchRequestData next = new FetchRequestData().setSessionId(session.sessionId());
+    out.codes("skip an epoch of a fetch session", next.setSessionEpoch(2), 12);
+    FetchResponseData again = (FetchResponseData) out.ask(next.setSessionEpoch(1), 12);
+    out.note("go on in a fetch session", again.errorCode() + " " + again.responses().size());
     FetchRequestData ahead = fetch(TOPIC, id, 0, 0, 1000);
     ahead.topics().get(0).partitions().get(0).setCurrentLeaderEpoch(Integer.MAX_VALUE);
     out.codes("fetch with a future leader epoch", ahead, 12);

@@ -33,14 +33,12 @@ import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
 import org.apache.kafka.common.message.FetchResponseData.NodeEndpoint;
 import org.apache.kafka.common.message.FetchResponseData.PartitionData;
 
-/** One Fetch request. Sessions are declined, as the protocol allows, so each request is whole. */
+/** One Fetch request, with every partition of its session. */
 public final class Fetching {
   private static final int FIRST_VERSION_WITH_IDS = 13;
   private static final int FIRST_VERSION_WITH_HINTS = 16;
   private static final int MAX_WAIT_MILLIS = 30_000;
   private static final int READ_COMMITTED = 1;
-  private static final int NEW_SESSION = 0;
-  private static final int NO_SESSION = -1;
 
   /** A partition whose answer may depend on the leader epoch. */
   private record Doubt(PartitionRead read, int clientEpoch, PartitionData answer) {}
@@ -57,11 +55,7 @@ public final class Fetching {
 
   public static CompletableFuture<FetchResponseData> fetch(
       Exchange exchange, FetchRequestData request) {
-    if (request.sessionEpoch() != NEW_SESSION && request.sessionEpoch() != NO_SESSION) {
-      return completedFuture(
-          new FetchResponseData().setErrorCode(Codes.FETCH_SESSION_ID_NOT_FOUND));
-    }
-    return new Fetching(exchange, request).run();
+    return exchange.inFetchSession(request, whole -> new Fetching(exchange, whole).run());
   }
 
   private static ReadRequest query(FetchRequestData request, short version) {

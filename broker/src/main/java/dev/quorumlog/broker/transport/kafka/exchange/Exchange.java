@@ -29,6 +29,9 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Function;
+import org.apache.kafka.common.message.FetchRequestData;
+import org.apache.kafka.common.message.FetchResponseData;
 import org.apache.kafka.common.message.RequestHeaderData;
 import org.apache.kafka.common.protocol.ApiMessage;
 import org.jspecify.annotations.Nullable;
@@ -208,6 +211,12 @@ public final class Exchange {
   public <Q extends Message, R extends Message> CompletableFuture<Outcome<R>> call(
       Operation<Q, R> operation, Q request) {
     return outcome(shared.api().call(caller, operation, request), operation.response());
+  }
+
+  public CompletableFuture<FetchResponseData> inFetchSession(
+      FetchRequestData request,
+      Function<FetchRequestData, CompletableFuture<FetchResponseData>> fetch) {
+    return shared.fetchSessions().serve(caller, version(), request, fetch);
   }
 
   public CompletableFuture<Outcome<List<WriteResult>>> append(

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.transport.kafka.exchange;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.MemoryBudget;
+import dev.quorumlog.broker.transport.kafka.session.FetchSessions;
 import dev.quorumlog.v1.Broker;
 import java.util.concurrent.Executor;
 
@@ -20,7 +21,8 @@ public record Shared(
     ListenerName listener,
     Executor inflaters,
     MemoryBudget ordinaryFrames,
-    MemoryBudget largeFrames) {
+    MemoryBudget largeFrames,
+    FetchSessions fetchSessions) {
   public Shared(Api api, int nodeId, Executor inflaters) {
     this(
         api,
@@ -28,12 +30,13 @@ public record Shared(
         ListenerName.KAFKA,
         inflaters,
         new MemoryBudget(api.memory().limitBytes() / 2),
-        new MemoryBudget(api.memory().limitBytes() / 4));
+        new MemoryBudget(api.memory().limitBytes() / 4),
+        new FetchSessions(api.memory().limitBytes() / 4));
   }
 
   /** For another listener of the same node, within the same memory. */
   public Shared on(ListenerName other) {
-    return new Shared(api, nodeId, other, inflaters, ordinaryFrames, largeFrames);
+    return new Shared(api, nodeId, other, inflaters, ordinaryFrames, largeFrames, fetchSessions);
   }
 
   /** A broker with the Kafka address of this listener, which is empty if it has no such one. */

@@ -47,8 +47,6 @@ def tour(settings, topic):
     resource = ConfigResource("topic", topic)
     assert admin.describe_configs([resource])[resource].result()["retention.ms"].value == "-1"
     refuse_transactions(settings)
-    if RECENT:
-        refuse_new_group_protocol(settings, topic)
     admin.delete_topics([topic])[topic].result()
     print("toured")
 
@@ -60,17 +58,6 @@ def refuse_transactions(settings):
     except KafkaException as raised:
         error = raised.args[0]
     assert error.code() == KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, error
-
-
-def refuse_new_group_protocol(settings, topic):
-    consumer = Consumer({**settings, "group.id": "new", "group.protocol": "consumer"})
-    consumer.subscribe([topic])
-    try:
-        error = next_message(consumer).error()
-    except KafkaException as raised:
-        error = raised.args[0]
-    assert "API version not supported" in error.str(), error
-    consumer.close()
 
 
 def stream(settings, topic):

@@ -36,6 +36,7 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
@@ -53,6 +54,7 @@ final class LoopApi implements Guard.Unguarded, Brokers {
   private final Routes routes;
   private final Doctor doctor;
   private final Timings timings;
+  private final Executor workers;
   private final AtomicInteger unansweredWrites = new AtomicInteger();
   private volatile boolean refusesWrites;
 
@@ -65,6 +67,7 @@ final class LoopApi implements Guard.Unguarded, Brokers {
       Probes probes,
       Timings timings) {
     this.timings = timings;
+    this.workers = workers;
     doctor = new Doctor(this, probes, workers);
     this.nodeId = nodeId;
     this.loop = loop;
@@ -142,6 +145,11 @@ final class LoopApi implements Guard.Unguarded, Brokers {
   public CompletableFuture<ListOffsetsResponse> listOffsets(
       Caller caller, ListOffsetsRequest request) {
     return OffsetLookup.start(routes, request);
+  }
+
+  @Override
+  public Executor workers() {
+    return workers;
   }
 
   @Override

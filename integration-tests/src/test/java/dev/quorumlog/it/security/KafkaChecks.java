@@ -51,7 +51,7 @@ abstract class KafkaChecks {
           ApiKeys.API_VERSIONS,
           ApiKeys.DESCRIBE_CLUSTER,
           ApiKeys.LIST_GROUPS,
-          ApiKeys.CONSUMER_GROUP_HEARTBEAT);
+          ApiKeys.STREAMS_GROUP_HEARTBEAT);
 
   private record Api(ApiKeys key, short oldest, short newest) {}
 

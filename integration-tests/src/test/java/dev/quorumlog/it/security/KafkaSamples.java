@@ -66,7 +66,7 @@ record KafkaSamples(Uuid topicId) {
   }
 
   private static String text(String name, boolean nullable, ApiKeys key) {
-    if (name.matches("group_id|groups|groups_names|key|coordinator_keys")) {
+    if (name.matches("group_ids?|groups|groups_names|key|coordinator_keys")) {
       return SECRET_GROUP;
     }
     if (name.matches("name|topic|topic_names?|resource_name")) {

@@ -1,8 +1,10 @@
 package dev.quorumlog.broker.contract.call;
 
 import static dev.quorumlog.v1.AclRule.Operation.DELETE;
+import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE;
 import static dev.quorumlog.v1.AclRule.Operation.READ;
 import static dev.quorumlog.v1.AclRule.Resource.GROUP;
+import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
 
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
@@ -23,12 +25,31 @@ import dev.quorumlog.v1.LeaveGroupRequest;
 import dev.quorumlog.v1.LeaveGroupResponse;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
+import dev.quorumlog.v1.MemberHeartbeatRequest;
+import dev.quorumlog.v1.MemberHeartbeatResponse;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
 
 /** The calls about consumer groups, as in {@code groups.proto}, which says what each means. */
 public final class GroupOperations {
   static final Subject ALL = new Subject();
+
+  public static final Operation<MemberHeartbeatRequest, MemberHeartbeatResponse> MEMBER_HEARTBEAT =
+      ALL.define(GroupsGrpc.getMemberHeartbeatMethod())
+          .sinceFormat(2)
+          .onCoordinator(
+              MemberHeartbeatRequest::getGroup, MemberHeartbeatRequest::getCoordinatorOnly)
+          .filteredBy(
+              (permit, request, next) -> {
+                permit.require(READ, GROUP, request.getGroup());
+                request
+                    .getTopics()
+                    .getNamesList()
+                    .forEach(topic -> permit.require(DESCRIBE, TOPIC, topic));
+                return next.apply(request);
+              })
+          .unaudited()
+          .harmfulIfLate();
 
   public static final Operation<JoinGroupRequest, JoinGroupResponse> JOIN_GROUP =
       ALL.define(GroupsGrpc.getJoinGroupMethod())

@@ -11,11 +11,13 @@ import dev.quorumlog.broker.core.group.GroupContext.Cut;
 import dev.quorumlog.broker.core.group.GroupContext.Topic;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.Stored;
+import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
 import java.util.Collections;
@@ -58,7 +60,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
       throw new RefusedException(MetadataCatchUp.LAGGING);
     }
     boolean onlyAsks = commit.hasRevision() && commit.getOffsetsCount() == 0;
-    Member member = onlyAsks ? null : checkCommitter(commit);
+    StoredMember member = onlyAsks ? null : checkCommitter(commit, false);
     CommitOffsetsResponse.Builder answer = CommitOffsetsResponse.newBuilder();
     if (commit.hasRevision() && context.hasFormat(2)) {
       answer.setRevision(context.appliedIndex());
@@ -119,11 +121,18 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
   }
 
   /** Returns the member that commits, or null for a commit from outside the group. */
-  private @Nullable Member checkCommitter(CommitOffsetsRequest commit) {
-    Group group = groups.find(commit.getGroup());
+  private @Nullable StoredMember checkCommitter(
+      CommitOffsetsRequest commit, boolean transactional) {
+    LiveGroup group = groups.find(commit.getGroup());
     MemberIdentity identity = commit.getMember();
     boolean outsider = !commit.hasMember() || identity.getGeneration() < 0;
-    if (outsider && (group == null || group.state() == GroupState.EMPTY)) {
+    if (group != null && group.type() == GroupType.GROUP_TYPE_SHARE) {
+      throw LiveGroups.otherType(ErrorCode.GROUP_ID_NOT_FOUND, group.name(), group.type());
+    }
+    // A producer need not say whose offsets its transaction has.
+    boolean anonymous =
+        transactional && identity.getMemberId().isEmpty() && !identity.hasInstanceId();
+    if (outsider && (group == null || group.size() == 0 || anonymous)) {
       return null;
     }
     if (group == null) {
@@ -138,24 +147,19 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
           "Group %s has members, and only they may commit. Stop them first."
               .formatted(quote(commit.getGroup())));
     }
-    Member member = group.require(identity);
-    if (group.state() == GroupState.COMPLETING) {
-      throw new RefusedException(Group.REBALANCING);
-    }
-    member.heardAt(context.nowMillis());
-    return member;
+    return group.checkCommit(identity, commit.getOffsetsList(), transactional);
   }
 
   /**
    * The last cut that a commit is sure to be from after. A member that joined before a cut may not
    * have heard of it, unless the group has already gone past it in the new history.
    */
-  private int logGeneration(OffsetKey key, @Nullable Member member) {
+  private int logGeneration(OffsetKey key, @Nullable StoredMember member) {
     StoredOffset last = rows.offset(key);
     int generation = 0;
     for (Cut cut : context.cuts(key.topicId(), key.partition())) {
       boolean passed = last != null && !cut.isAfter(last) && last.getOffset() > cut.offset();
-      if (member == null || !member.joinedBefore(cut) || passed) {
+      if (member == null || !cut.isAfter(member) || passed) {
         generation = cut.generation();
       }
     }

@@ -2,9 +2,16 @@ package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.internal.StoredGroup;
 import dev.quorumlog.internal.StoredMember;
+import dev.quorumlog.records.ConsumerProtocol;
+import dev.quorumlog.records.ConsumerProtocol.Assignment;
+import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.JoinGroupResponse;
 import dev.quorumlog.v1.SyncGroupResponse;
+import java.util.Optional;
 import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
 
 /** What a group's row holds: its members, and what they last agreed on. */
 final class Generation {
@@ -77,6 +84,44 @@ final class Generation {
       members.all().forEach(each -> answer.addMembers(each.describe(protocolName)));
     }
     return answer;
+  }
+
+  /** As in Kafka, a group in mid-rebalance shows no protocol and no assignments. */
+  void describe(DescribeGroupResponse.Builder answer, boolean stable) {
+    answer.setProtocolName(stable ? protocolName : "").setGeneration(number);
+    for (Member member : members.all()) {
+      GroupMember.Builder described = member.describe(answer.getProtocolName());
+      if (stable) {
+        described.setAssignment(member.stored().getAssignment());
+        Assignment assignment =
+            protocolType.equals(ConsumerProtocol.TYPE) ? Conversions.assignmentOf(member) : null;
+        if (assignment != null) {
+          assignment
+              .partitions()
+              .forEach(
+                  (topic, all) ->
+                      all.forEach(
+                          index ->
+                              described
+                                  .addPartitionsBuilder()
+                                  .setTopic(topic)
+                                  .setPartition(index)));
+        }
+      }
+      answer.addMembers(described);
+    }
+  }
+
+  Optional<SortedSet<String>> subscribedTopics() {
+    SortedSet<String> topics = new TreeSet<>();
+    for (Member member : members.all()) {
+      Optional<SortedSet<String>> own = member.topics();
+      if (own.isEmpty() || !protocolType.equals(ConsumerProtocol.TYPE)) {
+        return Optional.empty();
+      }
+      topics.addAll(own.get());
+    }
+    return Optional.of(topics);
   }
 
   SyncGroupResponse syncAnswer(Member member) {

@@ -5,7 +5,12 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.coordinator.Term;
+import dev.quorumlog.broker.core.table.Row;
+import dev.quorumlog.internal.StoredMember;
+import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.JoinGroupResponse;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
@@ -13,10 +18,13 @@ import dev.quorumlog.v1.SyncGroupResponse;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.LongConsumer;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * new id or an assignment before the row holds it. So the next coordinator never issues a
  * generation twice, and never gives a partition to two members.
  */
-final class Group {
+final class Group implements LiveGroup {
   static final Refusal REBALANCING =
       Refusals.of(ErrorCode.REBALANCE_IN_PROGRESS, "The group is rebalancing. Join again.");
   private static final int SAVE_RETRY_MILLIS = 1_000;
@@ -59,6 +67,10 @@ final class Group {
   private boolean reserving;
   private boolean assigning;
   private long saveAgainMillis = Long.MAX_VALUE;
+  private boolean retired;
+
+  /** Removals of the rows that another type of group has left, until a write has made them. */
+  private List<Row> leftovers = List.of();
 
   Group(
       String name,
@@ -81,11 +93,13 @@ final class Group {
     }
   }
 
-  String name() {
+  @Override
+  public String name() {
     return name;
   }
 
-  GroupState state() {
+  @Override
+  public GroupState state() {
     return state;
   }
 
@@ -97,8 +111,73 @@ final class Group {
     return generation;
   }
 
-  long revision() {
+  @Override
+  public long revision() {
     return revision;
+  }
+
+  @Override
+  public GroupType type() {
+    return GroupType.GROUP_TYPE_CLASSIC;
+  }
+
+  @Override
+  public String protocolType() {
+    return generation.protocolType;
+  }
+
+  @Override
+  public int size() {
+    return members.size();
+  }
+
+  @Override
+  public boolean isEmptySince(long logMillis) {
+    return state == GroupState.EMPTY
+        && members.pendingCount() == 0
+        && generation.emptySinceMillis <= logMillis;
+  }
+
+  @Override
+  public void describe(DescribeGroupResponse.Builder answer) {
+    generation.describe(answer, state == GroupState.STABLE);
+  }
+
+  @Override
+  public Optional<SortedSet<String>> subscribedTopics() {
+    return generation.subscribedTopics();
+  }
+
+  @Override
+  public StoredMember checkCommit(
+      MemberIdentity identity, List<CommittedOffset> offsets, boolean transactional) {
+    Member member = require(identity);
+    if (state == GroupState.COMPLETING && !transactional) {
+      throw new RefusedException(REBALANCING);
+    }
+    member.heardAt(now());
+    return member.stored();
+  }
+
+  @Override
+  public void removeIf(Predicate<StoredMember> leaves) {
+    remove(members.all().stream().filter(member -> leaves.test(member.stored())).toList());
+  }
+
+  @Override
+  public List<Row> removal() {
+    return withLeftovers(GroupRows.groupRow(name, null));
+  }
+
+  /** Stores this group in place of another type of group, whose rows these changes remove. */
+  void supersede(List<Row> rows) {
+    leftovers = rows;
+    saveEventually();
+  }
+
+  /** The last coordinator may have announced a reserved generation. It had no assignments yet. */
+  int highestGeneration() {
+    return state == GroupState.PREPARING ? generation.reservedNumber - 1 : generation.number;
   }
 
   /** The member of the current generation that a caller claims to be, or a refusal. */
@@ -106,9 +185,8 @@ final class Group {
     Member member =
         members.require(
             identity.getMemberId(), identity.hasInstanceId() ? identity.getInstanceId() : null);
-    // The last coordinator may have announced a reserved generation. It had no assignments yet.
-    int highest = state == GroupState.PREPARING ? generation.reservedNumber - 1 : generation.number;
-    if (identity.getGeneration() < generation.number || identity.getGeneration() > highest) {
+    if (identity.getGeneration() < generation.number
+        || identity.getGeneration() > highestGeneration()) {
       throw new RefusedException(
           ErrorCode.ILLEGAL_GENERATION,
           "The group is at generation %d, not %d. Join again."
@@ -179,8 +257,8 @@ final class Group {
     }
   }
 
-  /** Acts on whatever is due, and asks to be woken for the next thing. */
-  void wake() {
+  @Override
+  public void wake() {
     long now = now();
     wakeBy.accept(members.expirePending(now));
     if (saveAgainMillis <= now) {
@@ -202,9 +280,13 @@ final class Group {
     wakeBy.accept(gatherUntilMillis > now ? Math.min(next, gatherUntilMillis) : next);
   }
 
-  void refuseWaiting(Refusal refusal) {
+  @Override
+  public void retire(Refusal refusal) {
+    retired = true;
     answerAll(joining, (member, reply) -> reply.refuse(refusal));
     answerAll(syncing, (member, reply) -> reply.refuse(refusal));
+    members.all().forEach(member -> drop(member, refusal));
+    members.expirePending(Long.MAX_VALUE);
   }
 
   void save(Reply<Long> reply) {
@@ -214,14 +296,24 @@ final class Group {
   private void save(boolean rebalancing, Reply<Long> reply) {
     saveAgainMillis = Long.MAX_VALUE;
     term.write(
-        List.of(GroupRows.groupRow(name, generation.stored(rebalancing, context.hasFormat(2)))),
+        withLeftovers(
+            GroupRows.groupRow(name, generation.stored(rebalancing, context.hasFormat(2)))),
         Reply.of(
-            reply::done,
+            index -> {
+              leftovers = List.of();
+              reply.done(index);
+            },
             refusal -> {
               saveAgainMillis = now() + SAVE_RETRY_MILLIS;
               wakeBy.accept(saveAgainMillis);
               reply.refuse(refusal);
             }));
+  }
+
+  private List<Row> withLeftovers(Row own) {
+    return Stream.concat(
+            leftovers.stream().filter(row -> !row.key().equals(own.key())), Stream.of(own))
+        .toList();
   }
 
   /** For a change that nobody waits on. A write that fails is made again. */
@@ -244,7 +336,7 @@ final class Group {
 
   /** Starts the next generation if everyone has joined, or the time for it is up. */
   private void advance() {
-    if (state != GroupState.PREPARING) {
+    if (state != GroupState.PREPARING || retired) {
       return;
     }
     boolean late = deadlineMillis <= now();

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.internal.StoredOffset;
 import java.util.List;
 import java.util.random.RandomGenerator;
@@ -18,6 +19,11 @@ public interface GroupContext {
    * @param firstLeaderEpoch the lowest leader epoch of the new generation
    */
   record Cut(int generation, int firstLeaderEpoch, long offset, long timeMillis) {
+    /** Whether the member may hold positions in the history that this cut ended. */
+    boolean isAfter(StoredMember member) {
+      return member.getLastCutMs() < timeMillis;
+    }
+
     boolean isAfter(StoredOffset committed) {
       return committed.hasLeaderEpoch()
           ? committed.getLeaderEpoch() < firstLeaderEpoch
@@ -43,6 +49,12 @@ public interface GroupContext {
   @Nullable Topic topic(String name);
 
   @Nullable Topic topic(long id);
+
+  /** The names of the users' topics. */
+  Iterable<String> topicNames();
+
+  /** Rises whenever a topic is made, changed or deleted. */
+  long topicsVersion();
 
   /** A partition's unclean elections, oldest first. */
   List<Cut> cuts(long topicId, int partition);

@@ -29,6 +29,7 @@ public final class GroupCoordinator {
     OperatorCalls operators = new OperatorCalls(context, rows, term, groups);
     new CoordinatorCalls(term, context::refreshMetadata)
         .on(GroupOperations.JOIN_GROUP, new JoinCalls(context, groups)::join)
+        .on(GroupOperations.MEMBER_HEARTBEAT, new HeartbeatCalls(context, rows, groups)::heartbeat)
         .on(GroupOperations.SYNC_GROUP, members::sync)
         .on(GroupOperations.HEARTBEAT, members::heartbeat)
         .on(GroupOperations.LEAVE_GROUP, members::leave)
@@ -44,7 +45,7 @@ public final class GroupCoordinator {
     term.onApplied(cleanup::applied);
     term.onTick(cleanup::tick);
     term.onTick(rewinds::tick);
-    term.onEnd(() -> groups.all().forEach(group -> group.refuseWaiting(ERRORS.notLeader())));
-    groups.load(rows.groups());
+    term.onEnd(() -> groups.all().forEach(group -> group.retire(ERRORS.notLeader())));
+    groups.load(rows);
   }
 }

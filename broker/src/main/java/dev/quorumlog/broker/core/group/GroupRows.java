@@ -5,6 +5,7 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.broker.core.table.TableState;
+import dev.quorumlog.internal.StoredAssignedMember;
 import dev.quorumlog.internal.StoredGroup;
 import dev.quorumlog.internal.StoredOffset;
 import java.util.Collections;
@@ -24,10 +25,18 @@ final class GroupRows implements TableState {
 
   private final SortedMap<String, StoredGroup> groups = new TreeMap<>();
   private final NavigableMap<OffsetKey, StoredOffset> offsets = new TreeMap<>();
+
+  /** By their keys. Only a leader needs them decoded. */
+  private final NavigableMap<String, ByteString> members = new TreeMap<>();
+
   private long offsetBytes;
 
+  static String groupKey(String group) {
+    return GROUP_PREFIX + group;
+  }
+
   static Row groupRow(String group, @Nullable StoredGroup value) {
-    return new Row(GROUP_PREFIX + group, value == null ? null : value.toByteString());
+    return new Row(groupKey(group), value == null ? null : value.toByteString());
   }
 
   /** What an offset counts toward {@link Limits#OFFSET_BYTES}. */
@@ -43,6 +52,8 @@ final class GroupRows implements TableState {
       String key = row.key();
       if (key.startsWith(OffsetKey.PREFIX)) {
         applyOffset(OffsetKey.parse(key), row.value());
+      } else if (AssignedMember.isKey(key)) {
+        members.compute(key, (same, old) -> row.value());
       } else if (key.startsWith(GROUP_PREFIX)) {
         applyGroup(key.substring(GROUP_PREFIX.length()), row.value());
       } else {
@@ -63,6 +74,15 @@ final class GroupRows implements TableState {
 
   SortedMap<String, StoredGroup> groups() {
     return Collections.unmodifiableSortedMap(groups);
+  }
+
+  /** The members of a group whose coordinator assigns. */
+  List<StoredAssignedMember> membersOf(String group) {
+    String prefix = AssignedMember.keyPrefix(group);
+    return members.tailMap(prefix).entrySet().stream()
+        .takeWhile(row -> row.getKey().startsWith(prefix))
+        .map(row -> Stored.parse(StoredAssignedMember.parser(), row.getValue()))
+        .toList();
   }
 
   @Nullable StoredOffset offset(OffsetKey key) {

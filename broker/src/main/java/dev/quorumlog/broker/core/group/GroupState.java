@@ -7,6 +7,10 @@ enum GroupState {
   PREPARING("PreparingRebalance"),
   /** Waiting for the group's leader to assign. */
   COMPLETING("CompletingRebalance"),
+  /** The coordinator is working out who should have what. */
+  ASSIGNING("Assigning"),
+  /** Some member does not have its target yet. The others read on. */
+  RECONCILING("Reconciling"),
   STABLE("Stable");
 
   private final String label;

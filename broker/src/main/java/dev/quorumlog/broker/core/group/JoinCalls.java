@@ -5,7 +5,6 @@ import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.JoinGroupRequest;
@@ -20,6 +19,15 @@ record JoinCalls(GroupContext context, LiveGroups groups) {
   void join(JoinGroupRequest join, Reply<JoinGroupResponse> reply) {
     checkRequest(join);
     String memberId = join.getMemberId();
+    AssignedGroup mixed = groups.findMixed(join.getGroup());
+    if (mixed != null) {
+      String id = memberId.isEmpty() ? newMemberId(join) : memberId;
+      Limits.checkName("the member id", id);
+      Member member =
+          Member.joining(id, join, ByteString.EMPTY, context.lastCutMillis(), context.nowMillis());
+      new MixedCalls(groups).join(mixed, join, member.stored(), reply);
+      return;
+    }
     if (memberId.isEmpty()) {
       joinWithoutId(groups.findOrCreate(join.getGroup()), join, reply);
       return;
@@ -50,7 +58,10 @@ record JoinCalls(GroupContext context, LiveGroups groups) {
     checkProtocols(group, join);
     Member old = join.hasInstanceId() ? group.members().findInstance(join.getInstanceId()) : null;
     if (old == null) {
-      checkHeadcount(group);
+      Limits.checkHeadcount(
+          group.name(),
+          group.size() + group.members().pendingCount(),
+          context.settings().groupMaxSize());
     }
     Member member = admit(group, newMemberId(join), join, old);
     if (old != null) {
@@ -102,24 +113,8 @@ record JoinCalls(GroupContext context, LiveGroups groups) {
         old != null && old.id().equals(id) ? old.stored().getLastCutMs() : context.lastCutMillis();
     Member member = Member.joining(id, asked, assignment, lastCutMillis, context.nowMillis());
     int growth = member.sizeBytes() - (old == null ? 0 : old.sizeBytes());
-    if (group.members().subscriptionBytes() + growth > Limits.GROUP_BYTES) {
-      throw new RefusedException(
-          ErrorCode.GROUP_MAX_SIZE_REACHED,
-          "The subscriptions of group %s would take more than %d bytes."
-              .formatted(quote(group.name()), Limits.GROUP_BYTES));
-    }
-    groups.checkRoomFor(growth);
+    groups.checkRoomIn(group.name(), group.members().subscriptionBytes(), growth);
     return member;
-  }
-
-  private void checkHeadcount(Group group) {
-    int limit = context.settings().groupMaxSize();
-    if (group.members().size() + group.members().pendingCount() >= limit) {
-      throw new RefusedException(
-          ErrorCode.GROUP_MAX_SIZE_REACHED,
-          "Group %s has %d members, which is group.max.size."
-              .formatted(quote(group.name()), limit));
-    }
   }
 
   private static void checkProtocols(Group group, JoinGroupRequest join) {
@@ -141,16 +136,7 @@ record JoinCalls(GroupContext context, LiveGroups groups) {
     Limits.checkName("the instance id", join.getInstanceId());
     Limits.checkName("the protocol type", join.getProtocolType());
     Limits.checkCount("protocols", join.getProtocolsCount(), Limits.PROTOCOLS_OF_MEMBER);
-    ClusterSettings settings = context.settings();
-    int min = settings.groupMinSessionTimeoutMillis();
-    int max = settings.groupMaxSessionTimeoutMillis();
-    if (join.getSessionTimeoutMs() < min || join.getSessionTimeoutMs() > max) {
-      throw new RefusedException(
-          ErrorCode.INVALID_SESSION_TIMEOUT,
-          ("A session timeout of %d ms is outside group.min.session.timeout.ms (%d) to"
-                  + " group.max.session.timeout.ms (%d).")
-              .formatted(join.getSessionTimeoutMs(), min, max));
-    }
+    Limits.checkSession(join.getSessionTimeoutMs(), context.settings());
     if (join.getProtocolType().isEmpty() || join.getProtocolsCount() == 0) {
       throw new RefusedException(
           ErrorCode.INCONSISTENT_GROUP_PROTOCOL,

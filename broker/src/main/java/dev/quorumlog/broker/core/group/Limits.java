@@ -1,6 +1,9 @@
 package dev.quorumlog.broker.core.group;
 
+import static dev.quorumlog.broker.contract.call.Refusals.quote;
+
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.v1.ErrorCode;
 
 /** What one offsets partition will hold. docs/concepts/groups.md states the same numbers. */
@@ -19,7 +22,30 @@ final class Limits {
   /** Charged for each offset and member, for the objects that hold it in memory. */
   static final int OVERHEAD_BYTES = 128;
 
+  /** Charged for each partition that the coordinator assigns to a member. */
+  static final int PARTITION_BYTES = 64;
+
   private Limits() {}
+
+  static void checkHeadcount(String group, int members, int limit) {
+    if (members >= limit) {
+      throw new RefusedException(
+          ErrorCode.GROUP_MAX_SIZE_REACHED,
+          "Group %s has %d members, which is group.max.size.".formatted(quote(group), limit));
+    }
+  }
+
+  static void checkSession(int millis, ClusterSettings settings) {
+    int min = settings.groupMinSessionTimeoutMillis();
+    int max = settings.groupMaxSessionTimeoutMillis();
+    if (millis < min || millis > max) {
+      throw new RefusedException(
+          ErrorCode.INVALID_SESSION_TIMEOUT,
+          ("A session timeout of %d ms is outside group.min.session.timeout.ms (%d) to"
+                  + " group.max.session.timeout.ms (%d).")
+              .formatted(millis, min, max));
+    }
+  }
 
   static void checkGroupId(String group) {
     if (group.isEmpty() || group.length() > NAME_CHARS) {

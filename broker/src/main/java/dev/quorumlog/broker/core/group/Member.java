@@ -59,11 +59,6 @@ final class Member {
     return stored.hasInstanceId();
   }
 
-  /** Whether it may hold positions in the history that the cut ended. */
-  boolean joinedBefore(GroupContext.Cut cut) {
-    return stored.getLastCutMs() < cut.timeMillis();
-  }
-
   void heardAt(long nowMillis) {
     sessionEndsMillis = nowMillis + stored.getSessionTimeoutMs();
   }
@@ -94,15 +89,17 @@ final class Member {
     }
   }
 
-  GroupMember.Builder describe(String protocolName) {
+  static GroupMember.Builder describe(StoredMember stored) {
     GroupMember.Builder member =
         GroupMember.newBuilder()
-            .setMemberId(id())
+            .setMemberId(stored.getMemberId())
             .setClientId(stored.getClientId())
             .setClientHost(stored.getClientHost());
-    if (isStatic()) {
-      member.setInstanceId(stored.getInstanceId());
-    }
+    return stored.hasInstanceId() ? member.setInstanceId(stored.getInstanceId()) : member;
+  }
+
+  GroupMember.Builder describe(String protocolName) {
+    GroupMember.Builder member = describe(stored);
     stored.getProtocolsList().stream()
         .filter(protocol -> protocol.getName().equals(protocolName))
         .findFirst()

@@ -22,6 +22,11 @@ import java.util.TreeMap;
 record MemberCalls(GroupContext context, LiveGroups groups) {
   void sync(SyncGroupRequest sync, Reply<SyncGroupResponse> reply) {
     Limits.checkGroupId(sync.getGroup());
+    AssignedGroup mixed = groups.findMixed(sync.getGroup());
+    if (mixed != null) {
+      new MixedCalls(groups).sync(mixed, sync, reply);
+      return;
+    }
     Group group = groups.require(sync.getGroup(), sync.getMember().getMemberId());
     Member member = group.require(sync.getMember());
     if (group.state() == GroupState.PREPARING) {
@@ -44,6 +49,11 @@ record MemberCalls(GroupContext context, LiveGroups groups) {
 
   void heartbeat(HeartbeatRequest heartbeat, Reply<HeartbeatResponse> reply) {
     Limits.checkGroupId(heartbeat.getGroup());
+    AssignedGroup mixed = groups.findMixed(heartbeat.getGroup());
+    if (mixed != null) {
+      new MixedCalls(groups).heartbeat(mixed, heartbeat.getMember(), reply);
+      return;
+    }
     Group group = groups.require(heartbeat.getGroup(), heartbeat.getMember().getMemberId());
     group.require(heartbeat.getMember()).heardAt(context.nowMillis());
     if (group.state() == GroupState.PREPARING) {
@@ -56,6 +66,11 @@ record MemberCalls(GroupContext context, LiveGroups groups) {
     Limits.checkGroupId(leave.getGroup());
     Limits.checkCount("members in the call", leave.getMembersCount(), Limits.PARTITIONS_IN_CALL);
     LeaveGroupResponse.Builder answer = LeaveGroupResponse.newBuilder();
+    if (groups.find(leave.getGroup()) instanceof AssignedGroup assigned) {
+      assigned.leave(
+          leave.getMembersList(), reply.from(results -> answer.addAllResults(results).build()));
+      return;
+    }
     SortedMap<String, Member> leaving = new TreeMap<>();
     for (MemberIdentity identity : leave.getMembersList()) {
       try {
@@ -69,8 +84,7 @@ record MemberCalls(GroupContext context, LiveGroups groups) {
         answer.addResults(e.refusal());
       }
     }
-    Group group = groups.find(leave.getGroup());
-    if (group != null) {
+    if (groups.find(leave.getGroup()) instanceof Group group) {
       group.remove(List.copyOf(leaving.values()));
     }
     reply.done(answer.build());

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.StoredOffset;
+import dev.quorumlog.v1.GroupType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -98,29 +99,24 @@ final class OffsetCleanup {
   }
 
   private boolean isUnusedFor(long millis, OffsetKey key, StoredOffset offset) {
-    Group group = groups.find(key.group());
+    LiveGroup group = groups.find(key.group());
     long before = context.logTimeMillis() - millis;
     return offset.getCommittedMs() <= before
-        && (group == null || isEmptySince(before, group))
+        && (group == null || group.isEmptySince(before))
         && term.pending(key.encode()) == null;
   }
 
   private void removeIdleGroups() {
     long before = context.logTimeMillis() - IDLE_GROUP_MILLIS;
     groups.all().stream()
-        .filter(group -> isEmptySince(before, group) && rows.offsetsOf(group.name()).isEmpty())
+        .filter(group -> group.type() != GroupType.GROUP_TYPE_SHARE)
+        .filter(group -> group.isEmptySince(before) && rows.offsetsOf(group.name()).isEmpty())
         .limit(OFFSETS_IN_TICK)
         .map(group -> groups.delete(group.name(), List.of()))
         .forEach(
             result ->
                 term.write(
                     result.rows(), Reply.of(index -> result.onStored().run(), refusal -> {})));
-  }
-
-  private static boolean isEmptySince(long millis, Group group) {
-    return group.state() == GroupState.EMPTY
-        && group.members().pendingCount() == 0
-        && group.generation().emptySinceMillis <= millis;
   }
 
   /** Each topic existed when its offset was written, so its absence after a refresh is final. */

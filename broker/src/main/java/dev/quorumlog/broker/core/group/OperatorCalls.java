@@ -2,7 +2,6 @@ package dev.quorumlog.broker.core.group;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
-import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -10,20 +9,17 @@ import dev.quorumlog.broker.core.coordinator.MetadataCatchUp;
 import dev.quorumlog.broker.core.coordinator.Result;
 import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.group.GroupContext.Topic;
-import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.v1.DeleteGroupResponse;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.DeleteOffsetsResponse;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -39,34 +35,24 @@ record OperatorCalls(GroupContext context, GroupRows rows, Term term, LiveGroups
   }
 
   void describe(DescribeGroupRequest describe, Reply<DescribeGroupResponse> reply) {
-    Group group = existing(describe.getGroup());
+    LiveGroup group = existing(describe.getGroup());
     DescribeGroupResponse.Builder answer =
         DescribeGroupResponse.newBuilder()
             .setGroup(describe.getGroup())
             .setState(GroupState.EMPTY.label())
             .setCoordinator(context.nodeId());
     if (group != null) {
-      // As in Kafka, a group in mid-rebalance shows no protocol and no assignments.
-      boolean stable = group.state() == GroupState.STABLE;
       answer
           .setState(group.state().label())
-          .setProtocolType(group.generation().protocolType)
-          .setProtocolName(stable ? group.generation().protocolName : "")
-          .setGeneration(group.generation().number);
-      for (Member member : group.members().all()) {
-        GroupMember.Builder described = member.describe(answer.getProtocolName());
-        if (stable) {
-          ByteString assignment = member.stored().getAssignment();
-          described.setAssignment(assignment).addAllPartitions(partitions(group, assignment));
-        }
-        answer.addMembers(described);
-      }
+          .setProtocolType(group.protocolType())
+          .setType(group.type());
+      group.describe(answer);
     }
     reply.done(answer.build());
   }
 
   Result<DeleteGroupResponse> deleteGroup(String name) {
-    Group group = existing(name);
+    LiveGroup group = existing(name);
     if (group != null && group.state() != GroupState.EMPTY) {
       throw notEmpty(group);
     }
@@ -105,23 +91,16 @@ record OperatorCalls(GroupContext context, GroupRows rows, Term term, LiveGroups
     return new Result<>(keys.stream().map(OffsetKey::remove).toList(), answer.build());
   }
 
-  private static SortedSet<String> subscribedTopics(@Nullable Group group) {
-    SortedSet<String> topics = new TreeSet<>();
-    if (group != null) {
-      for (Member member : group.members().all()) {
-        if (!group.generation().protocolType.equals(ConsumerProtocol.TYPE)) {
-          throw notEmpty(group);
-        }
-        topics.addAll(member.topics().orElseThrow(() -> notEmpty(group)));
-      }
-    }
-    return topics;
+  private static SortedSet<String> subscribedTopics(@Nullable LiveGroup group) {
+    return group == null
+        ? new TreeSet<>()
+        : group.subscribedTopics().orElseThrow(() -> notEmpty(group));
   }
 
   /** The group's membership, or null if it only has offsets. */
-  private @Nullable Group existing(String name) {
+  private @Nullable LiveGroup existing(String name) {
     Limits.checkGroupId(name);
-    Group group = groups.find(name);
+    LiveGroup group = groups.find(name);
     if (group == null && rows.offsetsOf(name).isEmpty()) {
       throw new RefusedException(
           ErrorCode.GROUP_ID_NOT_FOUND,
@@ -132,36 +111,18 @@ record OperatorCalls(GroupContext context, GroupRows rows, Term term, LiveGroups
   }
 
   private GroupSummary summary(String name) {
-    Group group = groups.find(name);
+    LiveGroup group = groups.find(name);
     return GroupSummary.newBuilder()
         .setGroup(name)
         .setState((group == null ? GroupState.EMPTY : group.state()).label())
-        .setProtocolType(group == null ? "" : group.generation().protocolType)
+        .setProtocolType(group == null ? "" : group.protocolType())
+        .setType(group == null ? GroupType.GROUP_TYPE_CLASSIC : group.type())
         .build();
   }
 
-  private static List<TopicPartition> partitions(Group group, ByteString assignment) {
-    if (!group.generation().protocolType.equals(ConsumerProtocol.TYPE)) {
-      return List.of();
-    }
-    try {
-      List<TopicPartition> partitions = new ArrayList<>();
-      for (var topic : ConsumerProtocol.decodeAssignment(assignment).partitions().entrySet()) {
-        for (int index : topic.getValue()) {
-          partitions.add(
-              TopicPartition.newBuilder().setTopic(topic.getKey()).setPartition(index).build());
-        }
-      }
-      return partitions;
-    } catch (IllegalArgumentException notAnAssignment) {
-      return List.of();
-    }
-  }
-
-  private static RefusedException notEmpty(Group group) {
+  private static RefusedException notEmpty(LiveGroup group) {
     return new RefusedException(
         ErrorCode.NON_EMPTY_GROUP,
-        "Group %s has %d member(s). Stop them first."
-            .formatted(quote(group.name()), group.members().size()));
+        "Group %s has %d member(s). Stop them first.".formatted(quote(group.name()), group.size()));
   }
 }

@@ -85,10 +85,9 @@ final class Rewinds {
   }
 
   private void fence(String name, Cut cut) {
-    Group group = liveGroups.find(name);
+    LiveGroup group = liveGroups.find(name);
     if (group != null) {
-      group.remove(
-          group.members().all().stream().filter(member -> member.joinedBefore(cut)).toList());
+      group.removeIf(cut::isAfter);
     }
   }
 

@@ -1,6 +1,6 @@
 /**
- * Consumer groups, by Kafka's classic protocol, and their committed offsets, kept in a replicated
- * table. Pure; runs on the node's loop, and touches only its table and its context.
+ * Groups, whether a member assigns or the coordinator does, and their committed offsets, kept in a
+ * replicated table. Pure; runs on the node's loop, and touches only its table and its context.
  */
 @NullMarked
 package dev.quorumlog.broker.core.group;

@@ -73,6 +73,7 @@ public final class ClusterMetadata {
   private ClusterRecord cluster = ClusterRecord.getDefaultInstance();
   private ClusterSettings settings;
   private long removalsAndCuts;
+  private long topicChanges;
   private long lastCutMillis;
 
   public ClusterMetadata(NodeSettings nodeSettings) {
@@ -232,6 +233,11 @@ public final class ClusterMetadata {
     return removalsAndCuts;
   }
 
+  /** Rises whenever a topic is made, changed or deleted. */
+  public long topicChanges() {
+    return topicChanges;
+  }
+
   /** The id of an assigned replica, which is taken to be on its broker's latest disk. */
   public ReplicaId replicaIn(AssignedReplica assigned) {
     NodeRecord node = nodes.get(assigned.getBroker());
@@ -318,6 +324,7 @@ public final class ClusterMetadata {
   }
 
   private void applyTopic(long id, @Nullable ByteString value, Delta delta) {
+    topicChanges++;
     Topic old = topicsById.remove(id);
     if (old != null) {
       // In a snapshot, the name's next owner may have come first.

@@ -14,6 +14,7 @@ import dev.quorumlog.internal.LossRecord;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.raft.Terms;
+import dev.quorumlog.store.index.Cut;
 import java.util.List;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -62,6 +63,19 @@ record NodeGroupContext(Services services, Router router, Replica replica) imple
     return topic == null || topic.isInternal()
         ? null
         : new Topic(id, topic.name(), topic.partitions());
+  }
+
+  @Override
+  public Iterable<String> topicNames() {
+    return services.metadata().topics().stream()
+        .filter(topic -> !topic.isInternal())
+        .map(topic -> topic.name())
+        .toList();
+  }
+
+  @Override
+  public long topicsVersion() {
+    return services.metadata().topicChanges();
   }
 
   @Override

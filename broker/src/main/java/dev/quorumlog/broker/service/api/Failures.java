@@ -65,6 +65,8 @@ public final class Failures {
           INVALID_TOPIC_EXCEPTION,
           INVALID_REQUIRED_ACKS,
           INVALID_GROUP_ID,
+          UNSUPPORTED_ASSIGNOR,
+          INVALID_REGULAR_EXPRESSION,
           INVALID_SESSION_TIMEOUT,
           INVALID_COMMIT_OFFSET_SIZE,
           INVALID_TIMESTAMP,
@@ -90,6 +92,9 @@ public final class Failures {
           OPERATION_NOT_ATTEMPTED,
           UNKNOWN_PRODUCER_ID,
           FENCED_LEADER_EPOCH,
+          FENCED_MEMBER_EPOCH,
+          STALE_MEMBER_EPOCH,
+          UNRELEASED_INSTANCE_ID,
           FENCED_INSTANCE_ID ->
           Code.ABORTED;
       case INCONSISTENT_GROUP_PROTOCOL,

@@ -28,6 +28,7 @@ import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.MemberHeartbeatRequest;
 import dev.quorumlog.v1.ProduceRequest;
 import dev.quorumlog.v1.ProduceResponse;
 import dev.quorumlog.v1.ReadRequest;
@@ -36,6 +37,7 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -50,17 +52,22 @@ public final class Guard implements Api {
   public interface Unguarded extends Api {
     /** As {@link #produce}, but never creates the topic. */
     CompletableFuture<ProduceResponse> produceToExisting(ProduceRequest request);
+
+    /** For work that is too long for the node's loop or a listener's. */
+    Executor workers();
   }
 
   private final Unguarded node;
   private final Accounts accounts;
   private final UserAdministration users;
   private final Auditor auditor;
+  private final PatternSubscriptions patterns;
 
   public Guard(Unguarded node, Accounts accounts, Passwords passwords) {
     this.node = node;
     this.accounts = accounts;
     users = new UserAdministration(node, accounts, passwords);
+    patterns = new PatternSubscriptions(node);
     auditor = new Auditor(node, accounts);
   }
 
@@ -176,6 +183,10 @@ public final class Guard implements Api {
   @SuppressWarnings("unchecked") // A request's class decides its operation's types.
   private <Q extends Message, R extends Message> CompletableFuture<R> pass(
       Caller caller, Operation<Q, R> operation, Q request) {
+    if (request instanceof MemberHeartbeatRequest heartbeat) {
+      return (CompletableFuture<R>)
+          patterns.heartbeat(caller, () -> permit(caller).rights(), heartbeat);
+    }
     CompletableFuture<? extends Message> aboutUsers =
         operation.route() == Operation.Route.BESIDE_THE_NODE
             ? users.answer(caller, operation, request)

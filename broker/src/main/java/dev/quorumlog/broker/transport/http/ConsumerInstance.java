@@ -6,6 +6,7 @@ import com.google.gson.stream.JsonWriter;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.TopicPattern;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.broker.transport.http.route.HttpError;

@@ -12,6 +12,7 @@ import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.api.Partitions;
+import dev.quorumlog.broker.service.api.TopicPattern;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.broker.transport.http.route.HttpError;

@@ -6,7 +6,6 @@ import com.google.common.base.Strings;
 import dev.quorumlog.broker.transport.kafka.exchange.AllowedOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
-import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.broker.transport.kafka.wire.TopicIds;
@@ -69,18 +68,8 @@ final class Discovery {
 
   static ApiVersionsResponseData spokenTo(ApiVersionsRequestData request) {
     ApiVersionsResponseData answer = new ApiVersionsResponseData();
-    for (Endpoint<?> endpoint : Endpoints.ALL) {
-      // librdkafka waits for ever for a coordinator that lists this API, and stops at a refusal.
-      if (endpoint.key() != Endpoint.CONSUMER_GROUP_HEARTBEAT || isLibrdkafka(request)) {
-        answer.apiKeys().add(endpoint.advertised());
-      }
-    }
+    Endpoints.ALL.forEach(endpoint -> answer.apiKeys().add(endpoint.advertised()));
     return answer;
-  }
-
-  private static boolean isLibrdkafka(ApiVersionsRequestData request) {
-    String software = request.clientSoftwareName() + " " + request.clientSoftwareVersion();
-    return software.contains("rdkafka") || software.startsWith("confluent-kafka");
   }
 
   static CompletableFuture<MetadataResponseData> metadata(

@@ -13,6 +13,7 @@ import dev.quorumlog.broker.transport.kafka.data.OffsetLookups;
 import dev.quorumlog.broker.transport.kafka.data.Producing;
 import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
+import dev.quorumlog.broker.transport.kafka.group.AssignedMembership;
 import dev.quorumlog.broker.transport.kafka.group.GroupAdministration;
 import dev.quorumlog.broker.transport.kafka.group.GroupOffsets;
 import dev.quorumlog.broker.transport.kafka.group.Membership;
@@ -23,6 +24,7 @@ import java.util.function.Supplier;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
 import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
@@ -51,6 +53,7 @@ import org.apache.kafka.common.message.OffsetDeleteRequestData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.StreamsGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.protocol.ApiMessage;
 
@@ -127,8 +130,12 @@ final class Endpoints {
               .by(OffsetDeleteRequestData::new, GroupOffsets::delete),
           new Spoken(60, "DescribeCluster", 0, 2, 0)
               .by(DescribeClusterRequestData::new, Discovery::describeCluster),
-          new Spoken(Endpoint.CONSUMER_GROUP_HEARTBEAT, "ConsumerGroupHeartbeat", 0, 1, 0)
-              .by(ConsumerGroupHeartbeatRequestData::new, Membership::refuseNewProtocol),
+          new Spoken(68, "ConsumerGroupHeartbeat", 0, 1, 0)
+              .by(ConsumerGroupHeartbeatRequestData::new, AssignedMembership::heartbeat),
+          new Spoken(88, "StreamsGroupHeartbeat", 0, 0, 0)
+              .by(StreamsGroupHeartbeatRequestData::new, AssignedMembership::refuseStreams),
+          new Spoken(69, "ConsumerGroupDescribe", 0, 1, 0)
+              .by(ConsumerGroupDescribeRequestData::new, AssignedMembership::describe),
           new Spoken(75, "DescribeTopicPartitions", 0, 0, 0)
               .by(DescribeTopicPartitionsRequestData::new, TopicPages::describe));
 

@@ -35,6 +35,7 @@ class OperationsTest {
             "ElectUnclean",
             "JoinGroup",
             "LeaveGroup",
+            "MemberHeartbeat",
             "Reassign",
             "Rebalance",
             "RecoverGroups",

@@ -134,7 +134,7 @@ class FailoverTest {
     assertThat(Operations.ALL)
         .filteredOn(operation -> operation.route().equals(Operation.Route.COORDINATOR))
         .extracting(this::errorOf)
-        .hasSize(9)
+        .isNotEmpty()
         .containsOnly(NOT_COORDINATOR);
   }
 

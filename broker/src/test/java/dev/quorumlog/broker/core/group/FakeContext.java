@@ -4,7 +4,9 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.TestSettings;
+import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.internal.StoredOffset;
+import dev.quorumlog.store.index.Cut;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
 import java.util.List;
@@ -120,6 +122,16 @@ final class FakeContext implements GroupContext {
   @Override
   public Topic topic(long id) {
     return topics.values().stream().filter(topic -> topic.id() == id).findAny().orElse(null);
+  }
+
+  @Override
+  public Iterable<String> topicNames() {
+    return topics.keySet();
+  }
+
+  @Override
+  public long topicsVersion() {
+    return version;
   }
 
   @Override

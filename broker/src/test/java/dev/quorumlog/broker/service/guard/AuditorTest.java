@@ -85,6 +85,7 @@ class AuditorTest {
           "Heartbeat",
           "InitProducer",
           "JoinGroup",
+          "MemberHeartbeat",
           "ListGroups",
           "ListLosses",
           "ListOffsets",

@@ -17,6 +17,7 @@ import dev.quorumlog.v1.WriteResult;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 
 /** A node that answers as a test tells it to, and notes what got past the guard. */
@@ -68,6 +69,11 @@ public final class RecordingNode implements Guard.Unguarded {
   public CompletableFuture<ListOffsetsResponse> listOffsets(
       Caller caller, ListOffsetsRequest request) {
     return take(request);
+  }
+
+  @Override
+  public Executor workers() {
+    return Runnable::run;
   }
 
   @Override

@@ -42,6 +42,7 @@ public final class HttpError extends RuntimeException {
           case INVALID_REQUEST,
               INVALID_TOPIC_EXCEPTION,
               INVALID_GROUP_ID,
+              INVALID_REGULAR_EXPRESSION,
               OFFSET_METADATA_TOO_LARGE ->
               INVALID_BODY;
           case SASL_AUTHENTICATION_FAILED -> 40101;

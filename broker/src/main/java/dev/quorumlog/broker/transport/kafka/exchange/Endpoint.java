@@ -24,7 +24,6 @@ public record Endpoint<Q extends ApiMessage>(
     BiFunction<Exchange, Q, CompletableFuture<? extends ApiMessage>> translation) {
   static final int PRODUCE = 0;
   public static final int API_VERSIONS = 18;
-  public static final int CONSUMER_GROUP_HEARTBEAT = 68;
 
   public boolean isProduce() {
     return key == PRODUCE;

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.kafka.group;
 
+import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.quorumlog.broker.contract.call.GroupOperations;
@@ -9,6 +10,7 @@ import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.DeleteGroupRequest;
 import dev.quorumlog.v1.DescribeGroupRequest;
@@ -16,10 +18,13 @@ import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.Refusal;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsResponseData;
@@ -35,7 +40,6 @@ import org.apache.kafka.common.message.ListGroupsResponseData.ListedGroup;
 
 /** DescribeGroups, ListGroups and DeleteGroups. */
 public final class GroupAdministration {
-  private static final String GROUP_TYPE = "classic";
   private static final int FIRST_DESCRIBE_WITH_UNKNOWN_GROUP = 6;
 
   private GroupAdministration() {}
@@ -49,8 +53,45 @@ public final class GroupAdministration {
                     .call(
                         GroupOperations.DESCRIBE_GROUP,
                         DescribeGroupRequest.newBuilder().setGroup(group).build())
-                    .thenApply(outcome -> described(exchange, group, outcome, request)))
+                    .thenApply(
+                        outcome ->
+                            described(
+                                exchange, group, asClassic(outcome, exchange.version()), request)))
         .thenApply(new DescribeGroupsResponseData()::setGroups);
+  }
+
+  /**
+   * A client too old to ask with ConsumerGroupDescribe, as many monitors are, sees a consumer group
+   * as a classic one. Kafka would tell it that the group is dead.
+   */
+  private static Outcome<DescribeGroupResponse> asClassic(
+      Outcome<DescribeGroupResponse> outcome, short version) {
+    DescribeGroupResponse group = outcome.value();
+    if (group.getType() == GroupType.GROUP_TYPE_CLASSIC) {
+      return outcome;
+    }
+    if (group.getType() != GroupType.GROUP_TYPE_CONSUMER
+        || version >= FIRST_DESCRIBE_WITH_UNKNOWN_GROUP) {
+      return new Outcome<>(
+          DescribeGroupResponse.getDefaultInstance(),
+          Refusals.of(
+              ErrorCode.GROUP_ID_NOT_FOUND,
+              "Group %s is not a classic group.".formatted(quote(group.getGroup()))));
+    }
+    DescribeGroupResponse.Builder classic =
+        group.toBuilder().setState(group.getMembersCount() == 0 ? "Empty" : "Stable");
+    for (GroupMember.Builder member : classic.getMembersBuilderList()) {
+      Map<String, List<Integer>> partitions = new TreeMap<>();
+      member
+          .getAssigned()
+          .getTopicsList()
+          .forEach(topic -> partitions.put(topic.getTopic(), topic.getPartitionsList()));
+      member
+          .setMetadata(
+              ConsumerProtocol.encode(ConsumerProtocol.Subscription.of(member.getTopicsList())))
+          .setAssignment(ConsumerProtocol.encode(ConsumerProtocol.Assignment.of(partitions)));
+    }
+    return new Outcome<>(classic.build(), outcome.refusal());
   }
 
   private static DescribedGroup described(
@@ -110,12 +151,21 @@ public final class GroupAdministration {
                       .filter(
                           group ->
                               passes(request.statesFilter(), group.getState())
-                                  && passes(request.typesFilter(), GROUP_TYPE))
+                                  && passes(request.typesFilter(), label(group.getType())))
                       .toList();
               return FanOut.eachKnown(groups, group -> exchange.findCoordinator(group.getGroup()))
                   .thenApply(
                       coordinators -> coordinatedBy(exchange.nodeId(), groups, coordinators));
             });
+  }
+
+  private static String label(GroupType type) {
+    return switch (type) {
+      case GROUP_TYPE_CLASSIC -> "classic";
+      case GROUP_TYPE_CONSUMER -> "consumer";
+      case GROUP_TYPE_SHARE -> "share";
+      case UNRECOGNIZED -> "unknown";
+    };
   }
 
   private static boolean passes(List<String> filter, String value) {
@@ -140,7 +190,7 @@ public final class GroupAdministration {
                     .setGroupId(group.getGroup())
                     .setProtocolType(group.getProtocolType())
                     .setGroupState(group.getState())
-                    .setGroupType(GROUP_TYPE));
+                    .setGroupType(label(group.getType())));
       }
     }
     return answer;

@@ -22,8 +22,6 @@ import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SyncGroupRequest;
 import java.util.Iterator;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
-import org.apache.kafka.common.message.ConsumerGroupHeartbeatResponseData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData;
 import org.apache.kafka.common.message.FindCoordinatorResponseData.Coordinator;
@@ -242,14 +240,6 @@ public final class Membership {
               }
               return answer;
             });
-  }
-
-  public static CompletableFuture<ConsumerGroupHeartbeatResponseData> refuseNewProtocol(
-      Exchange exchange, ConsumerGroupHeartbeatRequestData request) {
-    return completedFuture(
-        new ConsumerGroupHeartbeatResponseData()
-            .setErrorCode(Codes.of(ErrorCode.UNSUPPORTED_VERSION))
-            .setErrorMessage("quorumlog does not support group.protocol=consumer. Use classic."));
   }
 
   static MemberIdentity member(String memberId, @Nullable String instanceId, int generation) {

@@ -80,6 +80,29 @@ public final class BatchHeader {
     return producerId() >= 0;
   }
 
+  /**
+   * Whether a retry of the batch can be told from a new one. A marker has no sequence, and a
+   * transactional batch need have none.
+   */
+  public boolean hasSequence() {
+    return hasProducerId() && !isMarker() && !(isTransactional() && baseSequence() < 0);
+  }
+
+  /** Whether the batch is part of a transaction, or ends one. */
+  public boolean isTransactional() {
+    return (attributes() & (Layout.TRANSACTIONAL | Layout.CONTROL)) != 0;
+  }
+
+  /** The same of a stored batch, without a copy of its header. */
+  public static boolean isTransactional(ByteString batch) {
+    return (batch.byteAt(Layout.ATTRIBUTES + 1) & (Layout.TRANSACTIONAL | Layout.CONTROL)) != 0;
+  }
+
+  /** Whether the batch ends a transaction. Its record is for no application. */
+  public boolean isMarker() {
+    return (attributes() & Layout.CONTROL) != 0;
+  }
+
   public long producerId() {
     return fields.getLong(Layout.PRODUCER_ID);
   }

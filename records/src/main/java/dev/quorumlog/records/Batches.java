@@ -74,10 +74,29 @@ public final class Batches {
 
   /** The batch with no record left, as {@link #retain} would leave it, made from its header. */
   public static ByteString emptied(ByteString header) {
+    return sealed(bare(header, Layout.COMPRESSION_MASK));
+  }
+
+  /** A batch of no producer and no record that spans the same offsets as that one. */
+  public static ByteString blank(ByteString header) {
+    Region empty = bare(header, -1);
+    empty
+        .fields()
+        .putLong(Layout.PRODUCER_ID, BatchHeader.NO_PRODUCER)
+        .putShort(Layout.PRODUCER_EPOCH, (short) BatchHeader.NO_PRODUCER)
+        .putInt(Layout.BASE_SEQUENCE, BatchHeader.NO_PRODUCER);
+    return sealed(empty);
+  }
+
+  private static Region bare(ByteString header, int clearedAttributes) {
     Region empty =
         new Region(header.substring(0, BatchHeader.SIZE).toByteArray(), 0, BatchHeader.SIZE);
-    int attributes = BatchHeader.of(header).attributes() & ~Layout.COMPRESSION_MASK;
+    int attributes = BatchHeader.of(header).attributes() & ~clearedAttributes;
     empty.fields().putInt(Layout.RECORD_COUNT, 0).putShort(Layout.ATTRIBUTES, (short) attributes);
+    return empty;
+  }
+
+  private static ByteString sealed(Region empty) {
     Layout.writeLengthAndCrc(empty);
     return empty.wrap();
   }

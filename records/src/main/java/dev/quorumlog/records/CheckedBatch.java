@@ -40,6 +40,9 @@ public final class CheckedBatch {
     Objects.checkFromIndexSize(offset, length, owned.length);
     Region batch = new Region(owned, offset, length);
     CheckedBatch checked = new CheckedBatch(batch, Envelope.verify(batch));
+    if (checked.header.isMarker()) {
+      throw invalid("a producer may not write a control batch");
+    }
     checked.checkKind();
     checked.checkHeader();
     checked.checkRecords();
@@ -52,7 +55,16 @@ public final class CheckedBatch {
     CheckedBatch checked = new CheckedBatch(batch, Envelope.verify(batch));
     checked.checkKind();
     checked.checkThinnedRecords();
+    if (checked.header.isMarker() && !Markers.isMarker(batch.wrap())) {
+      throw invalid("the control batch is no transaction marker");
+    }
     return checked;
+  }
+
+  /** A batch that this process has built. */
+  static CheckedBatch trusted(byte[] owned) {
+    Region batch = new Region(owned, 0, owned.length);
+    return new CheckedBatch(batch, BatchHeader.of(batch));
   }
 
   /** The header as it stands, with whatever has been stamped on it so far. */
@@ -138,11 +150,8 @@ public final class CheckedBatch {
   }
 
   private void checkKind() throws InvalidBatchException {
-    if ((header.attributes() & Layout.CONTROL) != 0) {
-      throw invalid("a producer may not write a control batch");
-    }
-    if ((header.attributes() & Layout.TRANSACTIONAL) != 0) {
-      throw invalid("the batch is transactional, and transactions are not supported");
+    if (header.isTransactional() && !header.hasProducerId()) {
+      throw invalid("the batch is transactional, but has no producer id");
     }
   }
 
@@ -159,7 +168,9 @@ public final class CheckedBatch {
           "the batch states a count of %s records, but a last offset delta of %s"
               .formatted(count, header.lastOffsetDelta()));
     }
-    if (header.hasProducerId() && (header.producerEpoch() < 0 || header.baseSequence() < 0)) {
+    int lowestSequence = header.isTransactional() ? BatchHeader.NO_PRODUCER : 0;
+    if (header.hasProducerId()
+        && (header.producerEpoch() < 0 || header.baseSequence() < lowestSequence)) {
       throw invalid("the batch has a producer id, but a negative producer epoch or sequence");
     }
   }

@@ -11,7 +11,11 @@ public final class Operations {
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.copyOf(
           Iterables.concat(
-              LogOperations.ALL, GroupOperations.ALL, AdminOperations.ALL, CopyOperations.ALL));
+              LogOperations.ALL,
+              TransactionLogOperations.ALL,
+              GroupOperations.ALL,
+              AdminOperations.ALL,
+              CopyOperations.ALL));
 
   /** With those that only nodes make. No two share a name. */
   public static final ImmutableMap<String, Operation<?, ?>> BY_NAME =

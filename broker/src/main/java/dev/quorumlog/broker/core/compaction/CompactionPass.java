@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.compaction;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.partition.transaction.Outcomes;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
@@ -12,7 +13,9 @@ import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.store.Entries;
 import dev.quorumlog.store.StoreReader;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  * Entries without records go, except the last batch of the range, whose header takes a consumer to
  * the end. The log's prefix may be truncated meanwhile; the caller must then drop any change to an
  * entry that is gone.
+ *
+ * <p>Aborted records go, and supersede nothing. A marker stays while its transaction has a batch,
+ * and is then treated as a tombstone.
  *
  * <p>A damaged entry is left as it is. Its keys are unknown, so from then on the pass removes no
  * tombstone: that might be all that hides one of the entry's values once it is repaired.
@@ -51,9 +57,14 @@ public final class CompactionPass {
   private final long firstIndex;
   private final long throughIndex;
   private final long horizonIndex;
+  private final Outcomes outcomes;
   private final int maxKeys;
   private final int stepBytes;
 
+  /** The producers that this round has left a transactional batch of since their last marker. */
+  private final Set<Long> unmarked = new LinkedHashSet<>();
+
+  private long endOffset;
   private Phase phase;
   private long nextIndex;
   private LastOffsets lastOffsets;
@@ -80,8 +91,9 @@ public final class CompactionPass {
    * @param horizonIndex tombstones in entries below this one go, provided that the store holds no
    *     entry below {@code firstIndex}
    */
-  public CompactionPass(long slot, long firstIndex, long throughIndex, long horizonIndex) {
-    this(slot, firstIndex, throughIndex, horizonIndex, MAX_KEYS, STEP_BYTES);
+  public CompactionPass(
+      long slot, long firstIndex, long throughIndex, long horizonIndex, Outcomes outcomes) {
+    this(slot, firstIndex, throughIndex, horizonIndex, outcomes, MAX_KEYS, STEP_BYTES);
   }
 
   CompactionPass(
@@ -89,6 +101,7 @@ public final class CompactionPass {
       long firstIndex,
       long throughIndex,
       long horizonIndex,
+      Outcomes outcomes,
       int maxKeys,
       int stepBytes) {
     checkArgument(maxKeys > 0, "A round must have room for a key");
@@ -96,6 +109,7 @@ public final class CompactionPass {
     this.firstIndex = firstIndex;
     this.throughIndex = throughIndex;
     this.horizonIndex = horizonIndex;
+    this.outcomes = outcomes;
     this.maxKeys = maxKeys;
     this.stepBytes = stepBytes;
     this.lastOffsets = new LastOffsets(maxKeys);
@@ -143,6 +157,11 @@ public final class CompactionPass {
     return purgedIndex;
   }
 
+  /** Once the pass is done, and unless it met damage, no aborted record is left below this. */
+  public long endOffset() {
+    return endOffset;
+  }
+
   /** The next entries. A damaged one takes a step of its own, and gives none. */
   private List<Entry> read(StoreReader store, long lastIndex) {
     Entries found = store.entries(slot, nextIndex, lastIndex, stepBytes);
@@ -161,7 +180,9 @@ public final class CompactionPass {
     for (Entry entry : entries) {
       if (entry.kind() == Entry.Kind.RECORDS) {
         lastBatchIndex = entry.index();
-        Batches.forEach(entry.payload(), this::mapRecord);
+        if (outcomes.stands(BatchHeader.of(entry.payload()))) {
+          Batches.forEach(entry.payload(), this::mapRecord);
+        }
       }
       nextIndex = entry.index() + 1;
       if (unmappedOffset != ALL_MAPPED || isStepSpent()) {
@@ -174,6 +195,7 @@ public final class CompactionPass {
       phase = Phase.REWRITE;
       nextIndex = firstIndex;
       startsTheLog = nothingBefore;
+      unmarked.clear();
       firstTombstoneIndex = Long.MAX_VALUE;
     }
   }
@@ -193,6 +215,7 @@ public final class CompactionPass {
     List<Change> changes = new ArrayList<>();
     for (Entry entry : entries) {
       thin(entry, changes);
+      endOffset = entry.position().endOffset();
       nextIndex = entry.index() + 1;
       if (isStepSpent()) {
         break;
@@ -209,17 +232,39 @@ public final class CompactionPass {
       changes.add(new Change.RemoveEntry(slot, entry.index()));
       return;
     }
-    if (entry.index() == lastBatchIndex && BatchHeader.of(entry.payload()).lastOffset() == 0) {
-      // kafka-python 2.0 cannot pass an emptied batch that ends at 0. Kafka would keep it too.
+    BatchHeader header = BatchHeader.of(entry.payload());
+    if (header.isMarker()) {
+      boolean needed = unmarked.remove(header.producerId()) || entry.index() == lastBatchIndex;
+      if (!needed && !keepsTombstone(entry.index())) {
+        changes.add(new Change.RemoveEntry(slot, entry.index()));
+      }
       return;
     }
-    ByteString thinned = Batches.retain(entry.payload(), record -> keeps(record, entry.index()));
+    ByteString thinned = thinned(entry, header);
     int left = BatchHeader.of(thinned).recordCount();
     if (left == 0 && entry.index() != lastBatchIndex) {
       changes.add(new Change.RemoveEntry(slot, entry.index()));
-    } else if (left < BatchHeader.of(entry.payload()).recordCount()) {
+      return;
+    }
+    if (header.isTransactional()) {
+      unmarked.add(header.producerId());
+    }
+    if (left < header.recordCount()) {
       changes.add(new Change.PutEntry(slot, entry.withPayload(thinned)));
     }
+  }
+
+  private ByteString thinned(Entry entry, BatchHeader header) {
+    if (entry.index() == lastBatchIndex && header.lastOffset() == 0) {
+      // kafka-python 2.0 cannot pass an emptied batch that ends at 0. Kafka would keep it too.
+      return entry.payload();
+    }
+    if (outcomes.isAborted(header)) {
+      return Batches.emptied(entry.payload());
+    }
+    return outcomes.stands(header)
+        ? Batches.retain(entry.payload(), record -> keeps(record, entry.index()))
+        : entry.payload();
   }
 
   private boolean keeps(LogRecord record, long index) {
@@ -231,13 +276,15 @@ public final class CompactionPass {
     if (lastOffsets.get(key) > record.offset()) {
       return false;
     }
-    if (record.value() == null) {
-      if (startsTheLog && !metDamage && index < horizonIndex) {
-        purgedIndex = Math.max(purgedIndex, index);
-        return false;
-      }
-      firstTombstoneIndex = Math.min(firstTombstoneIndex, index);
+    return record.value() != null || keepsTombstone(index);
+  }
+
+  private boolean keepsTombstone(long index) {
+    if (startsTheLog && !metDamage && index < horizonIndex) {
+      purgedIndex = Math.max(purgedIndex, index);
+      return false;
     }
+    firstTombstoneIndex = Math.min(firstTombstoneIndex, index);
     return true;
   }
 

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.compaction;
 
 import com.google.common.collect.Sets;
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.partition.transaction.Outcomes;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
@@ -39,6 +40,7 @@ public final class Rethinning {
   private final Entry head;
   private final ByteString copy;
   private final long throughIndex;
+  private final Outcomes outcomes;
 
   /** The copy's record of each key that no later one is known to supersede. */
   private final Map<ByteString, Long> standing = new LinkedHashMap<>();
@@ -64,7 +66,8 @@ public final class Rethinning {
    * @param copy a batch whose CRC has been checked
    * @param throughIndex how far this replica may have compacted
    */
-  public Rethinning(long slot, Entry head, ByteString copy, long throughIndex) {
+  public Rethinning(long slot, Entry head, ByteString copy, long throughIndex, Outcomes outcomes) {
+    this.outcomes = outcomes;
     this.slot = slot;
     this.head = head;
     this.copy = copy;
@@ -81,7 +84,7 @@ public final class Rethinning {
     }
     Entries found = store.entries(slot, nextIndex, throughIndex, STEP_BYTES);
     for (Entry entry : found.intact()) {
-      if (entry.kind() == Entry.Kind.RECORDS) {
+      if (entry.kind() == Entry.Kind.RECORDS && outcomes.stands(BatchHeader.of(entry.payload()))) {
         Batches.forEach(entry.payload(), this::noteLater);
       }
       nextIndex = entry.index() + 1;

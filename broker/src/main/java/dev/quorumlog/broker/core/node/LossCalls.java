@@ -58,6 +58,9 @@ record LossCalls(
                 .addAllRanges(
                     LostRanges.of(
                         record.getQuarantinesList(), disk -> services.peers().bootOf(disk) != 0))
+                .addAllTornTransactions(LostRanges.torn(record.getQuarantinesList()))
+                .setMoreTorn(
+                    record.getQuarantinesList().stream().anyMatch(QuarantineRecord::getMoreTorn))
                 .addAllRewoundGroups(record.getRewoundGroupsList()));
       }
     }

@@ -3,10 +3,12 @@ package dev.quorumlog.broker.core.node;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.LostRange;
+import dev.quorumlog.v1.TornTransaction;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableSet;
+import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -60,6 +62,22 @@ final class LostRanges {
       }
     }
     return ranges;
+  }
+
+  /** Each torn transaction once, as the replica that knew the most of it saw it. */
+  static List<TornTransaction> torn(List<QuarantineRecord> lots) {
+    Set<TornTransaction> listed =
+        new TreeSet<>(
+            Comparator.comparingLong(TornTransaction::getFirstOffset)
+                .thenComparingLong(TornTransaction::getProducerId));
+    lots.stream()
+        .flatMap(lot -> lot.getTornTransactionsList().stream())
+        .sorted(
+            Comparator.comparing(TornTransaction::getCommitted)
+                .thenComparingLong(TornTransaction::getLastOffset)
+                .reversed())
+        .forEach(listed::add);
+    return List.copyOf(listed);
   }
 
   private static LostRange range(

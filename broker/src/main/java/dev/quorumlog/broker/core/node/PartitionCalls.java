@@ -122,7 +122,9 @@ record PartitionCalls(Services services, Replicas replicas, Partitions partition
   private void readBatches(PartitionRead read, Reply<ReadResult> reply) {
     int bytes = read.getMaxBytes() > 0 ? Math.min(read.getMaxBytes(), READ_BYTES) : READ_BYTES;
     ReadRequest request =
-        ReadRequest.newBuilder().addReads(read.toBuilder().setMaxBytes(bytes)).build();
+        ReadRequest.newBuilder()
+            .addReads(read.toBuilder().setMaxBytes(bytes).setAsStored(true))
+            .build();
     callLeader(
         groupOf(read.getTopic(), read.getPartition()),
         LogOperations.FETCH_BATCHES,

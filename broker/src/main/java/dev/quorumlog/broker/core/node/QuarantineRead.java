@@ -6,8 +6,11 @@ import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.partition.DiscardedTransactions;
+import dev.quorumlog.broker.core.partition.DiscardedTransactions.Ending;
 import dev.quorumlog.broker.core.partition.read.BatchRead;
 import dev.quorumlog.broker.core.replica.EntryStart;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Repairs;
 import dev.quorumlog.internal.EntryRequest;
 import dev.quorumlog.internal.EntryResponse;
@@ -19,11 +22,13 @@ import dev.quorumlog.records.LogRecord;
 import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.store.StoreReader;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.ReadLossesResponse;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -50,7 +55,7 @@ record QuarantineRead(
         store -> {
           BatchRead.Found found = batches.run(store, PAGE_BYTES);
           return new Page(
-              page(found.batches()), found.batches().isEmpty() ? found.damaged() : null);
+              page(store, found.batches()), found.batches().isEmpty() ? found.damaged() : null);
         },
         page -> {
           DamagedEntry damaged = page.blockedBy();
@@ -85,7 +90,7 @@ record QuarantineRead(
         Reply.of(
             answer -> {
               if (answer.getHolding() == EntryResponse.Holding.COPY) {
-                read(store -> page(List.of(answer.getPayload())), reply::done);
+                read(store -> page(store, List.of(answer.getPayload())), reply::done);
               } else {
                 ask(head, brokers);
               }
@@ -112,20 +117,43 @@ record QuarantineRead(
     }
   }
 
-  private ReadLossesResponse page(List<ByteString> batches) {
+  private ReadLossesResponse page(StoreReader store, List<ByteString> batches) {
     LostRange range = request.getRange();
     ReadLossesResponse.Builder response =
         ReadLossesResponse.newBuilder().setNextOffset(range.getLastOffset() + 1);
+    Map<Long, Ending> endings =
+        batches.stream().noneMatch(BatchHeader::isTransactional)
+            ? Map.of()
+            : DiscardedTransactions.endings(
+                store,
+                new LogRange(range.getQuarantineId(), 1, Long.MAX_VALUE - 1),
+                range.getFirstOffset(),
+                BatchHeader.of(batches.get(batches.size() - 1)).lastOffset());
     for (ByteString batch : batches) {
-      for (LogRecord record : Batches.records(batch)) {
+      BatchHeader header = BatchHeader.of(batch);
+      Ending ending =
+          header.isTransactional()
+              ? endings.getOrDefault(header.baseOffset(), Ending.UNDECIDED)
+              : Ending.COMMITTED;
+      for (LogRecord record : header.isMarker() ? List.<LogRecord>of() : Batches.records(batch)) {
         if (record.offset() >= range.getFirstOffset() && record.offset() <= range.getLastOffset()) {
-          response.addRecords(PlainRecords.of(record));
+          add(response, record, ending);
         }
       }
       response.setNextOffset(
           Math.min(range.getLastOffset(), BatchHeader.of(batch).lastOffset()) + 1);
     }
     return response.build();
+  }
+
+  private void add(ReadLossesResponse.Builder response, LogRecord record, Ending ending) {
+    if (ending == Ending.ABORTED) {
+      response.setAbortedRecords(response.getAbortedRecords() + 1);
+    } else if (ending == Ending.UNDECIDED && request.getIsolation() != Isolation.READ_UNCOMMITTED) {
+      response.setUndecidedRecords(response.getUndecidedRecords() + 1);
+    } else {
+      response.addRecords(PlainRecords.of(record));
+    }
   }
 
   private <T> void read(Function<StoreReader, T> read, Consumer<T> then) {

@@ -74,7 +74,13 @@ final class BatchRepair {
     } else if (copy.startsWith(head.payload())) {
       write(copy);
     } else if (isThinned(head.payload())) {
-      rethin(new Rethinning(replica.slot(), head, copy, partition.compactThroughIndex()));
+      rethin(
+          new Rethinning(
+              replica.slot(),
+              head,
+              copy,
+              partition.compactThroughIndex(),
+              partition.transactions().outcomes()));
     } else {
       takeThinner(copy);
     }

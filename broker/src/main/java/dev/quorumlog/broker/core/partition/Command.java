@@ -5,6 +5,7 @@ import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.PartitionCommand;
 import dev.quorumlog.internal.SkippedEntry;
 import dev.quorumlog.raft.Position;
+import dev.quorumlog.store.StoreReader;
 import java.util.Optional;
 
 /**
@@ -35,7 +36,9 @@ public sealed interface Command {
           Optional.of(new Compact(through, position, stored.getTombstoneHorizonMs()));
       case SKIP -> Optional.of(new Skip(stored.getSkip()));
       case PRODUCER_EXPIRY_MS -> Optional.of(new ProducerExpiry(stored.getProducerExpiryMs()));
-      case KIND_NOT_SET, PREFACE, RESTATE -> Optional.empty();
+      case PREFACE -> Optional.of(new PrefacePart(stored.getPreface()));
+      case RESTATE -> Optional.of(new Restate());
+      case KIND_NOT_SET -> Optional.empty();
     };
   }
 
@@ -117,6 +120,45 @@ public sealed interface Command {
     @Override
     public void applyTo(Partition partition) {
       partition.setProducerExpiry(millis);
+    }
+  }
+
+  /** A part of what the next entry means for transactions. */
+  record PrefacePart(ByteString bytes) implements Command {
+    /** With its tag and its length, it fits in a head. */
+    static final int MAX_BYTES = StoreReader.HEAD_BYTES - 2;
+
+    @Override
+    public PartitionCommand.Builder encode() {
+      return PartitionCommand.newBuilder().setPreface(bytes);
+    }
+
+    @Override
+    public int format() {
+      return 2;
+    }
+
+    @Override
+    public void applyTo(Partition partition) {
+      partition.transactions().applyPreface(partition.appliedIndex(), partition.endOffset(), bytes);
+    }
+  }
+
+  /** Replaces the open transactions with those of its preface. */
+  record Restate() implements Command {
+    @Override
+    public PartitionCommand.Builder encode() {
+      return PartitionCommand.newBuilder().setRestate(true);
+    }
+
+    @Override
+    public int format() {
+      return 2;
+    }
+
+    @Override
+    public void applyTo(Partition partition) {
+      partition.restate();
     }
   }
 }

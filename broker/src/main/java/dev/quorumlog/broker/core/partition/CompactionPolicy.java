@@ -43,11 +43,15 @@ final class CompactionPolicy {
         settings.minCompactionLagMillis() == 0
             ? Long.MAX_VALUE
             : now - settings.minCompactionLagMillis();
+    long stableOffset = partition.stableOffset();
     long overdueThrough = now - settings.maxCompactionLagMillis();
     replica.readSynced(
         store ->
             worthIt || Cut.firstStampAfter(store, range, cleanBytes) <= overdueThrough
-                ? Cut.before(store, range, at -> at.appendedAtMillis() >= youngFrom)
+                ? Cut.before(
+                    store,
+                    range,
+                    at -> at.appendedAtMillis() >= youngFrom || at.endOffset() > stableOffset)
                 : new Cut(0, Position.START, 0),
         cut -> {
           if (cut.throughIndex() >= range.firstIndex()

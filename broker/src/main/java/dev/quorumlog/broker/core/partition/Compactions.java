@@ -62,7 +62,8 @@ final class Compactions {
               replica.slot(),
               partition.firstIndex(),
               throughIndex,
-              partition.passes().horizonIndex());
+              partition.passes().horizonIndex(),
+              partition.transactions().outcomes());
     }
 
     void step() {
@@ -111,6 +112,9 @@ final class Compactions {
     }
 
     private void finish() {
+      if (!pass.hasMetDamage()) {
+        partition.transactions().forgetAbortsBefore(pass.endOffset());
+      }
       partition.compacted(order);
       if (!pass.hasMetDamage()) {
         partition.repairRules().compactedCleanly(throughIndex);

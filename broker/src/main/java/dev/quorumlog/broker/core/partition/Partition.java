@@ -2,8 +2,11 @@ package dev.quorumlog.broker.core.partition;
 
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.partition.transaction.Coordinators;
+import dev.quorumlog.broker.core.partition.transaction.Transactions;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -12,6 +15,7 @@ import dev.quorumlog.broker.core.replica.StateMachine;
 import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.PartitionState;
+import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.Position;
@@ -20,15 +24,19 @@ import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.store.Change;
+import dev.quorumlog.store.StoreReader;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** One replica's committed view of a log of record batches: its ends and its producers. */
+/**
+ * One replica's committed view of a log of record batches: its ends, producers and transactions.
+ */
 public final class Partition implements StateMachine {
   private static final String STATE = "state";
 
@@ -38,9 +46,12 @@ public final class Partition implements StateMachine {
   private final Replica replica;
   private final Compactions compactions;
   private final Proposals proposals;
+  private final Coordinators coordinators;
   private final Set<Runnable> watchers = new LinkedHashSet<>(0);
   private PartitionState state;
   private Producers producers;
+  private Transactions transactions;
+  private @Nullable TransactionLeader transactionLeader;
   private PartitionRepairRules repairRules;
   private Cleaner cleaner;
   private CompactionPasses passes;
@@ -49,18 +60,23 @@ public final class Partition implements StateMachine {
   private long announcedEnd;
   private int openSnapshots;
 
-  Partition(Replica replica, StoredReplica saved, Compactions compactions) {
+  Partition(
+      Replica replica, StoredReplica saved, Compactions compactions, Coordinators coordinators) {
+    this.coordinators = coordinators;
     this.replica = replica;
     this.compactions = compactions;
     proposals = new Proposals(this);
     restore(saved.outline().base(), saved.rows());
-    appliedIndex = saved.appliedIndex();
     for (Entry head : saved.replayed()) {
+      appliedIndex = head.index();
       applied = head.position();
       if (head.kind() == Entry.Kind.RECORDS && head.index() > state.getCheckpointIndex()) {
         applyBatch(head);
+      } else if (StoredReplica.isPreface(head)) {
+        Command.decode(head.payload()).orElseThrow().applyTo(this);
       }
     }
+    appliedIndex = saved.appliedIndex();
   }
 
   /** The index through which stored rows reflect the log. */
@@ -87,6 +103,11 @@ public final class Partition implements StateMachine {
   @Override
   public long endOffset() {
     return applied.endOffset();
+  }
+
+  /** Where a reader of committed records stops: at the first open transaction, or at the end. */
+  public long stableOffset() {
+    return Math.max(startOffset(), Math.min(transactions.openFrom(), endOffset()));
   }
 
   /** The bytes appended since the log's start. */
@@ -154,12 +175,16 @@ public final class Partition implements StateMachine {
 
   @Override
   public void lead(Leadership leadership) {
+    if (transactions.isUsed()) {
+      replica.whenWritable(Long.MAX_VALUE, Reply.of(this::transactionLeader, refusal -> {}));
+    }
     wakeWatchers();
   }
 
   @Override
   public void resign() {
     producers.dropAppended();
+    transactionLeader = null;
     wakeWatchers();
   }
 
@@ -168,6 +193,7 @@ public final class Partition implements StateMachine {
     LogBase base = replica.raft().log().base();
     NavigableMap<String, ByteString> rows = new TreeMap<>();
     producers.copyRowsTo(rows);
+    transactions.copyRowsTo(rows);
     repairRules.copyRowsTo(rows);
     // What lies after the base reaches the follower as entries, cleaning commands among them.
     PartitionState sent =
@@ -190,7 +216,8 @@ public final class Partition implements StateMachine {
     repairRules = new PartitionRepairRules(this, rows);
     cleaner = new Cleaner(this);
     passes = new CompactionPasses(this, rows);
-    producers = new Producers(rows, state.getForgotProducers());
+    transactions = new Transactions(rows);
+    producers = new Producers(rows, state.getForgotProducers(), transactions::isOpen);
     appliedIndex = base.index();
     applied = base.position();
     if (owesCompaction()) {
@@ -200,6 +227,12 @@ public final class Partition implements StateMachine {
 
   @Override
   public boolean canRewindTo(long index, Position position) {
+    long through = transactions.throughIndex();
+    if (through > index
+        && (through > appliedIndex || index == replica.raft().log().base().index())) {
+      // What the transactions were at that index cannot be told.
+      return false;
+    }
     // A discarded command may have hidden records that the new history still has.
     return state.getStartOffset() <= replica.raft().log().base().position().endOffset()
         || index >= appliedIndex;
@@ -211,7 +244,12 @@ public final class Partition implements StateMachine {
       appliedIndex = index;
       applied = position;
     }
-    forgetAfter(index);
+    forgetAfter(index, position.endOffset());
+  }
+
+  @Override
+  public Function<StoreReader, QuarantineRecord> describeLoss(LogRange discarded) {
+    return DiscardedTransactions.torn(this, discarded);
   }
 
   @Override
@@ -230,6 +268,26 @@ public final class Partition implements StateMachine {
 
   public Producers producers() {
     return producers;
+  }
+
+  public Transactions transactions() {
+    return transactions;
+  }
+
+  /** Only a task that {@link Replica#whenWritable} runs may call it. */
+  public TransactionLeader transactionLeader(Leadership leadership) {
+    TransactionLeader leader = transactionLeader;
+    if (leader == null) {
+      leader = new TransactionLeader(this, leadership, coordinators);
+      transactionLeader = leader;
+      leader.start();
+    }
+    return leader;
+  }
+
+  /** Whether its log, committed or not, may hold a transaction. */
+  public boolean hasTransactions() {
+    return transactionLeader != null || transactions.isUsed();
   }
 
   public Proposals proposals() {
@@ -328,13 +386,15 @@ public final class Partition implements StateMachine {
         state.getProducerExpiryMs() != 0
             ? state.getProducerExpiryMs()
             : replica.services().metadata().settings().producerExpiryMillis();
-    producers.apply(entry, BatchHeader.of(entry.payload()), expiryMillis);
+    BatchHeader header = BatchHeader.of(entry.payload());
+    transactions.applyBatch(entry, header);
+    producers.apply(entry, header, expiryMillis);
   }
 
   private void applyMembership(Entry entry) {
     if (entry.term() == Terms.firstOf(Terms.generationOf(entry.term()))) {
       // A snapshot may have told of a batch at the very index that this entry has taken.
-      forgetAfter(entry.index() - 1);
+      forgetAfter(entry.index() - 1, entry.position().endOffset());
     }
   }
 
@@ -343,6 +403,12 @@ public final class Partition implements StateMachine {
     long ownClockIndex = state.getOwnClockIndex() == 0 ? appliedIndex : state.getOwnClockIndex();
     state = state.toBuilder().setProducerExpiryMs(millis).setOwnClockIndex(ownClockIndex).build();
     checkpoint();
+  }
+
+  void restate() {
+    transactions.applyRestatement(appliedIndex, endOffset());
+    checkpoint();
+    wakeWatchers();
   }
 
   void delete(Command.Delete order) {
@@ -355,6 +421,7 @@ public final class Partition implements StateMachine {
       replica.disk().add(new Change.TruncatePrefix(replica.slot(), through + 1));
     }
     state = next.build();
+    transactions.forgetAbortsBefore(startOffset());
     checkpoint();
   }
 
@@ -376,7 +443,8 @@ public final class Partition implements StateMachine {
   }
 
   /** Drops state that came from entries after an index, which an override has discarded. */
-  private void forgetAfter(long index) {
+  private void forgetAfter(long index, long endOffset) {
+    transactions.forgetAfter(index, endOffset);
     producers.truncateAfter(index);
     repairRules.forgetAfter(index);
     if (state.getOwnClockIndex() > index) {
@@ -393,6 +461,7 @@ public final class Partition implements StateMachine {
             .setForgotProducers(producers.forgotSome())
             .build();
     producers.save(replica.slot(), replica.disk()::add);
+    transactions.save(replica.slot(), replica.disk()::add);
     replica.disk().putRow(replica.slot(), STATE, state.toByteString());
   }
 

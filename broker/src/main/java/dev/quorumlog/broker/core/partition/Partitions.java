@@ -36,7 +36,7 @@ public final class Partitions {
   }
 
   public StateMachine create(Replica replica, StoredReplica saved) {
-    return new Partition(replica, saved, compactions);
+    return new Partition(replica, saved, compactions, coordinators);
   }
 
   public Coordinators coordinators() {

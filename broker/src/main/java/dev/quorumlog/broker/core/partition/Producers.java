@@ -7,6 +7,7 @@ import dev.quorumlog.internal.ProducerRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.store.Change;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -87,9 +89,11 @@ public final class Producers {
 
   private final Map<Long, Producer> appended = new LinkedHashMap<>();
   private final Set<Long> unsaved = new LinkedHashSet<>();
+  private final LongPredicate hasOpenTransaction;
   private boolean forgotSome;
 
-  Producers(Map<String, ByteString> rows, boolean forgotSome) {
+  Producers(Map<String, ByteString> rows, boolean forgotSome, LongPredicate hasOpenTransaction) {
+    this.hasOpenTransaction = hasOpenTransaction;
     this.forgotSome = forgotSome;
     rows.entrySet().stream()
         .filter(row -> row.getKey().startsWith(PREFIX))
@@ -112,8 +116,13 @@ public final class Producers {
     return producer != null ? producer : applied.get(id);
   }
 
+  /** As of the applied entries, by id. */
+  public Map<Long, Producer> applied() {
+    return Collections.unmodifiableMap(applied);
+  }
+
   public void append(Entry entry, BatchHeader header) {
-    if (header.hasProducerId()) {
+    if (header.hasSequence()) {
       appended.put(header.producerId(), plus(latest(header.producerId()), entry, header));
     }
   }
@@ -126,7 +135,7 @@ public final class Producers {
   void apply(Entry entry, BatchHeader header, long expiryMillis) {
     long id = header.producerId();
     Producer old = applied.get(id);
-    if (!header.hasProducerId() || (old != null && old.last().index() >= entry.index())) {
+    if (!header.hasSequence() || (old != null && old.last().index() >= entry.index())) {
       return;
     }
     Producer overlay = appended.get(id);
@@ -181,14 +190,17 @@ public final class Producers {
 
   private void expire(long beforeMillis) {
     var eldest = applied.entrySet().iterator();
-    while (applied.size() > 1) {
+    // The last is the one that has just written.
+    for (int left = applied.size(); left > 1; left--) {
       Map.Entry<Long, Producer> next = eldest.next();
       if (applied.size() <= MAX_PRODUCERS && next.getValue().lastWrittenMillis() >= beforeMillis) {
         return;
       }
-      unsaved.add(next.getKey());
-      eldest.remove();
-      forgotSome = true;
+      if (!hasOpenTransaction.test(next.getKey())) {
+        unsaved.add(next.getKey());
+        eldest.remove();
+        forgotSome = true;
+      }
     }
   }
 

@@ -2,9 +2,11 @@ package dev.quorumlog.broker.core.partition;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.internal.Preface;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchHeader;
@@ -30,20 +32,34 @@ public final class Proposals {
   /** Appends a batch at an offset that is not below the log's end. */
   public Entry append(
       Leadership leadership, CheckedBatch batch, long baseOffset, long stampMillis) {
+    return append(leadership, Preface.getDefaultInstance(), batch, baseOffset, stampMillis);
+  }
+
+  Entry append(
+      Leadership leadership,
+      Preface preface,
+      CheckedBatch batch,
+      long baseOffset,
+      long stampMillis) {
     stateProducerExpiry(leadership);
+    appendParts(leadership, preface);
     BatchHeader header = batch.header();
     Position next =
         endingAt(baseOffset)
             .plus(
                 header.lastOffsetDelta() + 1,
                 batch.sizeBytes(),
-                header.maxTimestamp(),
+                // No search by time ends at a marker.
+                header.isMarker() ? CheckedBatch.NO_TIMESTAMP : header.maxTimestamp(),
                 stampMillis);
     Entry entry =
         leadership.append(
             Entry.Kind.RECORDS, next, batch.stamp(baseOffset, (int) leadership.term()));
     partition.producers().append(entry, BatchHeader.of(entry.payload()));
-    replica.services().counters().appended(header.recordCount(), batch.sizeBytes());
+    replica
+        .services()
+        .counters()
+        .appended(header.isMarker() ? 0 : header.recordCount(), batch.sizeBytes());
     return entry;
   }
 
@@ -55,6 +71,11 @@ public final class Proposals {
         Entry.Kind.COMMAND,
         endingAt(Math.max(startOffset, endOffset())),
         command.encode().build().toByteString());
+  }
+
+  void restate(Leadership leadership, Preface open) {
+    appendParts(leadership, open);
+    append(leadership, new Command.Restate());
   }
 
   /** The offset after the last record appended, committed or not. */
@@ -74,6 +95,15 @@ public final class Proposals {
 
   long deadline() {
     return replica.nowMillis() + TIMEOUT_MILLIS;
+  }
+
+  private void appendParts(Leadership leadership, Preface preface) {
+    int size = preface.getSerializedSize();
+    ByteString bytes = size == 0 ? ByteString.EMPTY : preface.toByteString();
+    for (int from = 0; from < size; from += Command.PrefacePart.MAX_BYTES) {
+      int to = Math.min(size, from + Command.PrefacePart.MAX_BYTES);
+      append(leadership, new Command.PrefacePart(bytes.substring(from, to)));
+    }
   }
 
   private void stateProducerExpiry(Leadership leadership) {

@@ -16,6 +16,7 @@ import dev.quorumlog.store.StoreReader;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** How a replica gives up the entries that a newer generation lacks, and what it keeps of them. */
@@ -27,12 +28,14 @@ final class DiscardPlan implements RaftStorage.Discard {
    * @param first the head of the first batch given up
    * @param firstOverLimit that of the first which the quarantine has no room for
    * @param steps the index at which each write of the copy starts, and then the one after its end
+   * @param loss what the state machine has to say of the batches
    */
   private record Found(
       @Nullable Entry common,
       @Nullable Entry first,
       @Nullable Entry firstOverLimit,
-      List<Long> steps) {}
+      List<Long> steps,
+      QuarantineRecord loss) {}
 
   /** One write copies about this much, or a 32nd of the heap if that is less. */
   private static final long STEP_BYTES = 8 << 20;
@@ -58,8 +61,9 @@ final class DiscardPlan implements RaftStorage.Discard {
     var range = new LogRange(replica.slot(), commonIndex + 1, replica.raft().log().lastIndex());
     long limitBytes = quarantines.limitBytes();
     long stepBytes = Math.min(STEP_BYTES, replica.services().env().heapBytes() / 32);
+    var loss = replica.machine().describeLoss(range);
     replica.read(
-        store -> find(store, range, limitBytes, stepBytes),
+        store -> find(store, range, limitBytes, stepBytes, loss),
         found -> then.accept(new DiscardPlan(replica, quarantines, commonIndex, found)));
   }
 
@@ -101,8 +105,14 @@ final class DiscardPlan implements RaftStorage.Discard {
     if (commonIndex == log.base().index()) {
       position = log.base().position();
     }
+    // The new history may go on from a preface, which has been dropped here.
+    boolean splitsPreface =
+        found.common() != null
+            && StoredReplica.isPreface(found.common())
+            && replica.group().holdsRecords();
     boolean possible =
         position != null
+            && !splitsPreface
             && commonIndex >= log.base().index()
             && replica.machine().canRewindTo(commonIndex, position);
     return possible ? position : null;
@@ -129,6 +139,7 @@ final class DiscardPlan implements RaftStorage.Discard {
     Entry over = found.firstOverLimit();
     long endOffset = log.lastPosition().endOffset();
     record
+        .mergeFrom(found.loss())
         .setFirstOffset(EntryStart.offset(first))
         .setEndOffset(endOffset)
         .setThinnedEndOffset(log.base().position().endOffset())
@@ -157,12 +168,17 @@ final class DiscardPlan implements RaftStorage.Discard {
     replica.rewind(commonIndex, replica.raft().log().lastPosition());
   }
 
-  private static Found find(StoreReader store, LogRange range, long limitBytes, long stepBytes) {
+  private static Found find(
+      StoreReader store,
+      LogRange range,
+      long limitBytes,
+      long stepBytes,
+      Function<StoreReader, QuarantineRecord> loss) {
     long commonIndex = range.firstIndex() - 1;
     Entry common = Iterables.getFirst(store.heads(range.slot(), commonIndex, commonIndex, 1), null);
     Entry first = Iterables.getFirst(range.batchHeads(store), null);
     if (first == null) {
-      return new Found(common, null, null, List.of());
+      return new Found(common, null, null, List.of(), QuarantineRecord.getDefaultInstance());
     }
     long roomEnd = LongMath.saturatedAdd(EntryStart.bytes(first), limitBytes);
     Entry over = range.from(first.index()).firstHeadWhere(store, at -> at.totalBytes() > roomEnd);
@@ -174,6 +190,6 @@ final class DiscardPlan implements RaftStorage.Discard {
       head = kept.from(head.index() + 1).firstHeadWhere(store, at -> at.totalBytes() > stepEnd);
     }
     steps.add(kept.lastIndex() + 1);
-    return new Found(common, first, over, steps);
+    return new Found(common, first, over, steps, loss.apply(store));
   }
 }

@@ -33,6 +33,11 @@ public record LogRange(long slot, long firstIndex, long lastIndex) {
 
   /** The heads of its batches, read a page at a time. */
   public Iterable<Entry> batchHeads(StoreReader store) {
+    return Iterables.filter(heads(store), head -> head.kind() == Entry.Kind.RECORDS);
+  }
+
+  /** The same of all its entries. */
+  public Iterable<Entry> heads(StoreReader store) {
     Iterable<List<Entry>> pages =
         () ->
             new AbstractIterator<>() {
@@ -49,7 +54,7 @@ public record LogRange(long slot, long firstIndex, long lastIndex) {
                 return page;
               }
             };
-    return Iterables.filter(Iterables.concat(pages), head -> head.kind() == Entry.Kind.RECORDS);
+    return Iterables.concat(pages);
   }
 
   /** What the batches take up now, which compaction may have made less than their positions say. */

@@ -1,11 +1,14 @@
 package dev.quorumlog.broker.core.replica;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.raft.RaftStorage;
+import dev.quorumlog.store.StoreReader;
 import java.util.NavigableMap;
+import java.util.function.Function;
 
 /** What a replica's committed entries mean: a partition or a table. It keeps rows in its slot. */
 public interface StateMachine {
@@ -54,6 +57,11 @@ public interface StateMachine {
 
   /** Undoes any applied entries after an index. */
   default void rewindTo(long index, Position position) {}
+
+  /** Plans a read that gives what a quarantine's record should say of entries, beyond offsets. */
+  default Function<StoreReader, QuarantineRecord> describeLoss(LogRange discarded) {
+    return store -> QuarantineRecord.getDefaultInstance();
+  }
 
   RepairRules repairRules();
 

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.replica;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.env.GroupId;
+import dev.quorumlog.internal.PartitionCommand;
 import dev.quorumlog.internal.ReplicaRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogOutline;
@@ -39,6 +40,14 @@ public record StoredReplica(
     @Nullable Entry last,
     List<Entry> tail,
     List<DamagedEntry> damaged) {
+
+  /** A command of a newer release may be longer than its head, which then cannot be parsed. */
+  private static final ByteString PREFACE_TAG =
+      PartitionCommand.newBuilder()
+          .setPreface(ByteString.EMPTY)
+          .build()
+          .toByteString()
+          .substring(0, 1);
 
   static StoredReplica empty(ReplicaRecord record, LogOutline outline) {
     return new StoredReplica(
@@ -83,6 +92,11 @@ public record StoredReplica(
     return new StoredReplica(record, outline, rows, replayed, applied, last, tail, damaged);
   }
 
+  /** Whether a partition's entry only says something of the next, and so is replayed with it. */
+  public static boolean isPreface(Entry head) {
+    return head.kind() == Entry.Kind.COMMAND && head.payload().startsWith(PREFACE_TAG);
+  }
+
   /** Collects the committed heads from a partition's checkpoint on, and returns how far they go. */
   private static long replay(
       StoreReader store,
@@ -99,7 +113,8 @@ public record StoredReplica(
       replayed.add(head);
       if (head.index() > checkpoint
           && head.kind() != Entry.Kind.RECORDS
-          && head.kind() != Entry.Kind.NOOP) {
+          && head.kind() != Entry.Kind.NOOP
+          && !isPreface(head)) {
         // It was committed but not yet applied, so it and the rest are applied in the usual way.
         return head.index() - 1;
       }

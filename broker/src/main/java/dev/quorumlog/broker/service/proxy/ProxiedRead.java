@@ -91,6 +91,7 @@ public final class ProxiedRead {
             .setTopic(request.getTopic())
             .setPartition(request.getPartition())
             .setOffset(offset)
+            .setIsolationValue(request.getIsolationValue())
             .setMaxBytes(maxBytes);
     if (request.hasLastEpoch()) {
       read.setLastEpoch(request.getLastEpoch());
@@ -134,6 +135,8 @@ public final class ProxiedRead {
         .setNextOffset(page.next)
         .setStartOffset(result.getStartOffset())
         .setEndOffset(result.getEndOffset())
+        .setStableOffset(
+            result.hasStableOffset() ? result.getStableOffset() : result.getEndOffset())
         .setEndIsLowerBound(result.getEndIsLowerBound())
         .build();
   }

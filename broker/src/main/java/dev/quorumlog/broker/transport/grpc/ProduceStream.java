@@ -145,7 +145,8 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
     }
     try {
       writes.add(
-          new BatchWrite(part.topic(), 0, part.partition(), CheckedBatch.check(part.batch())));
+          new BatchWrite(part.topic(), 0, part.partition(), CheckedBatch.check(part.batch()))
+              .in(BatchWrite.Transaction.named(request.transactionalId())));
       return null;
     } catch (InvalidBatchException e) {
       return Refusals.invalidBatch(e);

@@ -25,6 +25,7 @@ record RawWrite(
     long requestId,
     Acks acks,
     int timeoutMillis,
+    String transactionalId,
     List<Part> parts,
     int sizeBytes,
     @Nullable Refusal unreadable) {
@@ -58,6 +59,8 @@ record RawWrite(
   private static final int ACKS = WriteRequest.ACKS_FIELD_NUMBER << 3;
   private static final int TIMEOUT = WriteRequest.TIMEOUT_MS_FIELD_NUMBER << 3;
   private static final int WRITES = (WriteRequest.WRITES_FIELD_NUMBER << 3) | DELIMITED;
+  private static final int TRANSACTIONAL_ID =
+      (WriteRequest.TRANSACTIONAL_ID_FIELD_NUMBER << 3) | DELIMITED;
   private static final int TOPIC = (PartitionWrite.TOPIC_FIELD_NUMBER << 3) | DELIMITED;
   private static final int PARTITION = PartitionWrite.PARTITION_FIELD_NUMBER << 3;
   private static final int BATCH = (PartitionWrite.BATCH_FIELD_NUMBER << 3) | DELIMITED;
@@ -67,13 +70,14 @@ record RawWrite(
   record Part(String topic, int partition, byte[] batch) {}
 
   private static RawWrite unreadable(RefusedException why) {
-    return new RawWrite(0, Acks.ACKS_ALL, 0, List.of(), 0, why.refusal());
+    return new RawWrite(0, Acks.ACKS_ALL, 0, "", List.of(), 0, why.refusal());
   }
 
   private static RawWrite read(CodedInputStream in) throws IOException {
     long requestId = 0;
     Acks acks = Acks.ACKS_ALL;
     int timeoutMillis = 0;
+    String transactionalId = "";
     List<Part> parts = new ArrayList<>();
     for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
       switch (tag) {
@@ -81,6 +85,7 @@ record RawWrite(
         case ACKS ->
             acks = Objects.requireNonNullElse(Acks.forNumber(in.readEnum()), Acks.UNRECOGNIZED);
         case TIMEOUT -> timeoutMillis = in.readInt32();
+        case TRANSACTIONAL_ID -> transactionalId = in.readStringRequireUtf8();
         case WRITES -> parts.add(readPart(in));
         default -> in.skipField(tag);
       }
@@ -88,7 +93,8 @@ record RawWrite(
         throw RefusedException.invalid("A WriteRequest may hold " + MAX_PARTS + " batches.");
       }
     }
-    return new RawWrite(requestId, acks, timeoutMillis, parts, in.getTotalBytesRead(), null);
+    return new RawWrite(
+        requestId, acks, timeoutMillis, transactionalId, parts, in.getTotalBytesRead(), null);
   }
 
   private static Part readPart(CodedInputStream in) throws IOException {

@@ -10,6 +10,7 @@ import dev.quorumlog.broker.transport.kafka.admin.TopicAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.TopicPages;
 import dev.quorumlog.broker.transport.kafka.data.Fetching;
 import dev.quorumlog.broker.transport.kafka.data.OffsetLookups;
+import dev.quorumlog.broker.transport.kafka.data.ProducerStates;
 import dev.quorumlog.broker.transport.kafka.data.Producing;
 import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -35,6 +36,7 @@ import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
+import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
@@ -55,6 +57,7 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.StreamsGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.WriteTxnMarkersRequestData;
 import org.apache.kafka.common.protocol.ApiMessage;
 
 /**
@@ -106,6 +109,8 @@ final class Endpoints {
               .by(InitProducerIdRequestData::new, Producing::initProducerId),
           new Spoken(23, "OffsetForLeaderEpoch", 2, 4, 4)
               .by(OffsetForLeaderEpochRequestData::new, OffsetLookups::endsOfEpochs),
+          new Spoken(27, "WriteTxnMarkers", 1, 2, 1)
+              .by(WriteTxnMarkersRequestData::new, ProducerStates::abort),
           new Spoken(32, "DescribeConfigs", 1, 4, 4)
               .by(DescribeConfigsRequestData::new, ConfigDescriptions::describe),
           new Spoken(33, "AlterConfigs", 0, 2, 2)
@@ -130,6 +135,8 @@ final class Endpoints {
               .by(OffsetDeleteRequestData::new, GroupOffsets::delete),
           new Spoken(60, "DescribeCluster", 0, 2, 0)
               .by(DescribeClusterRequestData::new, Discovery::describeCluster),
+          new Spoken(61, "DescribeProducers", 0, 0, 0)
+              .by(DescribeProducersRequestData::new, ProducerStates::describe),
           new Spoken(68, "ConsumerGroupHeartbeat", 0, 1, 0)
               .by(ConsumerGroupHeartbeatRequestData::new, AssignedMembership::heartbeat),
           new Spoken(88, "StreamsGroupHeartbeat", 0, 0, 0)

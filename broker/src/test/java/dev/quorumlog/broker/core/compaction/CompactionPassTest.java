@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.compaction;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.core.partition.transaction.Outcomes;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchBuilder;
@@ -64,7 +65,8 @@ class CompactionPassTest {
     }
 
     CompactionPass compact(long firstIndex, long throughIndex, long horizonIndex) {
-      CompactionPass pass = new CompactionPass(SLOT, firstIndex, throughIndex, horizonIndex);
+      CompactionPass pass =
+          new CompactionPass(SLOT, firstIndex, throughIndex, horizonIndex, Outcomes.NONE);
       while (!pass.isDone()) {
         store.write(pass.step(store));
       }
@@ -163,7 +165,7 @@ class CompactionPassTest {
     for (int i = 0; i < 10; i++) {
       log.batch(Compression.GZIP, "a=" + "x".repeat(2 << 20));
     }
-    CompactionPass pass = new CompactionPass(SLOT, 1, 10, KEEP_TOMBSTONES);
+    CompactionPass pass = new CompactionPass(SLOT, 1, 10, KEEP_TOMBSTONES, Outcomes.NONE);
 
     while (!pass.isDone()) {
       List<Change> changes = pass.step(log.store);
@@ -295,7 +297,7 @@ class CompactionPassTest {
 
   private static CompactionPass randomPass(Random random, long through, long horizon) {
     return new CompactionPass(
-        SLOT, 1, through, horizon, 1 + random.nextInt(20), 1 + random.nextInt(600));
+        SLOT, 1, through, horizon, Outcomes.NONE, 1 + random.nextInt(20), 1 + random.nextInt(600));
   }
 
   private static Log randomLog(Random random) {

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Test;
 class ProducersTest {
   private static final long ID = 7;
 
-  private Producers producers = new Producers(Map.of(), true);
+  private Producers producers = new Producers(Map.of(), true, id -> false);
   private long lastIndex;
 
   @Test
@@ -66,7 +66,7 @@ class ProducersTest {
             .setJoinedAt(10)
             .addBatches(ProducerRecord.Batch.newBuilder().setFirstSequence(8).setLastSequence(8))
             .build();
-    producers = new Producers(Map.of("p/" + ID, row.toByteString()), true);
+    producers = new Producers(Map.of("p/" + ID, row.toByteString()), true, id -> false);
 
     for (int sequence = 9; sequence < 20; sequence++) {
       apply(0, sequence);
@@ -84,7 +84,7 @@ class ProducersTest {
             .addBatches(ProducerRecord.Batch.newBuilder().setFirstSequence(5).setLastSequence(5))
             .build();
 
-    producers = new Producers(Map.of("p/" + ID, row.toByteString()), true);
+    producers = new Producers(Map.of("p/" + ID, row.toByteString()), true, id -> false);
 
     assertThat(reloaded().vouchesFor(header(0, 4))).isFalse();
     assertThat(reloaded().vouchesFor(header(0, 5))).isTrue();
@@ -107,7 +107,7 @@ class ProducersTest {
   private Producers.Producer reloaded() {
     Map<String, ByteString> rows = new TreeMap<>();
     producers.copyRowsTo(rows);
-    return new Producers(rows, true).latest(ID);
+    return new Producers(rows, true, id -> false).latest(ID);
   }
 
   private static BatchHeader header(int epoch, int sequence) {

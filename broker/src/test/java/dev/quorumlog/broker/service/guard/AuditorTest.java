@@ -42,6 +42,7 @@ class AuditorTest {
   /** Each call that is audited, a request, and its answer. */
   private static final String CHANGES =
       """
+      AbortInPartition | topic: 'orders' |
       AlterClusterSettings | set {key: 'log.retention.ms' value: '1'} |
       AlterCopies | topics {topic: 'orders'} |
       AppendCopies | pieces {topic: 'orders' batches: 'hunter2'} |
@@ -76,6 +77,7 @@ class AuditorTest {
           "DescribeCopies",
           "ReportCopies",
           "DescribeGroup",
+          "DescribeProducers",
           "DescribeReplicas",
           "DescribeScrub",
           "DescribeSettings",

@@ -45,6 +45,7 @@ final class OffsetLookup {
 
   private void start() {
     ReadRole role = ReadRole.of(replica);
+    Visibility.check(query.getIsolation());
     Leadership leadership = replica.leadership();
     if (leadership == null || query.getKind() == OffsetQuery.Kind.EARLIEST) {
       answer(role == ReadRole.SURVIVOR);
@@ -64,8 +65,7 @@ final class OffsetLookup {
     RaftLog log = replica.raft().log();
     long start = partition.startOffset();
     switch (query.getKind()) {
-      case LATEST ->
-          then.accept(at(partition.endOffset(), log.termAt(partition.appliedIndex()), lowerBound));
+      case LATEST -> then.accept(latest(lowerBound));
       case EARLIEST -> then.accept(at(start, epochAt(start), lowerBound));
       case END_OF_EPOCH -> then.accept(endOfEpoch(log, lowerBound));
       case TIMESTAMP, MAX_TIMESTAMP -> search(lowerBound);
@@ -73,6 +73,18 @@ final class OffsetLookup {
           then.accept(
               refused(Refusals.of(ErrorCode.INVALID_REQUEST, "Unknown kind of offset query.")));
     }
+  }
+
+  private OffsetAnswer latest(boolean lowerBound) {
+    long end = Visibility.of(partition, query.getIsolation()).endOffset();
+    long epoch =
+        end == partition.endOffset()
+            ? replica.raft().log().termAt(partition.appliedIndex())
+            : epochAt(end);
+    // The records of an open transaction are still to be read.
+    long trailing =
+        end > partition.stableOffset() ? 0 : end - partition.transactions().recordsEndOffset();
+    return at(end, epoch, lowerBound).toBuilder().setTrailingOffsets(Math.max(0, trailing)).build();
   }
 
   private long epochAt(long offset) {
@@ -107,7 +119,11 @@ final class OffsetLookup {
 
   private void search(boolean lowerBound) {
     long slot = replica.slot();
-    TimeSearch search = new TimeSearch(partition.appliedRange(), partition.startOffset());
+    TimeSearch search =
+        new TimeSearch(
+            partition.appliedRange(),
+            partition.startOffset(),
+            Visibility.of(partition, query.getIsolation()));
     boolean largest = query.getKind() == OffsetQuery.Kind.MAX_TIMESTAMP;
     long timestamp = largest ? partition.applied().maxTimestamp() : query.getTimestamp();
     long history = replica.history();

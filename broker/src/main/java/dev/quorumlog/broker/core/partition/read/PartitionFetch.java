@@ -15,6 +15,7 @@ import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.Terms;
+import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.store.DamagedEntry;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionRead;
@@ -48,6 +49,7 @@ final class PartitionFetch {
   private @Nullable Leadership proved;
   private @Nullable Refusal disproved;
   private @Nullable Repair repair;
+  private @Nullable Visibility visibility;
   private boolean awaitsRepair;
   private boolean hasCurrentMetadata;
   private long history;
@@ -63,6 +65,9 @@ final class PartitionFetch {
   }
 
   ReadResult result() {
+    if (visibility != null) {
+      visibility.applyTo(result, read.getAsStored());
+    }
     return result.build();
   }
 
@@ -121,7 +126,7 @@ final class PartitionFetch {
     } else if (read.getOffset() < source.startOffset()) {
       result.setStartOffset(source.startOffset()).setRefusal(outOfRange(source));
     } else {
-      result.addAllBatches(found.batches());
+      found.batches().stream().takeWhile(this::reaches).forEach(result::addBatches);
       DamagedEntry damaged = found.damaged();
       if (damaged != null) {
         Replica replica = source.replica();
@@ -175,6 +180,10 @@ final class PartitionFetch {
     return bytes;
   }
 
+  private boolean reaches(ByteString batch) {
+    return Objects.requireNonNull(visibility).reaches(BatchHeader.of(batch));
+  }
+
   private boolean add(ByteString batch, int roomBytes, boolean mustProgress) {
     boolean fits = bytes + batch.size() <= roomBytes || (bytes == 0 && mustProgress);
     if (fits) {
@@ -207,9 +216,12 @@ final class PartitionFetch {
     RaftLog log = replica.raft().log();
     ReadRole role = ReadRole.of(replica);
     long offset = read.getOffset();
+    Visibility visible = Visibility.of(source, read.getIsolation());
+    visibility = visible;
     result
         .setStartOffset(source.startOffset())
         .setEndOffset(source.endOffset())
+        .setStableOffset(source.stableOffset())
         .setEndIsLowerBound(role == ReadRole.SURVIVOR);
     if (isFromUnseenGeneration(replica)) {
       return judgeUnseenGeneration(replica, role);
@@ -238,7 +250,7 @@ final class PartitionFetch {
           "An unclean election replaced the records of %s from offset %s on."
               .formatted(replica, next.offset()));
     }
-    if (offset >= source.endOffset()) {
+    if (offset >= visible.endOffset()) {
       if (!read.hasLastEpoch() && offset == source.endOffset() && role == ReadRole.LEADER) {
         result.setLastEpoch((int) log.termAt(source.appliedIndex()));
       }
@@ -255,7 +267,7 @@ final class PartitionFetch {
         || offset < EntryStart.offset(log.entry(log.tailIndex()))) {
       return Outlook.ON_DISK;
     }
-    return takeFromMemory(log, source.appliedIndex(), roomBytes, mustProgress);
+    return takeFromMemory(log, source.appliedIndex(), visible.endOffset(), roomBytes, mustProgress);
   }
 
   private boolean isFromUnseenGeneration(Replica replica) {
@@ -304,7 +316,8 @@ final class PartitionFetch {
             .formatted(read.getLastEpoch(), replica));
   }
 
-  private Outlook takeFromMemory(RaftLog log, long lastIndex, int roomBytes, boolean mustProgress) {
+  private Outlook takeFromMemory(
+      RaftLog log, long lastIndex, long endOffset, int roomBytes, boolean mustProgress) {
     long low = log.tailIndex();
     for (long high = lastIndex; low < high; ) {
       long middle = (low + high) >>> 1;
@@ -316,6 +329,9 @@ final class PartitionFetch {
     }
     for (long index = low; index <= lastIndex; index++) {
       Entry entry = log.entry(index);
+      if (entry.position().endOffset() > endOffset) {
+        break;
+      }
       if (entry.isDamaged()) {
         return bytes > 0 ? Outlook.WORTH_SENDING : Outlook.ON_DISK;
       }

@@ -13,7 +13,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a record by its timestamp in the committed part of a log. For reader threads. */
-record TimeSearch(LogRange range, long startOffset) {
+record TimeSearch(LogRange range, long startOffset, Visibility visibility) {
   /**
    * The end of a search.
    *
@@ -30,7 +30,11 @@ record TimeSearch(LogRange range, long startOffset) {
       return NOTHING;
     }
     for (Entry head : range.from(from.index()).batchHeads(store)) {
-      if (BatchHeader.of(head.payload()).maxTimestamp() < timestamp) {
+      BatchHeader header = BatchHeader.of(head.payload());
+      if (!visibility.reaches(header)) {
+        break;
+      }
+      if (header.maxTimestamp() < timestamp || !visibility.shows(header)) {
         continue;
       }
       Entries stored = store.entries(range.slot(), head.index(), head.index(), 1);
@@ -61,6 +65,9 @@ record TimeSearch(LogRange range, long startOffset) {
     long largest = -1;
     for (Entry head : range.batchHeads(store)) {
       BatchHeader header = BatchHeader.of(head.payload());
+      if (!visibility.shows(header)) {
+        continue;
+      }
       if (header.baseOffset() >= startOffset) {
         largest = Math.max(largest, header.recordCount() > 0 ? header.maxTimestamp() : -1);
         continue;

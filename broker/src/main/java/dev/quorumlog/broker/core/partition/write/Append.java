@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.partition.write;
 
+import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
@@ -7,11 +8,15 @@ import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Producers;
+import dev.quorumlog.broker.core.partition.TransactionLeader;
+import dev.quorumlog.broker.core.partition.transaction.Transactions;
+import dev.quorumlog.broker.core.partition.write.Admissions.Promise;
 import dev.quorumlog.broker.core.partition.write.UnknownProducers.Offer;
 import dev.quorumlog.broker.core.replica.DiskSpace;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.NodeInfo;
+import dev.quorumlog.internal.OpenTransactionRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.CheckedBatch;
@@ -25,28 +30,32 @@ import org.jspecify.annotations.Nullable;
 /** One batch on its way into a partition, from the moment that the leader can take it. */
 final class Append {
   private final Partition partition;
-  private final OriginalSearches searches;
+  private final Writes.Shared shared;
+  private final BatchWrite.@Nullable Transaction transaction;
   private final Replica replica;
   private final Services services;
+
+  /** Without it, a producer that the partition has never known must start at 0. */
   private final @Nullable UnknownProducers resuming;
+
   private final BatchRules.Verdict verdict;
   private final CheckedBatch batch;
   private final Acks acks;
   private final long deadline;
   private final Reply<WriteResult> reply;
 
-  /** With no {@code resuming}, a producer that the partition has never known must start at 0. */
   Append(
       Partition partition,
-      OriginalSearches searches,
-      @Nullable UnknownProducers resuming,
+      Writes.Shared shared,
+      BatchWrite write,
       BatchRules.Verdict verdict,
       Acks acks,
       long deadline,
       Reply<WriteResult> reply) {
     this.partition = partition;
-    this.searches = searches;
-    this.resuming = resuming;
+    this.shared = shared;
+    transaction = write.transaction();
+    resuming = write.mayResume() ? shared.unknownProducers() : null;
     this.verdict = verdict;
     batch = verdict.batch();
     this.acks = acks;
@@ -57,11 +66,27 @@ final class Append {
   }
 
   void start(Leadership leadership) {
+    start(leadership, null);
+  }
+
+  /** A transaction's first batch is judged twice: before its coordinator is asked, and after. */
+  private void start(Leadership leadership, @Nullable Promise promise) {
+    if (batch.header().isTransactional()
+        && shared
+            .admissions()
+            .joinsQueue(partition, leadership, batch.header().producerId(), admitted(leadership))) {
+      return;
+    }
     Topic topic = services.metadata().requireTopic("", replica.group().topic());
+    Refusal closed = promise == null ? null : topic.refusalOfWriters();
+    if (closed != null) {
+      reply.refuse(closed);
+      return;
+    }
     TopicSettings settings = topic.settings();
     BatchHeader header = batch.header();
     Producers.Producer producer =
-        header.hasProducerId() ? partition.producers().latest(header.producerId()) : null;
+        header.hasSequence() ? partition.producers().latest(header.producerId()) : null;
     // A retry must learn that it was written, whatever would refuse a new batch now.
     Producers.Batch original =
         producer != null && producer.epoch() == header.producerEpoch()
@@ -76,7 +101,7 @@ final class Append {
       return;
     }
     Offer offer =
-        resuming != null && header.hasProducerId() && producer == null
+        resuming != null && header.hasSequence() && producer == null && !startsAtZero(leadership)
             ? resuming.note(replica.group(), leadership.term(), header)
             : null;
     if (verdict.refusal() != null) {
@@ -84,8 +109,8 @@ final class Append {
       return;
     }
     Refusal refusal = objection(replica, leadership, acks);
-    if (refusal == null && header.hasProducerId() && offer != Offer.LOWEST_AGAIN) {
-      refusal = checkSequence(producer, header);
+    if (refusal == null && header.hasSequence() && offer != Offer.LOWEST_AGAIN) {
+      refusal = checkSequence(leadership, producer, header);
       if (refusal != null && offer == Offer.LOWEST_SO_FAR) {
         // Every client retries after this code, and looks its topic up first.
         refusal =
@@ -96,7 +121,7 @@ final class Append {
       }
     }
     if (refusal == null) {
-      append(leadership, settings);
+      appendIfAdmitted(leadership, settings, promise);
     } else if (refusal.getCode() == ErrorCode.OUT_OF_ORDER_SEQUENCE_NUMBER) {
       refuseOnceProved(leadership, refusal, reply);
     } else {
@@ -133,7 +158,7 @@ final class Append {
         Leadership.Until.SYNCED_HERE,
         oldest,
         deadline,
-        reply.after(synced -> searches.find(partition, oldest, batch.header(), searched)));
+        reply.after(synced -> shared.searches().find(partition, oldest, batch.header(), searched)));
   }
 
   /** Kafka's clients take this refusal for an acknowledgement, so it waits as one would. */
@@ -156,14 +181,77 @@ final class Append {
     leadership.confirm(deadline, to.after(index -> to.refuse(refusal)));
   }
 
-  private void append(Leadership leadership, TopicSettings settings) {
+  private Reply<Promise> admitted(Leadership leadership) {
+    // The promise may be one that an earlier batch in the queue asked for.
+    return reply.after(
+        promise ->
+            reply.runOrRefuse(
+                () ->
+                    start(
+                        leadership, promise.covers(transaction, batch.header()) ? promise : null)));
+  }
+
+  private void appendIfAdmitted(
+      Leadership leadership, TopicSettings settings, @Nullable Promise promise) {
+    BatchHeader header = batch.header();
+    if (!header.isTransactional() && !partition.hasTransactions()) {
+      append(leadership, settings, null);
+      return;
+    }
+    TransactionLeader leader = partition.transactionLeader(leadership);
+    OpenTransactionRecord open = leader.open(header.producerId());
+    if (transaction == null || !header.isTransactional()) {
+      if (open != null && !Transactions.isUncoordinated(open)) {
+        reply.refuse(
+            Refusals.of(
+                ErrorCode.INVALID_TXN_STATE,
+                "The producer has a transaction open in %s, so its batches must be transactional."
+                    .formatted(replica)));
+      } else {
+        leader.abortRestored();
+        append(leadership, settings, null);
+      }
+    } else if (open != null
+        && !Transactions.isUncoordinated(open)
+        && (promise != null
+            || (open.getTransactionalId().equals(transaction.id())
+                && open.getProducerEpoch() == header.producerEpoch()))) {
+      append(leadership, settings, null);
+    } else if (open == null && leader.isFull()) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+              "%s has %s transactions open, which is its limit. Try again."
+                  .formatted(replica, TransactionLeader.MAX_OPEN)));
+    } else if (open == null && promise != null) {
+      leader.abortRestored();
+      append(leadership, settings, promise);
+    } else {
+      shared.admissions().ask(partition, leadership, transaction, header, admitted(leadership));
+    }
+  }
+
+  /** In version 2 each transaction has an epoch of its own, and so a sequence that starts at 0. */
+  private boolean startsAtZero(Leadership leadership) {
+    return transaction != null
+        && transaction.addsPartition()
+        && batch.header().isTransactional()
+        && partition.transactionLeader(leadership).open(batch.header().producerId()) == null;
+  }
+
+  private void append(Leadership leadership, TopicSettings settings, @Nullable Promise begins) {
     long now = services.peers().lateTimeMillis();
     if (settings.logAppendTime()) {
       batch.setLogAppendTime(now);
     }
     long offset = partition.proposals().endOffset();
+    long stamp = replica.clock().stampMillis();
     Entry entry =
-        partition.proposals().append(leadership, batch, offset, replica.clock().stampMillis());
+        begins == null
+            ? partition.proposals().append(leadership, batch, offset, stamp)
+            : partition
+                .transactionLeader(leadership)
+                .begin(begins.number(), begins.transactionalId(), batch, offset, stamp);
     answer(leadership, entry.index(), offset, settings.logAppendTime() ? now : -1);
   }
 
@@ -195,8 +283,8 @@ final class Append {
   }
 
   private @Nullable Refusal checkSequence(
-      Producers.@Nullable Producer producer, BatchHeader header) {
-    if (producer == null && partition.producers().forgotSome()) {
+      Leadership leadership, Producers.@Nullable Producer producer, BatchHeader header) {
+    if (producer == null && partition.producers().forgotSome() && !startsAtZero(leadership)) {
       return null;
     }
     if (producer != null && header.producerEpoch() < producer.epoch()) {

@@ -7,6 +7,8 @@ import dev.quorumlog.broker.core.cluster.Countdown;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Partitions;
+import dev.quorumlog.broker.core.partition.TransactionLeader;
+import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.internal.GroupName;
 import dev.quorumlog.internal.Marker;
 import dev.quorumlog.internal.WriteMarkersRequest;
@@ -17,12 +19,12 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** The calls that end transactions in this node's partitions. */
-public record MarkerCalls(Services services, Partitions partitions) {
+record MarkerCalls(Services services, Partitions partitions, Admissions admissions) {
   private static final int TIMEOUT_MILLIS = 10_000;
 
   private record Order(Marker marker, GroupName partition) {}
 
-  public void register(Handlers handlers) {
+  void register(Handlers handlers) {
     handlers.on(PeerOperations.WRITE_MARKERS, this::writeAll);
   }
 
@@ -47,7 +49,22 @@ public record MarkerCalls(Services services, Partitions partitions) {
           partition
               .replica()
               .whenWritable(
-                  deadline, reply.after(leadership -> leadership.confirm(deadline, reply)));
+                  deadline,
+                  reply.after(
+                      leadership -> end(partition, leadership, order.marker(), deadline, reply)));
         });
+  }
+
+  /** A full disk refuses no marker, since only a marker lets readers and compaction go on. */
+  private void end(
+      Partition partition, Leadership leadership, Marker marker, long deadline, Reply<Long> reply) {
+    admissions.ended(partition, leadership, marker);
+    TransactionLeader leader = partition.transactionLeader(leadership);
+    if (leader.end(marker)) {
+      leader.awaitMarkers(deadline, reply);
+    } else {
+      // A successor may have opened it, or a copy of the marker may not be committed yet.
+      leadership.confirm(deadline, reply.after(index -> leader.awaitMarkers(deadline, reply)));
+    }
   }
 }

@@ -8,6 +8,8 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.partition.Command;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Proposals;
+import dev.quorumlog.broker.core.partition.TransactionLeader;
+import dev.quorumlog.broker.core.partition.transaction.Transactions;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.raft.Position;
@@ -38,6 +40,7 @@ final class Restore {
   private final long callerMillis;
   private final long expectedEndOffset;
   private final long startOffset;
+  private final boolean abortOpen;
   private final long deadline;
   private final Reply<RestoreBatchesResponse> reply;
 
@@ -56,6 +59,10 @@ final class Restore {
     callerMillis = request.getTimeMs();
     expectedEndOffset = request.getExpectedEndOffset();
     startOffset = request.getStartOffset();
+    abortOpen = request.getAbortOpen();
+    if (isTransactional() && !replica.services().metadata().hasFormat(2)) {
+      throw new RefusedException(Refusals.untilUpgraded("Transactions"));
+    }
   }
 
   void start(Leadership leadership) {
@@ -68,6 +75,13 @@ final class Restore {
               "%s ends at %s, not at %s. Nothing else may write to it during a restore."
                   .formatted(replica, proposals.endOffset(), expectedEndOffset));
     }
+    if (refusal == null && isTransactional() && wouldOpenTooMany(leadership)) {
+      refusal =
+          Refusals.of(
+              ErrorCode.INVALID_REQUEST,
+              "%s has %s transactions open, which is its limit."
+                  .formatted(replica, TransactionLeader.MAX_OPEN));
+    }
     if (refusal != null) {
       reply.refuse(refusal);
       return;
@@ -76,18 +90,47 @@ final class Restore {
       CheckedBatch batch = batches.get(i);
       // A stamp of 0 would say that the log has none.
       long stamp = Math.max(1, replica.clock().stampMillis() - ageOf(i));
-      proposals.append(leadership, batch, batch.header().baseOffset(), stamp);
+      if (batch.header().isTransactional()) {
+        partition.transactionLeader(leadership).restore(batch, stamp);
+      } else {
+        proposals.append(leadership, batch, batch.header().baseOffset(), stamp);
+      }
+    }
+    if (startOffset >= proposals.endOffset() && partition.hasTransactions()) {
+      partition.transactionLeader(leadership).forgetRestored();
     }
     if (startOffset > partition.startOffset()) {
       proposals.append(leadership, new Command.Delete(0, new Position(0, 0, 0, 0), startOffset));
     }
-    var response = RestoreBatchesResponse.newBuilder().setEndOffset(proposals.endOffset()).build();
+    var answer = RestoreBatchesResponse.newBuilder();
+    if (abortOpen && partition.hasTransactions()) {
+      partition
+          .transactionLeader(leadership)
+          .abortRestored()
+          .forEach(
+              one -> answer.addAborted(Transactions.describe(one, replica.clock().nowMillis())));
+    }
+    RestoreBatchesResponse response = answer.setEndOffset(proposals.endOffset()).build();
     Reply<RestoreBatchesResponse> to = reply;
     leadership.await(
         Leadership.Until.HELD,
         replica.raft().log().lastIndex(),
         deadline,
         to.after(held -> to.done(response)));
+  }
+
+  private boolean isTransactional() {
+    return batches.stream().anyMatch(batch -> batch.header().isTransactional());
+  }
+
+  /** One call may overrun the limit, and markers are always taken. */
+  private boolean wouldOpenTooMany(Leadership leadership) {
+    TransactionLeader leader = partition.transactionLeader(leadership);
+    return leader.isFull()
+        && batches.stream()
+            .map(CheckedBatch::header)
+            .anyMatch(
+                header -> header.isTransactional() && leader.open(header.producerId()) == null);
   }
 
   /** By the earlier of two clocks, so that one which is ahead ages nothing. */

@@ -15,6 +15,7 @@ import dev.quorumlog.broker.core.partition.Partitions;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PartitionWrite;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.RestoreBatchesRequest;
@@ -30,19 +31,28 @@ public final class Writes {
   private static final int DEFAULT_TIMEOUT_MILLIS = 30_000;
   private static final int MAX_TIMEOUT_MILLIS = 120_000;
 
+  /** What the batches of all partitions draw on. */
+  record Shared(
+      OriginalSearches searches, UnknownProducers unknownProducers, Admissions admissions) {}
+
   private final Services services;
   private final Partitions partitions;
-  private final OriginalSearches searches = new OriginalSearches();
-  private final UnknownProducers unknownProducers = new UnknownProducers();
+  private final Shared shared;
   private final Intake intake;
 
   public Writes(Services services, Partitions partitions) {
     this.services = services;
     this.partitions = partitions;
     intake = new Intake(services);
+    shared =
+        new Shared(
+            new OriginalSearches(),
+            new UnknownProducers(),
+            new Admissions(services, partitions.coordinators()));
   }
 
   public void register(Handlers handlers) {
+    new MarkerCalls(services, partitions, shared.admissions()).register(handlers);
     handlers
         .on(LogOperations.WRITE, this::write)
         .on(PeerOperations.RESTORE_BATCHES_HERE, this::restore);
@@ -60,6 +70,7 @@ public final class Writes {
     Partition partition;
     try {
       partition = partitions.local(write.topic(), write.topicId(), write.partition());
+      checkTransaction(write);
     } catch (RefusedException e) {
       reply.refuse(e.refusal());
       return;
@@ -70,7 +81,6 @@ public final class Writes {
       reply.refuse(closed);
       return;
     }
-    UnknownProducers resuming = write.mayResume() ? unknownProducers : null;
     intake.submit(
         partition.replica(),
         new Intake.Arrival(
@@ -79,7 +89,21 @@ public final class Writes {
             deadline,
             reply,
             verdict ->
-                new Append(partition, searches, resuming, verdict, acks, deadline, reply)::start));
+                new Append(partition, shared, write, verdict, acks, deadline, reply)::start));
+  }
+
+  private void checkTransaction(BatchWrite write) {
+    if (!write.batch().header().isTransactional()) {
+      return;
+    }
+    if (write.transaction() == null) {
+      throw new RefusedException(
+          ErrorCode.INVALID_RECORD,
+          "The batch is transactional, but its request has no transactional id.");
+    }
+    if (!services.metadata().hasFormat(2)) {
+      throw new RefusedException(Refusals.untilUpgraded("Transactions"));
+    }
   }
 
   private void restore(RestoreBatchesRequest request, Reply<RestoreBatchesResponse> reply) {
@@ -109,15 +133,25 @@ public final class Writes {
     long deadline = deadline(request.getTimeoutMs());
     Countdown.<PartitionWrite, WriteResult>gather(
         request.getWritesList(),
-        (write, result) -> write(write, acks, deadline, counted(result)),
+        (write, result) ->
+            write(write, request.getTransactionalId(), acks, deadline, counted(result)),
         results -> reply.done(response.addAllResults(results).build()));
   }
 
-  private void write(PartitionWrite write, Acks acks, long deadline, Reply<WriteResult> reply) {
+  private void write(
+      PartitionWrite write,
+      String transactionalId,
+      Acks acks,
+      long deadline,
+      Reply<WriteResult> reply) {
     try {
       CheckedBatch batch = CheckedBatch.check(write.getBatch().toByteArray());
       append(
-          new BatchWrite(write.getTopic(), 0, write.getPartition(), batch), acks, deadline, reply);
+          new BatchWrite(write.getTopic(), 0, write.getPartition(), batch)
+              .in(BatchWrite.Transaction.named(transactionalId)),
+          acks,
+          deadline,
+          reply);
     } catch (InvalidBatchException e) {
       reply.refuse(Refusals.invalidBatch(e));
     }

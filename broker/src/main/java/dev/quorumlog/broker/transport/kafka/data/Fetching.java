@@ -14,6 +14,7 @@ import dev.quorumlog.broker.transport.kafka.wire.StoredBatches;
 import dev.quorumlog.broker.transport.kafka.wire.TopicIds;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.PartitionRead;
@@ -29,6 +30,7 @@ import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
 import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.FetchResponseData.AbortedTransaction;
 import org.apache.kafka.common.message.FetchResponseData.FetchableTopicResponse;
 import org.apache.kafka.common.message.FetchResponseData.NodeEndpoint;
 import org.apache.kafka.common.message.FetchResponseData.PartitionData;
@@ -76,11 +78,17 @@ public final class Fetching {
                 .setTopic(topic.topic())
                 .setTopicId(topicId)
                 .setPartition(partition.partition())
+                .setIsolation(isolation(request.isolationLevel()))
+                .setAsStored(true)
                 .setOffset(partition.fetchOffset())
                 .setMaxBytes(Math.max(1, partition.partitionMaxBytes())));
       }
     }
     return query.build();
+  }
+
+  static Isolation isolation(byte level) {
+    return level == READ_COMMITTED ? Isolation.READ_COMMITTED : Isolation.READ_UNCOMMITTED;
   }
 
   private CompletableFuture<FetchResponseData> run() {
@@ -168,14 +176,29 @@ public final class Fetching {
       }
       return refuse(data, Codes.ofRead(refusal));
     }
-    // With no transactions, everything committed is stable and nothing is aborted.
+    boolean committed = request.isolationLevel() == READ_COMMITTED;
+    long readable = committed ? result.getStableOffset() : result.getEndOffset();
     return data.setHighWatermark(result.getEndOffset())
-        .setLastStableOffset(result.getEndOffset())
-        .setAbortedTransactions(request.isolationLevel() == READ_COMMITTED ? List.of() : null)
+        .setLastStableOffset(result.getStableOffset())
+        .setAbortedTransactions(committed ? aborted(result) : null)
         .setLogStartOffset(result.getStartOffset())
         .setRecords(
             StoredBatches.of(
-                TrailingGap.bridge(result, partition.fetchOffset(), exchange.version())));
+                TrailingGap.bridge(
+                    result.getBatchesList(),
+                    partition.fetchOffset(),
+                    readable,
+                    exchange.version())));
+  }
+
+  private static List<AbortedTransaction> aborted(ReadResult result) {
+    return result.getAbortedTransactionsList().stream()
+        .map(
+            one ->
+                new AbortedTransaction()
+                    .setProducerId(one.getProducerId())
+                    .setFirstOffset(one.getFirstOffset()))
+        .toList();
   }
 
   private static PartitionData refuse(PartitionData data, short code) {

@@ -62,6 +62,7 @@ public final class OffsetLookups {
       for (ListOffsetsPartition partition : topic.partitions()) {
         OffsetQuery query =
             query(topic.name(), partition.partitionIndex(), kind(partition.timestamp()))
+                .setIsolation(Fetching.isolation(request.isolationLevel()))
                 .setTimestamp(Math.max(0, partition.timestamp()))
                 .build();
         Consumer<OffsetAnswer> report =

@@ -40,11 +40,13 @@ import org.apache.kafka.common.message.ProduceResponseData.NodeEndpoint;
 import org.apache.kafka.common.message.ProduceResponseData.PartitionProduceResponse;
 import org.apache.kafka.common.message.ProduceResponseData.TopicProduceResponse;
 import org.apache.kafka.common.record.internal.MemoryRecords;
+import org.jspecify.annotations.Nullable;
 
 /** Produce and InitProducerId. An instance is one Produce request, used by one thread at a time. */
 public final class Producing {
   private static final int FIRST_VERSION_WITH_ZSTD = 7;
   private static final int FIRST_VERSION_WITH_HINTS = 10;
+  private static final int FIRST_VERSION_THAT_ADDS_PARTITIONS = 12;
   private static final int FIRST_VERSION_WITH_IDS = 13;
   private static final int COMPRESSION_BYTE = 22;
   private static final int COMPRESSION_MASK = 7;
@@ -161,8 +163,17 @@ public final class Producing {
         exchange.version() >= FIRST_VERSION_WITH_IDS
             ? TopicIds.fromUuid(part.topic().topicId())
             : 0;
-    writes.add(new BatchWrite(part.topic().name(), topicId, part.answer().index(), batch, true));
+    writes.add(
+        new BatchWrite(
+            part.topic().name(), topicId, part.answer().index(), batch, true, transaction()));
     writeAnswers.add(part.answer());
+  }
+
+  private BatchWrite.@Nullable Transaction transaction() {
+    String id = request.transactionalId();
+    return id == null
+        ? null
+        : new BatchWrite.Transaction(id, exchange.version() >= FIRST_VERSION_THAT_ADDS_PARTITIONS);
   }
 
   private CheckedBatch checkedBatch(ByteBuffer bytes) throws InvalidBatchException {

@@ -6,13 +6,10 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.records.BatchBuilder;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Batches;
-import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.records.Markers;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.kafka.common.record.internal.ControlRecordType;
-import org.apache.kafka.common.record.internal.EndTransactionMarker;
-import org.apache.kafka.common.record.internal.MemoryRecords;
 
 /**
  * Takes clients over offsets at the end of a fetch that hold no record. Kafka never compacts its
@@ -28,9 +25,9 @@ final class TrailingGap {
 
   private TrailingGap() {}
 
-  /** The batches to send for a read from that offset. */
-  static List<ByteString> bridge(ReadResult result, long offset, int version) {
-    List<ByteString> batches = result.getBatchesList();
+  /** The batches to send for a read from an offset, by a client that may read up to an end. */
+  static List<ByteString> bridge(
+      List<ByteString> batches, long offset, long endOffset, int version) {
     if (batches.isEmpty()) {
       return batches;
     }
@@ -39,7 +36,7 @@ final class TrailingGap {
       if (last.recordCount() == 0) {
         return concat(batches.subList(0, batches.size() - 1), List.of(marker(last)));
       }
-      if (last.lastOffset() + 1 == result.getEndOffset()
+      if (last.lastOffset() + 1 == endOffset
           && lacksLastRecord(last, batches.get(batches.size() - 1))) {
         return concat(batches, List.of(marker(last)));
       }
@@ -59,16 +56,10 @@ final class TrailingGap {
     return lastOffset.get() < header.lastOffset();
   }
 
+  /** It commits, so it ends no aborted transaction in a client's eyes, and it is of no producer. */
   private static ByteString marker(BatchHeader last) {
-    return ByteString.copyFrom(
-        MemoryRecords.withEndTransactionMarker(
-                last.lastOffset(),
-                Math.max(0, last.maxTimestamp()),
-                last.leaderEpoch(),
-                0,
-                (short) 0,
-                new EndTransactionMarker(ControlRecordType.COMMIT, 0))
-            .buffer());
+    return Markers.of(0, 0, true, 0, Math.max(0, last.maxTimestamp()))
+        .stamp(last.lastOffset(), last.leaderEpoch());
   }
 
   /**

@@ -47,6 +47,9 @@ public final class Codes {
     return switch (refusal.getCode()) {
       case BROKER_NOT_AVAILABLE, CONTROLLER_NOT_AVAILABLE, LEADER_NOT_AVAILABLE ->
           of(ErrorCode.NOT_LEADER_OR_FOLLOWER);
+      // As Kafka does, since no client expects these in the answer to a Produce.
+      case PRODUCER_FENCED -> of(ErrorCode.INVALID_PRODUCER_EPOCH);
+      case TRANSACTION_ABORTABLE -> of(ErrorCode.INVALID_TXN_STATE);
       case UNSUPPORTED_FOR_MESSAGE_FORMAT -> of(ErrorCode.INVALID_RECORD);
       case THROTTLING_QUOTA_EXCEEDED, NETWORK_EXCEPTION -> of(ErrorCode.REQUEST_TIMED_OUT);
       default -> of(refusal);

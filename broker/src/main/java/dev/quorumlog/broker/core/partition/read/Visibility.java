@@ -1,0 +1,83 @@
+package dev.quorumlog.broker.core.partition.read;
+
+import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.transaction.Aborts.Abort;
+import dev.quorumlog.broker.core.partition.transaction.Outcomes;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.Batches;
+import dev.quorumlog.records.Markers;
+import dev.quorumlog.v1.AbortedTransaction;
+import dev.quorumlog.v1.Isolation;
+import dev.quorumlog.v1.ReadResult;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * What one reader may see of a partition, as of the moment that its read began. Every protocol's
+ * reads pass through here. Any thread may use it.
+ *
+ * @param endOffset where the reader must stop
+ */
+record Visibility(Outcomes outcomes, boolean committed, long endOffset) {
+  /** Refuses a number that is none of the values. */
+  static void check(Isolation isolation) {
+    if (isolation == Isolation.UNRECOGNIZED) {
+      throw RefusedException.invalid("isolation must be READ_COMMITTED or READ_UNCOMMITTED.");
+    }
+  }
+
+  static Visibility of(Partition partition, Isolation isolation) {
+    check(isolation);
+    boolean committed = isolation == Isolation.READ_COMMITTED;
+    return new Visibility(
+        partition.transactions().outcomes(),
+        committed,
+        committed ? partition.stableOffset() : partition.endOffset());
+  }
+
+  /** Whether the reader may get the records of a batch. */
+  boolean shows(BatchHeader header) {
+    return reaches(header) && !header.isMarker() && !(committed && outcomes.isAborted(header));
+  }
+
+  /** Whether a batch is before the place where the reader must stop. */
+  boolean reaches(BatchHeader header) {
+    return header.lastOffset() < endOffset;
+  }
+
+  /** Takes markers and aborted records out of a result or, if it is to be as stored, lists them. */
+  void applyTo(ReadResult.Builder result, boolean asStored) {
+    Map<Long, Long> aborted = new TreeMap<>();
+    for (int index = 0; index < result.getBatchesCount(); index++) {
+      ByteString batch = result.getBatches(index);
+      if (!BatchHeader.isTransactional(batch)) {
+        continue;
+      }
+      BatchHeader header = BatchHeader.of(batch);
+      if (!asStored) {
+        result.setBatches(index, shows(header) ? batch : Batches.blank(batch));
+      } else if (header.isMarker() && header.recordCount() == 0) {
+        remake(result, index, header);
+      } else if (committed && !header.isMarker()) {
+        Abort abort = outcomes.aborts().find(header.producerId(), header.baseOffset());
+        if (abort != null) {
+          aborted.put(abort.firstOffset(), abort.producerId());
+        }
+      }
+    }
+    aborted.forEach(
+        (offset, id) ->
+            result.addAbortedTransactions(
+                AbortedTransaction.newBuilder().setProducerId(id).setFirstOffset(offset)));
+  }
+
+  /**
+   * A marker that was damaged and skipped has only its header. Without its record a Kafka client
+   * would go on dropping its producer's batches.
+   */
+  private void remake(ReadResult.Builder result, int index, BatchHeader header) {
+    result.setBatches(index, Markers.remade(header, !outcomes.isAborted(header)));
+  }
+}

@@ -22,6 +22,7 @@ import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.PartitionWrite;
 import dev.quorumlog.v1.SubscribeRequest;
+import dev.quorumlog.v1.TransactionsGrpc;
 import dev.quorumlog.v1.WriteRequest;
 import io.grpc.CallOptions;
 import io.grpc.Channel;
@@ -54,6 +55,7 @@ abstract class GrpcChecks {
           LogGrpc.getServiceDescriptor(),
           CopiesGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
+          TransactionsGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor());
   private static final List<ServiceDescriptor> STANDARD =
       List.of(
@@ -113,6 +115,8 @@ abstract class GrpcChecks {
       String outcome = outcome(channel, method);
       if (method.equals(GroupsGrpc.getListGroupsMethod())) {
         assertThat(outcome).doesNotContain(SECRET_GROUP, "UNAUTHENTICATED");
+      } else if (method.equals(TransactionsGrpc.getListTransactionsMethod())) {
+        assertThat(outcome).doesNotContain("transactional_id", "UNAUTHENTICATED");
       } else if (method.equals(LogGrpc.getInitProducerMethod()) && user.equals("neighbour")) {
         assertThat(outcome).contains("producer_id");
       } else {

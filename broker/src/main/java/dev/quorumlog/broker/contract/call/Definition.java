@@ -26,7 +26,7 @@ final class Definition<Q extends Message, R extends Message> {
   private final List<Operation<?, ?>> defined;
   private int format = 1;
   private Route route = Route.HERE;
-  private Function<Q, String> group = any -> "";
+  private Function<Q, String> key = any -> "";
   private Predicate<Q> staysHere = any -> false;
   private Rule<Q, R> rule = (permit, asked, next) -> refuse();
 
@@ -61,13 +61,19 @@ final class Definition<Q extends Message, R extends Message> {
   }
 
   RightStep onCoordinator(Function<Q, String> group) {
-    this.group = group;
+    key = group;
     return routed(Route.COORDINATOR);
   }
 
   RightStep onCoordinator(Function<Q, String> group, Predicate<Q> staysHere) {
     this.staysHere = staysHere;
     return onCoordinator(group);
+  }
+
+  RightStep onTransactionCoordinator(Function<Q, String> transactionalId, Predicate<Q> staysHere) {
+    key = transactionalId;
+    this.staysHere = staysHere;
+    return routed(Route.TRANSACTION_COORDINATOR);
   }
 
   private CompletableFuture<R> refuse() {
@@ -140,7 +146,7 @@ final class Definition<Q extends Message, R extends Message> {
         boolean harmful) {
       var operation =
           new Operation<>(
-              name, request, response, format, route, group, staysHere, rule, isChange, results,
+              name, request, response, format, route, key, staysHere, rule, isChange, results,
               onlyReads, harmful);
       defined.add(operation);
       return operation;

@@ -28,6 +28,7 @@ import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicPartition;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -158,6 +159,9 @@ public final class ItemRules {
                     .clearOffsets()
                     .addAllOffsets(
                         permit.visible(TOPIC, answer.getOffsetsList(), CommittedOffset::getTopic))
+                    .clearUnstable()
+                    .addAllUnstable(
+                        permit.visible(TOPIC, answer.getUnstableList(), TopicPartition::getTopic))
                     .build());
   }
 

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param request an empty request
  * @param response an empty response
  * @param format the replicated format that every node must know before it may be made
- * @param group the group whose coordinator answers, on that route
+ * @param key the group or transactional id whose coordinator answers, on those routes
  * @param staysHere whether a request for a coordinator asks not to be forwarded
  * @param isAudited whether a request changes something that the audit log must show
  * @param itemResults how each item of an audited call ended, if its items end one by one
@@ -31,7 +31,7 @@ public record Operation<Q extends Message, R extends Message>(
     R response,
     int format,
     Route route,
-    Function<Q, String> group,
+    Function<Q, String> key,
     Predicate<Q> staysHere,
     Rule<Q, R> rule,
     Predicate<Q> isAudited,
@@ -50,7 +50,9 @@ public record Operation<Q extends Message, R extends Message>(
     /** The leader of the controller's group. */
     CONTROLLER,
     /** The coordinator of the request's group. */
-    COORDINATOR
+    COORDINATOR,
+    /** The coordinator of the request's transactional id. */
+    TRANSACTION_COORDINATOR
   }
 
   /** Where the allowed part of a call goes. */

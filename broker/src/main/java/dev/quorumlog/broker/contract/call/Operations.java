@@ -14,12 +14,15 @@ public final class Operations {
               LogOperations.ALL,
               TransactionLogOperations.ALL,
               GroupOperations.ALL,
+              TransactionOperations.ALL,
               AdminOperations.ALL,
               CopyOperations.ALL));
 
   /** With those that only nodes make. No two share a name. */
   public static final ImmutableMap<String, Operation<?, ?>> BY_NAME =
-      Maps.uniqueIndex(Iterables.concat(ALL, PeerOperations.ALL), Operation::name);
+      Maps.uniqueIndex(
+          Iterables.concat(ALL, PeerOperations.ALL, TransactionOperations.OF_NODES),
+          Operation::name);
 
   private Operations() {}
 }

@@ -36,6 +36,16 @@ public final class Refusals {
         : unknownTopic(name);
   }
 
+  /** For an item that is in order, in a call that is all or nothing. */
+  public static Refusal notAttempted() {
+    return of(ErrorCode.OPERATION_NOT_ATTEMPTED, "Another item of the call was refused.");
+  }
+
+  /** For a Kafka call that may be a delayed copy. Its connection is closed instead of answered. */
+  public static Refusal overtakenConnection() {
+    return of(ErrorCode.NETWORK_EXCEPTION, "The client may have retried over a newer connection.");
+  }
+
   /** The refusal for a read that the disk failed, and that may work the next time. */
   public static Refusal failedRead() {
     return of(ErrorCode.KAFKA_STORAGE_ERROR, "The broker could not read its disk. Try again.");

@@ -73,6 +73,22 @@ public final class ClusterSettings {
     return optional(text(Setting.OFFSETS_REPLICATION_FACTOR));
   }
 
+  public int transactionsPartitions() {
+    return integer(Setting.TRANSACTIONS_PARTITIONS);
+  }
+
+  public OptionalInt transactionsReplicationFactor() {
+    return optional(text(Setting.TRANSACTIONS_REPLICATION_FACTOR));
+  }
+
+  public int transactionMaxTimeoutMillis() {
+    return integer(Setting.TRANSACTION_MAX_TIMEOUT);
+  }
+
+  public int transactionalIdExpiryMillis() {
+    return integer(Setting.TRANSACTIONAL_ID_EXPIRY);
+  }
+
   public OptionalLong offsetsRetentionMillis() {
     OptionalInt minutes = optional(text(Setting.OFFSETS_RETENTION));
     return minutes.isPresent()

@@ -113,7 +113,7 @@ final class KafkaKeys {
           queued.max. quota.window. replica.alter.log.dirs.io.max.bytes.per.second replica.fetch.
           replica.high.watermark.checkpoint.interval.ms replica.socket.
           replication.quota. request.timeout.ms reserved.broker.max.id share.coordinator. socket.
-          transaction. transactional.id.expiration.ms zookeeper.
+          transaction. zookeeper.
           add.partitions.to.txn. alter.log.dirs.replication.quota.
           connection.failed.authentication.delay.ms controller.performance.
           controller.quorum.auto.join.enable controller.quorum.fetch. controller.quota.window.

@@ -14,25 +14,21 @@ public final class NewValues {
 
   /** What format 1 takes, by a topic's name for the setting. */
   private static final ImmutableMap<String, Predicate<String>> OLD =
-      ImmutableMap.of(
-          "cleanup.policy",
-          value -> !value.isEmpty(),
-          "compression.type",
-          "producer"::equals,
-          "errors.deadletterqueue.group.enable",
-          "false"::equals,
-          "max.compaction.lag.ms",
-          UNLIMITED,
-          "max.decompressed.message.bytes",
-          Setting.MAX_RECORD_BYTES.defaultValue()::equals,
-          "max.message.bytes",
-          value -> Long.parseLong(value) <= TopicSettings.MAX_BATCH_BYTES,
-          "message.timestamp.before.max.ms",
-          UNLIMITED,
-          "retention.bytes",
-          value -> Long.parseLong(value) >= -1,
-          "scrub.bytes.per.second",
-          value -> false);
+      ImmutableMap.<String, Predicate<String>>builder()
+          .put("cleanup.policy", value -> !value.isEmpty())
+          .put("compression.type", "producer"::equals)
+          .put("errors.deadletterqueue.group.enable", "false"::equals)
+          .put("max.compaction.lag.ms", UNLIMITED)
+          .put("max.decompressed.message.bytes", Setting.MAX_RECORD_BYTES.defaultValue()::equals)
+          .put("max.message.bytes", value -> Long.parseLong(value) <= TopicSettings.MAX_BATCH_BYTES)
+          .put("message.timestamp.before.max.ms", UNLIMITED)
+          .put("retention.bytes", value -> Long.parseLong(value) >= -1)
+          .put("scrub.bytes.per.second", value -> false)
+          .put("transaction.max.timeout.ms", value -> false)
+          .put("transaction.state.log.num.partitions", value -> false)
+          .put("transaction.state.log.replication.factor", value -> false)
+          .put("transactional.id.expiration.ms", value -> false)
+          .buildOrThrow();
 
   private NewValues() {}
 

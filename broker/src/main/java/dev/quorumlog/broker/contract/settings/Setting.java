@@ -276,6 +276,26 @@ enum Setting {
       between(0, 32_767),
       "4096",
       "The longest note that may be committed with an offset, in characters, as Kafka counts it."),
+  TRANSACTIONS_PARTITIONS(
+      cluster("transaction.state.log.num.partitions"),
+      between(1, 1000),
+      "12",
+      "Internal groups that coordinate transactions. Read once, when they are created."),
+  TRANSACTIONS_REPLICATION_FACTOR(
+      cluster("transaction.state.log.replication.factor"),
+      between(1, 7),
+      "",
+      "Copies of transactions' state. Unset: as many as committed offsets have."),
+  TRANSACTION_MAX_TIMEOUT(
+      cluster("transaction.max.timeout.ms"),
+      intFrom(1),
+      "900000",
+      "The longest transaction timeout that a producer may ask for."),
+  TRANSACTIONAL_ID_EXPIRY(
+      cluster("transactional.id.expiration.ms"),
+      intFrom(1),
+      "604800000",
+      "How long an idle transactional id is remembered."),
   GROUP_MIN_SESSION(
       cluster("group.min.session.timeout.ms"),
       intFrom(1),

@@ -8,11 +8,13 @@ import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.call.TransactionOperations;
 import dev.quorumlog.broker.core.cluster.Calls;
 import dev.quorumlog.broker.core.coordinator.CoordinatorRuntime;
 import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.broker.core.table.TableState;
@@ -64,7 +66,14 @@ public final class Controller {
         });
     decide(handlers, AdminOperations.DELETE_TOPIC, topics::delete);
     registerCopies(handlers);
-    decide(handlers, PeerOperations.CREATE_OFFSET_GROUPS, topics::createOffsetGroups);
+    decide(
+        handlers,
+        PeerOperations.CREATE_OFFSET_GROUPS,
+        (request, rows) -> topics.createInternal(InternalTopic.OFFSETS, rows));
+    decide(
+        handlers,
+        TransactionOperations.CREATE_TRANSACTION_GROUPS,
+        (request, rows) -> topics.createInternal(InternalTopic.TRANSACTIONS, rows));
     decide(
         handlers,
         AdminOperations.ALTER_CLUSTER_SETTINGS,

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.metadata.StrandedLots;
@@ -28,7 +29,7 @@ import java.util.function.Consumer;
  * steers its own group there, so a move outlives any crash.
  */
 record Moves(ClusterMetadata metadata, Placement placement) {
-  private static final int MIN_OFFSET_REPLICAS = 3;
+  private static final int MIN_INTERNAL_REPLICAS = 3;
 
   ReassignResponse reassign(ReassignRequest request, List<Row> rows) {
     GroupId group = metadata.requireGroup(request.getTopic(), 0, request.getPartition());
@@ -44,11 +45,12 @@ record Moves(ClusterMetadata metadata, Placement placement) {
     placement.checkAssignment(brokers);
     SettingChanges.checkMinimum(
         topic.record().getConfigsMap(), brokers.size(), ErrorCode.INVALID_REPLICA_ASSIGNMENT);
-    int needed = topic.isInternal() ? offsetReplicas() : 0;
+    int needed = topic.isInternal() ? replicasOf(InternalTopic.of(topic.id())) : 0;
     if (brokers.size() < needed) {
       throw new RefusedException(
           ErrorCode.INVALID_REPLICA_ASSIGNMENT,
-          "Committed offsets need %s copies, not %s.".formatted(needed, brokers.size()));
+          "The cluster keeps %s in %s copies, not %s."
+              .formatted(InternalTopic.of(topic.id()).contents(), needed, brokers.size()));
     }
     move(group, brokers, rows);
     return ReassignResponse.getDefaultInstance();
@@ -101,11 +103,11 @@ record Moves(ClusterMetadata metadata, Placement placement) {
     return new Plan<>(Plan.stepsFor(metadata.topics(), drain), response::build);
   }
 
-  /** Grows the offset groups as brokers join. */
-  void resizeOffsetGroups(List<Row> rows) {
-    Topic topic = metadata.topic(GroupId.OFFSETS_TOPIC);
+  /** Grows an internal topic as brokers join. */
+  void grow(InternalTopic kind, List<Row> rows) {
+    Topic topic = metadata.topic(kind.id());
     if (topic != null) {
-      int replicas = offsetReplicas();
+      int replicas = replicasOf(kind);
       List<GroupId> small =
           topic.groups().stream()
               .filter(group -> metadata.partition(group).getReplicasCount() < replicas)
@@ -117,9 +119,9 @@ record Moves(ClusterMetadata metadata, Placement placement) {
   }
 
   /** The setting can raise this, but never lower it. */
-  int offsetReplicas() {
+  int replicasOf(InternalTopic kind) {
     int wanted =
-        Math.max(MIN_OFFSET_REPLICAS, metadata.settings().offsetsReplicationFactor().orElse(0));
+        Math.max(MIN_INTERNAL_REPLICAS, kind.replicationFactor(metadata.settings()).orElse(0));
     return Math.min(wanted, metadata.brokers().size());
   }
 

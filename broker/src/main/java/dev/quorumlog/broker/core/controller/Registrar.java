@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Peer;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
@@ -75,7 +76,9 @@ final class Registrar {
       }
     }
     if (rows.isEmpty()) {
-      moves.resizeOffsetGroups(rows);
+      for (InternalTopic kind : InternalTopic.values()) {
+        moves.grow(kind, rows);
+      }
     }
     if (rows.isEmpty()) {
       metadata.nodes().forEach(node -> removeIfDrained(node, controller, rows));

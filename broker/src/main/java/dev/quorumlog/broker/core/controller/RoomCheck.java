@@ -57,7 +57,7 @@ final class RoomCheck {
     for (PartitionRecord old : services.metadata().partitions()) {
       GroupId group = GroupId.of(old.getGroup());
       PartitionRecord next = changed.get(group);
-      if (next != null && group.topic() != GroupId.OFFSETS_TOPIC) {
+      if (next != null && group.holdsRecords()) {
         for (int broker : Names.brokers(next.getReplicasList())) {
           // Cancelling a move must always work: it only goes back to where the copies are.
           if (!holds(old, broker) && !old.getMovedFromList().contains(broker)) {

@@ -6,6 +6,7 @@ import dev.quorumlog.broker.contract.env.Environment;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.metadata.BrokerLoads;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.metadata.Names;
 import dev.quorumlog.broker.core.metadata.RecoveryEpochs;
@@ -33,6 +34,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Decides the creating, altering and deleting of topics. */
 record Topics(Environment env, ClusterMetadata metadata, Placement placement, Moves moves) {
@@ -85,22 +87,24 @@ record Topics(Environment env, ClusterMetadata metadata, Placement placement, Mo
         });
   }
 
-  Done createOffsetGroups(Done request, List<Row> rows) {
-    if (metadata.topic(GroupId.OFFSETS_TOPIC) == null) {
-      int replicas = moves.offsetReplicas();
+  Done createInternal(InternalTopic kind, List<Row> rows) {
+    if (metadata.topic(kind.id()) == null) {
+      int replicas = moves.replicasOf(kind);
       placement.checkReplicationFactor(Math.max(1, replicas));
-      int partitions = metadata.settings().offsetsPartitions();
+      int partitions = kind.partitions(metadata.settings());
+      // A user may have taken the name before a release came to reserve it.
+      String name =
+          Stream.iterate(kind.topicName(), taken -> taken + "_")
+              .filter(free -> metadata.topic(free) == null)
+              .findFirst()
+              .orElseThrow();
       TopicRecord record =
-          TopicRecord.newBuilder()
-              .setId(GroupId.OFFSETS_TOPIC)
-              .setName(Topic.OFFSETS)
-              .setPartitions(partitions)
-              .build();
+          TopicRecord.newBuilder().setId(kind.id()).setName(name).setPartitions(partitions).build();
       BrokerLoads loads = metadata.loads().copy();
       addPartitions(
           record, 0, placement.place(partitions, replicas, new BrokerLoads(), loads), rows);
     }
-    return request;
+    return Done.getDefaultInstance();
   }
 
   AlterTopicResponse alter(AlterTopicRequest request, List<Row> rows) {
@@ -175,7 +179,7 @@ record Topics(Environment env, ClusterMetadata metadata, Placement placement, Mo
         TopicRecord.newBuilder()
             // Random, so that no id is used twice even if `cluster recover` rolls the metadata
             // back.
-            .setId(env.random().nextLong(GroupId.OFFSETS_TOPIC + 1, Long.MAX_VALUE))
+            .setId(env.random().nextLong(GroupId.FIRST_USERS_TOPIC, Long.MAX_VALUE))
             .setName(topic.getName())
             .setPartitions(partitions)
             .putAllConfigs(configs);
@@ -284,7 +288,9 @@ record Topics(Environment env, ClusterMetadata metadata, Placement placement, Mo
 
   private Topic usersTopic(String name, long id) {
     Topic topic = metadata.requireTopic(name, id);
-    Topic.checkName(topic.name());
+    if (topic.isInternal()) {
+      throw Topic.belongsToCluster(topic.name());
+    }
     return topic;
   }
 }

@@ -47,6 +47,18 @@ public final class CoordinatorCalls {
     return this;
   }
 
+  /** A call whose handler gets the proof itself, from a write or from {@link Term#confirm}. */
+  public <Q extends Message, R extends Message> CoordinatorCalls onProving(
+      Operation<Q, R> operation, Handler<Q, R> handler) {
+    term.handlers.on(operation, handler);
+    return this;
+  }
+
+  /** Waits a while for this node's metadata to catch up, and says whether it has. */
+  public void withCurrentMetadata(Consumer<Boolean> next) {
+    catchUp.then(next);
+  }
+
   /** A call that reads the state, once both it and the metadata have caught up. */
   public <Q extends Message, R extends Message> CoordinatorCalls onRead(
       Operation<Q, R> operation, Rule<Q, R> rule) {
@@ -68,20 +80,22 @@ public final class CoordinatorCalls {
    */
   public <Q extends Message, R extends Message> CoordinatorCalls onWrite(
       Operation<Q, R> operation, Predicate<Q> needsMetadata, Rule<Q, Result<R>> rule) {
-    term.handlers.on(
+    return onProving(
         operation,
-        (request, reply) -> {
-          Consumer<Boolean> write =
-              current ->
-                  confirming(reply).runOrRefuse(() -> store(rule.decide(request, current), reply));
-          String key = operation.group().apply(request);
-          if (heldKeys.contains(key) || needsMetadata.test(request)) {
-            hold(key, request.getSerializedSize(), write);
-          } else {
-            write.accept(false);
-          }
-        });
-    return this;
+        (request, reply) ->
+            write(operation.key().apply(request), request, needsMetadata, rule, reply));
+  }
+
+  /** Does for one request what {@link #onWrite} does, for a handler that has a step before it. */
+  public <Q extends Message, R> void write(
+      String key, Q request, Predicate<Q> needsMetadata, Rule<Q, Result<R>> rule, Reply<R> reply) {
+    Consumer<Boolean> write =
+        current -> confirming(reply).runOrRefuse(() -> store(rule.decide(request, current), reply));
+    if (heldKeys.contains(key) || needsMetadata.test(request)) {
+      reply.runOrRefuse(() -> hold(key, request.getSerializedSize(), write));
+    } else {
+      write.accept(false);
+    }
   }
 
   private void hold(String key, int bytes, Consumer<Boolean> write) {

@@ -24,6 +24,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,18 +50,26 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
           ErrorCode.COORDINATOR_NOT_AVAILABLE,
           "Another client has committed one of these partitions since that revision. Try again.");
 
+  /** Gives the row in which an offset waits for the end of its transaction. */
+  interface Staging extends BiFunction<OffsetKey, StoredOffset, Row> {}
+
   boolean namesUnknownPartition(CommitOffsetsRequest commit) {
     return commit.getOffsetsList().stream().anyMatch(offset -> topicOf(offset) == null);
   }
 
   Result<CommitOffsetsResponse> commit(CommitOffsetsRequest commit, boolean current) {
+    return commit(commit, current, null);
+  }
+
+  Result<CommitOffsetsResponse> commit(
+      CommitOffsetsRequest commit, boolean current, @Nullable Staging staging) {
     Limits.checkGroupId(commit.getGroup());
     Limits.checkCount("offsets in the call", commit.getOffsetsCount(), Limits.PARTITIONS_IN_CALL);
     if (!current && namesUnknownPartition(commit)) {
       throw new RefusedException(MetadataCatchUp.LAGGING);
     }
     boolean onlyAsks = commit.hasRevision() && commit.getOffsetsCount() == 0;
-    StoredMember member = onlyAsks ? null : checkCommitter(commit, false);
+    StoredMember member = onlyAsks ? null : checkCommitter(commit, staging != null);
     CommitOffsetsResponse.Builder answer = CommitOffsetsResponse.newBuilder();
     if (commit.hasRevision() && context.hasFormat(2)) {
       answer.setRevision(context.appliedIndex());
@@ -76,7 +85,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
       Refusal refusal = topic == null ? unknown(offset) : check(offset);
       if (topic != null && refusal.getCode() == ErrorCode.NONE) {
         OffsetKey key = new OffsetKey(commit.getGroup(), topic.id(), offset.getPartition());
-        StoredOffset stored = stored(offset, commit, logGeneration(key, member));
+        StoredOffset stored = stored(key, offset, commit, logGeneration(key, member));
         // A full partition still takes commits that need no more room, so that groups carry on.
         long growth = GroupRows.sizeOf(key, stored) - GroupRows.sizeOf(key, rows.offset(key));
         if (known(key).anyMatch(known -> supersedes(known, commit))) {
@@ -85,7 +94,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
           refusal = FULL;
         } else {
           room -= Math.max(growth, 0);
-          accepted.put(key, key.put(stored));
+          accepted.put(key, staging == null ? key.put(stored) : staging.apply(key, stored));
         }
       }
       answer.addResults(refusal);
@@ -94,7 +103,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
   }
 
   /** The applied offset, and the one that is about to replace it. */
-  private Stream<StoredOffset> known(OffsetKey key) {
+  Stream<StoredOffset> known(OffsetKey key) {
     Row row = term.pending(key.encode());
     return Stream.concat(
         Stream.ofNullable(rows.offset(key)),
@@ -189,7 +198,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
   }
 
   private StoredOffset stored(
-      CommittedOffset offset, CommitOffsetsRequest commit, int logGeneration) {
+      OffsetKey key, CommittedOffset offset, CommitOffsetsRequest commit, int logGeneration) {
     StoredOffset.Builder stored =
         StoredOffset.newBuilder()
             .setVersion(GroupRows.VERSION)
@@ -198,6 +207,7 @@ record CommitCalls(GroupContext context, GroupRows rows, Term term, LiveGroups g
             .setCommitter(commit.getCommitter())
             .setSequence(commit.getSequence())
             .setCommittedMs(context.stampMillis())
+            .setRank(rows.staged().rankAfter(key))
             .setLogGeneration(logGeneration);
     if (context.hasFormat(2)) {
       stored.setRevision(context.appliedIndex());

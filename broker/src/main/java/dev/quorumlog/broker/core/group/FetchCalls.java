@@ -10,7 +10,9 @@ import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.TopicPartition;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +37,29 @@ record FetchCalls(GroupContext context, GroupRows rows, Rewinds rewinds) {
     if (!current && reportsAbsence && hasUnknownTopic(group)) {
       throw new RefusedException(MetadataCatchUp.LAGGING);
     }
-    return FetchOffsetsResponse.newBuilder().addAllOffsets(offsets).build();
+    return FetchOffsetsResponse.newBuilder()
+        .addAllOffsets(offsets)
+        .addAllUnstable(fetch.getRequireStable() ? unstable(fetch, current) : List.of())
+        .build();
+  }
+
+  private List<TopicPartition> unstable(FetchOffsetsRequest fetch, boolean current) {
+    Set<TopicPartition> staged = new LinkedHashSet<>();
+    for (OffsetKey key : rows.staged().keysOf(fetch.getGroup())) {
+      Topic topic = context.topic(key.topicId());
+      if (topic != null) {
+        staged.add(
+            TopicPartition.newBuilder()
+                .setTopic(topic.name())
+                .setPartition(key.partition())
+                .build());
+      } else if (!current) {
+        throw new RefusedException(MetadataCatchUp.LAGGING);
+      }
+    }
+    return fetch.getPartitionsCount() == 0
+        ? List.copyOf(staged)
+        : fetch.getPartitionsList().stream().filter(staged::contains).toList();
   }
 
   private boolean hasUnknownTopic(String group) {

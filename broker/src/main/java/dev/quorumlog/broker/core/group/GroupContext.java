@@ -2,6 +2,10 @@ package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.internal.AdmitRequest;
+import dev.quorumlog.internal.AdmitResponse;
+import dev.quorumlog.internal.ResolveRequest;
+import dev.quorumlog.internal.ResolveResponse;
 import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.internal.StoredOffset;
 import java.util.List;
@@ -82,6 +86,12 @@ public interface GroupContext {
    * after that does a topic's absence prove that it was deleted.
    */
   void refreshMetadata(Reply<Long> reply);
+
+  /** Asks a transaction's coordinator to admit this offsets partition. */
+  void admit(AdmitRequest.Builder request, Reply<AdmitResponse> reply);
+
+  /** Asks a transaction's coordinator how it has ended. */
+  void resolve(ResolveRequest request, Reply<ResolveResponse> reply);
 
   /** Adds groups whose offsets were moved back to the loss report of that cut. Safe to repeat. */
   void reportRewound(

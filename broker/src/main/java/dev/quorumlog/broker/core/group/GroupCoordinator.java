@@ -27,7 +27,9 @@ public final class GroupCoordinator {
     MemberCalls members = new MemberCalls(context, groups);
     CommitCalls commits = new CommitCalls(context, rows, term, groups);
     OperatorCalls operators = new OperatorCalls(context, rows, term, groups);
-    new CoordinatorCalls(term, context::refreshMetadata)
+    CoordinatorCalls calls = new CoordinatorCalls(term, context::refreshMetadata);
+    new StagedOffsets(context, rows, term, calls, commits).register();
+    calls
         .on(GroupOperations.JOIN_GROUP, new JoinCalls(context, groups)::join)
         .on(GroupOperations.MEMBER_HEARTBEAT, new HeartbeatCalls(context, rows, groups)::heartbeat)
         .on(GroupOperations.SYNC_GROUP, members::sync)

@@ -29,6 +29,7 @@ final class GroupRows implements TableState {
   /** By their keys. Only a leader needs them decoded. */
   private final NavigableMap<String, ByteString> members = new TreeMap<>();
 
+  private final StagedRows staged = new StagedRows();
   private long offsetBytes;
 
   static String groupKey(String group) {
@@ -54,6 +55,8 @@ final class GroupRows implements TableState {
         applyOffset(OffsetKey.parse(key), row.value());
       } else if (AssignedMember.isKey(key)) {
         members.compute(key, (same, old) -> row.value());
+      } else if (key.startsWith(StagedRows.PREFIX)) {
+        staged.apply(row);
       } else if (key.startsWith(GROUP_PREFIX)) {
         applyGroup(key.substring(GROUP_PREFIX.length()), row.value());
       } else {
@@ -105,6 +108,10 @@ final class GroupRows implements TableState {
       next = offsets.higherKey(OffsetKey.lastOf(next.group()));
     }
     return names;
+  }
+
+  StagedRows staged() {
+    return staged;
   }
 
   long offsetBytes() {

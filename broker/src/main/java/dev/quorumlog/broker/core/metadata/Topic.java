@@ -15,17 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A topic, with the settings that are in force for it on this node. */
 public record Topic(TopicRecord record, TopicSettings settings) {
-  /** The topic whose partitions are the offset groups. */
-  public static final String OFFSETS = "__consumer_offsets";
-
   private static final Pattern LEGAL_NAME = Pattern.compile("[a-zA-Z0-9._-]{1,249}");
 
   /** Refuses a name that a user's topic cannot have. The rules are Kafka's. */
   public static void checkName(String name) {
-    if (name.equals(OFFSETS)) {
-      throw new RefusedException(
-          ErrorCode.INVALID_TOPIC_EXCEPTION,
-          OFFSETS + " belongs to the cluster, which looks after it.");
+    if (InternalTopic.isNamed(name)) {
+      throw belongsToCluster(name);
     }
     if (!LEGAL_NAME.matcher(name).matches() || name.equals(".") || name.equals("..")) {
       throw new RefusedException(
@@ -33,6 +28,11 @@ public record Topic(TopicRecord record, TopicSettings settings) {
           Refusals.quote(name)
               + " cannot name a topic. Use 1 to 249 ASCII letters, digits, '.', '_' and '-'.");
     }
+  }
+
+  public static RefusedException belongsToCluster(String name) {
+    return new RefusedException(
+        ErrorCode.INVALID_TOPIC_EXCEPTION, name + " belongs to the cluster, which looks after it.");
   }
 
   public long id() {
@@ -48,7 +48,7 @@ public record Topic(TopicRecord record, TopicSettings settings) {
   }
 
   public boolean isInternal() {
-    return id() == GroupId.OFFSETS_TOPIC;
+    return id() < GroupId.FIRST_USERS_TOPIC;
   }
 
   /** Whether a mirror or a restore is filling it, and has yet to open it. */

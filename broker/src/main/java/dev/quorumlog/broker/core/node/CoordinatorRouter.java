@@ -8,6 +8,7 @@ import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.call.TransactionOperations;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.coordinator.CoordinatorErrors;
@@ -18,6 +19,7 @@ import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.replica.Replicas;
 import dev.quorumlog.broker.core.replica.Table;
+import dev.quorumlog.broker.core.transaction.TransactionCoordinator;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.Broker;
@@ -26,6 +28,7 @@ import dev.quorumlog.v1.JoinGroupRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SyncGroupRequest;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the coordinator of a key, such as a group's id: the leader of the partition that the key
@@ -39,6 +42,7 @@ record CoordinatorRouter(
     Replicas replicas,
     Router router,
     long topicId,
+    Operation.Route route,
     Operation<Done, Done> create,
     CoordinatorErrors errors,
     Refusal leaderless) {
@@ -53,6 +57,7 @@ record CoordinatorRouter(
         replicas,
         router,
         GroupId.OFFSETS_TOPIC,
+        Operation.Route.COORDINATOR,
         PeerOperations.CREATE_OFFSET_GROUPS,
         GroupCoordinator.ERRORS,
         Refusals.of(
@@ -60,9 +65,27 @@ record CoordinatorRouter(
             "The brokers that hold this group's offsets have no leader. `quorumlog cluster status` shows which are down."));
   }
 
+  static CoordinatorRouter ofTransactions(Services services, Replicas replicas, Router router) {
+    return new CoordinatorRouter(
+        services,
+        replicas,
+        router,
+        GroupId.TRANSACTIONS_TOPIC,
+        Operation.Route.TRANSACTION_COORDINATOR,
+        TransactionOperations.CREATE_TRANSACTION_GROUPS,
+        TransactionCoordinator.ERRORS,
+        Refusals.of(
+            ErrorCode.COORDINATOR_NOT_AVAILABLE,
+            "The brokers that hold this transactional id have no leader. `quorumlog cluster status` shows which are down."));
+  }
+
+  @Nullable Topic topic() {
+    return services.metadata().topic(topicId);
+  }
+
   void register(Handlers handlers) {
-    for (Operation<?, ?> operation : Operations.ALL) {
-      if (operation.route() == Operation.Route.COORDINATOR) {
+    for (Operation<?, ?> operation : Operations.BY_NAME.values()) {
+      if (operation.route() == route) {
         register(handlers, operation);
       }
     }
@@ -86,7 +109,7 @@ record CoordinatorRouter(
     Consumer<GroupId> call =
         group ->
             router.callLeader(group, operation, request, timeoutMillis, leaderless, translated);
-    locate(operation.group().apply(request), reply.after(call));
+    locate(operation.key().apply(request), reply.after(call));
   }
 
   void find(String key, Reply<Broker> reply) {
@@ -113,17 +136,17 @@ record CoordinatorRouter(
     handlers.on(
         operation,
         (request, reply) -> {
-          Topic topic = services.metadata().topic(topicId);
+          Topic topic = topic();
           if (topic == null) {
             throw new RefusedException(errors.notLeader());
           }
-          local(pick(topic, operation.group().apply(request)).partition())
+          local(pick(topic, operation.key().apply(request)).partition())
               .handle(operation, request, reply);
         });
   }
 
-  private void locate(String key, Reply<GroupId> reply) {
-    Topic topic = services.metadata().topic(topicId);
+  void locate(String key, Reply<GroupId> reply) {
+    Topic topic = topic();
     if (topic != null) {
       reply.done(pick(topic, key));
       return;
@@ -133,7 +156,7 @@ record CoordinatorRouter(
         Done.getDefaultInstance(),
         Reply.of(
             done -> {
-              Topic made = services.metadata().topic(topicId);
+              Topic made = topic();
               if (made == null) {
                 reply.refuse(leaderless);
               } else {

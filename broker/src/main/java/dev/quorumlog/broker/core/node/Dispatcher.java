@@ -21,7 +21,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends each call from a listener to the node that answers it. */
 record Dispatcher(
-    Services services, Handlers handlers, Router router, CoordinatorRouter coordinators) {
+    Services services,
+    Handlers handlers,
+    Router router,
+    CoordinatorRouter groups,
+    CoordinatorRouter transactions) {
   private static final int LEADER_WAIT_MILLIS = 5000;
 
   /** How long after its start a node with no metadata holds calls back, before it refuses them. */
@@ -57,11 +61,12 @@ record Dispatcher(
     switch (operation.route()) {
       case HERE, HERE_WITHOUT_METADATA, BESIDE_THE_NODE ->
           handlers.handle(operation, request, reply);
-      case COORDINATOR -> {
+      case COORDINATOR, TRANSACTION_COORDINATOR -> {
         if (operation.staysHere().test(request)) {
           handlers.handle(operation, request, reply);
         } else {
-          coordinators.call(operation, request, reply);
+          (operation.route() == groups.route() ? groups : transactions)
+              .call(operation, request, reply);
         }
       }
       case CONTROLLER ->

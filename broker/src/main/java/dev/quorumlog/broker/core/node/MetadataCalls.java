@@ -10,6 +10,7 @@ import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.CreateTopicsRequest;
@@ -77,7 +78,7 @@ record MetadataCalls(
     CreateTopicsRequest.Builder create = CreateTopicsRequest.newBuilder();
     for (String name : missing(request)) {
       try {
-        if (!name.equals(Topic.OFFSETS)) {
+        if (!InternalTopic.isNamed(name)) {
           Topic.checkName(name);
           create.addTopics(NewTopic.newBuilder().setName(name));
         }

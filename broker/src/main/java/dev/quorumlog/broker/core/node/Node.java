@@ -27,13 +27,13 @@ import dev.quorumlog.broker.core.host.DiskQueue;
 import dev.quorumlog.broker.core.host.Health;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.metadata.Versions;
 import dev.quorumlog.broker.core.partition.Extents;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Partitions;
 import dev.quorumlog.broker.core.partition.ProducerCalls;
 import dev.quorumlog.broker.core.partition.read.Reads;
-import dev.quorumlog.broker.core.partition.transaction.Coordinators;
 import dev.quorumlog.broker.core.partition.write.Writes;
 import dev.quorumlog.broker.core.quarantine.QuarantineMoves;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -43,6 +43,7 @@ import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.broker.core.replica.Table;
 import dev.quorumlog.broker.core.scrub.ScrubCalls;
 import dev.quorumlog.broker.core.scrub.Scrubber;
+import dev.quorumlog.broker.core.transaction.TransactionCoordinator;
 import dev.quorumlog.internal.Control;
 import dev.quorumlog.internal.Heartbeat;
 import dev.quorumlog.internal.LeaderReport;
@@ -74,6 +75,7 @@ public final class Node {
   private final Writes writes;
   private final Replicas replicas;
   private final CoordinatorRouter coordinators;
+  private final TransactionCalls transactions;
   private final Presence presence;
   private final Dispatcher dispatcher;
   private final UserOffers userOffers;
@@ -100,16 +102,18 @@ public final class Node {
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
     controller = new Controller(services, calls, settings.diskReserveBytes());
     replicas = new Replicas(services, calls, store, this::createMachine, Partition::checkpointIn);
-    // Transactions' coordinators are wired here.
-    Coordinators transactions = Coordinators.NONE;
+    coordinators = CoordinatorRouter.ofGroups(services, replicas, router);
+    transactions =
+        new TransactionCalls(
+            CoordinatorRouter.ofTransactions(services, replicas, router), coordinators);
     partitions = new Partitions(services, replicas, transactions);
     writes = new Writes(services, partitions);
-    coordinators = CoordinatorRouter.ofGroups(services, replicas, router);
     Founding founding =
         new Founding(
             settings, identity.clusterId(), FoundingPermit.isIn(store), services, replicas);
     presence = new Presence(settings, founding, services, replicas, controller, calls, router);
-    dispatcher = new Dispatcher(services, handlers, router, coordinators);
+    dispatcher =
+        new Dispatcher(services, handlers, router, coordinators, transactions.coordinators());
 
     userOffers = new UserOffers(services, router, store);
     new QuarantineMoves(services, replicas.quarantines(), calls).register(handlers);
@@ -119,7 +123,8 @@ public final class Node {
     new ProducerCalls(replicas, partitions).register(handlers);
     new Extents(services, replicas, calls).register(handlers);
     coordinators.register(handlers);
-    new GroupListing(services, router, coordinators).register(handlers);
+    transactions.register(handlers);
+    new GroupListing(coordinators).register(handlers);
     new MetadataCalls(services, new Descriptions(services, replicas), router, presence)
         .register(handlers);
     new StatusCalls(services, replicas, calls, presence).register(handlers);
@@ -268,13 +273,22 @@ public final class Node {
     if (replica.group().holdsRecords()) {
       return partitions.create(replica, saved);
     }
-    CoordinatorRuntime coordinator =
-        replica.group().equals(GroupId.CONTROLLER)
-            ? controller.runOn(
-                replica, new MetadataState(services.metadata(), replicas, presence, userOffers))
-            : GroupCoordinator.create(
-                new NodeGroupContext(services, coordinators.router(), replica));
-    return new Table(replica, saved, coordinator);
+    return new Table(replica, saved, createCoordinator(replica));
+  }
+
+  private CoordinatorRuntime createCoordinator(Replica replica) {
+    if (replica.group().equals(GroupId.CONTROLLER)) {
+      return controller.runOn(
+          replica, new MetadataState(services.metadata(), replicas, presence, userOffers));
+    }
+    return switch (InternalTopic.of(replica.group().topic())) {
+      case OFFSETS ->
+          GroupCoordinator.create(
+              new NodeGroupContext(services, coordinators.router(), transactions, replica));
+      case TRANSACTIONS ->
+          TransactionCoordinator.create(
+              new NodeTransactionContext(services, coordinators, replica));
+    };
   }
 
   private long metadataIndex() {

@@ -10,7 +10,11 @@ import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Lineage;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.internal.AdmitRequest;
+import dev.quorumlog.internal.AdmitResponse;
 import dev.quorumlog.internal.LossRecord;
+import dev.quorumlog.internal.ResolveRequest;
+import dev.quorumlog.internal.ResolveResponse;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.raft.Terms;
@@ -20,7 +24,9 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** The node, as one of its group coordinators sees it. */
-record NodeGroupContext(Services services, Router router, Replica replica) implements GroupContext {
+record NodeGroupContext(
+    Services services, Router router, TransactionCalls transactions, Replica replica)
+    implements GroupContext {
   @Override
   public int nodeId() {
     return services.nodeId();
@@ -124,6 +130,16 @@ record NodeGroupContext(Services services, Router router, Replica replica) imple
   @Override
   public void refreshMetadata(Reply<Long> reply) {
     router.syncMetadata(reply);
+  }
+
+  @Override
+  public void admit(AdmitRequest.Builder request, Reply<AdmitResponse> reply) {
+    transactions.admit(request.addPartitions(replica.group().toName()).build(), reply);
+  }
+
+  @Override
+  public void resolve(ResolveRequest request, Reply<ResolveResponse> reply) {
+    transactions.resolve(request, reply);
   }
 
   @Override

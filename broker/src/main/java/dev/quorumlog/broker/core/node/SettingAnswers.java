@@ -5,6 +5,7 @@ import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.SettingValue;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
@@ -66,6 +67,11 @@ final class SettingAnswers {
     inEffect.put(
         "offsets.topic.replication.factor",
         settings.offsetsReplicationFactor().orElse(metadata.usualReplicationFactor()));
+    inEffect.put(
+        "transaction.state.log.replication.factor",
+        InternalTopic.TRANSACTIONS
+            .replicationFactor(settings)
+            .orElse(metadata.usualReplicationFactor()));
     if (settings.offsetsRetentionMillis().isEmpty()) {
       inEffect.put("offsets.retention.minutes", Integer.MAX_VALUE);
     }

@@ -4,7 +4,7 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.host.Services;
-import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.partition.transaction.Coordinators;
 import dev.quorumlog.broker.core.replica.Explanations;
 import dev.quorumlog.broker.core.replica.Replica;
@@ -57,8 +57,7 @@ public final class Partitions {
     GroupId group = services.metadata().requireGroup(topic, topicId, partition);
     if (!group.holdsRecords()) {
       throw new RefusedException(
-          ErrorCode.INVALID_TOPIC_EXCEPTION,
-          Topic.OFFSETS + " holds no records. `quorumlog group describe` shows committed offsets.");
+          ErrorCode.INVALID_TOPIC_EXCEPTION, InternalTopic.of(group.topic()).holdsNoRecords());
     }
     Replica replica = replicas.get(group);
     if (replica == null) {

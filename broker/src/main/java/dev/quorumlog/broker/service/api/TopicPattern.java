@@ -9,7 +9,10 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.v1.ErrorCode;
 import java.util.List;
 
-/** A client's regular expression for topics. It is RE2, which matches in linear time. */
+/**
+ * A client's regular expression for topics or transactional ids. It is RE2, which matches in linear
+ * time.
+ */
 public final class TopicPattern {
   private static final int MAX_CHARS = 1_000;
   private static final int MAX_EXPANDED_CHARS = 10_000;
@@ -38,7 +41,11 @@ public final class TopicPattern {
   }
 
   public List<String> select(List<String> topics) {
-    return topics.stream().filter(pattern::matches).toList();
+    return topics.stream().filter(this::matches).toList();
+  }
+
+  public boolean matches(String name) {
+    return pattern.matches(name);
   }
 
   /** An upper bound. RE2 writes a counted repetition out in memory, and nested ones multiply. */

@@ -76,7 +76,7 @@ record TopicRisks(Chart chart, TopicInfo topic, List<Finding> findings) {
           Kind.SINGLE_COPY,
           "One copy only, which is lost with its disk: " + Findings.name(topic, single) + ".",
           topic.getInternal()
-              ? Findings.start("on more brokers; committed offsets then spread by themselves")
+              ? Findings.start("on more brokers; internal topics then spread by themselves")
               : toSafeCopies());
     }
   }

@@ -41,7 +41,7 @@ public enum Metric {
   OFFLINE_PARTITIONS(Type.GAUGE, "Partitions of the cluster with no leader."),
   OFFLINE_OFFSET_PARTITIONS(
       Type.GAUGE,
-      "Partitions of committed offsets with no leader. Their groups cannot join or commit."),
+      "Partitions of committed offsets or of transactions with no leader. Their groups and producers cannot commit."),
   MOVING_PARTITIONS(Type.GAUGE, "Partitions of the cluster that are being moved."),
   UNCLEAN_ELECTIONS(
       Type.GAUGE, "Overrides on record in the cluster. Deleting a topic removes its own."),

@@ -15,6 +15,7 @@ import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.ProduceRequest;
+import dev.quorumlog.v1.TransactionsGrpc;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
 import io.grpc.ServerMethodDefinition;
@@ -42,6 +43,7 @@ final class Services {
           LogGrpc.getServiceDescriptor(),
           CopiesGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
+          TransactionsGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor());
 
   Services(Api api, Supplier<EventExecutor> currentLoop) {

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.transport.kafka;
 
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.broker.service.api.SteadyTime;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.Prefix;
@@ -30,6 +31,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private final Shared shared;
   private final Channel channel;
   private final Caller caller;
+  private final long connectedAt = SteadyTime.nanos();
   private final FrameReader frames = new FrameReader();
   private final Deque<Exchange> inFlight = new ArrayDeque<>();
   private final FrameMemory memory;
@@ -157,6 +159,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
         new Exchange(
             shared,
             caller,
+            connectedAt,
             channel.eventLoop(),
             prefix,
             memory.handOver(prefix.sizeBytes()),

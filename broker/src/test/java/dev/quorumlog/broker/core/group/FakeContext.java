@@ -5,6 +5,10 @@ import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.internal.AdmitRequest;
+import dev.quorumlog.internal.AdmitResponse;
+import dev.quorumlog.internal.ResolveRequest;
+import dev.quorumlog.internal.ResolveResponse;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.store.index.Cut;
 import dev.quorumlog.v1.ErrorCode;
@@ -26,6 +30,8 @@ final class FakeContext implements GroupContext {
 
   final List<String> reports = new ArrayList<>();
   final List<Reply<Long>> unanswered = new ArrayList<>();
+  final List<Reply<AdmitResponse>> admissions = new ArrayList<>();
+  ResolveResponse resolution = ResolveResponse.getDefaultInstance();
   Controller controller = Controller.ANSWERS;
   boolean lagging;
   int format = 2;
@@ -173,6 +179,16 @@ final class FakeContext implements GroupContext {
   public void reportRewound(
       long topicId, int partition, int generation, List<String> groups, Reply<Long> reply) {
     askController(() -> groups.forEach(group -> reports.add(group + "@" + generation)), reply);
+  }
+
+  @Override
+  public void admit(AdmitRequest.Builder request, Reply<AdmitResponse> reply) {
+    admissions.add(reply);
+  }
+
+  @Override
+  public void resolve(ResolveRequest request, Reply<ResolveResponse> reply) {
+    reply.done(resolution);
   }
 
   private void askController(Runnable effect, Reply<Long> reply) {

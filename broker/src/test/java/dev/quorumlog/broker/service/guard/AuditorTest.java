@@ -43,6 +43,7 @@ class AuditorTest {
   private static final String CHANGES =
       """
       AbortInPartition | topic: 'orders' |
+      AbortTransaction | transactional_id: 'payer' |
       AlterClusterSettings | set {key: 'log.retention.ms' value: '1'} |
       AlterCopies | topics {topic: 'orders'} |
       AppendCopies | pieces {topic: 'orders' batches: 'hunter2'} |
@@ -96,6 +97,13 @@ class AuditorTest {
           "ReadBatches",
           "ReadLosses",
           "SyncGroup",
+          "InitTransactions",
+          "AddToTransaction",
+          "CommitOffsetsInTransaction",
+          "EndTransaction",
+          "ListTransactions",
+          "DescribeTransaction",
+          "FindTransactionCoordinator",
           "Write");
 
   private static final SecuritySettings SETTINGS =

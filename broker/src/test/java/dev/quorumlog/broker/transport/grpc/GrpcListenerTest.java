@@ -19,6 +19,7 @@ import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ProduceRequest;
+import dev.quorumlog.v1.TransactionsGrpc;
 import io.grpc.CallOptions;
 import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;
@@ -56,6 +57,7 @@ class GrpcListenerTest {
                 LogGrpc.getServiceDescriptor(),
                 CopiesGrpc.getServiceDescriptor(),
                 GroupsGrpc.getServiceDescriptor(),
+                TransactionsGrpc.getServiceDescriptor(),
                 AdminGrpc.getServiceDescriptor())
             .flatMap(service -> service.getMethods().stream())
             .filter(method -> method.getType() == MethodDescriptor.MethodType.UNARY)

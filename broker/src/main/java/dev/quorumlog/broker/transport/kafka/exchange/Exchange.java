@@ -43,6 +43,7 @@ import org.jspecify.annotations.Nullable;
 public final class Exchange {
   private final Shared shared;
   private final Caller caller;
+  private final long connectedAt;
   private final Executor loop;
   private final Prefix prefix;
   private final MemoryClaim requestMemory;
@@ -60,6 +61,7 @@ public final class Exchange {
   public Exchange(
       Shared shared,
       Caller caller,
+      long connectedAt,
       Executor loop,
       Prefix prefix,
       MemoryClaim requestMemory,
@@ -67,6 +69,7 @@ public final class Exchange {
       Runnable onChange) {
     this.shared = shared;
     this.caller = caller;
+    this.connectedAt = connectedAt;
     this.loop = loop;
     this.prefix = prefix;
     this.requestMemory = requestMemory;
@@ -183,6 +186,11 @@ public final class Exchange {
     } catch (RefusedException signedOut) {
       return Rights.NONE;
     }
+  }
+
+  /** When the connection was opened, in nanoseconds of the steady clock. */
+  public long connectedAt() {
+    return connectedAt;
   }
 
   public int nodeId() {

@@ -11,14 +11,19 @@ import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
+import dev.quorumlog.v1.TopicPartition;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData.OffsetCommitRequestPartition;
@@ -42,6 +47,7 @@ import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchRespon
 import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponsePartitions;
 import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopic;
 import org.apache.kafka.common.message.OffsetFetchResponseData.OffsetFetchResponseTopics;
+import org.jspecify.annotations.Nullable;
 
 /** OffsetCommit, OffsetFetch and OffsetDelete. */
 public final class GroupOffsets {
@@ -55,20 +61,20 @@ public final class GroupOffsets {
     // Kafka's commits have no sequence, so a forwarded one could land after a later one.
     CommitOffsetsRequest.Builder commit =
         CommitOffsetsRequest.newBuilder().setGroup(request.groupId()).setCoordinatorOnly(true);
-    if (request.generationIdOrMemberEpoch() >= 0
-        || !request.memberId().isEmpty()
-        || request.groupInstanceId() != null) {
-      commit.setMember(
-          Membership.member(
-              request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch()));
-    }
+    committer(request.memberId(), request.groupInstanceId(), request.generationIdOrMemberEpoch())
+        .ifPresent(commit::setMember);
     var answer = new OffsetCommitResponseData();
     List<OffsetCommitResponsePartition> results = new ArrayList<>();
     for (OffsetCommitRequestTopic topic : request.topics()) {
       var topicAnswer = new OffsetCommitResponseTopic().setName(topic.name());
       answer.topics().add(topicAnswer);
       for (OffsetCommitRequestPartition asked : topic.partitions()) {
-        commit.addOffsets(offset(topic.name(), asked));
+        commit.addOffsets(
+            offset(
+                Partitions.of(topic.name(), asked.partitionIndex()),
+                asked.committedOffset(),
+                asked.committedLeaderEpoch(),
+                asked.committedMetadata()));
         var result = new OffsetCommitResponsePartition().setPartitionIndex(asked.partitionIndex());
         topicAnswer.partitions().add(result);
         results.add(result);
@@ -86,22 +92,27 @@ public final class GroupOffsets {
             });
   }
 
-  private static CommittedOffset.Builder offset(
-      String topic, OffsetCommitRequestPartition partition) {
+  /** Empty for a commit from outside the group. */
+  public static Optional<MemberIdentity> committer(
+      String memberId, @Nullable String instanceId, int generation) {
+    return generation >= 0 || !memberId.isEmpty() || instanceId != null
+        ? Optional.of(Membership.member(memberId, instanceId, generation))
+        : Optional.empty();
+  }
+
+  public static CommittedOffset.Builder offset(
+      TopicPartition partition, long next, int leaderEpoch, @Nullable String metadata) {
     CommittedOffset.Builder offset =
-        Partitions.position(
-                Partitions.of(topic, partition.partitionIndex()), partition.committedOffset())
-            .setMetadata(Strings.nullToEmpty(partition.committedMetadata()));
-    return partition.committedLeaderEpoch() >= 0
-        ? offset.setLeaderEpoch(partition.committedLeaderEpoch())
-        : offset;
+        Partitions.position(partition, next).setMetadata(Strings.nullToEmpty(metadata));
+    return leaderEpoch >= 0 ? offset.setLeaderEpoch(leaderEpoch) : offset;
   }
 
   public static CompletableFuture<OffsetFetchResponseData> fetch(
       Exchange exchange, OffsetFetchRequestData request) {
     if (exchange.version() >= FIRST_FETCH_WITH_MANY_GROUPS) {
       return FanOut.each(
-              new LinkedHashSet<>(request.groups()), group -> fetchGroup(exchange, group))
+              new LinkedHashSet<>(request.groups()),
+              group -> fetchGroup(exchange, group, request.requireStable()))
           .thenApply(new OffsetFetchResponseData()::setGroups);
     }
     OffsetFetchRequestGroup group =
@@ -116,14 +127,15 @@ public final class GroupOffsets {
                           .setPartitionIndexes(topic.partitionIndexes()))
               .toList());
     }
-    return fetchGroup(exchange, group)
+    return fetchGroup(exchange, group, request.requireStable())
         .thenApply(found -> inOlderForm(request, found, exchange.version()));
   }
 
   private static CompletableFuture<OffsetFetchResponseGroup> fetchGroup(
-      Exchange exchange, OffsetFetchRequestGroup group) {
+      Exchange exchange, OffsetFetchRequestGroup group, boolean requireStable) {
     OffsetFetchResponseGroup answer = new OffsetFetchResponseGroup().setGroupId(group.groupId());
-    FetchOffsetsRequest.Builder query = FetchOffsetsRequest.newBuilder().setGroup(group.groupId());
+    FetchOffsetsRequest.Builder query =
+        FetchOffsetsRequest.newBuilder().setGroup(group.groupId()).setRequireStable(requireStable);
     if (group.topics() != null) {
       for (OffsetFetchRequestTopics topic : group.topics()) {
         topic.partitionIndexes().stream()
@@ -140,22 +152,39 @@ public final class GroupOffsets {
         .thenApply(
             outcome -> {
               Map<String, OffsetFetchResponseTopics> topics = new LinkedHashMap<>();
-              for (CommittedOffset offset : outcome.value().getOffsetsList()) {
-                topics
-                    .computeIfAbsent(offset.getTopic(), new OffsetFetchResponseTopics()::setName)
-                    .partitions()
-                    .add(
-                        new OffsetFetchResponsePartitions()
-                            .setPartitionIndex(offset.getPartition())
-                            .setCommittedOffset(offset.getOffset())
-                            .setCommittedLeaderEpoch(
-                                offset.hasLeaderEpoch() ? offset.getLeaderEpoch() : -1)
-                            .setMetadata(offset.getMetadata()));
-              }
+              found(outcome.value())
+                  .forEach(
+                      (partition, found) ->
+                          topics
+                              .computeIfAbsent(
+                                  partition.getTopic(), new OffsetFetchResponseTopics()::setName)
+                              .partitions()
+                              .add(found.setPartitionIndex(partition.getPartition())));
               return answer
                   .setErrorCode(Codes.ofGroup(outcome.refusal()))
                   .setTopics(List.copyOf(topics.values()));
             });
+  }
+
+  private static Map<TopicPartition, OffsetFetchResponsePartitions> found(
+      FetchOffsetsResponse all) {
+    Map<TopicPartition, OffsetFetchResponsePartitions> found = new LinkedHashMap<>();
+    for (CommittedOffset offset : all.getOffsetsList()) {
+      found.put(
+          Partitions.of(offset.getTopic(), offset.getPartition()),
+          new OffsetFetchResponsePartitions()
+              .setCommittedOffset(offset.getOffset())
+              .setCommittedLeaderEpoch(offset.hasLeaderEpoch() ? offset.getLeaderEpoch() : -1)
+              .setMetadata(offset.getMetadata()));
+    }
+    for (TopicPartition partition : all.getUnstableList()) {
+      found.put(
+          partition,
+          new OffsetFetchResponsePartitions()
+              .setCommittedOffset(-1)
+              .setErrorCode(Codes.of(ErrorCode.UNSTABLE_OFFSET_COMMIT)));
+    }
+    return found;
   }
 
   private static OffsetFetchResponseData inOlderForm(
@@ -189,7 +218,8 @@ public final class GroupOffsets {
                     .setPartitionIndex(partition.partitionIndex())
                     .setCommittedOffset(partition.committedOffset())
                     .setCommittedLeaderEpoch(partition.committedLeaderEpoch())
-                    .setMetadata(partition.metadata()));
+                    .setMetadata(partition.metadata())
+                    .setErrorCode(partition.errorCode()));
       }
     }
     return answer;

@@ -104,6 +104,23 @@
               </arguments>
             </configuration>
           </execution>
+          <execution>
+            <id>archive-classes</id>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>bash</executable>
+              <commandlineArgs>src/main/sh/quorumlog broker rehearse</commandlineArgs>
+              <environmentVariables>
+                <QUORUMLOG_HOME>${project.build.directory}</QUORUMLOG_HOME>
+                <JAVA_HOME>${java.home}</JAVA_HOME>
+              </environmentVariables>
+              <!-- Without the archive, starts are only slower. -->
+              <successCodes>0,1</successCodes>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>

@@ -18,7 +18,7 @@ import picocli.CommandLine.Command;
     name = "rehearse",
     description =
         "Make later starts faster, by running a throwaway cluster on loopback and saving its"
-            + " classes beside the program. Run it after each upgrade of quorumlog or Java.")
+            + " classes beside the program. A node that may write there does this by itself.")
 final class BrokerRehearse implements Callable<Integer> {
   private static final List<String> COMMANDS =
       List.of(

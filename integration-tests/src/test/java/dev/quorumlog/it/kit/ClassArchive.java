@@ -4,7 +4,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** With {@code -Drehearse}, runs {@code broker rehearse} once, and every process starts sooner. */
+/** With {@code -Drehearse}, every process starts sooner from the build's archive of classes. */
 final class ClassArchive {
   static final List<String> FLAGS = Boolean.getBoolean("rehearse") ? rehearse() : List.of();
 
@@ -21,8 +21,9 @@ final class ClassArchive {
             .redirectOutput(log.toFile());
     command.environment().put("QUORUMLOG_HOME", home.toString());
     command.environment().put("JAVA_HOME", System.getProperty("java.home"));
-    Io.run(() -> Files.deleteIfExists(archive));
-    if (Io.get(() -> command.start().waitFor()) == 0 && Files.exists(archive)) {
+    // The build goes on if its own rehearsal fails, so that is tried again here, to tell why.
+    if (Files.exists(archive)
+        || (Io.get(() -> command.start().waitFor()) == 0 && Files.exists(archive))) {
       return List.of("-XX:SharedArchiveFile=" + archive, "-Xlog:cds*=off");
     }
     String said = Io.get(() -> Files.readString(log));

@@ -3,6 +3,7 @@ package dev.quorumlog.client;
 import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.quorumlog.v1.Isolation;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
@@ -53,8 +54,15 @@ public final class Consumer implements AutoCloseable {
     assignment = new Assignment(brokers, routes);
     fetcher =
         new Fetcher(
-            brokers, routes, mailbox, builder.offsetReset, builder.onTruncation, builder.onMissed);
-    lookups = new OffsetLookups(brokers, mailbox, builder.group, builder.offsetReset);
+            brokers,
+            routes,
+            mailbox,
+            builder.offsetReset,
+            builder.isolation,
+            builder.onTruncation,
+            builder.onMissed);
+    lookups =
+        new OffsetLookups(brokers, mailbox, builder.group, builder.offsetReset, builder.isolation);
     GroupCalls.Settings group =
         builder.group == null
             ? null
@@ -238,7 +246,7 @@ public final class Consumer implements AutoCloseable {
     return lookups.beginnings(partitions);
   }
 
-  /** The offset after each partition's last committed record. */
+  /** How far each partition can be read now: by default, up to its first open transaction. */
   public Map<TopicPartition, EndOffset> endOffsets(Collection<TopicPartition> partitions) {
     return lookups.ends(partitions);
   }
@@ -288,6 +296,7 @@ public final class Consumer implements AutoCloseable {
     private @Nullable String group;
     private @Nullable String instanceId;
     private OffsetReset offsetReset = OffsetReset.LATEST;
+    private Isolation isolation = Isolation.READ_COMMITTED;
     private boolean autoCommit = true;
     private Duration autoCommitInterval = Duration.ofSeconds(5);
     private Duration sessionTimeout = Duration.ofSeconds(45);
@@ -318,6 +327,14 @@ public final class Consumer implements AutoCloseable {
     /** Makes the member static: if it restarts within its session, the group does not rebalance. */
     public Builder groupInstanceId(String instanceId) {
       this.instanceId = notEmpty("groupInstanceId", instanceId);
+      return this;
+    }
+
+    /** Whether to read open and aborted transactions too. By default, {@code READ_COMMITTED}. */
+    public Builder isolation(Isolation level) {
+      checkArgument(
+          level != Isolation.UNRECOGNIZED, "isolation must be READ_COMMITTED or READ_UNCOMMITTED");
+      this.isolation = level;
       return this;
     }
 

@@ -141,7 +141,7 @@ final class Cursor {
     }
   }
 
-  PartitionRead nextRead() {
+  PartitionRead.Builder nextRead() {
     PartitionRead.Builder read =
         PartitionRead.newBuilder()
             .setTopic(partition.topic())
@@ -151,7 +151,7 @@ final class Cursor {
     if (fetchEpoch != Position.NO_EPOCH) {
       read.setLastEpoch(fetchEpoch);
     }
-    return read.build();
+    return read;
   }
 
   /** Ties a position that no record has led to, such as the end, to the history that it is in. */

@@ -2,6 +2,7 @@ package dev.quorumlog.client;
 
 import dev.quorumlog.client.TopicRoutes.Route;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
@@ -42,6 +43,7 @@ final class Fetcher {
   private final Routes routes;
   private final Mailbox mailbox;
   private final OffsetReset policy;
+  private final Isolation isolation;
   private final ObjLongConsumer<TopicPartition> onTruncation;
   private final java.util.function.Consumer<MissedOffsets> onMissed;
   private final Map<Integer, Fetch> fetches = new HashMap<>();
@@ -53,12 +55,14 @@ final class Fetcher {
       Routes routes,
       Mailbox mailbox,
       OffsetReset policy,
+      Isolation isolation,
       ObjLongConsumer<TopicPartition> onTruncation,
       java.util.function.Consumer<MissedOffsets> onMissed) {
     this.brokers = brokers;
     this.routes = routes;
     this.mailbox = mailbox;
     this.policy = policy;
+    this.isolation = isolation;
     this.onTruncation = onTruncation;
     this.onMissed = onMissed;
   }
@@ -137,7 +141,7 @@ final class Fetcher {
         ReadRequest.newBuilder().setMaxWaitMs(MAX_WAIT_MILLIS).setMaxBytes(ANSWER_BYTES);
     List<Read> reads = new ArrayList<>();
     for (Cursor cursor : cursors) {
-      request.addReads(cursor.nextRead());
+      request.addReads(cursor.nextRead().setIsolation(isolation));
       reads.add(new Read(cursor, cursor.version()));
       beingFetched.add(cursor);
     }

@@ -7,6 +7,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.GroupsGrpc;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.LogGrpc;
@@ -28,13 +29,20 @@ final class OffsetLookups {
   private final Mailbox mailbox;
   private final @Nullable String group;
   private final OffsetReset policy;
+  private final Isolation isolation;
   private boolean starting;
 
-  OffsetLookups(Brokers brokers, Mailbox mailbox, @Nullable String group, OffsetReset policy) {
+  OffsetLookups(
+      Brokers brokers,
+      Mailbox mailbox,
+      @Nullable String group,
+      OffsetReset policy,
+      Isolation isolation) {
     this.brokers = brokers;
     this.mailbox = mailbox;
     this.group = group;
     this.policy = policy;
+    this.isolation = isolation;
   }
 
   Map<TopicPartition, Long> beginnings(Collection<TopicPartition> partitions) {
@@ -251,7 +259,8 @@ final class OffsetLookups {
       Function<TopicPartition, OffsetQuery.Builder> query,
       long timeout) {
     ListOffsetsRequest.Builder request = ListOffsetsRequest.newBuilder();
-    partitions.forEach(partition -> request.addQueries(query.apply(partition)));
+    partitions.forEach(
+        partition -> request.addQueries(query.apply(partition).setIsolation(isolation)));
     return brokers.call(LogGrpc.getListOffsetsMethod(), request.build(), Retry.READ, timeout);
   }
 

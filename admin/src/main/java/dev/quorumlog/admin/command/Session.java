@@ -3,6 +3,7 @@ package dev.quorumlog.admin.command;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.OffsetAnswer;
@@ -154,12 +155,18 @@ public final class Session implements AutoCloseable {
 
   /** One answer for each partition, in order, each with its own refusal. */
   public List<OffsetAnswer> offsets(List<TopicPartition> partitions, OffsetQuery.Kind kind) {
+    return offsets(partitions, kind, Isolation.READ_COMMITTED);
+  }
+
+  public List<OffsetAnswer> offsets(
+      List<TopicPartition> partitions, OffsetQuery.Kind kind, Isolation isolation) {
     var request = ListOffsetsRequest.newBuilder();
     for (TopicPartition each : partitions) {
       request
           .addQueriesBuilder()
           .setTopic(each.topic())
           .setPartition(each.partition())
+          .setIsolation(isolation)
           .setKind(kind);
     }
     return admin().listOffsets(request.build()).getAnswersList();

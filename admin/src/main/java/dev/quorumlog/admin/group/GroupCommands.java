@@ -19,6 +19,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
@@ -68,12 +69,12 @@ public final class GroupCommands extends Subcommand {
     }
     var partitions = new TreeSet<>(committed.keySet());
     partitions.addAll(owners.keySet());
-    Map<TopicPartition, Long> ends = offsets(List.copyOf(partitions), OffsetQuery.Kind.LATEST);
+    Map<TopicPartition, OffsetAnswer> ends =
+        offsets(List.copyOf(partitions), OffsetQuery.Kind.LATEST);
     // Where nothing is committed yet, all that the partition holds is still to be read.
-    Map<TopicPartition, Long> unreadFrom =
-        offsets(
-            List.copyOf(Sets.difference(partitions, committed.keySet())),
-            OffsetQuery.Kind.EARLIEST);
+    var unreadFrom = new HashMap<TopicPartition, Long>();
+    offsets(List.copyOf(Sets.difference(partitions, committed.keySet())), OffsetQuery.Kind.EARLIEST)
+        .forEach((partition, start) -> unreadFrom.put(partition, start.getOffset()));
     unreadFrom.putAll(committed);
 
     var table =
@@ -90,9 +91,10 @@ public final class GroupCommands extends Subcommand {
     var rows = new JsonArray();
     for (TopicPartition partition : partitions) {
       Long offset = committed.get(partition);
-      Long end = ends.get(partition);
+      OffsetAnswer latest = ends.get(partition);
+      Long end = latest == null ? null : Long.valueOf(latest.getOffset());
       Long from = unreadFrom.get(partition);
-      Long lag = from == null || end == null ? null : Long.valueOf(Math.max(0, end - from));
+      Long lag = from == null || latest == null ? null : Long.valueOf(lag(from, latest));
       GroupMember owner = owners.getOrDefault(partition, GroupMember.getDefaultInstance());
       table.add(
           name,
@@ -144,16 +146,21 @@ public final class GroupCommands extends Subcommand {
   }
 
   /** Leaves out a partition with no leader, since the rest are still worth seeing. */
-  private Map<TopicPartition, Long> offsets(
+  private Map<TopicPartition, OffsetAnswer> offsets(
       List<TopicPartition> partitions, OffsetQuery.Kind kind) {
-    List<OffsetAnswer> answers = session().offsets(partitions, kind);
-    var ends = new HashMap<TopicPartition, Long>();
+    List<OffsetAnswer> answers = session().offsets(partitions, kind, Isolation.READ_UNCOMMITTED);
+    var ends = new HashMap<TopicPartition, OffsetAnswer>();
     for (int i = 0; i < answers.size(); i++) {
       if (answers.get(i).getRefusal().getCode() == ErrorCode.NONE
           && !answers.get(i).getIsLowerBound()) {
-        ends.put(partitions.get(i), answers.get(i).getOffset());
+        ends.put(partitions.get(i), answers.get(i));
       }
     }
     return ends;
+  }
+
+  /** Markers and aborted records at the end are nothing that is still to be read. */
+  private static long lag(long position, OffsetAnswer end) {
+    return position >= end.getOffset() - end.getTrailingOffsets() ? 0 : end.getOffset() - position;
   }
 }

@@ -11,9 +11,11 @@ import dev.quorumlog.client.ConsumerRecord;
 import dev.quorumlog.client.EndOffset;
 import dev.quorumlog.client.MissedOffsets;
 import dev.quorumlog.client.OffsetReset;
+import dev.quorumlog.client.Position;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Duration;
@@ -65,6 +67,11 @@ public final class Consume extends Subcommand implements Callable<Integer> {
   @Option(names = "--until-end", description = "Stop at the end that the topic has now.")
   private boolean untilEnd;
 
+  @Option(
+      names = "--uncommitted",
+      description = "Also print the records of open and aborted transactions.")
+  private boolean uncommitted;
+
   private @Nullable Consumer reader;
   private long printed;
 
@@ -111,6 +118,7 @@ public final class Consume extends Subcommand implements Callable<Integer> {
     var builder =
         Consumer.builder(session().connection())
             .autoCommit(false)
+            .isolation(uncommitted ? Isolation.READ_UNCOMMITTED : Isolation.READ_COMMITTED)
             .maxPollRecords(5000)
             .onMissed(this::missed)
             .onTruncation(this::truncated);
@@ -185,6 +193,7 @@ public final class Consume extends Subcommand implements Callable<Integer> {
       Consumer consumer, Map<TopicPartition, Long> ends, Commits commits, Interruption interruption)
       throws IOException {
     long progressAt = System.nanoTime();
+    Map<TopicPartition, Position> positions = Map.of();
     while (printed < maxMessages && !interruption.hasCome()) {
       if (untilEnd && commits.hasAssignment() && pauseFinished(consumer, ends)) {
         if (group != null) {
@@ -199,7 +208,10 @@ public final class Consume extends Subcommand implements Callable<Integer> {
       } else if (partition == null && !untilEnd) {
         followNewPartitions(consumer);
       }
-      if (!records.isEmpty() || !commits.hasAssignment()) {
+      // A long run of aborted records moves the positions and gives no record.
+      Map<TopicPartition, Position> before = positions;
+      positions = consumer.positions();
+      if (!positions.equals(before) || !commits.hasAssignment()) {
         progressAt = System.nanoTime();
       } else if (untilEnd && System.nanoTime() - progressAt > session().timeout().toNanos()) {
         throw new QuorumlogException(

@@ -12,6 +12,7 @@ import dev.quorumlog.client.Position;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.records.Header;
 import dev.quorumlog.v1.DamagedRange;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.ListLossesResponse;
 import dev.quorumlog.v1.LossReport;
@@ -19,6 +20,7 @@ import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.ReadLossesResponse;
+import dev.quorumlog.v1.TornTransaction;
 import dev.quorumlog.v1.UncleanElection;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -49,6 +51,14 @@ public final class Losses extends Subcommand implements Callable<Integer> {
       paramLabel = "FILE",
       description = "Write the discarded records there, as consume --json would.")
   private @Nullable Path export;
+
+  @Option(
+      names = "--uncommitted",
+      description = "Also export the records of transactions that were still open.")
+  private boolean uncommitted;
+
+  private long abortedRecords;
+  private long undecidedRecords;
 
   /** Ranges that the export could not read. */
   private final List<String> unreadable = new ArrayList<>();
@@ -107,12 +117,29 @@ public final class Losses extends Subcommand implements Callable<Integer> {
     } else if (report.getRangesCount() == 0) {
       terminal.say("  No record was discarded.");
     }
+    report.getTornTransactionsList().forEach(this::print);
+    if (report.getMoreTorn()) {
+      terminal.say("  It tore more transactions than the report has room for.");
+    }
     if (report.getRewoundGroupsCount() > 0) {
       terminal.say(
           "  Groups moved back to the cut: "
               + String.join(", ", report.getRewoundGroupsList())
               + ".");
     }
+  }
+
+  private void print(TornTransaction torn) {
+    terminal()
+        .say(
+            "  Torn transaction%s (producer %s), %s: its records between offsets %s and %s are lost.",
+            torn.getTransactionalId().isEmpty()
+                ? ""
+                : " of " + Terminal.plain(torn.getTransactionalId()),
+            torn.getProducerId(),
+            torn.getCommitted() ? "committed" : "still open here",
+            torn.getFirstOffset(),
+            torn.getLastOffset());
   }
 
   private void print(DamagedRange range) {
@@ -136,6 +163,15 @@ public final class Losses extends Subcommand implements Callable<Integer> {
       throw new CommandFailedException(Problems.describe(e) + " The export was not made.");
     }
     terminal().say("Records written to " + file + ": " + count);
+    if (abortedRecords > 0) {
+      terminal().say("Left out, as their transactions were aborted: %s", abortedRecords);
+    }
+    if (undecidedRecords > 0) {
+      terminal()
+          .say(
+              "Left out, as their transactions were still open: %s. --uncommitted exports them too.",
+              undecidedRecords);
+    }
     if (!unreadable.isEmpty()) {
       throw new CommandFailedException(
           "The export is incomplete: these offsets are damaged in every quarantine that can be reached: "
@@ -153,7 +189,11 @@ public final class Losses extends Subcommand implements Callable<Integer> {
     long count = 0;
     long next = range.getFirstOffset();
     var request =
-        ReadLossesRequest.newBuilder().setTopic(topic).setPartition(partition).setPassDamage(true);
+        ReadLossesRequest.newBuilder()
+            .setTopic(topic)
+            .setPartition(partition)
+            .setPassDamage(true)
+            .setIsolation(uncommitted ? Isolation.READ_UNCOMMITTED : Isolation.READ_COMMITTED);
     while (next <= range.getLastOffset()) {
       request.setRange(range.toBuilder().setFirstOffset(next));
       ReadLossesResponse page = admin().readLosses(request.build());
@@ -184,6 +224,8 @@ public final class Losses extends Subcommand implements Callable<Integer> {
                     headers,
                     Position.NO_EPOCH)));
       }
+      abortedRecords += page.getAbortedRecords();
+      undecidedRecords += page.getUndecidedRecords();
       count += page.getRecordsCount();
       next = page.getNextOffset();
     }

@@ -76,6 +76,11 @@ public final class Refusals {
     return of(ErrorCode.INVALID_REQUIRED_ACKS, "acks must be ACKS_ALL, ACKS_LEADER or ACKS_NONE.");
   }
 
+  /** The same for {@code Isolation}. */
+  public static Refusal unknownIsolation() {
+    return of(ErrorCode.INVALID_REQUEST, "isolation must be READ_COMMITTED or READ_UNCOMMITTED.");
+  }
+
   /** The result of a write that was refused. */
   public static WriteResult.Builder ofWrite(Refusal refusal) {
     return WriteResult.newBuilder().setRefusal(refusal).setBaseOffset(-1).setLogAppendTime(-1);

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -36,11 +37,12 @@ final class Cursor {
     this.partition = partition;
   }
 
-  FetchRequest.Builder fetch() {
+  FetchRequest.Builder fetch(Isolation isolation) {
     var fetch =
         FetchRequest.newBuilder()
             .setTopic(partition.getTopic())
             .setPartition(partition.getPartition())
+            .setIsolation(isolation)
             .setOffset(offset);
     return epoch == NO_EPOCH ? fetch : fetch.setLastEpoch(epoch);
   }

@@ -7,6 +7,7 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.PlainRecord;
@@ -47,7 +48,8 @@ public final class HostedConsumer {
       @Nullable String instanceId,
       int sessionMillis,
       OffsetQuery.@Nullable Kind reset,
-      boolean autoCommit) {}
+      boolean autoCommit,
+      Isolation isolation) {}
 
   /**
    * Records of one partition, in order.

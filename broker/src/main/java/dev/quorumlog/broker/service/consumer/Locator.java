@@ -58,7 +58,9 @@ record Locator(LoopCalls calls, HostedConsumer.Options options) {
       if (cursor.offset == Cursor.UNKNOWN && cursor.lookup != null) {
         asked.add(cursor);
         list.addQueries(
-            Partitions.query(cursor.partition, cursor.lookup).setLeaderEpoch(cursor.epoch));
+            Partitions.query(cursor.partition, cursor.lookup)
+                .setIsolation(options.isolation())
+                .setLeaderEpoch(cursor.epoch));
       }
     }
     Refusal unplaced =

@@ -151,7 +151,11 @@ final class Reading {
 
   private void fetch(Poll current, Cursor cursor) {
     current.fetching = true;
-    var fetch = cursor.fetch().setMaxBytes((int) current.roomBytes).setMaxRecords(RECORDS_IN_FETCH);
+    var fetch =
+        cursor
+            .fetch(options.isolation())
+            .setMaxBytes((int) current.roomBytes)
+            .setMaxRecords(RECORDS_IN_FETCH);
     calls.when(
         calls.api().fetch(calls.caller(), fetch.build()),
         fetched -> {
@@ -191,7 +195,12 @@ final class Reading {
 
   private void awaitRecords(Cursor cursor) {
     cursor.busy = true;
-    var fetch = cursor.fetch().setMaxRecords(1).setMaxBytes(1).setMaxWaitMs(WAKE_UP_MILLIS);
+    var fetch =
+        cursor
+            .fetch(options.isolation())
+            .setMaxRecords(1)
+            .setMaxBytes(1)
+            .setMaxWaitMs(WAKE_UP_MILLIS);
     calls.when(
         calls.api().fetch(calls.caller(), fetch.build()),
         fetched -> {

@@ -11,6 +11,7 @@ import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SubscribeRequest;
@@ -138,6 +139,9 @@ final class SubscribeStream extends AnsweringCall<SubscribeResponse> {
     if (start.getTopicsCount() == 0) {
       throw invalid("`start` names no topic.");
     }
+    if (start.getIsolation() == Isolation.UNRECOGNIZED) {
+      throw new RefusedException(Refusals.unknownIsolation());
+    }
     OffsetQuery.Kind reset =
         switch (start.getAutoOffsetReset()) {
           case "earliest" -> OffsetQuery.Kind.EARLIEST;
@@ -154,7 +158,8 @@ final class SubscribeStream extends AnsweringCall<SubscribeResponse> {
             start.hasInstanceId() ? start.getInstanceId() : null,
             start.getSessionTimeoutMs() == 0 ? DEFAULT_SESSION_MILLIS : start.getSessionTimeoutMs(),
             reset,
-            false);
+            false,
+            start.getIsolation());
     consumer = new HostedConsumer(calls, options, this::assigned);
     consumer.positions().commitGapsToo();
     consumer.subscribe(start.getTopicsList());

@@ -23,6 +23,7 @@ import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
@@ -104,6 +105,7 @@ final class ConsumerRoutes {
                 "format",
                 "auto.offset.reset",
                 "auto.commit.enable",
+                "isolation.level",
                 "fetch.min.bytes",
                 "consumer.request.timeout.ms");
     String group = checkName("group", request.path("group"));
@@ -134,7 +136,15 @@ final class ConsumerRoutes {
           case "false" -> false;
           default -> throw badSetting(settings, "auto.commit.enable", "true or false");
         };
-    var options = new HostedConsumer.Options(group, name, null, SESSION_MILLIS, reset, autoCommit);
+    Isolation isolation =
+        switch (choice(settings, "isolation.level", "read_committed")) {
+          case "read_committed" -> Isolation.READ_COMMITTED;
+          case "read_uncommitted" -> Isolation.READ_UNCOMMITTED;
+          default ->
+              throw badSetting(settings, "isolation.level", "read_committed or read_uncommitted");
+        };
+    var options =
+        new HostedConsumer.Options(group, name, null, SESSION_MILLIS, reset, autoCommit, isolation);
     instances.add(
         new ConsumerInstances.Key(request.caller().principal(), group, name),
         new ConsumerInstance(new LoopCalls(api, request.caller(), worker), options, format));

@@ -8,6 +8,7 @@ import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.guard.RecordingNode;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
@@ -28,7 +29,8 @@ class LocatorTest {
   private final Locator locator =
       new Locator(
           new LoopCalls(node, new Caller("", 0, Principal.ANONYMOUS), loop),
-          new HostedConsumer.Options("g", "c", null, 45_000, OffsetQuery.Kind.LATEST, false));
+          new HostedConsumer.Options(
+              "g", "c", null, 45_000, OffsetQuery.Kind.LATEST, false, Isolation.READ_COMMITTED));
   private final Cursor cursor = new Cursor(TopicPartition.newBuilder().setTopic("t").build());
 
   @AfterEach

@@ -8,6 +8,7 @@ import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
 import dev.quorumlog.broker.service.security.Principal;
+import dev.quorumlog.v1.Isolation;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -56,7 +57,8 @@ class ConsumerInstancesTest {
 
   /** It makes no calls, so it needs no node. */
   private ConsumerInstance unsubscribed() {
-    var options = new HostedConsumer.Options("g", "c", null, 30_000, null, true);
+    var options =
+        new HostedConsumer.Options("g", "c", null, 30_000, null, true, Isolation.READ_COMMITTED);
     return new ConsumerInstance(new LoopCalls(null, Caller.at(null), worker), options, Format.JSON);
   }
 

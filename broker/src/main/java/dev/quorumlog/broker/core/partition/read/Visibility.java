@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.partition.read;
 
 import com.google.protobuf.ByteString;
+import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.transaction.Aborts.Abort;
@@ -24,7 +25,7 @@ record Visibility(Outcomes outcomes, boolean committed, long endOffset) {
   /** Refuses a number that is none of the values. */
   static void check(Isolation isolation) {
     if (isolation == Isolation.UNRECOGNIZED) {
-      throw RefusedException.invalid("isolation must be READ_COMMITTED or READ_UNCOMMITTED.");
+      throw new RefusedException(Refusals.unknownIsolation());
     }
   }
 

@@ -12,6 +12,7 @@ import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
@@ -160,11 +161,11 @@ final class LagSurvey {
   }
 
   private GroupLags subtract(List<OffsetQuery> queries, ListOffsetsResponse answers) {
-    Map<OffsetQuery, Long> found = new HashMap<>();
+    Map<OffsetQuery, OffsetAnswer> found = new HashMap<>();
     for (int index = 0; index < queries.size(); index++) {
       OffsetAnswer answer = answers.getAnswers(index);
       if (!answer.hasRefusal() && !answer.getIsLowerBound()) {
-        found.put(queries.get(index), answer.getOffset());
+        found.put(queries.get(index), answer);
       }
     }
     List<GroupLags.Lag> lags = new ArrayList<>();
@@ -173,13 +174,13 @@ final class LagSurvey {
           Map<String, Long> byTopic = new TreeMap<>();
           positions.forEach(
               (partition, offset) -> {
-                Long end = found.get(query(partition, OffsetQuery.Kind.LATEST));
-                Long from =
-                    offset < 0 ? found.get(query(partition, OffsetQuery.Kind.EARLIEST)) : offset;
-                if (end == null || from == null) {
+                OffsetAnswer end = found.get(query(partition, OffsetQuery.Kind.LATEST));
+                OffsetAnswer start = found.get(query(partition, OffsetQuery.Kind.EARLIEST));
+                Long from = offset >= 0 || start == null ? offset : Long.valueOf(start.getOffset());
+                if (end == null || from < 0) {
                   complete = false;
                 } else {
-                  byTopic.merge(partition.getTopic(), Math.max(0, end - from), Long::sum);
+                  byTopic.merge(partition.getTopic(), lag(from, end), Long::sum);
                 }
               });
           byTopic.forEach(
@@ -190,6 +191,11 @@ final class LagSurvey {
   }
 
   private static OffsetQuery query(TopicPartition partition, OffsetQuery.Kind kind) {
-    return Partitions.query(partition, kind).build();
+    return Partitions.query(partition, kind).setIsolation(Isolation.READ_UNCOMMITTED).build();
+  }
+
+  /** Markers and aborted records at the end are nothing that is still to be read. */
+  private static long lag(long position, OffsetAnswer end) {
+    return position >= end.getOffset() - end.getTrailingOffsets() ? 0 : end.getOffset() - position;
   }
 }

@@ -328,6 +328,11 @@ public final class Admin implements AutoCloseable {
     return call(AdminGrpc.getRevokeRightsMethod(), request, Retry.WRITE);
   }
 
+  /** Rules, and the rarer calls about users. */
+  public Access access() {
+    return new Access(brokers);
+  }
+
   /** Lists users and their rights. Needs no controller. */
   public ListUsersResponse listUsers() {
     return call(AdminGrpc.getListUsersMethod(), ListUsersRequest.getDefaultInstance(), Retry.READ);

@@ -1,14 +1,25 @@
 package dev.quorumlog.admin.access;
 
+import com.google.common.collect.Iterables;
 import com.google.gson.JsonObject;
+import com.google.protobuf.Message;
+import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.ProtoJson;
 import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.WrongUsageException;
+import dev.quorumlog.v1.AclFilter;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ChangeRightsRequest;
+import dev.quorumlog.v1.CreateAclsRequest;
+import dev.quorumlog.v1.DeleteAclsRequest;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.ExplainAccessRequest;
+import dev.quorumlog.v1.ExplainAccessResponse;
 import dev.quorumlog.v1.Grant;
 import dev.quorumlog.v1.Grant.Resource;
 import dev.quorumlog.v1.Grant.Right;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.UserInfo;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,9 +31,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(
-    name = "acl",
-    description = "Grant, revoke and list rights on topics, groups and the cluster.")
+@Command(name = "acl", description = "Say who may do what, with grants or with Kafka's rules.")
 public final class AclCommands extends Subcommand {
   @Command(name = "grant", description = "Give a user each of the rights on each of the resources.")
   void grant(@Mixin Selection selection) {
@@ -35,12 +44,13 @@ public final class AclCommands extends Subcommand {
                 user ->
                     user.getName().equals(request.getUser())
                         && user.getSource() == UserInfo.Source.NONE);
-    if (unknown && !request.getUser().equals("ANONYMOUS")) {
+    if (unknown && !List.of("ANONYMOUS", "*").contains(request.getUser())) {
       terminal()
           .say(
               "Warning: user "
                   + request.getUser()
-                  + " has no password yet. Whoever is created under that name gets these rights.");
+                  + " has no password yet. Whoever is created under that name, or has it in a"
+                  + " certificate or a token, gets these rights.");
     }
   }
 
@@ -53,19 +63,78 @@ public final class AclCommands extends Subcommand {
     show(request, "Revoked from");
   }
 
-  @Command(name = "list", description = "List the rights of one user, or of all.")
+  @Command(name = "allow", description = "Add rules that allow operations.")
+  void allow(@Mixin RuleSelection selection) {
+    add(selection.rules(false));
+  }
+
+  @Command(
+      name = "deny",
+      description = "Add rules that deny operations, whatever else allows them.")
+  void deny(@Mixin RuleSelection selection) {
+    add(selection.rules(true));
+  }
+
+  @Command(name = "remove", description = "Remove rules, named as they were added.")
+  void remove(
+      @Mixin RuleSelection selection,
+      @Option(names = "--deny", description = "Remove rules that deny, not rules that allow.")
+          boolean deny) {
+    List<AclRule> named = selection.rules(deny);
+    var request = DeleteAclsRequest.newBuilder();
+    for (AclRule rule : named) {
+      request
+          .addFiltersBuilder()
+          .setPrincipal(rule.getPrincipal())
+          .setHost(rule.getHost())
+          .setDeny(deny)
+          .setOperation(rule.getOperation())
+          .setResource(rule.getResource())
+          .setName(rule.getName())
+          .setPattern(rule.getPrefix() ? AclFilter.Pattern.PREFIXED : AclFilter.Pattern.LITERAL);
+    }
+    List<AclRule> removed =
+        admin().access().deleteAcls(request.build()).getResultsList().stream()
+            .flatMap(result -> result.getRulesList().stream())
+            .toList();
+    if (!removed.containsAll(named)) {
+      throw new CommandFailedException(
+          "Removed %d of %d rules: the others do not exist. Name them as `quorumlog acl list --rules` does, with --deny for those that deny."
+              .formatted(removed.size(), named.size()));
+    }
+    terminal().say("Removed:");
+    session().print(removed, table(removed));
+  }
+
+  @Command(name = "list", description = "List the grants and rules of one user, or of all.")
   void list(
       @Parameters(paramLabel = "USER", arity = "0..1", description = "Default: every user.")
-          @Nullable String name) {
-    var table = new Table("USER", "RIGHT", "RESOURCE", "NAME");
+          @Nullable String name,
+      @Option(names = "--rules", description = "Show each grant as the rules that it stands for.")
+          boolean asRules) {
+    if (asRules) {
+      var filter = AclFilter.newBuilder();
+      var found =
+          admin()
+              .access()
+              .describeAcls(
+                  (name == null ? filter : filter.setPrincipal("User:" + bare(name))).build());
+      terminal().warnIfStale(found.getPossiblyStale());
+      session().print(found.getRulesList(), table(found.getRulesList()));
+      return;
+    }
+    Table table = table(List.of());
     var rows = new ArrayList<JsonObject>();
     var listed = admin().listUsers();
     terminal().warnIfStale(listed.getPossiblyStale());
     for (UserInfo user : listed.getUsersList()) {
       if (name == null || user.getName().equals(bare(name))) {
         for (Grant grant : user.getGrantsList()) {
-          table.add(user.getName(), lowerCase(grant.getRight()), kind(grant), grant.getName());
-          JsonObject row = ProtoJson.of(grant);
+          table.add(user.getName(), word(grant.getRight()), kind(grant), grant.getName(), "*");
+        }
+        user.getRulesList().forEach(rule -> addRow(table, rule));
+        for (Message right : Iterables.concat(user.getGrantsList(), user.getRulesList())) {
+          JsonObject row = ProtoJson.of(right);
           row.addProperty("user", user.getName());
           rows.add(row);
         }
@@ -74,12 +143,72 @@ public final class AclCommands extends Subcommand {
     session().print(rows, table);
   }
 
+  @Command(
+      name = "why",
+      description = "Say whether a user may do something, and which rules decide.")
+  void why(@Mixin RuleSelection selection) {
+    List<AclRule> asked = selection.rules(false);
+    AclRule one = asked.get(0);
+    if (asked.size() > 1 || one.getPrefix()) {
+      throw new WrongUsageException("Ask about one operation on one resource, with no prefix.");
+    }
+    ExplainAccessResponse answer =
+        admin()
+            .access()
+            .explain(
+                ExplainAccessRequest.newBuilder()
+                    .setUser(bare(one.getPrincipal()))
+                    .setHost(one.getHost().equals("*") ? "" : one.getHost())
+                    .setOperation(one.getOperation())
+                    .setResource(one.getResource())
+                    .setName(one.getName())
+                    .build());
+    terminal().warnIfStale(answer.getPossiblyStale());
+    session().print(answer, (answer.getAllowed() ? "Allowed. " : "Refused. ") + answer.getReason());
+    if (answer.getRulesCount() > 0 && !session().wantsJson()) {
+      table(answer.getRulesList()).printTo(terminal());
+    }
+  }
+
+  private void add(List<AclRule> rules) {
+    List<Refusal> failed =
+        admin()
+            .access()
+            .createAcls(CreateAclsRequest.newBuilder().addAllRules(rules).build())
+            .getResultsList()
+            .stream()
+            .filter(result -> result.getCode() != ErrorCode.NONE)
+            .toList();
+    if (!failed.isEmpty()) {
+      throw new CommandFailedException(
+          "Added %d of %d rules. %s"
+              .formatted(rules.size() - failed.size(), rules.size(), failed.get(0).getMessage()));
+    }
+    terminal().say("Added:");
+    session().print(rules, table(rules));
+  }
+
+  private static Table table(List<AclRule> rules) {
+    var table = new Table("USER", "RIGHT", "RESOURCE", "NAME", "HOST");
+    rules.forEach(rule -> addRow(table, rule));
+    return table;
+  }
+
+  private static void addRow(Table table, AclRule rule) {
+    table.add(
+        bare(rule.getPrincipal()),
+        (rule.getDeny() ? "deny:" : "allow:") + word(rule.getOperation()),
+        kind(rule.getResource(), rule.getPrefix()),
+        rule.getName(),
+        rule.getHost());
+  }
+
   private void show(ChangeRightsRequest request, String verb) {
     String rights =
         request.getGrantsList().stream()
             .map(
                 grant ->
-                    lowerCase(grant.getRight())
+                    word(grant.getRight())
                         + " on "
                         + (grant.getResource() == Resource.CLUSTER
                             ? "the cluster"
@@ -88,23 +217,27 @@ public final class AclCommands extends Subcommand {
     session().print(request, verb + " " + request.getUser() + ": " + rights + ".");
   }
 
-  /** The flag that names it, without its dashes. */
   private static String kind(Grant grant) {
-    return lowerCase(grant.getResource()) + (grant.getPrefix() ? "-prefix" : "");
+    return kind(grant.getResource(), grant.getPrefix());
   }
 
-  private static String lowerCase(Enum<?> word) {
-    return word.name().toLowerCase(Locale.ROOT);
+  /** The flag that names it, without its dashes. */
+  private static String kind(Enum<?> resource, boolean prefix) {
+    return word(resource) + (prefix ? "-prefix" : "");
+  }
+
+  private static String word(Enum<?> value) {
+    return value.name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
   /** Kafka's tools write a user as User:NAME. */
-  private static String bare(String user) {
+  static String bare(String user) {
     return user.replaceFirst("^User:", "");
   }
 
   /** A user, some rights and some resources. */
   static final class Selection {
-    @Parameters(paramLabel = "USER", description = "The user.")
+    @Parameters(paramLabel = "USER", description = "The user, or '*' for everybody.")
     private String user = "";
 
     @Option(
@@ -112,7 +245,7 @@ public final class AclCommands extends Subcommand {
         description = "Consume a topic, join a group, or watch the whole cluster.")
     private boolean read;
 
-    @Option(names = "--write", description = "Produce to a topic. It does not apply to the rest.")
+    @Option(names = "--write", description = "Produce to a topic, or use a transactional id.")
     private boolean write;
 
     @Option(
@@ -120,47 +253,24 @@ public final class AclCommands extends Subcommand {
         description = "Both, and create, change and delete. On the cluster: everything.")
     private boolean admin;
 
-    @Option(names = "--topic", paramLabel = "NAME", description = "One topic.")
-    private List<String> topics = new ArrayList<>();
-
-    @Option(
-        names = "--topic-prefix",
-        paramLabel = "PREFIX",
-        description = "Every topic that starts with this; '' for all.")
-    private List<String> topicPrefixes = new ArrayList<>();
-
-    @Option(names = "--group", paramLabel = "NAME", description = "One group.")
-    private List<String> groups = new ArrayList<>();
-
-    @Option(
-        names = "--group-prefix",
-        paramLabel = "PREFIX",
-        description = "Every group that starts with this; '' for all.")
-    private List<String> groupPrefixes = new ArrayList<>();
-
-    @Option(names = "--cluster", description = "The cluster.")
-    private boolean cluster;
+    @Mixin private final Resources resources = new Resources();
 
     ChangeRightsRequest request() {
-      List<Grant.Builder> resources = new ArrayList<>();
-      topics.forEach(name -> resources.add(on(Resource.TOPIC, name)));
-      topicPrefixes.forEach(name -> resources.add(on(Resource.TOPIC, name).setPrefix(true)));
-      groups.forEach(name -> resources.add(on(Resource.GROUP, name)));
-      groupPrefixes.forEach(name -> resources.add(on(Resource.GROUP, name).setPrefix(true)));
-      if (cluster) {
-        resources.add(on(Resource.CLUSTER, ""));
-      }
-      if (resources.isEmpty() || !(read || write || admin)) {
+      List<Grant.Builder> named = resources.asGrants();
+      if (named.isEmpty() || !(read || write || admin)) {
         throw new WrongUsageException(
-            "Name a right (--read, --write, --admin) and a resource (--topic, --topic-prefix, --group, --group-prefix, --cluster).");
+            "Name a right (--read, --write, --admin) and a resource (" + Resources.OPTIONS + ").");
       }
       var request = ChangeRightsRequest.newBuilder().setUser(bare(user));
-      for (Grant.Builder resource : resources) {
+      for (Grant.Builder resource : named) {
         if (read) {
           request.addGrants(resource.setRight(Right.READ));
         }
+        boolean isWritten =
+            resource.getResource() == Resource.TOPIC
+                || resource.getResource() == Resource.TRANSACTIONAL_ID;
         // Alone on a group or the cluster it is a mistake, which the broker explains.
-        if (write && (resource.getResource() == Resource.TOPIC || !(read || admin))) {
+        if (write && (isWritten || !(read || admin))) {
           request.addGrants(resource.setRight(Right.WRITE));
         }
         if (admin) {
@@ -168,10 +278,6 @@ public final class AclCommands extends Subcommand {
         }
       }
       return request.build();
-    }
-
-    private static Grant.Builder on(Resource resource, String name) {
-      return Grant.newBuilder().setResource(resource).setName(name);
     }
   }
 }

@@ -11,13 +11,17 @@ import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.client.Admin;
+import dev.quorumlog.v1.AclFilter;
 import dev.quorumlog.v1.CreateUserRequest;
 import dev.quorumlog.v1.DeleteUserRequest;
+import dev.quorumlog.v1.RetirePasswordRequest;
 import dev.quorumlog.v1.UserInfo;
 import java.io.Console;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -46,26 +50,57 @@ public final class UserCommands extends Subcommand {
       @Option(
               names = "--replace",
               description = "If the user exists, change its password and keep its rights.")
-          boolean replace)
+          boolean replace,
+      @Option(
+              names = "--keep-old",
+              paramLabel = "TIME",
+              description =
+                  "With --replace: the old password works too for this long, such as 30m, 12h or 7d.")
+          @Nullable String keepOld)
       throws IOException {
+    if (keepOld != null && !(replace && keepOld.matches("[1-9]\\d{0,6}[smhd]"))) {
+      throw new WrongUsageException(
+          "--keep-old goes with --replace, and takes a time such as 30m, 12h or 7d.");
+    }
     if (generate && file != null) {
       throw new WrongUsageException("Give --generate or --password-file, not both.");
     }
     Admin admin = admin();
+    if (keepOld != null) {
+      // A broker of the first release would ignore the option and end the old password at once.
+      admin.access().describeAcls(AclFilter.newBuilder().setPrincipal("").build());
+    }
     String password = generate ? Secrets.newPassword() : given(file);
     admin.createUser(
         CreateUserRequest.newBuilder()
             .setName(name)
             .setPassword(password)
             .setReplace(replace)
+            .setKeepOldMs(
+                keepOld == null
+                    ? 0
+                    : Duration.parse((keepOld.endsWith("d") ? "P" : "PT") + keepOld).toMillis())
             .build());
-    String done = (replace ? "Set the password of user " : "Created user ") + name + ".";
+    String done =
+        (replace ? "Set the password of user " : "Created user ")
+            + name
+            + "."
+            + (keepOld == null ? "" : " The old one works for " + keepOld + " more.");
     if (generate) {
       terminal().say(done + " Its password is shown only now.");
       session().print(ImmutableMap.of("name", name, "password", password), password);
     } else {
       session().print(ImmutableMap.of("name", name), done);
     }
+  }
+
+  @Command(
+      name = "retire",
+      description = "End the time in which a user's old password still works.")
+  void retire(@Parameters(paramLabel = "NAME", description = "The user.") String name) {
+    var request = RetirePasswordRequest.newBuilder().setName(name).build();
+    admin().access().retirePassword(request);
+    session().print(request, "The old password of user " + name + " no longer works.");
   }
 
   @Command(
@@ -82,13 +117,19 @@ public final class UserCommands extends Subcommand {
     var listed = admin().listUsers();
     terminal().warnIfStale(listed.getPossiblyStale());
     List<UserInfo> users = listed.getUsersList();
-    var table = new Table("USER", "PASSWORD-IN", "SUPER-USER", "RIGHTS");
+    var table = new Table("USER", "PASSWORD-IN", "SUPER-USER", "RIGHTS", "OLD-PASSWORD-UNTIL");
     for (UserInfo user : users) {
       String source =
           user.getSource() == UserInfo.Source.NONE
               ? ""
               : user.getSource().name().toLowerCase(Locale.ROOT);
-      table.add(user.getName(), source, user.getSuperUser() ? "yes" : "no", user.getGrantsCount());
+      long until = user.getOldPasswordUntilMs();
+      table.add(
+          user.getName(),
+          source,
+          user.getSuperUser() ? "yes" : "no",
+          user.getGrantsCount() + user.getRulesCount(),
+          until == 0 ? "" : Instant.ofEpochMilli(until));
     }
     session().print(users, table);
   }

@@ -12,7 +12,10 @@ import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.internal.UserChange;
+import dev.quorumlog.internal.UserChanges;
+import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ChangeRightsRequest;
 import dev.quorumlog.v1.DecommissionRequest;
 import dev.quorumlog.v1.Grant;
@@ -169,6 +172,33 @@ class HandOnScenarioTest {
     cluster.runFor(5000);
     assertThat(metadata.userNames()).containsExactly("both", "kept");
     assertThat(metadata.user("both").getGrantsCount()).isEqualTo(2);
+  }
+
+  @Test
+  void aDenyThatARecoveryUndidComesBackBesideALaterRule() {
+    String name = "CN=a/b,O=c";
+    var allow = AclRule.newBuilder().setName("a").build();
+    var deny = AclRule.newBuilder().setName("b").setDeny(true).build();
+    cluster = SimCluster.start(Shape.of(3, 0));
+    cluster.runFor(1000);
+    cluster.kill(3);
+    addRule(1, name, deny);
+    cluster.kill(1, 2);
+    cluster.start(3);
+    cluster.runFor(5000);
+    cluster.recover(3);
+    addRule(3, name, allow);
+    cluster.start(2);
+    cluster.runFor(5000);
+
+    assertThat(metadata(3).user(name).getRulesList()).containsExactlyInAnyOrder(allow, deny);
+  }
+
+  private void addRule(int node, String user, AclRule rule) {
+    var change = to(user).setMerge(UserRecord.newBuilder().addRules(rule));
+    cluster.call(
+        node, PeerOperations.CHANGE_USERS, UserChanges.newBuilder().addChanges(change).build());
+    cluster.runFor(1000);
   }
 
   private SimPartition withFiftyRecordsThatOnlyOneHas() {

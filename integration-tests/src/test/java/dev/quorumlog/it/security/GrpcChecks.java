@@ -13,6 +13,7 @@ import com.google.protobuf.Message;
 import dev.quorumlog.internal.PeerGrpc;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.FetchRequest;
@@ -52,6 +53,7 @@ abstract class GrpcChecks {
 
   private static final List<ServiceDescriptor> OURS =
       List.of(
+          AccessGrpc.getServiceDescriptor(),
           LogGrpc.getServiceDescriptor(),
           CopiesGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),

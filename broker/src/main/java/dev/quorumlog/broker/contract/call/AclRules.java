@@ -9,6 +9,8 @@ import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE_CONFIGS;
 import static dev.quorumlog.v1.AclRule.Operation.READ;
 import static dev.quorumlog.v1.AclRule.Operation.WRITE;
 
+import dev.quorumlog.internal.UserRecord;
+import dev.quorumlog.v1.AclFilter;
 import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.AclRule.Resource;
 import dev.quorumlog.v1.Grant;
@@ -47,6 +49,43 @@ public final class AclRules {
     return rule.getPrefix() || isWildcard(rule);
   }
 
+  /** The name in a principal; empty unless it is a user's. */
+  public static String userOf(String principal) {
+    return principal.startsWith(USER_PREFIX) ? principal.substring(USER_PREFIX.length()) : "";
+  }
+
+  public static boolean matches(AclFilter filter, AclRule rule) {
+    return matchesName(filter, rule)
+        && (filter.getOperationValue() == 0 || filter.getOperation() == rule.getOperation())
+        && (filter.getResourceValue() == 0 || filter.getResource() == rule.getResource())
+        && (!filter.hasDeny() || filter.getDeny() == rule.getDeny())
+        && (!filter.hasHost() || filter.getHost().equals(rule.getHost()))
+        && (!filter.hasPrincipal() || filter.getPrincipal().equals(rule.getPrincipal()));
+  }
+
+  private static boolean matchesName(AclFilter filter, AclRule rule) {
+    boolean same = !filter.hasName() || filter.getName().equals(rule.getName());
+    return switch (filter.getPattern()) {
+      case ANY -> same;
+      case LITERAL -> same && !rule.getPrefix();
+      case PREFIXED -> same && rule.getPrefix();
+      case MATCH ->
+          same
+              || isWildcard(rule)
+              || (rule.getPrefix() && filter.getName().startsWith(rule.getName()));
+      case UNRECOGNIZED -> false;
+    };
+  }
+
+  /** All of a user's rules, each once: those that its grants stand for, and the others. */
+  public static List<AclRule> of(UserRecord user) {
+    return Stream.concat(
+            user.getGrantsList().stream().flatMap(grant -> of(user.getName(), grant).stream()),
+            user.getRulesList().stream())
+        .distinct()
+        .toList();
+  }
+
   /** The rules that give a user what the grant gives. */
   public static List<AclRule> of(String user, Grant grant) {
     List<AclRule.Operation> operations =
@@ -82,6 +121,7 @@ public final class AclRules {
     return switch (grant.getResource()) {
       case TOPIC -> Stream.of(pattern(Resource.TOPIC, grant));
       case GROUP -> Stream.of(pattern(Resource.GROUP, grant));
+      case TRANSACTIONAL_ID -> Stream.of(pattern(Resource.TRANSACTIONAL_ID, grant));
       case CLUSTER ->
           Stream.of(
               named(Resource.CLUSTER, CLUSTER_NAME),

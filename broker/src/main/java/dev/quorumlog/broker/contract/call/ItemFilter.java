@@ -26,7 +26,7 @@ public final class ItemFilter<T> {
     }
   }
 
-  List<T> allowed() {
+  public List<T> allowed() {
     return allowed;
   }
 

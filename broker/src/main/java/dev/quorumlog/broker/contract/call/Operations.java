@@ -11,6 +11,7 @@ public final class Operations {
   public static final ImmutableList<Operation<?, ?>> ALL =
       ImmutableList.copyOf(
           Iterables.concat(
+              AccessOperations.ALL,
               LogOperations.ALL,
               TransactionLogOperations.ALL,
               GroupOperations.ALL,

@@ -20,7 +20,9 @@ import dev.quorumlog.internal.ReplicaRequests;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.SeizeControllerRequest;
 import dev.quorumlog.internal.UserChange;
+import dev.quorumlog.internal.UserChanges;
 import dev.quorumlog.internal.UserOffer;
+import dev.quorumlog.internal.UserResults;
 import dev.quorumlog.internal.WriteMarkersRequest;
 import dev.quorumlog.internal.WriteMarkersResponse;
 import dev.quorumlog.v1.DeleteRecordsRequest;
@@ -124,6 +126,16 @@ public final class PeerOperations {
 
   public static final Operation<UserChange, Done> DECIDE_USER =
       onController("DecideUser", UserChange.getDefaultInstance(), Done.getDefaultInstance())
+          .harmfulIfLate();
+
+  /** As {@link #CHANGE_USER}, for many users and for the changes that came with format 2. */
+  public static final Operation<UserChanges, UserResults> CHANGE_USERS =
+      here("ChangeUsers", UserChanges.getDefaultInstance(), UserResults.getDefaultInstance())
+          .harmlessIfLate();
+
+  public static final Operation<UserChanges, UserResults> DECIDE_USERS =
+      onController(
+              "DecideUsers", UserChanges.getDefaultInstance(), UserResults.getDefaultInstance())
           .harmfulIfLate();
 
   /** Answered once the node's metadata is as new as the controller's. */

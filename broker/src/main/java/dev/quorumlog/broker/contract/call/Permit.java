@@ -88,7 +88,7 @@ public record Permit(
         ? null
         : refusals.apply(
             ErrorCode.CLUSTER_AUTHORIZATION_FAILED,
-            "User %s may not write to any topic. See: quorumlog acl grant --help"
+            "User %s may not write to any topic. See: quorumlog acl why --help"
                 .formatted(quote(user)));
   }
 
@@ -103,8 +103,7 @@ public record Permit(
     String what =
         resource == Resource.CLUSTER ? "the cluster" : lowerCase(resource) + " " + quote(name);
     return refusals.apply(
-        code,
-        "User %s %s on %s. See: quorumlog acl grant --help".formatted(quote(user), lack, what));
+        code, "User %s %s on %s. See: quorumlog acl why --help".formatted(quote(user), lack, what));
   }
 
   public static void throwIfAny(@Nullable Refusal refusal) {

@@ -5,19 +5,33 @@ import static dev.quorumlog.v1.AclRule.Operation.WRITE;
 
 import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.AclRule.Resource;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** What one user may do. Immutable. */
+/** What one user may do from one address. Immutable. */
 public final class Rights {
   /** No right at all. */
-  public static final Rights NONE = new Rights(RuleIndex.EMPTY);
+  public static final Rights NONE = new Rights(List.of(), "", null);
 
   /** Every right, whatever the rules say. */
-  public static final Rights ALL = new Rights(RuleIndex.EMPTY);
+  public static final Rights ALL = new Rights(List.of(), "", null);
 
-  private final RuleIndex rules;
+  /** Ends a name that no rule has, and so stands for all the names with some prefix. */
+  private static final String UNNAMED = "\0";
 
-  public Rights(RuleIndex rules) {
-    this.rules = rules;
+  private final List<RuleIndex> held;
+  private final String host;
+  private final @Nullable RuleIndex guarded;
+
+  /**
+   * @param held the user's rules, and those for everybody
+   * @param guarded all users' rules, if what none of them covers is open to anybody
+   */
+  public Rights(List<RuleIndex> held, String host, @Nullable RuleIndex guarded) {
+    this.held = held;
+    this.host = host;
+    this.guarded = guarded;
   }
 
   public boolean isEverything() {
@@ -25,9 +39,27 @@ public final class Rights {
   }
 
   public boolean allow(AclRule.Operation operation, Resource resource, String name) {
-    return isEverything()
-        || rules.covering(resource, name).stream()
-            .anyMatch(rule -> AclRules.concerns(rule, operation));
+    if (isEverything()) {
+      return true;
+    }
+    List<AclRule> deciding = deciding(operation, resource, name);
+    return deciding.isEmpty()
+        ? guarded != null && guarded.covering(resource, name).isEmpty()
+        : !deciding.get(0).getDeny();
+  }
+
+  /** The rules that deny it or, if there is none, those that allow it. */
+  public List<AclRule> deciding(AclRule.Operation operation, Resource resource, String name) {
+    List<AclRule> allowing = new ArrayList<>();
+    List<AclRule> denying = new ArrayList<>();
+    for (RuleIndex rules : held) {
+      for (AclRule rule : rules.covering(resource, name)) {
+        if (AclRules.concerns(rule, operation) && Hosts.cover(rule.getHost(), host)) {
+          (rule.getDeny() ? denying : allowing).add(rule);
+        }
+      }
+    }
+    return denying.isEmpty() ? allowing : denying;
   }
 
   public boolean allowOnCluster(AclRule.Operation operation) {
@@ -46,9 +78,12 @@ public final class Rights {
   }
 
   public boolean allowWritingSomeTopic() {
-    return isEverything()
-        || rules.rules().stream()
-            .anyMatch(
-                rule -> rule.getResource() == Resource.TOPIC && AclRules.concerns(rule, WRITE));
+    return allow(WRITE, Resource.TOPIC, UNNAMED)
+        || held.stream()
+            .flatMap(rules -> rules.rules().stream())
+            .filter(rule -> rule.getResource() == Resource.TOPIC && !rule.getDeny())
+            .filter(rule -> AclRules.concerns(rule, WRITE) && !AclRules.isWildcard(rule))
+            .map(rule -> rule.getPrefix() ? rule.getName() + UNNAMED : rule.getName())
+            .anyMatch(name -> allow(WRITE, Resource.TOPIC, name));
   }
 }

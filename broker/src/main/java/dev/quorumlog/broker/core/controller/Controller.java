@@ -79,6 +79,7 @@ public final class Controller {
         AdminOperations.ALTER_CLUSTER_SETTINGS,
         new SettingChanges(metadata)::alterCluster);
     decide(handlers, PeerOperations.DECIDE_USER, new Users(metadata)::change);
+    decide(handlers, PeerOperations.DECIDE_USERS, new Users(metadata)::changeMany);
     decide(handlers, PeerOperations.OFFER_USER, new UserHistories(metadata)::merge);
     planMoves(
         handlers,

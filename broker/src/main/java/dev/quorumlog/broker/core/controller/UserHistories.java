@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.controller;
 
+import com.google.common.collect.ImmutableSet;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
@@ -11,10 +12,12 @@ import dev.quorumlog.internal.UserHistory;
 import dev.quorumlog.internal.UserOffer;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.internal.UserVersion;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ErrorCode;
-import java.util.Collections;
 import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,30 +27,31 @@ record UserHistories(ClusterMetadata metadata) {
   private static final Logger LOG = LoggerFactory.getLogger(UserHistories.class);
   private static final int MAX_DELETED_USERS = 10_000;
 
-  /** Goes with a change to the user, in the same decision. */
-  void changed(String name, List<Row> rows) {
+  /** Goes with a change to these users, in the same decision. */
+  void changed(Set<String> names, List<Row> rows) {
     if (!metadata.hasFormat(UserVersions.FORMAT)) {
       return;
     }
+    List<UserHistory> deleted = deleted();
+    deleted.stream()
+        .sorted(Comparator.comparing(UserHistory::getVersion, UserVersions.ORDER))
+        .limit(Math.max(0, deleted.size() - MAX_DELETED_USERS))
+        .forEach(oldest -> rows.add(MetadataRows.of(oldest).removal()));
     int generation = metadata.cluster().getFirstGeneration();
-    UserHistory.Builder history = metadata.userHistory(name).toBuilder().setName(name);
-    if (history.getVersion().getGeneration() != generation) {
-      history.setBaseVersion(history.getVersion()).setBase(withoutSecrets(metadata.user(name)));
-    }
-    long last =
+    long sequence =
         metadata.userHistories().stream()
             .mapToLong(each -> each.getVersion().getSequence())
             .max()
             .orElse(0);
-    history.setVersion(UserVersion.newBuilder().setGeneration(generation).setSequence(last + 1));
-    List<UserHistory> deleted = deleted();
-    if (deleted.size() > MAX_DELETED_USERS) {
-      UserHistory oldest =
-          Collections.min(
-              deleted, Comparator.comparing(UserHistory::getVersion, UserVersions.ORDER));
-      rows.add(MetadataRows.of(oldest).removal());
+    for (String name : names) {
+      UserHistory.Builder history = metadata.userHistory(name).toBuilder().setName(name);
+      if (history.getVersion().getGeneration() != generation) {
+        history.setBaseVersion(history.getVersion()).setBase(withoutSecrets(metadata.user(name)));
+      }
+      history.setVersion(
+          UserVersion.newBuilder().setGeneration(generation).setSequence(++sequence));
+      rows.add(MetadataRows.of(history.build()));
     }
-    rows.add(MetadataRows.of(history.build()));
   }
 
   Done merge(UserOffer offer, List<Row> rows) {
@@ -81,9 +85,18 @@ record UserHistories(ClusterMetadata metadata) {
   private static UserRecord combine(
       UserRecord base, UserRecord offered, @Nullable UserRecord current) {
     UserRecord.Builder user = UserRecord.newBuilder().setName(offered.getName());
+    Set<AclRule> before = ImmutableSet.copyOf(base.getRulesList());
+    Set<AclRule> theirs = ImmutableSet.copyOf(offered.getRulesList());
+    // To deny is to take away.
+    Set<AclRule> rules = new LinkedHashSet<>();
+    theirs.stream().filter(rule -> rule.getDeny() && !before.contains(rule)).forEach(rules::add);
     if (current == null) {
-      return user.build();
+      return user.addAllRules(rules).build();
     }
+    current.getRulesList().stream()
+        .filter(rule -> rule.getDeny() || theirs.contains(rule) || !before.contains(rule))
+        .forEach(rules::add);
+    user.addAllRules(rules);
     current.getGrantsList().stream()
         .filter(
             grant ->

@@ -2,90 +2,140 @@ package dev.quorumlog.broker.core.controller;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
+import dev.quorumlog.broker.contract.call.AclRules;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.Done;
-import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserChange;
+import dev.quorumlog.internal.UserChanges;
 import dev.quorumlog.internal.UserRecord;
+import dev.quorumlog.internal.UserResults;
+import dev.quorumlog.v1.AclFilter;
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.v1.DeleteAclsResponse;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Grant;
+import dev.quorumlog.v1.Refusal;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 
 /** Decides changes to users and their rights. A user and its rights are one row. */
 record Users(ClusterMetadata metadata) {
   private static final int MAX_USERS = 10_000;
-  private static final int MAX_GRANTS = 1_000;
+  private static final int MAX_RULES = 100_000;
+  private static final int MAX_DECISION_BYTES = 8 << 20;
+
+  /** Filters times rules. The node does nothing else meanwhile. */
+  private static final int MAX_COMPARISONS = 10_000_000;
 
   Done change(UserChange change, List<Row> rows) {
-    UserRecord old = metadata.user(change.getUser());
-    UserRecord.Builder user =
-        old == null ? UserRecord.newBuilder().setName(change.getUser()) : old.toBuilder();
-    switch (change.getChangeCase()) {
-      case CREATE -> create(user, change.getCreate());
-      case REPLACE -> user.setPassword(change.getReplace());
-      case GRANT -> grant(user, change.getGrant().getGrantsList());
-      case REVOKE -> revoke(user, change.getRevoke().getGrantsList());
-      case DELETE -> delete(user);
-      case CHANGE_NOT_SET ->
-          throw new RefusedException(
-              ErrorCode.UNSUPPORTED_VERSION, "The controller's release does not know this change.");
-    }
-    if (old == null && metadata.userNames().size() >= MAX_USERS) {
-      throw new RefusedException(
-          ErrorCode.POLICY_VIOLATION,
-          "The cluster has " + MAX_USERS + " users, which is its limit.");
-    }
-    new UserHistories(metadata).changed(change.getUser(), rows);
-    rows.add(MetadataRows.of(user.build()));
+    var draft = new Draft();
+    draft.put(UserEdits.apply(draft.user(change.getUser()), change));
+    draft.writeTo(rows);
     return Done.getDefaultInstance();
   }
 
-  private static void create(UserRecord.Builder user, Password password) {
-    if (user.hasPassword()) {
-      throw new RefusedException(
-          ErrorCode.DUPLICATE_RESOURCE,
-          "User %s exists. To change its password, add --replace."
-              .formatted(quote(user.getName())));
+  /** Each change is made or refused by itself, and all that are made take effect together. */
+  UserResults changeMany(UserChanges changes, List<Row> rows) {
+    var draft = new Draft();
+    var answer = UserResults.newBuilder();
+    for (UserChange change : changes.getChangesList()) {
+      try {
+        draft.put(UserEdits.apply(draft.user(change.getUser()), change));
+        answer.addResults(Refusal.getDefaultInstance());
+      } catch (RefusedException e) {
+        answer.addResults(e.refusal());
+      }
     }
-    user.setPassword(password);
+    if (changes.getDeletionsCount() > 0) {
+      answer.setDeleted(delete(changes.getDeletionsList(), draft));
+    }
+    draft.writeTo(rows);
+    return answer.build();
   }
 
-  private static void delete(UserRecord.Builder user) {
-    if (!user.hasPassword() && user.getGrantsCount() == 0) {
-      throw new RefusedException(
-          ErrorCode.RESOURCE_NOT_FOUND,
-          "The cluster stores no user %s. `quorumlog user list` shows where each one is defined."
-              .formatted(quote(user.getName())));
+  private DeleteAclsResponse delete(List<AclFilter> filters, Draft draft) {
+    Map<String, List<AclRule>> rules = new TreeMap<>();
+    Map<String, Set<AclRule>> doomed = new TreeMap<>();
+    var answer = DeleteAclsResponse.newBuilder();
+    long comparisons = 0;
+    long answerBytes = 0;
+    for (AclFilter filter : filters) {
+      var deleted = answer.addResultsBuilder();
+      for (String name :
+          filter.hasPrincipal()
+              ? List.of(AclRules.userOf(filter.getPrincipal()))
+              : metadata.userNames()) {
+        List<AclRule> held = rules.computeIfAbsent(name, first -> AclRules.of(draft.user(name)));
+        for (AclRule rule : held) {
+          if (AclRules.matches(filter, rule)) {
+            deleted.addRules(rule);
+            doomed.computeIfAbsent(name, first -> new LinkedHashSet<>()).add(rule);
+            answerBytes += rule.getSerializedSize();
+          }
+        }
+        comparisons += held.size() + 1;
+        if (comparisons > MAX_COMPARISONS || answerBytes > MAX_DECISION_BYTES) {
+          throw tooMuchAtOnce();
+        }
+      }
     }
-    user.clearPassword().clearGrants();
+    doomed.forEach((name, gone) -> draft.put(UserEdits.without(draft.user(name), gone)));
+    return answer.build();
   }
 
-  private static void grant(UserRecord.Builder user, List<Grant> grants) {
-    Set<Grant> held = new LinkedHashSet<>(user.getGrantsList());
-    held.addAll(grants);
-    if (held.size() > MAX_GRANTS) {
-      throw new RefusedException(
-          ErrorCode.POLICY_VIOLATION,
-          "A user may hold " + MAX_GRANTS + " rights. Grant them by prefix instead.");
-    }
-    user.clearGrants().addAllGrants(held);
+  private static RefusedException tooMuchAtOnce() {
+    return new RefusedException(
+        ErrorCode.POLICY_VIOLATION,
+        "The request touches too many rules at once, so nothing was changed. Name fewer users, rules or filters.");
   }
 
-  /** A right that was never granted is refused, since whoever mistyped it believes it gone. */
-  private static void revoke(UserRecord.Builder user, List<Grant> grants) {
-    Set<Grant> held = new LinkedHashSet<>(user.getGrantsList());
-    if (!held.containsAll(grants)) {
-      throw new RefusedException(
-          ErrorCode.RESOURCE_NOT_FOUND,
-          "User %s was not granted all of these rights, so none is revoked. Name them as `quorumlog acl list` does."
-              .formatted(quote(user.getName())));
+  /** The users as one decision leaves them. */
+  private final class Draft {
+    private final Map<String, UserRecord> changed = new TreeMap<>();
+    private int users = metadata.userNames().size();
+    private int rules =
+        metadata.userNames().stream().mapToInt(name -> user(name).getRulesCount()).sum();
+
+    UserRecord user(String name) {
+      UserRecord known = changed.getOrDefault(name, metadata.user(name));
+      return known == null ? UserRecord.newBuilder().setName(name).build() : known;
     }
-    grants.forEach(held::remove);
-    user.clearGrants().addAllGrants(held);
+
+    void put(UserRecord user) {
+      UserRecord old = user(user.getName());
+      int moreUsers = Boolean.compare(MetadataRows.hasRow(user), MetadataRows.hasRow(old));
+      int moreRules = user.getRulesCount() - old.getRulesCount();
+      if (moreUsers > 0 && users >= MAX_USERS) {
+        throw new RefusedException(
+            ErrorCode.POLICY_VIOLATION,
+            "The cluster has " + MAX_USERS + " users, which is its limit.");
+      }
+      // A deletion that breaks a grant up adds rules, and must never be refused for that.
+      if (moreRules > 0
+          && user.getGrantsCount() >= old.getGrantsCount()
+          && rules + moreRules > MAX_RULES) {
+        throw new RefusedException(
+            ErrorCode.POLICY_VIOLATION,
+            "The cluster may have %d rules, so user %s gets no more. Use prefixes instead."
+                .formatted(MAX_RULES, quote(user.getName())));
+      }
+      users += moreUsers;
+      rules += moreRules;
+      changed.put(user.getName(), user);
+    }
+
+    void writeTo(List<Row> rows) {
+      if (changed.values().stream().mapToLong(UserRecord::getSerializedSize).sum()
+          > MAX_DECISION_BYTES) {
+        throw tooMuchAtOnce();
+      }
+      new UserHistories(metadata).changed(changed.keySet(), rows);
+      changed.values().forEach(user -> rows.add(MetadataRows.of(user)));
+    }
   }
 }

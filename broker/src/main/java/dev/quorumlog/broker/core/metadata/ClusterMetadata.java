@@ -299,9 +299,12 @@ public final class ClusterMetadata {
           delta.groups.add(group(key));
         }
         case MetadataRows.LOSS -> applyLoss(group(key), Integer.parseInt(key.get(3)), value);
-        case MetadataRows.USER -> applyUser(key.get(1), value);
+        case MetadataRows.USER -> applyUser(MetadataRows.userIn(row), value);
         case MetadataRows.USER_HISTORY ->
-            put(userHistories, key.get(1), Stored.parseNullable(UserHistory.parser(), value));
+            put(
+                userHistories,
+                MetadataRows.userIn(row),
+                Stored.parseNullable(UserHistory.parser(), value));
         default -> {}
       }
     }

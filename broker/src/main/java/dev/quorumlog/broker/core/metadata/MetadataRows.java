@@ -12,6 +12,7 @@ import dev.quorumlog.internal.PartitionRecord;
 import dev.quorumlog.internal.TopicRecord;
 import dev.quorumlog.internal.UserHistory;
 import dev.quorumlog.internal.UserRecord;
+import dev.quorumlog.internal.UserRecordOrBuilder;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of the controller's table. A key is a kind and its ids, joined by slashes. */
@@ -53,10 +54,18 @@ public final class MetadataRows {
         record.toByteString());
   }
 
-  /** A user with no password and no right has no row. */
   public static Row of(UserRecord record) {
-    boolean exists = record.hasPassword() || record.getGrantsCount() > 0;
-    return new Row(USER + "/" + record.getName(), exists ? record.toByteString() : null);
+    return new Row(USER + "/" + record.getName(), hasRow(record) ? record.toByteString() : null);
+  }
+
+  /** A user with no password and no right has no row. */
+  public static boolean hasRow(UserRecordOrBuilder user) {
+    return user.hasPassword() || user.getGrantsCount() + user.getRulesCount() > 0;
+  }
+
+  /** The user that a row is about. Its name may hold slashes. */
+  static String userIn(Row row) {
+    return row.key().substring(row.key().indexOf('/') + 1);
   }
 
   /** The partition that a row writes, if it writes one. */

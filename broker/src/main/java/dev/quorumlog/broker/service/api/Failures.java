@@ -78,6 +78,7 @@ public final class Failures {
           INVALID_REQUEST,
           INVALID_RECORD,
           UNACCEPTABLE_CREDENTIAL,
+          UNSUPPORTED_SASL_MECHANISM,
           UNSUPPORTED_FOR_MESSAGE_FORMAT ->
           Code.INVALID_ARGUMENT;
       case ILLEGAL_GENERATION,

@@ -60,13 +60,15 @@ public final class Guard implements Api {
   private final Unguarded node;
   private final Accounts accounts;
   private final UserAdministration users;
+  private final RuleAdministration rules;
   private final Auditor auditor;
   private final PatternSubscriptions patterns;
 
   public Guard(Unguarded node, Accounts accounts, Passwords passwords) {
     this.node = node;
     this.accounts = accounts;
-    users = new UserAdministration(node, accounts, passwords);
+    users = new UserAdministration(new UserStore(node), accounts, passwords);
+    rules = new RuleAdministration(new UserStore(node), accounts);
     patterns = new PatternSubscriptions(node);
     auditor = new Auditor(node, accounts);
   }
@@ -187,13 +189,14 @@ public final class Guard implements Api {
       return (CompletableFuture<R>)
           patterns.heartbeat(caller, () -> permit(caller).rights(), heartbeat);
     }
-    CompletableFuture<? extends Message> aboutUsers =
-        operation.route() == Operation.Route.BESIDE_THE_NODE
-            ? users.answer(caller, operation, request)
-            : null;
-    return aboutUsers == null
+    CompletableFuture<? extends Message> aboutAccess = null;
+    if (operation.route() == Operation.Route.BESIDE_THE_NODE) {
+      aboutAccess = users.answer(request);
+      aboutAccess = aboutAccess == null ? rules.answer(operation, request) : aboutAccess;
+    }
+    return aboutAccess == null
         ? node.call(caller, operation, request)
-        : (CompletableFuture<R>) aboutUsers;
+        : (CompletableFuture<R>) aboutAccess;
   }
 
   /** A fetch may wait for half a minute, and must not bring what was written after a revoke. */
@@ -220,7 +223,7 @@ public final class Guard implements Api {
    */
   private Permit permit(Caller caller, String action) {
     BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
-    Rights rights = accounts.rightsOf(caller.principal());
+    Rights rights = accounts.rightsOf(caller.principal(), caller.host());
     if (rights != null && rights.isEverything()) {
       return Permit.EVERYTHING;
     }

@@ -2,156 +2,220 @@ package dev.quorumlog.broker.service.guard;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static dev.quorumlog.broker.contract.call.RefusedException.invalid;
+import static dev.quorumlog.broker.service.guard.UserStore.to;
 
 import com.google.protobuf.Message;
-import dev.quorumlog.broker.contract.call.AdminOperations;
-import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.AclRules;
 import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.service.api.Api;
-import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.security.Accounts;
+import dev.quorumlog.broker.service.security.Credentials;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
+import dev.quorumlog.internal.CredentialChange;
 import dev.quorumlog.internal.Done;
+import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserChange;
-import dev.quorumlog.v1.ChangeRightsRequest;
-import dev.quorumlog.v1.ChangeRightsResponse;
+import dev.quorumlog.internal.UserRecord;
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.v1.AlterCredentialsRequest;
 import dev.quorumlog.v1.CreateUserRequest;
 import dev.quorumlog.v1.CreateUserResponse;
 import dev.quorumlog.v1.DeleteUserRequest;
 import dev.quorumlog.v1.DeleteUserResponse;
-import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeCredentialsRequest;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.Grant;
-import dev.quorumlog.v1.Grant.Resource;
-import dev.quorumlog.v1.Grant.Right;
+import dev.quorumlog.v1.ExportUsersRequest;
+import dev.quorumlog.v1.ImportUsersRequest;
 import dev.quorumlog.v1.ListUsersRequest;
 import dev.quorumlog.v1.ListUsersResponse;
+import dev.quorumlog.v1.RetirePasswordRequest;
+import dev.quorumlog.v1.RetirePasswordResponse;
+import dev.quorumlog.v1.ScramCredential;
+import dev.quorumlog.v1.ScramCredential.Mechanism;
+import dev.quorumlog.v1.StoredUser;
+import dev.quorumlog.v1.StoredUsers;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.regex.Pattern;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Answers the calls about users and rights. It checks and hashes; the controller decides. */
-record UserAdministration(Api node, Accounts accounts, Passwords passwords) {
-  private static final Pattern NAME = Pattern.compile("[\\w.@-]{1,128}");
-  private static final Pattern TOPIC = Pattern.compile("[\\w.-]{0,249}");
-  private static final int MAX_NAME_CHARS = 255;
+/** Answers the calls about users and passwords. It checks and hashes; the controller decides. */
+record UserAdministration(UserStore store, Accounts accounts, Passwords passwords) {
+  private static final Duration MAX_KEEP_OLD = Duration.ofDays(90);
 
   /** Null if the call is about something else. */
-  @Nullable CompletableFuture<? extends Message> answer(
-      Caller caller, Operation<?, ?> operation, Message request) {
+  @Nullable CompletableFuture<? extends Message> answer(Message request) {
     if (request instanceof CreateUserRequest create) {
-      return create(caller, create);
+      return create(create);
     }
     if (request instanceof DeleteUserRequest delete) {
-      return send(caller, to(delete.getName()).setDelete(Done.getDefaultInstance()))
-          .thenApply(done -> DeleteUserResponse.getDefaultInstance());
+      return store.change(
+          to(delete.getName()).setDelete(Done.getDefaultInstance()),
+          DeleteUserResponse.getDefaultInstance());
     }
-    if (request instanceof ChangeRightsRequest change) {
-      return change(caller, change, operation.equals(AdminOperations.GRANT_RIGHTS));
+    if (request instanceof RetirePasswordRequest retire) {
+      return store.change(
+          to(retire.getName()).setRetire(Done.getDefaultInstance()),
+          RetirePasswordResponse.getDefaultInstance());
+    }
+    if (request instanceof AlterCredentialsRequest alter) {
+      return store.changeEach(alter.getChangesList(), this::credentialChange);
+    }
+    if (request instanceof ImportUsersRequest load) {
+      return store.changeEach(load.getUsersList(), user -> imported(user, load.getReplace()));
+    }
+    if (request instanceof ExportUsersRequest) {
+      return stored(accounts::records, UserAdministration::exported);
+    }
+    if (request instanceof DescribeCredentialsRequest) {
+      return stored(
+          () -> accounts.records().filter(UserRecord::hasPassword), UserAdministration::described);
     }
     return request instanceof ListUsersRequest ? list() : null;
   }
 
-  /**
-   * Describing the settings first brings the node's metadata up to date, or says that it cannot.
-   */
   private CompletableFuture<ListUsersResponse> list() {
-    return node.call(
-            Caller.NODE,
-            AdminOperations.DESCRIBE_SETTINGS,
-            DescribeSettingsRequest.getDefaultInstance())
-        .thenApply(
-            synced ->
-                ListUsersResponse.newBuilder()
-                    .addAllUsers(accounts.list())
-                    .setPossiblyStale(synced.getPossiblyStale())
-                    .build());
+    return store.read(
+        stale ->
+            ListUsersResponse.newBuilder()
+                .addAllUsers(accounts.list())
+                .setPossiblyStale(stale)
+                .build());
   }
 
-  private CompletableFuture<CreateUserResponse> create(Caller caller, CreateUserRequest request) {
-    UserChange.Builder change = to(request.getName());
-    if (request.getName().equals(Principal.ANONYMOUS.name())) {
+  private CompletableFuture<StoredUsers> stored(
+      Supplier<Stream<UserRecord>> users, Function<UserRecord, StoredUser> shown) {
+    return store.read(
+        stale ->
+            StoredUsers.newBuilder()
+                .addAllUsers(users.get().map(shown).toList())
+                .setPossiblyStale(stale)
+                .build());
+  }
+
+  private CompletableFuture<CreateUserResponse> create(CreateUserRequest request) {
+    String name = request.getName();
+    if (!AccessChecks.isPlainName(name) && accounts.storedPassword(name) == null) {
       throw invalid(
-          "ANONYMOUS stands for callers that have not signed in, and cannot have a password.");
+          "A user's name has 1 to 128 letters, digits and . _ - @, so it cannot be "
+              + quote(name)
+              + ".");
     }
-    if (accounts.isDefinedByNode(request.getName())) {
-      throw new RefusedException(
-          ErrorCode.DUPLICATE_RESOURCE,
-          "User %s is defined in this broker's sasl.jaas.config. Change its password there."
-              .formatted(quote(request.getName())));
-    }
+    UserChange.Builder change = to(mayHavePassword(name));
     if (!Passwords.isWellFormed(request.getPassword())) {
       throw new RefusedException(
           ErrorCode.UNACCEPTABLE_CREDENTIAL,
           "A password has 1 to " + Passwords.MAX_BYTES + " bytes, and no control character.");
     }
-    return passwords
-        .hash(request.getName(), request.getPassword())
-        .thenCompose(
-            hashed ->
-                send(
-                    caller,
-                    request.getReplace() ? change.setReplace(hashed) : change.setCreate(hashed)))
-        .thenApply(done -> CreateUserResponse.getDefaultInstance());
+    CompletableFuture<UserChange.Builder> hashed =
+        request.getKeepOldMs() != 0
+            ? rotation(request).thenApply(change::setRotate)
+            : passwords
+                .hash(name, request.getPassword())
+                .thenApply(request.getReplace() ? change::setReplace : change::setCreate);
+    return hashed.thenCompose(
+        ready -> store.change(ready, CreateUserResponse.getDefaultInstance()));
   }
 
-  private CompletableFuture<ChangeRightsResponse> change(
-      Caller caller, ChangeRightsRequest request, boolean grants) {
-    UserChange.Builder change = to(request.getUser());
-    if (request.getGrantsCount() == 0) {
-      throw invalid("The request names no right.");
+  private CompletableFuture<Password> rotation(CreateUserRequest request) {
+    long keepMillis = request.getKeepOldMs();
+    if (!request.getReplace() || keepMillis < 0 || keepMillis > MAX_KEEP_OLD.toMillis()) {
+      throw invalid(
+          "An old password can be kept for up to %d days, and only when it is replaced."
+              .formatted(MAX_KEEP_OLD.toDays()));
     }
-    var checked = ChangeRightsRequest.newBuilder();
-    request.getGrantsList().forEach(grant -> checked.addGrants(check(grant)));
-    return send(caller, grants ? change.setGrant(checked) : change.setRevoke(checked))
-        .thenApply(done -> ChangeRightsResponse.getDefaultInstance());
+    return store
+        .read(stale -> passwordToKeep(request.getName()))
+        .thenCompose(old -> passwords.hashBeside(old, request.getPassword(), keepMillis));
   }
 
-  private CompletableFuture<Done> send(Caller caller, UserChange.Builder change) {
-    return node.call(caller, PeerOperations.CHANGE_USER, change.build());
+  private Password passwordToKeep(String name) {
+    Password current = accounts.storedPassword(name);
+    if (current == null) {
+      throw new RefusedException(
+          ErrorCode.RESOURCE_NOT_FOUND, "User %s has no password to keep.".formatted(quote(name)));
+    }
+    if (current.hasOld()) {
+      throw new RefusedException(
+          ErrorCode.DUPLICATE_RESOURCE,
+          "User %s has two passwords until %s. End the older one first, with `quorumlog user retire`."
+              .formatted(quote(name), Instant.ofEpochMilli(current.getOldUntilMs())));
+    }
+    return current;
   }
 
-  private static UserChange.Builder to(String user) {
-    if (!NAME.matcher(user).matches()) {
-      throw invalid(
-          "A user's name has 1 to 128 letters, digits and . _ - @, so it cannot be "
-              + quote(user)
-              + ".");
+  private UserChange.Builder credentialChange(AlterCredentialsRequest.Change change) {
+    if (change.getUser().isEmpty()) {
+      throw new RefusedException(ErrorCode.UNACCEPTABLE_CREDENTIAL, "The user's name is empty.");
     }
-    return UserChange.newBuilder().setUser(user);
+    if (change.getSetCount() > 0) {
+      mayHavePassword(change.getUser());
+    } else if (change.getRemoveCount() == 0) {
+      throw invalid("The change neither sets nor removes a credential.");
+    }
+    return to(change.getUser())
+        .setCredentials(
+            CredentialChange.newBuilder()
+                .setSet(Credentials.stored(change.getSetList(), change.getRemoveList()))
+                .setRemoveSha256(change.getRemoveList().contains(Mechanism.SCRAM_SHA_256))
+                .setRemoveSha512(change.getRemoveList().contains(Mechanism.SCRAM_SHA_512)));
   }
 
-  /** A field from a later release may narrow a right in a way that this one would not enforce. */
-  private static Grant check(Grant grant) {
-    Resource resource = grant.getResource();
-    Right right = grant.getRight();
-    if (right == Right.RIGHT_UNSPECIFIED
-        || right == Right.UNRECOGNIZED
-        || resource == Resource.RESOURCE_UNSPECIFIED
-        || resource == Resource.UNRECOGNIZED
-        || !grant.getUnknownFields().asMap().isEmpty()) {
-      throw invalid("A right is READ, WRITE or ADMIN, on a TOPIC, a GROUP or the CLUSTER.");
+  private String mayHavePassword(String name) {
+    if (accounts.isDefinedByNode(name)) {
+      throw new RefusedException(
+          ErrorCode.DUPLICATE_RESOURCE,
+          "User %s is defined in this broker's sasl.jaas.config. Change its password there."
+              .formatted(quote(name)));
     }
-    if (right == Right.WRITE && resource != Resource.TOPIC) {
+    return namesOneUser(name);
+  }
+
+  private static String namesOneUser(String name) {
+    if (name.equals(Principal.ANONYMOUS.name()) || name.equals(AclRules.ANY)) {
       throw invalid(
-          "Only topics have a write right. To join a group and commit for it takes read.");
+          "ANONYMOUS stands for callers that have not signed in, and * for everybody. They cannot have a password.");
     }
-    String name = grant.getName();
-    if (resource == Resource.CLUSTER
-        ? !name.isEmpty() || grant.getPrefix()
-        : name.isEmpty() && !grant.getPrefix()) {
-      throw invalid(
-          "A right on a topic or a group needs a name or a prefix, and one on the cluster takes neither.");
+    return name;
+  }
+
+  private static UserChange.Builder imported(StoredUser given, boolean replace) {
+    var user = UserRecord.newBuilder();
+    if (given.getCredentialsCount() > 0) {
+      namesOneUser(given.getName());
+      user.setPassword(Credentials.stored(given.getCredentialsList(), List.of()));
     }
-    if (name.equals("*")
-        || name.length() > MAX_NAME_CHARS
-        || (resource == Resource.TOPIC && !TOPIC.matcher(name).matches())) {
-      throw invalid(
-          quote(name)
-              + " cannot be granted. There are no wildcards: use a prefix, which may be empty to cover all.");
+    given.getGrantsList().forEach(grant -> user.addGrants(AccessChecks.grant(grant)));
+    for (AclRule rule : given.getRulesList()) {
+      if (!AclRules.userOf(AccessChecks.rule(rule).getPrincipal()).equals(given.getName())) {
+        throw invalid("User %s comes with another user's rule.".formatted(quote(given.getName())));
+      }
+      user.addRules(rule);
     }
-    return grant;
+    return replace ? to(given.getName()).setOverwrite(user) : to(given.getName()).setMerge(user);
+  }
+
+  private static StoredUser exported(UserRecord user) {
+    return StoredUser.newBuilder()
+        .setName(user.getName())
+        .addAllCredentials(Credentials.of(user.getPassword()))
+        .addAllGrants(user.getGrantsList())
+        .addAllRules(user.getRulesList())
+        .build();
+  }
+
+  private static StoredUser described(UserRecord user) {
+    var shown = StoredUser.newBuilder().setName(user.getName());
+    for (ScramCredential credential : Credentials.of(user.getPassword())) {
+      shown
+          .addCredentialsBuilder()
+          .setMechanism(credential.getMechanism())
+          .setIterations(credential.getIterations());
+    }
+    return shown.build();
   }
 }

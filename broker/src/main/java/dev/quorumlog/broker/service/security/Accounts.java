@@ -11,17 +11,20 @@ import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserRecord;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.UserInfo;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,11 +44,12 @@ public final class Accounts implements MetadataWatcher {
    */
   private static final long CATCH_UP_NANOS = TimeUnit.SECONDS.toNanos(5);
 
-  private record Account(UserRecord record, Rights rights) {}
+  private record Account(UserRecord record, RuleIndex rules) {}
 
   private final SecuritySettings settings;
   private final boolean checksRights;
   private final LongSupplier nanoClock;
+  private final LongSupplier wallClock;
   private final Map<String, Account> stored = new ConcurrentHashMap<>();
   private final Map<Long, String> topicNames = new ConcurrentHashMap<>();
   private final Multiset<String> topics = ConcurrentHashMultiset.create();
@@ -56,6 +60,11 @@ public final class Accounts implements MetadataWatcher {
   private boolean warnedOfOpenListeners;
 
   public Accounts(SecuritySettings settings, LongSupplier nanoClock) {
+    this(settings, nanoClock, System::currentTimeMillis);
+  }
+
+  Accounts(SecuritySettings settings, LongSupplier nanoClock, LongSupplier wallClock) {
+    this.wallClock = wallClock;
     this.nanoClock = nanoClock;
     this.settings = settings;
     checksRights = settings.checksRights();
@@ -66,15 +75,7 @@ public final class Accounts implements MetadataWatcher {
     if (record == null) {
       stored.remove(name);
     } else {
-      stored.put(
-          name,
-          new Account(
-              record,
-              new Rights(
-                  new RuleIndex(
-                      record.getGrantsList().stream()
-                          .flatMap(grant -> AclRules.of(name, grant).stream())
-                          .toList()))));
+      stored.put(name, new Account(record, new RuleIndex(AclRules.of(record))));
       if (!checksRights && settings.servesClients() && !warnedOfOpenListeners) {
         warnedOfOpenListeners = true;
         log.warn(
@@ -107,23 +108,40 @@ public final class Accounts implements MetadataWatcher {
     caughtUp = true;
   }
 
-  /** What somebody may do now; null if that user has since been deleted or given a new password. */
-  public @Nullable Rights rightsOf(Principal who) {
+  /** Whether a sign-in still holds: its user has not since been deleted or given a new password. */
+  public boolean stillHolds(Principal who) {
+    if (who.stamp() == Principal.NO_STAMP || who.stamp() == NODE_STAMP) {
+      return true;
+    }
+    Password password = passwordOf(who.name());
+    return password != null
+        && (password.getStamp() == who.stamp() || password.getOld().getStamp() == who.stamp());
+  }
+
+  /** What somebody may do now; null unless the sign-in {@link #stillHolds}. */
+  public @Nullable Rights rightsOf(Principal who, String host) {
     if (!checksRights || who.equals(Principal.NODE)) {
       return Rights.ALL;
     }
-    Account account = stored.get(who.name());
-    boolean current =
-        who.equals(Principal.ANONYMOUS)
-            || who.stamp() == NODE_STAMP
-            || (account != null && account.record().getPassword().getStamp() == who.stamp());
-    if (!current) {
-      return null;
-    }
-    if (settings.superUsers().contains(who.name())) {
+    return stillHolds(who) ? rightsOf(who.name(), host) : null;
+  }
+
+  /** What whoever has signed in under a name may do from an address. */
+  public Rights rightsOf(String name, String host) {
+    if (!checksRights || settings.superUsers().contains(name)) {
       return Rights.ALL;
     }
-    return account == null || !trustsItsCopy() ? Rights.NONE : account.rights();
+    return trustsItsCopy() ? new Rights(held(name), host, null) : Rights.NONE;
+  }
+
+  /** The stored users, by name. */
+  public Stream<UserRecord> records() {
+    return byName().map(Account::record);
+  }
+
+  /** Every rule, among them those that grants stand for. */
+  public Stream<AclRule> rules() {
+    return byName().flatMap(account -> account.rules().rules().stream());
   }
 
   /** Null if this node knows no such topic. */
@@ -175,11 +193,39 @@ public final class Accounts implements MetadataWatcher {
     return names.stream().map(this::describe).toList();
   }
 
-  @Nullable Password storedPassword(String name) {
+  /** It has an old password only while that works. */
+  public @Nullable Password storedPassword(String name) {
+    return trustsItsCopy() ? passwordOf(name) : null;
+  }
+
+  long nowMillis() {
+    return wallClock.getAsLong();
+  }
+
+  private @Nullable Password passwordOf(String name) {
     Account account = stored.get(name);
-    return account != null && account.record().hasPassword() && trustsItsCopy()
-        ? account.record().getPassword()
-        : null;
+    if (account == null || !account.record().hasPassword()) {
+      return null;
+    }
+    Password password = account.record().getPassword();
+    return password.hasOld() && password.getOldUntilMs() <= nowMillis()
+        ? password.toBuilder().clearOld().clearOldUntilMs().build()
+        : password;
+  }
+
+  private List<RuleIndex> held(String name) {
+    return name.equals(AclRules.ANY)
+        ? List.of(indexOf(name))
+        : List.of(indexOf(name), indexOf(AclRules.ANY));
+  }
+
+  private RuleIndex indexOf(String name) {
+    Account account = stored.get(name);
+    return account == null ? RuleIndex.EMPTY : account.rules();
+  }
+
+  private Stream<Account> byName() {
+    return new TreeMap<>(stored).values().stream();
   }
 
   /** A user may have been deleted while the node was down. */
@@ -190,14 +236,19 @@ public final class Accounts implements MetadataWatcher {
   }
 
   private UserInfo describe(String name) {
+    Password password = passwordOf(name);
     Account account = stored.get(name);
     var user =
         UserInfo.newBuilder().setName(name).setSuperUser(settings.superUsers().contains(name));
     if (isDefinedByNode(name)) {
       user.setSource(UserInfo.Source.NODE);
-    } else if (account != null && account.record().hasPassword()) {
-      user.setSource(UserInfo.Source.CLUSTER);
+    } else if (password != null) {
+      user.setSource(UserInfo.Source.CLUSTER).setOldPasswordUntilMs(password.getOldUntilMs());
     }
-    return (account == null ? user : user.addAllGrants(account.record().getGrantsList())).build();
+    if (account != null) {
+      user.addAllGrants(account.record().getGrantsList())
+          .addAllRules(account.record().getRulesList());
+    }
+    return user.build();
   }
 }

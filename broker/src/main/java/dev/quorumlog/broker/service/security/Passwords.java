@@ -17,12 +17,14 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.internal.Password;
+import dev.quorumlog.internal.ScramSecret;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.security.SecureRandom;
 import java.util.Base64;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -116,7 +118,7 @@ public final class Passwords implements AutoCloseable {
             .putUnencodedChars(password)
             .hash();
     Principal known = remembered.get().getIfPresent(shown);
-    if (known != null && accounts.rightsOf(known) != null) {
+    if (known != null && accounts.stillHolds(known)) {
       return completedFuture(known);
     }
     // A client's first calls come together, and share one check.
@@ -133,7 +135,24 @@ public final class Passwords implements AutoCloseable {
 
   /** Hashes a new password for storing. */
   public CompletableFuture<Password> hash(String name, String password) {
-    return errand(() -> derive(name, password, random.nextLong(1, Long.MAX_VALUE)));
+    return errand(() -> derive(name, password, Credentials.newStamp()));
+  }
+
+  /**
+   * Hashes a new password that works beside an old one for a while. SCRAM names the salt before the
+   * client shows which it has, so they must share it.
+   */
+  public CompletableFuture<Password> hashBeside(Password old, String password, long keepMillis) {
+    return errand(
+        () -> {
+          var hashed = Password.newBuilder().setStamp(Credentials.newStamp());
+          for (Scram scram : Scram.values()) {
+            ScramSecret like = old.hasSha256() ? old.getSha256() : old.getSha512();
+            like = scram.isIn(old) ? scram.secretIn(old) : like;
+            scram.put(hashed, scram.derive(password, like.getSalt(), like.getIterations()));
+          }
+          return hashed.setOld(old).setOldUntilMs(accounts.nowMillis() + keepMillis).build();
+        });
   }
 
   /**
@@ -143,13 +162,16 @@ public final class Passwords implements AutoCloseable {
   Password lookUp(String name) {
     Password own = nodeUsers().get(name);
     Password stored = accounts.storedPassword(name);
-    ByteString salt = saltOf(name);
-    Password decoy =
-        Password.newBuilder()
-            .setSha256(Scram.SHA_256.decoy(salt, random))
-            .setSha512(Scram.SHA_512.decoy(salt, random))
-            .build();
-    return own != null ? own : Objects.requireNonNullElse(stored, decoy);
+    Password.Builder found =
+        (own != null ? own : Objects.requireNonNullElse(stored, Password.getDefaultInstance()))
+            .toBuilder();
+    for (Scram scram : Scram.values()) {
+      ScramSecret decoy = scram.decoy(saltOf(name), random);
+      if (!scram.isIn(found.build())) {
+        scram.put(found, decoy);
+      }
+    }
+    return found.build();
   }
 
   /** Runs work that only an administrator can make slow. */
@@ -197,13 +219,18 @@ public final class Passwords implements AutoCloseable {
 
   private Principal verify(String name, String password, String host, HashCode shown) {
     Function<String, RefusedException> wrong = attempt(host);
-    Password expected = lookUp(name);
-    if (!Scram.SHA_256.matches(password, expected.getSha256())) {
-      throw wrong.apply(name);
+    Password current = lookUp(name);
+    for (Password expected : List.of(current, current.getOld())) {
+      for (Scram scram :
+          expected.getByMechanism() ? List.of(Scram.values()) : List.of(Scram.SHA_256)) {
+        if (scram.isIn(expected) && scram.matches(password, scram.secretIn(expected))) {
+          Principal who = new Principal(name, expected.getStamp());
+          remembered.get().put(shown, who);
+          return who;
+        }
+      }
     }
-    Principal who = new Principal(name, expected.getStamp());
-    remembered.get().put(shown, who);
-    return who;
+    throw wrong.apply(name);
   }
 
   private <T> CompletableFuture<T> queue(String host, Supplier<T> check) {

@@ -4,12 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
+import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.ScramSecret;
+import dev.quorumlog.v1.ScramCredential.Mechanism;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
+import java.util.stream.Stream;
 import javax.crypto.SecretKeyFactory;
 import javax.crypto.spec.PBEKeySpec;
+import org.jspecify.annotations.Nullable;
 
 /** The server's arithmetic in RFC 5802, over the JDK's PBKDF2, HMAC and SHA-2. */
 enum Scram {
@@ -25,6 +29,44 @@ enum Scram {
     this.bits = bits;
   }
 
+  /** Null if there is no such mechanism. */
+  static @Nullable Scram of(Mechanism mechanism) {
+    return Stream.of(values()).filter(each -> each.mechanism() == mechanism).findAny().orElse(null);
+  }
+
+  Mechanism mechanism() {
+    return this == SHA_256 ? Mechanism.SCRAM_SHA_256 : Mechanism.SCRAM_SHA_512;
+  }
+
+  int keyBytes() {
+    return bits / Byte.SIZE;
+  }
+
+  boolean isIn(Password password) {
+    return this == SHA_256 ? password.hasSha256() : password.hasSha512();
+  }
+
+  ScramSecret secretIn(Password password) {
+    return this == SHA_256 ? password.getSha256() : password.getSha512();
+  }
+
+  void put(Password.Builder password, ScramSecret secret) {
+    if (this == SHA_256) {
+      password.setSha256(secret);
+    } else {
+      password.setSha512(secret);
+    }
+  }
+
+  ScramSecret fromSalted(byte[] salted, ByteString salt, int iterations) {
+    return ScramSecret.newBuilder()
+        .setSalt(salt)
+        .setIterations(iterations)
+        .setStoredKey(ByteString.copyFrom(hash(hmac(salted, "Client Key"))))
+        .setServerKey(ByteString.copyFrom(hmac(salted, "Server Key")))
+        .build();
+  }
+
   /** Slow on purpose. */
   ScramSecret derive(String password, ByteString salt, int iterations) {
     try {
@@ -33,13 +75,7 @@ enum Scram {
               .generateSecret(
                   new PBEKeySpec(password.toCharArray(), salt.toByteArray(), iterations, bits))
               .getEncoded();
-      byte[] storedKey = hash(hmac(salted, "Client Key"));
-      return ScramSecret.newBuilder()
-          .setSalt(salt)
-          .setIterations(iterations)
-          .setStoredKey(ByteString.copyFrom(storedKey))
-          .setServerKey(ByteString.copyFrom(hmac(salted, "Server Key")))
-          .build();
+      return fromSalted(salted, salt, iterations);
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("every JDK has PBKDF2 and SHA-2", e);
     }
@@ -72,7 +108,7 @@ enum Scram {
 
   /** A secret that no password fits. */
   ScramSecret decoy(ByteString salt, SecureRandom random) {
-    byte[] key = new byte[bits / Byte.SIZE];
+    byte[] key = new byte[keyBytes()];
     random.nextBytes(key);
     return ScramSecret.newBuilder()
         .setSalt(salt)

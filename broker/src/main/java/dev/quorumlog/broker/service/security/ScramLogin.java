@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,8 +32,8 @@ final class ScramLogin {
       String clientNonce,
       String nonce,
       String transcript,
-      Principal user,
-      ScramSecret secret) {}
+      String user,
+      Password password) {}
 
   private final Scram scram;
   private final Function<String, Password> passwords;
@@ -48,7 +49,7 @@ final class ScramLogin {
 
   /** The name that the client gave; empty if it has given none. */
   String claimedName() {
-    return opening == null ? "" : opening.user().name();
+    return opening == null ? "" : opening.user();
   }
 
   /** Takes the client's next message. Empty if the sign-in has failed. */
@@ -68,8 +69,9 @@ final class ScramLogin {
             || first.group("actsFor").equals(first.group("user")))) {
       return Optional.empty();
     }
-    Password password = passwords.apply(first.group("user"));
-    ScramSecret secret = scram == Scram.SHA_256 ? password.getSha256() : password.getSha512();
+    String user = first.group("user").replace("=2C", ",").replace("=3D", "=");
+    Password password = passwords.apply(user);
+    ScramSecret secret = scram.secretIn(password);
     String nonce = first.group("nonce") + serverNonce;
     String salt = base64(secret.getSalt().toByteArray());
     String challenge = "r=" + nonce + ",s=" + salt + ",i=" + secret.getIterations();
@@ -79,8 +81,8 @@ final class ScramLogin {
             first.group("nonce"),
             nonce,
             message.substring(first.start("bare")) + "," + challenge,
-            new Principal(first.group("user"), password.getStamp()),
-            secret);
+            user,
+            password);
     return Optional.of(new SaslLogin.Step(ByteString.copyFromUtf8(challenge), null));
   }
 
@@ -92,15 +94,20 @@ final class ScramLogin {
       return Optional.empty();
     }
     String conversation = opened.transcript() + "," + last.group("withoutProof");
-    if (!BaseEncoding.base64().canDecode(last.group("proof"))
-        || !scram.isProof(
-            BaseEncoding.base64().decode(last.group("proof")), conversation, opened.secret())) {
+    if (!BaseEncoding.base64().canDecode(last.group("proof"))) {
       return Optional.empty();
     }
-    return Optional.of(
-        new SaslLogin.Step(
-            ByteString.copyFromUtf8("v=" + base64(scram.sign(conversation, opened.secret()))),
-            opened.user()));
+    byte[] proof = BaseEncoding.base64().decode(last.group("proof"));
+    return Stream.of(opened.password(), opened.password().getOld())
+        .filter(
+            each -> scram.isIn(each) && scram.isProof(proof, conversation, scram.secretIn(each)))
+        .findFirst()
+        .map(
+            shown ->
+                new SaslLogin.Step(
+                    ByteString.copyFromUtf8(
+                        "v=" + base64(scram.sign(conversation, scram.secretIn(shown)))),
+                    new Principal(opened.user(), shown.getStamp())));
   }
 
   /** Older librdkafka puts its own half in twice. The proof covers the server's half either way. */

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.transport.grpc;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.transport.Port;
+import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.LogGrpc;
@@ -68,7 +69,12 @@ public final class GrpcListener implements AutoCloseable {
   /** Sets what the health service says. */
   public void setServing(boolean serving) {
     for (String service :
-        List.of("", LogGrpc.SERVICE_NAME, GroupsGrpc.SERVICE_NAME, AdminGrpc.SERVICE_NAME)) {
+        List.of(
+            "",
+            AccessGrpc.SERVICE_NAME,
+            LogGrpc.SERVICE_NAME,
+            GroupsGrpc.SERVICE_NAME,
+            AdminGrpc.SERVICE_NAME)) {
       health.setStatus(service, serving ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
     }
   }

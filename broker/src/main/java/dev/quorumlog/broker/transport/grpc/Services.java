@@ -8,6 +8,7 @@ import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.FetchRequest;
@@ -42,6 +43,7 @@ final class Services {
       List.of(
           LogGrpc.getServiceDescriptor(),
           CopiesGrpc.getServiceDescriptor(),
+          AccessGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
           TransactionsGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor());

@@ -3,9 +3,11 @@ package dev.quorumlog.broker.transport.kafka;
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
+import dev.quorumlog.broker.transport.kafka.admin.AclAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.ConfigChanges;
 import dev.quorumlog.broker.transport.kafka.admin.ConfigDescriptions;
 import dev.quorumlog.broker.transport.kafka.admin.ReplicaAdministration;
+import dev.quorumlog.broker.transport.kafka.admin.ScramAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.TopicAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.TopicPages;
 import dev.quorumlog.broker.transport.kafka.data.Fetching;
@@ -24,20 +26,25 @@ import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
 import org.apache.kafka.common.message.ConsumerGroupHeartbeatRequestData;
+import org.apache.kafka.common.message.CreateAclsRequestData;
 import org.apache.kafka.common.message.CreatePartitionsRequestData;
 import org.apache.kafka.common.message.CreateTopicsRequestData;
+import org.apache.kafka.common.message.DeleteAclsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
+import org.apache.kafka.common.message.DescribeAclsRequestData;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
+import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
@@ -111,6 +118,12 @@ final class Endpoints {
               .by(OffsetForLeaderEpochRequestData::new, OffsetLookups::endsOfEpochs),
           new Spoken(27, "WriteTxnMarkers", 1, 2, 1)
               .by(WriteTxnMarkersRequestData::new, ProducerStates::abort),
+          new Spoken(29, "DescribeAcls", 1, 3, 2)
+              .by(DescribeAclsRequestData::new, AclAdministration::describe),
+          new Spoken(30, "CreateAcls", 1, 3, 2)
+              .by(CreateAclsRequestData::new, AclAdministration::create),
+          new Spoken(31, "DeleteAcls", 1, 3, 2)
+              .by(DeleteAclsRequestData::new, AclAdministration::delete),
           new Spoken(32, "DescribeConfigs", 1, 4, 4)
               .by(DescribeConfigsRequestData::new, ConfigDescriptions::describe),
           new Spoken(33, "AlterConfigs", 0, 2, 2)
@@ -133,6 +146,10 @@ final class Endpoints {
                   ReplicaAdministration::listReassignments),
           new Spoken(47, "OffsetDelete", 0, 0, NEVER)
               .by(OffsetDeleteRequestData::new, GroupOffsets::delete),
+          new Spoken(50, "DescribeUserScramCredentials", 0, 0, 0)
+              .by(DescribeUserScramCredentialsRequestData::new, ScramAdministration::describe),
+          new Spoken(51, "AlterUserScramCredentials", 0, 0, 0)
+              .by(AlterUserScramCredentialsRequestData::new, ScramAdministration::alter),
           new Spoken(60, "DescribeCluster", 0, 2, 0)
               .by(DescribeClusterRequestData::new, Discovery::describeCluster),
           new Spoken(61, "DescribeProducers", 0, 0, 0)

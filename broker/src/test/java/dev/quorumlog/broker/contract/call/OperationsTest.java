@@ -27,6 +27,7 @@ class OperationsTest {
             "CommitOffsets",
             "CreateTopics",
             "DecideUser",
+            "DecideUsers",
             "Decommission",
             "DeleteGroup",
             "DeleteOffsets",

@@ -23,6 +23,10 @@ import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.UserChange;
+import dev.quorumlog.internal.UserChanges;
+import dev.quorumlog.internal.UserResults;
+import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
@@ -47,11 +51,14 @@ class AuditorTest {
       AlterClusterSettings | set {key: 'log.retention.ms' value: '1'} |
       AlterCopies | topics {topic: 'orders'} |
       AppendCopies | pieces {topic: 'orders' batches: 'hunter2'} |
+      AlterCredentials | changes {user: 'ann' remove: SCRAM_SHA_256} |
       AlterTopic | name: 'orders' partitions: 2 |
       CommitOffsets | group: 'billing' offsets {topic: 'orders'} | results {}
+      CreateAcls | rules {principal: 'User:ann' host: '*' operation: READ resource: TOPIC name: 't'} |
       CreateTopics | topics {name: 'orders'} | topics {name: 'orders'}
       CreateUser | name: 'ann' password: 'hunter2' |
       Decommission | broker_id: 3 |
+      DeleteAcls | filters {} |
       DeleteGroup | group: 'billing' |
       DeleteOffsets | group: 'billing' partitions {topic: 'orders'} | results {}
       DeleteRecords | topic: 'orders' |
@@ -59,12 +66,15 @@ class AuditorTest {
       DeleteUser | name: 'ann' |
       ElectPreferred | topic: 'orders' |
       ElectUnclean | topic: 'orders' |
+      ExportUsers | |
       GrantRights | user: 'ann' grants {right: ADMIN resource: CLUSTER} |
+      ImportUsers | users {name: 'ann' credentials {mechanism: SCRAM_SHA_256 iterations: 4096 salt: 'hunter2' stored_key: 'hunter2.hunter2.hunter2.hunter2.' server_key: 'hunter2.hunter2.hunter2.hunter2.'}} |
       LeaveGroup | group: 'billing' members {instance_id: 'one'} | results {}
       Reassign | topic: 'orders' replicas: 1 |
       Rebalance | |
       RecoverCluster | |
       RestoreBatches | topic: 'orders' batches: 'hunter2' |
+      RetirePassword | name: 'ann' |
       RevokeRights | user: 'ann' grants {right: ADMIN resource: CLUSTER} |
       Scrub | |
       SkipDamaged | topic: 'orders' |
@@ -75,6 +85,8 @@ class AuditorTest {
       Set.of(
           "ClusterStatus",
           "Counts",
+          "DescribeAcls",
+          "DescribeCredentials",
           "DescribeCopies",
           "ReportCopies",
           "DescribeGroup",
@@ -83,6 +95,7 @@ class AuditorTest {
           "DescribeScrub",
           "DescribeSettings",
           "Doctor",
+          "ExplainAccess",
           "FetchBatches",
           "FetchOffsets",
           "Heartbeat",
@@ -253,7 +266,11 @@ class AuditorTest {
             completedFuture(
                 asked instanceof UserChange
                     ? Done.getDefaultInstance()
-                    : parse(operation.response(), answer));
+                    : asked instanceof UserChanges
+                        ? parse(UserResults.getDefaultInstance(), "results {}")
+                        : asked instanceof DescribeSettingsRequest
+                            ? DescribeSettingsResponse.getDefaultInstance()
+                            : parse(operation.response(), answer));
     return linesOf(caller, operation, request);
   }
 

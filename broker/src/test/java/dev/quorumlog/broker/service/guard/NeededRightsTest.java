@@ -89,7 +89,7 @@ class NeededRightsTest {
     if (text.contains("mine")) {
       NAMES.keySet().forEach(resource -> rules.add(rule(AclRule.Operation.ALL, resource, "mine")));
     }
-    var rights = new Rights(new RuleIndex(rules));
+    var rights = new Rights(List.of(new RuleIndex(rules)), "", null);
     var permit =
         new Permit("ann", rights, () -> true, id -> id == 77 ? "orders" : null, Refusals::of);
     List<Q> reached = new ArrayList<>();

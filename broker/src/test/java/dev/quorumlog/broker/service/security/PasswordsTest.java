@@ -132,11 +132,11 @@ class PasswordsTest {
     store("ann", "new");
     Principal after = check("ann", "new").join();
 
-    assertThat(accounts.rightsOf(before)).isNull();
+    assertThat(accounts.stillHolds(before)).isFalse();
     assertThat(refusal(check("ann", "old")).getCode())
         .isEqualTo(ErrorCode.SASL_AUTHENTICATION_FAILED);
     accounts.user("ann", null);
-    assertThat(accounts.rightsOf(after)).isNull();
+    assertThat(accounts.stillHolds(after)).isFalse();
     assertThat(refusal(check("ann", "new")).getCode())
         .isEqualTo(ErrorCode.SASL_AUTHENTICATION_FAILED);
   }

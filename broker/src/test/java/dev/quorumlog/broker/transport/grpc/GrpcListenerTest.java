@@ -9,6 +9,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.rpc.ErrorInfo;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.ErrorCode;
@@ -56,6 +57,7 @@ class GrpcListenerTest {
         Stream.of(
                 LogGrpc.getServiceDescriptor(),
                 CopiesGrpc.getServiceDescriptor(),
+                AccessGrpc.getServiceDescriptor(),
                 GroupsGrpc.getServiceDescriptor(),
                 TransactionsGrpc.getServiceDescriptor(),
                 AdminGrpc.getServiceDescriptor())

@@ -41,7 +41,14 @@ async function tour() {
   assert.equal(partitions.reduce((sum, { offset }) => sum + Number(offset), 0), 100);
   const { groups } = await admin.listGroups();
   assert.equal(groups.filter(({ groupId }) => groupId === topic).length, 1);
-  await assert.rejects(kafka.producer({ transactionalId: 't' }).transaction(), { retriable: false });
+  const transactional = kafka.producer({ transactionalId: topic });
+  await transactional.connect();
+  for (const end of ['abort', 'commit']) {
+    const transaction = await transactional.transaction();
+    await transaction.send({ topic, messages: [{ value: 'in a transaction' }] });
+    await transaction[end]();
+  }
+  await transactional.disconnect();
   await admin.deleteGroups([topic]);
   await admin.deleteTopics({ topics: [topic] });
   console.log('toured');

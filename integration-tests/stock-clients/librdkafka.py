@@ -3,7 +3,7 @@
 import select
 import sys
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka import libversion
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic
 
@@ -46,18 +46,19 @@ def tour(settings, topic):
 
     resource = ConfigResource("topic", topic)
     assert admin.describe_configs([resource])[resource].result()["retention.ms"].value == "-1"
-    refuse_transactions(settings)
+    transact(settings, topic)
     admin.delete_topics([topic])[topic].result()
     print("toured")
 
 
-def refuse_transactions(settings):
-    error = None
-    try:
-        Producer({**settings, "transactional.id": "t"}).init_transactions(60)
-    except KafkaException as raised:
-        error = raised.args[0]
-    assert error.code() == KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED, error
+def transact(settings, topic):
+    producer = Producer({**settings, "transactional.id": topic})
+    producer.init_transactions(60)
+    for end in (producer.abort_transaction, producer.commit_transaction):
+        producer.begin_transaction()
+        producer.produce(topic, b"in a transaction")
+        assert producer.flush(60) == 0
+        end(60)
 
 
 def stream(settings, topic):

@@ -41,7 +41,6 @@ class DifferentialIT {
           Map.entry("read back leader.replication.throttled.replicas", "Ranges of values"),
           Map.entry("read back follower.replication.throttled.replicas", "Ranges of values"),
           Map.entry("set on one broker", "Settings of one broker"),
-          Map.entry("find a transaction coordinator", "Transactions"),
           Map.entry(
               "commit as a member of no group in v9",
               "OffsetCommit v9 as a member of an unknown group"));
@@ -81,6 +80,7 @@ class DifferentialIT {
       new RecordScript(transcript).play();
       new AdminScript(transcript).play();
       new GroupScript(transcript).play();
+      new TransactionScript(transcript).play();
       new EffectScript(transcript).play();
       new SettingScript(transcript).play();
       return transcript.answers();

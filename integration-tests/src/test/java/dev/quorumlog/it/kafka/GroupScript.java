@@ -46,10 +46,6 @@ final class GroupScript {
         new FindCoordinatorRequestData().setCoordinatorKeys(List.of(GROUP, "h")),
         4);
     out.codes("find the coordinator of no name", new FindCoordinatorRequestData().setKey(""), 2);
-    out.codes(
-        "find a transaction coordinator",
-        new FindCoordinatorRequestData().setKeyType((byte) 1).setCoordinatorKeys(List.of("t")),
-        4);
     unknownGroup();
     membership();
     staticMember();
@@ -207,7 +203,7 @@ final class GroupScript {
             List.of(new OffsetCommitRequestTopic().setName(topic).setPartitions(List.of(offset))));
   }
 
-  private static OffsetFetchRequestData fetch(String group, String topic) {
+  static OffsetFetchRequestData fetch(String group, String topic) {
     return new OffsetFetchRequestData()
         .setGroupId(group)
         .setTopics(

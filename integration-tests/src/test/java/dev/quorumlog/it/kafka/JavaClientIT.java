@@ -31,6 +31,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.admin.Admin;
@@ -49,6 +50,7 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.NotEnoughReplicasException;
+import org.apache.kafka.common.errors.ProducerFencedException;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.protocol.Errors;
 import org.apache.kafka.common.record.TimestampType;
@@ -284,10 +286,34 @@ class JavaClientIT {
   }
 
   @Test
-  void whatIsNotSupportedFailsWithItsOwnError() {
-    try (var producer = producer(cluster, "transactional.id=t")) {
-      assertThatThrownBy(producer::initTransactions)
-          .hasStackTraceContaining("does not support transactions");
+  void transactionsCommitAndAbortWithTheirOffsetsAndANewProducerFencesTheOld() {
+    cluster.createTopic("ledger", 1, 3);
+    var partition = new TopicPartition("ledger", 0);
+    try (var old = producer(cluster, "transactional.id=payer");
+        var successor = producer(cluster, "transactional.id=payer");
+        var consumer = consumer(cluster, "group.id=payers", "isolation.level=read_committed")) {
+      old.initTransactions();
+      for (int round = 0; round < 4; round++) {
+        old.beginTransaction();
+        Futures.getUnchecked(old.send(new ProducerRecord<>("ledger", "" + round)));
+        old.sendOffsetsToTransaction(
+            Map.of(partition, new OffsetAndMetadata(round)), consumer.groupMetadata());
+        if (round == 1) {
+          old.abortTransaction();
+        } else if (round < 3) {
+          old.commitTransaction();
+        }
+      }
+      successor.initTransactions();
+      assertThatThrownBy(old::commitTransaction).isInstanceOf(ProducerFencedException.class);
+      successor.beginTransaction();
+      Futures.getUnchecked(successor.send(new ProducerRecord<>("ledger", "4")));
+      successor.commitTransaction();
+
+      assertThat(consumer.committed(Set.of(partition)).get(partition).offset()).isEqualTo(2);
+      consumer.assign(List.of(partition));
+      consumer.seek(partition, 0);
+      assertThat(values(poll(consumer, 3))).containsExactly("0", "2", "4");
     }
   }
 

@@ -22,7 +22,7 @@ final class Transcript implements AutoCloseable {
           "(errorMessage|batchIndexErrorMessage|clusterId|memberId|leader|logDir|documentation)=('.*?'|null)(?=, \\w+=|\\))"
               + "|\\b(topicId|port|leaderEpoch|producerId|totalBytes|usableBytes)=[\\w-]+"
               + "|buffer=[\\w.]+\\[.*?]");
-  private static final Pattern ERROR = Pattern.compile("errorCode=(-?\\d+)");
+  private static final Pattern ERROR = Pattern.compile("[eE]rrorCode=(-?\\d+)");
 
   private final Map<String, String> answers = new LinkedHashMap<>();
   private final String address;

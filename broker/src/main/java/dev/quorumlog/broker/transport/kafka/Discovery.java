@@ -67,7 +67,7 @@ final class Discovery {
   }
 
   static ApiVersionsResponseData spokenTo(ApiVersionsRequestData request) {
-    ApiVersionsResponseData answer = new ApiVersionsResponseData();
+    ApiVersionsResponseData answer = Features.addTo(new ApiVersionsResponseData());
     Endpoints.ALL.forEach(endpoint -> answer.apiKeys().add(endpoint.advertised()));
     return answer;
   }

@@ -20,10 +20,14 @@ import dev.quorumlog.broker.transport.kafka.group.AssignedMembership;
 import dev.quorumlog.broker.transport.kafka.group.GroupAdministration;
 import dev.quorumlog.broker.transport.kafka.group.GroupOffsets;
 import dev.quorumlog.broker.transport.kafka.group.Membership;
+import dev.quorumlog.broker.transport.kafka.transaction.Transacting;
+import dev.quorumlog.broker.transport.kafka.transaction.TransactionAdministration;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
+import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
+import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
@@ -44,8 +48,10 @@ import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
+import org.apache.kafka.common.message.DescribeTransactionsRequestData;
 import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ElectLeadersRequestData;
+import org.apache.kafka.common.message.EndTxnRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FindCoordinatorRequestData;
 import org.apache.kafka.common.message.HeartbeatRequestData;
@@ -56,6 +62,7 @@ import org.apache.kafka.common.message.LeaveGroupRequestData;
 import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.ListTransactionsRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.OffsetCommitRequestData;
 import org.apache.kafka.common.message.OffsetDeleteRequestData;
@@ -64,6 +71,7 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.StreamsGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
+import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
 import org.apache.kafka.common.message.WriteTxnMarkersRequestData;
 import org.apache.kafka.common.protocol.ApiMessage;
 
@@ -113,7 +121,7 @@ final class Endpoints {
           new Spoken(21, "DeleteRecords", 0, 2, 2)
               .by(DeleteRecordsRequestData::new, TopicAdministration::deleteRecords),
           new Spoken(22, "InitProducerId", 0, 5, 2)
-              .by(InitProducerIdRequestData::new, Producing::initProducerId),
+              .by(InitProducerIdRequestData::new, Transacting::init),
           new Spoken(23, "OffsetForLeaderEpoch", 2, 4, 4)
               .by(OffsetForLeaderEpochRequestData::new, OffsetLookups::endsOfEpochs),
           new Spoken(27, "WriteTxnMarkers", 1, 2, 1)
@@ -124,6 +132,13 @@ final class Endpoints {
               .by(CreateAclsRequestData::new, AclAdministration::create),
           new Spoken(31, "DeleteAcls", 1, 3, 2)
               .by(DeleteAclsRequestData::new, AclAdministration::delete),
+          new Spoken(24, "AddPartitionsToTxn", 0, 3, 3)
+              .by(AddPartitionsToTxnRequestData::new, Transacting::addPartitions),
+          new Spoken(25, "AddOffsetsToTxn", 0, 4, 3)
+              .by(AddOffsetsToTxnRequestData::new, Transacting::addOffsets),
+          new Spoken(26, "EndTxn", 0, 5, 3).by(EndTxnRequestData::new, Transacting::end),
+          new Spoken(28, "TxnOffsetCommit", 0, 5, 3)
+              .by(TxnOffsetCommitRequestData::new, Transacting::commitOffsets),
           new Spoken(32, "DescribeConfigs", 1, 4, 4)
               .by(DescribeConfigsRequestData::new, ConfigDescriptions::describe),
           new Spoken(33, "AlterConfigs", 0, 2, 2)
@@ -160,6 +175,10 @@ final class Endpoints {
               .by(StreamsGroupHeartbeatRequestData::new, AssignedMembership::refuseStreams),
           new Spoken(69, "ConsumerGroupDescribe", 0, 1, 0)
               .by(ConsumerGroupDescribeRequestData::new, AssignedMembership::describe),
+          new Spoken(65, "DescribeTransactions", 0, 0, 0)
+              .by(DescribeTransactionsRequestData::new, TransactionAdministration::describe),
+          new Spoken(66, "ListTransactions", 0, 2, 0)
+              .by(ListTransactionsRequestData::new, TransactionAdministration::list),
           new Spoken(75, "DescribeTopicPartitions", 0, 0, 0)
               .by(DescribeTopicPartitionsRequestData::new, TopicPages::describe));
 

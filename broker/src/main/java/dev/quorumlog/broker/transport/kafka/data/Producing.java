@@ -5,7 +5,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.common.base.Strings;
 import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.contract.call.BatchWrite;
-import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
@@ -20,7 +19,6 @@ import dev.quorumlog.records.Compression;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.InitProducerRequest;
 import dev.quorumlog.v1.RecordError;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
@@ -29,8 +27,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.apache.kafka.common.message.InitProducerIdRequestData;
-import org.apache.kafka.common.message.InitProducerIdResponseData;
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
@@ -275,27 +271,5 @@ public final class Producing {
                   .setRack(broker.rack()));
     }
     return answer;
-  }
-
-  public static CompletableFuture<InitProducerIdResponseData> initProducerId(
-      Exchange exchange, InitProducerIdRequestData request) {
-    InitProducerIdResponseData answer =
-        new InitProducerIdResponseData().setProducerEpoch((short) -1);
-    if (request.transactionalId() != null) {
-      return completedFuture(
-          answer.setErrorCode(
-              request.transactionalId().isEmpty()
-                  ? Codes.of(ErrorCode.INVALID_REQUEST)
-                  : Codes.TRANSACTIONAL_ID_AUTHORIZATION_FAILED));
-    }
-    return exchange
-        .call(LogOperations.INIT_PRODUCER, InitProducerRequest.getDefaultInstance())
-        .thenApply(
-            outcome ->
-                outcome.isRefused()
-                    ? answer.setErrorCode(Codes.ofGroup(outcome.refusal()))
-                    : answer
-                        .setProducerId(outcome.value().getProducerId())
-                        .setProducerEpoch((short) outcome.value().getProducerEpoch()));
   }
 }

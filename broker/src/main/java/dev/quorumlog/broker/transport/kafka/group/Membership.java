@@ -5,11 +5,13 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.common.base.Strings;
 import com.google.protobuf.UnsafeByteOperations;
 import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.TransactionOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.v1.DescribeTransactionRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupProtocol;
@@ -73,28 +75,29 @@ public final class Membership {
   private static CompletableFuture<Coordinator> coordinator(
       Exchange exchange, byte keyType, String key) {
     Coordinator answer = new Coordinator().setKey(key).setNodeId(-1).setPort(-1);
-    if (keyType != GROUP_KEY) {
-      // librdkafka, which asks in the older form, retries every error but this one until it times
-      // out.
-      boolean old = keyType == TRANSACTION_KEY && exchange.version() < FIRST_FIND_WITH_MANY_KEYS;
+    if (keyType != GROUP_KEY && keyType != TRANSACTION_KEY) {
       return completedFuture(
           answer
-              .setErrorCode(
-                  old
-                      ? Codes.TRANSACTIONAL_ID_AUTHORIZATION_FAILED
-                      : Codes.of(ErrorCode.UNSUPPORTED_VERSION))
-              .setErrorMessage(
-                  keyType == TRANSACTION_KEY
-                      ? "quorumlog does not support transactions. Unset transactional.id."
-                      : "quorumlog has coordinators only for consumer groups."));
+              .setErrorCode(Codes.of(ErrorCode.UNSUPPORTED_VERSION))
+              .setErrorMessage("quorumlog has coordinators only for groups and transactions."));
     }
-    return exchange
-        .findCoordinator(key)
+    return (keyType == GROUP_KEY
+            ? exchange.findCoordinator(key)
+            : exchange.call(
+                TransactionOperations.FIND_TRANSACTION_COORDINATOR,
+                DescribeTransactionRequest.newBuilder().setTransactionalId(key).build()))
         .thenApply(
             outcome -> {
               if (outcome.isRefused()) {
+                // librdkafka, which asks in the older form, hides the reason for any other error.
+                boolean untilUpgraded =
+                    outcome.refusal().getCode() == ErrorCode.UNSUPPORTED_VERSION
+                        && exchange.version() < FIRST_FIND_WITH_MANY_KEYS;
                 return answer
-                    .setErrorCode(Codes.ofGroup(outcome.refusal()))
+                    .setErrorCode(
+                        untilUpgraded
+                            ? Codes.of(ErrorCode.TRANSACTIONAL_ID_AUTHORIZATION_FAILED)
+                            : Codes.ofGroup(outcome.refusal()))
                     .setErrorMessage(Codes.message(outcome.refusal()));
               }
               Reachable broker = Reachable.of(outcome.value());

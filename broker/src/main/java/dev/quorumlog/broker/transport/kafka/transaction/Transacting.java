@@ -65,7 +65,8 @@ public final class Transacting {
                           .setProducerId(outcome.value().getProducerId())
                           .setProducerEpoch((short) outcome.value().getProducerEpoch()));
     }
-    if ((request.producerId() == -1) != (request.producerEpoch() == -1)) {
+    if (request.transactionalId().isEmpty()
+        || (request.producerId() == -1) != (request.producerEpoch() == -1)) {
       return completedFuture(answer.setErrorCode(Codes.of(ErrorCode.INVALID_REQUEST)));
     }
     InitTransactionsRequest init =

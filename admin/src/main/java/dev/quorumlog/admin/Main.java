@@ -3,6 +3,7 @@ package dev.quorumlog.admin;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.quorumlog.admin.access.AclCommands;
+import dev.quorumlog.admin.access.QuotaCommands;
 import dev.quorumlog.admin.access.UserCommands;
 import dev.quorumlog.admin.backup.BackupCommands;
 import dev.quorumlog.admin.bench.Bench;
@@ -105,6 +106,7 @@ public final class Main {
     commands.put("backup", BackupCommands::new);
     commands.put("user", UserCommands::new);
     commands.put("acl", AclCommands::new);
+    commands.put("quota", QuotaCommands::new);
     commands.put("bench", Bench::new);
     commands.put("completion", Completion::new);
     if (commands.containsKey(first)) {

@@ -75,8 +75,8 @@ class UsageTest {
     assertThat(run("broker", "run", "--set", "broker.id=1", "--set", "log.dris=x")).isEqualTo(1);
     assertThat(err.toString(UTF_8))
         .startsWith("INVALID_CONFIG: ")
-        .contains("Did you mean log.dirs?")
-        .hasLineCount(1);
+        .contains("Did you mean log.dirs?", "log.dirs is required")
+        .hasLineCount(2);
   }
 
   @Test

@@ -5,6 +5,8 @@ import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
 import dev.quorumlog.v1.AlterCopiesRequest;
 import dev.quorumlog.v1.AlterCopiesResponse;
+import dev.quorumlog.v1.AlterQuotasRequest;
+import dev.quorumlog.v1.AlterQuotasResponse;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.AlterTopicResponse;
 import dev.quorumlog.v1.AppendCopiesRequest;
@@ -37,6 +39,8 @@ import dev.quorumlog.v1.DescribeCopiesRequest;
 import dev.quorumlog.v1.DescribeCopiesResponse;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.DescribeQuotasRequest;
+import dev.quorumlog.v1.DescribeQuotasResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DescribeScrubRequest;
@@ -139,6 +143,19 @@ public final class Admin implements AutoCloseable {
   /** Deletes a topic, its records and the offsets committed for it. */
   public DeleteTopicResponse deleteTopic(DeleteTopicRequest request) {
     return call(AdminGrpc.getDeleteTopicMethod(), request, Retry.WRITE);
+  }
+
+  /** Lists all quotas. Needs no controller. */
+  public DescribeQuotasResponse describeQuotas() {
+    return call(
+        AdminGrpc.getDescribeQuotasMethod(),
+        DescribeQuotasRequest.getDefaultInstance(),
+        Retry.READ);
+  }
+
+  /** Sets or removes quotas. Each change has its own refusal in the answer. */
+  public AlterQuotasResponse alterQuotas(AlterQuotasRequest request) {
+    return call(AdminGrpc.getAlterQuotasMethod(), request, Retry.REPEATABLE_WRITE);
   }
 
   /** Deletes a partition's records below an offset. */

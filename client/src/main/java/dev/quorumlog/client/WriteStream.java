@@ -39,6 +39,9 @@ final class WriteStream {
   private long blockedSince = Time.NEVER;
   private @Nullable QuorumlogException failure;
 
+  /** The broker reads nothing until then, as this producer is past its quota. */
+  private long restUntil = Long.MIN_VALUE;
+
   WriteStream(
       int broker, String address, Brokers brokers, Routes routes, Acks acks, Mailbox mailbox) {
     this.broker = broker;
@@ -62,6 +65,9 @@ final class WriteStream {
    * broker that cannot be reached leaves no doubt about what was written.
    */
   boolean offer(long now) {
+    if (now < restUntil) {
+      return false;
+    }
     boolean ready = failure == null && call.isReady();
     blockedSince = ready ? Time.NEVER : Math.min(blockedSince, now);
     return ready;
@@ -97,6 +103,9 @@ final class WriteStream {
 
   /** Acts on a broker that is late, and returns when to look again. */
   long watch(long now) {
+    if (now < restUntil) {
+      return restUntil;
+    }
     long since = blockedSince;
     for (Request request : unanswered.values()) {
       if (request.attempts().stream().anyMatch(PartitionQueue.Attempt::isAwaited)) {
@@ -107,6 +116,7 @@ final class WriteStream {
     if (since == Time.NEVER) {
       return Time.NEVER;
     }
+    since = Math.max(since, restUntil);
     if (now - since < Time.SUSPICION) {
       return since + Time.SUSPICION;
     }
@@ -130,6 +140,9 @@ final class WriteStream {
   }
 
   private void answered(WriteResponse response) {
+    if (response.getThrottleMs() > 0) {
+      restUntil = Time.now() + response.getThrottleMs() * Time.MILLISECOND;
+    }
     Request request = unanswered.remove(response.getRequestId());
     if (request == null) {
       return;

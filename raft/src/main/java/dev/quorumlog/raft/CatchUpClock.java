@@ -28,6 +28,10 @@ final class CatchUpClock {
     return caughtUpAt != NEVER && now - caughtUpAt <= millis;
   }
 
+  long caughtUpAt() {
+    return caughtUpAt;
+  }
+
   void reset() {
     caughtUpAt = NEVER;
     markedAt = NEVER;

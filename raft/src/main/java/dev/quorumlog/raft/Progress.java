@@ -111,7 +111,12 @@ public final class Progress {
     return through < 0 ? -1 : Math.min(logBytes, log.lastPosition().totalBytes() - through);
   }
 
-  long matchIndex() {
+  /** When it last held the whole log; below 0 if it never has. */
+  public long caughtUpAt() {
+    return catchUp.caughtUpAt();
+  }
+
+  public long matchIndex() {
     return matchIndex;
   }
 

@@ -21,6 +21,7 @@ import dev.quorumlog.broker.service.proxy.OffsetLookup;
 import dev.quorumlog.broker.service.proxy.ProxiedRead;
 import dev.quorumlog.broker.service.proxy.ProxiedWrite;
 import dev.quorumlog.broker.service.proxy.Routes;
+import dev.quorumlog.broker.service.quota.Quotas;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.DoctorRequest;
@@ -55,6 +56,7 @@ final class LoopApi implements Guard.Unguarded, Brokers {
   private final Doctor doctor;
   private final Timings timings;
   private final Executor workers;
+  private final Quotas quotas = new Quotas(System::nanoTime);
   private final AtomicInteger unansweredWrites = new AtomicInteger();
   private volatile boolean refusesWrites;
 
@@ -150,6 +152,11 @@ final class LoopApi implements Guard.Unguarded, Brokers {
   @Override
   public Executor workers() {
     return workers;
+  }
+
+  @Override
+  public Quotas quotas() {
+    return quotas;
   }
 
   @Override

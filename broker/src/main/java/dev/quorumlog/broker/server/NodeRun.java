@@ -115,6 +115,7 @@ final class NodeRun implements AutoCloseable {
             workers,
             probes,
             timings);
+    connections.clients().limitRates(api.quotas()::mayConnect);
     listeners = new ClientListeners(settings, locks, connections);
     clientReads =
         new ClientReads(
@@ -212,6 +213,7 @@ final class NodeRun implements AutoCloseable {
         new Environment(clock, network, disk, random, HEAP_BYTES, VERSION, locks::certificates);
     Node loaded = new Node(settings, store.identity(), store, environment);
     loaded.watch(locks.accounts());
+    loaded.watch(api.quotas());
     log.info(
         "Node {} ({}) is listening on {}, with its data in {}",
         settings.nodeId(),

@@ -51,6 +51,9 @@ final class ReaderClient extends Client {
             .setTopicId(topic.id)
             .setPartition(partition)
             .setOffset(offset)
+            // No broker is in that rack, so a leader serves, and so does any follower that is
+            // asked.
+            .setRack(dice.percent(50) ? "near" : "")
             .setMaxBytes(dice.oneOf(0, 0, 300));
     if (lastRead != null) {
       read.setLastEpoch((int) lastRead.term());

@@ -87,6 +87,7 @@ public record Shape(
     Map<String, String> typed = new TreeMap<>(settings);
     typed.put("broker.id", Integer.toString(id));
     typed.put("log.dirs", "data");
+    typed.put("replica.selector.class", "org.apache.kafka.common.replica.RackAwareReplicaSelector");
     typed.computeIfPresent("broker.rack", (key, racks) -> racks.substring(id - 1, id));
     typed.put(
         "controller.quorum.voters",

@@ -60,6 +60,7 @@ record KafkaSamples(Uuid topicId) {
       case "INT8" -> (byte) number(name);
       case "INT16" -> (short) number(name);
       case "INT32" -> number(name);
+      case "FLOAT64" -> 1.0;
       case "INT64" -> (long) number(name);
       default -> throw new AssertionError(name + " is a " + kind);
     };

@@ -32,6 +32,8 @@ import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.DeleteTopicResponse;
 import dev.quorumlog.v1.DeleteUserRequest;
 import dev.quorumlog.v1.DeleteUserResponse;
+import dev.quorumlog.v1.DescribeControllerRequest;
+import dev.quorumlog.v1.DescribeControllerResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DescribeScrubRequest;
@@ -213,6 +215,14 @@ public final class AdminOperations {
 
   public static final Operation<DescribeScrubRequest, ScrubStatus> DESCRIBE_SCRUB =
       ALL.define(AdminGrpc.getDescribeScrubMethod()).here().needsOnCluster(DESCRIBE).onlyReads();
+
+  public static final Operation<DescribeControllerRequest, DescribeControllerResponse>
+      DESCRIBE_CONTROLLER =
+          ALL.define(AdminGrpc.getDescribeControllerMethod())
+              .sinceFormat(2)
+              .onController()
+              .needsOnCluster(DESCRIBE)
+              .onlyReads();
 
   public static final Operation<PartitionRead, ReadResult> READ_BATCHES =
       ALL.define(AdminGrpc.getReadBatchesMethod())

@@ -14,6 +14,7 @@ public final class Operations {
               AccessOperations.ALL,
               LogOperations.ALL,
               TransactionLogOperations.ALL,
+              QuotaOperations.ALL,
               GroupOperations.ALL,
               TransactionOperations.ALL,
               AdminOperations.ALL,

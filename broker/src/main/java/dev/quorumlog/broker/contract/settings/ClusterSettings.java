@@ -108,6 +108,10 @@ public final class ClusterSettings {
     return Boolean.parseBoolean(text(Setting.AUTO_LEADER_REBALANCE));
   }
 
+  public boolean readsFromNearestRack() {
+    return !text(Setting.REPLICA_SELECTOR).isEmpty();
+  }
+
   public long quarantineMaxBytes() {
     return number(Setting.QUARANTINE_MAX);
   }

@@ -22,6 +22,7 @@ public final class NewValues {
           .put("max.decompressed.message.bytes", Setting.MAX_RECORD_BYTES.defaultValue()::equals)
           .put("max.message.bytes", value -> Long.parseLong(value) <= TopicSettings.MAX_BATCH_BYTES)
           .put("message.timestamp.before.max.ms", UNLIMITED)
+          .put("replica.selector.class", String::isEmpty)
           .put("retention.bytes", value -> Long.parseLong(value) >= -1)
           .put("scrub.bytes.per.second", value -> false)
           .put("transaction.max.timeout.ms", value -> false)

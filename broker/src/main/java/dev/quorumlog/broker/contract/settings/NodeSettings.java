@@ -181,11 +181,6 @@ public final class NodeSettings {
     return connectionLimits;
   }
 
-  /** Whether a consumer that names its rack is sent to a replica there. */
-  public boolean readsFromNearestRack() {
-    return text(Setting.REPLICA_SELECTOR).endsWith(".RackAwareReplicaSelector");
-  }
-
   /** The cluster-wide values in force on this node, given the overrides in the metadata. */
   public ClusterSettings cluster(Map<String, String> clusterOverrides) {
     return new ClusterSettings(values, clusterOverrides);

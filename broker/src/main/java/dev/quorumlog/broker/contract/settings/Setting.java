@@ -66,11 +66,6 @@ enum Setting {
       new Line(255),
       "",
       "This node's rack or zone. A partition's replicas are spread across racks."),
-  REPLICA_SELECTOR(
-      node("replica.selector.class"),
-      new Line(4096),
-      "",
-      "With org.apache.kafka.common.replica.RackAwareReplicaSelector, a Kafka consumer with client.rack reads from a replica in that rack."),
   PEER_TIMEOUT(
       node("peer.timeout.ms"),
       between(100, 600_000),
@@ -231,6 +226,11 @@ enum Setting {
       intFrom(100),
       "10000",
       "How long a replica may stay behind before it leaves the in-sync set."),
+  REPLICA_SELECTOR(
+      cluster("replica.selector.class"),
+      oneOf("org.apache.kafka.common.replica.RackAwareReplicaSelector"),
+      "",
+      "Sends a Kafka consumer with client.rack to a replica in that rack. Unset: consumers read from leaders."),
   MOVE_RATE(
       cluster("replica.move.max.bytes.per.second"),
       longFrom(1024),

@@ -119,6 +119,10 @@ public final class SettingChecks {
     Setting setting = Setting.named(plainKey).orElse(null);
     if (setting == null) {
       checkKafkaKey(key, plainKey, typed).ifPresent(warning -> problems.warn(key, warning));
+    } else if (setting == Setting.REPLICA_SELECTOR
+        && !Text.value(typed).matches("(org\\.apache\\.kafka\\..*)?")) {
+      problems.warn(
+          key, KafkaKeys.plugIn(key, Text.value(typed)) + " Consumers read from leaders.");
     } else if (ofListener.isPresent() && !ListenerKey.mayDiffer(setting)) {
       throw new InvalidSettingException(
           plainKey + " is the same for all listeners. Remove what stands before it.");
@@ -126,9 +130,6 @@ public final class SettingChecks {
       boolean unset = Text.value(typed).isEmpty() && setting.defaultValue().isEmpty();
       String value = unset ? "" : value(key, setting.type(), typed);
       putOnce(checked, ofListener.isPresent() ? key : setting.key(), value);
-      if (setting == Setting.REPLICA_SELECTOR && !unset && !value.startsWith("org.apache.kafka.")) {
-        problems.warn(key, KafkaKeys.plugIn(key, value) + " Consumers read from leaders.");
-      }
     }
   }
 

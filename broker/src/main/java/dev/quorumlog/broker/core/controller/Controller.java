@@ -6,6 +6,7 @@ import dev.quorumlog.broker.contract.call.CopyOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.QuotaOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.call.TransactionOperations;
@@ -66,6 +67,17 @@ public final class Controller {
         });
     decide(handlers, AdminOperations.DELETE_TOPIC, topics::delete);
     registerCopies(handlers);
+    decideForAll(
+        handlers, QuotaOperations.ALTER_QUOTAS, new QuotaChanges(metadata.quotas())::alter);
+    handlers.on(
+        AdminOperations.DESCRIBE_CONTROLLER,
+        (request, reply) -> {
+          Active current = active();
+          current
+              .term()
+              .confirm(
+                  reply.from(index -> QuorumDescription.of(services, current.replica().raft())));
+        });
     decide(
         handlers,
         PeerOperations.CREATE_OFFSET_GROUPS,
@@ -119,18 +131,8 @@ public final class Controller {
             CopyOperations.DESCRIBE_COPIES,
             (request, reply) ->
                 active().term().confirm(reply.from(index -> copies.describe(request))))
-        .on(CopyOperations.REPORT_COPIES, (request, reply) -> reply.done(copies.report(request)))
-        .on(
-            CopyOperations.ALTER_COPIES,
-            (request, reply) ->
-                active()
-                    .decisions()
-                    .submit(
-                        rows -> copies.alter(request, rows),
-                        reply.after(
-                            done ->
-                                Spreading.toBrokers(
-                                    services.metadata(), calls, () -> reply.done(done)))));
+        .on(CopyOperations.REPORT_COPIES, (request, reply) -> reply.done(copies.report(request)));
+    decideForAll(handlers, CopyOperations.ALTER_COPIES, copies::alter);
   }
 
   /** Puts the controller on a replica of the metadata's table. */
@@ -176,6 +178,22 @@ public final class Controller {
         operation,
         (request, reply) ->
             active().decisions().submit(rows -> decision.apply(request, rows), reply));
+  }
+
+  /** As {@link #decide}, but answers only once the live brokers enforce the decision. */
+  private <Q extends Message, R extends Message> void decideForAll(
+      Handlers handlers, Operation<Q, R> operation, BiFunction<Q, List<Row>, R> decision) {
+    handlers.on(
+        operation,
+        (request, reply) ->
+            active()
+                .decisions()
+                .submit(
+                    rows -> decision.apply(request, rows),
+                    reply.after(
+                        done ->
+                            Spreading.toBrokers(
+                                services.metadata(), calls, () -> reply.done(done)))));
   }
 
   private <Q extends Message, R extends Message> void planMoves(

@@ -65,6 +65,7 @@ public final class ClusterMetadata {
   private final Map<String, UserRecord> users = new TreeMap<>();
   private final Map<String, UserHistory> userHistories = new TreeMap<>();
   private final List<MetadataWatcher> watchers = new ArrayList<>();
+  private final StoredQuotas quotas = new StoredQuotas();
   private final BrokerLoads loads = new BrokerLoads();
 
   /** By the overrides that give them. Thousands of topics have the same few. */
@@ -215,8 +216,13 @@ public final class ClusterMetadata {
   public void watch(MetadataWatcher watcher) {
     watchers.add(watcher);
     watcher.settings(settings);
+    quotas.all().forEach(watcher::quota);
     users.forEach(watcher::user);
     topicsById.forEach((id, topic) -> watcher.topic(id, topic.name()));
+  }
+
+  public StoredQuotas quotas() {
+    return quotas;
   }
 
   public BrokerLoads loads() {
@@ -298,6 +304,7 @@ public final class ClusterMetadata {
           put(inSync, group(key), Stored.parseNullable(InSyncRecord.parser(), value));
           delta.groups.add(group(key));
         }
+        case StoredQuotas.ROW -> quotas.apply(key.get(1), value, watchers);
         case MetadataRows.LOSS -> applyLoss(group(key), Integer.parseInt(key.get(3)), value);
         case MetadataRows.USER -> applyUser(MetadataRows.userIn(row), value);
         case MetadataRows.USER_HISTORY ->

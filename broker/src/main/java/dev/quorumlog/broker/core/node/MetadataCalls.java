@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.node;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.LogOperations;
+import dev.quorumlog.broker.contract.call.QuotaOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -15,6 +16,7 @@ import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreatedTopic;
+import dev.quorumlog.v1.DescribeQuotasResponse;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.ErrorCode;
@@ -42,6 +44,13 @@ record MetadataCalls(
     handlers
         .on(LogOperations.METADATA, this::metadata)
         .on(AdminOperations.DESCRIBE_SETTINGS, this::describeSettings)
+        .on(
+            QuotaOperations.DESCRIBE_QUOTAS,
+            (request, reply) ->
+                reply.done(
+                    DescribeQuotasResponse.newBuilder()
+                        .addAllQuotas(services.metadata().quotas().all())
+                        .build()))
         // Random rather than counted, so that it needs no controller and no rollback can repeat
         // one.
         .on(

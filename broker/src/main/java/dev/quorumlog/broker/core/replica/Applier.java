@@ -26,7 +26,7 @@ public final class Applier {
   }
 
   /** Whether it has stopped before an entry that only a newer release can apply. */
-  boolean hasMetUnknown() {
+  public boolean hasMetUnknown() {
     return metUnknown;
   }
 

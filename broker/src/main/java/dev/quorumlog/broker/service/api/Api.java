@@ -4,6 +4,7 @@ import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Permit;
+import dev.quorumlog.broker.service.quota.Quotas;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.FetchRequest;
@@ -53,6 +54,11 @@ public interface Api {
 
   /** Puts a request that a listener has turned away by itself into the audit log. */
   default void auditRefusal(Caller caller, String action, String reason) {}
+
+  /** Each listener holds its clients to these in the way that its protocol allows. */
+  default Quotas quotas() {
+    return Quotas.NONE;
+  }
 
   /** The memory that all listeners share for requests in flight. */
   MemoryBudget memory();

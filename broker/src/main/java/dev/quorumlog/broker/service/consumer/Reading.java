@@ -3,7 +3,10 @@ package dev.quorumlog.broker.service.consumer;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.Pacing;
 import dev.quorumlog.broker.service.consumer.HostedConsumer.Page;
+import dev.quorumlog.broker.service.quota.Meter;
+import dev.quorumlog.broker.service.quota.Quotas.Flow;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchResponse;
 import dev.quorumlog.v1.OffsetQuery;
@@ -39,6 +42,7 @@ final class Reading {
 
   private @Nullable Poll poll;
   private boolean paused;
+  private boolean awaitsQuota;
 
   private static final class Poll {
     final CompletableFuture<List<Page>> answer = new CompletableFuture<>();
@@ -136,10 +140,14 @@ final class Reading {
             .filter(cursor -> !paused && !cursor.busy && !current.fetched.containsKey(cursor))
             .toList();
     Optional<Cursor> ready = idle.stream().filter(cursor -> cursor.hasRecords).findFirst();
-    if (ready.isPresent() && current.roomBytes > 0) {
-      fetch(current, ready.get());
+    Meter meter = Pacing.meter(calls.api(), calls.caller(), Flow.FETCH);
+    int debtMillis = meter.debtMillis();
+    if (ready.isPresent() && current.roomBytes > 0 && debtMillis == 0) {
+      fetch(current, ready.get(), meter);
     } else if (!current.fetched.isEmpty() || current.due) {
       deliver(current);
+    } else if (debtMillis > 0) {
+      awaitQuota(debtMillis);
     } else {
       idle.stream().filter(cursor -> cursor.offset != Cursor.UNKNOWN).forEach(this::awaitRecords);
       List<Cursor> lost = idle.stream().filter(cursor -> cursor.offset == Cursor.UNKNOWN).toList();
@@ -149,12 +157,24 @@ final class Reading {
     }
   }
 
-  private void fetch(Poll current, Cursor cursor) {
+  private void awaitQuota(int millis) {
+    if (!awaitsQuota) {
+      awaitsQuota = true;
+      calls.after(
+          Math.min(millis, LoopCalls.RETRY_MILLIS),
+          () -> {
+            awaitsQuota = false;
+            step();
+          });
+    }
+  }
+
+  private void fetch(Poll current, Cursor cursor, Meter meter) {
     current.fetching = true;
     var fetch =
         cursor
             .fetch(options.isolation())
-            .setMaxBytes((int) current.roomBytes)
+            .setMaxBytes(meter.fit((int) current.roomBytes))
             .setMaxRecords(RECORDS_IN_FETCH);
     calls.when(
         calls.api().fetch(calls.caller(), fetch.build()),
@@ -168,6 +188,7 @@ final class Reading {
             // Only the first record of a poll may exceed its size.
             if (current.fetched.isEmpty() || bytes <= current.roomBytes) {
               current.fetched.put(cursor, fetched);
+              meter.charge(bytes);
             }
             current.roomBytes -= bytes;
           }

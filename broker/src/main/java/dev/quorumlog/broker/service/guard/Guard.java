@@ -19,6 +19,7 @@ import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.MemoryBudget;
+import dev.quorumlog.broker.service.quota.Quotas;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.v1.Acks;
@@ -163,6 +164,11 @@ public final class Guard implements Api {
   @Override
   public void auditRefusal(Caller caller, String action, String reason) {
     accounts.audit().refusal(caller.principal().name(), caller.host(), action, "REFUSED", reason);
+  }
+
+  @Override
+  public Quotas quotas() {
+    return node.quotas();
   }
 
   @Override

@@ -11,6 +11,7 @@ public enum Metric {
   FETCHED_BYTES_TOTAL(Type.COUNTER, "Bytes of the batches that this broker read for consumers."),
   FAILED_BATCHES_TOTAL(
       Type.COUNTER, "Batches that a partition refused or could not confirm.", "error"),
+  THROTTLED_REQUESTS_TOTAL(Type.COUNTER, "Requests that took their client past a quota.", "quota"),
   PRODUCE_SECONDS(
       Type.HISTOGRAM, "From a checked produce request to its answer, replication included."),
   COMMIT_SECONDS(Type.HISTOGRAM, "From an offset commit to its answer."),

@@ -4,6 +4,9 @@ import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.ItemFilter;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.Pacing;
+import dev.quorumlog.broker.service.quota.Meter;
+import dev.quorumlog.broker.service.quota.Quotas.Flow;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.Acks;
@@ -49,6 +52,8 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
   private @Nullable Runnable ending;
 
   private boolean paused;
+  private boolean resting;
+  private boolean refusing;
   private @Nullable Future<?> unreadTimer;
   private boolean over;
 
@@ -74,9 +79,35 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
     }
     inFlight++;
     long bytes = request.sizeBytes() + (long) PART_BYTES * request.parts().size();
+    Meter meter = meter();
+    if (refusing && meter.debtMillis() > 0) {
+      reading = false;
+      Refusal overQuota = Pacing.overQuota(Flow.PRODUCE, meter.debtMillis()).refusal();
+      answer(request, refused(request.parts().size(), overQuota));
+      return;
+    }
+    rest(meter.charge(request.sizeBytes()));
     if (!admit(request, bytes)) {
       reading = false;
       answer(request, refused(request.parts().size(), Admission.NO_MEMORY));
+    }
+  }
+
+  private Meter meter() {
+    return Pacing.meter(calls.api(), calls.caller(), Flow.PRODUCE);
+  }
+
+  /** Reads nothing more for so long or, if the stream may not be paused, refuses meanwhile. */
+  private void rest(int millis) {
+    resting = millis > 0 && !over && pause();
+    refusing = millis > 0 && !resting;
+    if (resting) {
+      calls.after(
+          millis,
+          () -> {
+            resting = false;
+            advance();
+          });
     }
   }
 
@@ -164,6 +195,7 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
           WriteResponse.newBuilder()
               .setRequestId(request.requestId())
               .addAllResults(results)
+              .setThrottleMs(resting || refusing ? meter().debtMillis() : 0)
               .build());
     }
     advance();
@@ -178,7 +210,7 @@ final class ProduceStream extends ServerCall.Listener<RawWrite> {
         over = true;
         ending.run();
       }
-    } else if (!reading) {
+    } else if (!reading && !resting) {
       readOrPause();
     }
   }

@@ -8,6 +8,7 @@ import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.Pacing;
 import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.CopiesGrpc;
@@ -16,7 +17,9 @@ import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.ProduceRequest;
+import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.TransactionsGrpc;
+import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerCall;
 import io.grpc.ServerMethodDefinition;
@@ -33,6 +36,9 @@ import java.util.function.Supplier;
 
 /** Binds each method of {@code quorumlog.v1} to the code that answers it. */
 final class Services {
+  private static final Metadata.Key<String> USER_AGENT =
+      Metadata.Key.of("user-agent", Metadata.ASCII_STRING_MARSHALLER);
+
   private final Api api;
   private final Admission requests;
   private final Admission answers;
@@ -55,9 +61,25 @@ final class Services {
     answers = new Admission(api.answerMemory());
     sentAhead = new Allowance(2 * api.memory().limitBytes());
 
-    // These go wherever the partition is served. Every other method is the operation of its name.
-    bindUnary(LogGrpc.getProduceMethod(), ProduceRequest.getDefaultInstance(), false, api::produce);
-    bindUnary(LogGrpc.getFetchMethod(), FetchRequest.getDefaultInstance(), true, api::fetch);
+    // These go wherever the partition is served, or count toward a quota.
+    // Every other method is the operation of its name.
+    bindUnary(
+        LogGrpc.getProduceMethod(),
+        ProduceRequest.getDefaultInstance(),
+        false,
+        (caller, request) ->
+            Pacing.write(
+                api, caller, request.getSerializedSize(), () -> api.produce(caller, request)));
+    bindUnary(
+        LogGrpc.getFetchMethod(),
+        FetchRequest.getDefaultInstance(),
+        true,
+        (caller, request) -> Pacing.fetch(api, caller, request));
+    bindUnary(
+        LogGrpc.getFetchBatchesMethod(),
+        ReadRequest.getDefaultInstance(),
+        true,
+        (caller, request) -> Pacing.fetchBatches(api, caller, request));
     bindUnary(
         LogGrpc.getListOffsetsMethod(),
         ListOffsetsRequest.getDefaultInstance(),
@@ -129,11 +151,13 @@ final class Services {
         method.getFullMethodName(),
         ServerMethodDefinition.create(
             method.toBuilder(marshaller, resettable).build(),
-            (call, headers) -> start.apply(call, contextOf(call))));
+            (call, headers) -> start.apply(call, contextOf(call, headers))));
   }
 
-  private CallContext contextOf(ServerCall<?, ?> call) {
-    var calls = new LoopCalls(api, CallContext.callerOf(call), currentLoop.get());
+  private CallContext contextOf(ServerCall<?, ?> call, Metadata headers) {
+    var calls =
+        new LoopCalls(
+            api, CallContext.callerOf(call).withAgent(headers.get(USER_AGENT)), currentLoop.get());
     return new CallContext(calls, requests, answers, sentAhead);
   }
 }

@@ -4,6 +4,7 @@ import com.google.rpc.Code;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.api.LoopCalls;
+import dev.quorumlog.broker.service.api.Pacing;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
@@ -49,7 +50,7 @@ final class TailStream extends OneRequestCall<FetchResponse> {
     fetching = true;
     FetchRequest waiting = request.toBuilder().setMaxWaitMs(WAIT_MILLIS).build();
     calls.when(
-        calls.api().fetch(calls.caller(), waiting),
+        Pacing.fetch(calls.api(), calls.caller(), waiting),
         answer -> fetched(request, answer),
         this::failed);
   }

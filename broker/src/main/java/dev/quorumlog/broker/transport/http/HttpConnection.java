@@ -23,6 +23,7 @@ import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.DefaultHttpResponse;
 import io.netty.handler.codec.http.DefaultLastHttpContent;
 import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpObject;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpResponse;
@@ -230,7 +231,8 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     abandoned = gone;
     ByteString whole = body;
     body = ByteString.EMPTY;
-    Caller sender = requireNonNull(caller);
+    Caller sender =
+        requireNonNull(caller).withAgent(request.headers().get(HttpHeaderNames.USER_AGENT));
     caller = null;
     CompletableFuture.supplyAsync(() -> router.answer(sender, request, whole, gone), worker)
         .thenCompose(answer -> answer)

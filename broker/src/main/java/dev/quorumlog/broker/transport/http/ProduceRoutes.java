@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.common.collect.Lists;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.api.Pacing;
 import dev.quorumlog.broker.transport.http.ProduceBody.Entry;
 import dev.quorumlog.broker.transport.http.route.HttpError;
 import dev.quorumlog.broker.transport.http.route.Request;
@@ -20,11 +21,14 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that write records, always with {@code acks=all}. */
 record ProduceRoutes(Api api, Executor worker) {
   static final int MAX_NAMED_PARTITIONS = 1_000;
+
+  private static final int OVER_QUOTA = 42901;
 
   /** A record's {@code error_code}, as the REST Proxy numbers them. */
   private static final int FAILED = 1;
@@ -65,11 +69,18 @@ record ProduceRoutes(Api api, Executor worker) {
       throw new HttpError(413, "A call may name " + MAX_NAMED_PARTITIONS + " partitions.");
     }
     ProduceResult[] results = new ProduceResult[entries.size()];
-    CompletableFuture<?>[] writes =
-        byPartition.entrySet().stream()
-            .map(share -> write(request, share.getKey(), share.getValue(), entries, results))
-            .toArray(CompletableFuture<?>[]::new);
-    return CompletableFuture.allOf(writes)
+    Supplier<CompletableFuture<Void>> writes =
+        () ->
+            CompletableFuture.allOf(
+                byPartition.entrySet().stream()
+                    .map(
+                        share -> write(request, share.getKey(), share.getValue(), entries, results))
+                    .toArray(CompletableFuture<?>[]::new));
+    return Pacing.write(api, request.caller(), request.body().size(), writes)
+        .exceptionally(
+            overQuota -> {
+              throw new HttpError(OVER_QUOTA, HttpError.describe(Failures.refusalOf(overQuota)));
+            })
         .thenComposeAsync(written -> answer(request, List.of(results)), worker);
   }
 

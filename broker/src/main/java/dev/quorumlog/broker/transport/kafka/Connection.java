@@ -17,7 +17,10 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -41,6 +44,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
   private boolean advancing;
   private boolean changed;
+  private @Nullable Future<?> rest;
 
   /** No further request will be started. */
   private boolean ending;
@@ -70,6 +74,9 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
   @Override
   public void channelInactive(ChannelHandlerContext context) {
+    if (rest != null) {
+      rest.cancel(false);
+    }
     advance();
   }
 
@@ -167,11 +174,12 @@ final class Connection extends ChannelInboundHandlerAdapter {
             this::advance);
     inFlight.add(exchange);
     exchange.start(frame);
+    rest(exchange.takeRestMillis());
     return !exchange.hasFailed();
   }
 
   private boolean isTurnOf(Prefix prefix) {
-    if (channel.isActive() && !channel.isWritable()) {
+    if (channel.isActive() && (!channel.isWritable() || rest != null)) {
       return false;
     }
     Exchange last = inFlight.peekLast();
@@ -188,6 +196,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private void sendAnswers() {
     while (!inFlight.isEmpty() && inFlight.getFirst().isDone()) {
       Exchange exchange = inFlight.removeFirst();
+      rest(exchange.takeRestMillis());
       try {
         answers.send(exchange.encodeAnswer(channel.alloc()), exchange.answerMemory());
         deadEnd.answered(exchange, exchange.answer());
@@ -197,6 +206,22 @@ final class Connection extends ChannelInboundHandlerAdapter {
         // A later answer would be taken for this one.
         answers.closeWhenSent();
       }
+    }
+  }
+
+  /** Holds a client to its throttle time, whether or not it heeds that. */
+  private void rest(int millis) {
+    if (millis > 0 && channel.isActive()) {
+      rest =
+          channel
+              .eventLoop()
+              .schedule(
+                  () -> {
+                    rest = null;
+                    advance();
+                  },
+                  millis,
+                  TimeUnit.MILLISECONDS);
     }
   }
 

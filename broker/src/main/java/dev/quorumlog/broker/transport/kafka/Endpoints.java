@@ -6,6 +6,8 @@ import com.google.common.collect.Maps;
 import dev.quorumlog.broker.transport.kafka.admin.AclAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.ConfigChanges;
 import dev.quorumlog.broker.transport.kafka.admin.ConfigDescriptions;
+import dev.quorumlog.broker.transport.kafka.admin.MetadataQuorum;
+import dev.quorumlog.broker.transport.kafka.admin.QuotaAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.ReplicaAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.ScramAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.TopicAdministration;
@@ -28,6 +30,7 @@ import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import org.apache.kafka.common.message.AddOffsetsToTxnRequestData;
 import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
+import org.apache.kafka.common.message.AlterClientQuotasRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
@@ -42,11 +45,13 @@ import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DescribeAclsRequestData;
+import org.apache.kafka.common.message.DescribeClientQuotasRequestData;
 import org.apache.kafka.common.message.DescribeClusterRequestData;
 import org.apache.kafka.common.message.DescribeConfigsRequestData;
 import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
+import org.apache.kafka.common.message.DescribeQuorumRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
 import org.apache.kafka.common.message.DescribeTransactionsRequestData;
 import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
@@ -161,10 +166,16 @@ final class Endpoints {
                   ReplicaAdministration::listReassignments),
           new Spoken(47, "OffsetDelete", 0, 0, NEVER)
               .by(OffsetDeleteRequestData::new, GroupOffsets::delete),
+          new Spoken(48, "DescribeClientQuotas", 0, 1, 1)
+              .by(DescribeClientQuotasRequestData::new, QuotaAdministration::describe),
+          new Spoken(49, "AlterClientQuotas", 0, 1, 1)
+              .by(AlterClientQuotasRequestData::new, QuotaAdministration::alter),
           new Spoken(50, "DescribeUserScramCredentials", 0, 0, 0)
               .by(DescribeUserScramCredentialsRequestData::new, ScramAdministration::describe),
           new Spoken(51, "AlterUserScramCredentials", 0, 0, 0)
               .by(AlterUserScramCredentialsRequestData::new, ScramAdministration::alter),
+          new Spoken(55, "DescribeQuorum", 0, 2, 0)
+              .by(DescribeQuorumRequestData::new, MetadataQuorum::describe),
           new Spoken(60, "DescribeCluster", 0, 2, 0)
               .by(DescribeClusterRequestData::new, Discovery::describeCluster),
           new Spoken(61, "DescribeProducers", 0, 0, 0)

@@ -23,6 +23,7 @@ class OperationsTest {
         .extracting(Operation::name)
         .containsExactlyInAnyOrder(
             "AlterClusterSettings",
+            "AlterQuotas",
             "AlterTopic",
             "CommitOffsets",
             "CreateTopics",

@@ -52,6 +52,7 @@ class AuditorTest {
       AlterCopies | topics {topic: 'orders'} |
       AppendCopies | pieces {topic: 'orders' batches: 'hunter2'} |
       AlterCredentials | changes {user: 'ann' remove: SCRAM_SHA_256} |
+      AlterQuotas | changes {entity {user: 'ann'} unset: 'producer_byte_rate'} | results {}
       AlterTopic | name: 'orders' partitions: 2 |
       CommitOffsets | group: 'billing' offsets {topic: 'orders'} | results {}
       CreateAcls | rules {principal: 'User:ann' host: '*' operation: READ resource: TOPIC name: 't'} |
@@ -91,6 +92,8 @@ class AuditorTest {
           "ReportCopies",
           "DescribeGroup",
           "DescribeProducers",
+          "DescribeQuotas",
+          "DescribeController",
           "DescribeReplicas",
           "DescribeScrub",
           "DescribeSettings",

@@ -50,6 +50,7 @@ final class PartitionFetch {
   private @Nullable Refusal disproved;
   private @Nullable Repair repair;
   private @Nullable Visibility visibility;
+  private ReadRole role = ReadRole.LEADER;
   private boolean awaitsRepair;
   private boolean hasCurrentMetadata;
   private long history;
@@ -214,7 +215,7 @@ final class PartitionFetch {
   private Outlook look(Partition source, int roomBytes, boolean mustProgress) {
     Replica replica = source.replica();
     RaftLog log = replica.raft().log();
-    ReadRole role = ReadRole.of(replica);
+    role = ReadRole.of(replica, read);
     long offset = read.getOffset();
     Visibility visible = Visibility.of(source, read.getIsolation());
     visibility = visible;
@@ -222,9 +223,9 @@ final class PartitionFetch {
         .setStartOffset(source.startOffset())
         .setEndOffset(source.endOffset())
         .setStableOffset(source.stableOffset())
-        .setEndIsLowerBound(role == ReadRole.SURVIVOR);
+        .setEndIsLowerBound(role != ReadRole.LEADER);
     if (isFromUnseenGeneration(replica)) {
-      return judgeUnseenGeneration(replica, role);
+      return judgeUnseenGeneration(replica);
     }
     if (offset < source.startOffset()) {
       throw new RefusedException(outOfRange(source));
@@ -238,6 +239,9 @@ final class PartitionFetch {
       if (role == ReadRole.SURVIVOR) {
         return Outlook.ALL_THERE_IS;
       }
+      if (role == ReadRole.FOLLOWER) {
+        throw new RefusedException(replica.explain().notLeader());
+      }
       if (proved != replica.leadership()) {
         return Outlook.NEEDS_PROOF;
       }
@@ -249,6 +253,10 @@ final class PartitionFetch {
           ErrorCode.LOG_TRUNCATED,
           "An unclean election replaced the records of %s from offset %s on."
               .formatted(replica, next.offset()));
+    }
+    NearestRack.choose(replica, read).ifPresent(result::setPreferredReplica);
+    if (result.hasPreferredReplica()) {
+      return Outlook.WORTH_SENDING;
     }
     if (offset >= visible.endOffset()) {
       if (!read.hasLastEpoch() && offset == source.endOffset() && role == ReadRole.LEADER) {
@@ -279,11 +287,11 @@ final class PartitionFetch {
    * Either this copy has missed an unclean election, and may hold the very records that it
    * discarded, or the epoch is from an earlier topic of this name. Only the controller can tell.
    */
-  private Outlook judgeUnseenGeneration(Replica replica, ReadRole role) {
+  private Outlook judgeUnseenGeneration(Replica replica) {
     ClusterMetadata metadata = replica.services().metadata();
     int generation = Terms.generationOf(read.getLastEpoch());
     // A controller that `cluster recover` has overridden unawares cannot tell either.
-    if (role == ReadRole.SURVIVOR
+    if (role != ReadRole.LEADER
         || generation <= metadata.partition(replica.group()).getGeneration()
         || RecoveryEpochs.of(generation) > metadata.cluster().getRecoveryEpoch()) {
       throw new RefusedException(unknownEpoch(replica));
@@ -343,6 +351,9 @@ final class PartitionFetch {
   }
 
   private Refusal outOfRange(Partition source) {
+    if (role == ReadRole.FOLLOWER) {
+      return source.replica().explain().notLeader();
+    }
     return Refusals.of(
         ErrorCode.OFFSET_OUT_OF_RANGE,
         "Offset %s is not in %s, which starts at %s and ends at %s."

@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.service.metrics.Exposition;
 import dev.quorumlog.broker.service.metrics.Metric;
 import dev.quorumlog.broker.service.metrics.Timings;
+import dev.quorumlog.broker.service.quota.Quotas.Flow;
 import dev.quorumlog.broker.transport.descriptors.ClientConnections;
 import dev.quorumlog.broker.transport.descriptors.Connections;
 import dev.quorumlog.broker.transport.http.route.Request;
@@ -53,6 +54,12 @@ public record MetricsRoutes(
               Exposition page = new Exposition();
               addProcess(page);
               addConnections(page);
+              for (Flow flow : Flow.values()) {
+                page.add(
+                    Metric.THROTTLED_REQUESTS_TOTAL,
+                    observer.quotas().throttledRequests(flow),
+                    flow.key());
+              }
               addCounts(page, counts.join());
               status
                   .join()

@@ -8,6 +8,7 @@ import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.doctor.Doctor;
+import dev.quorumlog.broker.service.quota.Quotas;
 import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.v1.AclRule;
@@ -69,6 +70,10 @@ public final class Observer {
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  Quotas quotas() {
+    return api.quotas();
   }
 
   CompletableFuture<NodeCounts> counts() {

@@ -20,6 +20,7 @@ import dev.quorumlog.v1.ReassignRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.ReplicaInfo;
 import dev.quorumlog.v1.TopicInfo;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -296,7 +297,7 @@ public final class ReplicaAdministration {
       }
     }
     return new DescribeLogDirsResult()
-        .setLogDir(held.getDirectory())
+        .setLogDir(Path.of(held.getDirectory()).toAbsolutePath().normalize().toString())
         .setTotalBytes(held.getDiskTotalBytes())
         .setUsableBytes(held.getDiskFreeBytes())
         .setTopics(List.copyOf(topics.values()));

@@ -3,6 +3,8 @@ package dev.quorumlog.broker.transport.kafka.data;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.quorumlog.broker.contract.call.LogOperations;
+import dev.quorumlog.broker.service.quota.Meter;
+import dev.quorumlog.broker.service.quota.Quotas.Flow;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -39,6 +41,7 @@ import org.apache.kafka.common.message.FetchResponseData.PartitionData;
 public final class Fetching {
   private static final int FIRST_VERSION_WITH_IDS = 13;
   private static final int FIRST_VERSION_WITH_HINTS = 16;
+  private static final int MAX_RACK_CHARS = 255;
   private static final int MAX_WAIT_MILLIS = 30_000;
   private static final int READ_COMMITTED = 1;
 
@@ -47,12 +50,12 @@ public final class Fetching {
 
   private final Exchange exchange;
   private final FetchRequestData request;
-  private final ReadRequest query;
+  private ReadRequest query;
 
   private Fetching(Exchange exchange, FetchRequestData request) {
     this.exchange = exchange;
     this.request = request;
-    query = query(request, exchange.version());
+    query = query(request, exchange.version(), exchange.meter(Flow.FETCH));
   }
 
   public static CompletableFuture<FetchResponseData> fetch(
@@ -60,7 +63,7 @@ public final class Fetching {
     return exchange.inFetchSession(request, whole -> new Fetching(exchange, whole).run());
   }
 
-  private static ReadRequest query(FetchRequestData request, short version) {
+  private static ReadRequest query(FetchRequestData request, short version, Meter meter) {
     // To the node a limit of 0 means its default, and to Kafka it means the first batch alone.
     ReadRequest.Builder query =
         ReadRequest.newBuilder()
@@ -69,7 +72,8 @@ public final class Fetching {
                     ? 0
                     : Math.max(0, Math.min(MAX_WAIT_MILLIS, request.maxWaitMs())))
             .setMinBytes(Math.max(0, request.minBytes()))
-            .setMaxBytes(Math.max(1, request.maxBytes()));
+            .setMaxBytes(meter.fit(Math.max(1, request.maxBytes())));
+    String rack = request.rackId().length() > MAX_RACK_CHARS ? "" : request.rackId();
     for (FetchTopic topic : request.topics()) {
       long topicId = version >= FIRST_VERSION_WITH_IDS ? TopicIds.fromUuid(topic.topicId()) : 0;
       for (FetchPartition partition : topic.partitions()) {
@@ -81,6 +85,7 @@ public final class Fetching {
                 .setIsolation(isolation(request.isolationLevel()))
                 .setAsStored(true)
                 .setOffset(partition.fetchOffset())
+                .setRack(rack)
                 .setMaxBytes(Math.max(1, partition.partitionMaxBytes())));
       }
     }
@@ -97,8 +102,34 @@ public final class Fetching {
     }
     return exchange
         .call(LogOperations.FETCH_BATCHES, query)
+        .thenCompose(this::withinReach)
         .thenCompose(this::withinBudget)
         .thenCompose(this::answer);
+  }
+
+  /** A follower that lacks this listener is out of the client's reach, so the leader serves. */
+  private CompletableFuture<Outcome<ReadResponse>> withinReach(Outcome<ReadResponse> outcome) {
+    List<ReadResult> results = outcome.value().getResultsList();
+    if (request.rackId().isEmpty() || results.stream().noneMatch(ReadResult::hasPreferredReplica)) {
+      return completedFuture(outcome);
+    }
+    return exchange
+        .view(ClusterView.brokersOnly())
+        .thenCompose(
+            view -> {
+              ReadRequest.Builder again = query.toBuilder();
+              for (int index = 0; index < results.size(); index++) {
+                ReadResult result = results.get(index);
+                if (result.hasPreferredReplica() && !view.isLive(result.getPreferredReplica())) {
+                  again.getReadsBuilder(index).clearRack();
+                }
+              }
+              ReadRequest before = query;
+              query = again.build();
+              return query.equals(before)
+                  ? completedFuture(outcome)
+                  : exchange.call(LogOperations.FETCH_BATCHES, query);
+            });
   }
 
   /**
@@ -144,7 +175,9 @@ public final class Fetching {
   }
 
   private CompletableFuture<FetchResponseData> answer(Outcome<ReadResponse> outcome) {
-    FetchResponseData answer = new FetchResponseData();
+    FetchResponseData answer =
+        new FetchResponseData()
+            .setThrottleTimeMs(exchange.charge(Flow.FETCH, sizeBytes(outcome.value())));
     List<Doubt> doubts = new ArrayList<>(0);
     int index = 0;
     for (FetchTopic topic : request.topics()) {
@@ -182,6 +215,7 @@ public final class Fetching {
         .setLastStableOffset(result.getStableOffset())
         .setAbortedTransactions(committed ? aborted(result) : null)
         .setLogStartOffset(result.getStartOffset())
+        .setPreferredReadReplica(result.hasPreferredReplica() ? result.getPreferredReplica() : -1)
         .setRecords(
             StoredBatches.of(
                 TrailingGap.bridge(

@@ -6,6 +6,7 @@ import com.google.common.base.Strings;
 import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.service.quota.Quotas.Flow;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView.Reachable;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -77,6 +78,7 @@ public final class Producing {
   }
 
   private CompletableFuture<ProduceResponseData> run() {
+    answer.setThrottleTimeMs(exchange.charge(Flow.PRODUCE, exchange.frameBytes()));
     boolean compressed = false;
     for (TopicProduceData topic : request.topicData()) {
       TopicProduceResponse topicAnswer =

@@ -13,6 +13,8 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.Failures;
+import dev.quorumlog.broker.service.quota.Meter;
+import dev.quorumlog.broker.service.quota.Quotas.Flow;
 import dev.quorumlog.broker.transport.kafka.wire.AnswerOutput;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
 import dev.quorumlog.broker.transport.kafka.wire.RequestInput;
@@ -54,6 +56,7 @@ public final class Exchange {
   private String clientId = "";
   private boolean letsProducesFollow;
   private boolean silent;
+  private int restMillis;
   private @Nullable ApiMessage answer;
   private @Nullable Throwable failure;
   private boolean starting;
@@ -191,6 +194,24 @@ public final class Exchange {
   /** When the connection was opened, in nanoseconds of the steady clock. */
   public long connectedAt() {
     return connectedAt;
+  }
+
+  /** This client's place under its quota. */
+  public Meter meter(Flow flow) {
+    return shared.api().quotas().meter(flow, caller.principal().name(), clientId);
+  }
+
+  /** Counts bytes, and gives the answer's throttle time. No request is started for that long. */
+  public int charge(Flow flow, long bytes) {
+    restMillis = meter(flow).charge(bytes);
+    return restMillis;
+  }
+
+  /** What {@link #charge} gave, once. */
+  public int takeRestMillis() {
+    int millis = restMillis;
+    restMillis = 0;
+    return millis;
   }
 
   public int nodeId() {

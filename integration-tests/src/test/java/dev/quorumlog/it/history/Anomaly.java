@@ -27,7 +27,15 @@ public record Anomaly(Kind kind, String evidence) {
     /** A committed offset is lower than one that was acknowledged or seen before. */
     COMMIT_WENT_BACK,
     /** A committed offset was refused, or never asked for. */
-    COMMIT_NEVER_MADE
+    COMMIT_NEVER_MADE,
+    /** A reader of committed records got one whose transaction did not commit. */
+    ABORTED_READ,
+    /** Some of a transaction's records and offsets took effect, and some did not. */
+    TORN_TRANSACTION,
+    /** A record of a transaction whose commit was acknowledged is not there to be read. */
+    LOST_COMMIT,
+    /** A last stable offset stays behind the end, and does not move. */
+    HANGING_TRANSACTION
   }
 
   @Override

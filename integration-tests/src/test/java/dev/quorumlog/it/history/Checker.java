@@ -10,9 +10,11 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 
 /**
@@ -30,11 +32,22 @@ public final class Checker {
   private final List<Anomaly> found = new ArrayList<>();
   private final Map<Partition, Cleaning> cleanings = new HashMap<>();
 
+  private final Set<String> inTransactions = new HashSet<>();
+
+  /** Here markers and aborted records take offsets that no reader is shown. */
+  private final Set<Partition> transactional = new HashSet<>();
+
   private Checker() {}
 
   public static List<Anomaly> check(History history) {
     var checker = new Checker();
     history.all(Write.class).forEach(write -> checker.writes.put(write.value(), write));
+    for (Event.Transaction transaction : history.all(Event.Transaction.class)) {
+      for (Write write : transaction.writes()) {
+        checker.inTransactions.add(write.value());
+        checker.transactional.add(write.partition());
+      }
+    }
     List<Stored> records = new ArrayList<>(history.all(Stored.class));
     for (Event.Cleaned policy : history.all(Event.Cleaned.class)) {
       var cleaning = new Cleaning(policy, history);
@@ -45,6 +58,7 @@ public final class Checker {
     checker.checkAcknowledgements();
     checker.checkReads(history.all(Read.class));
     checker.found.addAll(CommitChecker.check(history));
+    checker.found.addAll(TransactionChecker.check(history, checker.stored.keySet()));
     return checker.found;
   }
 
@@ -57,7 +71,7 @@ public final class Checker {
       while (expected < record.offset() && cleaning != null && cleaning.explainsGap(expected)) {
         expected++;
       }
-      if (record.offset() > expected) {
+      if (record.offset() > expected && !transactional.contains(record.partition())) {
         report(Kind.GAP, "nothing at " + expected + " before " + record);
       }
       ends.put(record.partition(), record.offset() + 1);
@@ -80,7 +94,8 @@ public final class Checker {
   private void checkAcknowledgements() {
     for (Write write : writes.values()) {
       if (write.isPromised()) {
-        checkKept(write.partition(), write.offset(), write.value(), write, Kind.LOST);
+        Kind ifGone = inTransactions.contains(write.value()) ? Kind.LOST_COMMIT : Kind.LOST;
+        checkKept(write.partition(), write.offset(), write.value(), write, ifGone);
       }
     }
   }
@@ -88,8 +103,13 @@ public final class Checker {
   private void checkReads(List<Read> reads) {
     var seen = new LinkedHashMap<Client, NavigableMap<Long, Long>>();
     for (Read read : reads) {
-      if (checkOrigin(read.value(), read) != null) {
-        checkKept(read.partition(), read.offset(), read.value(), read, Kind.VANISHED);
+      Write write = checkOrigin(read.value(), read);
+      if (write != null) {
+        Kind ifGone =
+            inTransactions.contains(write.value()) && !write.isPromised()
+                ? Kind.ABORTED_READ
+                : Kind.VANISHED;
+        checkKept(read.partition(), read.offset(), read.value(), read, ifGone);
       }
       seen.computeIfAbsent(new Client(read.reader(), read.partition()), reader -> new TreeMap<>())
           .merge(read.offset(), read.atMicros(), Math::min);
@@ -105,11 +125,16 @@ public final class Checker {
       Long micros = microsByOffset.get(offset);
       if (micros != null) {
         passedMicros = Math.min(passedMicros, micros);
-      } else if (cleaning == null || !cleaning.mayBeGone(offset, passedMicros)) {
+      } else if (heldARecord(reader.partition(), offset)
+          && (cleaning == null || !cleaning.mayBeGone(offset, passedMicros))) {
         report(Kind.SKIPPED, reader + " never got offset " + offset);
         return;
       }
     }
+  }
+
+  private boolean heldARecord(Partition partition, long offset) {
+    return !transactional.contains(partition) || values.containsKey(new Place(partition, offset));
   }
 
   private void checkKept(Partition partition, long offset, String value, Event told, Kind ifGone) {
@@ -136,7 +161,8 @@ public final class Checker {
     if (write == null) {
       report(Kind.NEVER_SENT, sighting.toString());
     } else if (write.outcome() == Outcome.REFUSED) {
-      report(Kind.REFUSED_BUT_WRITTEN, write + " but " + sighting);
+      Kind kind = inTransactions.contains(value) ? Kind.ABORTED_READ : Kind.REFUSED_BUT_WRITTEN;
+      report(kind, write + " but " + sighting);
     }
     return write;
   }

@@ -1,5 +1,7 @@
 package dev.quorumlog.it.history;
 
+import java.util.List;
+
 /** One call or observation of a client. Times are microseconds since the history began. */
 public sealed interface Event {
   /** How a call that changes something ended. */
@@ -39,6 +41,27 @@ public sealed interface Event {
     }
   }
 
+  /**
+   * A transaction that has ended for its producer. It is refused unless a commit was asked for. Its
+   * writes are events too, with its outcome. One that has an offset commits its own number to the
+   * group that has its producer's name.
+   */
+  record Transaction(
+      String producer,
+      long number,
+      List<Write> writes,
+      boolean hasOffset,
+      Outcome outcome,
+      long endMicros)
+      implements Event {}
+
+  /** The offset that a transactional producer found when it started; -1 for none. */
+  record Resumed(String producer, long offset, long atMicros) implements Event {}
+
+  /** The answer to a question about a partition's last stable offset and its end. */
+  record Stable(Partition partition, long stableOffset, long endOffset, long atMicros)
+      implements Event {}
+
   /** The size of all the values of one producer. */
   record Producer(String name, int valueBytes) implements Event {}
 
@@ -63,6 +86,6 @@ public sealed interface Event {
   record Committed(String group, Partition partition, long offset, long startMicros, long endMicros)
       implements Event {}
 
-  /** A record that is in the log once all faults are over. */
+  /** A committed record that is in the log once all faults are over. */
   record Stored(Partition partition, long offset, String value) implements Event {}
 }

@@ -22,10 +22,10 @@ public enum ClientKind {
     };
   }
 
-  Member member(Cluster cluster, String group, List<String> topics) {
+  Member member(Cluster cluster, String group, List<String> topics, boolean readCommitted) {
     return switch (this) {
       case GRPC -> new GrpcMember(cluster, group, topics);
-      case KAFKA -> new KafkaMember(cluster, group, topics);
+      case KAFKA -> new KafkaMember(cluster, group, topics, readCommitted);
       case PLAIN -> throw new IllegalArgumentException("Plain calls join no group.");
     };
   }

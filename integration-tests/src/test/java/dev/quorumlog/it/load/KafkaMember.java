@@ -22,29 +22,19 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 final class KafkaMember implements Member {
   private final KafkaConsumer<byte[], byte[]> consumer;
 
-  KafkaMember(Cluster cluster, String group, List<String> topics) {
-    Map<String, Object> settings =
-        Map.of(
-            "bootstrap.servers",
-            cluster.kafkaBootstrap(),
-            "group.id",
-            group,
-            "group.protocol",
-            "classic",
-            "enable.auto.commit",
-            false,
-            "auto.offset.reset",
-            "earliest",
-            "max.poll.records",
-            10_000,
-            "session.timeout.ms",
-            10_000,
-            "heartbeat.interval.ms",
-            1_000,
-            "max.poll.interval.ms",
-            20_000,
-            "request.timeout.ms",
-            5_000);
+  KafkaMember(Cluster cluster, String group, List<String> topics, boolean readCommitted) {
+    var settings = new HashMap<String, Object>();
+    settings.put("bootstrap.servers", cluster.kafkaBootstrap());
+    settings.put("group.id", group);
+    settings.put("group.protocol", "classic");
+    settings.put("enable.auto.commit", false);
+    settings.put("auto.offset.reset", "earliest");
+    settings.put("isolation.level", readCommitted ? "read_committed" : "read_uncommitted");
+    settings.put("max.poll.records", 10_000);
+    settings.put("session.timeout.ms", 10_000);
+    settings.put("heartbeat.interval.ms", 1_000);
+    settings.put("max.poll.interval.ms", 20_000);
+    settings.put("request.timeout.ms", 5_000);
     consumer =
         new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
     consumer.subscribe(topics);

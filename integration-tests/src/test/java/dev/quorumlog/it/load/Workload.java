@@ -30,8 +30,10 @@ public final class Workload implements AutoCloseable {
   private final List<Partition> partitions;
   private final History history = new History();
   private final List<Writer> writers = new ArrayList<>();
+  private final List<Transactor> transactors = new ArrayList<>();
   private final Map<String, GroupWatch> groups = new LinkedHashMap<>();
   private final List<Loop> loops = new ArrayList<>();
+  private StableWatch stableOffsets;
   private Duration pause = Duration.ofMillis(10);
   private int valueBytes = 100;
 
@@ -91,13 +93,27 @@ public final class Workload implements AutoCloseable {
     return run(writer);
   }
 
+  /**
+   * Adds a transactional producer of each kind. Call it before adding readers, so that they read
+   * committed records. The first partition must keep all its records.
+   */
+  public Workload transact(List<Partition> over) {
+    for (TransactionKind kind : TransactionKind.values()) {
+      var transactor = new Transactor(kind.name() + "-txn", cluster, kind, history, over, pause);
+      transactors.add(transactor);
+      run(transactor);
+    }
+    stableOffsets = new StableWatch(cluster, history, over);
+    return run(stableOffsets);
+  }
+
   /** Adds a member to a group. */
   public Workload consume(ClientKind listener, String group) {
     if (!groups.containsKey(group)) {
       groups.put(group, new GroupWatch(group, cluster, history, partitions));
       run(groups.get(group));
     }
-    Member member = listener.member(cluster, group, topics);
+    Member member = listener.member(cluster, group, topics, !transactors.isEmpty());
     return run(new Reader(group + loops.size(), history, member, groups.get(group)));
   }
 
@@ -119,6 +135,7 @@ public final class Workload implements AutoCloseable {
             () -> {
               loops.forEach(Loop::requireAlive);
               assertThat(writers.stream().flatMap(w -> w.idleSince(since).stream())).isEmpty();
+              assertThat(transactors).flatMap(each -> each.idleSince(since)).isEmpty();
             });
   }
 
@@ -138,7 +155,14 @@ public final class Workload implements AutoCloseable {
   /** Stops the producers, lets the groups read to the end, and adds the logs to the history. */
   public void finish() {
     writers.forEach(Loop::askToStop);
+    transactors.forEach(Loop::askToStop);
     writers.forEach(Loop::awaitStop);
+    transactors.forEach(Loop::awaitStop);
+    if (stableOffsets != null) {
+      long since = history.nowMicros();
+      Patience.await("every transaction ends")
+          .untilAsserted(() -> assertThat(stableOffsets.unsettledSince(since)).isEmpty());
+    }
     for (Partition partition : partitions) {
       long end =
           Logs.read(cluster, partition).stream().mapToLong(r -> r.offset() + 1).max().orElse(0);

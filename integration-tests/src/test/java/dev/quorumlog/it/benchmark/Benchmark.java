@@ -9,6 +9,8 @@ import dev.quorumlog.it.kit.Io;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
@@ -39,7 +41,8 @@ public final class Benchmark implements Runnable {
     FAILOVER,
     PARTITIONS,
     TOPICS,
-    STORED
+    STORED,
+    TRANSACTIONS
   }
 
   private static final String DEFAULT_RATE =
@@ -51,7 +54,7 @@ public final class Benchmark implements Runnable {
       names = "--parts",
       split = ",",
       description =
-          "Any of throughput, large (its 256 KiB batches alone), scrub, wide, latency, failover, partitions, topics and stored.")
+          "Any of throughput, large (its 256 KiB batches alone), scrub, wide, latency, failover, partitions, topics, stored and transactions.")
   private Set<Part> parts = EnumSet.allOf(Part.class);
 
   @Option(names = "--rounds", description = "Runs of each measure.")
@@ -59,6 +62,14 @@ public final class Benchmark implements Runnable {
 
   @Option(names = "--seconds", description = "The length of a run.")
   private double seconds = 4;
+
+  @Option(names = "--transactions", description = "How many to run before the last look at the heap.")
+  private long transactions = 1_000_000;
+
+  @Option(
+      names = "--transaction-minutes",
+      description = "The most that the part on transactions takes. It runs fewer to keep to this.")
+  private double transactionMinutes = 8;
 
   @Option(names = "--heap", description = "Of each broker of both systems.")
   private String heap = "512m";
@@ -95,12 +106,35 @@ public final class Benchmark implements Runnable {
     if (parts.remove(Part.STORED)) {
       scale.stored(heap);
     }
+    if (parts.remove(Part.TRANSACTIONS)) {
+      transactions();
+    }
     if (!parts.isEmpty()) {
       compare();
     }
   }
 
-  private void compare() {
+  private void transactions() {
+    // The last restart and the clean-up take the rest.
+    Instant end = Instant.now().plusSeconds((long) (transactionMinutes * 60) - 25);
+    prepare();
+    contenders = contenders.subList(0, 3);
+    results = new Results(contenders.stream().map(Contender::name).toList());
+    Starts.start(contenders.get(0));
+    Starts.start(contenders.get(2));
+    try {
+      var measures = new Transactions(contenders, rounds, seconds, results);
+      measures.compare();
+      measures.grow(transactions, Duration.between(Instant.now(), end));
+    } finally {
+      Io.run(() -> Files.writeString(out.resolve("transactions.md"), results.toMarkdown()));
+      System.out.print(results.toMarkdown());
+      contenders.forEach(contender -> contender.brokers().close());
+    }
+  }
+
+  /** Makes the contenders, and gives the directory of their data. */
+  private Path prepare() {
     Path data = Io.get(() -> Files.createTempDirectory(Files.createDirectories(out), "data"));
     Brokers kafka = new KafkaBrokers(data.resolve("kafka"), port + 500, heap, kafkaJars);
     Brokers ours = new QuorumlogBrokers(data.resolve("quorumlog"), port, heap);
@@ -115,6 +149,11 @@ public final class Benchmark implements Runnable {
                 ours,
                 new GrpcDriver(ours.bootstrap(QuorumlogBrokers.GRPC)),
                 false));
+    return data;
+  }
+
+  private void compare() {
+    Path data = prepare();
     results = new Results(contenders.stream().map(Contender::name).toList());
     Contender withKafkasClient = contenders.get(2);
     double diskLimit = DiskLimit.recordsPerSecond(data);

@@ -1,5 +1,7 @@
 package dev.quorumlog.it.benchmark;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.util.concurrent.Futures;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Patience;
@@ -100,6 +102,19 @@ abstract class Brokers implements AutoCloseable {
         / 1024;
   }
 
+  double liveHeapMebibytes(int id) {
+    String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+    String pid = Long.toString(process(id).pid());
+    String histogram =
+        Io.get(
+            () -> {
+              Process process = new ProcessBuilder(jcmd, pid, "GC.class_histogram").start();
+              return new String(process.getInputStream().readAllBytes(), UTF_8).strip();
+            });
+    // The last line gives the totals, of objects and then of bytes.
+    return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1)) / 1048576.0;
+  }
+
   /** Makes a topic of three replicas and a minimum of two, and waits until all are in sync. */
   String createTopic(int partitions, boolean flushEachWrite) {
     String name = "bench-" + ++topics;
@@ -125,6 +140,13 @@ abstract class Brokers implements AutoCloseable {
               () ->
                   describe(admin, topic).stream()
                       .allMatch(one -> one.leader() != null && one.isr().size() == 3));
+    }
+  }
+
+  int transactionCoordinator(String id) {
+    try (Admin admin = admin()) {
+      return Futures.getUnchecked(admin.describeTransactions(List.of(id)).description(id))
+          .coordinatorId();
     }
   }
 
@@ -163,7 +185,7 @@ abstract class Brokers implements AutoCloseable {
     processes.keySet().forEach(this::awaitExit);
   }
 
-  private Admin admin() {
+  Admin admin() {
     return Admin.create(
         Map.of(
             "bootstrap.servers",

@@ -1,11 +1,17 @@
 package dev.quorumlog.it.benchmark;
 
+import com.google.common.util.concurrent.Futures;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.common.config.ConfigResource;
 
 /** Released Apache Kafka, with the JVM flags of its own start script. */
 final class KafkaBrokers extends Brokers {
@@ -61,6 +67,18 @@ final class KafkaBrokers extends Brokers {
             "-XX:+ExplicitGCInvokesConcurrent",
             "-XX:MaxInlineLevel=15");
     return java(flags, "kafka.Kafka", settings(id).toString());
+  }
+
+  /** A commit is only as durable as the coordinator's own log, so that is synced with the topic. */
+  void flushTransactionLog(boolean onEachWrite) {
+    var log = new ConfigResource(ConfigResource.Type.TOPIC, "__transaction_state");
+    var change =
+        new AlterConfigOp(
+            new ConfigEntry("flush.messages", "1"),
+            onEachWrite ? AlterConfigOp.OpType.SET : AlterConfigOp.OpType.DELETE);
+    try (Admin admin = admin()) {
+      Futures.getUnchecked(admin.incrementalAlterConfigs(Map.of(log, List.of(change))).all());
+    }
   }
 
   private ProcessBuilder java(List<String> flags, String... arguments) {

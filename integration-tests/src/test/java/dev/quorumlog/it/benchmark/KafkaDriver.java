@@ -16,8 +16,7 @@ import org.apache.kafka.common.serialization.ByteBufferDeserializer;
 
 /** Kafka's Java client. */
 record KafkaDriver(String bootstrap) implements Driver {
-  @Override
-  public Writer writer(String topic, Tuning tuning) {
+  static Map<String, Object> settings(String bootstrap, Tuning tuning) {
     Map<String, Object> settings =
         new HashMap<>(
             Map.of("bootstrap.servers", bootstrap, "acks", "all", "enable.idempotence", true));
@@ -37,8 +36,13 @@ record KafkaDriver(String bootstrap) implements Driver {
                   "retry.backoff.max.ms",
                   100);
         });
+    return settings;
+  }
+
+  @Override
+  public Writer writer(String topic, Tuning tuning) {
     var producer =
-        new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+        new KafkaProducer<>(settings(bootstrap, tuning), new ByteArraySerializer(), new ByteArraySerializer());
     producer.partitionsFor(topic);
     return new Writer() {
       @Override
@@ -57,11 +61,15 @@ record KafkaDriver(String bootstrap) implements Driver {
 
   @Override
   public Reader reader(String topic) {
+    return reader(topic, "read_uncommitted");
+  }
+
+  Reader reader(String topic, String isolation) {
     Map<String, Object> settings =
         Map.of(
             "bootstrap.servers",
             bootstrap,
-            "auto.offset.reset",
+            "isolation.level", isolation, "auto.offset.reset",
             "earliest",
             "max.poll.records",
             10_000,

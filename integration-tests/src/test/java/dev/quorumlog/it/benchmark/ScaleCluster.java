@@ -131,16 +131,7 @@ final class ScaleCluster implements AutoCloseable {
 
   /** What one broker's heap holds after a full collection, which this causes. */
   double liveHeapMebibytes(int id) {
-    String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
-    String pid = Long.toString(brokers.process(id).pid());
-    String histogram =
-        Io.get(
-            () -> {
-              Process process = new ProcessBuilder(jcmd, pid, "GC.class_histogram").start();
-              return new String(process.getInputStream().readAllBytes(), UTF_8).strip();
-            });
-    // The last line gives the totals, of objects and then of bytes.
-    return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1)) / 1048576.0;
+    return brokers.liveHeapMebibytes(id);
   }
 
   /** The size of all three brokers' files. */

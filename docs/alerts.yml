@@ -126,6 +126,13 @@ groups:
           severity: warning
         annotations:
           summary: "The slowest 1% of syncs on {{ $labels.instance }} take over 250 ms."
+      - alert: QuorumlogTransactionHoldsReaders
+        expr: max by (job) (quorumlog_transaction_oldest_seconds) > 120
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A transaction has held readers back for {{ $value | humanizeDuration }}. quorumlog cluster doctor names it."
       - alert: QuorumlogGroupFallingBehind
         expr: max by (job, group, topic) (quorumlog_group_lag) > 10000 and max by (job, group, topic) (deriv(quorumlog_group_lag[10m])) > 0
         for: 15m

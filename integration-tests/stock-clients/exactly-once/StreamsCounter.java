@@ -21,8 +21,7 @@ public final class StreamsCounter {
     settings.put("default.value.serde", Serdes.StringSerde.class);
 
     var builder = new StreamsBuilder();
-    builder
-        .<String, String>stream(arguments[1])
+    builder.<String, String>stream(arguments[1])
         .groupBy((key, value) -> value.substring(value.length() - 1))
         .count()
         .toStream()

@@ -24,6 +24,7 @@ import dev.quorumlog.admin.topic.Losses;
 import dev.quorumlog.admin.topic.PartitionCommands;
 import dev.quorumlog.admin.topic.SkipDamaged;
 import dev.quorumlog.admin.topic.TopicCommands;
+import dev.quorumlog.admin.transaction.TransactionCommands;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -97,6 +98,7 @@ public final class Main {
     commands.put("produce", Produce::new);
     commands.put("consume", Consume::new);
     commands.put("group", () -> with(new GroupCommands(), new ResetOffsets()));
+    commands.put("transaction", TransactionCommands::new);
     commands.put("partition", () -> with(new PartitionCommands(), new Losses(), new SkipDamaged()));
     commands.put(
         "cluster", () -> with(new ClusterCommands(), new ClusterInitCommand(), new Scrub()));

@@ -1,5 +1,7 @@
 package dev.quorumlog.client;
 
+import dev.quorumlog.v1.AbortTransactionRequest;
+import dev.quorumlog.v1.AbortTransactionResponse;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
@@ -46,6 +48,7 @@ import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
+import dev.quorumlog.v1.DescribeTransactionRequest;
 import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.ElectPreferredRequest;
@@ -64,6 +67,8 @@ import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.ListLossesResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
+import dev.quorumlog.v1.ListTransactionsRequest;
+import dev.quorumlog.v1.ListTransactionsResponse;
 import dev.quorumlog.v1.ListUsersRequest;
 import dev.quorumlog.v1.ListUsersResponse;
 import dev.quorumlog.v1.LogGrpc;
@@ -88,6 +93,8 @@ import dev.quorumlog.v1.ScrubRequest;
 import dev.quorumlog.v1.ScrubStatus;
 import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.SkipDamagedResponse;
+import dev.quorumlog.v1.TransactionDescription;
+import dev.quorumlog.v1.TransactionsGrpc;
 import io.grpc.MethodDescriptor;
 
 /**
@@ -323,6 +330,21 @@ public final class Admin implements AutoCloseable {
   /** Removes members, such as a static one that is gone for good. Each has its own refusal. */
   public LeaveGroupResponse leaveGroup(LeaveGroupRequest request) {
     return call(GroupsGrpc.getLeaveGroupMethod(), request, Retry.WRITE);
+  }
+
+  /** Lists the transactional ids of the whole cluster. */
+  public ListTransactionsResponse listTransactions(ListTransactionsRequest request) {
+    return call(TransactionsGrpc.getListTransactionsMethod(), request, Retry.READ);
+  }
+
+  /** Gives the state of one transactional id. */
+  public TransactionDescription describeTransaction(DescribeTransactionRequest request) {
+    return call(TransactionsGrpc.getDescribeTransactionMethod(), request, Retry.READ);
+  }
+
+  /** Aborts an id's open transaction, as its timeout would. */
+  public AbortTransactionResponse abortTransaction(AbortTransactionRequest request) {
+    return call(TransactionsGrpc.getAbortTransactionMethod(), request, Retry.WRITE);
   }
 
   /** Adds a user, or gives one a new password. */

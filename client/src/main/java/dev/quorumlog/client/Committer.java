@@ -113,7 +113,7 @@ final class Committer {
     }
   }
 
-  private static @Nullable QuorumlogException firstRefusal(CommitOffsetsResponse response) {
+  static @Nullable QuorumlogException firstRefusal(CommitOffsetsResponse response) {
     return response.getResultsList().stream()
         .filter(result -> result.getCode() != ErrorCode.NONE)
         .findFirst()
@@ -121,7 +121,7 @@ final class Committer {
         .orElse(null);
   }
 
-  private static CommittedOffset encode(TopicPartition partition, Position position) {
+  static CommittedOffset encode(TopicPartition partition, Position position) {
     CommittedOffset.Builder offset =
         CommittedOffset.newBuilder()
             .setTopic(partition.topic())

@@ -191,6 +191,14 @@ public final class Consumer implements AutoCloseable {
     assignment.restart(partitions, Cursor.Start.LATEST);
   }
 
+  /**
+   * Takes every partition back to the group's committed offset, as after an aborted transaction.
+   */
+  public void seekToCommitted() {
+    participation.requireGroup();
+    assignment.restart(assignment.partitions(), Cursor.Start.COMMITTED);
+  }
+
   /** Returns nothing from these partitions until they are resumed or the group rebalances. */
   public void pause(Collection<TopicPartition> partitions) {
     partitions.forEach(partition -> assignment.cursor(partition).setPaused(true));
@@ -230,7 +238,7 @@ public final class Consumer implements AutoCloseable {
   public Map<TopicPartition, Position> committed(Collection<TopicPartition> partitions) {
     checkOpen();
     participation.requireGroup();
-    return Futures.await(lookups.committed(partitions));
+    return lookups.committed(partitions);
   }
 
   /** The partitions of a topic, in order. This never creates the topic. */
@@ -276,6 +284,11 @@ public final class Consumer implements AutoCloseable {
         Thread.currentThread().interrupt();
       }
     }
+  }
+
+  Participation participation() {
+    checkOpen();
+    return participation;
   }
 
   private void await(long instant) {

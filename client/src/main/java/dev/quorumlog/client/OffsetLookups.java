@@ -17,7 +17,9 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -25,6 +27,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Asks the cluster for offsets, for the application or to start cursors, on the polling thread. */
 final class OffsetLookups {
+  private record Commits(Map<TopicPartition, Position> positions, Set<TopicPartition> unstable) {}
+
   private final Brokers brokers;
   private final Mailbox mailbox;
   private final @Nullable String group;
@@ -125,22 +129,42 @@ final class OffsetLookups {
     return answers;
   }
 
-  /** The group's committed positions. A partition that has none is left out. */
-  CompletableFuture<Map<TopicPartition, Position>> committed(
-      Collection<TopicPartition> partitions) {
-    if (group == null || partitions.isEmpty()) {
-      return CompletableFuture.completedFuture(Map.of());
+  /**
+   * The group's committed positions, once no transaction may yet replace one. A partition that has
+   * none is left out.
+   */
+  Map<TopicPartition, Position> committed(Collection<TopicPartition> partitions) {
+    long deadline = Time.now() + brokers.timeout();
+    for (int round = 1; ; round++) {
+      Commits commits = Futures.await(fetchCommits(partitions));
+      if (commits.unstable.isEmpty()) {
+        return commits.positions;
+      }
+      if (Time.now() >= deadline) {
+        throw new QuorumlogException(
+            ErrorCode.UNSTABLE_OFFSET_COMMIT,
+            "an open transaction holds the group's offsets of " + commits.unstable,
+            false);
+      }
+      Futures.pause(Time.backoff(round));
     }
-    FetchOffsetsRequest.Builder request = FetchOffsetsRequest.newBuilder().setGroup(group);
+  }
+
+  private CompletableFuture<Commits> fetchCommits(Collection<TopicPartition> partitions) {
+    if (group == null || partitions.isEmpty()) {
+      return CompletableFuture.completedFuture(new Commits(Map.of(), Set.of()));
+    }
+    FetchOffsetsRequest.Builder request =
+        FetchOffsetsRequest.newBuilder().setGroup(group).setRequireStable(true);
     partitions.forEach(
         each ->
             request.addPartitionsBuilder().setTopic(each.topic()).setPartition(each.partition()));
     return brokers
         .call(GroupsGrpc.getFetchOffsetsMethod(), request.build(), Retry.READ)
-        .thenApply(OffsetLookups::positions);
+        .thenApply(OffsetLookups::commits);
   }
 
-  private static Map<TopicPartition, Position> positions(FetchOffsetsResponse response) {
+  private static Commits commits(FetchOffsetsResponse response) {
     Map<TopicPartition, Position> positions = new TreeMap<>();
     for (CommittedOffset stored : response.getOffsetsList()) {
       if (stored.getOffset() >= 0) {
@@ -151,7 +175,11 @@ final class OffsetLookups {
                 stored.getOffset(), Math.max(Position.NO_EPOCH, epoch), stored.getMetadata()));
       }
     }
-    return positions;
+    Set<TopicPartition> unstable = new TreeSet<>();
+    response
+        .getUnstableList()
+        .forEach(each -> unstable.add(new TopicPartition(each.getTopic(), each.getPartition())));
+    return new Commits(positions, unstable);
   }
 
   /** Takes one step towards the cursor's start, and waits for it. */
@@ -159,7 +187,7 @@ final class OffsetLookups {
     cursor.throwIfFailed();
     List<TopicPartition> one = List.of(cursor.partition());
     if (cursor.start() == Start.COMMITTED) {
-      startAtCommit(cursor, Futures.await(committed(one)));
+      startAtCommit(cursor, new Commits(committed(one), Set.of()));
     } else {
       list(one, partition -> query(partition, edge(cursor)), false)
           .forEach((partition, answer) -> cursor.seek(Position.at(answer.getOffset())));
@@ -185,16 +213,18 @@ final class OffsetLookups {
       }
     }
     if (!fromCommit.isEmpty()) {
-      apply(fromCommit.values(), committed(fromCommit.keySet()), this::startAtCommit);
+      apply(fromCommit.values(), fetchCommits(fromCommit.keySet()), this::startAtCommit);
     } else if (!fromEdge.isEmpty()) {
       startFromEdges(fromEdge);
     }
     return wakeAt;
   }
 
-  private void startAtCommit(Cursor cursor, Map<TopicPartition, Position> committed) {
-    Position position = committed.get(cursor.partition());
-    if (position == null) {
+  private void startAtCommit(Cursor cursor, Commits commits) {
+    Position position = commits.positions.get(cursor.partition());
+    if (commits.unstable.contains(cursor.partition())) {
+      cursor.backOff();
+    } else if (position == null) {
       cursor.reset(policy, noPosition(cursor.partition()));
     } else {
       cursor.seek(position);

@@ -3,6 +3,7 @@ package dev.quorumlog.client;
 import static com.google.common.base.Preconditions.checkArgument;
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.quorumlog.v1.CommitOffsetsInTransactionRequest;
 import dev.quorumlog.v1.MemberIdentity;
 import java.time.Duration;
 import java.util.Collection;
@@ -115,6 +116,20 @@ final class Participation {
     } catch (QuorumlogException e) {
       return CompletableFuture.failedFuture(e);
     }
+  }
+
+  /** What a transaction needs to commit these positions for this member. */
+  CommitOffsetsInTransactionRequest.Builder inTransaction(Map<TopicPartition, Position> positions) {
+    var request = CommitOffsetsInTransactionRequest.newBuilder().setGroup(requireGroup().group());
+    checkState(
+        autoCommitDueAt == Time.NEVER,
+        "build the consumer with autoCommit(false): its own commits would outlive an abort");
+    if (subscription != null) {
+      request.setMember(subscription.member());
+    }
+    positions.forEach(
+        (partition, position) -> request.addOffsets(Committer.encode(partition, position)));
+    return request;
   }
 
   long autoCommitDueAt() {

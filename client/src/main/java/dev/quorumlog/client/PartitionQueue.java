@@ -1,7 +1,7 @@
 package dev.quorumlog.client;
 
 import com.google.protobuf.ByteString;
-import dev.quorumlog.client.ProducerIds.Identity;
+import dev.quorumlog.client.Identities.Identity;
 import dev.quorumlog.client.TopicRoutes.Route;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.Acks;
@@ -33,7 +33,11 @@ final class PartitionQueue {
   private static final long LAST_ANSWER_GRACE = Time.SECOND;
 
   /** What the queues of one producer share. */
-  record Context(Accumulator accumulator, @Nullable ProducerIds ids, Acks acks, long timeout) {}
+  record Context(Accumulator accumulator, @Nullable Identities ids, Acks acks, long timeout) {
+    @Nullable Transactions transactions() {
+      return ids instanceof Transactions transactions ? transactions : null;
+    }
+  }
 
   private final TopicPartition partition;
   private final Context context;
@@ -96,6 +100,9 @@ final class PartitionQueue {
     if (delivery.identity == null && identity != null) {
       delivery.identity = identity;
       delivery.batch.builder().producer(identity.id(), identity.epoch(), nextSequence);
+      if (context.transactions() != null) {
+        delivery.batch.builder().transactional();
+      }
       nextSequence =
           BatchHeader.sequenceAfter(nextSequence, delivery.batch.builder().recordCount());
     }
@@ -205,6 +212,10 @@ final class PartitionQueue {
       delivery.batch.succeed(delivery.result.getBaseOffset(), delivery.result.getLogAppendTime());
     } else if (delivery.failure != null) {
       retire(delivery.identity);
+      Transactions transactions = context.transactions();
+      if (transactions != null) {
+        transactions.fail(delivery.failure);
+      }
       delivery.batch.fail(delivery.failure.withOutcome(delivery.uncertain));
     }
     context.accumulator().forget(delivery.batch);
@@ -233,6 +244,10 @@ final class PartitionQueue {
   }
 
   private boolean ensureIdentity() {
+    Transactions transactions = context.transactions();
+    if (transactions != null && !transactions.identity().equals(identity)) {
+      retire(identity);
+    }
     if (context.ids() != null && identityIsSpent) {
       Identity fresh = context.ids().after(identity);
       if (fresh == null) {
@@ -358,7 +373,9 @@ final class PartitionQueue {
       if (!wasOldest) {
         return; // It only followed a batch that did not get in, and will follow it again.
       }
-      if (refused.uncertain && context.acks() == Acks.ACKS_ALL) {
+      // A transaction has one epoch, so it cannot start its sequence again.
+      if (context.transactions() != null
+          || (refused.uncertain && context.acks() == Acks.ACKS_ALL)) {
         refused.failure = cause;
         return;
       }

@@ -11,10 +11,12 @@ import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes records. It batches them, sends each batch to its partition's leader, and retries through
@@ -36,6 +38,7 @@ public final class Producer implements AutoCloseable {
   private final Routes routes;
   private final Accumulator accumulator;
   private final Sender sender;
+  private final @Nullable Transactions transactions;
   private final Thread thread;
   private final long maxBlock;
   private volatile boolean closed;
@@ -53,10 +56,21 @@ public final class Producer implements AutoCloseable {
             mailbox::ring);
     boolean idempotent = builder.idempotence && builder.acks != Acks.ACKS_NONE;
     long linger = Time.nanos(builder.linger);
+    transactions =
+        builder.transactionalId == null
+            ? null
+            : new Transactions(
+                brokers,
+                builder.transactionalId,
+                builder.transactionTimeout,
+                this::flush,
+                mailbox::ring);
+    Identities ids =
+        transactions == null && idempotent ? new ProducerIds(brokers, mailbox) : transactions;
     PartitionQueue.Context context =
         new PartitionQueue.Context(
             accumulator,
-            idempotent ? new ProducerIds(brokers, mailbox) : null,
+            ids,
             builder.acks,
             brokers.timeout() + (linger > brokers.timeout() / 2 ? linger : 0));
     sender = new Sender(brokers, routes, mailbox, context, linger);
@@ -79,31 +93,91 @@ public final class Producer implements AutoCloseable {
    * the record may have been written. A partition's futures complete in order, on the producer's
    * thread: an action attached to one must be quick, and must not wait for another record.
    *
-   * @throws IllegalStateException if the producer is closed
+   * @throws IllegalStateException if the producer is closed, or is transactional and has no
+   *     transaction open
    */
   public CompletableFuture<RecordMetadata> send(ProducerRecord record) {
     checkOpen();
     try {
-      long sizeBytes = BatchBuilder.recordSizeBound(record.key(), record.value(), record.headers());
-      if (sizeBytes > MAX_RECORD_BYTES) {
-        throw new QuorumlogException(
-            ErrorCode.MESSAGE_TOO_LARGE,
-            "the record has %s bytes, and no topic takes more than %s"
-                .formatted(sizeBytes, MAX_RECORD_BYTES),
-            false);
-      }
-      int partition = record.partition() == null ? 0 : record.partition();
-      TopicRoutes topic = routes.topic(record.topic());
-      if (topic == null || partition >= topic.partitionCount()) {
-        topic = routes.require(record.topic(), partition, true);
-      }
-      long timestamp = record.timestamp() == null ? System.currentTimeMillis() : record.timestamp();
-      // Only the producer's own thread frees memory, so it must not wait for any.
-      long patience = isOnOwnThread() ? 0 : maxBlock;
-      return accumulator.append(record, timestamp, (int) sizeBytes, topic, patience);
+      return transactions == null ? queue(record) : transactions.write(() -> queue(record));
     } catch (QuorumlogException e) {
       return CompletableFuture.failedFuture(e);
     }
+  }
+
+  private CompletableFuture<RecordMetadata> queue(ProducerRecord record) {
+    long sizeBytes = BatchBuilder.recordSizeBound(record.key(), record.value(), record.headers());
+    if (sizeBytes > MAX_RECORD_BYTES) {
+      throw new QuorumlogException(
+          ErrorCode.MESSAGE_TOO_LARGE,
+          "the record has %s bytes, and no topic takes more than %s"
+              .formatted(sizeBytes, MAX_RECORD_BYTES),
+          false);
+    }
+    int partition = record.partition() == null ? 0 : record.partition();
+    TopicRoutes topic = routes.topic(record.topic());
+    if (topic == null || partition >= topic.partitionCount()) {
+      topic = routes.require(record.topic(), partition, true);
+    }
+    long timestamp = record.timestamp() == null ? System.currentTimeMillis() : record.timestamp();
+    // Only the producer's own thread frees memory, so it must not wait for any.
+    long patience = isOnOwnThread() ? 0 : maxBlock;
+    return accumulator.append(record, timestamp, (int) sizeBytes, topic, patience);
+  }
+
+  /**
+   * Takes over the transactional id: fences its earlier producer, and ends what that left open. The
+   * first {@link #beginTransaction} does it too, so call this only to have it done sooner.
+   */
+  public void initTransactions() {
+    transactions().init();
+  }
+
+  /** Opens a transaction, which takes every record and offset that is sent until it ends. */
+  public void beginTransaction() {
+    transactions().begin();
+  }
+
+  /** Makes the commit of all that a consumer has returned part of the open transaction. */
+  public void sendOffsetsToTransaction(Consumer consumer) {
+    sendOffsetsToTransaction(consumer, consumer.positions());
+  }
+
+  /** The same for these positions. Call either on the consumer's thread. */
+  public void sendOffsetsToTransaction(Consumer consumer, Map<TopicPartition, Position> positions) {
+    Transactions open = transactions();
+    open.write(() -> open.sendOffsets(consumer.participation().inTransaction(positions)));
+  }
+
+  /**
+   * Starts the open transaction's timeout again, up to the cluster's {@code
+   * transaction.max.timeout.ms} from its beginning. Any thread may call it at any time.
+   */
+  public void renewTransaction() {
+    transactions().renew();
+  }
+
+  /**
+   * Sends what is queued, and commits. If any record or offset failed, it aborts instead.
+   *
+   * @throws QuorumlogException if the transaction is aborted, or, with {@code
+   *     mayHaveBeenWritten()}, if its outcome is not known: then call this again to learn it, or
+   *     {@link #abortTransaction} to go on without knowing
+   */
+  public void commitTransaction() {
+    transactions().commit();
+  }
+
+  /** Aborts the open transaction, if there is one. Its records that are still queued fail. */
+  public void abortTransaction() {
+    transactions().abort();
+  }
+
+  private Transactions transactions() {
+    checkOpen();
+    checkState(transactions != null, "this needs a transactionalId: give one to the builder");
+    checkState(!isOnOwnThread(), "a future's action would wait for itself here");
+    return transactions;
   }
 
   /** The number of partitions that a topic has now. Like {@link #send}, this may create it. */
@@ -121,7 +195,7 @@ public final class Producer implements AutoCloseable {
     Futures.await(allDone(accumulator.sealAll()));
   }
 
-  /** Flushes, and then frees the producer's thread and connections. */
+  /** Flushes, aborts an open transaction, and frees the producer's thread and connections. */
   @Override
   public void close() {
     close(Duration.ofNanos(Long.MAX_VALUE));
@@ -133,7 +207,8 @@ public final class Producer implements AutoCloseable {
     accumulator.close();
     CompletableFuture<Void> flushed = allDone(accumulator.sealAll());
     if (isOnOwnThread()) {
-      Futures.whenDone(flushed.orTimeout(Time.nanos(limit), TimeUnit.NANOSECONDS), sender::stop);
+      Futures.whenDone(
+          flushed.orTimeout(Time.nanos(limit), TimeUnit.NANOSECONDS), () -> sender.stop(limit));
       return;
     }
     try {
@@ -143,7 +218,7 @@ public final class Producer implements AutoCloseable {
     } catch (ExecutionException | TimeoutException unfinished) {
       // Stopping the sender reports it through each record's future.
     }
-    sender.stop();
+    sender.stop(limit);
     Uninterruptibles.joinUninterruptibly(thread);
   }
 
@@ -174,6 +249,8 @@ public final class Producer implements AutoCloseable {
     private int batchSize = 256 * 1024;
     private long bufferMemory = 32 * 1024 * 1024;
     private Duration maxBlock;
+    private @Nullable String transactionalId;
+    private Duration transactionTimeout = Duration.ofMinutes(1);
 
     private Builder(ConnectionSettings connection) {
       this.connection = connection;
@@ -231,7 +308,23 @@ public final class Producer implements AutoCloseable {
       return this;
     }
 
+    /** Makes the producer write in transactions, and fence any earlier one with this id: none. */
+    public Builder transactionalId(String id) {
+      checkArgument(!id.isEmpty(), "transactionalId cannot be empty");
+      this.transactionalId = id;
+      return this;
+    }
+
+    /** How long a transaction may stay open before the cluster aborts it: 1 min. */
+    public Builder transactionTimeout(Duration timeout) {
+      this.transactionTimeout = Time.positive("transactionTimeout", timeout);
+      return this;
+    }
+
     public Producer build() {
+      checkState(
+          transactionalId == null || (idempotence && acks == Acks.ACKS_ALL),
+          "transactions need ACKS_ALL and idempotence");
       return new Producer(this);
     }
   }

@@ -5,10 +5,7 @@ import dev.quorumlog.v1.LogGrpc;
 import org.jspecify.annotations.Nullable;
 
 /** Gets the producer its id, and another when a partition has used up the epochs of the first. */
-final class ProducerIds {
-  /** Sequences count from 0 under each identity, in each partition. */
-  record Identity(long id, int epoch) {}
-
+final class ProducerIds implements Identities {
   private final Brokers brokers;
   private final Mailbox mailbox;
   private @Nullable Identity granted;
@@ -20,8 +17,8 @@ final class ProducerIds {
     this.mailbox = mailbox;
   }
 
-  /** An identity that a partition has not used, given its last; null until a broker grants one. */
-  @Nullable Identity after(@Nullable Identity last) {
+  @Override
+  public @Nullable Identity after(@Nullable Identity last) {
     if (granted != null && last != null && last.id() == granted.id()) {
       if (last.epoch() < Short.MAX_VALUE) {
         return new Identity(last.id(), last.epoch() + 1);
@@ -34,8 +31,8 @@ final class ProducerIds {
     return granted;
   }
 
-  /** Why there is no id. */
-  @Nullable QuorumlogException failure() {
+  @Override
+  public @Nullable QuorumlogException failure() {
     return failure;
   }
 

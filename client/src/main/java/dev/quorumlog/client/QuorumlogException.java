@@ -61,6 +61,8 @@ public final class QuorumlogException extends RuntimeException {
           COORDINATOR_LOAD_IN_PROGRESS,
           COORDINATOR_NOT_AVAILABLE,
           NOT_COORDINATOR,
+          CONCURRENT_TRANSACTIONS,
+          UNSTABLE_OFFSET_COMMIT,
           NOT_ENOUGH_REPLICAS,
           NOT_ENOUGH_REPLICAS_AFTER_APPEND,
           NOT_CONTROLLER,

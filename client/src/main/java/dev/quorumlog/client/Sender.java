@@ -3,6 +3,7 @@ package dev.quorumlog.client;
 import dev.quorumlog.client.TopicRoutes.Route;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.ErrorCode;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -32,6 +33,7 @@ final class Sender implements Runnable {
   private final Set<PartitionQueue> busy = new LinkedHashSet<>();
   private final Map<Integer, WriteStream> streams = new HashMap<>();
   private long wakeAt;
+  private volatile Duration closingLimit = Duration.ZERO;
   private volatile boolean stopping;
 
   Sender(
@@ -58,8 +60,13 @@ final class Sender implements Runnable {
         });
   }
 
-  /** Fails whatever is unfinished and ends the thread. Called on any thread. */
-  void stop() {
+  /**
+   * Fails whatever is unfinished and ends the thread. Called on any thread.
+   *
+   * @param limit how long aborting an open transaction may take
+   */
+  void stop(Duration limit) {
+    closingLimit = limit;
     stopping = true;
     mailbox.ring();
   }
@@ -75,6 +82,10 @@ final class Sender implements Runnable {
       failAll(closed("the producer was closed before the record was acknowledged", null));
       if (context.acks() == Acks.ACKS_NONE) {
         drainStreams();
+      }
+      Transactions transactions = context.transactions();
+      if (transactions != null) {
+        transactions.abandon(closingLimit);
       }
     } catch (InterruptedException | RuntimeException | Error e) {
       LOG.error("The producer's thread failed", e);
@@ -170,7 +181,7 @@ final class Sender implements Runnable {
         throw new QuorumlogException(
             ErrorCode.BROKER_NOT_AVAILABLE, "broker " + broker + " has no gRPC listener", false);
       }
-      stream = new WriteStream(broker, address, brokers, routes, context.acks(), mailbox);
+      stream = new WriteStream(broker, address, brokers, routes, context, mailbox);
       streams.put(broker, stream);
     }
     QuorumlogException failure = stream.failure();
@@ -181,8 +192,9 @@ final class Sender implements Runnable {
   }
 
   private @Nullable QuorumlogException obstacle(TopicPartition partition, Route route) {
-    if (route.isKnown()) {
-      return context.ids() == null ? null : context.ids().failure();
+    QuorumlogException noIdentity = context.ids() == null ? null : context.ids().failure();
+    if (route.isKnown() || (noIdentity != null && context.transactions() != null)) {
+      return noIdentity;
     }
     QuorumlogException refusal = routes.refusal(partition.topic());
     Routes.Outage outage = routes.outage();

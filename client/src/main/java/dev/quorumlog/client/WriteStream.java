@@ -33,6 +33,7 @@ final class WriteStream {
   private final Brokers brokers;
   private final Routes routes;
   private final Acks acks;
+  private final String transactionalId;
   private final ClientCall<WriteRequest, WriteResponse> call;
   private final Map<Long, Request> unanswered = new LinkedHashMap<>();
   private long nextRequestId;
@@ -43,12 +44,19 @@ final class WriteStream {
   private long restUntil = Long.MIN_VALUE;
 
   WriteStream(
-      int broker, String address, Brokers brokers, Routes routes, Acks acks, Mailbox mailbox) {
+      int broker,
+      String address,
+      Brokers brokers,
+      Routes routes,
+      PartitionQueue.Context context,
+      Mailbox mailbox) {
     this.broker = broker;
     this.address = address;
     this.brokers = brokers;
     this.routes = routes;
-    this.acks = acks;
+    this.acks = context.acks();
+    Transactions transactions = context.transactions();
+    this.transactionalId = transactions == null ? "" : transactions.id();
     this.call =
         brokers.channels().newCall(address, LogGrpc.getProduceStreamMethod(), CallOptions.DEFAULT);
     call.start(postingTo(mailbox), new Metadata());
@@ -85,6 +93,9 @@ final class WriteStream {
             .setRequestId(++nextRequestId)
             .setAcks(acks)
             .setTimeoutMs((int) Math.max(1, hold / Time.MILLISECOND));
+    if (!transactionalId.isEmpty()) {
+      request.setTransactionalId(transactionalId);
+    }
     for (PartitionQueue.Attempt attempt : attempts) {
       TopicPartition partition = attempt.queue().partition();
       request.addWrites(

@@ -25,6 +25,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -94,6 +95,17 @@ public final class Produce extends Subcommand implements Callable<Integer> {
       description = "Print partition, offset and value as each record is acknowledged.")
   private boolean printOffsets;
 
+  @Option(
+      names = "--atomic",
+      description = "Write the whole input in one transaction, or nothing if any line fails.")
+  private boolean atomic;
+
+  @Option(
+      names = "--transactional-id",
+      paramLabel = "ID",
+      description = "For --atomic. Default: quorumlog-produce- and a random suffix.")
+  private @Nullable String transactionalId;
+
   @Mixin private ProducerOptions options = new ProducerOptions();
 
   private final Set<Doubt> voiced = EnumSet.noneOf(Doubt.class);
@@ -102,10 +114,13 @@ public final class Produce extends Subcommand implements Callable<Integer> {
   public Integer call() throws IOException {
     checkUsage();
     var receipts = new Receipts(session(), printOffsets, options.acks() == Acks.ACKS_NONE);
-    try (InputStream in =
-            file == null || isStandardInput() ? terminal().in() : Problems.open(file);
-        Producer producer = options.build(Producer.builder(session().connection()));
+    try (InputStream in = open();
+        Producer producer = connect();
         var interruption = new Interruption()) {
+      var transaction = new AtomicWrite(producer);
+      if (atomic) {
+        inBackground(transaction::renewUntilEnded);
+      }
       // On a thread of its own, since nothing wakes a read from a terminal or a pipe.
       CompletableFuture<Void> fed =
           CompletableFuture.runAsync(
@@ -116,12 +131,35 @@ public final class Produce extends Subcommand implements Callable<Integer> {
       } catch (CompletionException e) {
         terminal().say(Problems.describe(e));
       }
+      if (atomic) {
+        transaction.end(!interruption.hasCome() && receipts.isWhole(), receipts, terminal());
+      }
       producer.close(LAST_ANSWERS);
       fed.exceptionally(thrown -> null)
           .completeOnTimeout(null, COUNT_REST.toMillis(), TimeUnit.MILLISECONDS)
           .join();
       return receipts.report();
     }
+  }
+
+  private InputStream open() throws IOException {
+    InputStream in = file == null || isStandardInput() ? terminal().in() : Problems.open(file);
+    return atomic && !isRegularFile() ? AtomicWrite.spool(in) : in;
+  }
+
+  private Producer connect() {
+    Producer.Builder builder = Producer.builder(session().connection());
+    if (atomic) {
+      builder
+          .transactionalId(
+              transactionalId == null ? "quorumlog-produce-" + UUID.randomUUID() : transactionalId)
+          .transactionTimeout(AtomicWrite.TIMEOUT);
+    }
+    return options.build(builder);
+  }
+
+  private boolean isRegularFile() {
+    return file != null && !isStandardInput() && Files.isRegularFile(file);
   }
 
   private boolean isStandardInput() {
@@ -139,7 +177,7 @@ public final class Produce extends Subcommand implements Callable<Integer> {
       LineReader lines, Producer producer, Receipts receipts, Interruption interruption) {
     int partitionCount = partitionCount(producer);
     // The rest of a file can be counted. The rest of a stream may never come.
-    boolean countsRest = file != null && !isStandardInput() && Files.isRegularFile(file);
+    boolean countsRest = isRegularFile();
     try {
       for (Line line = lines.next(); line != null; line = lines.next()) {
         if (!receipts.begin(line.number())) {
@@ -152,7 +190,8 @@ public final class Produce extends Subcommand implements Callable<Integer> {
         } else {
           send(line, producer, partitionCount, receipts);
         }
-        if (!countsRest && (interruption.hasCome() || receipts.isHopeless())) {
+        boolean stopped = interruption.hasCome() || receipts.isHopeless();
+        if (atomic ? stopped || receipts.hasFailed() : stopped && !countsRest) {
           return;
         }
       }
@@ -165,6 +204,16 @@ public final class Produce extends Subcommand implements Callable<Integer> {
   }
 
   private void checkUsage() {
+    if (atomic && options.acks() != Acks.ACKS_ALL) {
+      throw new WrongUsageException("--atomic needs --acks all.");
+    }
+    if (atomic && printOffsets) {
+      throw new WrongUsageException(
+          "--print-offsets does not go with --atomic, where no record counts until the last does.");
+    }
+    if (transactionalId != null && (!atomic || transactionalId.isEmpty())) {
+      throw new WrongUsageException("--transactional-id needs --atomic, and cannot be empty.");
+    }
     if (partition != null) {
       WrongUsageException.requireRange("--partition", partition, 0, Long.MAX_VALUE);
     }
@@ -183,6 +232,9 @@ public final class Produce extends Subcommand implements Callable<Integer> {
       int count = producer.partitionCount(topic);
       if (partition != null) {
         Problems.requirePartition(topic, partition, count);
+      }
+      if (atomic) {
+        producer.beginTransaction();
       }
       return count;
     } catch (QuorumlogException e) {

@@ -37,6 +37,10 @@ public final class Receipts {
 
   private boolean readAll;
   private boolean reported;
+
+  /** Set if a transaction was not seen to commit: whether it may have. */
+  private @Nullable Boolean mayHaveCommitted;
+
   private @Nullable IOException outputFailure;
 
   /** {@code unanswered} says that the broker acknowledges nothing, as with acks 0. */
@@ -96,9 +100,26 @@ public final class Receipts {
     return outputFailure != null || failures.containsKey(ErrorCode.UNKNOWN_TOPIC_OR_PARTITION);
   }
 
+  synchronized boolean hasFailed() {
+    return !failures.isEmpty();
+  }
+
+  /** Whether the input has been read to its end, with no line refused or passed over. */
+  synchronized boolean isWhole() {
+    return readAll && !hasFailed() && notWritten.count() == 0;
+  }
+
+  /** The lines were one transaction, which was not seen to commit. */
+  synchronized void allFailed(boolean mayHaveBeenWritten) {
+    mayHaveCommitted = mayHaveBeenWritten;
+  }
+
   /** Sums up, once the producer is closed, and returns the exit code. */
   public synchronized int report() throws IOException {
     reported = true;
+    if (mayHaveCommitted != null) {
+      return reportAllFailed(mayHaveCommitted);
+    }
     if (sending) {
       unknown.add(lastLine);
     }
@@ -124,15 +145,36 @@ public final class Receipts {
       throw outputFailure;
     }
     if (session.wantsJson() && !printOffsets) {
-      var summary = new JsonObject();
-      summary.addProperty(unanswered ? "sent" : "acknowledged", acknowledged);
-      summary.addProperty("not_written", notWritten.count());
-      summary.addProperty("may_have_been_written", unknown.count());
-      summary.addProperty("not_written_lines", unwritten);
-      summary.addProperty("may_have_been_written_lines", unknown.toString());
-      terminal.print(summary.toString());
+      printSummary(
+          acknowledged, notWritten.count(), unknown.count(), unwritten, unknown.toString());
     }
     return failures.isEmpty() && unwritten.isEmpty() ? 0 : Problems.FAILED;
+  }
+
+  private int reportAllFailed(boolean inDoubt) {
+    session
+        .terminal()
+        .say(
+            inDoubt
+                ? "Either all of the input was written or none. Look in the topic before you send it again."
+                : "Nothing was written.");
+    if (session.wantsJson() && inDoubt) {
+      printSummary(0, 0, acknowledged, "", "1-end");
+    } else if (session.wantsJson()) {
+      printSummary(0, lastLine, 0, "1-end", "");
+    }
+    return Problems.FAILED;
+  }
+
+  private void printSummary(
+      long done, long refused, long uncertain, String refusedLines, String uncertainLines) {
+    var summary = new JsonObject();
+    summary.addProperty(unanswered ? "sent" : "acknowledged", done);
+    summary.addProperty("not_written", refused);
+    summary.addProperty("may_have_been_written", uncertain);
+    summary.addProperty("not_written_lines", refusedLines);
+    summary.addProperty("may_have_been_written_lines", uncertainLines);
+    session.terminal().print(summary.toString());
   }
 
   private synchronized void acknowledged(

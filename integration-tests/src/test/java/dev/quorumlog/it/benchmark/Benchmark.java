@@ -63,7 +63,9 @@ public final class Benchmark implements Runnable {
   @Option(names = "--seconds", description = "The length of a run.")
   private double seconds = 4;
 
-  @Option(names = "--transactions", description = "How many to run before the last look at the heap.")
+  @Option(
+      names = "--transactions",
+      description = "How many to run before the last look at the heap.")
   private long transactions = 1_000_000;
 
   @Option(

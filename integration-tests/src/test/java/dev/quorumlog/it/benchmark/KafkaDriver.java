@@ -42,7 +42,8 @@ record KafkaDriver(String bootstrap) implements Driver {
   @Override
   public Writer writer(String topic, Tuning tuning) {
     var producer =
-        new KafkaProducer<>(settings(bootstrap, tuning), new ByteArraySerializer(), new ByteArraySerializer());
+        new KafkaProducer<>(
+            settings(bootstrap, tuning), new ByteArraySerializer(), new ByteArraySerializer());
     producer.partitionsFor(topic);
     return new Writer() {
       @Override
@@ -69,7 +70,9 @@ record KafkaDriver(String bootstrap) implements Driver {
         Map.of(
             "bootstrap.servers",
             bootstrap,
-            "isolation.level", isolation, "auto.offset.reset",
+            "isolation.level",
+            isolation,
+            "auto.offset.reset",
             "earliest",
             "max.poll.records",
             10_000,

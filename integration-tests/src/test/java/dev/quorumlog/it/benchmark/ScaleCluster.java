@@ -1,6 +1,5 @@
 package dev.quorumlog.it.benchmark;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;

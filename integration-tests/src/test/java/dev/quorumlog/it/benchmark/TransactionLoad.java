@@ -32,7 +32,8 @@ final class TransactionLoad implements AutoCloseable {
     private Client(Driver.Tuning tuning) {
       Map<String, Object> settings = KafkaDriver.settings(brokers.bootstrap(0), tuning);
       settings.put("transactional.id", id);
-      producer = new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
+      producer =
+          new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
     }
 
     /** Begins a transaction, and sends records that carry the stamp to the partitions in turn. */

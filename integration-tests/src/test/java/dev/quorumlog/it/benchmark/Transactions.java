@@ -38,7 +38,9 @@ final class Transactions {
     for (int round = 0; round < rounds; round++) {
       for (Contender each : contenders) {
         results.add(
-            "Transactions a second, 16 producers", each.name(), rate(each, MANY_PRODUCERS, seconds));
+            "Transactions a second, 16 producers",
+            each.name(),
+            rate(each, MANY_PRODUCERS, seconds));
         alone(each);
       }
     }

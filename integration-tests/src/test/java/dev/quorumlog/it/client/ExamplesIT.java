@@ -4,13 +4,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.examples.BillOrders;
 import dev.quorumlog.examples.ExactlyOnceTotals;
 import dev.quorumlog.examples.ReadInGroup;
 import dev.quorumlog.examples.WriteOrders;
+import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
+import dev.quorumlog.it.load.Logs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -53,6 +57,38 @@ class ExamplesIT {
     }
     assertThat(run(ExactlyOnceTotals.class, state.toString()))
         .isEqualTo(IntStream.range(0, 5).mapToObj(ExamplesIT::expectedTotal).toList());
+  }
+
+  @Slow
+  @Test
+  void eachOrderIsBilledOnceThroughKills() throws Exception {
+    Cluster cluster = clusters.start(Cluster.brokers(1));
+    bootstrap = cluster.grpcBootstrap();
+    cluster.createTopic("invoices", 1, 1);
+    run(WriteOrders.class, "" + ORDERS);
+    var invoices = new Partition("invoices", 0);
+
+    for (int kills = 0; kills < 2; kills++) {
+      long before = Logs.replica(cluster.anyBroker(), invoices).getCommittedEndOffset();
+      Process doomed = start(BillOrders.class, "invoices");
+      try {
+        Logs.awaitCommitted(cluster.anyBroker(), invoices, before + 1000);
+      } finally {
+        doomed.destroyForcibly().waitFor();
+      }
+    }
+    run(BillOrders.class, "invoices");
+
+    Patience.await("the last marker")
+        .untilAsserted(
+            () ->
+                assertThat(
+                        cluster
+                            .cli()
+                            .run("consume", "invoices", "--from-beginning", "--until-end")
+                            .lines())
+                    .hasSize(ORDERS)
+                    .doesNotHaveDuplicates());
   }
 
   private static String expectedTotal(int customer) {

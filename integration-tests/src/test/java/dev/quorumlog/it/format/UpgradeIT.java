@@ -63,6 +63,7 @@ class UpgradeIT {
     Path backup = scratch.resolve("backup");
     new ContentsWriter(cluster.awaitReady(), oldCli).write(backup);
 
+    cluster.createTopic("atomic", 1, 3);
     cluster.createTopic("load", "1:2:3,2:3:1,3:1:2");
     try (var load =
         new Workload(cluster, "load").pausing(Duration.ofMillis(50)).addEveryListener()) {
@@ -72,18 +73,21 @@ class UpgradeIT {
       // A node that is down still counts, since it may come back as it was.
       load.awaitWrites();
       Formats.assertThoseOfTheFirstRelease(cluster);
+      Cli.Result early = cluster.cli().stdin("early\n").run("produce", "atomic", "--atomic");
+      assertThat(early.exitedWith(1).err()).contains("once every node has been upgraded");
       start(3, Checkout.jar(), load);
       Formats.awaitNewest(cluster);
+      assertTransactionsWork();
       load.verify();
     }
-    ContentsChecks.assertWhole(cluster, "load");
+    ContentsChecks.assertWhole(cluster, "load", "atomic");
     assertOldProgramsWork();
 
     cluster.kill(1, 2, 3);
     assertOldReleaseRefuses(cluster.node(1));
     cluster.nodes().forEach(ContentsChecks::requirePasswords);
     cluster.startAll().awaitWhole();
-    ContentsChecks.assertWhole(cluster, "load", "orders");
+    ContentsChecks.assertWhole(cluster, "load", "atomic", "orders");
     ContentsChecks.assertUser(cluster);
     ContentsChecks.assertProducerGoesOn(cluster);
     cluster.kill(1, 2, 3);
@@ -101,12 +105,12 @@ class UpgradeIT {
     start(1, Checkout.jar(), load);
     cluster.kill(2);
     start(2, Checkout.jar(), load);
-    ContentsChecks.assertWhole(cluster, "load");
+    ContentsChecks.assertWhole(cluster, "load", "atomic");
 
     // Killed, so that the old release must also read what the new one had only in its log.
     cluster.kill(1);
     start(1, OLD.jar(), load);
-    ContentsChecks.assertWhole(cluster, "load");
+    ContentsChecks.assertWhole(cluster, "load", "atomic");
     stop(1);
     start(1, Checkout.jar(), load);
     Formats.assertThoseOfTheFirstRelease(cluster);
@@ -120,6 +124,13 @@ class UpgradeIT {
     cluster.node(id).install(build).start();
     cluster.awaitReady().awaitWhole();
     load.awaitProgress();
+  }
+
+  /** The old release's reader knows no transactions, and must get the committed records too. */
+  private void assertTransactionsWork() {
+    cluster.cli().stdin("a\nb\n").run("produce", "atomic", "--atomic").succeeded();
+    assertThat(oldCli.run("consume", "atomic", "--from-beginning", "--max-messages=2").lines())
+        .containsExactly("a", "b");
   }
 
   private void assertOldProgramsWork() {

@@ -61,7 +61,8 @@ public final class TransactionChecker {
   }
 
   private void checkWhole(Transaction transaction) {
-    // Of a record that nobody saw, only a partition that removes nothing can say that it is missing.
+    // Of a record that nobody saw, only a partition that removes nothing can say that it is
+    // missing.
     List<Write> missing =
         transaction.writes().stream()
             .filter(write -> !kept.contains(write.value()) && !cleaned.contains(write.partition()))
@@ -82,8 +83,7 @@ public final class TransactionChecker {
             .max()
             .orElse(-1);
     if (resumed.offset() != expected) {
-      found.add(
-          new Anomaly(Kind.TORN_TRANSACTION, resumed + ", but the records say " + expected));
+      found.add(new Anomaly(Kind.TORN_TRANSACTION, resumed + ", but the records say " + expected));
     }
   }
 

@@ -103,7 +103,9 @@ final class Copying implements AutoCloseable {
             () -> {
               supervise();
               for (var record : reader.poll(JavaClients.POLL)) {
-                assertThat(copied.add(record.value(), 1)).as("earlier copies of %s", record).isZero();
+                assertThat(copied.add(record.value(), 1))
+                    .as("earlier copies of %s", record)
+                    .isZero();
               }
               return done.getAsBoolean();
             });

@@ -121,11 +121,16 @@ class ExactlyOnceIT {
       put(
           address + "/connectors/copy/config",
           Map.of(
-              "connector.class", "TopicSource",
-              "exactly.once.support", "required",
-              "bootstrap", bootstrap,
-              "input", copying.input,
-              "output", copying.output));
+              "connector.class",
+              "TopicSource",
+              "exactly.once.support",
+              "required",
+              "bootstrap",
+              bootstrap,
+              "input",
+              copying.input,
+              "output",
+              copying.output));
       copying.verifyThroughKills();
     }
   }
@@ -198,7 +203,9 @@ class ExactlyOnceIT {
   }
 
   private static String source(String name) {
-    return Checkout.root().resolve("integration-tests/stock-clients/exactly-once/" + name).toString();
+    return Checkout.root()
+        .resolve("integration-tests/stock-clients/exactly-once/" + name)
+        .toString();
   }
 
   private List<String> java(String classPath, String mainClass, String... arguments) {

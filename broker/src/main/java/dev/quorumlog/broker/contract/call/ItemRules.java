@@ -6,6 +6,7 @@ import static dev.quorumlog.v1.AclRule.Operation.READ;
 import static dev.quorumlog.v1.AclRule.Operation.WRITE;
 import static dev.quorumlog.v1.AclRule.Resource.GROUP;
 import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
+import static dev.quorumlog.v1.AclRule.Resource.TRANSACTIONAL_ID;
 
 import dev.quorumlog.broker.contract.call.Operation.Next;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -40,12 +41,17 @@ public final class ItemRules {
 
   public static CompletableFuture<List<WriteResult>> append(
       Permit permit, List<BatchWrite> request, Next<List<BatchWrite>, List<WriteResult>> next) {
-    var writes =
-        new ItemFilter<>(
-            request, write -> permit.checkTopic(WRITE, write.topic(), write.topicId()));
+    var writes = new ItemFilter<>(request, write -> check(permit, write));
     return writes.refusesAny()
         ? writes.pass(next, (write, refusal) -> Refusals.ofWrite(refusal).build())
         : next.apply(request);
+  }
+
+  private static @Nullable Refusal check(Permit permit, BatchWrite write) {
+    BatchWrite.Transaction transaction = write.transaction();
+    Refusal refusal =
+        transaction == null ? null : permit.check(WRITE, TRANSACTIONAL_ID, transaction.id());
+    return refusal != null ? refusal : permit.checkTopic(WRITE, write.topic(), write.topicId());
   }
 
   static CompletableFuture<ReadResponse> fetchBatches(

@@ -28,16 +28,23 @@ record Locator(LoopCalls calls, HostedConsumer.Options options) {
       lookUp(cursors, done);
       return;
     }
-    var fetch = FetchOffsetsRequest.newBuilder().setGroup(options.group());
+    var fetch = FetchOffsetsRequest.newBuilder().setGroup(options.group()).setRequireStable(true);
     fresh.forEach(cursor -> fetch.addPartitions(cursor.partition));
     calls.call(
         GroupOperations.FETCH_OFFSETS,
         fetch.build(),
         fetched -> {
+          List<Cursor> settled = new ArrayList<>(cursors);
           for (int index = 0; index < fresh.size(); index++) {
-            startAt(fresh.get(index), fetched.getOffsets(index));
+            Cursor cursor = fresh.get(index);
+            // A transaction may yet replace its offset, so it stays unplaced and is tried again.
+            if (fetched.getUnstableList().contains(cursor.partition)) {
+              settled.remove(cursor);
+            } else {
+              startAt(cursor, fetched.getOffsets(index));
+            }
           }
-          lookUp(cursors, done);
+          lookUp(settled, done);
         },
         done);
   }

@@ -2,14 +2,18 @@ package dev.quorumlog.broker.service.doctor;
 
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
+import dev.quorumlog.broker.contract.call.TransactionLogOperations;
 import dev.quorumlog.broker.service.proxy.Brokers;
 import dev.quorumlog.v1.ClusterStatusRequest;
+import dev.quorumlog.v1.DescribeProducersRequest;
+import dev.quorumlog.v1.DescribeProducersResponse;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.NodeStatus;
+import dev.quorumlog.v1.PartitionProducers;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -19,6 +23,11 @@ import java.util.concurrent.Executor;
 /** Answers "can I lose data?" and "is it safe to restart that node?". */
 public record Doctor(Brokers node, Probes probes, Executor workers) {
   private static final int MAX_FINDINGS = 200;
+  private static final int ANSWER_MILLIS = 2000;
+
+  /** Asks a broker for the open transactions of the partitions that it leads. */
+  public static final DescribeProducersRequest OPEN_TRANSACTIONS =
+      DescribeProducersRequest.newBuilder().setOnlyOpen(true).build();
 
   /** Asks for every topic, the internal one too. */
   public static final MetadataRequest EVERYTHING =
@@ -43,15 +52,40 @@ public record Doctor(Brokers node, Probes probes, Executor workers) {
         chart ->
             probes
                 .check(chart.status().getNodesList())
-                .thenApplyAsync(unreachable -> fullReport(chart, unreachable), workers),
+                .thenCombineAsync(
+                    openTransactions(chart),
+                    (unreachable, open) -> fullReport(chart, unreachable, open),
+                    workers),
         workers);
   }
 
-  private static DoctorResponse fullReport(Chart chart, List<Finding> unreachable) {
+  /** A broker that does not answer is left out, since other findings are about that. */
+  private CompletableFuture<List<PartitionProducers>> openTransactions(Chart chart) {
+    List<CompletableFuture<List<PartitionProducers>>> answers =
+        chart.status().getNodesList().stream()
+            .filter(each -> each.getIsBroker() && each.getBroker().getLive())
+            .filter(each -> chart.status().getFormat() >= 2)
+            .map(
+                each ->
+                    node.callNode(
+                            each.getBroker().getId(),
+                            TransactionLogOperations.DESCRIBE_PRODUCERS,
+                            OPEN_TRANSACTIONS,
+                            ANSWER_MILLIS)
+                        .thenApply(DescribeProducersResponse::getPartitionsList)
+                        .exceptionally(unanswered -> List.of()))
+            .toList();
+    return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
+        .thenApply(all -> answers.stream().flatMap(answer -> answer.join().stream()).toList());
+  }
+
+  private static DoctorResponse fullReport(
+      Chart chart, List<Finding> unreachable, List<PartitionProducers> open) {
     List<Finding> findings = new ArrayList<>(unreachable);
     findings.addAll(NodeRisks.of(chart));
     findings.addAll(TopicRisks.of(chart));
     findings.addAll(DamageRisks.of(chart));
+    findings.addAll(TransactionRisks.of(open));
     DoctorResponse.Builder whole = report(findings).toBuilder();
     chart.status().getNodesList().stream()
         .filter(NodeStatus::hasScrub)

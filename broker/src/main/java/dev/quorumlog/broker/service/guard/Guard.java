@@ -4,6 +4,7 @@ import static dev.quorumlog.v1.AclRule.Operation.READ;
 import static dev.quorumlog.v1.AclRule.Operation.WRITE;
 import static dev.quorumlog.v1.AclRule.Resource.GROUP;
 import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
+import static dev.quorumlog.v1.AclRule.Resource.TRANSACTIONAL_ID;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.protobuf.Message;
@@ -122,6 +123,9 @@ public final class Guard implements Api {
         caller,
         "Produce",
         permit -> {
+          if (request.hasTransaction()) {
+            permit.require(WRITE, TRANSACTIONAL_ID, request.getTransaction().getTransactionalId());
+          }
           permit.require(WRITE, TOPIC, request.getTopic());
           return permit.rights().allowCreating(request.getTopic())
               ? auditor.mayCreate(

@@ -82,6 +82,12 @@ public enum Metric {
       Type.GAUGE,
       "Since its last whole pass ended, across restarts. Absent before the first.",
       "node"),
+  TRANSACTION_PARTITIONS(
+      Type.GAUGE, "Partitions that this broker leads and in which a transaction is open."),
+  TRANSACTION_OLDEST_SECONDS(
+      Type.GAUGE, "How long the oldest of those transactions has held readers back; 0 if none."),
+  TRANSACTION_HELD_OFFSETS(
+      Type.GAUGE, "Offsets between those partitions' last stable offsets and their ends."),
   GROUP_LAG(
       Type.GAUGE,
       "Offsets between a group's commits and the ends of those partitions.",

@@ -13,6 +13,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.PlainRecord;
 import dev.quorumlog.v1.ProduceRequest;
 import dev.quorumlog.v1.TopicInfo;
+import dev.quorumlog.v1.TransactionalProducer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -33,6 +34,9 @@ final class Packing {
 
   /** A topic may allow far larger batches, but each reader of one must take all of it. */
   private static final int MAX_SHARED_BYTES = 1 << 20;
+
+  /** Any broker may pack a producer's next request, so none can number its batches. */
+  private static final int NO_SEQUENCE = -1;
 
   private Packing() {}
 
@@ -64,6 +68,9 @@ final class Packing {
     if (request.getRecordsCount() == 0) {
       throw RefusedException.invalid("The request holds no records.");
     }
+    if (request.hasTransaction()) {
+      check(request.getTransaction(), request.getAcks());
+    }
     for (int i = 0; i < request.getRecordsCount(); i++) {
       long timestamp = request.getRecords(i).getTimestamp();
       if (timestamp < -1) {
@@ -72,6 +79,19 @@ final class Packing {
             "Record %d has timestamp %d. Give milliseconds since 1970, or none."
                 .formatted(i, timestamp));
       }
+    }
+  }
+
+  private static void check(TransactionalProducer producer, Acks acks) {
+    if (acks != Acks.ACKS_ALL) {
+      throw RefusedException.invalid("A write in a transaction needs ACKS_ALL.");
+    }
+    if (producer.getTransactionalId().isEmpty()
+        || producer.getProducerId() < 0
+        || producer.getProducerEpoch() < 0
+        || producer.getProducerEpoch() > Short.MAX_VALUE) {
+      throw RefusedException.invalid(
+          "`transaction` must be the producer that InitTransactions or the last EndTransaction gave.");
     }
   }
 
@@ -118,6 +138,12 @@ final class Packing {
       count++;
     }
     BatchBuilder batch = new BatchBuilder(Compression.NONE, Math.toIntExact(bytes));
+    if (request.hasTransaction()) {
+      TransactionalProducer producer = request.getTransaction();
+      batch
+          .producer(producer.getProducerId(), producer.getProducerEpoch(), NO_SEQUENCE)
+          .transactional();
+    }
     for (int index : rest.subList(0, count)) {
       PlainRecord record = request.getRecords(index);
       long timestamp = record.hasTimestamp() ? record.getTimestamp() : nowMillis;

@@ -41,6 +41,7 @@ public final class ProxiedWrite {
 
   private final Routes routes;
   private final String topicName;
+  private final String transactionalId;
   private final Acks acks;
   private final Patience patience;
   private final SortedMap<Integer, Deque<Packed>> unsent;
@@ -49,6 +50,7 @@ public final class ProxiedWrite {
   private ProxiedWrite(Routes routes, ProduceRequest request, TopicInfo topic) {
     this.routes = routes;
     topicName = request.getTopic();
+    transactionalId = request.getTransaction().getTransactionalId();
     // With no answer to wait for, nothing could be retried, nor its memory known to be free.
     acks = request.getAcks() == Acks.ACKS_NONE ? Acks.ACKS_LEADER : request.getAcks();
     patience = new Patience(routes, 0);
@@ -119,6 +121,9 @@ public final class ProxiedWrite {
 
   private CompletableFuture<List<Outcome>> send(int broker, List<Packed> batches) {
     var request = WriteRequest.newBuilder().setAcks(acks).setTimeoutMs(WRITE_TIMEOUT_MILLIS);
+    if (!transactionalId.isEmpty()) {
+      request.setTransactionalId(transactionalId);
+    }
     for (Packed batch : batches) {
       request.addWrites(
           PartitionWrite.newBuilder()
@@ -212,14 +217,28 @@ public final class ProxiedWrite {
     batch.records().forEach(index -> results[index] = shared);
   }
 
+  /** In a transaction one refusal fails the call, so that no caller overlooks it and commits. */
   private ProduceResponse finish() {
-    if (Arrays.stream(results).allMatch(ProduceResult::hasRefusal)) {
+    List<Refusal> refusals =
+        Arrays.stream(results)
+            .filter(ProduceResult::hasRefusal)
+            .map(ProduceResult::getRefusal)
+            .toList();
+    if (refusals.size() == results.length) {
       throw new RefusedException(
-          Arrays.stream(results)
-              .map(ProduceResult::getRefusal)
+          refusals.stream()
               .filter(Refusal::getMayHaveBeenWritten)
               .findFirst()
-              .orElse(results[0].getRefusal()));
+              .orElse(refusals.get(0)));
+    }
+    if (!refusals.isEmpty() && !transactionalId.isEmpty()) {
+      Refusal first = refusals.get(0);
+      throw new RefusedException(
+          first.toBuilder()
+              .setMessage(
+                  first.getMessage() + " Other records were written: abort the transaction.")
+              .setMayHaveBeenWritten(true)
+              .build());
     }
     return response();
   }

@@ -46,6 +46,7 @@ import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.WriteResult;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -223,6 +224,22 @@ class GuardTest {
             "NONE 1",
             "NONE 2",
             "UNKNOWN_TOPIC_ID -1");
+  }
+
+  @Test
+  void aWriteInATransactionNeedsTheRightOnItsIdToo() {
+    hold(grant(WRITE, TOPIC, "orders"));
+    BatchWrite batch = write("orders", 0).in(BatchWrite.Transaction.named("payer"));
+    var records = ProduceRequest.newBuilder().setTopic("orders");
+    records.getTransactionBuilder().setTransactionalId("payer");
+
+    assertThat(guard.append(ANN, List.of(batch), Acks.ACKS_ALL, 1).join().toString())
+        .contains("TRANSACTIONAL_ID_AUTHORIZATION_FAILED");
+    assertThat(guard.produce(ANN, records.build()))
+        .failsWithin(Duration.ZERO)
+        .withThrowableThat()
+        .withMessageContaining("payer");
+    assertThat(node.reached).isEmpty();
   }
 
   @Test

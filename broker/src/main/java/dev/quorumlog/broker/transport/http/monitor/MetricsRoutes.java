@@ -15,11 +15,13 @@ import dev.quorumlog.v1.CertificateStatus;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.NodeStatus;
+import dev.quorumlog.v1.PartitionProducers;
 import dev.quorumlog.v1.ReplicaInfo;
 import dev.quorumlog.v1.ScrubStatus;
 import io.netty.handler.codec.http.HttpMethod;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -39,6 +41,7 @@ public record MetricsRoutes(
         observer.status.get().thenApply(Optional::of).exceptionally(unknown -> Optional.empty());
     var counts = status.thenComposeAsync(seen -> observer.counts(), worker);
     var lags = observer.lags();
+    var transactions = status.thenComposeAsync(seen -> observer.openTransactions(), worker);
     boolean withPartitions = request.text("partitions").equals("true");
     CompletableFuture<DescribeReplicasResponse> replicas =
         status.thenComposeAsync(
@@ -48,7 +51,7 @@ public record MetricsRoutes(
                     : CompletableFuture.completedFuture(
                         DescribeReplicasResponse.getDefaultInstance()),
             worker);
-    return CompletableFuture.allOf(status, counts, lags, replicas)
+    return CompletableFuture.allOf(status, counts, lags, transactions, replicas)
         .thenApplyAsync(
             all -> {
               Exposition page = new Exposition();
@@ -67,6 +70,9 @@ public record MetricsRoutes(
                       seen -> addCluster(page, seen, counts.join()),
                       () -> page.flag(Metric.HAS_CONTROLLER, false));
               addLags(page, lags.join());
+              transactions
+                  .join()
+                  .ifPresent(open -> addTransactions(page, open.getPartitionsList()));
               replicas.join().getReplicasList().forEach(replica -> addReplica(page, replica));
               return Response.text(200, Exposition.CONTENT_TYPE, page.text());
             },
@@ -162,6 +168,20 @@ public record MetricsRoutes(
     if (scrub.hasLastPassAgeMs()) {
       page.add(Metric.NODE_SCRUB_AGE_SECONDS, scrub.getLastPassAgeMs() / 1000.0, id);
     }
+  }
+
+  private static void addTransactions(Exposition page, List<PartitionProducers> held) {
+    long oldestMillis =
+        held.stream()
+            .flatMap(partition -> partition.getProducersList().stream())
+            .mapToLong(producer -> producer.getTransaction().getAgeMs())
+            .max()
+            .orElse(0);
+    page.add(Metric.TRANSACTION_PARTITIONS, held.size())
+        .add(Metric.TRANSACTION_OLDEST_SECONDS, oldestMillis / 1000.0)
+        .add(
+            Metric.TRANSACTION_HELD_OFFSETS,
+            held.stream().mapToLong(each -> each.getEndOffset() - each.getStableOffset()).sum());
   }
 
   private static void addLags(Exposition page, GroupLags survey) {

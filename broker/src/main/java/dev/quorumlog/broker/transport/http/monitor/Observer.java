@@ -5,6 +5,7 @@ import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Permit;
+import dev.quorumlog.broker.contract.call.TransactionLogOperations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.doctor.Doctor;
@@ -13,12 +14,14 @@ import dev.quorumlog.broker.transport.http.route.Request;
 import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.DescribeProducersResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
 import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.MetadataResponse;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
@@ -78,6 +81,14 @@ public final class Observer {
 
   CompletableFuture<NodeCounts> counts() {
     return ask(AdminOperations.COUNTS);
+  }
+
+  /** Empty while this node cannot say. */
+  CompletableFuture<Optional<DescribeProducersResponse>> openTransactions() {
+    return api.call(
+            Caller.NODE, TransactionLogOperations.DESCRIBE_PRODUCERS, Doctor.OPEN_TRANSACTIONS)
+        .thenApply(Optional::of)
+        .exceptionally(unknown -> Optional.empty());
   }
 
   CompletableFuture<DescribeReplicasResponse> replicas(int broker) {

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.server;
 
 import dev.quorumlog.broker.contract.settings.NodeSettings;
-import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.Checkpoints;
 import dev.quorumlog.broker.core.replica.SalvagedSlots;
 import dev.quorumlog.broker.transport.descriptors.DescriptorBudget;
 import dev.quorumlog.store.Change;
@@ -70,7 +70,7 @@ final class Storage implements AutoCloseable {
   private LogStore openAndCutBack() {
     LogStore store = RocksLogStore.open(directory, options);
     try {
-      List<Change> changes = SalvagedSlots.cutBack(store, Partition::endAt);
+      List<Change> changes = SalvagedSlots.cutBack(store, Checkpoints::endAt);
       if (!changes.isEmpty()) {
         store.write(changes);
       }

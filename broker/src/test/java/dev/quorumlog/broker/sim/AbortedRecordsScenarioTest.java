@@ -185,6 +185,26 @@ class AbortedRecordsScenarioTest extends TransactionScript {
   }
 
   @Test
+  void aReplicaThatSawACommitWhichTheElectionDiscardsAgreesWithTheOneChosen() {
+    start(5, THREE, Map.of());
+    ScriptedProducer ann = producer("ann").write(log, "forgotten");
+    cluster.runFor(500);
+    cluster.kill(3);
+    ann.end(true);
+    // The coordinator remembers only so many runs of commits, and then calls this one aborted.
+    for (int i = 0; i < 70; i++) {
+      ann.write(log, "lost").end(false).write(log, "lost").end(true);
+    }
+    cluster.runFor(500);
+
+    electThree();
+    cluster.start(1, 2);
+    plain("plain");
+
+    assertEachShows(THREE, "plain");
+  }
+
+  @Test
   void aRestoreRebuildsOpenAndAbortedTransactionsByteForByte() {
     start(1, List.of(1), Map.of());
     producer("ann")

@@ -49,7 +49,9 @@ class MarkerScenarioTest extends TransactionScript {
     plain("before");
     ann.write(log, "a1");
     producer("bob").write(log, "b1").end(true);
+    cluster.runFor(500);
     plain("between");
+    long abortedAgain = on(leader()).endOffset();
     ann.write(log, "a2");
     assertThat(committed()).containsExactly("before");
     assertThat(query(Kind.LATEST, READ_COMMITTED).getOffset()).isEqualTo(1);
@@ -64,7 +66,10 @@ class MarkerScenarioTest extends TransactionScript {
             fetch(PartitionRead.newBuilder().setOffset(2).setAsStored(true))
                 .getAbortedTransactionsList())
         .containsExactly(
-            AbortedTransaction.newBuilder().setProducerId(ann.id()).setFirstOffset(1).build());
+            AbortedTransaction.newBuilder()
+                .setProducerId(ann.id())
+                .setFirstOffset(abortedAgain)
+                .build());
   }
 
   @Test
@@ -183,6 +188,21 @@ class MarkerScenarioTest extends TransactionScript {
                 cluster, leader(), List.of(first.get(), second.get(), first.get())))
         .extracting(WriteResult::getBaseOffset)
         .containsExactly(0L, 1L, 0L);
+  }
+
+  @Test
+  void aTransactionalBatchIsAcknowledgedOnlyOnceItIsCommittedWhateverItsAcks() {
+    List<BatchWrite> writes = List.of(ann.write(log, "a").batch(log, "b").get());
+    List<WriteResult> results = new ArrayList<>();
+    int leader = leader();
+    THREE.stream().filter(id -> id != leader).forEach(id -> cluster.stallDisk(id, 500));
+
+    cluster
+        .node(leader)
+        .input(node -> node.append(writes, Acks.ACKS_LEADER, 5000, results::addAll));
+    cluster.await("the answer", () -> !results.isEmpty());
+
+    assertThat(on(leader).endOffset()).isEqualTo(2);
   }
 
   @Test

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.sim;
 
 import dev.quorumlog.broker.contract.env.Disk;
-import dev.quorumlog.broker.core.partition.Partition;
+import dev.quorumlog.broker.core.partition.Checkpoints;
 import dev.quorumlog.broker.core.replica.SalvagedSlots;
 import dev.quorumlog.store.Change;
 import dev.quorumlog.store.Identity;
@@ -100,7 +100,7 @@ final class SimDisk {
       write.entries().forEach(entry -> entry.storedOn(this));
     }
     store.write(List.of(new Change.PutRow(0, IndexLoss.ROW, new IndexLoss(lostParts).encode())));
-    List<Change> cuts = SalvagedSlots.cutBack(store, Partition::endAt);
+    List<Change> cuts = SalvagedSlots.cutBack(store, Checkpoints::endAt);
     store.write(cuts);
     stored.add(new Stored(cuts, List.of()));
   }

@@ -29,8 +29,8 @@ import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.InternalTopic;
 import dev.quorumlog.broker.core.metadata.Versions;
+import dev.quorumlog.broker.core.partition.Checkpoints;
 import dev.quorumlog.broker.core.partition.Extents;
-import dev.quorumlog.broker.core.partition.Partition;
 import dev.quorumlog.broker.core.partition.Partitions;
 import dev.quorumlog.broker.core.partition.ProducerCalls;
 import dev.quorumlog.broker.core.partition.read.Reads;
@@ -101,7 +101,7 @@ public final class Node {
     calls = new Calls(peers, outbox, timers, handlers, this::metadataIndex);
     Router router = new Router(services.directory(), calls, timers, this::metadataIndex);
     controller = new Controller(services, calls, settings.diskReserveBytes());
-    replicas = new Replicas(services, calls, store, this::createMachine, Partition::checkpointIn);
+    replicas = new Replicas(services, calls, store, this::createMachine, Checkpoints::indexIn);
     coordinators = CoordinatorRouter.ofGroups(services, replicas, router);
     transactions =
         new TransactionCalls(

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.partition;
 
 import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.LogRange;
 
 /** Runs a log's retention and then its compaction, one check at a time. */
 final class Cleaner {
@@ -16,6 +17,14 @@ final class Cleaner {
 
   Retention retention() {
     return retention;
+  }
+
+  /**
+   * Cleaning stays behind the followers that are in sync, which would otherwise need a snapshot.
+   */
+  LogRange cleanable(Leadership leadership, long firstIndex) {
+    long lastIndex = Math.min(partition.appliedIndex(), leadership.leader().replicatedIndex());
+    return new LogRange(partition.replica().slot(), firstIndex, lastIndex);
   }
 
   void check() {

@@ -6,6 +6,7 @@ import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.CompactionHistory;
 import dev.quorumlog.internal.CompactionHistory.Pass;
+import dev.quorumlog.raft.RaftLog;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +31,16 @@ final class CompactionPasses {
   /** What the compacted batches took up after the last pass. */
   long sizeBytes() {
     return stored.getSizeBytes();
+  }
+
+  /** The log's size or, once it is compacted, what the last pass left and what has come since. */
+  long recordBytes() {
+    if (partition.state().getCompactThroughIndex() < partition.firstIndex()) {
+      return partition.sizeBytes();
+    }
+    RaftLog log = partition.replica().raft().log();
+    long newer = log.lastPosition().totalBytes() - log.base().position().totalBytes();
+    return Math.min(partition.sizeBytes(), Math.max(1, sizeBytes()) + newer);
   }
 
   /** The tombstones below this index have had their time. */

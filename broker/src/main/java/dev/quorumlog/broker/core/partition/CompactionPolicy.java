@@ -37,7 +37,7 @@ final class CompactionPolicy {
       then.run();
       return;
     }
-    LogRange range = partition.cleanable(leadership, base.index() + 1);
+    LogRange range = partition.cleaner().cleanable(leadership, base.index() + 1);
     long now = replica.clock().nowMillis();
     long youngFrom =
         settings.minCompactionLagMillis() == 0

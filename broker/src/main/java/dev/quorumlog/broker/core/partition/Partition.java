@@ -1,8 +1,6 @@
 package dev.quorumlog.broker.core.partition;
 
-import com.google.common.collect.ImmutableSortedMap;
 import com.google.protobuf.ByteString;
-import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.partition.transaction.Coordinators;
@@ -10,16 +8,13 @@ import dev.quorumlog.broker.core.partition.transaction.Transactions;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
-import dev.quorumlog.broker.core.replica.RowSnapshot;
 import dev.quorumlog.broker.core.replica.StateMachine;
 import dev.quorumlog.broker.core.replica.StoredReplica;
-import dev.quorumlog.broker.core.table.Stored;
 import dev.quorumlog.internal.PartitionState;
 import dev.quorumlog.internal.QuarantineRecord;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.Position;
-import dev.quorumlog.raft.RaftLog;
 import dev.quorumlog.raft.RaftStorage;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.records.BatchHeader;
@@ -30,7 +25,6 @@ import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -38,20 +32,16 @@ import org.jspecify.annotations.Nullable;
  * One replica's committed view of a log of record batches: its ends, producers and transactions.
  */
 public final class Partition implements StateMachine {
-  private static final String STATE = "state";
-
   /** A restart replays at most this many heads to rebuild the producers. */
   private static final int CHECKPOINT_ENTRIES = 256;
 
   private final Replica replica;
   private final Compactions compactions;
   private final Proposals proposals;
-  private final Coordinators coordinators;
   private final Set<Runnable> watchers = new LinkedHashSet<>(0);
   private PartitionState state;
   private Producers producers;
   private Transactions transactions;
-  private @Nullable TransactionLeader transactionLeader;
   private PartitionRepairRules repairRules;
   private Cleaner cleaner;
   private CompactionPasses passes;
@@ -62,10 +52,9 @@ public final class Partition implements StateMachine {
 
   Partition(
       Replica replica, StoredReplica saved, Compactions compactions, Coordinators coordinators) {
-    this.coordinators = coordinators;
     this.replica = replica;
     this.compactions = compactions;
-    proposals = new Proposals(this);
+    proposals = new Proposals(this, coordinators);
     restore(saved.outline().base(), saved.rows());
     for (Entry head : saved.replayed()) {
       appliedIndex = head.index();
@@ -77,22 +66,6 @@ public final class Partition implements StateMachine {
       }
     }
     appliedIndex = saved.appliedIndex();
-  }
-
-  /** The index through which stored rows reflect the log. */
-  public static long checkpointIn(NavigableMap<String, ByteString> rows) {
-    return stateIn(rows).getCheckpointIndex();
-  }
-
-  /**
-   * Makes stored rows fit a log that has lost its end. They are then ahead of it, as a snapshot's
-   * are.
-   */
-  public static Change endAt(long slot, NavigableMap<String, ByteString> rows, long lastIndex) {
-    PartitionState stored = stateIn(rows);
-    long checkpoint = Math.min(stored.getCheckpointIndex(), lastIndex);
-    return new Change.PutRow(
-        slot, STATE, stored.toBuilder().setCheckpointIndex(checkpoint).build().toByteString());
   }
 
   /** The first offset that can be read. */
@@ -115,15 +88,9 @@ public final class Partition implements StateMachine {
     return Math.max(0, replica.raft().log().lastPosition().totalBytes() - state.getStartBytes());
   }
 
-  /** For a compacted log, what its last pass left and what has come since. */
   @Override
   public long recordBytes() {
-    if (state.getCompactThroughIndex() < firstIndex()) {
-      return sizeBytes();
-    }
-    RaftLog log = replica.raft().log();
-    long newer = log.lastPosition().totalBytes() - log.base().position().totalBytes();
-    return Math.min(sizeBytes(), Math.max(1, passes.sizeBytes()) + newer);
+    return passes.recordBytes();
   }
 
   @Override
@@ -175,44 +142,26 @@ public final class Partition implements StateMachine {
 
   @Override
   public void lead(Leadership leadership) {
-    if (transactions.isUsed()) {
-      replica.whenWritable(Long.MAX_VALUE, Reply.of(this::transactionLeader, refusal -> {}));
-    }
+    proposals.lead(leadership);
     wakeWatchers();
   }
 
   @Override
   public void resign() {
     producers.dropAppended();
-    transactionLeader = null;
+    proposals.resign();
     wakeWatchers();
   }
 
   @Override
   public RaftStorage.Snapshot openSnapshot() {
-    LogBase base = replica.raft().log().base();
-    NavigableMap<String, ByteString> rows = new TreeMap<>();
-    producers.copyRowsTo(rows);
-    transactions.copyRowsTo(rows);
-    repairRules.copyRowsTo(rows);
-    // What lies after the base reaches the follower as entries, cleaning commands among them.
-    PartitionState sent =
-        state.toBuilder()
-            .setCheckpointIndex(base.index())
-            .setForgotProducers(producers.forgotSome())
-            .build();
-    rows.put(STATE, sent.toByteString());
     openSnapshots++;
-    return new PartitionSnapshot(
-        replica,
-        appliedRange().through(base.index()),
-        new RowSnapshot(replica, ImmutableSortedMap.copyOfSorted(rows), base),
-        () -> openSnapshots--);
+    return new PartitionSnapshot(this, () -> openSnapshots--);
   }
 
   @Override
   public void restore(LogBase base, NavigableMap<String, ByteString> rows) {
-    state = stateIn(rows);
+    state = Checkpoints.stateIn(rows);
     repairRules = new PartitionRepairRules(this, rows);
     cleaner = new Cleaner(this);
     passes = new CompactionPasses(this, rows);
@@ -227,15 +176,10 @@ public final class Partition implements StateMachine {
 
   @Override
   public boolean canRewindTo(long index, Position position) {
-    long through = transactions.throughIndex();
-    if (through > index
-        && (through > appliedIndex || index == replica.raft().log().base().index())) {
-      // What the transactions were at that index cannot be told.
-      return false;
-    }
+    LogBase base = replica.raft().log().base();
     // A discarded command may have hidden records that the new history still has.
-    return state.getStartOffset() <= replica.raft().log().base().position().endOffset()
-        || index >= appliedIndex;
+    return (state.getStartOffset() <= base.position().endOffset() || index >= appliedIndex)
+        && transactions.canForgetAfter(index, appliedIndex, base.index());
   }
 
   @Override
@@ -274,22 +218,6 @@ public final class Partition implements StateMachine {
     return transactions;
   }
 
-  /** Only a task that {@link Replica#whenWritable} runs may call it. */
-  public TransactionLeader transactionLeader(Leadership leadership) {
-    TransactionLeader leader = transactionLeader;
-    if (leader == null) {
-      leader = new TransactionLeader(this, leadership, coordinators);
-      transactionLeader = leader;
-      leader.start();
-    }
-    return leader;
-  }
-
-  /** Whether its log, committed or not, may hold a transaction. */
-  public boolean hasTransactions() {
-    return transactionLeader != null || transactions.isUsed();
-  }
-
   public Proposals proposals() {
     return proposals;
   }
@@ -304,14 +232,6 @@ public final class Partition implements StateMachine {
   @Nullable TopicSettings settings() {
     Topic topic = replica.services().metadata().topic(replica.group().topic());
     return topic == null ? null : topic.settings();
-  }
-
-  /**
-   * Cleaning stays behind the followers that are in sync, which would otherwise need a snapshot.
-   */
-  LogRange cleanable(Leadership leadership, long firstIndex) {
-    return new LogRange(
-        replica.slot(), firstIndex, Math.min(appliedIndex, leadership.leader().replicatedIndex()));
   }
 
   Cleaner cleaner() {
@@ -462,16 +382,12 @@ public final class Partition implements StateMachine {
             .build();
     producers.save(replica.slot(), replica.disk()::add);
     transactions.save(replica.slot(), replica.disk()::add);
-    replica.disk().putRow(replica.slot(), STATE, state.toByteString());
+    replica.disk().putRow(replica.slot(), Checkpoints.ROW, state.toByteString());
   }
 
   private void wakeWatchers() {
     if (!watchers.isEmpty()) {
       List.copyOf(watchers).forEach(Runnable::run);
     }
-  }
-
-  private static PartitionState stateIn(NavigableMap<String, ByteString> rows) {
-    return Stored.parse(PartitionState.parser(), rows.getOrDefault(STATE, ByteString.EMPTY));
   }
 }

@@ -1,12 +1,18 @@
 package dev.quorumlog.broker.core.partition;
 
 import com.google.common.collect.ImmutableSortedMap;
+import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.core.replica.EntriesForPeer;
 import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
+import dev.quorumlog.broker.core.replica.RowSnapshot;
+import dev.quorumlog.internal.PartitionState;
 import dev.quorumlog.raft.Entry;
+import dev.quorumlog.raft.LogBase;
 import dev.quorumlog.raft.RaftStorage;
 import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** A partition's snapshot: the batches that compaction kept below the base, and then its rows. */
@@ -18,12 +24,28 @@ final class PartitionSnapshot implements RaftStorage.Snapshot {
   private LogRange unsent;
   private boolean open = true;
 
-  PartitionSnapshot(Replica replica, LogRange entries, RaftStorage.Snapshot rows, Runnable closed) {
-    this.replica = replica;
-    this.rows = rows;
+  PartitionSnapshot(Partition partition, Runnable closed) {
     this.closed = closed;
+    replica = partition.replica();
+    LogBase base = replica.raft().log().base();
+    rows = new RowSnapshot(replica, rowsOf(partition, base), base);
     thinnings = replica.rewrites().thinnings();
-    unsent = entries;
+    unsent = partition.appliedRange().through(base.index());
+  }
+
+  private static ImmutableSortedMap<String, ByteString> rowsOf(Partition partition, LogBase base) {
+    NavigableMap<String, ByteString> rows = new TreeMap<>();
+    partition.producers().copyRowsTo(rows);
+    partition.transactions().copyRowsTo(rows);
+    partition.repairRules().copyRowsTo(rows);
+    // What lies after the base reaches the follower as entries, cleaning commands among them.
+    PartitionState sent =
+        partition.state().toBuilder()
+            .setCheckpointIndex(base.index())
+            .setForgotProducers(partition.producers().forgotSome())
+            .build();
+    rows.put(Checkpoints.ROW, sent.toByteString());
+    return ImmutableSortedMap.copyOfSorted(rows);
   }
 
   @Override

@@ -134,7 +134,8 @@ public record ProducerCalls(Replicas replicas, Partitions partitions) {
             deadline,
             reply.after(
                 leadership ->
-                    abort(partition.transactionLeader(leadership), request, deadline, reply)));
+                    abort(
+                        partition.proposals().transactions(leadership), request, deadline, reply)));
   }
 
   /** The coordinator decides, since a marker in one partition alone would tear the transaction. */

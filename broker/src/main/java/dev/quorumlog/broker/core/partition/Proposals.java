@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 
 import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.core.partition.transaction.Coordinators;
 import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.Preface;
@@ -11,22 +12,59 @@ import dev.quorumlog.raft.Entry;
 import dev.quorumlog.raft.Position;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.CheckedBatch;
+import org.jspecify.annotations.Nullable;
 
 /** Puts a leader's batches and commands into its partition's log. */
 public final class Proposals {
   private static final int TIMEOUT_MILLIS = 30_000;
+  private static final int RETRY_MILLIS = 1000;
 
   private final Partition partition;
   private final Replica replica;
+  private final Coordinators coordinators;
 
   /** Each term states it anew, so that no batch depends on an entry that an override discards. */
   private long expiryTerm;
 
   private long expiryMillis;
 
-  Proposals(Partition partition) {
+  private @Nullable TransactionLeader transactions;
+
+  Proposals(Partition partition, Coordinators coordinators) {
+    this.coordinators = coordinators;
     this.partition = partition;
     replica = partition.replica();
+  }
+
+  /** Only a task that {@link Replica#whenWritable} runs may call it. */
+  public TransactionLeader transactions(Leadership leadership) {
+    TransactionLeader leader = transactions;
+    if (leader == null) {
+      leader = new TransactionLeader(partition, leadership, coordinators);
+      transactions = leader;
+      leader.start();
+    }
+    return leader;
+  }
+
+  /** Whether the log, committed or not, may hold a transaction. */
+  public boolean hasTransactions() {
+    return transactions != null || partition.transactions().isUsed();
+  }
+
+  /** Takes up the open transactions, whether or not anything is written to the partition. */
+  void lead(Leadership leadership) {
+    if (partition.transactions().isUsed() && leadership.isCurrent()) {
+      replica.whenWritable(
+          deadline(),
+          Reply.of(
+              this::transactions,
+              refusal -> replica.services().timers().after(RETRY_MILLIS, () -> lead(leadership))));
+    }
+  }
+
+  void resign() {
+    transactions = null;
   }
 
   /** Appends a batch at an offset that is not below the log's end. */
@@ -117,7 +155,10 @@ public final class Proposals {
   }
 
   private boolean isAgreed(Command command) {
-    return command.format() == 1 || replica.services().metadata().hasFormat(command.format());
+    // A log with a transaction shows the agreement, even to a node whose metadata is behind.
+    return command.format() == 1
+        || (command.format() == 2 && partition.transactions().isUsed())
+        || replica.services().metadata().hasFormat(command.format());
   }
 
   private Position endingAt(long endOffset) {

@@ -97,7 +97,7 @@ final class Retention {
       then.run();
       return;
     }
-    LogRange range = partition.cleanable(leadership, partition.firstIndex());
+    LogRange range = partition.cleaner().cleanable(leadership, partition.firstIndex());
     replica.readSynced(
         store -> Cut.before(store, range, at -> at.endOffset() > start),
         cut -> {
@@ -127,7 +127,7 @@ final class Retention {
       then.run();
       return;
     }
-    LogRange range = partition.cleanable(leadership, partition.firstIndex());
+    LogRange range = partition.cleaner().cleanable(leadership, partition.firstIndex());
     long excess = tooBig ? partition.applied().totalBytes() - settings.retentionBytes() : -1;
     boolean shrunk = tooBig && partition.state().getCompactThroughIndex() >= range.firstIndex();
     long ownClockIndex = partition.state().getOwnClockIndex();

@@ -12,8 +12,8 @@ import dev.quorumlog.records.Markers;
 import dev.quorumlog.v1.AbortedTransaction;
 import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ReadResult;
-import java.util.Map;
-import java.util.TreeMap;
+import java.util.LinkedHashSet;
+import java.util.Set;
 
 /**
  * What one reader may see of a partition, as of the moment that its read began. Every protocol's
@@ -50,7 +50,7 @@ record Visibility(Outcomes outcomes, boolean committed, long endOffset) {
 
   /** Takes markers and aborted records out of a result or, if it is to be as stored, lists them. */
   void applyTo(ReadResult.Builder result, boolean asStored) {
-    Map<Long, Long> aborted = new TreeMap<>();
+    Set<Abort> listed = new LinkedHashSet<>();
     for (int index = 0; index < result.getBatchesCount(); index++) {
       ByteString batch = result.getBatches(index);
       if (!BatchHeader.isTransactional(batch)) {
@@ -61,17 +61,17 @@ record Visibility(Outcomes outcomes, boolean committed, long endOffset) {
         result.setBatches(index, shows(header) ? batch : Batches.blank(batch));
       } else if (header.isMarker() && header.recordCount() == 0) {
         remake(result, index, header);
-      } else if (committed && !header.isMarker()) {
+      } else if (committed && !header.isMarker() && header.recordCount() > 0) {
         Abort abort = outcomes.aborts().find(header.producerId(), header.baseOffset());
-        if (abort != null) {
-          aborted.put(abort.firstOffset(), abort.producerId());
+        // From its first batch here, not in the log: KafkaJS takes up one transaction a record.
+        if (abort != null && listed.add(abort)) {
+          result.addAbortedTransactions(
+              AbortedTransaction.newBuilder()
+                  .setProducerId(header.producerId())
+                  .setFirstOffset(header.baseOffset()));
         }
       }
     }
-    aborted.forEach(
-        (offset, id) ->
-            result.addAbortedTransactions(
-                AbortedTransaction.newBuilder().setProducerId(id).setFirstOffset(offset)));
   }
 
   /**

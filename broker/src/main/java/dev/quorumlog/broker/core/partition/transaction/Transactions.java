@@ -180,6 +180,14 @@ public final class Transactions {
   }
 
   /**
+   * Whether a replica could go on from an index with another replica's entries. It cannot if its
+   * rows are ahead of its log, or if the entry there, which may be a preface, is no longer stored.
+   */
+  public boolean canForgetAfter(long index, long appliedIndex, long baseIndex) {
+    return throughIndex() <= index || (throughIndex() <= appliedIndex && index != baseIndex);
+  }
+
+  /**
    * An override has discarded the entries after an index. A transaction whose commit marker went
    * with them has left no trace here, and may still be open on the replica that was chosen; that is
    * what the restatement settles.

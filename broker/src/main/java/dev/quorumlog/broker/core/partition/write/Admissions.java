@@ -81,7 +81,7 @@ final class Admissions {
       var admission =
           new Admission(
               key(partition, leadership, header.producerId()),
-              partition.transactionLeader(leadership),
+              partition.proposals().transactions(leadership),
               new Question(transaction, header.producerId(), header.producerEpoch()));
       admission.add(batch);
       pending.put(admission.key, admission);

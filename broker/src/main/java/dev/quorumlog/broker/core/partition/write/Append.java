@@ -58,7 +58,8 @@ final class Append {
     resuming = write.mayResume() ? shared.unknownProducers() : null;
     this.verdict = verdict;
     batch = verdict.batch();
-    this.acks = acks;
+    // A commit must not rest on a batch that a failover could take.
+    this.acks = batch.header().isTransactional() ? Acks.ACKS_ALL : acks;
     this.deadline = deadline;
     this.reply = reply;
     replica = partition.replica();
@@ -194,11 +195,11 @@ final class Append {
   private void appendIfAdmitted(
       Leadership leadership, TopicSettings settings, @Nullable Promise promise) {
     BatchHeader header = batch.header();
-    if (!header.isTransactional() && !partition.hasTransactions()) {
+    if (!header.isTransactional() && !partition.proposals().hasTransactions()) {
       append(leadership, settings, null);
       return;
     }
-    TransactionLeader leader = partition.transactionLeader(leadership);
+    TransactionLeader leader = partition.proposals().transactions(leadership);
     OpenTransactionRecord open = leader.open(header.producerId());
     if (transaction == null || !header.isTransactional()) {
       if (open != null && !Transactions.isUncoordinated(open)) {
@@ -236,7 +237,7 @@ final class Append {
     return transaction != null
         && transaction.addsPartition()
         && batch.header().isTransactional()
-        && partition.transactionLeader(leadership).open(batch.header().producerId()) == null;
+        && partition.proposals().transactions(leadership).open(batch.header().producerId()) == null;
   }
 
   private void append(Leadership leadership, TopicSettings settings, @Nullable Promise begins) {
@@ -250,7 +251,8 @@ final class Append {
         begins == null
             ? partition.proposals().append(leadership, batch, offset, stamp)
             : partition
-                .transactionLeader(leadership)
+                .proposals()
+                .transactions(leadership)
                 .begin(begins.number(), begins.transactionalId(), batch, offset, stamp);
     answer(leadership, entry.index(), offset, settings.logAppendTime() ? now : -1);
   }

@@ -59,7 +59,7 @@ record MarkerCalls(Services services, Partitions partitions, Admissions admissio
   private void end(
       Partition partition, Leadership leadership, Marker marker, long deadline, Reply<Long> reply) {
     admissions.ended(partition, leadership, marker);
-    TransactionLeader leader = partition.transactionLeader(leadership);
+    TransactionLeader leader = partition.proposals().transactions(leadership);
     if (leader.end(marker)) {
       leader.awaitMarkers(deadline, reply);
     } else {

@@ -91,21 +91,22 @@ final class Restore {
       // A stamp of 0 would say that the log has none.
       long stamp = Math.max(1, replica.clock().stampMillis() - ageOf(i));
       if (batch.header().isTransactional()) {
-        partition.transactionLeader(leadership).restore(batch, stamp);
+        partition.proposals().transactions(leadership).restore(batch, stamp);
       } else {
         proposals.append(leadership, batch, batch.header().baseOffset(), stamp);
       }
     }
-    if (startOffset >= proposals.endOffset() && partition.hasTransactions()) {
-      partition.transactionLeader(leadership).forgetRestored();
+    if (startOffset >= proposals.endOffset() && partition.proposals().hasTransactions()) {
+      partition.proposals().transactions(leadership).forgetRestored();
     }
     if (startOffset > partition.startOffset()) {
       proposals.append(leadership, new Command.Delete(0, new Position(0, 0, 0, 0), startOffset));
     }
     var answer = RestoreBatchesResponse.newBuilder();
-    if (abortOpen && partition.hasTransactions()) {
+    if (abortOpen && partition.proposals().hasTransactions()) {
       partition
-          .transactionLeader(leadership)
+          .proposals()
+          .transactions(leadership)
           .abortRestored()
           .forEach(
               one -> answer.addAborted(Transactions.describe(one, replica.clock().nowMillis())));
@@ -125,7 +126,7 @@ final class Restore {
 
   /** One call may overrun the limit, and markers are always taken. */
   private boolean wouldOpenTooMany(Leadership leadership) {
-    TransactionLeader leader = partition.transactionLeader(leadership);
+    TransactionLeader leader = partition.proposals().transactions(leadership);
     return leader.isFull()
         && batches.stream()
             .map(CheckedBatch::header)

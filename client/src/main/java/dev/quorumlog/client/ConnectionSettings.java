@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Properties;
+import java.util.function.Supplier;
 
 /** How a client reaches a cluster. Immutable, so any number of clients may share one. */
 public final class ConnectionSettings {
@@ -50,14 +51,26 @@ public final class ConnectionSettings {
 
   /**
    * Sets TLS and the user from Kafka's client keys: {@code security.protocol}, {@code
-   * ssl.truststore.*}, {@code sasl.mechanism} and {@code sasl.jaas.config} (or {@code
-   * sasl.username} and {@code sasl.password}). Other keys are passed over. Host names are always
-   * verified.
+   * ssl.truststore.*}, {@code ssl.keystore.*} for a certificate, {@code sasl.mechanism}, and {@code
+   * sasl.jaas.config} (or {@code sasl.username} and {@code sasl.password}). OAUTHBEARER reads its
+   * token from the file in {@code sasl.oauthbearer.token.endpoint.url}, and follows its changes.
+   * Other keys are passed over. Host names are always verified.
    *
-   * @throws IllegalArgumentException if a key is wrong or missing, or the trust store is unreadable
+   * @throws IllegalArgumentException if a key is wrong or missing, or a file is unreadable
    */
   public ConnectionSettings withSecurity(Properties kafkaKeys) {
-    return new ConnectionSettings(bootstrapServers, clientId, timeout, Security.of(kafkaKeys));
+    return new ConnectionSettings(
+        bootstrapServers, clientId, timeout, Security.of(kafkaKeys, null));
+  }
+
+  /**
+   * As {@link #withSecurity(Properties)}, but signs in with tokens that the program gets by itself.
+   *
+   * @param tokens gives the current one. It is asked for each call, so it must not block.
+   */
+  public ConnectionSettings withSecurity(Properties kafkaKeys, Supplier<String> tokens) {
+    return new ConnectionSettings(
+        bootstrapServers, clientId, timeout, Security.of(kafkaKeys, tokens));
   }
 
   /** Names other listeners, as {@link #of} does, and keeps everything else. */

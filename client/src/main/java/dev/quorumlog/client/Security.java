@@ -2,9 +2,15 @@ package dev.quorumlog.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Suppliers;
+import io.grpc.CallCredentials;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
+import io.grpc.ClientInterceptor;
 import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.Status;
 import io.grpc.netty.NettyChannelBuilder;
-import io.grpc.stub.MetadataUtils;
 import io.netty.handler.ssl.SslContext;
 import java.util.Base64;
 import java.util.HashMap;
@@ -12,6 +18,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Properties;
+import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -27,15 +35,15 @@ final class Security {
           "([\\w.]+)\\s*=\\s*(?:\"((?:[^\"\\\\]++|\\\\.)*+)\"|'([^']*)'|([^\\s;\"']+))");
 
   private final @Nullable SslContext tls;
-  private final @Nullable String authorization;
+  private final @Nullable Supplier<String> authorization;
 
-  private Security(@Nullable SslContext tls, @Nullable String authorization) {
+  private Security(@Nullable SslContext tls, @Nullable Supplier<String> authorization) {
     this.tls = tls;
     this.authorization = authorization;
   }
 
   /** Throws {@link IllegalArgumentException}, whose message holds no secret. */
-  static Security of(Properties properties) {
+  static Security of(Properties properties, @Nullable Supplier<String> tokens) {
     Map<String, String> keys = new HashMap<>();
     properties
         .stringPropertyNames()
@@ -44,12 +52,15 @@ final class Security {
                 keys.put(
                     key.strip().toLowerCase(Locale.ROOT), properties.getProperty(key).strip()));
     String protocol = keys.getOrDefault("security.protocol", "").toUpperCase(Locale.ROOT);
+    if (tokens != null && !protocol.startsWith("SASL_")) {
+      throw new IllegalArgumentException("a token needs security.protocol=SASL_SSL");
+    }
     return switch (protocol) {
       case "" -> withoutProtocol(keys);
       case "PLAINTEXT" -> NONE;
-      case "SSL" -> new Security(TrustStore.contextFor(keys), null);
-      case "SASL_PLAINTEXT" -> new Security(null, authorization(keys));
-      case "SASL_SSL" -> new Security(TrustStore.contextFor(keys), authorization(keys));
+      case "SSL" -> new Security(TlsStores.contextFor(keys), null);
+      case "SASL_PLAINTEXT" -> new Security(null, authorization(keys, tokens));
+      case "SASL_SSL" -> new Security(TlsStores.contextFor(keys), authorization(keys, tokens));
       default ->
           throw new IllegalArgumentException(
               "security.protocol must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL, not '"
@@ -60,11 +71,35 @@ final class Security {
 
   NettyChannelBuilder applyTo(NettyChannelBuilder channel) {
     if (authorization != null) {
-      Metadata headers = new Metadata();
-      headers.put(AUTHORIZATION, authorization);
-      channel.intercept(MetadataUtils.newAttachHeadersInterceptor(headers));
+      CallCredentials credentials = sending(authorization);
+      channel.intercept(
+          new ClientInterceptor() {
+            @Override
+            public <Q, R> ClientCall<Q, R> interceptCall(
+                MethodDescriptor<Q, R> method, CallOptions options, io.grpc.Channel next) {
+              return next.newCall(method, options.withCallCredentials(credentials));
+            }
+          });
     }
     return tls == null ? channel.usePlaintext() : channel.sslContext(tls);
+  }
+
+  private static CallCredentials sending(Supplier<String> authorization) {
+    return new CallCredentials() {
+      @Override
+      public void applyRequestMetadata(
+          RequestInfo request, Executor executor, MetadataApplier applier) {
+        Metadata headers = new Metadata();
+        try {
+          headers.put(AUTHORIZATION, authorization.get());
+        } catch (RuntimeException e) {
+          applier.fail(
+              Status.UNAUTHENTICATED.withDescription("there is no token: " + e).withCause(e));
+          return;
+        }
+        applier.apply(headers);
+      }
+    };
   }
 
   /** Going on in the clear would send what the user meant to protect. */
@@ -76,12 +111,24 @@ final class Security {
     return NONE;
   }
 
-  /** gRPC has no SASL, so each of the three mechanisms comes down to the password itself. */
-  private static String authorization(Map<String, String> keys) {
+  private static Supplier<String> authorization(
+      Map<String, String> keys, @Nullable Supplier<String> tokens) {
     String mechanism = keys.getOrDefault("sasl.mechanism", "PLAIN");
+    if (tokens == null && !mechanism.equalsIgnoreCase("OAUTHBEARER")) {
+      return Suppliers.ofInstance(basic(keys, mechanism));
+    }
+    Supplier<String> source =
+        tokens == null ? TokenFile.at(keys.getOrDefault(TokenFile.KEY, "")) : tokens;
+    return () -> "Bearer " + source.get().strip();
+  }
+
+  /** gRPC has no SASL, so each of the three mechanisms comes down to the password itself. */
+  private static String basic(Map<String, String> keys, String mechanism) {
     if (!mechanism.matches("(?i)PLAIN|SCRAM-SHA-(256|512)")) {
       throw new IllegalArgumentException(
-          "sasl.mechanism must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512, not '" + mechanism + "'");
+          "sasl.mechanism must be PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER, not '"
+              + mechanism
+              + "'");
     }
     if (!mechanism.equalsIgnoreCase("PLAIN")
         && keys.getOrDefault("security.protocol", "").equalsIgnoreCase("SASL_PLAINTEXT")) {

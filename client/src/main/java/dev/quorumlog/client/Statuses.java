@@ -14,6 +14,7 @@ import java.net.ConnectException;
 import java.net.NoRouteToHostException;
 import java.net.UnknownHostException;
 import java.security.cert.CertificateException;
+import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
 /** Translates the end of a gRPC call into an error and an outcome. */
@@ -73,6 +74,11 @@ final class Statuses {
     for (Throwable cause : Throwables.getCausalChain(failure)) {
       if (cause instanceof NotSslRecordException) {
         return "it does not speak TLS. Check security.protocol and the port";
+      }
+      if (cause instanceof SSLException
+          && String.valueOf(cause.getMessage())
+              .matches(".*Received fatal alert: \\w*(certificate|unknown_ca)\\w*")) {
+        return "it wants a certificate from an authority that it trusts. Check ssl.keystore.location";
       }
       if (cause instanceof CertificateException) {
         return "its certificate is refused ("

@@ -68,7 +68,7 @@ class SecurityTest {
       Path file = Files.writeString(directory.resolve("ca.pem"), pem.replace("\n", end));
 
       assertThat(
-              TrustStore.contextFor(Map.of("ssl.truststore.location", file.toString())).isClient())
+              TlsStores.contextFor(Map.of("ssl.truststore.location", file.toString())).isClient())
           .isTrue();
     }
   }

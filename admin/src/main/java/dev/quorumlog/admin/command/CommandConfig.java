@@ -12,7 +12,8 @@ import java.util.regex.Pattern;
 public final class CommandConfig {
   private static final Pattern USED =
       Pattern.compile(
-          "bootstrap\\.servers|client\\.id|security\\.protocol|sasl\\.(mechanism|jaas\\.config|username|password)|ssl\\.truststore\\.(location|type|password|certificates)");
+          "bootstrap\\.servers|client\\.id|security\\.protocol|sasl\\.(mechanism|jaas\\.config|username|password|oauthbearer\\.token\\.endpoint\\.url)"
+              + "|ssl\\.truststore\\.(location|type|password|certificates)|ssl\\.keystore\\.(location|type|password|key|certificate\\.chain)|ssl\\.key\\.password");
 
   /** Anything else may be part of a secret whose line was broken. */
   private static final Pattern KEY = Pattern.compile("[a-z]+([._-][a-z0-9]+)+|acks|retries");

@@ -7,6 +7,7 @@ import dev.quorumlog.admin.command.WrongUsageException;
 import dev.quorumlog.broker.contract.settings.InvalidSettingException;
 import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.server.StartupException;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -14,7 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -34,7 +35,8 @@ final class NodeOptions {
   }
 
   /** Finds what is wrong with a listener's key stores. A start finds that out by itself. */
-  Function<ListenerSettings, Map<String, String>> tryKeys = listener -> Map.of();
+  BiFunction<SecuritySettings, ListenerSettings, Map<String, String>> tryKeys =
+      (security, listener) -> Map.of();
 
   /** Loads the settings for an action, and returns its exit code. */
   int run(Terminal terminal, String need, Action action) throws IOException {

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.server;
 
 import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
+import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.service.security.Tls;
 import dev.quorumlog.store.StoreFailedException;
 import dev.quorumlog.store.StoreRefusedException;
@@ -21,8 +22,8 @@ public final class BrokerProcess {
   private BrokerProcess() {}
 
   /** What would keep a listener's TLS from starting, by the key at fault. */
-  public static Map<String, String> tryKeys(ListenerSettings listener) {
-    return Tls.problems(listener);
+  public static Map<String, String> tryKeys(SecuritySettings security, ListenerSettings listener) {
+    return Tls.problems(security, listener);
   }
 
   /**

@@ -1,18 +1,22 @@
 package dev.quorumlog.broker.server;
 
 import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.guard.Guard;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.service.security.SignIns;
 import dev.quorumlog.broker.service.security.Tls;
 import dev.quorumlog.broker.service.security.UnusableKeysException;
 import dev.quorumlog.broker.transport.peer.Sockets;
 import dev.quorumlog.v1.CertificateStatus;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -24,26 +28,28 @@ import org.slf4j.LoggerFactory;
 final class Locks implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(Locks.class);
 
-  private final SecuritySettings settings;
   private final Tls tls;
   private final Accounts accounts;
   private final Passwords passwords;
+  private final Map<ListenerName, SignIns> signIns = new HashMap<>();
   private final ScheduledExecutorService keyWatch =
       Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("keys", true));
 
   /** Throws {@link StartupException} if the keys cannot be used. */
   Locks(SecuritySettings settings, Supplier<String> clusterId) {
-    this.settings = settings;
+    accounts = new Accounts(settings, System::nanoTime);
     try {
-      tls = Tls.load(settings);
+      tls = Tls.load(settings, accounts::holdsClusterAction);
     } catch (UnusableKeysException e) {
       throw new StartupException(e.getMessage(), e);
     }
     if (!tls.certificates().isEmpty()) {
       watchKeys();
     }
-    accounts = new Accounts(settings, System::nanoTime);
     passwords = new Passwords(settings, accounts, clusterId);
+    settings.listeners().stream()
+        .filter(ListenerSettings::namesUsers)
+        .forEach(listener -> signIns.put(listener.name(), new SignIns(listener, passwords)));
     if (settings.checksRights()) {
       log.info("Rights are checked; the super users are {}", settings.superUsers());
     }
@@ -58,8 +64,7 @@ final class Locks implements AutoCloseable {
   }
 
   Lock of(ListenerName listener) {
-    return new Lock(
-        tls.server(listener), settings.protocol(listener).hasSignIn() ? passwords : null);
+    return new Lock(tls.server(listener), signIns.get(listener));
   }
 
   List<CertificateStatus> certificates() {
@@ -74,6 +79,7 @@ final class Locks implements AutoCloseable {
   public void close() {
     keyWatch.shutdownNow();
     passwords.close();
+    signIns.values().forEach(SignIns::close);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // It ends with its executor.

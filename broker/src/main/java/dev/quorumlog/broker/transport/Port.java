@@ -14,10 +14,14 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.AttributeKey;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLSession;
 
 /**
  * Where a listener takes clients, and how they must sign in.
@@ -26,6 +30,9 @@ import java.util.function.Consumer;
  */
 public record Port(
     HostAndPort address, Lock lock, EventLoopGroup loops, ChannelFactory<ServerChannel> channels) {
+  /** It outlives the pipeline, as do the writes of a producer that has hung up. */
+  private static final AttributeKey<SSLEngine> TLS = AttributeKey.valueOf(Port.class, "tls");
+
   private InetSocketAddress socketAddress() {
     return new InetSocketAddress(address.getHost(), address.getPort());
   }
@@ -45,7 +52,9 @@ public record Port(
                     open.add(connection);
                     SslContext tls = lock.tls();
                     if (tls != null) {
-                      connection.pipeline().addFirst(tls.newHandler(connection.alloc()));
+                      SslHandler handler = tls.newHandler(connection.alloc());
+                      connection.attr(TLS).set(handler.engine());
+                      connection.pipeline().addFirst(handler);
                     }
                     accept.accept(connection);
                   }
@@ -56,6 +65,11 @@ public record Port(
       throw new IOException(bound.cause());
     }
     open.add(bound.channel());
+  }
+
+  /** The TLS session of a connection that {@link #listen} took on a listener with TLS. */
+  public static SSLSession sessionOf(Channel connection) {
+    return connection.attr(TLS).get().getSession();
   }
 
   /** A gRPC server whose calls run on the loops, and which clears dead connections away. */

@@ -52,7 +52,11 @@ final class LockedCluster implements AutoCloseable {
   LockedCluster() throws IOException {
     port = claim.getLocalPort() - 9;
     try {
-      script("up --secure --brokers 2 --port " + port).succeeded();
+      // These tests show hundreds of wrong passwords, so each may add little to the wait.
+      script(
+              "up --secure --brokers 2 --set connection.failed.authentication.delay.ms=1 --port "
+                  + port)
+          .succeeded();
       admin("topic create " + SECRET_TOPIC + " --replica-assignment 1:2");
       cli().stdin("secret-record").run(command("admin", "produce " + SECRET_TOPIC)).succeeded();
       admin(

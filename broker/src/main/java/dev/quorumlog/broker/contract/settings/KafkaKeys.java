@@ -73,9 +73,6 @@ final class KafkaKeys {
           .put("log.message.timestamp.difference.max.ms", TIMESTAMP_DIFFERENCE)
           .put("remote.log.storage.system.enable", REMOTE_STORAGE)
           .put(
-              "allow.everyone.if.no.acl.found",
-              new Fixed(oneOf("false"), "what is not granted is refused"))
-          .put(
               "ssl.protocol",
               new Fixed(oneOf("TLSv1.3", "TLSv1.2", "TLS"), "ssl.enabled.protocols has the choice"))
           .put(
@@ -115,7 +112,8 @@ final class KafkaKeys {
           replication.quota. request.timeout.ms reserved.broker.max.id share.coordinator. socket.
           transaction. zookeeper.
           add.partitions.to.txn. alter.log.dirs.replication.quota.
-          connection.failed.authentication.delay.ms controller.performance.
+          sasl.oauthbearer.jwks.endpoint.retry. sasl.oauthbearer.scope.claim.name
+          sasl.oauthbearer.token.endpoint.url controller.performance.
           controller.quorum.auto.join.enable controller.quorum.fetch. controller.quota.window.
           early.start.listeners initial.broker.registration.timeout.ms log.dir.failure.timeout.ms
           log.initial.task.delay.ms log.remote. max.request.partition.size.limit remote.fetch.

@@ -5,6 +5,7 @@ import com.google.common.collect.ImmutableSortedMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -25,15 +26,15 @@ public final class ListenerSettings {
   /** A listener's own value, and the whole key that gave it. */
   record Own(String key, String value) {}
 
-  private static final Pattern ANY = Pattern.compile("(?s).*");
-
   private final ListenerName name;
   private final Protocol protocol;
   private final Map<String, Own> own;
   private final Function<Setting, String> node;
   private final KeySource keys;
   private final KeySource trust;
-  private final Pattern peerSubjects;
+  private final Optional<Pattern> peerSubjects;
+  private final PrincipalRules principalRules;
+  private final Optional<TokenSettings> tokens;
   private final ImmutableSortedMap<String, String> passwords;
 
   /** {@code own} is by {@code [MECHANISM.]KEY}. */
@@ -49,7 +50,14 @@ public final class ListenerSettings {
     this.node = node;
     keys = readKeys(problems);
     trust = readTrust(problems);
-    peerSubjects = problems.check(keyOf(Setting.PEER_SUBJECTS), this::readPeerSubjects, ANY);
+    peerSubjects =
+        problems.check(keyOf(Setting.PEER_SUBJECTS), this::readPeerSubjects, Optional.empty());
+    principalRules =
+        problems.check(
+            keyOf(Setting.PRINCIPAL_RULES),
+            () -> PrincipalRules.parse(text(Setting.PRINCIPAL_RULES)),
+            PrincipalRules.DEFAULT);
+    tokens = problems.check(keyOf(Setting.MECHANISMS), this::readTokens, Optional.empty());
     passwords = readPasswords(problems);
     if (protocol.hasTls() && !keys.isSet() && !problems.has(keys.setting())) {
       problems.add(
@@ -93,9 +101,29 @@ public final class ListenerSettings {
     return trust;
   }
 
-  /** What the subject of another node's certificate must match. */
-  public Pattern peerSubjects() {
+  /** What the subject of another node's certificate may match. */
+  public Optional<Pattern> peerSubjects() {
     return peerSubjects;
+  }
+
+  public PrincipalRules principalRules() {
+    return principalRules;
+  }
+
+  /** Empty unless it takes OAUTHBEARER. */
+  public Optional<TokenSettings> tokens() {
+    return tokens;
+  }
+
+  /** Whether its clients can be anybody but ANONYMOUS. */
+  public boolean namesUsers() {
+    return !name.equals(ListenerName.PEER)
+        && (protocol.hasSignIn() || clientAuth() != ClientAuth.NONE);
+  }
+
+  /** How soon a client must sign in again; 0 for never. */
+  public long maxSessionMillis(String mechanism) {
+    return Long.parseLong(text(mechanism, Setting.MAX_SESSION_MILLIS));
   }
 
   public List<String> tlsVersions() {
@@ -148,10 +176,16 @@ public final class ListenerSettings {
     return given == null ? setting.key() : given.key();
   }
 
-  private Pattern readPeerSubjects() {
+  private Optional<TokenSettings> readTokens() {
+    return protocol.hasSignIn() && mechanisms().contains(TokenSettings.MECHANISM)
+        ? Optional.of(TokenSettings.of(setting -> text(TokenSettings.MECHANISM, setting)))
+        : Optional.empty();
+  }
+
+  private Optional<Pattern> readPeerSubjects() {
     String pattern = text(Setting.PEER_SUBJECTS);
     try {
-      return pattern.isEmpty() ? ANY : Pattern.compile(pattern);
+      return pattern.isEmpty() ? Optional.empty() : Optional.of(Pattern.compile(pattern));
     } catch (PatternSyntaxException e) {
       throw new InvalidSettingException(
           "ssl.peer.subject.pattern is not a regular expression: " + e.getDescription() + ".");

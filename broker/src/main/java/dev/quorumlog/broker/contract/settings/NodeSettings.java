@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
 /** One node's checked settings. The factories throw {@link InvalidSettingException}. */
@@ -66,7 +66,7 @@ public final class NodeSettings {
   /** Settings from a file, overridden by the environment, overridden by {@code --set}. */
   public static NodeSettings load(
       Optional<Path> file, Map<String, String> environment, Map<String, String> set) {
-    return load(file, environment, set, listener -> Map.of());
+    return load(file, environment, set, (security, listener) -> Map.of());
   }
 
   /**
@@ -78,12 +78,12 @@ public final class NodeSettings {
       Optional<Path> file,
       Map<String, String> environment,
       Map<String, String> set,
-      Function<ListenerSettings, Map<String, String>> tryKeys) {
+      BiFunction<SecuritySettings, ListenerSettings, Map<String, String>> tryKeys) {
     var problems = new Problems();
     var settings = new NodeSettings(Layers.read(file, environment, set, problems), problems);
     for (ListenerSettings listener : settings.security.listeners()) {
       if (listener.keys().isSet() && !problems.has(listener.keyOf(Setting.KEYSTORE_PASSWORD))) {
-        tryKeys.apply(listener).forEach(problems::add);
+        tryKeys.apply(settings.security, listener).forEach(problems::add);
       }
     }
     problems.throwIfAny();

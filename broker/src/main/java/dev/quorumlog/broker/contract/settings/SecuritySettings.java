@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableCollection;
+import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.ImmutableSortedMap;
 import com.google.common.collect.ImmutableSortedSet;
@@ -16,6 +17,10 @@ import java.util.function.Function;
  */
 public final class SecuritySettings {
   private static final String USER = "User:";
+  private static final ImmutableList<String> KAFKAS_AUTHORIZERS =
+      ImmutableList.of(
+          "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+          "kafka.security.authorizer.AclAuthorizer");
 
   /** How far a cluster has come in switching TLS on between its nodes. */
   public enum PeerStage {
@@ -31,6 +36,10 @@ public final class SecuritySettings {
   private final PeerStage peerStage;
   private final ImmutableSortedMap<String, String> passwords;
   private final ImmutableSortedSet<String> superUsers;
+  private final boolean hasAuthorizer;
+  private final boolean allowsEveryone;
+  private final boolean clientsHaveCertificates;
+  private final int wrongPasswordMillis;
 
   SecuritySettings(
       Addresses addresses,
@@ -50,6 +59,24 @@ public final class SecuritySettings {
             Setting.JAAS.key(),
             () -> JaasUsers.parse(values.apply(Setting.JAAS)),
             ImmutableSortedMap.of());
+    String authorizer = values.apply(Setting.AUTHORIZER);
+    hasAuthorizer = !authorizer.isEmpty();
+    if (hasAuthorizer && !KAFKAS_AUTHORIZERS.contains(authorizer)) {
+      problems.add(
+          Setting.AUTHORIZER.key(),
+          KafkaKeys.plugIn(Setting.AUTHORIZER.key(), authorizer)
+              + " Remove the line once its rules are ACLs here.");
+    }
+    allowsEveryone = Boolean.parseBoolean(values.apply(Setting.ALLOW_EVERYONE));
+    // Any such line counts: a dedicated controller has the brokers' lines, but not their listeners.
+    clientsHaveCertificates =
+        !values.apply(Setting.CLIENT_AUTH).equals("none")
+            || checked.entrySet().stream()
+                .anyMatch(
+                    line ->
+                        line.getKey().endsWith(Setting.CLIENT_AUTH.key())
+                            && !line.getValue().equals("none"));
+    wrongPasswordMillis = Integer.parseInt(values.apply(Setting.WRONG_PASSWORD_MILLIS));
     findGaps(addresses, values, problems);
   }
 
@@ -66,9 +93,28 @@ public final class SecuritySettings {
     return listeners.containsKey(name) ? listener(name).protocol() : Protocol.PLAINTEXT;
   }
 
-  /** Whether rights are checked, which they are on every listener once any has a sign-in. */
+  /** Whether rights are checked, which they are on every listener once any names its users. */
   public boolean checksRights() {
-    return listeners().stream().anyMatch(listener -> listener.protocol().hasSignIn());
+    return hasAuthorizer || listeners().stream().anyMatch(ListenerSettings::namesUsers);
+  }
+
+  /** Whether what no rule is about is open to anybody. */
+  public boolean allowsEveryone() {
+    return allowsEveryone;
+  }
+
+  /**
+   * Whether a certificate needs more than the authority's signature to be a node's. The first
+   * release took none of the keys that add to the pattern here, so an upgrade cuts no node off.
+   */
+  public boolean namesItsNodes() {
+    return hasAuthorizer
+        || clientsHaveCertificates
+        || listener(ListenerName.PEER).peerSubjects().isPresent();
+  }
+
+  public int wrongPasswordMillis() {
+    return wrongPasswordMillis;
   }
 
   /** False for a dedicated controller. */
@@ -93,7 +139,7 @@ public final class SecuritySettings {
   private void findGaps(Addresses addresses, Function<Setting, String> values, Problems problems) {
     String map = Setting.PROTOCOLS.key();
     boolean peersHaveTls = protocol(ListenerName.PEER).hasTls();
-    if (peersHaveTls && listener(ListenerName.PEER).text(Setting.PEER_SUBJECTS).isEmpty()) {
+    if (peersHaveTls && !namesItsNodes()) {
       problems.warn(
           map,
           "ssl.peer.subject.pattern is unset, so any certificate from the trust store's authorities lets its holder act as a node.");
@@ -107,6 +153,19 @@ public final class SecuritySettings {
       problems.warn(
           map,
           "sasl.jaas.config and super.users have no effect, since listener.security.protocol.map gives no listener SASL. Anybody may do anything.");
+    }
+    if (!values.apply(Setting.JWKS).isEmpty()
+        && servesClients
+        && listeners().stream()
+            .noneMatch(it -> it.mechanisms().contains(TokenSettings.MECHANISM))) {
+      problems.warn(
+          Setting.JWKS.key(),
+          Setting.JWKS.key() + " has no effect, since sasl.enabled.mechanisms lacks OAUTHBEARER.");
+    }
+    if (checksRights() && allowsEveryone) {
+      problems.warn(
+          Setting.ALLOW_EVERYONE.key(),
+          "allow.everyone.if.no.acl.found is true, so until there is a rule about the cluster, any client can administer it.");
     }
     KeySource keys = listener(ListenerName.PEER).keys();
     if (keys.isSet() && listeners().stream().noneMatch(it -> it.protocol().hasTls())) {

@@ -182,13 +182,58 @@ enum Setting {
       node("ssl.peer.subject.pattern"),
       new Line(4096),
       "",
-      "A regular expression that the whole subject of another node's certificate must match, such as CN=[a-z0-9.-]+,OU=orders."
-          + " Unset: whoever holds a certificate from the trust store's authorities can act as a node."),
+      "A regular expression for the whole subjects of nodes' certificates, such as CN=[a-z0-9.-]+,OU=orders. Super users and holders"
+          + " of ClusterAction are nodes too. With none of this, ssl.client.auth and authorizer.class.name set, so is any server that the trust store vouches for."),
+  PRINCIPAL_RULES(
+      node("ssl.principal.mapping.rules"),
+      new Line(8192),
+      "DEFAULT",
+      "How a certificate's subject becomes a user's name, as in Kafka: RULE:^CN=([^,]+),.*$/$1/L,DEFAULT. DEFAULT takes the whole subject."),
   MECHANISMS(
       node("sasl.enabled.mechanisms"),
-      someOf("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+      someOf("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"),
       "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-      "How Kafka clients may sign in."),
+      "How Kafka clients may sign in. With OAUTHBEARER, gRPC and HTTP take the same tokens as Bearer."),
+  JWKS(
+      node("sasl.oauthbearer.jwks.endpoint.url"),
+      new Line(4096),
+      "",
+      "Where the identity provider's public keys are, as https://… or file:/…. OAUTHBEARER needs it."),
+  JWKS_REFRESH(
+      node("sasl.oauthbearer.jwks.endpoint.refresh.ms"),
+      intFrom(10_000),
+      "300000",
+      "How long the keys are used before they are fetched again. A token with an unknown key has them fetched at once."),
+  TOKEN_ISSUER(
+      node("sasl.oauthbearer.expected.issuer"),
+      new Line(4096),
+      "",
+      "What a token's iss must be. OAUTHBEARER needs it."),
+  TOKEN_AUDIENCE(
+      node("sasl.oauthbearer.expected.audience"),
+      new Line(4096),
+      "",
+      "What a token's aud must include; one of several, with commas between. OAUTHBEARER needs it."),
+  TOKEN_USER_CLAIM(
+      node("sasl.oauthbearer.sub.claim.name"),
+      new Line(256),
+      "sub",
+      "The claim that names a token's user."),
+  TOKEN_CLOCK_SKEW(
+      node("sasl.oauthbearer.clock.skew.seconds"),
+      between(0, 3600),
+      "30",
+      "How long after its end, or before its start, a token is still taken."),
+  MAX_SESSION_MILLIS(
+      node("connections.max.reauth.ms"),
+      longFrom(0),
+      "0",
+      "How soon a Kafka client must sign in again on its connection. 0: only when its token ends."),
+  WRONG_PASSWORD_MILLIS(
+      node("connection.failed.authentication.delay.ms"),
+      intFrom(0),
+      "100",
+      "After a few wrong passwords, each further one makes sign-ins from that address wait this much longer, up to twenty times this or 5 s."),
   JAAS(
       node("sasl.jaas.config"),
       SECRET,
@@ -200,6 +245,16 @@ enum Setting {
       new Line(4096),
       "",
       "Users with every right on this node, as User:NAME with semicolons between."),
+  AUTHORIZER(
+      node("authorizer.class.name"),
+      new Line(256),
+      "",
+      "Kafka's StandardAuthorizer or AclAuthorizer has rights checked even if nobody signs in. They are checked without it too, once any listener takes passwords, tokens or certificates."),
+  ALLOW_EVERYONE(
+      node("allow.everyone.if.no.acl.found"),
+      FLAG,
+      "false",
+      "Whether anybody may do anything to a topic, a group or the cluster that no user has a rule about."),
 
   NUM_PARTITIONS(
       cluster("num.partitions"),

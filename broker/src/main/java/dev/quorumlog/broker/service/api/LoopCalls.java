@@ -8,17 +8,26 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * Calls to the node whose answers come back on one thread, which owns the state of a stream or a
  * consumer.
  */
-public record LoopCalls(Api api, Caller caller, ScheduledExecutorService loop) {
+public record LoopCalls(Api api, Supplier<Caller> currentCaller, ScheduledExecutorService loop) {
   public static final int RETRY_MILLIS = 250;
+
+  public LoopCalls(Api api, Caller caller, ScheduledExecutorService loop) {
+    this(api, () -> caller, loop);
+  }
+
+  public Caller caller() {
+    return currentCaller.get();
+  }
 
   public <Q extends Message, R extends Message> void call(
       Operation<Q, R> operation, Q request, Consumer<R> onDone, Consumer<Refusal> onRefusal) {
-    when(api.call(caller, operation, request), onDone, onRefusal);
+    when(api.call(caller(), operation, request), onDone, onRefusal);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // `onRefusal` is given any failure.

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.service.security;
 
+import com.google.common.base.Suppliers;
 import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.Multiset;
 import dev.quorumlog.broker.contract.call.AclRules;
@@ -24,6 +25,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -34,9 +36,6 @@ import org.slf4j.LoggerFactory;
  * The node's loop writes, and any thread reads without waiting.
  */
 public final class Accounts implements MetadataWatcher {
-  /** The stamp of every password in the settings. Those of stored passwords are positive. */
-  static final long NODE_STAMP = -1;
-
   private static final Logger log = LoggerFactory.getLogger(Accounts.class);
 
   /**
@@ -55,6 +54,7 @@ public final class Accounts implements MetadataWatcher {
   private final Multiset<String> topics = ConcurrentHashMultiset.create();
   private final AuditLog audit = new AuditLog();
   private volatile boolean autoCreatesTopics;
+  private volatile Supplier<RuleIndex> everyRule = indexOfAll();
   private volatile boolean caughtUp;
   private volatile OptionalLong loadedAtNanos = OptionalLong.empty();
   private boolean warnedOfOpenListeners;
@@ -82,6 +82,7 @@ public final class Accounts implements MetadataWatcher {
             "The cluster has users, but no listener of this broker has SASL, so its callers may do anything");
       }
     }
+    everyRule = indexOfAll();
   }
 
   @Override
@@ -110,7 +111,7 @@ public final class Accounts implements MetadataWatcher {
 
   /** Whether a sign-in still holds: its user has not since been deleted or given a new password. */
   public boolean stillHolds(Principal who) {
-    if (who.stamp() == Principal.NO_STAMP || who.stamp() == NODE_STAMP) {
+    if (who.stamp() < 0) {
       return true;
     }
     Password password = passwordOf(who.name());
@@ -131,7 +132,14 @@ public final class Accounts implements MetadataWatcher {
     if (!checksRights || settings.superUsers().contains(name)) {
       return Rights.ALL;
     }
-    return trustsItsCopy() ? new Rights(held(name), host, null) : Rights.NONE;
+    return trustsItsCopy()
+        ? new Rights(held(name), host, settings.allowsEveryone() ? everyRule.get() : null)
+        : Rights.NONE;
+  }
+
+  /** Whether a rule, for any host, lets the holder of a certificate act as a node. */
+  public boolean holdsClusterAction(String name) {
+    return new Rights(held(name), "", null).allowOnCluster(AclRule.Operation.CLUSTER_ACTION);
   }
 
   /** The stored users, by name. */
@@ -217,6 +225,11 @@ public final class Accounts implements MetadataWatcher {
     return name.equals(AclRules.ANY)
         ? List.of(indexOf(name))
         : List.of(indexOf(name), indexOf(AclRules.ANY));
+  }
+
+  /** Made on first use, since few clusters need it and users change many at a time. */
+  private Supplier<RuleIndex> indexOfAll() {
+    return Suppliers.memoize(() -> new RuleIndex(rules().toList()));
   }
 
   private RuleIndex indexOf(String name) {

@@ -37,13 +37,15 @@ final class ListenerTls {
   private record Loaded(SslContext server, SslContext client, X509Certificate firstToEnd) {}
 
   private final ListenerSettings settings;
+  private final NodeCertificates nodes;
   private volatile Loaded loaded;
   private volatile String failure = "";
   private String inUse;
   private String lastSeen;
 
   /** Throws {@link UnusableKeysException}. */
-  ListenerTls(ListenerSettings settings) {
+  ListenerTls(ListenerSettings settings, NodeCertificates nodes) {
+    this.nodes = nodes;
     this.settings = settings;
     inUse = fingerprint();
     lastSeen = inUse;
@@ -149,7 +151,7 @@ final class ListenerTls {
   /** A certificate that this node would not take from another is one that others will not take. */
   private PeerTrust trustForPeers(KeyFiles.NodeKey own, List<X509Certificate> authorities)
       throws GeneralSecurityException, IOException {
-    PeerTrust trust = new PeerTrust(authorities, settings.peerSubjects());
+    PeerTrust trust = new PeerTrust(authorities, nodes);
     try {
       trust.checkClientTrusted(own.chain().toArray(X509Certificate[]::new), "UNKNOWN");
     } catch (CertificateException e) {

@@ -7,6 +7,6 @@ import org.jspecify.annotations.Nullable;
  * What one listener asks of its clients.
  *
  * @param tls null for plaintext
- * @param passwords null if nobody signs in, so that every caller is ANONYMOUS
+ * @param signIns null if nobody signs in or shows a certificate, so that every caller is ANONYMOUS
  */
-public record Lock(@Nullable SslContext tls, @Nullable Passwords passwords) {}
+public record Lock(@Nullable SslContext tls, @Nullable SignIns signIns) {}

@@ -6,10 +6,9 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Suppliers;
+import com.google.common.base.Ticker;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import com.google.common.collect.ConcurrentHashMultiset;
-import com.google.common.collect.Multiset;
 import com.google.common.hash.HashCode;
 import com.google.common.hash.HashFunction;
 import com.google.common.hash.Hashing;
@@ -20,20 +19,13 @@ import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.ScramSecret;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.security.SecureRandom;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -48,8 +40,6 @@ public final class Passwords implements AutoCloseable {
   public static final int MAX_BYTES = 512;
 
   private static final String UNKNOWN_USER = "(unknown)";
-  private static final int MAX_WAITING = 512;
-  private static final int MAX_WAITING_FOR_A_HOST = 64;
   private static final int MAX_REMEMBERED = 10_000;
   private static final int SALT_BYTES = 24;
 
@@ -59,49 +49,28 @@ public final class Passwords implements AutoCloseable {
   private final Accounts accounts;
   private final Supplier<String> clusterId;
   private final SecureRandom random = new SecureRandom();
-  private final ThreadPoolExecutor checks =
-      pool("password", Math.max(1, Runtime.getRuntime().availableProcessors() / 4));
+  private final CheckQueue checks =
+      new CheckQueue("password", Math.max(1, Runtime.getRuntime().availableProcessors() / 4));
 
   /** Apart from the checks, so that guessers cannot hold up SCRAM or an administrator. */
-  private final ThreadPoolExecutor errands = pool("scram", 1);
+  private final CheckQueue errands = new CheckQueue("scram", 1);
 
-  private final Multiset<String> waitingHosts = ConcurrentHashMultiset.create();
+  private final Supplier<Slowdown> slowdown;
 
   /** Keyed by a secret of this run, so that what is remembered is no password. */
   private final Supplier<HashFunction> fingerprint = Suppliers.memoize(this::newFingerprint);
 
   private final Supplier<Cache<HashCode, Principal>> remembered =
       Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(MAX_REMEMBERED).build());
-  private final Map<HashCode, CompletableFuture<Principal>> checking = new ConcurrentHashMap<>();
   private @Nullable NodeUsers nodeUsers;
 
   public Passwords(SecuritySettings settings, Accounts accounts, Supplier<String> clusterId) {
     this.settings = settings;
     this.accounts = accounts;
     this.clusterId = clusterId;
-  }
-
-  /** Checks the value of an Authorization header, which holds HTTP's Basic scheme. */
-  public CompletableFuture<Principal> checkHeader(@Nullable String header, String host) {
-    String scheme = "Basic ";
-    if (header == null || !header.regionMatches(true, 0, scheme, 0, scheme.length())) {
-      auditFailure(UNKNOWN_USER, host, "No password was given.");
-      return failedFuture(
-          new RefusedException(
-              ErrorCode.SASL_AUTHENTICATION_FAILED,
-              "This listener needs a user name and a password, in an Authorization: Basic header. The CLI takes them from --command-config."));
-    }
-    String pair;
-    try {
-      pair =
-          new String(Base64.getDecoder().decode(header.substring(scheme.length()).strip()), UTF_8);
-    } catch (IllegalArgumentException notBase64) {
-      return failedFuture(attempt(host).apply(""));
-    }
-    int colon = pair.indexOf(':');
-    return colon < 0
-        ? failedFuture(attempt(host).apply(""))
-        : check(pair.substring(0, colon), pair.substring(colon + 1), host);
+    slowdown =
+        Suppliers.memoize(
+            () -> new Slowdown(settings.wrongPasswordMillis(), Ticker.systemTicker()));
   }
 
   /** Checks a password. One that has passed before is answered at once, with no hashing. */
@@ -121,16 +90,15 @@ public final class Passwords implements AutoCloseable {
     if (known != null && accounts.stillHolds(known)) {
       return completedFuture(known);
     }
-    // A client's first calls come together, and share one check.
-    CompletableFuture<Principal> checked =
-        checking.computeIfAbsent(
-            shown, first -> queue(host, () -> verify(name, password, host, shown)));
-    return checked.whenComplete((who, failure) -> checking.remove(shown, checked));
+    return checks.share(shown, host, () -> verify(name, password, host, shown));
   }
 
-  /** Whether a new check would wait behind more than a couple of others. */
-  public boolean isBusy() {
-    return checks.getQueue().size() > 2;
+  boolean isBusy() {
+    return checks.isBusy();
+  }
+
+  Slowdown slowdown() {
+    return slowdown.get();
   }
 
   /** Hashes a new password for storing. */
@@ -176,13 +144,14 @@ public final class Passwords implements AutoCloseable {
 
   /** Runs work that only an administrator can make slow. */
   <T> CompletableFuture<T> errand(Supplier<T> work) {
-    return run(errands, work);
+    return errands.run(work);
   }
 
   /** Starts a sign-in. The function notes its failure, and gives the one refusal for every kind. */
   Function<String, RefusedException> attempt(String host) {
     BiFunction<ErrorCode, String, Refusal> refusals = accounts.refusals();
     return name -> {
+      slowdown().failed(host, name);
       // A name that is nobody's may be a password in the wrong field.
       boolean known = accounts.isDefinedByNode(name) || accounts.storedPassword(name) != null;
       auditFailure(known ? name : UNKNOWN_USER, host, "The user name or the password is wrong.");
@@ -207,8 +176,13 @@ public final class Passwords implements AutoCloseable {
 
   @Override
   public void close() {
-    checks.shutdown();
-    errands.shutdown();
+    checks.close();
+    errands.close();
+  }
+
+  /** Notes a sign-in that failed before it named a user. */
+  void auditStranger(String host, String reason) {
+    auditFailure(UNKNOWN_USER, host, reason);
   }
 
   private void auditFailure(String user, String host, String reason) {
@@ -233,40 +207,6 @@ public final class Passwords implements AutoCloseable {
     throw wrong.apply(name);
   }
 
-  private <T> CompletableFuture<T> queue(String host, Supplier<T> check) {
-    CompletableFuture<T> queued =
-        waitingHosts.add(host, 1) < MAX_WAITING_FOR_A_HOST ? run(checks, check) : tooMany();
-    return queued.whenComplete((result, failure) -> waitingHosts.remove(host));
-  }
-
-  private static <T> CompletableFuture<T> run(Executor pool, Supplier<T> work) {
-    try {
-      return CompletableFuture.supplyAsync(work, pool);
-    } catch (RejectedExecutionException full) {
-      return tooMany();
-    }
-  }
-
-  private static <T> CompletableFuture<T> tooMany() {
-    return failedFuture(
-        new RefusedException(
-            ErrorCode.THROTTLING_QUOTA_EXCEEDED,
-            "The broker has too many sign-ins waiting. Try again."));
-  }
-
-  private static ThreadPoolExecutor pool(String name, int count) {
-    var pool =
-        new ThreadPoolExecutor(
-            count,
-            count,
-            30,
-            TimeUnit.SECONDS,
-            new ArrayBlockingQueue<>(MAX_WAITING),
-            new DefaultThreadFactory(name, true));
-    pool.allowCoreThreadTimeOut(true);
-    return pool;
-  }
-
   private synchronized Map<String, Password> nodeUsers() {
     String cluster = clusterId.get();
     if (nodeUsers == null || !nodeUsers.clusterId().equals(cluster)) {
@@ -274,7 +214,7 @@ public final class Passwords implements AutoCloseable {
       settings
           .passwords()
           .forEach(
-              (name, password) -> derived.put(name, derive(name, password, Accounts.NODE_STAMP)));
+              (name, password) -> derived.put(name, derive(name, password, Principal.NO_STAMP)));
       nodeUsers = new NodeUsers(cluster, derived);
     }
     return nodeUsers.passwords();

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.service.security;
 
-import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
 import java.io.IOException;
 import java.net.Socket;
@@ -9,7 +8,6 @@ import java.security.KeyStore;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.List;
-import java.util.regex.Pattern;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509ExtendedTrustManager;
@@ -17,11 +15,11 @@ import javax.net.ssl.X509ExtendedTrustManager;
 /** Trusts the certificates of other nodes: the JDK's checks, and then one of the subject. */
 final class PeerTrust extends X509ExtendedTrustManager {
   private final X509ExtendedTrustManager standard;
-  private final Pattern subjects;
+  private final NodeCertificates nodes;
 
-  PeerTrust(List<X509Certificate> authorities, Pattern subjects)
+  PeerTrust(List<X509Certificate> authorities, NodeCertificates nodes)
       throws GeneralSecurityException, IOException {
-    this.subjects = subjects;
+    this.nodes = nodes;
     KeyStore store = KeyStore.getInstance("PKCS12");
     store.load(null, null);
     for (X509Certificate authority : authorities) {
@@ -36,54 +34,46 @@ final class PeerTrust extends X509ExtendedTrustManager {
   public void checkClientTrusted(X509Certificate[] chain, String authType)
       throws CertificateException {
     standard.checkClientTrusted(chain, authType);
-    checkSubject(chain[0]);
+    nodes.check(chain[0]);
   }
 
   @Override
   public void checkClientTrusted(X509Certificate[] chain, String authType, Socket socket)
       throws CertificateException {
     standard.checkClientTrusted(chain, authType, socket);
-    checkSubject(chain[0]);
+    nodes.check(chain[0]);
   }
 
   @Override
   public void checkClientTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
     standard.checkClientTrusted(chain, authType, engine);
-    checkSubject(chain[0]);
+    nodes.check(chain[0]);
   }
 
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType)
       throws CertificateException {
     standard.checkServerTrusted(chain, authType);
-    checkSubject(chain[0]);
+    nodes.check(chain[0]);
   }
 
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType, Socket socket)
       throws CertificateException {
     standard.checkServerTrusted(chain, authType, socket);
-    checkSubject(chain[0]);
+    nodes.check(chain[0]);
   }
 
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
     standard.checkServerTrusted(chain, authType, engine);
-    checkSubject(chain[0]);
+    nodes.check(chain[0]);
   }
 
   @Override
   public X509Certificate[] getAcceptedIssuers() {
     return standard.getAcceptedIssuers();
-  }
-
-  private void checkSubject(X509Certificate certificate) throws CertificateException {
-    String subject = certificate.getSubjectX500Principal().getName();
-    if (!subjects.matcher(subject).matches()) {
-      throw new CertificateException(
-          "the subject " + quote(subject) + " does not match ssl.peer.subject.pattern");
-    }
   }
 }

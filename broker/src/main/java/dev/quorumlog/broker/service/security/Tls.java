@@ -9,6 +9,7 @@ import io.netty.handler.ssl.SslContext;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One node's TLS. Each context is null where TLS is off, and follows {@link #reload}. */
@@ -23,26 +24,28 @@ public final class Tls {
     this.peerStage = peerStage;
   }
 
-  /** Reads the keys, or throws {@link UnusableKeysException}. */
-  public static Tls load(SecuritySettings settings) {
+  /** Reads the keys, or throws {@link UnusableKeysException}. The rules answer the predicate. */
+  public static Tls load(SecuritySettings settings, Predicate<String> holdsClusterAction) {
+    var nodes = new NodeCertificates(settings, holdsClusterAction);
     Tls tls = new Tls(settings.peerStage());
     for (ListenerSettings listener : settings.listeners()) {
       if (listener.protocol().hasTls()) {
-        tls.listeners.put(listener.name(), new ListenerTls(listener));
+        tls.listeners.put(listener.name(), new ListenerTls(listener, nodes));
       }
     }
     return tls;
   }
 
   /** What {@link #load} would refuse of one listener, by the key at fault. */
-  public static Map<String, String> problems(ListenerSettings listener) {
+  public static Map<String, String> problems(SecuritySettings settings, ListenerSettings listener) {
     Map<String, String> problems = new LinkedHashMap<>();
     if (listener.protocol().hasTls()) {
       // A key store that cannot be read would hide a trust store that cannot either.
       if (listener.clientAuth() != ListenerSettings.ClientAuth.NONE && listener.trust().isSet()) {
         attempt(() -> KeyFiles.authorities(listener.trust()), problems);
       }
-      attempt(() -> new ListenerTls(listener), problems);
+      attempt(
+          () -> new ListenerTls(listener, new NodeCertificates(settings, name -> false)), problems);
     }
     return problems;
   }

@@ -1,7 +1,7 @@
 package dev.quorumlog.broker.transport.grpc;
 
 import dev.quorumlog.broker.service.api.Api;
-import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.service.security.SignIns;
 import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
@@ -51,9 +51,9 @@ public final class GrpcListener implements AutoCloseable {
             .addService(health.getHealthService())
             .addService(ProtoReflectionServiceV1.newInstance())
             .addService(io.grpc.protobuf.services.ProtoReflectionService.newInstance());
-    Passwords passwords = port.lock().passwords();
-    if (passwords != null) {
-      builder.intercept(new SignIn(passwords, () -> current(loops)));
+    SignIns signIns = port.lock().signIns();
+    if (signIns != null) {
+      builder.intercept(new SignIn(signIns, () -> current(loops)));
     }
     // The last to be added runs first.
     server = builder.intercept(limits).build();

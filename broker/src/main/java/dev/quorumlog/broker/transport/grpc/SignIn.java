@@ -1,12 +1,16 @@
 package dev.quorumlog.broker.transport.grpc;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.Failures;
-import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
+import dev.quorumlog.broker.service.security.SignIns;
 import dev.quorumlog.v1.ErrorCode;
 import io.grpc.Context;
 import io.grpc.Contexts;
 import io.grpc.ForwardingServerCallListener.SimpleForwardingServerCallListener;
+import io.grpc.Grpc;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.ServerCallHandler;
@@ -26,8 +30,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds each call until its password is checked. No message is asked for before then. The health
- * check alone is open, since probes carry no credentials and it tells only SERVING or not.
+ * Holds each call until its password, token or certificate is checked. No message is asked for
+ * before then. The health check alone is open, since probes carry no credentials and it tells only
+ * SERVING or not.
  */
 final class SignIn implements ServerInterceptor {
   private static final Context.Key<Principal> USER =
@@ -45,11 +50,11 @@ final class SignIn implements ServerInterceptor {
   private static final int MAX_HELD_WHILE_BUSY = 32;
 
   private final AtomicInteger heldCalls = new AtomicInteger();
-  private final Passwords passwords;
+  private final SignIns signIns;
   private final Supplier<EventExecutor> currentLoop;
 
-  SignIn(Passwords passwords, Supplier<EventExecutor> currentLoop) {
-    this.passwords = passwords;
+  SignIn(SignIns signIns, Supplier<EventExecutor> currentLoop) {
+    this.signIns = signIns;
     this.currentLoop = currentLoop;
   }
 
@@ -75,15 +80,29 @@ final class SignIn implements ServerInterceptor {
       }
       return new Brief<>(call, next.startCall(call, headers), loop);
     }
+    Caller stranger = CallContext.callerOf(call);
     CompletableFuture<Principal> checked =
-        passwords.checkHeader(headers.get(AUTHORIZATION), CallContext.callerOf(call).host());
+        signIns.identify(
+            headers.get(AUTHORIZATION),
+            () -> requireNonNull(call.getAttributes().get(Grpc.TRANSPORT_ATTR_SSL_SESSION)),
+            stranger.host(),
+            stranger.port());
     Context context = Context.current();
     Function<Principal, ServerCall.Listener<Q>> start =
-        user -> Contexts.interceptCall(context.withValue(USER, user), call, headers, next);
+        user -> {
+          Function<ServerCall<Q, R>, ServerCall.Listener<Q>> handler =
+              admitted ->
+                  Contexts.interceptCall(context.withValue(USER, user), admitted, headers, next);
+          return user.expires()
+              ? ExpiringCall.start(call, handler, user.expiresAtMillis(), loop)
+              : handler.apply(call);
+        };
     if (checked.isDone() && !checked.isCompletedExceptionally()) {
       return start.apply(checked.join());
     }
-    if (!checked.isDone() && heldCalls.get() >= MAX_HELD_WHILE_BUSY && passwords.isBusy()) {
+    if (!checked.isDone()
+        && heldCalls.get() >= MAX_HELD_WHILE_BUSY
+        && signIns.isBusy(stranger.host())) {
       return CallContext.turnAway(
           call,
           ErrorCode.THROTTLING_QUOTA_EXCEEDED,

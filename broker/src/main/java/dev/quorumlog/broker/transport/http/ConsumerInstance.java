@@ -5,6 +5,7 @@ import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import com.google.gson.stream.JsonWriter;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Rights;
+import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.api.TopicPattern;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
@@ -38,13 +39,21 @@ final class ConsumerInstance {
   private final Format format;
   private final HostedConsumer consumer;
   private final Deliveries deliveries;
+  private Caller caller;
   private @Nullable TopicPattern pattern;
 
-  ConsumerInstance(LoopCalls calls, HostedConsumer.Options options, Format format) {
-    this.calls = calls;
+  ConsumerInstance(LoopCalls first, HostedConsumer.Options options, Format format) {
+    caller = first.caller();
+    calls = new LoopCalls(first.api(), () -> caller, first.loop());
     this.format = format;
     deliveries = new Deliveries(calls.loop());
     consumer = new HostedConsumer(calls, options, partitions -> {});
+  }
+
+  /** It acts with the sign-in and the address of the latest request, since rules may name both. */
+  ConsumerInstance usedBy(Caller latest) {
+    caller = latest;
+    return this;
   }
 
   HostedConsumer consumer() {

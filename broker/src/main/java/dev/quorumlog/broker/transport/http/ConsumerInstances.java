@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.base.Ticker;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.transport.http.route.HttpError;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -19,8 +18,8 @@ final class ConsumerInstances {
   static final int IDLE_SECONDS = 300;
   private static final int TICK_SECONDS = 5;
 
-  /** An instance acts with its owner's rights, so nobody else can name it. */
-  record Key(Principal owner, String group, String name) {}
+  /** Only its owner can name an instance, with whichever password or token is current. */
+  record Key(String owner, String group, String name) {}
 
   private final Cache<Key, ConsumerInstance> instances;
 

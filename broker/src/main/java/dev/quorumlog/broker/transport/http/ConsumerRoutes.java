@@ -146,7 +146,7 @@ final class ConsumerRoutes {
     var options =
         new HostedConsumer.Options(group, name, null, SESSION_MILLIS, reset, autoCommit, isolation);
     instances.add(
-        new ConsumerInstances.Key(request.caller().principal(), group, name),
+        new ConsumerInstances.Key(request.caller().principal().name(), group, name),
         new ConsumerInstance(new LoopCalls(api, request.caller(), worker), options, format));
     String host = request.headers().get(HttpHeaderNames.HOST, address);
     String uri =
@@ -155,6 +155,8 @@ final class ConsumerRoutes {
   }
 
   private CompletableFuture<Response> delete(Request request) {
+    // Its last commit is made for this caller.
+    use(request);
     return empty(instances.end(instanceOf(request)));
   }
 
@@ -289,13 +291,13 @@ final class ConsumerRoutes {
   }
 
   private ConsumerInstance use(Request request) {
-    return instances.use(instanceOf(request));
+    return instances.use(instanceOf(request)).usedBy(request.caller());
   }
 
   private ConsumerInstances.Key instanceOf(Request request) {
     requireGroup(request);
     return new ConsumerInstances.Key(
-        request.caller().principal(), request.path("group"), request.path("instance"));
+        request.caller().principal().name(), request.path("group"), request.path("instance"));
   }
 
   private void requireGroup(Request request) {

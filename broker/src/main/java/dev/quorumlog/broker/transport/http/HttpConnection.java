@@ -167,8 +167,7 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
 
   /** Puts the head back, to be taken again once its sender is known. */
   private void signIn(ChannelHandlerContext context, HttpRequest request) {
-    CompletableFuture<Caller> checked =
-        signIn.check(Caller.at(context.channel().remoteAddress()), request);
+    CompletableFuture<Caller> checked = signIn.check(context.channel(), request);
     pipelined.addFirst(ReferenceCountUtil.retain(request));
     if (checked.isDone() && !checked.isCompletedExceptionally()) {
       caller = checked.join();

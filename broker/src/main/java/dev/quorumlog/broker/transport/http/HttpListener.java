@@ -47,8 +47,8 @@ public final class HttpListener implements AutoCloseable {
   HttpListener(
       Api api, Timings timings, Connections connections, NodeSettings settings, Lock lock) {
 
-    var sites = new Sites(settings.httpHosts(), lock.tls() == null && lock.passwords() == null);
-    signIn = new SignIn(lock.passwords(), sites, api::auditRefusal);
+    var sites = new Sites(settings.httpHosts(), lock.tls() == null && lock.signIns() == null);
+    signIn = new SignIn(lock.signIns(), sites, api::auditRefusal);
     instances = new ConsumerInstances(worker, Ticker.systemTicker());
     Observer observer = new Observer(api, worker);
     health = new HealthRoutes(observer);

@@ -4,8 +4,10 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.quorumlog.broker.service.api.Caller;
-import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.service.security.SignIns;
+import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.http.route.HttpError;
+import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
@@ -13,24 +15,29 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out who sends a request, from its head alone. */
-record SignIn(@Nullable Passwords passwords, Sites sites, Audit audit) {
+record SignIn(@Nullable SignIns signIns, Sites sites, Audit audit) {
   /** Hears of a request that is refused for where it comes from. */
   interface Audit {
     void refusal(Caller caller, String action, String reason);
   }
 
   /** Fails with a refusal or an {@link HttpError}. */
-  CompletableFuture<Caller> check(Caller stranger, HttpRequest head) {
+  CompletableFuture<Caller> check(Channel connection, HttpRequest head) {
+    Caller stranger = Caller.at(connection.remoteAddress());
     String objection = sites.objection(head);
     if (objection != null) {
       audit.refusal(stranger, "HttpRequest", objection);
       return failedFuture(new HttpError(403, objection));
     }
-    if (passwords == null || isProbe(head)) {
+    if (signIns == null || isProbe(head)) {
       return completedFuture(stranger);
     }
-    return passwords
-        .checkHeader(head.headers().get(HttpHeaderNames.AUTHORIZATION), stranger.host())
+    return signIns
+        .identify(
+            head.headers().get(HttpHeaderNames.AUTHORIZATION),
+            () -> Port.sessionOf(connection),
+            stranger.host(),
+            stranger.port())
         .thenApply(stranger::as);
   }
 

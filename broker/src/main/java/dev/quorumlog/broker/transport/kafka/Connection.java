@@ -1,8 +1,6 @@
 package dev.quorumlog.broker.transport.kafka;
 
-import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.SteadyTime;
-import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.Prefix;
 import dev.quorumlog.broker.transport.kafka.exchange.Shared;
@@ -33,7 +31,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
 
   private final Shared shared;
   private final Channel channel;
-  private final Caller caller;
+  private final Session session;
   private final long connectedAt = SteadyTime.nanos();
   private final FrameReader frames = new FrameReader();
   private final Deque<Exchange> inFlight = new ArrayDeque<>();
@@ -49,10 +47,10 @@ final class Connection extends ChannelInboundHandlerAdapter {
   /** No further request will be started. */
   private boolean ending;
 
-  Connection(Shared shared, Channel channel, Principal user) {
+  Connection(Shared shared, Channel channel, Session session) {
     this.shared = shared;
     this.channel = channel;
-    caller = Caller.at(channel.remoteAddress()).as(user);
+    this.session = session;
     memory = new FrameMemory(shared, channel.eventLoop(), this::advance);
     requestStall = new StallWatch(channel.eventLoop(), frames::isHalfSent, this::onRequestStalled);
     answers = new AnswerQueue(channel, this::abort);
@@ -165,10 +163,10 @@ final class Connection extends ChannelInboundHandlerAdapter {
     Exchange exchange =
         new Exchange(
             shared,
-            caller,
+            session.caller(),
             connectedAt,
             channel.eventLoop(),
-            prefix,
+            session.admit(prefix),
             memory.handOver(prefix.sizeBytes()),
             !channel.isActive(),
             this::advance);

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.transport.kafka;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
 import dev.quorumlog.broker.transport.kafka.admin.AclAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.ConfigChanges;
@@ -25,6 +26,7 @@ import dev.quorumlog.broker.transport.kafka.group.Membership;
 import dev.quorumlog.broker.transport.kafka.transaction.Transacting;
 import dev.quorumlog.broker.transport.kafka.transaction.TransactionAdministration;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -86,7 +88,6 @@ import org.apache.kafka.common.protocol.ApiMessage;
  */
 final class Endpoints {
   private static final int NEVER = Short.MAX_VALUE;
-  private static final int SASL_HANDSHAKE = 17;
 
   private record Spoken(int key, String name, int oldest, int newest, int firstFlexible) {
     <Q extends ApiMessage> Endpoint<Q> by(
@@ -194,7 +195,8 @@ final class Endpoints {
               .by(DescribeTopicPartitionsRequestData::new, TopicPages::describe));
 
   private static final ImmutableMap<Integer, Endpoint<?>> BY_KEY =
-      Maps.uniqueIndex(ALL, Endpoint::key);
+      Maps.uniqueIndex(
+          Iterables.concat(ALL, List.of(Session.HANDSHAKE, Session.AUTHENTICATE)), Endpoint::key);
 
   private Endpoints() {}
 
@@ -202,10 +204,7 @@ final class Endpoints {
   static Endpoint<?> find(int key, short version) {
     Endpoint<?> endpoint = BY_KEY.get(key);
     if (endpoint == null) {
-      throw new BadRequestException(
-          key == SASL_HANDSHAKE
-              ? "it asked for SASL, and this listener has none or it has signed in already"
-              : "it asked for API key " + key + ", which is not supported");
+      throw new BadRequestException("it asked for API key " + key + ", which is not supported");
     }
     if (!endpoint.supports(version) && key != Endpoint.API_VERSIONS) {
       throw new BadRequestException(

@@ -4,8 +4,7 @@ import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.security.Lock;
-import dev.quorumlog.broker.service.security.Passwords;
-import dev.quorumlog.broker.service.security.Principal;
+import dev.quorumlog.broker.service.security.SignIns;
 import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.kafka.exchange.Shared;
 import dev.quorumlog.broker.transport.kafka.wire.Limits;
@@ -18,7 +17,6 @@ import io.netty.handler.timeout.IdleStateHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.ImmediateEventExecutor;
 import java.io.IOException;
-import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
@@ -40,22 +38,23 @@ public final class KafkaListener implements AutoCloseable {
   /** Opens one more port. */
   public void listen(ListenerSettings listener, Port port) throws IOException {
     Shared shared = ofNode.on(listener.name());
-    port.listen(clients, channel -> accept(channel, shared, port.lock(), listener.mechanisms()));
+    port.listen(clients, channel -> accept(channel, shared, port.lock()));
   }
 
-  private static void accept(Channel channel, Shared shared, Lock lock, List<String> mechanisms) {
+  private static void accept(Channel channel, Shared shared, Lock lock) {
     channel.config().setOption(ChannelOption.SO_KEEPALIVE, true);
     channel
         .config()
         .setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(512, 2048, Limits.READ_BYTES));
-    Passwords passwords = lock.passwords();
+    SignIns signIns = lock.signIns();
+    var session = new Session(channel, signIns);
     channel
         .pipeline()
         .addLast(new IdleStateHandler(Limits.IDLE_SECONDS, 0, 0))
         .addLast(
-            passwords == null
-                ? new Connection(shared, channel, Principal.ANONYMOUS)
-                : new SignIn(passwords, mechanisms, user -> new Connection(shared, channel, user)));
+            signIns != null && signIns.hasSasl()
+                ? new SignIn(signIns, session, () -> new Connection(shared, channel, session))
+                : new Connection(shared, channel, session));
   }
 
   /** Stops listening and closes every connection. */

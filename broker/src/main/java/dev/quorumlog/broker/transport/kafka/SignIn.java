@@ -6,9 +6,9 @@ import com.google.common.base.Throwables;
 import com.google.common.util.concurrent.RateLimiter;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.Failures;
-import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.broker.service.security.SaslLogin;
+import dev.quorumlog.broker.service.security.SignIns;
 import dev.quorumlog.broker.transport.kafka.exchange.Endpoint;
 import dev.quorumlog.broker.transport.kafka.wire.AnswerOutput;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
@@ -25,12 +25,12 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.function.Function;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLException;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ApiVersionsResponseData;
-import org.apache.kafka.common.message.ApiVersionsResponseData.ApiVersion;
 import org.apache.kafka.common.message.RequestHeaderData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
 import org.apache.kafka.common.message.SaslAuthenticateResponseData;
@@ -50,22 +50,18 @@ final class SignIn extends ByteToMessageDecoder {
   private static final Logger LOG = LoggerFactory.getLogger(SignIn.class);
   private static final RateLimiter LOG_RATE = RateLimiter.create(1);
 
-  private static final short HANDSHAKE = 17;
-  private static final short AUTHENTICATE = 36;
-  private static final short NEWEST_HANDSHAKE = 1;
-  private static final short NEWEST_AUTHENTICATE = 2;
-  private static final short UNSUPPORTED_SASL_MECHANISM = 33;
+  /** Room for any token that gRPC and HTTP take. */
+  static final int MAX_FRAME_BYTES = 8 << 10;
 
-  private static final int MAX_FRAME_BYTES = 8 << 10;
   private static final int MAX_FRAMES = 8;
   private static final int SECONDS = 10;
 
-  /** The default of Kafka's {@code connection.failed.authentication.delay.ms}. */
+  /** Lets the client read why it failed before it sees the connection close. */
   private static final int FAILURE_DELAY_MILLIS = 100;
 
-  private final Passwords passwords;
-  private final List<String> mechanisms;
-  private final Function<Principal, Connection> admit;
+  private final SignIns signIns;
+  private final Session session;
+  private final Supplier<Connection> admit;
   private @Nullable Future<?> deadline;
   private @Nullable SaslLogin exchange;
 
@@ -77,9 +73,9 @@ final class SignIn extends ByteToMessageDecoder {
 
   private int frames;
 
-  SignIn(Passwords passwords, List<String> mechanisms, Function<Principal, Connection> admit) {
-    this.passwords = passwords;
-    this.mechanisms = mechanisms;
+  SignIn(SignIns signIns, Session session, Supplier<Connection> admit) {
+    this.signIns = signIns;
+    this.session = session;
     this.admit = admit;
   }
 
@@ -150,7 +146,7 @@ final class SignIn extends ByteToMessageDecoder {
       check(
           context,
           frame,
-          challenge ->
+          (challenge, lifetime) ->
               context.writeAndFlush(
                   context.alloc().buffer().writeInt(challenge.length).writeBytes(challenge)),
           refusal -> {});
@@ -161,14 +157,12 @@ final class SignIn extends ByteToMessageDecoder {
     short version = bytes.getShort(2);
     if (key == Endpoint.API_VERSIONS) {
       listVersions(context, bytes, version);
-    } else if (key == HANDSHAKE
-        && version >= 0
-        && version <= NEWEST_HANDSHAKE
+    } else if (key == Session.HANDSHAKE.key()
+        && Session.HANDSHAKE.supports(version)
         && exchange == null) {
       handshake(context, new RequestInput(bytes), version);
-    } else if (key == AUTHENTICATE
-        && version >= 0
-        && version <= NEWEST_AUTHENTICATE
+    } else if (key == Session.AUTHENTICATE.key()
+        && Session.AUTHENTICATE.supports(version)
         && exchange != null) {
       authenticate(context, new RequestInput(bytes), version);
     } else {
@@ -186,36 +180,45 @@ final class SignIn extends ByteToMessageDecoder {
     RequestInput input = new RequestInput(bytes);
     int id = new RequestHeaderData(input, endpoint.requestHeaderVersion(version)).correlationId();
     ApiVersionsResponseData answer = Discovery.spokenTo(new ApiVersionsRequestData(input, version));
-    answer.apiKeys().add(new ApiVersion().setApiKey(HANDSHAKE).setMaxVersion(NEWEST_HANDSHAKE));
-    answer
-        .apiKeys()
-        .add(new ApiVersion().setApiKey(AUTHENTICATE).setMaxVersion(NEWEST_AUTHENTICATE));
+    answer.apiKeys().add(Session.HANDSHAKE.advertised());
+    answer.apiKeys().add(Session.AUTHENTICATE.advertised());
     send(context, id, 0, answer, version);
   }
 
   private void handshake(ChannelHandlerContext context, RequestInput input, short version) {
     int id = new RequestHeaderData(input, (short) 1).correlationId();
     String mechanism = new SaslHandshakeRequestData(input, version).mechanism();
-    var answer = new SaslHandshakeResponseData().setMechanisms(mechanisms);
-    if (mechanisms.contains(mechanism)) {
+    var answer = new SaslHandshakeResponseData().setMechanisms(signIns.mechanisms());
+    if (signIns.mechanisms().contains(mechanism)) {
       String host = Caller.at(context.channel().remoteAddress()).host();
-      exchange = new SaslLogin(passwords, mechanism, host);
+      exchange = new SaslLogin(signIns, mechanism, host);
       bareTokens = version == 0;
       send(context, id, 0, answer, version);
     } else {
-      send(context, id, 0, answer.setErrorCode(UNSUPPORTED_SASL_MECHANISM), version);
+      send(
+          context,
+          id,
+          0,
+          answer.setErrorCode(Codes.of(ErrorCode.UNSUPPORTED_SASL_MECHANISM)),
+          version);
       closeSoon(context);
     }
   }
 
   private void authenticate(ChannelHandlerContext context, RequestInput input, short version) {
-    int tagged = version >= NEWEST_AUTHENTICATE ? 1 : 0;
+    int tagged = Session.AUTHENTICATE.responseHeaderVersion(version);
     int id = new RequestHeaderData(input, (short) (1 + tagged)).correlationId();
     var answer = new SaslAuthenticateResponseData();
     check(
         context,
         new SaslAuthenticateRequestData(input, version).authBytes(),
-        challenge -> send(context, id, tagged, answer.setAuthBytes(challenge), version),
+        (challenge, lifetime) ->
+            send(
+                context,
+                id,
+                tagged,
+                answer.setAuthBytes(challenge).setSessionLifetimeMs(lifetime),
+                version),
         refusal ->
             send(
                 context,
@@ -228,10 +231,11 @@ final class SignIn extends ByteToMessageDecoder {
   private void check(
       ChannelHandlerContext context,
       byte[] token,
-      Consumer<byte[]> onChallenge,
+      BiConsumer<byte[], Long> onChallenge,
       Consumer<Refusal> onWrong) {
     busy = true;
-    requireNonNull(exchange)
+    SaslLogin login = requireNonNull(exchange);
+    login
         .take(token)
         .whenCompleteAsync(
             (step, failure) -> {
@@ -248,10 +252,11 @@ final class SignIn extends ByteToMessageDecoder {
                 return;
               }
               busy = false;
-              onChallenge.accept(step.challenge().toByteArray());
               Principal user = step.user();
+              long lifetime = user == null ? 0 : session.signedIn(user, login.mechanism());
+              onChallenge.accept(step.challenge().toByteArray(), lifetime);
               if (user != null) {
-                context.pipeline().replace(this, null, admit.apply(user));
+                context.pipeline().replace(this, null, admit.get());
               }
             },
             context.executor());

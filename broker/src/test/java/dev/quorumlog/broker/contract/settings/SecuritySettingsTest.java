@@ -44,7 +44,11 @@ class SecuritySettingsTest {
       ssl.keystore.locaton=k|Did you mean ssl.keystore.location?
       ssl.keystore.location=k&ssl.client.auth=required&MAP=KAFKA:SSL|signs the clients' certificates
       ssl.peer.subject.pattern=(|not a regular expression
-      allow.everyone.if.no.acl.found=true|can only be false
+      authorizer.class.name=com.example.Ranger|names a Java plug-in
+      ssl.principal.mapping.rules=RULE:^CN=(.*)$/$2/|a group that its pattern does not have
+      ssl.principal.mapping.rules=RULE:^CN=(.*)$|write RULE:PATTERN/NAME/
+      MAP=KAFKA:SASL_PLAINTEXT&sasl.enabled.mechanisms=OAUTHBEARER&sasl.oauthbearer.jwks.endpoint.url=file:/k|expected.issuer and sasl.oauthbearer.expected.audience
+      MAP=KAFKA:SASL_PLAINTEXT&sasl.enabled.mechanisms=OAUTHBEARER&sasl.oauthbearer.jwks.endpoint.url=http://id.example/k&sasl.oauthbearer.expected.issuer=i&sasl.oauthbearer.expected.audience=a|only on loopback
       listener.name.kafak.ssl.client.auth=required|a listener that does not exist
       listener.name.kafka.super.users=User:a|the same for all listeners
       """)

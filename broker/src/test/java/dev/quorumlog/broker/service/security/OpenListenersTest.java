@@ -35,7 +35,7 @@ class OpenListenersTest {
     settings.put("ssl.keystore.location", "node.p12");
     settings.put("ssl.truststore.location", "ca.p12");
     assertThat(TestSettings.of(settings).warnings())
-        .anyMatch(warning -> warning.startsWith("ssl.peer.subject.pattern is unset"));
+        .anyMatch(warning -> warning.contains("ssl.peer.subject.pattern is unset"));
 
     settings.put("ssl.peer.subject.pattern", "CN=node");
     assertThat(TestSettings.of(settings).warnings())

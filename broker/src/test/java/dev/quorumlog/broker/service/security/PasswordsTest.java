@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.contract.settings.TestSettings;
@@ -61,7 +62,10 @@ class PasswordsTest {
     List<String> salts = new ArrayList<>();
     for (int round = 0; round < 2; round++) {
       String challenge =
-          new SaslLogin(passwords, "SCRAM-SHA-512", "")
+          new SaslLogin(
+                  new SignIns(SETTINGS.listener(ListenerName.KAFKA), passwords),
+                  "SCRAM-SHA-512",
+                  "")
               .take(opening.getBytes(UTF_8))
               .join()
               .challenge()

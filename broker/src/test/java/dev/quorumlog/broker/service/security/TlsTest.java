@@ -26,6 +26,7 @@ import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import javax.crypto.Cipher;
 import javax.crypto.EncryptedPrivateKeyInfo;
 import javax.crypto.SecretKeyFactory;
@@ -45,6 +46,7 @@ class TlsTest {
     keytool("ca", "-ext", "bc:c");
     keytool("node", "-signer", "ca", "-ext", "san=dns:localhost");
     keytool("other", "-signer", "ca", "-ext", "san=dns:localhost");
+    keytool("client", "-signer", "ca", "-ext", "eku=clientAuth");
     keytool("expired", "-startdate", "-200d");
     made = KeyStore.getInstance(directory.resolve("made").toFile(), PASSWORD);
     Files.writeString(directory.resolve("ca.pem"), certificate("ca"));
@@ -99,6 +101,36 @@ class TlsTest {
                 "localhost",
                 node))
         .containsIgnoringCase("certificate");
+  }
+
+  @Test
+  void onceClientsHaveCertificatesOnlyNamedOnesAreNodes() throws Exception {
+    Map<String, String> strict =
+        with(pemFile(pem("node").getBytes(UTF_8)), "ssl.client.auth", "required");
+    refused(strict, "'User:CN=node' is not in super.users");
+    strict = with(strict, "ssl.principal.mapping.rules", "RULE:^CN=(.*)$/$1/");
+    strict = with(strict, "super.users", "User:node");
+    Tls other = load(pemFile(pem("other").getBytes(UTF_8)));
+
+    assertThat(meet(load(strict).toPeers(), "localhost", load(strict))).isEmpty();
+    assertThat(meet(other.toPeers(), "localhost", load(strict))).contains("'User:other' is not");
+    assertThat(meet(other.toPeers(), "localhost", load(strict, "other"::equals))).isEmpty();
+  }
+
+  @Test
+  void aClusterThatNamesNoNodesKeepsThemButTakesNoClientsCertificate() throws Exception {
+    Tls node = load(with(pemFile(pem("node").getBytes(UTF_8)), "super.users", "User:admin"));
+    SslContext client =
+        SslContextBuilder.forClient()
+            .trustManager(directory.resolve("ca.pem").toFile())
+            .keyManager(
+                (PrivateKey) made.getKey("client", PASSWORD),
+                (X509Certificate) made.getCertificate("client"))
+            .build();
+
+    assertThat(meet(load(pemFile(pem("other").getBytes(UTF_8))).toPeers(), "localhost", node))
+        .isEmpty();
+    assertThat(meet(client, "localhost", node)).contains("only for clients");
   }
 
   @Test
@@ -159,6 +191,10 @@ class TlsTest {
   }
 
   private static Tls load(Map<String, String> keys) {
+    return load(keys, name -> false);
+  }
+
+  private static Tls load(Map<String, String> keys, Predicate<String> holdsClusterAction) {
     var settings =
         new HashMap<>(
             Map.of(
@@ -169,7 +205,7 @@ class TlsTest {
                 "ssl.truststore.location",
                 directory.resolve("ca.pem").toString()));
     settings.putAll(keys);
-    return Tls.load(SaslSettings.with(settings));
+    return Tls.load(SaslSettings.with(settings), holdsClusterAction);
   }
 
   private static Map<String, String> with(Map<String, String> keys, String key, String value) {

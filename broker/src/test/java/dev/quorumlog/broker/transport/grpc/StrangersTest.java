@@ -4,10 +4,12 @@ import static dev.quorumlog.broker.transport.grpc.OpenListener.soon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.broker.service.security.Passwords;
+import dev.quorumlog.broker.service.security.SignIns;
 import dev.quorumlog.v1.LogGrpc;
 import io.grpc.Attributes;
 import io.grpc.Context;
@@ -93,7 +95,10 @@ class StrangersTest {
     SecuritySettings settings = SaslSettings.with(Map.of());
     List<Call<?, ?>> calls = new ArrayList<>();
     try (var passwords = new Passwords(settings, new Accounts(settings, () -> 0), () -> "")) {
-      var signIn = new SignIn(passwords, () -> ImmediateEventExecutor.INSTANCE);
+      var signIn =
+          new SignIn(
+              new SignIns(settings.listener(ListenerName.KAFKA), passwords),
+              () -> ImmediateEventExecutor.INSTANCE);
       // A check takes this lock, so none ends meanwhile.
       synchronized (passwords) {
         for (int count = 0; count < 60; count++) {

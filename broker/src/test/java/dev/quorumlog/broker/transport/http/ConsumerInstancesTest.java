@@ -7,7 +7,6 @@ import com.google.common.base.Ticker;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.consumer.HostedConsumer;
-import dev.quorumlog.broker.service.security.Principal;
 import dev.quorumlog.v1.Isolation;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -63,6 +62,6 @@ class ConsumerInstancesTest {
   }
 
   private static ConsumerInstances.Key named(String name) {
-    return new ConsumerInstances.Key(Principal.ANONYMOUS, "g", name);
+    return new ConsumerInstances.Key("ann", "g", name);
   }
 }

@@ -70,7 +70,6 @@ class ConnectionTest {
     "00000000, frame of 0 bytes",
     "0100000000030001, Metadata request of 16777216 bytes",
     "0000002003e70000, API key 999",
-    "0000002000110001, SASL",
     "0000002000000002, 'Produce v2, and only v3 to v13'"
   })
   void aBadStartIsExplainedBeforeAnyMemoryIsTaken(String hex, String reason) {
@@ -81,6 +80,15 @@ class ConnectionTest {
         .hasMessageContaining(reason);
 
     assertThat(client.send(ByteBufUtil.decodeHexDump(hex)).isOpen()).isFalse();
+    assertThat(api.memory().usedBytes()).isZero();
+  }
+
+  @Test
+  void aSignInOnAListenerThatHasNoneEndsTheConnection() {
+    // A whole SaslHandshake v1 for PLAIN.
+    byte[] handshake = ByteBufUtil.decodeHexDump("000000110011000100000001ffff0005504c41494e");
+
+    assertThat(client.send(handshake).isOpen()).isFalse();
     assertThat(api.memory().usedBytes()).isZero();
   }
 

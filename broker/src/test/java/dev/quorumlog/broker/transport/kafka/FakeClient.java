@@ -2,7 +2,6 @@ package dev.quorumlog.broker.transport.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.quorumlog.broker.service.security.Principal;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
@@ -74,7 +73,7 @@ final class FakeClient {
                 }
               }
             },
-            new Connection(api.shared, channel, Principal.ANONYMOUS));
+            new Connection(api.shared, channel, new Session(channel, null)));
   }
 
   FakeClient send(ApiMessage request, int version) {

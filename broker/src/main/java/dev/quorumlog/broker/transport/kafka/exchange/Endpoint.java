@@ -25,6 +25,11 @@ public record Endpoint<Q extends ApiMessage>(
   static final int PRODUCE = 0;
   public static final int API_VERSIONS = 18;
 
+  /** The same API, answered in another way. */
+  public Endpoint<Q> by(BiFunction<Exchange, Q, CompletableFuture<? extends ApiMessage>> other) {
+    return new Endpoint<>(key, name, oldest, newest, firstFlexible, emptyRequest, other);
+  }
+
   public boolean isProduce() {
     return key == PRODUCE;
   }

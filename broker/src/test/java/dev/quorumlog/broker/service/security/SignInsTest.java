@@ -1,0 +1,127 @@
+package dev.quorumlog.broker.service.security;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.base.Ticker;
+import dev.quorumlog.broker.contract.settings.ListenerName;
+import dev.quorumlog.broker.contract.settings.SaslSettings;
+import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.internal.Password;
+import dev.quorumlog.internal.UserRecord;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class SignInsTest {
+  private static final SecuritySettings SETTINGS =
+      SaslSettings.with(
+          Map.of(
+              "listener.security.protocol.map", "KAFKA:SASL_PLAINTEXT,GRPC:SASL_PLAINTEXT",
+              "listener.name.grpc.plain.sasl.jaas.config", "M required user_local=\"here\";"));
+
+  private final AtomicLong millis = new AtomicLong();
+  private final Accounts accounts = new Accounts(SETTINGS, () -> 0, millis::get);
+  @AutoClose private final Passwords passwords = new Passwords(SETTINGS, accounts, () -> "");
+  private final SignIns signIns = new SignIns(SETTINGS.listener(ListenerName.GRPC), passwords);
+
+  @BeforeEach
+  void knowAnn() {
+    accounts.caughtUp();
+    store(passwords.hash("ann", "old").join());
+  }
+
+  @Test
+  void anOldPasswordAndItsConnectionsWorkUntilItsTimeIsUp() {
+    Principal before = basic("ann:old", "", 1).join();
+    store(passwords.hashBeside(accounts.storedPassword("ann"), "new", 1000).join());
+
+    assertThat(accounts.stillHolds(before)).isTrue();
+    assertThat(basic("ann:old", "", 2).join()).isEqualTo(before);
+    Principal after = basic("ann:new", "", 3).join();
+    millis.set(1000);
+    assertThat(accounts.stillHolds(before)).isFalse();
+    assertThat(accounts.stillHolds(after)).isTrue();
+    assertThatThrownBy(() -> basic("ann:old", "", 2).join()).hasMessageContaining("is wrong");
+  }
+
+  @Test
+  void anExportedPasswordWorksWhenItIsImported() {
+    store(
+        Credentials.stored(
+            Credentials.of(accounts.storedPassword("ann")).subList(1, 2), List.of()));
+
+    assertThat(basic("ann:old", "", 1).join().name()).isEqualTo("ann");
+  }
+
+  @Test
+  void aListenersOwnUserSignsInOnlyThere() {
+    var other = new SignIns(SETTINGS.listener(ListenerName.KAFKA), passwords);
+
+    assertThat(basic("local:here", "", 1).join().name()).isEqualTo("local");
+    assertThatThrownBy(() -> other.checkPassword("local", "here", "").join())
+        .hasMessageContaining("is wrong");
+  }
+
+  @Test
+  void aGuesserWaitsAndLocksNobodyOut() {
+    basic("ann:old", "shared", 1).join();
+    for (int count = 0; count < 24; count++) {
+      var unused = passwords.attempt("shared").apply("ann");
+    }
+
+    CompletableFuture<Principal> beside = basic("ann:old", "shared", 2);
+    CompletableFuture<Principal> guess = basic("ann:guess", "shared", 3);
+    assertThat(beside).as("a quick answer would tell that the password is right").isNotDone();
+    assertThat(basic("ann:another", "shared", 3))
+        .as("one guess at a time")
+        .isCompletedExceptionally();
+    assertThat(basic("ann:old", "shared", 1)).as("a connection that has signed in").isCompleted();
+    assertThat(basic("ann:old", "elsewhere", 1)).isCompleted();
+    assertThat(basic("local:here", "shared", 4)).isCompleted();
+    assertThat(beside.join().name()).isEqualTo("ann");
+    assertThatThrownBy(guess::join).hasMessageContaining("is wrong");
+  }
+
+  @Test
+  void theWaitGrowsToALimitAndEndsAfterAQuietMinute() {
+    var nanos = new AtomicLong();
+    var slowdown =
+        new Slowdown(
+            100,
+            new Ticker() {
+              @Override
+              public long read() {
+                return nanos.get();
+              }
+            });
+    List<Long> waits = new ArrayList<>();
+    for (int count = 0; count < 100; count++) {
+      waits.add(slowdown.delayMillis("host", "ann"));
+      assertThat(slowdown.delayMillis("host", "bob")).isZero();
+      slowdown.failed("host", "ann");
+    }
+
+    assertThat(waits).startsWith(0L, 0L, 0L, 0L, 0L, 100L, 200L).endsWith(2000L, 2000L);
+    assertThat(slowdown.delayMillis("host", "bob")).as("trying many names").isEqualTo(100);
+    nanos.set(TimeUnit.MINUTES.toNanos(1));
+    assertThat(slowdown.delayMillis("host", "ann")).isZero();
+  }
+
+  private CompletableFuture<Principal> basic(String pair, String host, int port) {
+    String header = "Basic " + Base64.getEncoder().encodeToString(pair.getBytes(UTF_8));
+    return signIns.identify(header, () -> null, host, port);
+  }
+
+  private void store(Password password) {
+    accounts.user("ann", UserRecord.newBuilder().setName("ann").setPassword(password).build());
+  }
+}

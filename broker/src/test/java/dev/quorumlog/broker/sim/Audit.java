@@ -41,7 +41,7 @@ final class Audit {
     for (ReplicaId voter : leader.membership().quorum().voters()) {
       SimNode node = cluster.node(voter.broker());
       long start = ((Partition) node.replica(history.group).machine()).startOffset();
-      checkRecords(node.id, ledger, start, stored(node, start));
+      checkRecords(node.id, ledger, start, stored(node, ledger, start));
     }
     checkLosses(ledger);
   }
@@ -60,12 +60,12 @@ final class Audit {
     }
   }
 
-  private List<LogRecord> stored(SimNode node, long start) {
+  private List<LogRecord> stored(SimNode node, Ledger ledger, long start) {
     long slot = node.replica(history.group).slot();
     return node.disk().store.entries(slot, 1, Long.MAX_VALUE, Integer.MAX_VALUE).intact().stream()
         .filter(entry -> entry.kind() == Entry.Kind.RECORDS)
         .flatMap(entry -> Batches.records(entry.payload()).stream())
-        .filter(record -> record.offset() >= start)
+        .filter(record -> record.offset() >= start && !ledger.hides(record.offset()))
         .toList();
   }
 
@@ -77,7 +77,7 @@ final class Audit {
     Map<Long, LogRecord> expected = new TreeMap<>();
     Map<ByteString, LogRecord> lastOfKey = new HashMap<>();
     for (Written entry : ledger.batches().values()) {
-      if (entry.endOffset() > start) {
+      if (entry.endOffset() > start && !ledger.hides(entry.firstOffset())) {
         for (LogRecord record : Batches.records(entry.entry.payload())) {
           expected.put(record.offset(), record);
           lastOfKey.put(record.key(), record);
@@ -86,6 +86,9 @@ final class Audit {
     }
     Map<ByteString, LogRecord> lastServed = new HashMap<>();
     for (LogRecord served : records) {
+      if (ledger.hides(served.offset())) {
+        throw new Violation("no aborted record is read", partition + " serves " + served);
+      }
       if (!served.equals(expected.remove(served.offset()))) {
         throw new Violation(
             "readers see what was written", "n" + broker + " of " + partition + " has " + served);

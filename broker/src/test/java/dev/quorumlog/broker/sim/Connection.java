@@ -19,6 +19,8 @@ import java.util.function.Supplier;
  * each exactly once and in bounded time, and gives up on its own, as real clients do.
  */
 final class Connection {
+  private static final int ANY_PROCESS = -1;
+
   private final SimCluster cluster;
   private final String name;
   private final int delayMicros;
@@ -33,10 +35,22 @@ final class Connection {
 
   <Q extends Message, R extends Message> void call(
       SimNode node, Operation<Q, R> operation, Q request, Reply<R> reply) {
+    call(node, operation, request, ANY_PROCESS, reply);
+  }
+
+  /** The same, over a socket that was opened to the process of that boot. */
+  <Q extends Message, R extends Message> void call(
+      SimNode node, Operation<Q, R> operation, Q request, int boot, Reply<R> reply) {
     this.<R>exchange(
         node,
         () -> operation + Trace.text(request),
-        (process, answer) -> process.call(operation, request, answer),
+        (process, answer) -> {
+          if (boot == ANY_PROCESS || boot == node.boots()) {
+            process.call(operation, request, answer);
+          } else {
+            answer.refuse(Refusals.of(ErrorCode.NETWORK_EXCEPTION, node + " has restarted"));
+          }
+        },
         reply);
   }
 

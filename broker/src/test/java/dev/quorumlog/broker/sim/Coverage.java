@@ -9,6 +9,8 @@ final class Coverage {
   long events;
   long acknowledged;
   long lost;
+  long commits;
+  long aborts;
   long elections;
   long membershipChanges;
   long overrides;
@@ -22,6 +24,8 @@ final class Coverage {
       elections += history.elections();
       overrides += history.ledgers().size() - 1;
       for (Written at = history.latest().last(); at != null; at = at.previous) {
+        commits += at.marker && at.commits ? 1 : 0;
+        aborts += at.marker && !at.commits ? 1 : 0;
         membershipChanges += at.entry.kind() == Entry.Kind.MEMBERSHIP ? 1 : 0;
       }
     }
@@ -38,11 +42,14 @@ final class Coverage {
     return String.format(
         Locale.ROOT,
         "Simulated: %,d s, %,d events, %,d acknowledged batches (%,d lost to overrides),"
+            + " %,d commit and %,d abort markers,"
             + " %,d elections, %,d membership changes, %,d new generations. Trace hash %016x.",
         seconds,
         events,
         acknowledged,
         lost,
+        commits,
+        aborts,
         elections,
         membershipChanges,
         overrides,

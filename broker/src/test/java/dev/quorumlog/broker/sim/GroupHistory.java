@@ -43,7 +43,7 @@ final class GroupHistory {
 
   void add(Written written) {
     entries.put(new Name(written.index(), written.term()), written);
-    if (written.batch != null) {
+    if (written.batch != null || written.marker) {
       batches.put(new Place(written.firstOffset(), written.term()), written);
     }
   }

@@ -12,6 +12,8 @@ import dev.quorumlog.raft.RaftMessage;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.raft.quorum.Quorum;
 import dev.quorumlog.raft.quorum.ReplicaId;
+import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.records.Markers;
 import dev.quorumlog.store.Change;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -209,6 +211,7 @@ final class Invariants {
       boolean mayDiffer =
           (known.batch != null && known.batch.topic.compacted)
               || (known.damaged && entry.isDamaged())
+              || known.marker
               || known.skipped;
       if (!known.entry.equals(mayDiffer ? entry.withPayload(known.entry.payload()) : entry)) {
         throw new Violation("an index and a term name one entry", node + " changed " + known);
@@ -221,7 +224,10 @@ final class Invariants {
     if (written.previous == null && replica != null) {
       written.previous = at(replica, history, entry.index() - 1);
     }
-    if (entry.kind() == Entry.Kind.RECORDS) {
+    if (entry.kind() == Entry.Kind.RECORDS && BatchHeader.of(entry.payload()).isMarker()) {
+      written.marker = true;
+      written.commits = Markers.commits(entry.payload());
+    } else if (entry.kind() == Entry.Kind.RECORDS) {
       written.batch = cluster.batch(SimBatch.numberOf(entry.payload()));
       written.batch.entries.add(written);
       written.batch.checkRefusals();

@@ -1,5 +1,8 @@
 package dev.quorumlog.broker.sim;
 
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
+import dev.quorumlog.records.BatchHeader;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -12,9 +15,13 @@ import java.util.TreeMap;
 
 /** The committed entries of a group, for as long as no override may have discarded any. */
 final class Ledger {
+  private record Session(long producerId, int epoch) {}
+
   private final List<Written> entries = new ArrayList<>();
   private final NavigableMap<Long, Written> batchesByOffset = new TreeMap<>();
-  private final Map<Long, SimBatch> lastByProducer = new HashMap<>();
+  private final Map<Session, SimBatch> lastBySession = new HashMap<>();
+  private final ListMultimap<Long, Written> openByProducer = ArrayListMultimap.create();
+  private final Set<Written> aborted = new HashSet<>();
   private final Set<SimBatch> batches = new HashSet<>();
 
   /** By term: the last entry that was known to be committed in it. */
@@ -39,7 +46,18 @@ final class Ledger {
     return entry.index() <= entries.size() && entries.get((int) entry.index() - 1) == entry;
   }
 
-  /** The entries that hold records, by their first offset. */
+  /** Whether a batch is of a transaction that no marker has ended. */
+  boolean hasOpenTransaction() {
+    return !openByProducer.isEmpty();
+  }
+
+  /** Whether an offset holds a marker or an aborted record. */
+  boolean hides(long offset) {
+    Map.Entry<Long, Written> found = batchesByOffset.floorEntry(offset);
+    return found != null && (found.getValue().marker || aborted.contains(found.getValue()));
+  }
+
+  /** The entries that hold records or markers, by their first offset. */
   NavigableMap<Long, Written> batches() {
     return batchesByOffset;
   }
@@ -76,9 +94,16 @@ final class Ledger {
     }
     entries.add(entry);
     entry.committed = true;
+    if (entry.marker) {
+      batchesByOffset.put(entry.firstOffset(), entry);
+      end(entry);
+    }
     SimBatch batch = entry.batch;
     if (batch == null) {
       return;
+    }
+    if (batch.transaction != null) {
+      openByProducer.put(batch.header.producerId(), entry);
     }
     batchesByOffset.put(entry.firstOffset(), entry);
     batch.checkRefusals();
@@ -86,7 +111,25 @@ final class Ledger {
       throw new Violation("no record is doubled", batch + " is in " + batch.entries);
     }
     if (batch.header.hasProducerId() && !entry.afterLapse) {
-      checkOrder(lastByProducer.put(batch.header.producerId(), batch), batch);
+      checkOrder(
+          lastBySession.put(
+              new Session(batch.header.producerId(), batch.header.producerEpoch()), batch),
+          batch);
+    }
+  }
+
+  /**
+   * As a Kafka consumer reads it, a marker ends all that its producer has written since the last.
+   */
+  private void end(Written marker) {
+    long producerId = BatchHeader.of(marker.entry.payload()).producerId();
+    for (Written entry : openByProducer.removeAll(producerId)) {
+      entry.endedByCommit |= marker.commits;
+      entry.endedByAbort |= !marker.commits;
+      if (!marker.commits) {
+        aborted.add(entry);
+      }
+      entry.batch.transaction.seen(marker.commits, entry + " by " + marker);
     }
   }
 

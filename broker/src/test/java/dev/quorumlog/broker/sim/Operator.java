@@ -55,6 +55,10 @@ final class Operator extends Client {
     for (int left = dice.between(1, 2); left > 0; left--) {
       createTopic();
     }
+    for (int i = dice.oneOf(0, 1, 1, 2, 2, 3); i > 0; i--) {
+      String id = "x" + (dice.percent(25) ? 1 : i);
+      add(new TransactorClient(cluster, dice.fork(), id, "xg" + i));
+    }
     next();
   }
 

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.tools.ToolProvider;
@@ -20,12 +21,14 @@ public final class Planted {
 
   private Planted() {}
 
-  /** Takes the repository's root and a scratch directory. */
+  /** Takes the repository's root and a scratch directory, and then the bugs if not all. */
   public static void main(String[] args) throws IOException, InterruptedException {
     NodeLogs.silence();
     boolean allCaught = true;
     for (PlantedBug bug : PlantedBug.values()) {
-      allCaught &= isCaught(bug, Path.of(args[0]), Path.of(args[1]).resolve(bug.name()));
+      if (args.length == 2 || List.of(args).contains(bug.name())) {
+        allCaught &= isCaught(bug, Path.of(args[0]), Path.of(args[1]).resolve(bug.name()));
+      }
     }
     System.exit(allCaught ? 0 : 1);
   }

@@ -45,7 +45,32 @@ enum PlantedBug {
       "giving records up with no order to",
       "broker/core/replica/CopySearch",
       "rules().isSkipped(head.index(), head.term())",
-      "head.kind() == Entry.Kind.RECORDS");
+      "head.kind() == Entry.Kind.RECORDS"),
+  ABORTED_READ(
+      "serving aborted records",
+      "broker/core/partition/transaction/Outcomes",
+      "aborts.find(header.producerId(), header.baseOffset()) != null",
+      "false"),
+  TORN_TRANSACTION(
+      "offsets that outlive their aborted transaction",
+      "broker/core/group/StagedOffsets",
+      "marker.getCommit() && !isOutranked(",
+      "!isOutranked("),
+  LOST_COMMIT(
+      "answering a commit before it is stored",
+      "broker/core/transaction/Transitions",
+      "ledger.put(id, ended);",
+      "ledger.putLazily(id, ended);"),
+  STUCK_STABLE_OFFSET(
+      "a transaction that never times out",
+      "broker/core/transaction/Transitions",
+      "now() >= id.row.getOpen().getDeadlineMs()",
+      "false"),
+  DELAYED_END(
+      "obeying a delayed EndTxn",
+      "broker/core/transaction/ProducerCalls",
+      "if (!origin.getVersion1())",
+      "if (true)");
 
   private final String description;
   private final String className;

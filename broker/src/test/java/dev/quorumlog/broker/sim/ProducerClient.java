@@ -86,18 +86,24 @@ final class ProducerClient extends Client {
   }
 
   private BatchBuilder build(int number) {
+    BatchBuilder builder = records(dice, topic, target.wallMillis(), number, paddingBytes);
+    if (idempotent) {
+      builder.producer(identity.getProducerId(), identity.getProducerEpoch(), sequence);
+      sequence += builder.recordCount();
+    }
+    return builder;
+  }
+
+  static BatchBuilder records(
+      Dice dice, SimTopic topic, long timestamp, int number, int paddingBytes) {
     BatchBuilder builder = new BatchBuilder();
     int records = dice.between(1, 3);
     for (int i = 0; i < records; i++) {
       boolean tombstone = i > 0 && topic.compacted && dice.percent(20);
       builder.append(
-          target.wallMillis(),
+          timestamp,
           ByteString.copyFromUtf8("k" + dice.between(1, KEYS)),
           tombstone ? null : SimBatch.value(number, i, paddingBytes));
-    }
-    if (idempotent) {
-      builder.producer(identity.getProducerId(), identity.getProducerEpoch(), sequence);
-      sequence += records;
     }
     return builder;
   }

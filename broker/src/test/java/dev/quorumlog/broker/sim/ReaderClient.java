@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.records.BatchHeader;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
@@ -17,6 +18,7 @@ final class ReaderClient extends Client {
   private final int partition;
   private final GroupHistory history;
   private final int pauseMillis;
+  private final Isolation isolation;
   private SimNode source;
   private long offset;
   private Written lastRead;
@@ -32,6 +34,7 @@ final class ReaderClient extends Client {
     this.partition = partition;
     history = cluster.invariants.history(topic.group(partition));
     pauseMillis = dice.spread(50, 3000);
+    isolation = dice.percent(75) ? Isolation.READ_COMMITTED : Isolation.READ_UNCOMMITTED;
   }
 
   @Override
@@ -54,6 +57,7 @@ final class ReaderClient extends Client {
             // No broker is in that rack, so a leader serves, and so does any follower that is
             // asked.
             .setRack(dice.percent(50) ? "near" : "")
+            .setIsolation(isolation)
             .setMaxBytes(dice.oneOf(0, 0, 300));
     if (lastRead != null) {
       read.setLastEpoch((int) lastRead.term());
@@ -88,7 +92,10 @@ final class ReaderClient extends Client {
   private void askForTheEnd() {
     long committed = history.latest().endOffset();
     OffsetQuery.Builder query =
-        OffsetQuery.newBuilder().setTopic(topic.name).setPartition(partition);
+        OffsetQuery.newBuilder()
+            .setTopic(topic.name)
+            .setPartition(partition)
+            .setIsolation(Isolation.READ_UNCOMMITTED);
     connection.call(
         dice.percent(50) ? source : anyBroker(),
         LogOperations.LIST_OFFSETS,
@@ -112,7 +119,9 @@ final class ReaderClient extends Client {
       throw new Violation(
           "readers see only committed records", source + " served " + header + " of " + entry);
     }
-    boolean emptied = entry.skipped && header.recordCount() == 0;
+    boolean hidden = entry.marker || (isolation == Isolation.READ_COMMITTED && entry.endedByAbort);
+    boolean emptied = (entry.skipped || hidden) && header.recordCount() == 0;
+    checkIsolation(entry, header);
     if (!topic.compacted && !emptied && !bytes.equals(entry.entry.payload())) {
       throw new Violation("readers see what was written", source + " changed " + entry);
     }
@@ -128,6 +137,17 @@ final class ReaderClient extends Client {
     checkNothingSkipped(entry);
     lastRead = entry;
     offset = header.lastOffset() + 1;
+  }
+
+  private void checkIsolation(Written entry, BatchHeader header) {
+    if (isolation != Isolation.READ_COMMITTED || entry.marker || entry.batch.transaction == null) {
+      return;
+    }
+    if (header.recordCount() > 0 && !entry.endedByCommit) {
+      throw new Violation(
+          "no aborted record is read",
+          source + " served " + entry + " of " + entry.batch.transaction);
+    }
   }
 
   private void checkNothingSkipped(Written next) {

@@ -13,6 +13,7 @@ import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.PartitionInfo;
+import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -49,6 +50,9 @@ final class Recovery {
     List<SimPartition> partitions = survivingPartitions();
     for (SimPartition partition : partitions) {
       require("every group with a quorum takes writes", () -> takesWrite(partition));
+    }
+    for (SimPartition partition : partitions) {
+      require("the last stable offset reaches the end", () -> isStable(partition));
     }
     for (CommitterClient committer : operator.committers()) {
       require(
@@ -256,6 +260,24 @@ final class Recovery {
     return partition.hasLeader()
         ? partition.write(Acks.ACKS_ALL, 1) >= 0
         : blocked(partition + " has no leader");
+  }
+
+  private boolean isStable(SimPartition partition) {
+    int leader = partition.leader();
+    ReadResult read = partition.fetch(leader, partition.endOffset(leader));
+    int generation = cluster.node(leader).replica(partition.group()).raft().generation();
+    return (read.getStableOffset() == read.getEndOffset()
+            && !cluster
+                .invariants
+                .history(partition.group())
+                .ledger(generation)
+                .hasOpenTransaction())
+        || blocked(
+            partition
+                + " is stable up to "
+                + read.getStableOffset()
+                + " of "
+                + read.getEndOffset());
   }
 
   private boolean isQuiet() {

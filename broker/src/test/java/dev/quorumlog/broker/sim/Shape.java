@@ -1,8 +1,10 @@
 package dev.quorumlog.broker.sim;
 
 import com.google.common.collect.ImmutableSortedMap;
+import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.contract.settings.TestSettings;
+import dev.quorumlog.broker.core.metadata.InternalTopic;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -62,10 +64,17 @@ public record Shape(
         .with("replica.lag.time.max.ms", dice.oneOf(1000, 2000, 4000))
         .with("log.retention.check.interval.ms", dice.oneOf(300, 1000, 3000))
         .with("offsets.topic.num.partitions", dice.between(1, 2))
+        .with("transaction.state.log.num.partitions", dice.between(1, 2))
         .with("producer.id.expiration.ms", dice.oneOf(2000, 8000, 86_400_000, 86_400_000))
         .with("log.retention.ms", -1)
         .with("group.min.session.timeout.ms", 1000)
         .with("auto.create.topics.enable", false);
+  }
+
+  /** The partition whose leader coordinates a group or a transactional id. */
+  GroupId partitionOf(InternalTopic topic, String key) {
+    int partitions = topic.partitions(settingsOf(1).cluster(Map.of()));
+    return new GroupId(topic.id(), (key.hashCode() & Integer.MAX_VALUE) % partitions);
   }
 
   List<Integer> brokerIds() {

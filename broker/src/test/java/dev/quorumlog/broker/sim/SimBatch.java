@@ -25,6 +25,9 @@ final class SimBatch {
   /** Every entry, of any term, that has carried it. */
   final List<Written> entries = new ArrayList<>(1);
 
+  /** Null outside a transaction. */
+  SimTransaction transaction;
+
   private final byte[] bytes;
   private int possibleWrites;
   private int possibleAppends;
@@ -54,7 +57,11 @@ final class SimBatch {
 
   BatchWrite toWrite() {
     try {
-      return new BatchWrite(topic.name, topic.id, partition, CheckedBatch.check(bytes.clone()));
+      return new BatchWrite(topic.name, topic.id, partition, CheckedBatch.check(bytes.clone()))
+          .in(
+              transaction == null
+                  ? null
+                  : new BatchWrite.Transaction(transaction.transactionalId, !transaction.version1));
     } catch (InvalidBatchException e) {
       throw new IllegalStateException(e);
     }

@@ -95,6 +95,10 @@ final class SimNode {
     return null;
   }
 
+  long steadyNanos() {
+    return steadyOriginMillis * 1_000_000 + cluster.time.nowMicros() * 1000;
+  }
+
   long wallMillis() {
     return WALL_START_MILLIS + cluster.time.nowMillis() + wallSkewMillis;
   }

@@ -16,6 +16,7 @@ import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.DamagedRange;
 import dev.quorumlog.v1.ElectUncleanRequest;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.LossReport;
@@ -204,6 +205,10 @@ public final class SimPartition {
 
   public long startOffset(int broker) {
     return offset(broker, OffsetQuery.newBuilder().setKind(OffsetQuery.Kind.EARLIEST));
+  }
+
+  public long endOffset(int broker) {
+    return offset(broker, OffsetQuery.newBuilder().setIsolation(Isolation.READ_UNCOMMITTED));
   }
 
   /** Where a broker tells a reader of that epoch that their histories part. */

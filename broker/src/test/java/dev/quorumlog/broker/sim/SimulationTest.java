@@ -27,6 +27,8 @@ class SimulationTest {
 
     assertThat(coverage.acknowledged).isGreaterThan(20L * SEEDS);
     assertThat(coverage.elections).isGreaterThan(5L * SEEDS);
+    assertThat(coverage.commits).isGreaterThan(5L * SEEDS);
+    assertThat(coverage.aborts).isGreaterThan(SEEDS);
     assertThat(coverage.overrides).isPositive();
     assertThat(coverage.lost).isPositive();
   }

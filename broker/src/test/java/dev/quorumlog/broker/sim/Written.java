@@ -14,8 +14,18 @@ final class Written {
   /** Null for the first entry of a log. */
   Written previous;
 
-  /** Null unless the entry holds records. */
+  /** Null unless the entry holds a client's records. */
   SimBatch batch;
+
+  /** Whether it is a transaction's marker, and then whether it says to commit. */
+  boolean marker;
+
+  boolean commits;
+
+  /** A marker in some history has ended this batch's transaction in that way. */
+  boolean endedByCommit;
+
+  boolean endedByAbort;
 
   /** In true time. */
   long appendedMillis;
@@ -60,7 +70,7 @@ final class Written {
   }
 
   long firstOffset() {
-    return batch == null ? endOffset() : endOffset() - batch.header.recordCount();
+    return endOffset() - (batch != null ? batch.header.recordCount() : marker ? 1 : 0);
   }
 
   void storedOn(SimDisk disk) {

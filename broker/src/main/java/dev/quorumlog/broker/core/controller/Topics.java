@@ -88,6 +88,9 @@ record Topics(Environment env, ClusterMetadata metadata, Placement placement, Mo
   }
 
   Done createInternal(InternalTopic kind, List<Row> rows) {
+    if (kind == InternalTopic.TRANSACTIONS && !metadata.hasFormat(2)) {
+      throw new RefusedException(Refusals.untilUpgraded("Transactions"));
+    }
     if (metadata.topic(kind.id()) == null) {
       int replicas = moves.replicasOf(kind);
       placement.checkReplicationFactor(Math.max(1, replicas));

@@ -97,11 +97,11 @@ record Transitions(TransactionContext context, Term term, Ledger ledger) {
   void end(TransactionalId id, boolean commit, boolean keepEpoch) {
     Outcome outcome = commit ? Outcome.COMMITTED : Outcome.ABORTED;
     StoredTransaction.Builder row = decided(id, outcome, keepEpoch);
+    // A producer's next transaction tends to write where its last did.
     List<GroupName> touched = id.row.getOpen().getPartitionsList();
-    if (!keepEpoch && touched.size() <= MAX_EXPECTED) {
-      row.addAllExpected(touched);
-    }
-    ledger.put(id, row.build());
+    boolean expects = !keepEpoch && touched.size() <= MAX_EXPECTED;
+    StoredTransaction ended = row.addAllExpected(expects ? touched : List.of()).build();
+    ledger.put(id, ended);
   }
 
   /** Aborts the open transaction behind its producer's back, and refuses the rest of it. */

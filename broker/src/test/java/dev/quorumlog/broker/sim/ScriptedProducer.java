@@ -89,7 +89,7 @@ final class ScriptedProducer {
         () -> !send(cluster, log.leader(), List.of(write.get())).get(0).hasRefusal());
   }
 
-  private static BatchBuilder recordOf(SimCluster cluster, String record) {
+  static BatchBuilder recordOf(SimCluster cluster, String record) {
     return new BatchBuilder()
         .append(
             cluster.nowMillis(),
@@ -97,7 +97,7 @@ final class ScriptedProducer {
             ByteString.copyFromUtf8(record));
   }
 
-  private static BatchWrite writeOf(SimPartition log, BatchBuilder builder) {
+  static BatchWrite writeOf(SimPartition log, BatchBuilder builder) {
     try {
       return new BatchWrite("", log.topic().id, log.number(), CheckedBatch.check(builder.build()));
     } catch (InvalidBatchException e) {

@@ -9,7 +9,9 @@ import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.host.Health;
 import dev.quorumlog.broker.core.host.Services;
+import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.broker.core.metadata.Versions;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.ElectUncleanResponse;
@@ -55,7 +57,20 @@ record Dispatcher(
   private <Q extends Message, R extends Message> void route(
       Operation<Q, R> operation, Q request, Reply<R> reply) {
     if (operation.format() > 1 && !services.metadata().hasFormat(operation.format())) {
-      reply.refuse(Refusals.untilUpgraded(operation.name()));
+      // A new cluster agrees on its format a moment after its nodes are ready.
+      ClusterMetadata metadata = services.metadata();
+      boolean due =
+          Versions.agree(metadata.cluster(), metadata.nodes()).getFormat() >= operation.format();
+      router.await(
+          () -> metadata.hasFormat(operation.format()),
+          due ? START_MILLIS : 0,
+          agreed -> {
+            if (agreed) {
+              route(operation, request, reply);
+            } else {
+              reply.refuse(Refusals.untilUpgraded(operation.name()));
+            }
+          });
       return;
     }
     switch (operation.route()) {

@@ -7,8 +7,12 @@ import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
 import dev.quorumlog.v1.AlterCopiesRequest;
 import dev.quorumlog.v1.AlterCopiesResponse;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
+import dev.quorumlog.v1.AlterGroupSettingsResponse;
 import dev.quorumlog.v1.AlterQuotasRequest;
 import dev.quorumlog.v1.AlterQuotasResponse;
+import dev.quorumlog.v1.AlterShareOffsetsRequest;
+import dev.quorumlog.v1.AlterShareOffsetsResponse;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.AlterTopicResponse;
 import dev.quorumlog.v1.AppendCopiesRequest;
@@ -33,6 +37,8 @@ import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.DeleteOffsetsResponse;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.DeleteRecordsResponse;
+import dev.quorumlog.v1.DeleteShareOffsetsRequest;
+import dev.quorumlog.v1.DeleteShareOffsetsResponse;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.DeleteTopicResponse;
 import dev.quorumlog.v1.DeleteUserRequest;
@@ -41,6 +47,7 @@ import dev.quorumlog.v1.DescribeCopiesRequest;
 import dev.quorumlog.v1.DescribeCopiesResponse;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.DescribeGroupSettingsRequest;
 import dev.quorumlog.v1.DescribeQuotasRequest;
 import dev.quorumlog.v1.DescribeQuotasResponse;
 import dev.quorumlog.v1.DescribeReplicasRequest;
@@ -48,6 +55,8 @@ import dev.quorumlog.v1.DescribeReplicasResponse;
 import dev.quorumlog.v1.DescribeScrubRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
+import dev.quorumlog.v1.DescribeShareOffsetsRequest;
+import dev.quorumlog.v1.DescribeShareOffsetsResponse;
 import dev.quorumlog.v1.DescribeTransactionRequest;
 import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
@@ -58,9 +67,14 @@ import dev.quorumlog.v1.ElectUncleanResponse;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.GroupConfigsGrpc;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.LeaveGroupRequest;
 import dev.quorumlog.v1.LeaveGroupResponse;
+import dev.quorumlog.v1.ListGivenUpRequest;
+import dev.quorumlog.v1.ListGivenUpResponse;
+import dev.quorumlog.v1.ListGroupSettingsRequest;
+import dev.quorumlog.v1.ListGroupSettingsResponse;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.ListLossesRequest;
@@ -76,6 +90,7 @@ import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.NewTopic;
 import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.QueuesGrpc;
 import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.ReadLossesResponse;
 import dev.quorumlog.v1.ReadResult;
@@ -295,6 +310,44 @@ public final class Admin implements AutoCloseable {
   /** Deletes a group that has no members, with its offsets. */
   public DeleteGroupResponse deleteGroup(DeleteGroupRequest request) {
     return call(GroupsGrpc.getDeleteGroupMethod(), request, Retry.WRITE);
+  }
+
+  /** Gives each setting of a group, and where its value comes from. */
+  public DescribeSettingsResponse describeGroupSettings(DescribeGroupSettingsRequest request) {
+    return call(GroupConfigsGrpc.getDescribeGroupSettingsMethod(), request, Retry.READ);
+  }
+
+  /** Changes a group's own settings, all or nothing. The group need not exist yet. */
+  public AlterGroupSettingsResponse alterGroupSettings(AlterGroupSettingsRequest request) {
+    return call(GroupConfigsGrpc.getAlterGroupSettingsMethod(), request, Retry.WRITE);
+  }
+
+  /** Lists the groups that have settings of their own, with those settings. */
+  public ListGroupSettingsResponse listGroupSettings() {
+    return call(
+        GroupConfigsGrpc.getListGroupSettingsMethod(),
+        ListGroupSettingsRequest.getDefaultInstance(),
+        Retry.READ);
+  }
+
+  /** Says how far a share group has come in each partition, and what it has given up. */
+  public DescribeShareOffsetsResponse describeShareOffsets(DescribeShareOffsetsRequest request) {
+    return call(QueuesGrpc.getDescribeShareOffsetsMethod(), request, Retry.READ);
+  }
+
+  /** Moves a share group that has no members, or makes one. Each position has its own refusal. */
+  public AlterShareOffsetsResponse alterShareOffsets(AlterShareOffsetsRequest request) {
+    return call(QueuesGrpc.getAlterShareOffsetsMethod(), request, Retry.WRITE);
+  }
+
+  /** Makes a share group that has no members forget topics. Each has its own refusal. */
+  public DeleteShareOffsetsResponse deleteShareOffsets(DeleteShareOffsetsRequest request) {
+    return call(QueuesGrpc.getDeleteShareOffsetsMethod(), request, Retry.WRITE);
+  }
+
+  /** Lists the records of one partition that a share group has given up. */
+  public ListGivenUpResponse listGivenUp(ListGivenUpRequest request) {
+    return call(QueuesGrpc.getListGivenUpMethod(), request, Retry.READ);
   }
 
   /** Gives a group's committed offsets. */

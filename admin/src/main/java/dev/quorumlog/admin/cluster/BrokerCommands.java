@@ -7,6 +7,7 @@ import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.DecommissionRequest;
 import dev.quorumlog.v1.DecommissionResponse;
 import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.Setting;
 import java.util.List;
 import java.util.Locale;
@@ -70,7 +71,10 @@ public final class BrokerCommands extends Subcommand {
   /** Shows the settings of a topic or, given no name, of the cluster. */
   public static void printSettings(Session session, String topic) {
     var request = DescribeSettingsRequest.newBuilder().setTopic(topic).build();
-    var described = session.admin().describeSettings(request);
+    printSettings(session, session.admin().describeSettings(request));
+  }
+
+  public static void printSettings(Session session, DescribeSettingsResponse described) {
     session.terminal().warnIfStale(described.getPossiblyStale());
     List<Setting> settings = described.getSettingsList();
     var table = new Table("SETTING", "VALUE", "SOURCE");

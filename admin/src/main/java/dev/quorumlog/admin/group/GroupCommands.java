@@ -4,6 +4,7 @@ import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Sets;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import dev.quorumlog.admin.cluster.BrokerCommands;
 import dev.quorumlog.admin.command.ProtoJson;
 import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.admin.command.Subcommand;
@@ -11,14 +12,17 @@ import dev.quorumlog.admin.command.Table;
 import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteGroupRequest;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.DescribeGroupSettingsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.OffsetAnswer;
@@ -29,10 +33,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "group", description = "Inspect consumer groups and change their offsets.")
+@Command(
+    name = "group",
+    description = "Inspect consumer and share groups, and change their offsets and settings.")
 public final class GroupCommands extends Subcommand {
   private static final String NAME = "The group's name.";
 
@@ -60,6 +68,10 @@ public final class GroupCommands extends Subcommand {
   void describe(@Parameters(paramLabel = "G", description = NAME) String name) {
     DescribeGroupResponse group =
         admin().describeGroup(DescribeGroupRequest.newBuilder().setGroup(name).build());
+    if (group.getType() == GroupType.GROUP_TYPE_SHARE) {
+      new ShareReports(session(), name).describe(group);
+      return;
+    }
     Map<TopicPartition, Long> committed = committed(session(), name);
     var owners = new HashMap<TopicPartition, GroupMember>();
     for (GroupMember member : group.getMembersList()) {
@@ -127,6 +139,35 @@ public final class GroupCommands extends Subcommand {
                       group.getState(), group.getMembersCount(), group.getCoordinator());
               table.printTo(terminal());
             });
+  }
+
+  @Command(name = "given-up", description = "List the records that a share group has given up.")
+  void givenUp(@Parameters(paramLabel = "G", description = NAME) String name) {
+    new ShareReports(session(), name).listGivenUp();
+  }
+
+  @Command(
+      name = "config",
+      description = "Change a group's settings or, with no option, show each value and its source.")
+  void config(
+      @Parameters(paramLabel = "G", description = NAME) String name,
+      @Option(names = "--set", paramLabel = "K=V", description = "A value for this group.")
+          @Nullable Map<String, String> set,
+      @Option(names = "--unset", paramLabel = "K", description = "Go back to the cluster's value.")
+          @Nullable List<String> unset) {
+    if (set == null && unset == null) {
+      var request = DescribeGroupSettingsRequest.newBuilder().setGroup(name).build();
+      BrokerCommands.printSettings(session(), admin().describeGroupSettings(request));
+      return;
+    }
+    var request =
+        AlterGroupSettingsRequest.newBuilder()
+            .setGroup(name)
+            .putAllSet(set == null ? Map.of() : set)
+            .addAllUnset(unset == null ? List.of() : unset)
+            .build();
+    admin().alterGroupSettings(request);
+    session().print(request, "Updated the settings of group " + name + ".");
   }
 
   @Command(name = "delete", description = "Delete a group that has no members, with its offsets.")

@@ -16,9 +16,12 @@ import dev.quorumlog.client.Consumer;
 import dev.quorumlog.client.EndOffset;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.v1.AlterShareOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.DescribeGroupRequest;
+import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.Refusal;
 import java.time.Instant;
 import java.time.OffsetDateTime;
@@ -30,6 +33,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -78,6 +82,9 @@ public final class ResetOffsets extends Subcommand implements Runnable {
       description = "Move forward, or back if negative.")
   private @Nullable Long shiftBy;
 
+  @Option(names = "--share", description = "If there is no such group yet, make it a share group.")
+  private boolean share;
+
   @Option(names = "--execute", description = "Store the new offsets.")
   private boolean execute;
 
@@ -88,13 +95,32 @@ public final class ResetOffsets extends Subcommand implements Runnable {
   public void run() {
     checkUsage();
     Long timeMillis = toDatetime == null ? null : parseTime(toDatetime).toEpochMilli();
-    requireNoMembers();
-    Map<TopicPartition, Long> old = GroupCommands.committed(session(), group);
+    Optional<GroupType> type = requireNoMembers();
+    boolean shares = share || type.equals(Optional.of(GroupType.GROUP_TYPE_SHARE));
+    Map<TopicPartition, Long> old = Map.of();
+    if (type.isPresent()) {
+      old =
+          shares
+              ? new ShareReports(session(), group).startOffsets()
+              : GroupCommands.committed(session(), group);
+    }
     Map<TopicPartition, Long> planned;
     try (Consumer consumer = Consumer.builder(session().connection()).build()) {
       planned = plan(consumer, partitions(consumer, old.keySet()), old, timeMillis);
     }
-    if (execute) {
+    if (execute && shares) {
+      var request = AlterShareOffsetsRequest.newBuilder().setGroup(group);
+      planned.forEach(
+          (each, offset) ->
+              request
+                  .addPositionsBuilder()
+                  .setTopic(each.topic())
+                  .setPartition(each.partition())
+                  .setStartOffset(offset));
+      requireStored(
+          List.copyOf(planned.keySet()),
+          admin().alterShareOffsets(request.build()).getResultsList());
+    } else if (execute) {
       var request = CommitOffsetsRequest.newBuilder().setGroup(group);
       planned.forEach(
           (each, offset) ->
@@ -171,24 +197,27 @@ public final class ResetOffsets extends Subcommand implements Runnable {
     }
   }
 
-  private void requireNoMembers() {
-    int members;
+  /** Gives the group's type, if it exists. */
+  private Optional<GroupType> requireNoMembers() {
+    DescribeGroupResponse described;
     try {
       var request = DescribeGroupRequest.newBuilder().setGroup(group).build();
-      members = admin().describeGroup(request).getMembersCount();
+      described = admin().describeGroup(request);
     } catch (QuorumlogException e) {
       // Offsets may be set before a group's first run.
       if (e.code() == ErrorCode.GROUP_ID_NOT_FOUND && !allTopics) {
-        return;
+        return Optional.empty();
       }
       throw e;
     }
+    int members = described.getMembersCount();
     if (members > 0) {
       throw new QuorumlogException(
           ErrorCode.NON_EMPTY_GROUP,
           "group " + group + " has active members (" + members + "). Stop its consumers first",
           false);
     }
+    return Optional.of(described.getType());
   }
 
   private Set<TopicPartition> partitions(Consumer consumer, Set<TopicPartition> committed) {

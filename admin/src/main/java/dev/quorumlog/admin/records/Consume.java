@@ -61,10 +61,20 @@ public final class Consume extends Subcommand implements Callable<Integer> {
       description = "Go on from this group's offsets, and commit what is printed.")
   private @Nullable String group;
 
+  @Option(
+      names = "--share",
+      paramLabel = "G",
+      description =
+          "Work in this share group: each record goes to one worker, and is accepted once printed.")
+  private @Nullable String share;
+
   @Option(names = "--max-messages", paramLabel = "N", description = "Stop after this many records.")
   private long maxMessages = Long.MAX_VALUE;
 
-  @Option(names = "--until-end", description = "Stop at the end that the topic has now.")
+  @Option(
+      names = "--until-end",
+      description =
+          "Stop at the end that the topic has now or, with --share, when no work is left.")
   private boolean untilEnd;
 
   @Option(
@@ -78,6 +88,10 @@ public final class Consume extends Subcommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     checkUsage();
+    if (share != null) {
+      new ShareReading(session(), share, topic, fromBeginning).run(maxMessages, untilEnd);
+      return 0;
+    }
     // The consumer closes first, so that a signal waits for it to leave its group.
     try (var interruption = new Interruption();
         Consumer consumer = build()) {
@@ -100,7 +114,21 @@ public final class Consume extends Subcommand implements Callable<Integer> {
     (value == null ? ByteString.copyFromUtf8("null") : value).writeTo(out);
   }
 
+  static void write(ConsumerRecord record, boolean asJson, OutputStream out) throws IOException {
+    if (asJson) {
+      out.write(RecordJson.line(record));
+    } else {
+      writeValue(record.value(), out);
+      out.write('\n');
+    }
+  }
+
   private void checkUsage() {
+    if (share != null
+        && (share.isEmpty() || group != null || partition != null || offset != null)) {
+      throw new WrongUsageException(
+          "--share takes a group's name, and no --group, --partition or --offset.");
+    }
     WrongUsageException.requireRange("--max-messages", maxMessages, 0, Long.MAX_VALUE);
     if (offset != null) {
       WrongUsageException.requireRange("--offset", offset, 0, Long.MAX_VALUE);
@@ -251,12 +279,7 @@ public final class Consume extends Subcommand implements Callable<Integer> {
           || (untilEnd && record.offset() >= ends.getOrDefault(record.topicPartition(), 0L))) {
         continue;
       }
-      if (session().wantsJson()) {
-        out.write(RecordJson.line(record));
-      } else {
-        writeValue(record.value(), out);
-        out.write('\n');
-      }
+      write(record, session().wantsJson(), out);
       printed++;
       shown.add(record);
     }

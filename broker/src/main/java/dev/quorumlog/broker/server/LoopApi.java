@@ -33,6 +33,7 @@ import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.ProduceRequest;
 import dev.quorumlog.v1.ProduceResponse;
+import dev.quorumlog.v1.ReceiveRequest;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
@@ -84,6 +85,9 @@ final class LoopApi implements Guard.Unguarded, Brokers {
       Caller caller, Operation<Q, R> operation, Q request) {
     if (request instanceof DoctorRequest asked) {
       return (CompletableFuture<R>) doctor.examine(asked);
+    }
+    if (request instanceof ReceiveRequest receive) {
+      return call(operation, (Q) receive.toBuilder().setClientHost(caller.host()).build());
     }
     if (request instanceof JoinGroupRequest join) {
       return call(operation, (Q) join.toBuilder().setClientHost(caller.host()).build());

@@ -228,7 +228,7 @@ final class Invariants {
       written.marker = true;
       written.commits = Markers.commits(entry.payload());
     } else if (entry.kind() == Entry.Kind.RECORDS) {
-      written.batch = cluster.batch(SimBatch.numberOf(entry.payload()));
+      written.batch = cluster.batchIn(history.group, entry.payload());
       written.batch.entries.add(written);
       written.batch.checkRefusals();
     }

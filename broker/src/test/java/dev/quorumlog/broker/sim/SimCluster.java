@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.sim;
 
+import com.google.protobuf.ByteString;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Operation;
@@ -11,6 +12,7 @@ import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.BatchBuilder;
+import dev.quorumlog.records.Batches;
 import dev.quorumlog.store.IndexLoss;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreatedTopic;
@@ -367,8 +369,17 @@ public final class SimCluster {
     return batches.get(number);
   }
 
-  SimBatch batch(long number) {
-    return batches.get((int) number);
+  /** The batch that an entry holds. Dead letters are made by a broker, and so are new here. */
+  SimBatch batchIn(GroupId group, ByteString payload) {
+    if (Batches.records(payload).get(0).headers().stream()
+        .noneMatch(header -> header.key().startsWith("__dlq."))) {
+      return batches.get((int) SimBatch.numberOf(payload));
+    }
+    SimTopic topic = topics.get(group.topic());
+    var letters = new SimBatch(topic, group.partition(), batches.size(), payload.toByteArray());
+    letters.attempted();
+    batches.add(letters);
+    return letters;
   }
 
   List<SimBatch> batches() {

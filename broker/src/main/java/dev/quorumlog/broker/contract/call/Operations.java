@@ -17,13 +17,16 @@ public final class Operations {
               QuotaOperations.ALL,
               GroupOperations.ALL,
               TransactionOperations.ALL,
+              GroupSettingOperations.ALL,
+              ShareOperations.ALL,
               AdminOperations.ALL,
               CopyOperations.ALL));
 
   /** With those that only nodes make. No two share a name. */
   public static final ImmutableMap<String, Operation<?, ?>> BY_NAME =
       Maps.uniqueIndex(
-          Iterables.concat(ALL, PeerOperations.ALL, TransactionOperations.OF_NODES),
+          Iterables.concat(
+              ALL, PeerOperations.ALL, SharePeerOperations.ALL, TransactionOperations.OF_NODES),
           Operation::name);
 
   private Operations() {}

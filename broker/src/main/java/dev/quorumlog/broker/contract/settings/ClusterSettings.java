@@ -151,6 +151,10 @@ public final class ClusterSettings {
     return integer(Setting.GROUP_MAX_SIZE);
   }
 
+  public int shareGroupMaxSize() {
+    return integer(Setting.SHARE_MAX_SIZE);
+  }
+
   public int offsetMetadataMaxBytes() {
     return integer(Setting.OFFSET_METADATA_MAX);
   }
@@ -158,6 +162,11 @@ public final class ClusterSettings {
   /** The values in force for a topic that has these settings of its own. */
   public TopicSettings topic(Map<String, String> topicOverrides) {
     return topicOverrides.isEmpty() ? plainTopic : resolve(topicOverrides);
+  }
+
+  /** The values in force for a group that has these settings of its own. */
+  public GroupSettings group(Map<String, String> groupOverrides) {
+    return new GroupSettings(setting -> inherited(setting, groupOverrides, Source.GROUP));
   }
 
   /** Every cluster-wide setting, by name. */
@@ -210,7 +219,7 @@ public final class ClusterSettings {
   /** Each place that gives a value for a setting, under its name there, strongest first. */
   public List<SettingValue> synonyms(SettingValue value) {
     List<SettingValue> synonyms = new ArrayList<>();
-    if (value.source() == Source.TOPIC) {
+    if (value.source() == Source.TOPIC || value.source() == Source.GROUP) {
       synonyms.add(value);
     }
     Setting.named(value.name())
@@ -270,15 +279,20 @@ public final class ClusterSettings {
         compression,
         level,
         Integer.parseInt(text.apply(Setting.MAX_RECORD_BYTES)),
-        Double.parseDouble(text.apply(Setting.MIN_DIRTY_RATIO)));
+        Double.parseDouble(text.apply(Setting.MIN_DIRTY_RATIO)),
+        Boolean.parseBoolean(text.apply(Setting.TAKES_DEAD_LETTERS)));
   }
 
   private SettingValue onTopic(Setting setting, Map<String, String> topicOverrides) {
+    return inherited(setting, topicOverrides, Source.TOPIC);
+  }
+
+  private SettingValue inherited(Setting setting, Map<String, String> own, Source source) {
     SettingValue inherited = requireNonNull(values.get(setting));
     var renamed =
         new SettingValue(
             setting.otherKey(), inherited.value(), inherited.source(), inherited.description());
-    return override(setting, renamed, topicOverrides, Source.TOPIC);
+    return override(setting, renamed, own, source);
   }
 
   private static SettingValue override(

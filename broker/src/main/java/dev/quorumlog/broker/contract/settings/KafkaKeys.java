@@ -31,7 +31,6 @@ final class KafkaKeys {
   /** Topic keys that only tune Kafka's storage, or features of it that are absent here. */
   static final ImmutableSortedMap<String, Tuning> TOPIC_TUNING =
       ImmutableSortedMap.<String, Tuning>naturalOrder()
-          .put("errors.deadletterqueue.group.enable", new Tuning(FLAG, "false"))
           .put("file.delete.delay.ms", new Tuning(longFrom(0), "60000"))
           .put("flush.messages", new Tuning(longFrom(1), "9223372036854775807"))
           .put("flush.ms", new Tuning(longFrom(0), "9223372036854775807"))
@@ -93,7 +92,8 @@ final class KafkaKeys {
           controller.quorum.election.backoff.max.ms controller.quorum.election.timeout.ms
           controller.quorum.fetch.timeout.ms controller.quorum.request.timeout.ms
           controller.quorum.retry.backoff.ms controller.socket.timeout.ms
-          delete.records.purgatory.purge.interval.requests fetch.max.bytes
+          delete.records.purgatory.purge.interval.requests errors.deadletterqueue.
+                  fetch.max.bytes
           fetch.purgatory.purge.interval.requests follower.replication.throttled.rate
           group.consumer. group.coordinator. group.share. group.streams.
           inter.broker.protocol.version kafka.metrics.

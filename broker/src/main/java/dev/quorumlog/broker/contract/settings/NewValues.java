@@ -38,7 +38,8 @@ public final class NewValues {
     checked.forEach(
         (key, value) -> {
           Predicate<String> isOld = OLD.get(Setting.named(key).map(Setting::otherKey).orElse(key));
-          if (isOld != null && !isOld.test(value)) {
+          boolean ofGroups = key.startsWith("group.share.") || GroupSettings.isClusterKey(key);
+          if (ofGroups || (isOld != null && !isOld.test(value))) {
             throw new InvalidSettingException(
                 "%s cannot be %s while a node runs the earlier release, which would not honour it. Finish the upgrade first."
                     .formatted(key, Text.quote(value)));

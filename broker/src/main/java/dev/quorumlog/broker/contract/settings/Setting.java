@@ -369,6 +369,73 @@ enum Setting {
   GROUP_MAX_SIZE(
       cluster("group.max.size"), intFrom(1), "10000", "The most members that a group may have."),
 
+  SHARE_MAX_SIZE(
+      cluster("group.share.max.size"),
+      between(1, 1000),
+      "200",
+      "The most members that a share group may have."),
+  CONSUMER_SESSION(
+      group("consumer.session.timeout.ms"),
+      between(1000, 3_600_000),
+      "45000",
+      "How long a member with group.protocol=consumer may be silent before it is removed."),
+  CONSUMER_HEARTBEAT(
+      group("consumer.heartbeat.interval.ms"),
+      between(10, 600_000),
+      "1000",
+      "The longest time between such a member's heartbeats. At most a third of the session counts."),
+  SHARE_SESSION(
+      group("share.session.timeout.ms"),
+      between(1000, 3_600_000),
+      "45000",
+      "How long a member of a share group may be silent before it is removed."),
+  SHARE_HEARTBEAT(
+      group("share.heartbeat.interval.ms"),
+      between(10, 600_000),
+      "5000",
+      "The time between such a member's heartbeats. At most a third of the session counts."),
+  SHARE_LOCK(
+      group("share.record.lock.duration.ms"),
+      between(100, 3_600_000),
+      "30000",
+      "How long a worker may hold a record before it is delivered again."),
+  SHARE_DELIVERY_LIMIT(
+      group("share.delivery.count.limit"),
+      between(1, 1000),
+      "5",
+      "How often a record is delivered before it is given up."),
+  SHARE_MAX_LOCKS(
+      group("share.partition.max.record.locks"),
+      between(1, 10_000),
+      "2000",
+      "The most records of one partition that may be delivered and not yet finished."),
+  SHARE_OFFSET_RESET(
+      group("share.auto.offset.reset"),
+      new ValueType.OffsetReset(),
+      "latest",
+      "Where a share group starts in a topic that it has not read before."),
+  SHARE_ISOLATION(
+      group("share.isolation.level"),
+      oneOf("read_committed", "read_uncommitted"),
+      "read_committed",
+      "With read_uncommitted, the records of open and aborted transactions are delivered too."),
+  SHARE_RENEW(
+      group("share.renew.acknowledge.enable"), FLAG, "true", "Whether a worker may renew a lock."),
+  DEAD_LETTER_TOPIC(
+      group("errors.deadletterqueue.topic.name"),
+      new Line(249),
+      "",
+      "The topic that gets each record before a share group gives it up."),
+  DEAD_LETTER_COPY(
+      group("errors.deadletterqueue.copy.record.enable"),
+      FLAG,
+      "true",
+      "Whether a dead letter has the record's key, value and headers, besides its origin."),
+  TAKES_DEAD_LETTERS(
+      topic("errors.deadletterqueue.group.enable", "errors.deadletterqueue.group.enable"),
+      FLAG,
+      "false",
+      "Whether share groups may write their dead letters to this topic."),
   MIN_INSYNC_REPLICAS(
       topic("min.insync.replicas", "min.insync.replicas"),
       intFrom(1),
@@ -460,10 +527,11 @@ enum Setting {
       "9223372036854775807",
       "How far a producer's timestamp may lie ahead of the leader's clock.");
 
-  /** The narrowest place where a setting may be given. Each also works in the ones before it. */
+  /** The narrowest place where a setting may be given. The last two also work in the first two. */
   enum Scope {
     NODE,
     CLUSTER,
+    GROUP,
     TOPIC
   }
 
@@ -498,6 +566,10 @@ enum Setting {
     return new Names(Scope.CLUSTER, key, key);
   }
 
+  private static Names group(String groupKey) {
+    return new Names(Scope.GROUP, "group." + groupKey, groupKey);
+  }
+
   private static Names topic(String topicKey, String clusterKey) {
     return new Names(Scope.TOPIC, clusterKey, topicKey);
   }
@@ -511,7 +583,10 @@ enum Setting {
     return key;
   }
 
-  /** The name on a topic; or, for a node's setting, an alias. Often the same as {@link #key}. */
+  /**
+   * The name on a topic or a group; or, for a node's setting, an alias. Often the same as {@link
+   * #key}.
+   */
   String otherKey() {
     return otherKey;
   }

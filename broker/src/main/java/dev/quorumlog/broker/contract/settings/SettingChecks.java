@@ -206,7 +206,7 @@ public final class SettingChecks {
         key, tuning != null ? tuning.type() : Setting.named(key).orElseThrow().type(), typed);
   }
 
-  private static String value(String key, ValueType type, String typed) {
+  static String value(String key, ValueType type, String typed) {
     String text = Text.value(typed);
     return type.canonical(text)
         .orElseThrow(

@@ -31,7 +31,8 @@ public record TopicSettings(
     Optional<Compression> compression,
     int compressionLevel,
     int maxRecordBytes,
-    double minDirtyRatio) {
+    double minDirtyRatio,
+    boolean takesDeadLetters) {
   /** What the links between nodes carry, whatever max.message.bytes says. */
   public static final int MAX_BATCH_BYTES = 64 << 20;
 

@@ -5,6 +5,8 @@ import com.google.common.collect.ImmutableList;
 import com.google.common.primitives.Doubles;
 import com.google.common.primitives.Longs;
 import dev.quorumlog.v1.Setting.Type;
+import java.time.Duration;
+import java.time.format.DateTimeParseException;
 import java.util.LinkedHashSet;
 import java.util.Optional;
 
@@ -71,6 +73,34 @@ sealed interface ValueType {
     @Override
     public Type kind() {
       return max > Integer.MAX_VALUE ? Type.LONG : Type.INT;
+    }
+  }
+
+  /** Where a group starts to read. */
+  record OffsetReset() implements ValueType {
+    private static final String BY_DURATION = "by_duration:";
+
+    /** How far back a value of the third form starts; empty for any other text. */
+    static Optional<Duration> ageIn(String text) {
+      if (!text.startsWith(BY_DURATION)) {
+        return Optional.empty();
+      }
+      try {
+        return Optional.of(Duration.parse(text.substring(BY_DURATION.length())))
+            .filter(age -> !age.isNegative() && age.toDays() < Integer.MAX_VALUE);
+      } catch (DateTimeParseException e) {
+        return Optional.empty();
+      }
+    }
+
+    @Override
+    public Optional<String> canonical(String text) {
+      return oneOf("earliest", "latest").canonical(text).or(() -> ageIn(text).map(age -> text));
+    }
+
+    @Override
+    public String expected() {
+      return "earliest, latest, or an age such as by_duration:PT12H";
     }
   }
 

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.controller;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.CopyOperations;
+import dev.quorumlog.broker.contract.call.GroupSettingOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.PeerOperations;
@@ -90,6 +91,7 @@ public final class Controller {
         handlers,
         AdminOperations.ALTER_CLUSTER_SETTINGS,
         new SettingChanges(metadata)::alterCluster);
+    decide(handlers, GroupSettingOperations.ALTER, new SettingChanges(metadata)::alterGroup);
     decide(handlers, PeerOperations.DECIDE_USER, new Users(metadata)::change);
     decide(handlers, PeerOperations.DECIDE_USERS, new Users(metadata)::changeMany);
     decide(handlers, PeerOperations.OFFER_USER, new UserHistories(metadata)::merge);

@@ -1,15 +1,21 @@
 package dev.quorumlog.broker.core.controller;
 
+import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.broker.contract.settings.InvalidSettingException;
 import dev.quorumlog.broker.contract.settings.NewValues;
 import dev.quorumlog.broker.contract.settings.SettingChecks;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
+import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.AlterClusterSettingsResponse;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
+import dev.quorumlog.v1.AlterGroupSettingsResponse;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.OwnGroupSettings;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
@@ -17,9 +23,11 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
-/** Checks and merges changes to the settings of a topic or of the cluster. */
+/** Checks and merges changes to the settings of a topic, a group or the cluster. */
 record SettingChanges(ClusterMetadata metadata) {
   private static final String MIN_INSYNC_REPLICAS = "min.insync.replicas";
+  private static final int GROUP_NAME_CHARS = 1_024;
+  private static final int GROUPS = 10_000;
 
   AlterClusterSettingsResponse alterCluster(AlterClusterSettingsRequest request, List<Row> rows) {
     Map<String, String> old =
@@ -37,6 +45,43 @@ record SettingChanges(ClusterMetadata metadata) {
               metadata.cluster().toBuilder().clearSettings().putAllSettings(merged).build()));
     }
     return AlterClusterSettingsResponse.getDefaultInstance();
+  }
+
+  AlterGroupSettingsResponse alterGroup(AlterGroupSettingsRequest request, List<Row> rows) {
+    String group = request.getGroup();
+    if (group.isEmpty() || group.length() > GROUP_NAME_CHARS) {
+      throw RefusedException.invalid("A group id has 1 to " + GROUP_NAME_CHARS + " characters.");
+    }
+    Map<String, String> old = metadata.ownSettings(group);
+    Map<String, String> merged =
+        merge(
+            request.getReplace() ? new TreeMap<>() : old,
+            request.getSetMap(),
+            request.getUnsetList(),
+            GroupSettings::check,
+            GroupSettings::key);
+    if (old.isEmpty() && !merged.isEmpty() && metadata.groupSettings().size() >= GROUPS) {
+      throw new RefusedException(
+          ErrorCode.POLICY_VIOLATION,
+          GROUPS + " groups have settings of their own, which is the limit. Unset some.");
+    }
+    String deadLetters = merged.getOrDefault(GroupSettings.DEAD_LETTER_TOPIC, "");
+    if (!deadLetters.isEmpty() && !deadLetters.equals(old.get(GroupSettings.DEAD_LETTER_TOPIC))) {
+      Topic topic = metadata.topic(deadLetters);
+      if (topic == null) {
+        throw new RefusedException(
+            ErrorCode.INVALID_CONFIG,
+            "There is no topic %s. Create it with errors.deadletterqueue.group.enable=true first."
+                .formatted(Refusals.quote(deadLetters)));
+      }
+      topic.checkTakesDeadLetters();
+    }
+    if (!request.getValidateOnly()) {
+      rows.add(
+          MetadataRows.of(
+              OwnGroupSettings.newBuilder().setGroup(group).putAllSettings(merged).build()));
+    }
+    return AlterGroupSettingsResponse.getDefaultInstance();
   }
 
   Map<String, String> mergeTopic(

@@ -59,6 +59,15 @@ public final class CoordinatorCalls {
     catchUp.then(next);
   }
 
+  /** As {@link #on}, for a handler that answers only after a write or a proof of its own. */
+  public <Q extends Message, R extends Message> CoordinatorCalls onWithOwnProof(
+      Operation<Q, R> operation, Handler<Q, R> handler) {
+    term.handlers.on(
+        operation,
+        (request, reply) -> confirming(reply).runOrRefuse(() -> handler.handle(request, reply)));
+    return this;
+  }
+
   /** A call that reads the state, once both it and the metadata have caught up. */
   public <Q extends Message, R extends Message> CoordinatorCalls onRead(
       Operation<Q, R> operation, Rule<Q, R> rule) {

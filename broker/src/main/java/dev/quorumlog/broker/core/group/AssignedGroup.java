@@ -336,6 +336,13 @@ final class AssignedGroup implements LiveGroup {
     host.wakeBy().accept(member.releaseByMillis);
   }
 
+  /** Replies once the group has a row, although it may never have had a member. */
+  void store(Reply<Long> reply) {
+    revision++;
+    saves.changed(GroupRows.groupKey(name));
+    saves.whenStored(GroupRows.groupKey(name), reply);
+  }
+
   /** Answers a member once its row holds what the answer says. */
   <R> void answer(AssignedMember member, R answer, Reply<R> reply) {
     saves.whenStored(keyOf(member), reply.from(index -> answer));

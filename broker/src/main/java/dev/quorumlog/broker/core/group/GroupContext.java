@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.group;
 
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.internal.AdmitRequest;
 import dev.quorumlog.internal.AdmitResponse;
 import dev.quorumlog.internal.ResolveRequest;
@@ -49,6 +50,8 @@ public interface GroupContext {
   RandomGenerator random();
 
   ClusterSettings settings();
+
+  GroupSettings settings(String group);
 
   @Nullable Topic topic(String name);
 

@@ -14,8 +14,8 @@ public final class GroupCoordinator {
 
   private GroupCoordinator() {}
 
-  public static CoordinatorRuntime create(GroupContext context) {
-    GroupRows rows = new GroupRows();
+  public static CoordinatorRuntime create(GroupContext context, DeliveryState deliveries) {
+    GroupRows rows = new GroupRows(deliveries);
     return new CoordinatorRuntime(
         rows, ERRORS, context::nowMillis, term -> lead(context, rows, term));
   }
@@ -26,8 +26,10 @@ public final class GroupCoordinator {
     OffsetCleanup cleanup = new OffsetCleanup(context, rows, term, groups, rewinds);
     MemberCalls members = new MemberCalls(context, groups);
     CommitCalls commits = new CommitCalls(context, rows, term, groups);
-    OperatorCalls operators = new OperatorCalls(context, rows, term, groups);
     CoordinatorCalls calls = new CoordinatorCalls(term, context::refreshMetadata);
+    DeliveryState.Leading deliveries =
+        rows.deliveries().lead(term, calls, new ShareMembers(rows, groups));
+    OperatorCalls operators = new OperatorCalls(context, rows, term, groups, deliveries);
     new StagedOffsets(context, rows, term, calls, commits).register();
     calls
         .on(GroupOperations.JOIN_GROUP, new JoinCalls(context, groups)::join)

@@ -30,7 +30,12 @@ final class GroupRows implements TableState {
   private final NavigableMap<String, ByteString> members = new TreeMap<>();
 
   private final StagedRows staged = new StagedRows();
+  private final DeliveryState deliveries;
   private long offsetBytes;
+
+  GroupRows(DeliveryState deliveries) {
+    this.deliveries = deliveries;
+  }
 
   static String groupKey(String group) {
     return GROUP_PREFIX + group;
@@ -57,6 +62,8 @@ final class GroupRows implements TableState {
         members.compute(key, (same, old) -> row.value());
       } else if (key.startsWith(StagedRows.PREFIX)) {
         staged.apply(row);
+      } else if (key.startsWith(DeliveryState.PREFIX)) {
+        deliveries.apply(row);
       } else if (key.startsWith(GROUP_PREFIX)) {
         applyGroup(key.substring(GROUP_PREFIX.length()), row.value());
       } else {
@@ -73,6 +80,10 @@ final class GroupRows implements TableState {
             groups.values().stream().mapToLong(StoredGroup::getEmptySinceMs))
         .max()
         .orElse(0);
+  }
+
+  DeliveryState deliveries() {
+    return deliveries;
   }
 
   SortedMap<String, StoredGroup> groups() {

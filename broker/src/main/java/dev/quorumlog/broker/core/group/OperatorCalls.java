@@ -2,6 +2,8 @@ package dev.quorumlog.broker.core.group;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
+import com.google.common.collect.ImmutableList;
+import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -9,6 +11,7 @@ import dev.quorumlog.broker.core.coordinator.MetadataCatchUp;
 import dev.quorumlog.broker.core.coordinator.Result;
 import dev.quorumlog.broker.core.coordinator.Term;
 import dev.quorumlog.broker.core.group.GroupContext.Topic;
+import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.v1.DeleteGroupResponse;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.DeleteOffsetsResponse;
@@ -20,12 +23,18 @@ import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
+import java.util.List;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Lists, describes and deletes. A group exists while it has a membership or an offset. */
-record OperatorCalls(GroupContext context, GroupRows rows, Term term, LiveGroups groups) {
+record OperatorCalls(
+    GroupContext context,
+    GroupRows rows,
+    Term term,
+    LiveGroups groups,
+    DeliveryState.Leading deliveries) {
   ListGroupsResponse list() {
     SortedSet<String> names = rows.groupsWithOffsets();
     groups.all().forEach(group -> names.add(group.name()));
@@ -61,7 +70,9 @@ record OperatorCalls(GroupContext context, GroupRows rows, Term term, LiveGroups
         .map(OffsetKey::parse)
         .filter(key -> key.group().equals(name))
         .forEach(keys::add);
-    return groups.delete(name, keys);
+    Result<DeleteGroupResponse> deleted = groups.delete(name, keys);
+    List<Row> all = ImmutableList.copyOf(Iterables.concat(deleted.rows(), deliveries.forget(name)));
+    return new Result<>(all, deleted.answer(), deleted.onStored());
   }
 
   Result<DeleteOffsetsResponse> deleteOffsets(DeleteOffsetsRequest delete, boolean current) {

@@ -8,6 +8,7 @@ import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.env.MetadataWatcher;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.contract.settings.TopicSettings;
 import dev.quorumlog.broker.core.table.Row;
@@ -24,6 +25,7 @@ import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.raft.Target;
 import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.OwnGroupSettings;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -64,6 +66,7 @@ public final class ClusterMetadata {
   private final Map<GroupId, NavigableMap<Integer, LossRecord>> losses = new TreeMap<>();
   private final Map<String, UserRecord> users = new TreeMap<>();
   private final Map<String, UserHistory> userHistories = new TreeMap<>();
+  private final Map<String, OwnGroupSettings> groupSettings = new TreeMap<>();
   private final List<MetadataWatcher> watchers = new ArrayList<>();
   private final StoredQuotas quotas = new StoredQuotas();
   private final BrokerLoads loads = new BrokerLoads();
@@ -93,6 +96,21 @@ public final class ClusterMetadata {
 
   public ClusterSettings settings() {
     return settings;
+  }
+
+  public GroupSettings settings(String group) {
+    return settings.group(ownSettings(group));
+  }
+
+  public Map<String, String> ownSettings(String group) {
+    return groupSettings
+        .getOrDefault(group, OwnGroupSettings.getDefaultInstance())
+        .getSettingsMap();
+  }
+
+  /** Of the groups that have any, by name. */
+  public Collection<OwnGroupSettings> groupSettings() {
+    return groupSettings.values();
   }
 
   /** Every node that ever registered, by id, those that were removed included. */
@@ -306,6 +324,11 @@ public final class ClusterMetadata {
         }
         case StoredQuotas.ROW -> quotas.apply(key.get(1), value, watchers);
         case MetadataRows.LOSS -> applyLoss(group(key), Integer.parseInt(key.get(3)), value);
+        case MetadataRows.GROUP_SETTINGS ->
+            put(
+                groupSettings,
+                row.key().substring(MetadataRows.GROUP_SETTINGS.length() + 1),
+                Stored.parseNullable(OwnGroupSettings.parser(), value));
         case MetadataRows.USER -> applyUser(MetadataRows.userIn(row), value);
         case MetadataRows.USER_HISTORY ->
             put(

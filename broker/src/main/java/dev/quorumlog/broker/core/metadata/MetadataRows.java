@@ -13,6 +13,7 @@ import dev.quorumlog.internal.TopicRecord;
 import dev.quorumlog.internal.UserHistory;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.internal.UserRecordOrBuilder;
+import dev.quorumlog.v1.OwnGroupSettings;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of the controller's table. A key is a kind and its ids, joined by slashes. */
@@ -23,6 +24,7 @@ public final class MetadataRows {
   static final String PARTITION = "partition";
   static final String IN_SYNC = "insync";
   static final String LOSS = "loss";
+  static final String GROUP_SETTINGS = "group-settings";
   static final String USER = "user";
   static final String USER_HISTORY = "user-history";
 
@@ -66,6 +68,12 @@ public final class MetadataRows {
   /** The user that a row is about. Its name may hold slashes. */
   static String userIn(Row row) {
     return row.key().substring(row.key().indexOf('/') + 1);
+  }
+
+  public static Row of(OwnGroupSettings own) {
+    return new Row(
+        GROUP_SETTINGS + "/" + own.getGroup(),
+        own.getSettingsCount() == 0 ? null : own.toByteString());
   }
 
   /** The partition that a row writes, if it writes one. */

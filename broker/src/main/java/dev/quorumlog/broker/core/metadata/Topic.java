@@ -70,6 +70,16 @@ public record Topic(TopicRecord record, TopicSettings settings) {
             .formatted(name(), Refusals.quote(copy.getSource())));
   }
 
+  /** Refuses unless the topic's administrator has let share groups write to it. */
+  public void checkTakesDeadLetters() {
+    if (!settings.takesDeadLetters() || !new GroupId(id(), 0).holdsRecords()) {
+      throw new RefusedException(
+          ErrorCode.INVALID_CONFIG,
+          "Topic %s takes no dead letters. Use: quorumlog topic alter %s --config errors.deadletterqueue.group.enable=true"
+              .formatted(Refusals.quote(name()), name()));
+    }
+  }
+
   public List<GroupId> groups() {
     return IntStream.range(0, partitions()).mapToObj(index -> new GroupId(id(), index)).toList();
   }

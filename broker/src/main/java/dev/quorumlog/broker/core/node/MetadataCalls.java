@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.node;
 
 import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupSettingOperations;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.QuotaOperations;
@@ -16,11 +17,13 @@ import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.internal.NodeRecord;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreatedTopic;
+import dev.quorumlog.v1.DescribeGroupSettingsRequest;
 import dev.quorumlog.v1.DescribeQuotasResponse;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.InitProducerResponse;
+import dev.quorumlog.v1.ListGroupSettingsResponse;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.NewTopic;
@@ -51,6 +54,8 @@ record MetadataCalls(
                     DescribeQuotasResponse.newBuilder()
                         .addAllQuotas(services.metadata().quotas().all())
                         .build()))
+        .on(GroupSettingOperations.DESCRIBE, this::describeGroupSettings)
+        .on(GroupSettingOperations.LIST, (request, reply) -> listGroupSettings(reply))
         // Random rather than counted, so that it needs no controller and no rollback can repeat
         // one.
         .on(
@@ -164,6 +169,27 @@ record MetadataCalls(
       response.addBrokers(Descriptions.broker(services, services.peers().self()));
     }
     return response.addAllTopics(topics).build();
+  }
+
+  private void describeGroupSettings(
+      DescribeGroupSettingsRequest request, Reply<DescribeSettingsResponse> reply) {
+    if (request.getGroup().isEmpty()) {
+      throw RefusedException.invalid("A group id cannot be empty.");
+    }
+    router.trySyncMetadata(
+        current ->
+            reply.done(
+                SettingAnswers.describeGroup(services.metadata(), request.getGroup(), current)));
+  }
+
+  private void listGroupSettings(Reply<ListGroupSettingsResponse> reply) {
+    router.trySyncMetadata(
+        current ->
+            reply.done(
+                ListGroupSettingsResponse.newBuilder()
+                    .addAllGroups(services.metadata().groupSettings())
+                    .setPossiblyStale(!current)
+                    .build()));
   }
 
   private void describeSettings(

@@ -43,6 +43,10 @@ import dev.quorumlog.broker.core.replica.StoredReplica;
 import dev.quorumlog.broker.core.replica.Table;
 import dev.quorumlog.broker.core.scrub.ScrubCalls;
 import dev.quorumlog.broker.core.scrub.Scrubber;
+import dev.quorumlog.broker.core.share.LeaderCalls;
+import dev.quorumlog.broker.core.share.ShareHost;
+import dev.quorumlog.broker.core.share.ShareRows;
+import dev.quorumlog.broker.core.share.WorkerCalls;
 import dev.quorumlog.broker.core.transaction.TransactionCoordinator;
 import dev.quorumlog.internal.Control;
 import dev.quorumlog.internal.Heartbeat;
@@ -135,6 +139,9 @@ public final class Node {
     new RepairCalls(services, replicas).register(handlers);
     new RecoverCalls(services, replicas, calls, router).register(handlers);
 
+    new WorkerCalls(new ShareHost(services, router), dispatcher::call).register(handlers);
+    new LeaderCalls(new ShareHost(services, router), partitions, dispatcher::call)
+        .register(handlers);
     new UserCalls(services, calls, router).register(handlers);
     new ScrubCalls(services, calls, new Scrubber(services, replicas, store)).register(handlers);
     handlers.requireComplete();
@@ -284,7 +291,8 @@ public final class Node {
     return switch (InternalTopic.of(replica.group().topic())) {
       case OFFSETS ->
           GroupCoordinator.create(
-              new NodeGroupContext(services, coordinators.router(), transactions, replica));
+              new NodeGroupContext(services, coordinators.router(), transactions, replica),
+              new ShareRows(new ShareHost(services, coordinators.router())));
       case TRANSACTIONS ->
           TransactionCoordinator.create(
               new NodeTransactionContext(services, coordinators, replica));

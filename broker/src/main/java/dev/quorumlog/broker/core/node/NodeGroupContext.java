@@ -4,6 +4,7 @@ import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.group.GroupContext;
 import dev.quorumlog.broker.core.host.Services;
@@ -55,6 +56,11 @@ record NodeGroupContext(
   @Override
   public ClusterSettings settings() {
     return services.metadata().settings();
+  }
+
+  @Override
+  public GroupSettings settings(String group) {
+    return services.metadata().settings(group);
   }
 
   @Override

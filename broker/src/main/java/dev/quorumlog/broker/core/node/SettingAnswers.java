@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Describes the settings of a topic or of the cluster. */
+/** Describes the settings of a topic, a group or the cluster. */
 final class SettingAnswers {
   private static final String MIN_INSYNC_REPLICAS = "min.insync.replicas";
 
@@ -41,6 +41,20 @@ final class SettingAnswers {
       inEffect.put(MIN_INSYNC_REPLICAS, metadata.target(new GroupId(topic.id(), 0)).minCopies());
     }
 
+    return answer(settings, values, inEffect, request.getDetailed(), synced);
+  }
+
+  static DescribeSettingsResponse describeGroup(
+      ClusterMetadata metadata, String group, boolean synced) {
+    return answer(metadata.settings(), metadata.settings(group).describe(), Map.of(), true, synced);
+  }
+
+  private static DescribeSettingsResponse answer(
+      ClusterSettings settings,
+      List<SettingValue> values,
+      Map<String, Integer> inEffect,
+      boolean detailed,
+      boolean synced) {
     DescribeSettingsResponse.Builder response = DescribeSettingsResponse.newBuilder();
     for (SettingValue value : values) {
       Setting.Builder setting = setting(value).setDescription(value.description());
@@ -48,7 +62,7 @@ final class SettingAnswers {
       if (derived != null) {
         setting.setValue(derived.toString());
       }
-      if (request.getDetailed()) {
+      if (detailed) {
         setting.setType(ClusterSettings.typeOf(value.name()));
         settings.synonyms(value).forEach(synonym -> setting.addSynonyms(setting(synonym)));
       }

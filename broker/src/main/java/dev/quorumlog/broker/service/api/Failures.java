@@ -94,6 +94,7 @@ public final class Failures {
           UNKNOWN_PRODUCER_ID,
           FENCED_LEADER_EPOCH,
           FENCED_MEMBER_EPOCH,
+          INVALID_RECORD_STATE,
           STALE_MEMBER_EPOCH,
           UNRELEASED_INSTANCE_ID,
           FENCED_INSTANCE_ID ->

@@ -3,6 +3,7 @@ package dev.quorumlog.broker.service.api;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.ShareOperations;
 import dev.quorumlog.broker.service.quota.Meter;
 import dev.quorumlog.broker.service.quota.Quotas.Flow;
 import dev.quorumlog.v1.ErrorCode;
@@ -10,6 +11,8 @@ import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.FetchResponse;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
+import dev.quorumlog.v1.ReceiveRequest;
+import dev.quorumlog.v1.ReceiveResponse;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -68,6 +71,20 @@ public final class Pacing {
                     LogOperations.FETCH_BATCHES,
                     request.toBuilder().setMaxBytes(fit(meter, request.getMaxBytes())).build()))
         : api.call(caller, LogOperations.FETCH_BATCHES, request);
+  }
+
+  public static CompletableFuture<ReceiveResponse> receive(
+      Api api, Caller caller, ReceiveRequest request) {
+    Meter meter = meter(api, caller, Flow.FETCH);
+    return meter.isLimited()
+        ? read(
+            meter,
+            () ->
+                api.call(
+                    caller,
+                    ShareOperations.RECEIVE,
+                    request.toBuilder().setMaxBytes(fit(meter, request.getMaxBytes())).build()))
+        : api.call(caller, ShareOperations.RECEIVE, request);
   }
 
   /** Even a read that will be refused waits, so that asking again at once costs little. */

@@ -17,6 +17,7 @@ import dev.quorumlog.broker.contract.call.Permit;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Rights;
+import dev.quorumlog.broker.contract.call.ShareRules;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.MemoryBudget;
@@ -86,6 +87,10 @@ public final class Guard implements Api {
               allowed ->
                   auditor.call(caller, operation, allowed, () -> pass(caller, operation, allowed));
           CompletableFuture<R> answer = apply(permit, operation, request, audited);
+          if (accounts.checksRights() && ShareRules.waitsForRecords(request)) {
+            return answer.thenApply(
+                late -> ShareRules.stillReadable(permit(caller, operation.name()), request, late));
+          }
           return accounts.checksRights() && request instanceof ReadRequest read
               ? answer.thenApply(late -> recheck(caller, read, late))
               : answer;

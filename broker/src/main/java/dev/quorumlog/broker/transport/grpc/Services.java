@@ -13,11 +13,14 @@ import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.GroupConfigsGrpc;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.ProduceRequest;
+import dev.quorumlog.v1.QueuesGrpc;
 import dev.quorumlog.v1.ReadRequest;
+import dev.quorumlog.v1.ReceiveRequest;
 import dev.quorumlog.v1.TransactionsGrpc;
 import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
@@ -52,6 +55,8 @@ final class Services {
           AccessGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
           TransactionsGrpc.getServiceDescriptor(),
+          GroupConfigsGrpc.getServiceDescriptor(),
+          QueuesGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor());
 
   Services(Api api, Supplier<EventExecutor> currentLoop) {
@@ -80,6 +85,11 @@ final class Services {
         ReadRequest.getDefaultInstance(),
         true,
         (caller, request) -> Pacing.fetchBatches(api, caller, request));
+    bindUnary(
+        QueuesGrpc.getReceiveMethod(),
+        ReceiveRequest.getDefaultInstance(),
+        false,
+        (caller, request) -> Pacing.receive(api, caller, request));
     bindUnary(
         LogGrpc.getListOffsetsMethod(),
         ListOffsetsRequest.getDefaultInstance(),

@@ -3,6 +3,8 @@ package dev.quorumlog.broker.transport.grpc;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.service.api.Caller;
+import dev.quorumlog.v1.ReceiveRequest;
+import dev.quorumlog.v1.ReceiveResponse;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.Status;
@@ -24,6 +26,7 @@ final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCa
       Q emptyRequest, boolean onlyReads, BiFunction<Caller, Q, CompletableFuture<R>> invoke) {}
 
   private final Method<Q, R> method;
+  private @Nullable Q request;
 
   UnaryCall(ServerCall<byte[], R> call, CallContext context, Method<Q, R> method) {
     super(call, context);
@@ -66,7 +69,9 @@ final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCa
       return CompletableFuture.failedFuture(new RefusedException(Admission.NO_MEMORY));
     }
     try {
-      return method.invoke().apply(calls.caller(), Requests.parse(method.emptyRequest(), bytes));
+      Q parsed = Requests.parse(method.emptyRequest(), bytes);
+      request = parsed instanceof ReceiveRequest ? parsed : null;
+      return method.invoke().apply(calls.caller(), parsed);
     } catch (RuntimeException e) {
       return CompletableFuture.failedFuture(e);
     }
@@ -87,6 +92,9 @@ final class UnaryCall<Q extends Message, R extends Message> extends OneRequestCa
 
   private void send(R answer, Admission.@Nullable Charge charge) {
     if (over) {
+      if (request instanceof ReceiveRequest asked && answer instanceof ReceiveResponse locked) {
+        UnsentDeliveries.giveBack(calls, asked, locked);
+      }
       unread = charge;
       onComplete();
       return;

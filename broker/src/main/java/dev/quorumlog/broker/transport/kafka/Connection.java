@@ -1,11 +1,14 @@
 package dev.quorumlog.broker.transport.kafka;
 
+import dev.quorumlog.broker.contract.call.ShareOperations;
 import dev.quorumlog.broker.service.api.SteadyTime;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.Prefix;
+import dev.quorumlog.broker.transport.kafka.exchange.ShareSessions;
 import dev.quorumlog.broker.transport.kafka.exchange.Shared;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
 import dev.quorumlog.broker.transport.kafka.wire.Limits;
+import dev.quorumlog.internal.AcquireRequest;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
@@ -39,6 +42,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
   private final StallWatch requestStall;
   private final AnswerQueue answers;
   private final DeadEnd deadEnd;
+  private final ShareSessions shareSessions;
 
   private boolean advancing;
   private boolean changed;
@@ -54,6 +58,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
     memory = new FrameMemory(shared, channel.eventLoop(), this::advance);
     requestStall = new StallWatch(channel.eventLoop(), frames::isHalfSent, this::onRequestStalled);
     answers = new AnswerQueue(channel, this::abort);
+    shareSessions = new ShareSessions(this::sendAndForget);
     deadEnd = new DeadEnd(channel.eventLoop().ticker(), this::sendAway);
   }
 
@@ -75,6 +80,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
     if (rest != null) {
       rest.cancel(false);
     }
+    shareSessions.close();
     advance();
   }
 
@@ -168,6 +174,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
             channel.eventLoop(),
             session.admit(prefix),
             memory.handOver(prefix.sizeBytes()),
+            shareSessions,
             !channel.isActive(),
             this::advance);
     inFlight.add(exchange);
@@ -221,6 +228,11 @@ final class Connection extends ChannelInboundHandlerAdapter {
                   millis,
                   TimeUnit.MILLISECONDS);
     }
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Nobody is left to hear how it went.
+  private void sendAndForget(AcquireRequest request) {
+    shared.api().call(session.caller(), ShareOperations.FETCH, request);
   }
 
   private void sendAway() {

@@ -7,6 +7,7 @@ import com.google.common.collect.Maps;
 import dev.quorumlog.broker.transport.kafka.admin.AclAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.ConfigChanges;
 import dev.quorumlog.broker.transport.kafka.admin.ConfigDescriptions;
+import dev.quorumlog.broker.transport.kafka.admin.ConfigResources;
 import dev.quorumlog.broker.transport.kafka.admin.MetadataQuorum;
 import dev.quorumlog.broker.transport.kafka.admin.QuotaAdministration;
 import dev.quorumlog.broker.transport.kafka.admin.ReplicaAdministration;
@@ -23,6 +24,10 @@ import dev.quorumlog.broker.transport.kafka.group.AssignedMembership;
 import dev.quorumlog.broker.transport.kafka.group.GroupAdministration;
 import dev.quorumlog.broker.transport.kafka.group.GroupOffsets;
 import dev.quorumlog.broker.transport.kafka.group.Membership;
+import dev.quorumlog.broker.transport.kafka.share.ShareAcknowledging;
+import dev.quorumlog.broker.transport.kafka.share.ShareFetching;
+import dev.quorumlog.broker.transport.kafka.share.ShareGroupOffsets;
+import dev.quorumlog.broker.transport.kafka.share.ShareMembership;
 import dev.quorumlog.broker.transport.kafka.transaction.Transacting;
 import dev.quorumlog.broker.transport.kafka.transaction.TransactionAdministration;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
@@ -35,6 +40,7 @@ import org.apache.kafka.common.message.AddPartitionsToTxnRequestData;
 import org.apache.kafka.common.message.AlterClientQuotasRequestData;
 import org.apache.kafka.common.message.AlterConfigsRequestData;
 import org.apache.kafka.common.message.AlterPartitionReassignmentsRequestData;
+import org.apache.kafka.common.message.AlterShareGroupOffsetsRequestData;
 import org.apache.kafka.common.message.AlterUserScramCredentialsRequestData;
 import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
@@ -45,6 +51,7 @@ import org.apache.kafka.common.message.CreateTopicsRequestData;
 import org.apache.kafka.common.message.DeleteAclsRequestData;
 import org.apache.kafka.common.message.DeleteGroupsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
+import org.apache.kafka.common.message.DeleteShareGroupOffsetsRequestData;
 import org.apache.kafka.common.message.DeleteTopicsRequestData;
 import org.apache.kafka.common.message.DescribeAclsRequestData;
 import org.apache.kafka.common.message.DescribeClientQuotasRequestData;
@@ -54,6 +61,7 @@ import org.apache.kafka.common.message.DescribeGroupsRequestData;
 import org.apache.kafka.common.message.DescribeLogDirsRequestData;
 import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.DescribeQuorumRequestData;
+import org.apache.kafka.common.message.DescribeShareGroupOffsetsRequestData;
 import org.apache.kafka.common.message.DescribeTopicPartitionsRequestData;
 import org.apache.kafka.common.message.DescribeTransactionsRequestData;
 import org.apache.kafka.common.message.DescribeUserScramCredentialsRequestData;
@@ -66,6 +74,7 @@ import org.apache.kafka.common.message.IncrementalAlterConfigsRequestData;
 import org.apache.kafka.common.message.InitProducerIdRequestData;
 import org.apache.kafka.common.message.JoinGroupRequestData;
 import org.apache.kafka.common.message.LeaveGroupRequestData;
+import org.apache.kafka.common.message.ListConfigResourcesRequestData;
 import org.apache.kafka.common.message.ListGroupsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListPartitionReassignmentsRequestData;
@@ -76,6 +85,10 @@ import org.apache.kafka.common.message.OffsetDeleteRequestData;
 import org.apache.kafka.common.message.OffsetFetchRequestData;
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData;
 import org.apache.kafka.common.message.ProduceRequestData;
+import org.apache.kafka.common.message.ShareAcknowledgeRequestData;
+import org.apache.kafka.common.message.ShareFetchRequestData;
+import org.apache.kafka.common.message.ShareGroupDescribeRequestData;
+import org.apache.kafka.common.message.ShareGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.StreamsGroupHeartbeatRequestData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.message.TxnOffsetCommitRequestData;
@@ -191,6 +204,22 @@ final class Endpoints {
               .by(DescribeTransactionsRequestData::new, TransactionAdministration::describe),
           new Spoken(66, "ListTransactions", 0, 2, 0)
               .by(ListTransactionsRequestData::new, TransactionAdministration::list),
+          new Spoken(74, "ListConfigResources", 0, 1, 0)
+              .by(ListConfigResourcesRequestData::new, ConfigResources::list),
+          new Spoken(76, "ShareGroupHeartbeat", 1, 1, 0)
+              .by(ShareGroupHeartbeatRequestData::new, ShareMembership::heartbeat),
+          new Spoken(77, "ShareGroupDescribe", 1, 1, 0)
+              .by(ShareGroupDescribeRequestData::new, ShareMembership::describe),
+          new Spoken(78, "ShareFetch", 1, 2, 0)
+              .by(ShareFetchRequestData::new, ShareFetching::fetch),
+          new Spoken(79, "ShareAcknowledge", 1, 2, 0)
+              .by(ShareAcknowledgeRequestData::new, ShareAcknowledging::acknowledge),
+          new Spoken(90, "DescribeShareGroupOffsets", 0, 1, 0)
+              .by(DescribeShareGroupOffsetsRequestData::new, ShareGroupOffsets::describe),
+          new Spoken(91, "AlterShareGroupOffsets", 0, 0, 0)
+              .by(AlterShareGroupOffsetsRequestData::new, ShareGroupOffsets::alter),
+          new Spoken(92, "DeleteShareGroupOffsets", 0, 0, 0)
+              .by(DeleteShareGroupOffsetsRequestData::new, ShareGroupOffsets::delete),
           new Spoken(75, "DescribeTopicPartitions", 0, 0, 0)
               .by(DescribeTopicPartitionsRequestData::new, TopicPages::describe));
 

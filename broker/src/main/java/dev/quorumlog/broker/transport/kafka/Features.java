@@ -11,7 +11,10 @@ import org.apache.kafka.common.message.ApiVersionsResponseData.SupportedFeatureK
  */
 final class Features {
   private static final ImmutableMap<String, Integer> LEVELS =
-      ImmutableMap.<String, Integer>builder().put("transaction.version", 2).buildOrThrow();
+      ImmutableMap.<String, Integer>builder()
+          .put("share.version", 1)
+          .put("transaction.version", 2)
+          .buildOrThrow();
 
   private Features() {}
 

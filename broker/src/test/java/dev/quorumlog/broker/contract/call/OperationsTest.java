@@ -24,6 +24,9 @@ class OperationsTest {
         .containsExactlyInAnyOrder(
             "AlterClusterSettings",
             "AlterQuotas",
+            "AlterGroupSettings",
+            "AlterShareOffsets",
+            "DeleteShareOffsets",
             "AlterTopic",
             "CommitOffsets",
             "CreateTopics",

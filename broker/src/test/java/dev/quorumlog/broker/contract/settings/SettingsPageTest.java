@@ -55,6 +55,14 @@ class SettingsPageTest {
         `log.retention.hours` work too, and the finest unit that is given counts.
 
         %s
+        ## For a group
+
+        Set these with `quorumlog group config GROUP --set K=V`, or `kafka-configs --entity-type groups`.
+        On a node or the cluster, under either name, they are the default for every group.
+
+        %s
+        These are taken and dropped, since they tune Kafka's assignors: %s.
+
         ## Kafka's other keys
 
         These topic keys only tune Kafka's storage, and are stored with no effect:
@@ -68,13 +76,15 @@ class SettingsPageTest {
         These name Java plug-ins that protect something, so a node that is given one does not start:
         %s.
 
-        Other keys for TLS, SASL and [access rights](../operating/security.md) are refused. These broker keys are ignored with a warning:
+        Other keys for TLS, SASL and [access rights](../operating/security.md) are refused. These broker keys, but for those above, are ignored with a warning:
         %s.
         """
         .formatted(
             table(Scope.NODE),
             table(Scope.CLUSTER),
             table(Scope.TOPIC),
+            table(Scope.GROUP),
+            list(GroupSettings.IGNORED.keySet()),
             list(KafkaKeys.TOPIC_TUNING.keySet()),
             fixed(),
             list(KafkaKeys.PROTECTIVE_PLUG_INS),
@@ -86,7 +96,7 @@ class SettingsPageTest {
     for (Setting setting : Setting.values()) {
       if (setting.scope() == scope) {
         Stream<String> names =
-            scope == Scope.TOPIC
+            scope == Scope.TOPIC || scope == Scope.GROUP
                 ? Stream.of(setting.otherKey(), setting.key())
                 : Stream.of(setting.key(), setting.otherKey());
         table.append(

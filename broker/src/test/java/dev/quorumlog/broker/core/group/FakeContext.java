@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.group;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
+import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.internal.AdmitRequest;
@@ -113,6 +114,11 @@ final class FakeContext implements GroupContext {
   @Override
   public RandomGenerator random() {
     return random;
+  }
+
+  @Override
+  public GroupSettings settings(String group) {
+    return settings().group(Map.of());
   }
 
   @Override

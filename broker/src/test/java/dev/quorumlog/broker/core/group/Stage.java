@@ -39,7 +39,7 @@ final class Stage {
 
   final FakeContext cluster = new FakeContext();
   final FakeTable table = new FakeTable();
-  CoordinatorRuntime coordinator = GroupCoordinator.create(cluster);
+  CoordinatorRuntime coordinator = GroupCoordinator.create(cluster, new NoDeliveries());
   private boolean held;
 
   Stage() {
@@ -86,7 +86,7 @@ final class Stage {
     table.refuseAll(ErrorCode.NOT_LEADER_OR_FOLLOWER);
     coordinator.resign();
     held = false;
-    coordinator = GroupCoordinator.create(cluster);
+    coordinator = GroupCoordinator.create(cluster, new NoDeliveries());
     table.loadInto(coordinator);
   }
 

@@ -53,6 +53,9 @@ class AuditorTest {
       AppendCopies | pieces {topic: 'orders' batches: 'hunter2'} |
       AlterCredentials | changes {user: 'ann' remove: SCRAM_SHA_256} |
       AlterQuotas | changes {entity {user: 'ann'} unset: 'producer_byte_rate'} | results {}
+      AlterGroupSettings | group: 'billing' unset: 'share.isolation.level' |
+      AlterShareOffsets | group: 'billing' positions {topic: 'orders'} | results {}
+      DeleteShareOffsets | group: 'billing' topics: 'orders' | results {}
       AlterTopic | name: 'orders' partitions: 2 |
       CommitOffsets | group: 'billing' offsets {topic: 'orders'} | results {}
       CreateAcls | rules {principal: 'User:ann' host: '*' operation: READ resource: TOPIC name: 't'} |
@@ -94,6 +97,13 @@ class AuditorTest {
           "DescribeProducers",
           "DescribeQuotas",
           "DescribeController",
+          "DescribeGroupSettings",
+          "ListGroupSettings",
+          "Receive",
+          "Acknowledge",
+          "ShareFetch",
+          "DescribeShareOffsets",
+          "ListGivenUp",
           "DescribeReplicas",
           "DescribeScrub",
           "DescribeSettings",

@@ -6,12 +6,14 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableSet;
 import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupSettingOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
 import dev.quorumlog.v1.AlterTopicRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
@@ -121,7 +123,9 @@ public record ConfigChanges(Exchange exchange, boolean replaces, boolean validat
   }
 
   private static Refusal checkForm(Change change) {
-    if (change.type() != ConfigDescriptions.TOPIC && change.type() != ConfigDescriptions.BROKER) {
+    if (change.type() != ConfigDescriptions.TOPIC
+        && change.type() != ConfigDescriptions.BROKER
+        && change.type() != ConfigDescriptions.GROUP) {
       return ConfigDescriptions.otherResource();
     }
     Set<String> keys = new HashSet<>();
@@ -189,6 +193,17 @@ public record ConfigChanges(Exchange exchange, boolean replaces, boolean validat
               .setValidateOnly(validateOnly)
               .build();
       return exchange.call(AdminOperations.ALTER_TOPIC, alter).thenApply(Outcome::refusal);
+    }
+    if (change.type() == ConfigDescriptions.GROUP) {
+      AlterGroupSettingsRequest alter =
+          AlterGroupSettingsRequest.newBuilder()
+              .setGroup(change.name())
+              .putAllSet(set)
+              .addAllUnset(unset)
+              .setReplace(replaces)
+              .setValidateOnly(validateOnly)
+              .build();
+      return exchange.call(GroupSettingOperations.ALTER, alter).thenApply(Outcome::refusal);
     }
     AlterClusterSettingsRequest alter =
         AlterClusterSettingsRequest.newBuilder()

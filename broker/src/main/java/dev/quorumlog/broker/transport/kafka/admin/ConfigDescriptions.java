@@ -3,12 +3,15 @@ package dev.quorumlog.broker.transport.kafka.admin;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupSettingOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.v1.DescribeGroupSettingsRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.DescribeSettingsResponse;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.Setting;
@@ -27,6 +30,7 @@ import org.apache.kafka.common.message.DescribeConfigsResponseData.DescribeConfi
 public final class ConfigDescriptions {
   static final byte TOPIC = 2;
   static final byte BROKER = 4;
+  static final byte GROUP = 32;
 
   private static final Pattern TOPIC_NAME = Pattern.compile("(?!\\.\\.?$)[\\w.-]{1,249}");
 
@@ -47,6 +51,13 @@ public final class ConfigDescriptions {
     String name = resource.resourceName();
     if (resource.resourceType() == TOPIC) {
       return ofTopic(exchange, name);
+    }
+    if (resource.resourceType() == GROUP) {
+      return exchange
+          .call(
+              GroupSettingOperations.DESCRIBE,
+              DescribeGroupSettingsRequest.newBuilder().setGroup(name).build())
+          .thenApply(ConfigDescriptions::listed);
     }
     if (resource.resourceType() != BROKER) {
       return refused(otherResource());
@@ -71,7 +82,8 @@ public final class ConfigDescriptions {
   }
 
   static Refusal otherResource() {
-    return Refusals.of(ErrorCode.INVALID_REQUEST, "Only topics and brokers have settings here.");
+    return Refusals.of(
+        ErrorCode.INVALID_REQUEST, "Only topics, groups and brokers have settings here.");
   }
 
   static CompletableFuture<Outcome<List<Setting>>> ofCluster(Exchange exchange) {
@@ -92,7 +104,11 @@ public final class ConfigDescriptions {
         .call(
             AdminOperations.DESCRIBE_SETTINGS,
             DescribeSettingsRequest.newBuilder().setTopic(topic).setDetailed(true).build())
-        .thenApply(outcome -> new Outcome<>(outcome.value().getSettingsList(), outcome.refusal()));
+        .thenApply(ConfigDescriptions::listed);
+  }
+
+  private static Outcome<List<Setting>> listed(Outcome<DescribeSettingsResponse> outcome) {
+    return new Outcome<>(outcome.value().getSettingsList(), outcome.refusal());
   }
 
   private static CompletableFuture<Outcome<List<Setting>>> refused(Refusal refusal) {
@@ -140,6 +156,7 @@ public final class ConfigDescriptions {
   static byte source(Setting.Source source) {
     return switch (source) {
       case TOPIC -> 1;
+      case GROUP -> 8;
       case CLUSTER -> 3;
       case NODE -> 4;
       case DEFAULT, UNRECOGNIZED -> 5;

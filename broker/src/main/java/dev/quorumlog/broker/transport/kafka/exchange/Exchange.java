@@ -50,6 +50,7 @@ public final class Exchange {
   private final Prefix prefix;
   private final MemoryClaim requestMemory;
   private final MemoryClaim answerMemory;
+  private final ShareSessions shareSessions;
   private final boolean abandoned;
   private final Runnable onChange;
   private int correlationId;
@@ -68,6 +69,7 @@ public final class Exchange {
       Executor loop,
       Prefix prefix,
       MemoryClaim requestMemory,
+      ShareSessions shareSessions,
       boolean abandoned,
       Runnable onChange) {
     this.shared = shared;
@@ -76,6 +78,7 @@ public final class Exchange {
     this.loop = loop;
     this.prefix = prefix;
     this.requestMemory = requestMemory;
+    this.shareSessions = shareSessions;
     this.abandoned = abandoned;
     answerMemory = new MemoryClaim(shared.api().answerMemory(), loop);
     this.onChange = onChange;
@@ -212,6 +215,10 @@ public final class Exchange {
     int millis = restMillis;
     restMillis = 0;
     return millis;
+  }
+
+  public ShareSessions shareSessions() {
+    return shareSessions;
   }
 
   public int nodeId() {

@@ -127,7 +127,8 @@ public final class AssignedMembership {
   private static DescribedGroup described(
       Rights rights, String name, Outcome<DescribeGroupResponse> outcome, boolean withOperations) {
     DescribedGroup answer = new DescribedGroup().setGroupId(name);
-    Refusal refusal = outcome.refusalOr(group -> whyHidden(rights, group));
+    Refusal refusal =
+        outcome.refusalOr(group -> whyHidden(rights, group, GroupType.GROUP_TYPE_CONSUMER));
     if (Codes.isRefusal(refusal)) {
       return answer.setErrorCode(Codes.ofGroup(refusal)).setErrorMessage(Codes.message(refusal));
     }
@@ -160,11 +161,14 @@ public final class AssignedMembership {
   }
 
   /** After GROUP_ID_NOT_FOUND, clients ask with DescribeGroups. */
-  private static Refusal whyHidden(Rights rights, DescribeGroupResponse group) {
-    if (group.getType() != GroupType.GROUP_TYPE_CONSUMER) {
+  public static Refusal whyHidden(Rights rights, DescribeGroupResponse group, GroupType asked) {
+    if (group.getType() != asked) {
       return Refusals.of(
           ErrorCode.GROUP_ID_NOT_FOUND,
-          "Group %s does not use the consumer protocol.".formatted(quote(group.getGroup())));
+          "Group %s does not use the %s protocol."
+              .formatted(
+                  quote(group.getGroup()),
+                  asked == GroupType.GROUP_TYPE_SHARE ? "share" : "consumer"));
     }
     boolean seesAll =
         group.getMembersList().stream()

@@ -16,7 +16,10 @@ public final class Codes {
   public static final short UNSUPPORTED_COMPRESSION_TYPE = 76;
   public static final short MISMATCHED_ENDPOINT_TYPE = 114;
   public static final short UNSUPPORTED_ENDPOINT_TYPE = 115;
+  public static final short SHARE_SESSION_NOT_FOUND = 122;
+  public static final short INVALID_SHARE_SESSION_EPOCH = 123;
   public static final short REBOOTSTRAP_REQUIRED = 129;
+  public static final short SHARE_SESSION_LIMIT_REACHED = 133;
 
   private static final short UNKNOWN_SERVER_ERROR = -1;
   private static final int MAX_MESSAGE_CHARS = 2000;

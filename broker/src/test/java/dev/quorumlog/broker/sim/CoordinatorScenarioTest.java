@@ -144,6 +144,33 @@ class CoordinatorScenarioTest extends CoordinatorScript {
   }
 
   @Test
+  void inVersion1ATransactionWhoseMarkerWasDiscardedTakesNoBatchOfTheNext() {
+    start(5, List.of(1, 5), Map.of("min.insync.replicas", "1"));
+    TransactionalProducer producer = init(60_000);
+    moveCoordinatorTo(List.of(2, 3, 4));
+    Socket socket = new Socket();
+    socket.add(producer, "t");
+    write(producer, log, "kept", 0, false);
+    cluster.runFor(500);
+    cluster.kill(5);
+    socket.end(producer, true);
+    awaitState("CompleteCommit");
+    socket.add(producer, "t");
+    cluster.kill(1);
+    cluster.cut(5, socket.broker);
+    cluster.start(5);
+    cluster.runFor(3_000);
+    log.electUnclean(false);
+    cluster.time.afterMillis(1_000, cluster::heal);
+
+    assertThat(write(producer, log, "aborted", 1, false)).isEqualTo(NONE);
+    assertThat(new Socket().end(producer, false)).isEqualTo(NONE);
+
+    awaitStable();
+    assertThat(committed()).containsExactly("kept");
+  }
+
+  @Test
   void recoveringTheClusterFencesEveryProducerSinceDecisionsMayBeLost() {
     start(3, List.of(1), Map.of());
     TransactionalProducer old = init(600_000);
@@ -268,6 +295,13 @@ class CoordinatorScenarioTest extends CoordinatorScript {
     TransactionalProducer producer = init(60_000);
     write(producer, log, "here");
     write(producer, down, "there");
+    moveCoordinatorTo(THREE);
+    cluster.kill(4);
+    end(producer, true);
+    return down;
+  }
+
+  private void moveCoordinatorTo(List<Integer> three) {
     cluster.call(
         AdminOperations.ALTER_CLUSTER_SETTINGS,
         AlterClusterSettingsRequest.newBuilder()
@@ -278,13 +312,10 @@ class CoordinatorScenarioTest extends CoordinatorScript {
         AdminOperations.REASSIGN,
         ReassignRequest.newBuilder()
             .setTopic(InternalTopic.TRANSACTIONS.topicName())
-            .addAllReplicas(THREE)
+            .addAllReplicas(three)
             .build());
-    cluster.await("the move is done", () -> coordinator() == 1);
+    cluster.await("the move is done", () -> coordinator() == three.get(0));
     cluster.runFor(3_000);
-    cluster.kill(4);
-    end(producer, true);
-    return down;
   }
 
   private TransactionalProducer holder() {

@@ -16,6 +16,8 @@ import dev.quorumlog.records.Markers;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +40,9 @@ public final class TransactionLeader {
   /** By producer id. The end offsets are not kept up. */
   private final Map<Long, OpenTransactionRecord> open = new LinkedHashMap<>();
 
+  /** The producers of those that an earlier leader opened, until they are admitted again. */
+  private final Set<Long> inherited = new TreeSet<>();
+
   /** No marker is after this entry. */
   private long lastMarkerIndex;
 
@@ -51,6 +56,7 @@ public final class TransactionLeader {
     replica = partition.replica();
     lastMarkerIndex = partition.transactions().throughIndex();
     partition.transactions().open().forEach(one -> open.put(one.getProducerId(), one));
+    inherited.addAll(open.keySet());
   }
 
   /** Settles what an unclean election has left open, before anything else is appended. */
@@ -64,6 +70,19 @@ public final class TransactionLeader {
 
   public @Nullable OpenTransactionRecord open(long producerId) {
     return open.get(producerId);
+  }
+
+  /**
+   * Whether a producer's open transaction may be one that has ended, and lost its marker to an
+   * unclean election. In version 1 the next one's batches would pass for its own.
+   */
+  public boolean isInDoubt(long producerId) {
+    return inherited.contains(producerId);
+  }
+
+  /** The coordinator has said that the producer's open transaction is its present one. */
+  public void confirm(long producerId) {
+    inherited.remove(producerId);
   }
 
   public boolean isFull() {
@@ -206,6 +225,7 @@ public final class TransactionLeader {
     lastMarkerIndex =
         partition.proposals().append(leadership, preface, marker, offset, stampMillis).index();
     open.remove(marker.header().producerId());
+    inherited.remove(marker.header().producerId());
   }
 
   private void restate() {

@@ -189,6 +189,7 @@ final class Admissions {
       if (number <= endedThrough) {
         fail(ErrorCode.INVALID_TXN_STATE, "The transaction has ended.");
       } else if (open == null || open.getNumber() == number) {
+        leader.confirm(key.producerId());
         var promise = new Promise(number, question.producerEpoch(), question.transaction().id());
         finish().forEach(batch -> batch.done(promise));
       } else if (Transactions.isUncoordinated(open)) {

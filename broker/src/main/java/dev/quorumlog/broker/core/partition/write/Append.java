@@ -216,7 +216,8 @@ final class Append {
         && !Transactions.isUncoordinated(open)
         && (promise != null
             || (open.getTransactionalId().equals(transaction.id())
-                && open.getProducerEpoch() == header.producerEpoch()))) {
+                && open.getProducerEpoch() == header.producerEpoch()
+                && !leader.isInDoubt(header.producerId())))) {
       append(leadership, settings, null);
     } else if (open == null && leader.isFull()) {
       reply.refuse(

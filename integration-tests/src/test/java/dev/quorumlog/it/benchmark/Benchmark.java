@@ -2,7 +2,6 @@ package dev.quorumlog.it.benchmark;
 
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
-import dev.quorumlog.it.benchmark.Contender.Flood;
 import dev.quorumlog.it.benchmark.Driver.Tuning;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
@@ -11,15 +10,9 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.EnumSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.SortedMap;
-import java.util.TreeMap;
-import java.util.function.ToDoubleFunction;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -37,6 +30,10 @@ public final class Benchmark implements Runnable {
     LARGE,
     SCRUB,
     WIDE,
+    READ,
+    SPARSE,
+    TLS,
+    START,
     LATENCY,
     FAILOVER,
     PARTITIONS,
@@ -45,16 +42,9 @@ public final class Benchmark implements Runnable {
     TRANSACTIONS
   }
 
-  private static final String DEFAULT_RATE =
-      "Produce, 12 partitions, default batches (thousand records/s)";
-  private static final int MAX_WARM_RUNS = 30;
-  private static final int WARM_WINDOW = 3;
+  private static final String BURSTS = "12 partitions, bursts";
 
-  @Option(
-      names = "--parts",
-      split = ",",
-      description =
-          "Any of throughput, large (its 256 KiB batches alone), scrub, wide, latency, failover, partitions, topics, stored and transactions.")
+  @Option(names = "--parts", split = ",", description = "Any of ${COMPLETION-CANDIDATES}.")
   private Set<Part> parts = EnumSet.allOf(Part.class);
 
   @Option(names = "--rounds", description = "Runs of each measure.")
@@ -157,19 +147,14 @@ public final class Benchmark implements Runnable {
   private void compare() {
     Path data = prepare();
     results = new Results(contenders.stream().map(Contender::name).toList());
-    Contender withKafkasClient = contenders.get(2);
     double diskLimit = DiskLimit.recordsPerSecond(data);
-    if (EnumSet.of(Part.LARGE, Part.SCRUB).containsAll(parts)) {
-      // These need only Kafka as it ships and quorumlog, warm with large batches.
-      contenders = List.of(contenders.get(0), contenders.get(2));
-      contenders.forEach(Starts::start);
-      contenders.forEach(contender -> warm(contender, Tuning.LARGE_BATCHES, "256 KiB"));
-    } else {
-      Starts.measure(contenders.get(0), contenders.get(2), rounds, results);
-      contenders.forEach(contender -> warm(contender, Tuning.DEFAULT, "default"));
-    }
     try {
-      measure(withKafkasClient);
+      if (!parts.equals(Set.of(Part.TLS))) {
+        measure();
+      }
+      if (parts.contains(Part.TLS)) {
+        overTls(Keys.make(data));
+      }
     } finally {
       String limit = Results.number(diskLimit / 1000);
       String table =
@@ -182,132 +167,84 @@ public final class Benchmark implements Runnable {
     }
   }
 
-  private void measure(Contender ours) {
-    if (parts.contains(Part.THROUGHPUT) || parts.contains(Part.LATENCY)) {
-      flood(12, Tuning.DEFAULT, "12 partitions, default batches");
-      flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
-      tail();
-    } else if (parts.contains(Part.LARGE)) {
-      flood(12, Tuning.LARGE_BATCHES, "12 partitions, 256 KiB batches");
+  /** Kafka syncs nothing until its other runs are over, since that would slow them. */
+  private void measure() {
+    Contender kafka = contenders.get(0);
+    Contender synced = contenders.get(1);
+    Contender ours = contenders.get(2);
+    List<Contender> unsynced = List.of(kafka, ours, contenders.get(3));
+    if (parts.contains(Part.START)) {
+      Starts.measure(kafka, ours, rounds, results);
+    } else {
+      Starts.start(kafka);
+      Starts.start(ours);
     }
+    var throughput = new Throughput(rounds, seconds, results);
+    unsynced.forEach(contender -> measure(contender, throughput));
     if (parts.contains(Part.SCRUB)) {
       Scrubbing.measure(ours, rounds, seconds, results);
     }
-    if (parts.contains(Part.WIDE)) {
-      flood(200, Tuning.DEFAULT, "200 partitions, default batches");
-    }
     if (parts.contains(Part.LATENCY)) {
-      latency();
+      throughput.bursts(synced, 12, Tuning.DEFAULT, BURSTS);
+      double peak =
+          1000 * results.median("Produce, " + BURSTS + " (thousand records/s)", synced.name());
+      String chart =
+          new Latency(rounds, seconds, results)
+              .measure(List.of(kafka, ours, contenders.get(3), synced), peak);
+      Io.run(() -> Files.writeString(out.resolve("latency.svg"), chart));
+    }
+    if (parts.contains(Part.SPARSE)) {
+      for (Contender contender : List.of(kafka, ours)) {
+        results.add(
+            "Brokers' CPU with a consumer of 2,000 partitions, 10 of them busy (% of a core)",
+            contender.name(), contender.sparseCpuPercent(4 * seconds));
+      }
     }
     if (parts.contains(Part.FAILOVER)) {
-      for (int round = 0; round < rounds; round++) {
-        failover("Gap after SIGSTOP of the leader (ms)", 1, "STOP");
-        failover("Gap through a clean restart (ms)", 1, "TERM");
-        failover("Gap after SIGKILL of the leader (ms)", 1, "KILL");
-      }
+      failover("Gap after SIGSTOP of the leader (ms)", 1, "STOP");
+      failover("Gap through a clean restart (ms)", 1, "TERM");
+      failover("Gap after SIGKILL of the leader (ms)", 1, "KILL");
       failover("Gap after SIGKILL, 1,000 partitions (ms)", 1000, "KILL");
     }
   }
 
-  /**
-   * Runs until three runs in a row are, together, neither faster nor cheaper than the last three.
-   */
-  private void warm(Contender contender, Tuning tuning, String batches) {
-    List<Flood> runs = new ArrayList<>();
-    while (runs.size() < MAX_WARM_RUNS && !isFlat(runs)) {
-      Flood run = contender.flood(12, tuning, seconds, true);
-      System.err.printf(
-          "Warming %s: %s records/s, %s ms/MB%n",
-          contender.name(),
-          Results.number(run.recordsPerSecond()),
-          Results.number(run.brokerCpu()));
-      runs.add(run);
+  private void measure(Contender contender, Throughput throughput) {
+    throughput
+        .warm(contender, Tuning.DEFAULT)
+        .forEach(run -> throughput.add(contender, BURSTS, run));
+    if (parts.contains(Part.THROUGHPUT)) {
+      if (contender.driver() instanceof KafkaDriver) {
+        throughput.sustained(contender);
+      }
+      throughput.tail(contender);
     }
-    // Runs that follow each other can be faster than those that alternate, so both are shown.
-    String shape = "12 partitions, " + batches + " batches, back to back";
-    for (Flood run : runs.subList(runs.size() - WARM_WINDOW, runs.size())) {
-      results.add(
-          "Produce, " + shape + " (thousand records/s)",
-          contender.name(),
-          run.recordsPerSecond() / 1000);
-      results.add("Brokers' CPU, " + shape + " (ms/MB)", contender.name(), run.brokerCpu());
+    if (parts.contains(Part.WIDE)) {
+      throughput.bursts(contender, 200, Tuning.DEFAULT, "200 partitions");
     }
-    contender.flood(12, Tuning.LARGE_BATCHES, seconds, true);
+    if (parts.contains(Part.LARGE)) {
+      throughput.bursts(contender, 12, Tuning.LARGE_BATCHES, "256 KiB batches");
+    }
+    if (parts.contains(Part.READ)) {
+      throughput.read(contender, "in the page cache", contender.driver() instanceof KafkaDriver);
+    }
   }
 
-  private static boolean isFlat(List<Flood> runs) {
-    int count = runs.size();
-    if (count < 2 * WARM_WINDOW) {
-      return false;
-    }
-    List<Flood> earlier = runs.subList(count - 2 * WARM_WINDOW, count - WARM_WINDOW);
-    List<Flood> later = runs.subList(count - WARM_WINDOW, count);
-    return sum(later, Flood::recordsPerSecond) < 1.03 * sum(earlier, Flood::recordsPerSecond)
-        && sum(later, Flood::brokerCpu) > 0.97 * sum(earlier, Flood::brokerCpu);
-  }
-
-  private static double sum(List<Flood> runs, ToDoubleFunction<Flood> figure) {
-    return runs.stream().mapToDouble(figure).sum();
-  }
-
-  private void tail() {
-    for (int round = 0; round < rounds; round++) {
-      for (Contender contender : contenders) {
-        results.add(
-            "Consume, tailing a producer at full speed (thousand records/s)",
-            contender.name(),
-            contender.tailingRate(seconds) / 1000);
+  /** New clusters, with TLS from the client and between the brokers. */
+  private void overTls(Keys keys) {
+    var throughput = new Throughput(rounds, seconds, results);
+    contenders.forEach(contender -> contender.brokers().close());
+    for (Contender inTheClear : List.of(contenders.get(0), contenders.get(2))) {
+      try (Brokers brokers = inTheClear.brokers()) {
+        brokers.keys = keys;
+        var driver = new KafkaDriver(brokers.bootstrap(0), keys.clientSettings());
+        var contender = new Contender(inTheClear.name(), brokers, driver, false);
+        Starts.start(contender);
+        throughput
+            .warm(contender, Tuning.DEFAULT)
+            .forEach(run -> throughput.add(contender, "over TLS", run));
+        throughput.read(contender, "over TLS", false);
       }
     }
-  }
-
-  private void flood(int partitions, Tuning tuning, String shape) {
-    boolean read = tuning == Tuning.LARGE_BATCHES;
-    for (int round = 0; round < rounds; round++) {
-      for (Contender contender : contenders) {
-        if (tuning == Tuning.DEFAULT
-            && partitions == 12
-            && contender.driver() instanceof GrpcDriver) {
-          continue;
-        }
-        Flood flood = contender.flood(partitions, tuning, seconds, read);
-        results.add(
-            "Produce, " + shape + " (thousand records/s)",
-            contender.name(),
-            flood.recordsPerSecond() / 1000);
-        results.add("Brokers' CPU, " + shape + " (ms/MB)", contender.name(), flood.brokerCpu());
-        results.add("Client's CPU, " + shape + " (ms/MB)", contender.name(), flood.clientCpu());
-        if (read) {
-          results.add(
-              "Consume from the start (thousand records/s)",
-              contender.name(),
-              flood.readPerSecond() / 1000);
-          results.add(
-              "Resident memory of a broker (MiB)", contender.name(), flood.residentMegabytes());
-        }
-      }
-    }
-  }
-
-  private void latency() {
-    double peak = results.median(DEFAULT_RATE, contenders.get(1).name());
-    Map<String, SortedMap<Double, Double>> lines = new LinkedHashMap<>();
-    // Small batches take other paths than a flood does, and those need warming too.
-    contenders.forEach(contender -> contender.p99Millis(peak * 250, seconds));
-    for (int percent : List.of(10, 50, 100)) {
-      double rate = peak * percent / 100;
-      String measure =
-          "p99 from produce to consume at " + percent + "% of synced Kafka's peak (ms)";
-      for (int round = 0; round < (percent == 50 ? rounds : 1); round++) {
-        for (Contender contender : contenders) {
-          results.add(measure, contender.name(), contender.p99Millis(rate * 1000, seconds * 1.25));
-          lines
-              .computeIfAbsent(contender.name(), unused -> new TreeMap<>())
-              .put(rate, results.median(measure, contender.name()));
-        }
-      }
-    }
-    Io.run(() -> Files.writeString(out.resolve("latency.svg"), LatencyChart.toSvg(lines)));
   }
 
   private void failover(String measure, int partitions, String signal) {

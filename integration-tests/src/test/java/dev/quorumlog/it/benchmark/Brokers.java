@@ -8,6 +8,8 @@ import dev.quorumlog.it.kit.Patience;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -25,6 +27,10 @@ abstract class Brokers implements AutoCloseable {
   final Path directory;
   final int port;
   final String heap;
+
+  /** Null for no TLS. It holds from the next {@link #prepare}. */
+  Keys keys;
+
   private final Map<Integer, Process> processes = new ConcurrentSkipListMap<>();
   private int topics;
 
@@ -55,6 +61,24 @@ abstract class Brokers implements AutoCloseable {
 
   Path settings(int id) {
     return directory.resolve(id + ".properties");
+  }
+
+  /** {@code forTls} is added, with the stores, if there are {@link #keys}. */
+  void writeSettings(int id, List<String> lines, String... forTls) {
+    List<String> all = new ArrayList<>(lines);
+    if (keys != null) {
+      all.addAll(keys.brokerSettings());
+      all.addAll(List.of(forTls));
+    }
+    Io.run(() -> Files.write(settings(id), all));
+  }
+
+  /** Has the kernel write back and forget every file of these brokers. */
+  void evictFromPageCache() {
+    String script =
+        "sync -f \"$0\"; find \"$0\" -type f -size +64k -exec dd if={} iflag=nocache count=0 \\;";
+    var command = new ProcessBuilder("sh", "-c", script, directory.toString());
+    Io.run(() -> command.redirectError(ProcessBuilder.Redirect.DISCARD).start().waitFor());
   }
 
   Process launch(ProcessBuilder command, int id) {
@@ -186,14 +210,11 @@ abstract class Brokers implements AutoCloseable {
   }
 
   Admin admin() {
-    return Admin.create(
-        Map.of(
-            "bootstrap.servers",
-            bootstrap(0),
-            "reconnect.backoff.max.ms",
-            50,
-            "retry.backoff.max.ms",
-            100));
+    Map<String, Object> settings = new HashMap<>(keys == null ? Map.of() : keys.clientSettings());
+    settings.put("bootstrap.servers", bootstrap(0));
+    settings.put("reconnect.backoff.max.ms", 50);
+    settings.put("retry.backoff.max.ms", 100);
+    return Admin.create(settings);
   }
 
   private static List<TopicPartitionInfo> describe(Admin admin, String topic) {

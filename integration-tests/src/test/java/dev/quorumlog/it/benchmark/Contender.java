@@ -11,6 +11,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.HdrHistogram.Histogram;
 
@@ -26,51 +27,83 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
       IntStream.range(0, 4096).mapToObj(Contender::noise).toArray(byte[][]::new);
 
   /** One run at full speed. CPU is in milliseconds for each MB of values. */
-  record Flood(
-      double recordsPerSecond,
-      double brokerCpu,
-      double clientCpu,
-      double readPerSecond,
-      double residentMegabytes) {}
+  record Flood(double recordsPerSecond, double brokerCpu, double residentMegabytes) {}
 
-  /** Writes as fast as it can, through the last acknowledgement, and then reads it all if asked. */
-  Flood flood(int partitions, Tuning tuning, double seconds, boolean read) {
+  Flood flood(int partitions, Tuning tuning, double seconds) {
+    return flood(partitions, tuning, seconds, MAX_RECORDS);
+  }
+
+  /** Writes as fast as it can, through the last acknowledgement. */
+  Flood flood(int partitions, Tuning tuning, double seconds, long maxRecords) {
     String topic = createTopic(partitions);
-    AtomicLong failed = new AtomicLong();
-    long sent;
-    long began;
-    long brokerCpu;
-    long clientCpu;
-    try (Driver.Writer writer = driver.writer(topic, tuning)) {
-      brokerCpu = brokers.cpuMillis();
-      clientCpu = ownCpuMillis();
-      began = System.nanoTime();
-      sent = sendFor(seconds, writer, failed);
-    }
-    double rate = (double) sent * SECOND / (System.nanoTime() - began);
-    double megabytes = sent * RECORD_BYTES / 1e6;
-    requireNone(failed);
-    Flood flood =
-        new Flood(
-            rate,
-            (brokers.cpuMillis() - brokerCpu) / megabytes,
-            (ownCpuMillis() - clientCpu) / megabytes,
-            read ? readRate(topic, sent + partitions) : Double.NaN,
-            brokers.residentMegabytes());
+    Flood flood = flood(topic, tuning, maxRecords, lasting(seconds));
     brokers.deleteTopic(topic);
     return flood;
   }
 
-  /** Makes a topic of that many records, which the caller deletes. */
-  String store(long records) {
+  /** Records a second from when other work starts, for as long as it goes on. */
+  double produceRateWhile(Supplier<CompletableFuture<?>> work) {
     String topic = createTopic(12);
+    CompletableFuture<?> running = work.get();
+    Flood flood = flood(topic, Tuning.DEFAULT, Long.MAX_VALUE, () -> !running.isDone());
+    running.join();
+    brokers.deleteTopic(topic);
+    return flood.recordsPerSecond();
+  }
+
+  private Flood flood(String topic, Tuning tuning, long maxRecords, BooleanSupplier more) {
     AtomicLong failed = new AtomicLong();
-    try (Driver.Writer writer = driver.writer(topic, Tuning.LARGE_BATCHES)) {
-      for (long sent = 0; sent < records; sent++) {
-        writer.send(null, VALUES[(int) (sent % VALUES.length)], failure -> count(failure, failed));
-      }
+    long sent;
+    long began;
+    long brokerCpu;
+    try (Driver.Writer writer = driver.writer(topic, tuning)) {
+      brokerCpu = brokers.cpuMillis();
+      began = System.nanoTime();
+      sent = send(maxRecords, more, writer, failed);
+    }
+    double rate = (double) sent * SECOND / (System.nanoTime() - began);
+    requireNone(failed);
+    double megabytes = sent * RECORD_BYTES / 1e6;
+    return new Flood(
+        rate, (brokers.cpuMillis() - brokerCpu) / megabytes, brokers.residentMegabytes());
+  }
+
+  /** The brokers' CPU while one consumer follows 2,000 partitions, of which ten get records. */
+  double sparseCpuPercent(double seconds) {
+    int partitions = 2000;
+    double rate = 200;
+    long counted = (long) (rate * seconds);
+    String topic = createTopic(partitions);
+    AtomicLong failed = new AtomicLong();
+    AtomicLong sent = new AtomicLong();
+    AtomicLong cpuMillis = new AtomicLong();
+    try (Driver.Reader reader = driver.reader(topic);
+        Driver.Writer writer = driver.writer(topic, Tuning.LOW_LATENCY)) {
+      CompletableFuture<Void> read =
+          inThread(() -> readAll(reader, () -> partitions + 2 * counted, stamp -> {}));
+      pace(
+          rate,
+          () -> sent.get() < 2 * counted,
+          due -> {
+            // The first half only warms.
+            if (sent.get() == counted) {
+              cpuMillis.set(-brokers.cpuMillis());
+            }
+            int partition = (int) (sent.getAndIncrement() % 10);
+            writer.send(partition, VALUES[0], failure -> count(failure, failed));
+          });
+      read.join();
+      cpuMillis.addAndGet(brokers.cpuMillis());
     }
     requireNone(failed);
+    brokers.deleteTopic(topic);
+    return cpuMillis.get() / seconds / 10;
+  }
+
+  /** Makes a topic of that many records, which the caller deletes. */
+  String store(long records, Tuning tuning) {
+    String topic = createTopic(12);
+    flood(topic, tuning, records, () -> true);
     brokers.awaitIdle();
     return topic;
   }
@@ -86,14 +119,13 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     try (Driver.Reader reader = driver.reader(topic);
         Driver.Writer writer = driver.writer(topic, Tuning.DEFAULT)) {
       CompletableFuture<Void> read =
-          CompletableFuture.runAsync(
+          inThread(
               () -> {
                 readAll(reader, toRead::get, stamp -> {});
                 lastReadAt.set(System.nanoTime());
-              },
-              task -> new Thread(task).start());
+              });
       began = System.nanoTime();
-      sent = sendFor(seconds, writer, failed);
+      sent = send(MAX_RECORDS, lasting(seconds), writer, failed);
       toRead.set(sent + 12);
       read.join();
     }
@@ -102,12 +134,19 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     return (double) sent * SECOND / (lastReadAt.get() - began);
   }
 
-  private static long sendFor(double seconds, Driver.Writer writer, AtomicLong failed) {
-    long began = System.nanoTime();
+  static CompletableFuture<Void> inThread(Runnable task) {
+    return CompletableFuture.runAsync(task, runner -> new Thread(runner).start());
+  }
+
+  private static BooleanSupplier lasting(double seconds) {
+    long end = System.nanoTime() + (long) (seconds * SECOND);
+    return () -> System.nanoTime() < end;
+  }
+
+  private static long send(
+      long maxRecords, BooleanSupplier more, Driver.Writer writer, AtomicLong failed) {
     long sent = 0;
-    for (;
-        sent < MAX_RECORDS && (sent % 256 != 0 || System.nanoTime() - began < seconds * SECOND);
-        sent++) {
+    for (; sent < maxRecords && (sent % 256 != 0 || more.getAsBoolean()); sent++) {
       writer.send(null, VALUES[(int) (sent % VALUES.length)], failure -> count(failure, failed));
     }
     return sent;
@@ -124,7 +163,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
       // The first fifth opens the connections and is not counted.
       long countFrom = System.nanoTime() + (long) (records / 5 / recordsPerSecond * SECOND);
       CompletableFuture<Void> read =
-          CompletableFuture.runAsync(
+          inThread(
               () ->
                   readAll(
                       reader,
@@ -133,8 +172,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
                         if (due >= countFrom) {
                           latencies.recordValue((System.nanoTime() - due) / 1000);
                         }
-                      }),
-              task -> new Thread(task).start());
+                      }));
       AtomicLong sent = new AtomicLong();
       pace(
           recordsPerSecond,
@@ -166,9 +204,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     AtomicLong answered = new AtomicLong();
     try (Driver.Writer writer = driver.writer(topic, Tuning.FAILOVER)) {
       CompletableFuture<Void> strike =
-          CompletableFuture.runAsync(
-              () -> strike(topic, victim, signal, sent, answered, longest),
-              task -> new Thread(task).start());
+          inThread(() -> strike(topic, victim, signal, sent, answered, longest));
       pace(
           500,
           () -> !strike.isDone(),
@@ -235,8 +271,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
         .until(() -> sent.get() >= until && sent.get() - answered.get() < 25);
   }
 
-  private double readRate(String topic, long records) {
-    brokers.awaitIdle();
+  double readRate(String topic, long records) {
     try (Driver.Reader reader = driver.reader(topic)) {
       long began = System.nanoTime();
       readAll(reader, () -> records, stamp -> {});
@@ -282,10 +317,6 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     if (failed.get() > 0) {
       throw new IllegalStateException(failed + " writes to " + name + " failed");
     }
-  }
-
-  private static long ownCpuMillis() {
-    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toMillis();
   }
 
   private static byte[] noise(int seed) {

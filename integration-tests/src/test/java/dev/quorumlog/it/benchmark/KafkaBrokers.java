@@ -3,7 +3,6 @@ package dev.quorumlog.it.benchmark;
 import com.google.common.util.concurrent.Futures;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,7 +38,11 @@ final class KafkaBrokers extends Brokers {
             "controller.quorum.voters=" + voters(),
             // Only so that a finished run's data leaves the disk before the next.
             "log.segment.delete.delay.ms=100");
-    Io.run(() -> Files.write(settings(id), lines));
+    writeSettings(
+        id,
+        lines,
+        "listener.security.protocol.map=PLAINTEXT:SSL,CONTROLLER:SSL",
+        "inter.broker.listener.name=PLAINTEXT");
     ProcessBuilder format =
         java(
             List.of("-XX:TieredStopAtLevel=1"),

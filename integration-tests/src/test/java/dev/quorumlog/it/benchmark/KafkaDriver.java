@@ -15,7 +15,11 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.ByteBufferDeserializer;
 
 /** Kafka's Java client. */
-record KafkaDriver(String bootstrap) implements Driver {
+record KafkaDriver(String bootstrap, Map<String, Object> security) implements Driver {
+  KafkaDriver(String bootstrap) {
+    this(bootstrap, Map.of());
+  }
+
   static Map<String, Object> settings(String bootstrap, Tuning tuning) {
     Map<String, Object> settings =
         new HashMap<>(
@@ -43,7 +47,9 @@ record KafkaDriver(String bootstrap) implements Driver {
   public Writer writer(String topic, Tuning tuning) {
     var producer =
         new KafkaProducer<>(
-            settings(bootstrap, tuning), new ByteArraySerializer(), new ByteArraySerializer());
+            secured(settings(bootstrap, tuning)),
+            new ByteArraySerializer(),
+            new ByteArraySerializer());
     producer.partitionsFor(topic);
     return new Writer() {
       @Override
@@ -79,7 +85,8 @@ record KafkaDriver(String bootstrap) implements Driver {
             "fetch.max.wait.ms",
             100);
     KafkaConsumer<ByteBuffer, ByteBuffer> consumer =
-        new KafkaConsumer<>(settings, new ByteBufferDeserializer(), new ByteBufferDeserializer());
+        new KafkaConsumer<>(
+            secured(settings), new ByteBufferDeserializer(), new ByteBufferDeserializer());
     List<TopicPartition> partitions =
         consumer.partitionsFor(topic).stream()
             .map(one -> new TopicPartition(topic, one.partition()))
@@ -99,5 +106,11 @@ record KafkaDriver(String bootstrap) implements Driver {
         consumer.close();
       }
     };
+  }
+
+  private Map<String, Object> secured(Map<String, Object> settings) {
+    Map<String, Object> all = new HashMap<>(settings);
+    all.putAll(security);
+    return all;
   }
 }

@@ -29,7 +29,11 @@ final class QuorumlogBrokers extends Brokers {
             "listeners=KAFKA://%s,GRPC://%s,HTTP://%s,PEER://%s"
                 .formatted(address(0, id), address(GRPC, id), address(200, id), address(300, id)),
             "controller.quorum.voters=" + voters());
-    Io.run(() -> Files.write(settings(id), lines));
+    writeSettings(
+        id,
+        lines,
+        "listener.security.protocol.map=KAFKA:SSL,PEER:SSL",
+        "ssl.peer.subject.pattern=CN=localhost");
     if (id == IDS.get(0) && Files.notExists(directory.resolve("data-" + id))) {
       ProcessBuilder init = launcher("cluster", "init", "--config", settings(id).toString());
       if (Io.get(() -> launch(init, id).waitFor()) != 0) {
@@ -41,13 +45,6 @@ final class QuorumlogBrokers extends Brokers {
   @Override
   ProcessBuilder command(int id) {
     return launcher("broker", "run", "--config", settings(id).toString());
-  }
-
-  /** Does what an installation does once, so that every later start is faster. */
-  void rehearse() {
-    if (Io.get(() -> launch(launcher("broker", "rehearse"), 1).waitFor()) != 0) {
-      throw new IllegalStateException("broker rehearse failed; see the logs in " + directory);
-    }
   }
 
   private ProcessBuilder launcher(String... arguments) {

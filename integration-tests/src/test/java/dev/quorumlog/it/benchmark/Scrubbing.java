@@ -28,7 +28,9 @@ record Scrubbing(Contender contender, Admin admin, double seconds) {
       admin.alterClusterSettings(
           AlterClusterSettingsRequest.newBuilder().putSet(RATE, "0").build());
       String stored =
-          contender.store((long) (STORED_RECORDS_PER_SECOND * (seconds + SET_UP_SECONDS)));
+          contender.store(
+              (long) (STORED_RECORDS_PER_SECOND * (seconds + SET_UP_SECONDS)),
+              Tuning.LARGE_BATCHES);
       var scrubbing = new Scrubbing(contender, admin, seconds);
       for (int round = 0; round < rounds; round++) {
         scrubbing.comparePair(round % 2 == 0, results);
@@ -51,7 +53,7 @@ record Scrubbing(Contender contender, Admin admin, double seconds) {
   }
 
   private double produce() {
-    return contender.flood(12, Tuning.LARGE_BATCHES, seconds, false).recordsPerSecond();
+    return contender.flood(12, Tuning.LARGE_BATCHES, seconds).recordsPerSecond();
   }
 
   private double produceWhileScrubbing() {

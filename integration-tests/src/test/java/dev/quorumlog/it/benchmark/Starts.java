@@ -1,9 +1,7 @@
 package dev.quorumlog.it.benchmark;
 
-import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Patience;
-import java.nio.file.Files;
 import java.util.List;
 
 /** Times new clusters from the start of their processes to their first acknowledgement. */
@@ -14,11 +12,6 @@ final class Starts {
 
   /** Leaves both clusters running. */
   static void measure(Contender kafka, Contender ours, int rounds, Results results) {
-    Io.run(() -> Files.deleteIfExists(Checkout.jar().resolveSibling("quorumlog.jsa")));
-    for (Contender contender : List.of(kafka, ours)) {
-      results.add(MEASURE + ", before `broker rehearse` (s)", contender.name(), start(contender));
-    }
-    ((QuorumlogBrokers) ours.brokers()).rehearse();
     for (int round = 0; round < rounds; round++) {
       for (Contender contender : List.of(kafka, ours)) {
         results.add(MEASURE + " (s)", contender.name(), start(contender));

@@ -44,15 +44,6 @@ final class Transactions {
         alone(each);
       }
     }
-    systems.forEach(contender -> contender.flood(12, Tuning.DEFAULT, 2 * seconds, true));
-    for (int round = 0; round < rounds; round++) {
-      for (Contender each : systems) {
-        Contender.Flood flood = each.flood(12, Tuning.DEFAULT, seconds / 2, true);
-        String unit = " without transactions (thousand records/s)";
-        results.add("Produce" + unit, each.name(), flood.recordsPerSecond() / 1000);
-        results.add("Consume" + unit, each.name(), flood.readPerSecond() / 1000);
-      }
-    }
     for (Contender each : systems) {
       results.add("Gap in commits after SIGKILL of the coordinator (ms)", each.name(), gap(each));
     }

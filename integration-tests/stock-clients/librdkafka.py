@@ -2,6 +2,7 @@
 
 import select
 import sys
+import time
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka import libversion
@@ -138,6 +139,60 @@ def follow(settings, topic, group):
     consumer.close()
 
 
+def own(settings, topic, group, protocol):
+    """Reads in a group until stdin ends, and prints when it gets and gives up each partition."""
+
+    def note(event):
+        def callback(_, partitions):
+            for partition in partitions:
+                print(event, partition.partition, time.time_ns() // 1000)
+
+        return callback
+
+    consumer = Consumer(
+        {**settings, "group.id": group, "group.protocol": protocol, "auto.offset.reset": "earliest"}
+    )
+    consumer.subscribe([topic], on_assign=note("got"), on_revoke=note("gave"), on_lost=note("lost"))
+    while not select.select([sys.stdin], [], [], 0)[0]:
+        for message in consumer.consume(100, 0.1):
+            if message.error():
+                assert not message.error().fatal(), message.error()
+            else:
+                print("read", message.partition(), message.value().decode())
+    consumer.close()
+
+
+def crowd(settings, topic, count):
+    """Starts many members at once, and prints the offsets that they read until each has read one."""
+    consumers = [
+        Consumer(
+            {
+                **settings,
+                "group.id": topic,
+                "group.protocol": "consumer",
+                "auto.offset.reset": "error",
+                "enable.auto.commit": False,
+            }
+        )
+        for _ in range(int(count))
+    ]
+    for consumer in consumers:
+        consumer.subscribe([topic])
+    offsets = set()
+    readers = set()
+    while len(readers) < len(consumers):
+        for index, consumer in enumerate(consumers):
+            for message in consumer.consume(100, 0):
+                assert not message.error(), message.error()
+                offsets.add(message.offset())
+                readers.add(index)
+        time.sleep(0.05)
+    for consumer in consumers:
+        consumer.close()
+    print(sorted(offsets))
+
+
 scenario, bootstrap, *arguments = sys.argv[1:]
 scenarios = {"tour": tour, "stream": stream, "commit": commit, "outlive": outlive, "follow": follow}
+scenarios.update(own=own, crowd=crowd)
 scenarios[scenario]({"bootstrap.servers": bootstrap}, *arguments)

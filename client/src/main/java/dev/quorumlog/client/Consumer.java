@@ -199,7 +199,7 @@ public final class Consumer implements AutoCloseable {
     assignment.restart(assignment.partitions(), Cursor.Start.COMMITTED);
   }
 
-  /** Returns nothing from these partitions until they are resumed or the group rebalances. */
+  /** Returns nothing from these partitions until they are resumed or taken away. */
   public void pause(Collection<TopicPartition> partitions) {
     partitions.forEach(partition -> assignment.cursor(partition).setPaused(true));
   }

@@ -30,17 +30,30 @@ import org.jspecify.annotations.Nullable;
  * One member's side of Kafka's classic group protocol. Every method blocks. One thread at a time.
  */
 final class GroupCalls {
-  private static final long LEAVE_LIMIT = 5 * Time.SECOND;
+  static final long LEAVE_LIMIT = 5 * Time.SECOND;
 
   /** How the member takes part. */
   record Settings(
       String group,
       @Nullable String instanceId,
       Duration sessionTimeout,
-      Duration maxPollInterval) {}
+      Duration maxPollInterval) {
+    /** A heartbeat that hangs must leave time for others within the session. */
+    long heartbeatLimit() {
+      return Time.nanos(sessionTimeout) / 3;
+    }
+  }
 
-  /** What the member was given in one generation. */
-  record Grant(MemberIdentity member, Set<TopicPartition> partitions) {}
+  /**
+   * What the member was given in one generation or epoch.
+   *
+   * @param serial numbers the coordinator's assignments from 1; 0 in the classic protocol
+   */
+  record Grant(MemberIdentity member, Set<TopicPartition> partitions, int serial) {
+    boolean isClassic() {
+      return serial == 0;
+    }
+  }
 
   private final Brokers brokers;
   private final Settings settings;
@@ -78,19 +91,19 @@ final class GroupCalls {
         .partitions()
         .forEach(
             (topic, all) -> all.forEach(each -> partitions.add(new TopicPartition(topic, each))));
-    return new Grant(member, partitions);
+    return new Grant(member, partitions, 0);
   }
 
   void heartbeat(MemberIdentity member) {
     HeartbeatRequest request =
         HeartbeatRequest.newBuilder().setGroup(settings.group()).setMember(member).build();
-    call(GroupsGrpc.getHeartbeatMethod(), request, Retry.READ, heartbeatLimit());
+    call(GroupsGrpc.getHeartbeatMethod(), request, Retry.READ, settings.heartbeatLimit());
   }
 
   /** Whether this member leads, and a topic has come, gone or grown since it assigned. */
   boolean assignmentIsOutdated() {
     return !assignedFrom.isEmpty()
-        && !partitionCounts(assignedFrom.keySet(), heartbeatLimit()).equals(assignedFrom);
+        && !partitionCounts(assignedFrom.keySet(), settings.heartbeatLimit()).equals(assignedFrom);
   }
 
   /** Makes the next join that of a new member. */
@@ -180,10 +193,5 @@ final class GroupCalls {
 
   private long rebalanceLimit() {
     return Time.nanos(settings.maxPollInterval()) + brokers.timeout();
-  }
-
-  /** A heartbeat that hangs must leave time for others within the session. */
-  private long heartbeatLimit() {
-    return Time.nanos(settings.sessionTimeout()) / 3;
   }
 }

@@ -11,7 +11,9 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The thread that keeps a consumer in its group. It joins only when the polling thread says that it
- * has let go of its partitions, then heartbeats until it is told to join again.
+ * has let go of its partitions, then heartbeats until it is told to join again. It speaks the consumer
+ * protocol, in which assignments change without a join, or the classic one until the cluster has
+ * been upgraded.
  */
 final class Membership {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
@@ -36,16 +38,21 @@ final class Membership {
   private final Brokers brokers;
   private final GroupCalls.Settings settings;
   private final GroupCalls calls;
+  private final HeartbeatCalls heartbeats;
   private final Mailbox mailbox;
   private final Thread thread = new Thread(this::run, "quorumlog-group-member");
   private Standing standing = new Outside(null);
   private @Nullable List<String> joinRequest;
+  private boolean hasNews;
+  private volatile List<String> wanted = List.of();
+  private volatile int takenSerial;
   private volatile long awaySince = Time.NEVER;
 
   Membership(Brokers brokers, GroupCalls.Settings settings, Mailbox mailbox) {
     this.brokers = brokers;
     this.settings = settings;
     this.calls = new GroupCalls(brokers, settings);
+    this.heartbeats = new HeartbeatCalls(brokers, settings);
     this.mailbox = mailbox;
     thread.setDaemon(true);
     thread.start();
@@ -59,6 +66,15 @@ final class Membership {
   synchronized void join(List<String> topics) {
     standing = new Joining();
     joinRequest = topics;
+    wanted = topics;
+    notifyAll();
+  }
+
+  /** The caller reads no more than this grant of the coordinator's, and wants these topics. */
+  synchronized void took(Grant grant, List<String> topics) {
+    hasNews |= grant.serial() != takenSerial || !topics.equals(wanted);
+    takenSerial = grant.serial();
+    wanted = topics;
     notifyAll();
   }
 
@@ -78,8 +94,11 @@ final class Membership {
     try {
       while (true) {
         Grant grant = joinPatiently(takeJoinRequest());
-        if (grant != null) {
+        if (grant != null && grant.isClassic()) {
+          report(new Holding(grant));
           heartbeatWhileMember(grant);
+        } else if (grant != null) {
+          followAssignments(grant);
         }
       }
     } catch (InterruptedException leaving) {
@@ -91,8 +110,11 @@ final class Membership {
     long failingSince = Time.NEVER;
     for (int failures = 1; !thread.isInterrupted(); failures++) {
       try {
-        Grant grant = calls.join(topics);
-        report(new Holding(grant));
+        Grant grant = heartbeats.join(topics);
+        if (grant == null) {
+          return calls.join(topics);
+        }
+        quietly(calls::leave);
         return grant;
       } catch (IllegalArgumentException e) {
         String detail = "a member of '" + settings.group() + "' sent bad data: " + e.getMessage();
@@ -127,11 +149,7 @@ final class Membership {
   private void heartbeatWhileMember(Grant grant) throws InterruptedException {
     long interval = Math.min(LONGEST_HEARTBEAT_INTERVAL, Time.nanos(settings.sessionTimeout()) / 3);
     for (int heartbeat = 1; !awaitJoinRequest(interval); heartbeat++) {
-      if (Time.now() - awaySince > Time.nanos(settings.maxPollInterval())) {
-        LOG.warn(
-            "Leaving group {}: poll was not called for {}",
-            settings.group(),
-            Time.describe(Time.nanos(settings.maxPollInterval())));
+      if (hasStoppedPolling()) {
         reportUnlessJoining(new Outside(null));
         leaveQuietly();
         return;
@@ -152,6 +170,51 @@ final class Membership {
     }
   }
 
+  private void followAssignments(Grant first) throws InterruptedException {
+    Grant grant = first;
+    Grant reported = null;
+    while (!hasStoppedPolling()) {
+      // An application may take an empty first assignment to mean that there is nothing to read.
+      if (reported == null && heartbeats.awaitsEverything()) {
+        takenSerial = grant.serial();
+      } else if (!grant.equals(reported)) {
+        reported = grant;
+        report(new Holding(grant));
+      }
+      awaitNews(heartbeats.interval());
+      try {
+        grant = heartbeats.heartbeat(wanted, takenSerial);
+      } catch (QuorumlogException e) {
+        // A broker may hear of the upgrade's end later than the one that took the join.
+        if (!e.isRetriable() && e.code() != ErrorCode.UNSUPPORTED_VERSION && !thread.isInterrupted()) {
+          report(new Outside(isOvertaken(e) ? null : e));
+          return;
+        }
+      }
+    }
+    report(new Outside(null));
+    leaveQuietly();
+  }
+
+  private boolean hasStoppedPolling() {
+    boolean stopped = Time.now() - awaySince > Time.nanos(settings.maxPollInterval());
+    if (stopped) {
+      LOG.warn(
+          "Leaving group {}: poll was not called for {}",
+          settings.group(),
+          Time.describe(Time.nanos(settings.maxPollInterval())));
+    }
+    return stopped;
+  }
+
+  private synchronized void awaitNews(long interval) throws InterruptedException {
+    long deadline = Time.now() + interval;
+    while (!hasNews && Time.now() < deadline) {
+      TimeUnit.NANOSECONDS.timedWait(this, deadline - Time.now());
+    }
+    hasNews = false;
+  }
+
   private synchronized boolean awaitJoinRequest(long interval) throws InterruptedException {
     long deadline = Time.now() + interval;
     while (joinRequest == null && Time.now() < deadline) {
@@ -170,8 +233,13 @@ final class Membership {
   }
 
   private void leaveQuietly() {
+    quietly(heartbeats::leave);
+    quietly(calls::leave);
+  }
+
+  private void quietly(Runnable leave) {
     try {
-      calls.leave();
+      leave.run();
     } catch (QuorumlogException e) {
       LOG.debug("Group {} will notice by itself that this member is gone", settings.group(), e);
     }
@@ -192,7 +260,7 @@ final class Membership {
   /** The group has moved on, and joining again is the remedy. */
   private static boolean isOvertaken(QuorumlogException failure) {
     return switch (failure.code()) {
-      case REBALANCE_IN_PROGRESS, ILLEGAL_GENERATION, UNKNOWN_MEMBER_ID -> true;
+      case REBALANCE_IN_PROGRESS, ILLEGAL_GENERATION, UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH -> true;
       default -> false;
     };
   }

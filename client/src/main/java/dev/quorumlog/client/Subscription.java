@@ -1,5 +1,6 @@
 package dev.quorumlog.client;
 
+import com.google.common.collect.Sets;
 import dev.quorumlog.client.GroupCalls.Grant;
 import dev.quorumlog.client.Membership.Holding;
 import dev.quorumlog.client.Membership.Joining;
@@ -9,6 +10,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MemberIdentity;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** The polling thread's side of being in a group: it takes and gives up partitions. */
@@ -61,6 +63,12 @@ final class Subscription {
     if (standing instanceof Joining) {
       return;
     }
+    if (standing instanceof Holding holding && !holding.grant().isClassic()) {
+      if (topicsChanged || !holding.grant().equals(held)) {
+        follow(holding.grant());
+      }
+      return;
+    }
     if (standing instanceof Holding holding && !topicsChanged) {
       if (held == null) {
         held = holding.grant();
@@ -85,6 +93,30 @@ final class Subscription {
       letGo(membership.standing());
     } finally {
       membership.leave();
+    }
+  }
+
+  /** Gives up and takes on only the partitions that move. The others are read on as they were. */
+  private void follow(Grant grant) {
+    Set<TopicPartition> before = assignment.partitions();
+    Set<TopicPartition> after =
+        new TreeSet<>(Sets.filter(grant.partitions(), each -> topics.contains(each.topic())));
+    Set<TopicPartition> revoked = Sets.difference(before, after).immutableCopy();
+    if (!revoked.isEmpty()) {
+      try {
+        beforeRevoking.run();
+        listener.onRevoked(revoked);
+      } finally {
+        assignment.replace(Sets.intersection(before, after));
+      }
+    }
+    boolean changed = held == null || !after.equals(before);
+    held = grant;
+    topicsChanged = false;
+    membership.took(grant, topics);
+    if (changed) {
+      assignment.replace(after);
+      listener.onAssigned(Sets.difference(after, before).immutableCopy());
     }
   }
 

@@ -3,6 +3,7 @@ package dev.quorumlog.client;
 import static dev.quorumlog.client.FakeCluster.answer;
 import static dev.quorumlog.client.FakeCluster.failure;
 
+import dev.quorumlog.records.MemberEpochs;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CommittedOffset;
@@ -16,14 +17,18 @@ import dev.quorumlog.v1.JoinGroupRequest;
 import dev.quorumlog.v1.JoinGroupResponse;
 import dev.quorumlog.v1.LeaveGroupRequest;
 import dev.quorumlog.v1.LeaveGroupResponse;
+import dev.quorumlog.v1.MemberHeartbeatRequest;
+import dev.quorumlog.v1.MemberHeartbeatResponse;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
 import io.grpc.stub.StreamObserver;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Coordinates a group of one member, whose rebalances and evictions the test decides. */
 final class FakeGroups extends GroupsGrpc.GroupsImplBase {
@@ -39,10 +44,59 @@ final class FakeGroups extends GroupsGrpc.GroupsImplBase {
 
   volatile long lastRevision;
 
+  /** What the coordinator assigns. While it is null, the cluster has only the classic protocol. */
+  volatile List<Integer> assigned;
+
+  volatile boolean awaitsPartitions;
+
+  /** What the member last said that it holds. */
+  volatile List<Integer> owned = List.of();
+
+  final AtomicInteger heartbeats = new AtomicInteger();
   private int memberIds;
 
   long committed(int partition) {
     return offsets.containsKey(partition) ? offsets.get(partition).getOffset() : -1;
+  }
+
+  @Override
+  public void memberHeartbeat(
+      MemberHeartbeatRequest request, StreamObserver<MemberHeartbeatResponse> out) {
+    List<Integer> partitions = assigned;
+    MemberIdentity identity = request.getMember();
+    if (partitions == null) {
+      super.memberHeartbeat(request, out);
+      return;
+    }
+    if (identity.getGeneration() == MemberEpochs.JOIN) {
+      member = identity.getMemberId();
+      generation++;
+    } else if (!identity.getMemberId().equals(member)) {
+      out.onError(failure(ErrorCode.UNKNOWN_MEMBER_ID, false));
+      return;
+    } else if (identity.getGeneration() == MemberEpochs.LEAVE) {
+      member = "";
+    }
+    if (request.hasOwned()) {
+      owned =
+          request.getOwned().getTopicsList().stream()
+              .flatMap(topic -> topic.getPartitionsList().stream())
+              .toList();
+    }
+    heartbeats.incrementAndGet();
+    var response =
+        MemberHeartbeatResponse.newBuilder()
+            .setMemberEpoch(generation)
+            .setHeartbeatIntervalMs(10)
+            .setAwaitsPartitions(awaitsPartitions);
+    if (!partitions.isEmpty()) {
+      response
+          .getAssignmentBuilder()
+          .addTopicsBuilder()
+          .setTopic(FakeCluster.TOPIC)
+          .addAllPartitions(partitions);
+    }
+    answer(out, response.build());
   }
 
   @Override
@@ -88,7 +142,9 @@ final class FakeGroups extends GroupsGrpc.GroupsImplBase {
 
   @Override
   public void leaveGroup(LeaveGroupRequest request, StreamObserver<LeaveGroupResponse> out) {
-    member = "";
+    if (request.getMembers(0).getMemberId().equals(member)) {
+      member = "";
+    }
     answer(out, LeaveGroupResponse.getDefaultInstance());
   }
 

@@ -69,6 +69,55 @@ class GroupMemberTest implements RebalanceListener {
   }
 
   @Test
+  void onlyThePartitionsThatMoveAreGivenUpAndOnlyInsideAPoll() {
+    group.assigned = List.of(0, 1, 2);
+    try (Consumer consumer = subscribed(builder().autoCommit(false))) {
+      assertThat(read(consumer, 1)).containsExactly("a");
+      until(() -> group.owned.size() == 3);
+
+      group.assigned = List.of(0);
+      int seen = group.heartbeats.get();
+      until(() -> group.heartbeats.get() > seen + 3);
+      assertThat(group.owned).hasSize(3);
+
+      assertThat(read(consumer, 1)).as("nothing was committed").containsExactly("b");
+      until(() -> group.owned.equals(List.of(0)));
+      group.assigned = List.of(0, 2);
+      pollUntil(consumer, () -> consumer.assignment().size() == 2);
+      assertThat(events).containsExactly("assigned 3", "revoked at -1", "assigned 0", "assigned 1");
+    }
+    assertThat(group.member).isEmpty();
+  }
+
+  @Test
+  void aMemberThatWaitsForAllItsPartitionsHasNoAssignmentYet() {
+    group.assigned = List.of();
+    group.awaitsPartitions = true;
+    try (Consumer consumer = subscribed(builder())) {
+      pollUntil(consumer, () -> group.heartbeats.get() > 3);
+      assertThat(events).isEmpty();
+
+      group.assigned = List.of(0);
+      read(consumer, 1);
+      group.member = "";
+      pollUntil(consumer, () -> events.size() == 3);
+      assertThat(events).containsExactly("assigned 1", "lost 1", "assigned 1");
+    }
+  }
+
+  @Test
+  void aClassicMemberChangesProtocolAtTheFirstRebalanceAfterAnUpgrade() {
+    try (Consumer consumer = subscribed(builder())) {
+      read(consumer, 1);
+      group.assigned = List.of(0);
+      group.heartbeatError = ErrorCode.REBALANCE_IN_PROGRESS;
+      pollUntil(consumer, () -> group.owned.equals(List.of(0)));
+
+      assertThat(events).hasSize(3).endsWith("assigned 1");
+    }
+  }
+
+  @Test
   void anEvictedMemberCannotCommitAndJoinsAnew() {
     try (Consumer consumer = subscribed(builder())) {
       read(consumer, 3);

@@ -30,6 +30,7 @@ import dev.quorumlog.v1.OffsetQuery;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -135,8 +136,8 @@ public final class GroupCommands extends Subcommand {
             () -> {
               terminal()
                   .say(
-                      "State: %s. Members: %s. Coordinator: broker %s.",
-                      group.getState(), group.getMembersCount(), group.getCoordinator());
+                      "State: %s. Members: %s. Coordinator: broker %s. Type: %s.",
+                      group.getState(), group.getMembersCount(), group.getCoordinator(), group.getType().name().replace("GROUP_TYPE_", "").toLowerCase(Locale.ROOT));
               table.printTo(terminal());
             });
   }

@@ -63,6 +63,7 @@ final class Commits implements RebalanceListener {
       if (!Set.of(
               ErrorCode.REBALANCE_IN_PROGRESS,
               ErrorCode.ILLEGAL_GENERATION,
+ErrorCode.STALE_MEMBER_EPOCH,
               ErrorCode.UNKNOWN_MEMBER_ID)
           .contains(e.code())) {
         throw e;
@@ -80,8 +81,8 @@ final class Commits implements RebalanceListener {
   @Override
   public void onAssigned(Set<TopicPartition> partitions) {
     hasAssignment = true;
-    reached.clear();
-    cutShort.clear();
+    reached.keySet().removeAll(partitions);
+    cutShort.removeAll(partitions);
   }
 
   @Override
@@ -92,10 +93,9 @@ final class Commits implements RebalanceListener {
   @Override
   public void onLost(Set<TopicPartition> partitions) {
     hasAssignment = false;
-    if (!unstored.isEmpty()) {
+    if (unstored.keySet().removeAll(partitions)) {
       terminal.say(
           "Warning: the last records that were printed may not be committed, and may come again.");
-      unstored.clear();
     }
   }
 }

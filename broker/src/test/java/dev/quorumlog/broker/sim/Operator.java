@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.sim;
 
+import com.google.common.collect.Iterables;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.Operation;
@@ -31,6 +32,7 @@ final class Operator extends Client {
   private final int pauseMillis;
   private final List<Client> clients = new ArrayList<>();
   private final List<CommitterClient> committers = new ArrayList<>();
+  private final List<GroupMembers> groups = new ArrayList<>();
   private final UserAdminClient users;
   private boolean decommissioned;
   private int topicsAsked;
@@ -73,6 +75,11 @@ final class Operator extends Client {
 
   List<CommitterClient> committers() {
     return committers;
+  }
+
+  /** These go on after {@link #stopAll}, since they must come to rest by themselves. */
+  List<GroupMembers> groups() {
+    return groups;
   }
 
   private void next() {
@@ -180,6 +187,10 @@ final class Operator extends Client {
   private void addClients(SimTopic topic) {
     if (!isStopped()) {
       add(new InquirerClient(cluster, dice.fork(), topic, committers));
+      if (groups.isEmpty() || dice.percent(20)) {
+        groups.add(new GroupMembers(cluster, dice.fork(), topic));
+        Iterables.getLast(groups).start();
+      }
     }
     for (int partition = 0; partition < topic.partitions && !isStopped(); partition++) {
       for (int left = dice.oneOf(1, 1, 2); left > 0; left--) {

@@ -36,6 +36,11 @@ enum PlantedBug {
       "raft/RaftLog",
       "sync.index = Math.min(sync.index, index);",
       ""),
+  EARLY_HAND_OVER(
+      "giving a member a partition that another still holds",
+      "broker/core/group/AssignedGroup",
+      "member.held()), taken);",
+      "member.held()), Set.of());"),
   DAMAGED_IS_ABSENT(
       "a read that passes over a damaged batch",
       "broker/core/partition/read/BatchRead",

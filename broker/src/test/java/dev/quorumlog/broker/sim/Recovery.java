@@ -59,6 +59,10 @@ final class Recovery {
           "a committed offset skips no record",
           () -> committer.isSettled() || blocked(committer.toString()));
     }
+    for (GroupMembers group : operator.groups()) {
+      require("a consumer group is balanced", () -> group.isBalanced() || blocked(group.toString()));
+      group.stop();
+    }
     require(
         "a deleted user stays deleted",
         () -> operator.users().isSettled() || blocked("one is back"));

@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
+import dev.quorumlog.client.ConnectionSettings;
+import dev.quorumlog.client.Consumer;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Node;
 import dev.quorumlog.it.kit.Patience;
@@ -12,11 +14,13 @@ import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.GroupMember;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ListLossesRequest;
 import dev.quorumlog.v1.LossReport;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.ReadLossesRequest;
 import dev.quorumlog.v1.Setting;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.Admin;
@@ -115,6 +119,28 @@ final class ContentsChecks {
     var partitions = new Partitions(cluster);
     assertThat(partitions.write("idempotent", 0, Contents.idempotentBatch(2))).isEqualTo(4);
     assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 1, 6));
+  }
+
+  /** The stored classic member comes back by the consumer protocol, and has its partitions. */
+  static void assertGroupGoesOn(Cluster cluster) {
+    try (Consumer member =
+        Consumer.builder(ConnectionSettings.of(cluster.grpcBootstrap()))
+            .group("standing")
+            .groupInstanceId("till-1")
+            .autoCommit(false)
+            .build()) {
+      member.subscribe(List.of("shapes"));
+      Patience.await("its partitions")
+          .until(
+              () -> {
+                member.poll(Duration.ofMillis(10));
+                return member.assignment().size() == 2;
+              });
+    }
+    assertMember(cluster.anyBroker());
+    var request = DescribeGroupRequest.newBuilder().setGroup("standing").build();
+    assertThat(cluster.anyBroker().groups().describeGroup(request).getType())
+        .isEqualTo(GroupType.GROUP_TYPE_CONSUMER);
   }
 
   private static void assertLosses(Node node) {

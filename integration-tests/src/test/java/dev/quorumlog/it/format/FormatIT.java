@@ -45,6 +45,7 @@ class FormatIT {
     ContentsChecks.assertWhole(cluster);
     ContentsChecks.assertUser(cluster);
     ContentsChecks.assertProducerGoesOn(cluster);
+    ContentsChecks.assertGroupGoesOn(cluster);
   }
 
   @ParameterizedTest

@@ -142,6 +142,12 @@ class UpgradeIT {
     oldCli.stdin("late\n").run("produce", "orders").succeeded();
     assertThat(oldCli.run("consume", "orders", "--group", "printers", "--until-end").lines())
         .containsExactly("late");
+    // The group goes to the consumer protocol and back, and keeps its offsets.
+    for (Cli reader : List.of(cluster.cli(), oldCli)) {
+      oldCli.stdin("later\n").run("produce", "orders").succeeded();
+      assertThat(reader.run("consume", "orders", "--group", "printers", "--until-end").lines())
+          .containsExactly("later");
+    }
     assertThat(oldCli.run("cluster", "status").succeeded().out()).containsPattern("Format\\W+2");
     assertThat(oldCli.run("partition", "losses", "overridden", "0").succeeded().out())
         .contains("3-4");

@@ -43,7 +43,9 @@ final class JavaClients {
     Map<String, Object> settings = settings(cluster, extra);
     settings.putIfAbsent("auto.offset.reset", "earliest");
     settings.putIfAbsent("fetch.max.wait.ms", "100");
-    settings.putIfAbsent("heartbeat.interval.ms", "200");
+    if (!"consumer".equals(settings.get("group.protocol"))) {
+      settings.putIfAbsent("heartbeat.interval.ms", "200");
+    }
     return new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
   }
 

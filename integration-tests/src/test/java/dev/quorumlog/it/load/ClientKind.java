@@ -1,5 +1,6 @@
 package dev.quorumlog.it.load;
 
+import org.apache.kafka.clients.consumer.GroupProtocol;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.v1.Acks;
 import java.time.Duration;
@@ -25,7 +26,7 @@ public enum ClientKind {
   Member member(Cluster cluster, String group, List<String> topics, boolean readCommitted) {
     return switch (this) {
       case GRPC -> new GrpcMember(cluster, group, topics);
-      case KAFKA -> new KafkaMember(cluster, group, topics, readCommitted);
+      case KAFKA -> new KafkaMember(cluster, group, topics, readCommitted, GroupProtocol.CLASSIC);
       case PLAIN -> throw new IllegalArgumentException("Plain calls join no group.");
     };
   }

@@ -1,5 +1,6 @@
 package dev.quorumlog.it.load;
 
+import org.apache.kafka.clients.consumer.GroupProtocol;
 import dev.quorumlog.it.history.Event.Outcome;
 import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.history.Event.Stored;
@@ -22,17 +23,19 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 final class KafkaMember implements Member {
   private final KafkaConsumer<byte[], byte[]> consumer;
 
-  KafkaMember(Cluster cluster, String group, List<String> topics, boolean readCommitted) {
+  KafkaMember(Cluster cluster, String group, List<String> topics, boolean readCommitted, GroupProtocol protocol) {
     var settings = new HashMap<String, Object>();
     settings.put("bootstrap.servers", cluster.kafkaBootstrap());
     settings.put("group.id", group);
-    settings.put("group.protocol", "classic");
+    settings.put("group.protocol", protocol.name);
     settings.put("enable.auto.commit", false);
     settings.put("auto.offset.reset", "earliest");
     settings.put("isolation.level", readCommitted ? "read_committed" : "read_uncommitted");
     settings.put("max.poll.records", 10_000);
+    if (protocol == GroupProtocol.CLASSIC) {
     settings.put("session.timeout.ms", 10_000);
     settings.put("heartbeat.interval.ms", 1_000);
+    }
     settings.put("max.poll.interval.ms", 20_000);
     settings.put("request.timeout.ms", 5_000);
     consumer =

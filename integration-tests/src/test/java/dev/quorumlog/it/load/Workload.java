@@ -1,5 +1,6 @@
 package dev.quorumlog.it.load;
 
+import org.apache.kafka.clients.consumer.GroupProtocol;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Level;
@@ -109,11 +110,20 @@ public final class Workload implements AutoCloseable {
 
   /** Adds a member to a group. */
   public Workload consume(ClientKind listener, String group) {
+    return consume(listener.member(cluster, group, topics, !transactors.isEmpty()), group);
+  }
+
+  /** Adds Kafka's consumer with {@code group.protocol=consumer}. {@link #consume} adds a classic one. */
+  public Workload consumeByKafkasNewProtocol(String group) {
+    return consume(
+        new KafkaMember(cluster, group, topics, !transactors.isEmpty(), GroupProtocol.CONSUMER), group);
+  }
+
+  private Workload consume(Member member, String group) {
     if (!groups.containsKey(group)) {
       groups.put(group, new GroupWatch(group, cluster, history, partitions));
       run(groups.get(group));
     }
-    Member member = listener.member(cluster, group, topics, !transactors.isEmpty());
     return run(new Reader(group + loops.size(), history, member, groups.get(group)));
   }
 

@@ -1,7 +1,6 @@
 package dev.quorumlog.broker.core.group;
 
 import com.google.common.collect.Iterables;
-import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.assignment.Part;
 import dev.quorumlog.broker.core.coordinator.Term;
@@ -12,11 +11,10 @@ import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DescribeGroupResponse;
-import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -25,6 +23,7 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * A group whose coordinator assigns. Each member moves toward its own target, one heartbeat at a
@@ -172,29 +171,27 @@ final class AssignedGroup implements LiveGroup {
   }
 
   @Override
+  public void summarize(GroupSummary.Builder summary) {
+    for (AssignedMember member : roster.all()) {
+      long askedMillis = member.releaseByMillis - member.details().getRebalanceTimeoutMs();
+      if (member.releaseByMillis != Long.MAX_VALUE && now() - askedMillis > summary.getHeldUpMs()) {
+        summary.setHeldUpMs(now() - askedMillis).setHeldUpBy(Member.describe(member.details()));
+      }
+    }
+  }
+
+  @Override
   public Optional<SortedSet<String>> subscribedTopics() {
     SortedSet<String> topics = new TreeSet<>();
     roster.all().forEach(member -> topics.addAll(member.topics()));
     return Optional.of(topics);
   }
 
-  /** An earlier epoch will do for a partition that nobody else can have had since. */
   @Override
   public StoredMember checkCommit(
       MemberIdentity identity, List<CommittedOffset> offsets, boolean transactional) {
     AssignedMember member = roster.require(identity);
-    int given = identity.getGeneration();
-    if (member.profile().getAway()
-        || given > member.epoch()
-        || (given < member.epoch()
-            && !offsets.stream().allMatch(offset -> hasHeld(member, offset, given)))) {
-      throw new RefusedException(
-          transactional || member.isClassic()
-              ? ErrorCode.ILLEGAL_GENERATION
-              : ErrorCode.STALE_MEMBER_EPOCH,
-          "The member is at epoch %d, and has not held all these partitions since epoch %d."
-              .formatted(member.epoch(), given));
-    }
+    member.checkCommit(identity.getGeneration(), offsets.stream().flatMap(this::partOf), transactional);
     return member.details();
   }
 
@@ -205,21 +202,9 @@ final class AssignedGroup implements LiveGroup {
     saves.flush();
   }
 
-  /** Removes the members that a call names, and says of each how that went. */
-  void leave(List<MemberIdentity> leaving, Reply<List<Refusal>> reply) {
-    List<Refusal> results = new ArrayList<>();
-    for (MemberIdentity identity : leaving) {
-      try {
-        AssignedMember named =
-            identity.getMemberId().isEmpty() ? roster.findInstance(identity.getInstanceId()) : null;
-        remove(named == null ? roster.require(identity) : named);
-        results.add(Refusal.getDefaultInstance());
-      } catch (RefusedException e) {
-        results.add(e.refusal());
-      }
-    }
-    assign();
-    saves.whenStored(GroupRows.groupKey(name), reply.from(index -> results));
+  /** Replies once all that has changed so far is stored. */
+  void whenStored(Reply<Long> reply) {
+    saves.whenStored(GroupRows.groupKey(name), reply);
   }
 
   @Override
@@ -364,10 +349,9 @@ final class AssignedGroup implements LiveGroup {
     }
   }
 
-  private boolean hasHeld(AssignedMember member, CommittedOffset offset, int since) {
-    GroupContext.Topic topic = context.topic(offset.getTopic());
-    return topic == null
-        || member.hasHeldSince(new Part(topic.id(), topic.name(), offset.getPartition()), since);
+  private Stream<Part> partOf(CommittedOffset offset) {
+    return Stream.ofNullable(context.topic(offset.getTopic()))
+        .map(topic -> new Part(topic.id(), topic.name(), offset.getPartition()));
   }
 
   private void subscriptionsChanged() {

@@ -2,10 +2,12 @@ package dev.quorumlog.broker.core.group;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Iterables;
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.assignment.Part;
 import dev.quorumlog.internal.StoredAssignedMember;
 import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.records.MemberEpochs;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupMember;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -16,6 +18,7 @@ import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** One member of a group whose coordinator assigns: what it asks for, holds and should hold. */
 final class AssignedMember {
@@ -128,8 +131,17 @@ final class AssignedMember {
     return settled;
   }
 
-  boolean hasHeldSince(Part part, int epoch) {
-    return heldSince.getOrDefault(part, Integer.MAX_VALUE) <= epoch;
+  /** An earlier epoch will do for a partition that nobody else can have had since. */
+  void checkCommit(int given, Stream<Part> parts, boolean transactional) {
+    if (profile.getAway()
+        || given > epoch()
+        || (given < epoch()
+            && parts.anyMatch(part -> heldSince.getOrDefault(part, Integer.MAX_VALUE) > given))) {
+      throw new RefusedException(
+          transactional || isClassic() ? ErrorCode.ILLEGAL_GENERATION : ErrorCode.STALE_MEMBER_EPOCH,
+          "The member is at epoch %d, and has not held all these partitions since epoch %d."
+              .formatted(epoch(), given));
+    }
   }
 
   void aimAt(SortedSet<Part> parts) {

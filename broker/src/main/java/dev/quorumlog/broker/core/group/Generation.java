@@ -1,12 +1,15 @@
 package dev.quorumlog.broker.core.group;
 
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.internal.StoredGroup;
 import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.records.ConsumerProtocol;
 import dev.quorumlog.records.ConsumerProtocol.Assignment;
 import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.JoinGroupResponse;
+import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.SyncGroupResponse;
 import java.util.Optional;
 import java.util.Set;
@@ -34,6 +37,20 @@ final class Generation {
     protocolName = stored.getProtocolName();
     leaderId = stored.getLeaderId();
     emptySinceMillis = stored.getEmptySinceMs();
+  }
+
+  /** The member that a caller claims to be, at a generation up to that one, or a refusal. */
+  Member require(MemberIdentity identity, int highest) {
+    Member member =
+        members.require(
+            identity.getMemberId(), identity.hasInstanceId() ? identity.getInstanceId() : null);
+    if (identity.getGeneration() < number || identity.getGeneration() > highest) {
+      throw new RefusedException(
+          ErrorCode.ILLEGAL_GENERATION,
+          "The group is at generation %d, not %d. Join again."
+              .formatted(number, identity.getGeneration()));
+    }
+    return member;
   }
 
   boolean isLeader(Member member) {

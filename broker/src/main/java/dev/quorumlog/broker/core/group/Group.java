@@ -24,7 +24,6 @@ import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,13 +36,12 @@ import org.jspecify.annotations.Nullable;
 final class Group implements LiveGroup {
   static final Refusal REBALANCING =
       Refusals.of(ErrorCode.REBALANCE_IN_PROGRESS, "The group is rebalancing. Join again.");
-  private static final int SAVE_RETRY_MILLIS = 1_000;
 
   private final String name;
   private final Generation generation;
   private final Members members;
   private final GroupContext context;
-  private final Term term;
+  private final GenerationRow row;
 
   /** Has {@link #wake} called at a time or before. */
   private final LongConsumer wakeBy;
@@ -66,11 +64,7 @@ final class Group implements LiveGroup {
   private long reservedRevision = -1;
   private boolean reserving;
   private boolean assigning;
-  private long saveAgainMillis = Long.MAX_VALUE;
   private boolean retired;
-
-  /** Removals of the rows that another type of group has left, until a write has made them. */
-  private List<Row> leftovers = List.of();
 
   Group(
       String name,
@@ -82,7 +76,7 @@ final class Group implements LiveGroup {
     this.name = name;
     this.generation = generation;
     this.context = context;
-    this.term = term;
+    row = new GenerationRow(name, context, term, wakeBy);
     this.wakeBy = wakeBy;
     members = generation.members;
     state = members.isEmpty() ? GroupState.EMPTY : GroupState.STABLE;
@@ -166,12 +160,12 @@ final class Group implements LiveGroup {
 
   @Override
   public List<Row> removal() {
-    return withLeftovers(GroupRows.groupRow(name, null));
+    return row.removal();
   }
 
   /** Stores this group in place of another type of group, whose rows these changes remove. */
   void supersede(List<Row> rows) {
-    leftovers = rows;
+    row.supersede(rows);
     saveEventually();
   }
 
@@ -182,17 +176,7 @@ final class Group implements LiveGroup {
 
   /** The member of the current generation that a caller claims to be, or a refusal. */
   Member require(MemberIdentity identity) {
-    Member member =
-        members.require(
-            identity.getMemberId(), identity.hasInstanceId() ? identity.getInstanceId() : null);
-    if (identity.getGeneration() < generation.number
-        || identity.getGeneration() > highestGeneration()) {
-      throw new RefusedException(
-          ErrorCode.ILLEGAL_GENERATION,
-          "The group is at generation %d, not %d. Join again."
-              .formatted(generation.number, identity.getGeneration()));
-    }
-    return member;
+    return generation.require(identity, highestGeneration());
   }
 
   void addPending(String memberId, int sessionMillis) {
@@ -261,7 +245,7 @@ final class Group implements LiveGroup {
   public void wake() {
     long now = now();
     wakeBy.accept(members.expirePending(now));
-    if (saveAgainMillis <= now) {
+    if (row.retryMillis() <= now) {
       saveEventually();
     }
     boolean late = deadlineMillis <= now;
@@ -272,7 +256,7 @@ final class Group implements LiveGroup {
                     (member.sessionEndsMillis() <= now && !isWaiting(member))
                         || (late && yetToSync.contains(member.id())))
             .toList());
-    long next = saveAgainMillis;
+    long next = row.retryMillis();
     for (Member member : members.all()) {
       next = isWaiting(member) ? next : Math.min(next, member.sessionEndsMillis());
     }
@@ -290,30 +274,7 @@ final class Group implements LiveGroup {
   }
 
   void save(Reply<Long> reply) {
-    save(state != GroupState.STABLE && state != GroupState.EMPTY, reply);
-  }
-
-  private void save(boolean rebalancing, Reply<Long> reply) {
-    saveAgainMillis = Long.MAX_VALUE;
-    term.write(
-        withLeftovers(
-            GroupRows.groupRow(name, generation.stored(rebalancing, context.hasFormat(2)))),
-        Reply.of(
-            index -> {
-              leftovers = List.of();
-              reply.done(index);
-            },
-            refusal -> {
-              saveAgainMillis = now() + SAVE_RETRY_MILLIS;
-              wakeBy.accept(saveAgainMillis);
-              reply.refuse(refusal);
-            }));
-  }
-
-  private List<Row> withLeftovers(Row own) {
-    return Stream.concat(
-            leftovers.stream().filter(row -> !row.key().equals(own.key())), Stream.of(own))
-        .toList();
+    row.write(generation, state != GroupState.STABLE && state != GroupState.EMPTY, reply);
   }
 
   /** For a change that nobody waits on. A write that fails is made again. */
@@ -394,7 +355,7 @@ final class Group implements LiveGroup {
       members.put(member.assigned(assignments.getOrDefault(member.id(), ByteString.EMPTY)));
     }
     long saved = revision;
-    save(
+    row.write(generation,
         false,
         Reply.of(
             index -> {

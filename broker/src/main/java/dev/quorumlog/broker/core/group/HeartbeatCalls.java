@@ -115,7 +115,6 @@ record HeartbeatCalls(GroupContext context, GroupRows rows, LiveGroups groups) {
       member.releaseByMillis = Long.MAX_VALUE;
       member.matchAgainMillis = Long.MIN_VALUE;
       group.trim(member);
-      group.step(member);
     }
     startTaking(group, member);
     answer(group, member, request, reply);
@@ -207,10 +206,12 @@ record HeartbeatCalls(GroupContext context, GroupRows rows, LiveGroups groups) {
     int own = member.details().getSessionTimeoutMs();
     int interval =
         Math.min(group.timing().heartbeatMillis(), own > 0 ? own / 3 : Integer.MAX_VALUE);
+    boolean awaits =
+        unmatched || !group.targets().areCurrent() || (!member.isSettled() && !member.held().containsAll(member.target()));
+    answer.setAwaitsPartitions(awaits);
     // One that has partitions to give up reports that by itself. One that waits can only ask, but
     // all of a group together ask no more than a thousand times a second.
-    if (member.revoking().isEmpty()
-        && (unmatched || !member.isSettled() || !group.targets().areCurrent())) {
+    if (member.revoking().isEmpty() && (awaits || !member.isSettled())) {
       interval = Math.min(interval, Math.max(WAITING_MILLIS, group.size()));
     }
     group.answer(member, answer.setHeartbeatIntervalMs(interval).build(), reply);

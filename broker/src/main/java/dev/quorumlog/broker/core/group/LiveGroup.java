@@ -4,6 +4,7 @@ import dev.quorumlog.broker.core.table.Row;
 import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
@@ -38,6 +39,9 @@ interface LiveGroup {
 
   /** Adds its assignor, its generation and its members. */
   void describe(DescribeGroupResponse.Builder answer);
+
+  /** Adds what only its type has. */
+  default void summarize(GroupSummary.Builder summary) {}
 
   /** What its members read, unless they are no consumers. */
   Optional<SortedSet<String>> subscribedTopics();

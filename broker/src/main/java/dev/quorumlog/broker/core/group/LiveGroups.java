@@ -2,6 +2,7 @@ package dev.quorumlog.broker.core.group;
 
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 
+import dev.quorumlog.broker.contract.call.GroupTypes;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.coordinator.Result;
@@ -181,7 +182,7 @@ final class LiveGroups {
     return new RefusedException(
         code,
         "The id %s belongs to a %s group. Pick another, or delete that group."
-            .formatted(quote(name), type == GroupType.GROUP_TYPE_SHARE ? "share" : "consumer"));
+            .formatted(quote(name), GroupTypes.label(type)));
   }
 
   private Group makeClassic(AssignedGroup old) {

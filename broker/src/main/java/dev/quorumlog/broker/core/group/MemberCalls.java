@@ -65,12 +65,11 @@ record MemberCalls(GroupContext context, LiveGroups groups) {
   void leave(LeaveGroupRequest leave, Reply<LeaveGroupResponse> reply) {
     Limits.checkGroupId(leave.getGroup());
     Limits.checkCount("members in the call", leave.getMembersCount(), Limits.PARTITIONS_IN_CALL);
-    LeaveGroupResponse.Builder answer = LeaveGroupResponse.newBuilder();
     if (groups.find(leave.getGroup()) instanceof AssignedGroup assigned) {
-      assigned.leave(
-          leave.getMembersList(), reply.from(results -> answer.addAllResults(results).build()));
+      new MixedCalls(groups).leave(assigned, leave, reply);
       return;
     }
+    LeaveGroupResponse.Builder answer = LeaveGroupResponse.newBuilder();
     SortedMap<String, Member> leaving = new TreeMap<>();
     for (MemberIdentity identity : leave.getMembersList()) {
       try {

@@ -14,7 +14,10 @@ import dev.quorumlog.v1.GroupProtocol;
 import dev.quorumlog.v1.HeartbeatResponse;
 import dev.quorumlog.v1.JoinGroupRequest;
 import dev.quorumlog.v1.JoinGroupResponse;
+import dev.quorumlog.v1.LeaveGroupRequest;
+import dev.quorumlog.v1.LeaveGroupResponse;
 import dev.quorumlog.v1.MemberIdentity;
+import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SyncGroupRequest;
 import dev.quorumlog.v1.SyncGroupResponse;
 import java.util.ArrayList;
@@ -104,6 +107,24 @@ record MixedCalls(LiveGroups groups) {
     }
     member.releaseByMillis = Long.MAX_VALUE;
     group.answer(member, HeartbeatResponse.getDefaultInstance(), reply);
+  }
+
+  /** Operators remove members of either protocol with this call, a static one by its instance id. */
+  void leave(AssignedGroup group, LeaveGroupRequest leave, Reply<LeaveGroupResponse> reply) {
+    LeaveGroupResponse.Builder answer = LeaveGroupResponse.newBuilder();
+    Roster roster = group.roster();
+    for (MemberIdentity identity : leave.getMembersList()) {
+      try {
+        AssignedMember named =
+            identity.getMemberId().isEmpty() ? roster.findInstance(identity.getInstanceId()) : null;
+        group.remove(named == null ? roster.require(identity) : named);
+        answer.addResults(Refusal.getDefaultInstance());
+      } catch (RefusedException e) {
+        answer.addResults(e.refusal());
+      }
+    }
+    group.assign();
+    group.whenStored(reply.from(index -> answer.build()));
   }
 
   /** A join stops an eager member, so it is not asked for one until all it waits for is free. */

@@ -19,7 +19,6 @@ import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupSummary;
-import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
@@ -123,11 +122,16 @@ record OperatorCalls(
 
   private GroupSummary summary(String name) {
     LiveGroup group = groups.find(name);
-    return GroupSummary.newBuilder()
-        .setGroup(name)
-        .setState((group == null ? GroupState.EMPTY : group.state()).label())
-        .setProtocolType(group == null ? "" : group.protocolType())
-        .setType(group == null ? GroupType.GROUP_TYPE_CLASSIC : group.type())
+    GroupSummary.Builder summary = GroupSummary.newBuilder().setGroup(name);
+    if (group == null) {
+      return summary.setState(GroupState.EMPTY.label()).build();
+    }
+    group.summarize(summary);
+    return summary
+        .setState(group.state().label())
+        .setProtocolType(group.protocolType())
+        .setType(group.type())
+        .setMembers(group.size())
         .build();
   }
 

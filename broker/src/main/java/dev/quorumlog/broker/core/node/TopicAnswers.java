@@ -23,6 +23,7 @@ final class TopicAnswers {
   private final Descriptions descriptions;
   private final Map<String, Refusal> refusals;
   private final boolean allTopics;
+  private final boolean withPartitions;
   private final boolean synced;
   private final List<Wanted> wanted = new ArrayList<>();
   private final List<TopicInfo> answers = new ArrayList<>();
@@ -46,6 +47,7 @@ final class TopicAnswers {
     this.refusals = refusals;
     services = descriptions.services();
     allTopics = request.getAllTopics();
+    withPartitions = !request.getWithoutPartitions();
     if (allTopics) {
       services.metadata().topics().stream()
           .filter(topic -> !topic.isInternal() || request.getIncludeInternal())
@@ -85,7 +87,7 @@ final class TopicAnswers {
 
   private void want(String name, long id, @Nullable Topic topic) {
     wanted.add(new Wanted(name, id, topic));
-    steps += topic == null ? 1 : topic.partitions();
+    steps += topic == null || !withPartitions ? 1 : topic.partitions();
   }
 
   private void step() {
@@ -96,8 +98,10 @@ final class TopicAnswers {
       return;
     }
     TopicInfo.Builder info = current != null ? current : descriptions.withoutPartitions(topic);
-    info.addPartitions(descriptions.partition(new GroupId(topic.id(), info.getPartitionsCount())));
+    if (withPartitions) {
+info.addPartitions(descriptions.partition(new GroupId(topic.id(), info.getPartitionsCount())));
     current = info.getPartitionsCount() < topic.partitions() ? info : null;
+}
     if (current != null) {
       return;
     }

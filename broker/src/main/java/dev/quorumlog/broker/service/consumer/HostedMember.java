@@ -1,40 +1,33 @@
 package dev.quorumlog.broker.service.consumer;
 
-import com.google.protobuf.ByteString;
-import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.GroupOperations;
-import dev.quorumlog.broker.contract.call.LogOperations;
-import dev.quorumlog.broker.contract.call.Operation;
-import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.service.api.Failures;
 import dev.quorumlog.broker.service.api.LoopCalls;
 import dev.quorumlog.broker.service.api.Partitions;
-import dev.quorumlog.records.ConsumerProtocol;
-import dev.quorumlog.records.ConsumerProtocol.Subscription;
+import dev.quorumlog.records.MemberEpochs;
 import dev.quorumlog.records.RangeAssignor;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.GroupMember;
-import dev.quorumlog.v1.GroupProtocol;
-import dev.quorumlog.v1.HeartbeatRequest;
-import dev.quorumlog.v1.JoinGroupRequest;
-import dev.quorumlog.v1.JoinGroupResponse;
-import dev.quorumlog.v1.LeaveGroupRequest;
+import dev.quorumlog.v1.GroupType;
+import dev.quorumlog.v1.MemberHeartbeatRequest;
+import dev.quorumlog.v1.MemberHeartbeatResponse;
 import dev.quorumlog.v1.MemberIdentity;
-import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.PartitionSet;
 import dev.quorumlog.v1.Refusal;
-import dev.quorumlog.v1.SyncGroupRequest;
+import dev.quorumlog.v1.TopicNames;
 import dev.quorumlog.v1.TopicPartition;
-import java.util.ArrayList;
-import java.util.Collection;
+import dev.quorumlog.v1.TopicPartitions;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.Consumer;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
-/** Joins a group on a client's behalf, by the eager protocol with the range assignor. */
+/**
+ * Joins a group on a client's behalf, by the consumer protocol. Its owner hears nothing of a
+ * rebalance that leaves its partitions alone. Where the cluster or the group does not have that
+ * protocol yet, a {@link ClassicMember} stands in until the next rebalance.
+ */
 final class HostedMember {
-  private static final int HEARTBEAT_MILLIS = 1_000;
-  private static final int REBALANCE_MILLIS = 60_000;
+  static final int REBALANCE_MILLIS = 60_000;
 
   /** Hears what happens to the membership. */
   interface Owner {
@@ -49,17 +42,21 @@ final class HostedMember {
   private final LoopCalls calls;
   private final HostedConsumer.Options options;
   private final Owner owner;
-  private final MemberIdentity.Builder identity = MemberIdentity.newBuilder().setGeneration(-1);
+  private final MemberIdentity.Builder identity = MemberIdentity.newBuilder();
   private List<String> topics;
+  private @Nullable ClassicMember classic;
 
-  /** What the last assignment was made from, if this member made it. */
-  private Map<String, Integer> partitionCounts = Map.of();
+  /** What the coordinator last said, and what the owner was last given, if it has anything. */
+  private PartitionSet told = PartitionSet.getDefaultInstance();
 
-  /** Rises with each join and at the end; an answer from an earlier round is dropped. */
+  private @Nullable PartitionSet given;
+  private boolean revoking;
+
+  /** Rises with each heartbeat and at the end; an earlier one's answer or timer is dropped. */
   private int round;
 
   private long heardMillis;
-  private boolean stable;
+  private boolean hasJoined;
   private boolean stopped;
 
   HostedMember(LoopCalls calls, HostedConsumer.Options options, List<String> topics, Owner owner) {
@@ -67,13 +64,14 @@ final class HostedMember {
     this.options = options;
     this.topics = topics;
     this.owner = owner;
+    identity.setMemberId(options.clientId() + "-" + UUID.randomUUID());
     if (options.instanceId() != null) {
       identity.setInstanceId(options.instanceId());
     }
   }
 
   MemberIdentity identity() {
-    return identity.build();
+    return classic == null ? identity.build() : classic.identity();
   }
 
   List<String> topics() {
@@ -83,230 +81,168 @@ final class HostedMember {
   void subscribe(List<String> newTopics) {
     if (!topics.equals(newTopics)) {
       topics = newTopics;
-      rebalance();
+      if (classic == null) {
+        revokeThen(() -> {});
+      } else {
+        classic.subscribe(newTopics);
+      }
     }
   }
 
   /** Makes no more calls, and tells its owner nothing more. */
   void halt() {
     stopped = true;
-    stable = false;
     round++;
+    if (classic != null) {
+      classic.halt();
+    }
   }
 
   /** After {@link #halt}. A static member keeps its place until its session ends. */
   void leave(Runnable done) {
-    if (identity.hasInstanceId() || identity.getMemberId().isEmpty()) {
-      done.run();
-      return;
+    if (classic != null) {
+      classic.leave(done);
+    } else {
+      sendLeave(done);
     }
-    var leave = LeaveGroupRequest.newBuilder().setGroup(options.group()).addMembers(identity);
-    calls.call(
-        GroupOperations.LEAVE_GROUP, leave.build(), left -> done.run(), refusal -> done.run());
   }
 
   void join() {
+    identity.setGeneration(MemberEpochs.JOIN);
+    heartbeat();
+  }
+
+  private void sendLeave(Runnable done) {
+    int epoch = identity.hasInstanceId() ? MemberEpochs.AWAY : MemberEpochs.LEAVE;
+    calls.call(
+        GroupOperations.MEMBER_HEARTBEAT,
+        request().setMember(identity.clone().setGeneration(epoch)).build(),
+        left -> done.run(),
+        refusal -> done.run());
+  }
+
+  private void heartbeat() {
     if (stopped) {
       return;
     }
     int mine = ++round;
     List<String> asked = topics;
-    var join =
-        JoinGroupRequest.newBuilder()
-            .setGroup(options.group())
-            .setMemberId(identity.getMemberId())
-            .setClientId(options.clientId())
-            .setRequireMemberId(true)
-            .setSessionTimeoutMs(options.sessionMillis())
-            .setRebalanceTimeoutMs(REBALANCE_MILLIS)
-            .setProtocolType(ConsumerProtocol.TYPE)
-            .addProtocols(
-                GroupProtocol.newBuilder()
-                    .setName(RangeAssignor.NAME)
-                    .setMetadata(ConsumerProtocol.encode(Subscription.of(asked))));
-    if (identity.hasInstanceId()) {
-      join.setInstanceId(identity.getInstanceId());
+    boolean joins = identity.getGeneration() == MemberEpochs.JOIN;
+    MemberHeartbeatRequest.Builder request =
+        request().setMember(identity).setTopics(TopicNames.newBuilder().addAllNames(asked));
+    if (joins) {
+      request
+          .setAssignor(RangeAssignor.NAME)
+          .setClientId(options.clientId())
+          .setSessionTimeoutMs(options.sessionMillis())
+          .setRebalanceTimeoutMs(REBALANCE_MILLIS)
+          .setTakeOver(!hasJoined);
+    } else {
+      request.setOwned(given == null ? PartitionSet.getDefaultInstance() : given);
     }
     calls.call(
-        GroupOperations.JOIN_GROUP,
-        join.build(),
-        joined -> {
-          identity.setMemberId(joined.getMemberId());
-          if (stopped) {
-            leave(() -> {});
-          } else if (joined.getMemberIdRequired() || !asked.equals(topics)) {
-            join();
-          } else {
-            identity.setGeneration(joined.getGeneration());
-            assign(joined, asked);
+        GroupOperations.MEMBER_HEARTBEAT,
+        request.build(),
+        answer -> {
+          if (mine == round) {
+            heard(answer, asked);
+          } else if (stopped && joins) {
+            sendLeave(() -> {});
           }
-        },
-        during(mine, this::joinAgainAfter));
-  }
-
-  private void assign(JoinGroupResponse joined, List<String> asked) {
-    partitionCounts = Map.of();
-    if (joined.getMembersCount() == 0) {
-      sync(SyncGroupRequest.newBuilder(), asked);
-      return;
-    }
-    List<RangeAssignor.Member> members =
-        joined.getMembersList().stream().map(HostedMember::subscriber).toList();
-    countPartitions(
-        members.stream().flatMap(member -> member.topics().stream()).distinct().toList(),
-        counts -> {
-          partitionCounts = counts;
-          var sync = SyncGroupRequest.newBuilder();
-          RangeAssignor.assign(members, counts)
-              .forEach((id, share) -> sync.putAssignments(id, ConsumerProtocol.encode(share)));
-          sync(sync, asked);
-        },
-        this::joinAgainAfter);
-  }
-
-  private void sync(SyncGroupRequest.Builder sync, List<String> asked) {
-    callInRound(
-        GroupOperations.SYNC_GROUP,
-        sync.setGroup(options.group()).setMember(identity).build(),
-        synced -> {
-          if (asked.equals(topics)) {
-            settle(synced.getAssignment());
-          } else {
-            join();
-          }
-        },
-        this::joinAgainAfter);
-  }
-
-  private void settle(ByteString assignment) {
-    List<TopicPartition> partitions = new ArrayList<>();
-    try {
-      for (var topic : ConsumerProtocol.decodeAssignment(assignment).partitions().entrySet()) {
-        for (int index : topic.getValue()) {
-          partitions.add(Partitions.of(topic.getKey(), index));
-        }
-      }
-    } catch (IllegalArgumentException e) {
-      owner.failed(
-          Refusals.of(
-              ErrorCode.INCONSISTENT_GROUP_PROTOCOL,
-              "The group's leader sent a malformed assignment: " + e.getMessage() + "."));
-      return;
-    }
-    stable = true;
-    heardMillis = LoopCalls.nowMillis();
-    heartbeatSoon(round);
-    owner.assigned(partitions);
-  }
-
-  private void heartbeatSoon(int mine) {
-    calls.after(Math.min(HEARTBEAT_MILLIS, options.sessionMillis() / 3), () -> heartbeat(mine));
-  }
-
-  private void heartbeat(int mine) {
-    if (mine != round) {
-      return;
-    }
-    callInRound(
-        GroupOperations.HEARTBEAT,
-        HeartbeatRequest.newBuilder().setGroup(options.group()).setMember(identity).build(),
-        alive -> {
-          heardMillis = LoopCalls.nowMillis();
-          heartbeatSoon(mine);
-          watchPartitions();
         },
         refusal -> {
-          heartbeatSoon(mine);
-          boolean expired = LoopCalls.nowMillis() - heardMillis > options.sessionMillis();
-          if (isCuredByJoining(refusal) || (Failures.mayPass(refusal) && expired)) {
-            rebalance();
-          } else if (!Failures.mayPass(refusal)) {
-            owner.failed(refusal);
+          if (mine == round) {
+            refused(refusal, joins);
           }
         });
   }
 
-  /** Only the leader can notice that a topic has appeared, gone or grown. */
-  private void watchPartitions() {
-    if (!partitionCounts.isEmpty()) {
-      countPartitions(
-          partitionCounts.keySet(),
-          counts -> {
-            if (!counts.equals(partitionCounts)) {
-              rebalance();
-            }
-          },
-          refusal -> {});
+  private void heard(MemberHeartbeatResponse answer, List<String> asked) {
+    if (classic != null) {
+      classic.halt();
+      classic.leave(() -> {});
+      classic = null;
+    }
+    hasJoined = true;
+    heardMillis = LoopCalls.nowMillis();
+    identity.setGeneration(answer.getMemberEpoch());
+    told = answer.getAssignment();
+    if (!asked.equals(topics)) {
+      heartbeat();
+      return;
+    }
+    heartbeatIn(answer.getHeartbeatIntervalMs());
+    if (revoking || told.equals(given)) {
+      return;
+    }
+    if (given != null && given.getTopicsCount() > 0) {
+      revokeThen(() -> {});
+    } else if (told.getTopicsCount() > 0 || !answer.getAwaitsPartitions()) {
+      given = told;
+      heartbeatIn(0);
+      owner.assigned(partitions(told));
     }
   }
 
-  private void rebalance() {
-    if (stable) {
-      stable = false;
-      owner.revoking(this::join);
-    }
-  }
-
-  private void joinAgainAfter(Refusal refusal) {
-    if (refusal.getCode() == ErrorCode.UNKNOWN_MEMBER_ID) {
-      identity.clearMemberId();
-    }
-    if (isCuredByJoining(refusal)) {
-      join();
-    } else if (Failures.mayPass(refusal)) {
-      calls.after(LoopCalls.RETRY_MILLIS, this::join);
-    } else {
-      owner.failed(refusal);
-    }
-  }
-
-  private void countPartitions(
-      Collection<String> names,
-      Consumer<Map<String, Integer>> onCounts,
-      Consumer<Refusal> onRefusal) {
-    List<String> asked = List.copyOf(names);
-    callInRound(
-        LogOperations.METADATA,
-        MetadataRequest.newBuilder().addAllTopics(asked).build(),
-        metadata -> {
-          Map<String, Integer> counts = new TreeMap<>();
-          for (int index = 0; index < asked.size(); index++) {
-            counts.put(asked.get(index), metadata.getTopics(index).getPartitionsCount());
-          }
-          onCounts.accept(counts);
-        },
-        onRefusal);
-  }
-
-  private <Q extends Message, R extends Message> void callInRound(
-      Operation<Q, R> operation, Q request, Consumer<R> onDone, Consumer<Refusal> onRefusal) {
-    calls.call(operation, request, during(round, onDone), during(round, onRefusal));
-  }
-
-  private <T> Consumer<T> during(int mine, Consumer<T> action) {
-    return value -> {
-      if (mine == round) {
-        action.accept(value);
+  private void refused(Refusal refusal, boolean joins) {
+    ErrorCode code = refusal.getCode();
+    boolean unsupported = code == ErrorCode.UNSUPPORTED_VERSION;
+    if (joins && (unsupported || code == ErrorCode.GROUP_ID_NOT_FOUND)) {
+      if (classic == null) {
+        classic = new ClassicMember(calls, options, topics, owner, this::join);
       }
-    };
-  }
-
-  private static boolean isCuredByJoining(Refusal refusal) {
-    return switch (refusal.getCode()) {
-      case REBALANCE_IN_PROGRESS, ILLEGAL_GENERATION, UNKNOWN_MEMBER_ID -> true;
-      default -> false;
-    };
-  }
-
-  /** A member whose subscription cannot be read gets nothing, and does not stop the others. */
-  private static RangeAssignor.Member subscriber(GroupMember member) {
-    List<String> subscribed;
-    try {
-      subscribed = ConsumerProtocol.decodeSubscription(member.getMetadata()).topics();
-    } catch (IllegalArgumentException malformed) {
-      subscribed = List.of();
+      classic.join();
+      return;
     }
-    return new RangeAssignor.Member(
-        member.getMemberId(), member.hasInstanceId() ? member.getInstanceId() : null, subscribed);
+    boolean removed = code == ErrorCode.UNKNOWN_MEMBER_ID || code == ErrorCode.FENCED_MEMBER_EPOCH;
+    if (!removed && !unsupported && !Failures.mayPass(refusal)) {
+      owner.failed(refusal);
+    } else if (!joins
+        && (removed || LoopCalls.nowMillis() - heardMillis > options.sessionMillis())) {
+      heartbeatIn(LoopCalls.RETRY_MILLIS);
+      revokeThen(() -> identity.setGeneration(MemberEpochs.JOIN));
+    } else {
+      heartbeatIn(LoopCalls.RETRY_MILLIS);
+    }
+  }
+
+  /** Takes all partitions from the owner. The next answer gives it those that it should have. */
+  private void revokeThen(Runnable step) {
+    if (!revoking) {
+      revoking = true;
+      owner.revoking(
+          () -> {
+            revoking = false;
+            given = null;
+            step.run();
+            heartbeat();
+          });
+    }
+  }
+
+  private void heartbeatIn(int millis) {
+    int mine = round;
+    calls.after(
+        millis,
+        () -> {
+          if (mine == round) {
+            heartbeat();
+          }
+        });
+  }
+
+  private MemberHeartbeatRequest.Builder request() {
+    return MemberHeartbeatRequest.newBuilder()
+        .setGroup(options.group())
+        .setType(GroupType.GROUP_TYPE_CONSUMER);
+  }
+
+  private static List<TopicPartition> partitions(PartitionSet set) {
+    return set.getTopicsList().stream()
+        .sorted(Comparator.comparing(TopicPartitions::getTopic))
+        .flatMap(
+            topic ->
+                topic.getPartitionsList().stream().map(index -> Partitions.of(topic.getTopic(), index)))
+        .toList();
   }
 }

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.service.doctor;
 
 import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.TransactionLogOperations;
 import dev.quorumlog.broker.service.proxy.Brokers;
@@ -11,6 +12,7 @@ import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.Finding;
+import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionProducers;
@@ -19,6 +21,8 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 
 /** Answers "can I lose data?" and "is it safe to restart that node?". */
 public record Doctor(Brokers node, Probes probes, Executor workers) {
@@ -52,6 +56,7 @@ public record Doctor(Brokers node, Probes probes, Executor workers) {
         chart ->
             probes
                 .check(chart.status().getNodesList())
+.thenCombine(stalledGroups(), (some, more) -> Stream.concat(some.stream(), more.stream()).toList())
                 .thenCombineAsync(
                     openTransactions(chart),
                     (unreachable, open) -> fullReport(chart, unreachable, open),
@@ -77,6 +82,14 @@ public record Doctor(Brokers node, Probes probes, Executor workers) {
             .toList();
     return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
         .thenApply(all -> answers.stream().flatMap(answer -> answer.join().stream()).toList());
+  }
+
+  /** A coordinator that does not answer is left out, since other findings are about that. */
+  private CompletableFuture<List<Finding>> stalledGroups() {
+    return node.call(GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
+        .thenApplyAsync(listed -> GroupRisks.of(listed.getGroupsList()), workers)
+        .exceptionally(unanswered -> List.of())
+        .completeOnTimeout(List.of(), ANSWER_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   private static DoctorResponse fullReport(

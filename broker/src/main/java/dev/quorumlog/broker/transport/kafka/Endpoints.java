@@ -24,6 +24,7 @@ import dev.quorumlog.broker.transport.kafka.group.AssignedMembership;
 import dev.quorumlog.broker.transport.kafka.group.GroupAdministration;
 import dev.quorumlog.broker.transport.kafka.group.GroupOffsets;
 import dev.quorumlog.broker.transport.kafka.group.Membership;
+import dev.quorumlog.broker.transport.kafka.group.OffsetsById;
 import dev.quorumlog.broker.transport.kafka.share.ShareAcknowledging;
 import dev.quorumlog.broker.transport.kafka.share.ShareFetching;
 import dev.quorumlog.broker.transport.kafka.share.ShareGroupOffsets;
@@ -117,10 +118,10 @@ final class Endpoints {
           new Spoken(2, "ListOffsets", 1, 11, 6)
               .by(ListOffsetsRequestData::new, OffsetLookups::listOffsets),
           new Spoken(3, "Metadata", 0, 13, 9).by(MetadataRequestData::new, Discovery::metadata),
-          new Spoken(8, "OffsetCommit", 2, 9, 8)
-              .by(OffsetCommitRequestData::new, GroupOffsets::commit),
-          new Spoken(9, "OffsetFetch", 1, 9, 6)
-              .by(OffsetFetchRequestData::new, GroupOffsets::fetch),
+          new Spoken(8, "OffsetCommit", 2, 10, 8)
+              .by(OffsetCommitRequestData::new, OffsetsById::commit),
+          new Spoken(9, "OffsetFetch", 1, 10, 6)
+              .by(OffsetFetchRequestData::new, OffsetsById::fetch),
           new Spoken(10, "FindCoordinator", 0, 6, 3)
               .by(FindCoordinatorRequestData::new, Membership::findCoordinator),
           new Spoken(11, "JoinGroup", 0, 9, 6).by(JoinGroupRequestData::new, Membership::join),

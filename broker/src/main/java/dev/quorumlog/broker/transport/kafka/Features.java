@@ -12,6 +12,7 @@ import org.apache.kafka.common.message.ApiVersionsResponseData.SupportedFeatureK
 final class Features {
   private static final ImmutableMap<String, Integer> LEVELS =
       ImmutableMap.<String, Integer>builder()
+          .put("group.version", 1)
           .put("share.version", 1)
           .put("transaction.version", 2)
           .buildOrThrow();

@@ -4,11 +4,14 @@ import static dev.quorumlog.broker.core.group.NewMember.settle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.core.assignment.Part;
+import dev.quorumlog.internal.ListHostedGroupsRequest;
 import dev.quorumlog.records.MemberEpochs;
 import dev.quorumlog.v1.DeleteGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.PatternTopics;
 import java.util.stream.IntStream;
@@ -169,6 +172,13 @@ class ConsumerGroupTest {
     for (int second = 0; second < Stage.REBALANCE / 1_000; second++) {
       d.follow();
       a.heartbeat();
+      GroupSummary listed =
+          stage
+              .call(PeerOperations.LIST_HOSTED_GROUPS, ListHostedGroupsRequest.getDefaultInstance())
+              .get()
+              .getGroups(0);
+      assertThat(listed.getHeldUpMs()).isEqualTo(second * 1_000L);
+      assertThat(listed.getHeldUpBy().getMemberId()).isEqualTo(second == 0 ? "" : "a");
       stage.pass(1_000);
     }
     settle(d);

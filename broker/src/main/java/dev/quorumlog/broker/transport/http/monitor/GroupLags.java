@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
 import com.google.gson.annotations.SerializedName;
+import dev.quorumlog.v1.GroupSummary;
 import java.util.List;
 
 /**
@@ -8,7 +9,7 @@ import java.util.List;
  *
  * @param complete no group or partition is missing
  */
-record GroupLags(List<Lag> lags, boolean complete) {
+record GroupLags(List<Lag> lags, List<GroupSummary> groups, boolean complete) {
   /** The status page gets it as it is. */
   record Lag(String group, String state, String topic, @SerializedName("lag") long offsets) {}
 }

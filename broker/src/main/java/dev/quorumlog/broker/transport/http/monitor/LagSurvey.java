@@ -12,6 +12,7 @@ import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
@@ -22,6 +23,7 @@ import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.TopicPartition;
+import dev.quorumlog.v1.TopicPartitions;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -96,6 +98,7 @@ final class LagSurvey {
 
   private CompletableFuture<DescribeGroupResponse> describe(GroupSummary group) {
     return group.getState().equals("Stable")
+|| (group.getType() == GroupType.GROUP_TYPE_CONSUMER && group.getMembers() > 0)
         ? api.call(
             Caller.NODE,
             GroupOperations.DESCRIBE_GROUP,
@@ -108,6 +111,12 @@ final class LagSurvey {
     Map<TopicPartition, Long> positions = new HashMap<>();
     for (GroupMember member : group.getMembersList()) {
       member.getPartitionsList().forEach(each -> positions.put(each, UNCOMMITTED));
+      // Those on their way from one member to another.
+      for (TopicPartitions topic : member.getTarget().getTopicsList()) {
+        topic
+            .getPartitionsList()
+            .forEach(index -> positions.put(Partitions.of(topic.getTopic(), index), UNCOMMITTED));
+      }
     }
     for (CommittedOffset commit : fetched.getOffsetsList()) {
       positions.put(Partitions.of(commit.getTopic(), commit.getPartition()), commit.getOffset());
@@ -187,7 +196,7 @@ final class LagSurvey {
               (topic, lag) ->
                   lags.add(new GroupLags.Lag(group.getGroup(), group.getState(), topic, lag)));
         });
-    return new GroupLags(lags, complete);
+    return new GroupLags(lags, List.copyOf(commits.keySet()), complete);
   }
 
   private static OffsetQuery query(TopicPartition partition, OffsetQuery.Kind kind) {

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
+import dev.quorumlog.broker.contract.call.GroupTypes;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.service.metrics.Exposition;
 import dev.quorumlog.broker.service.metrics.Metric;
@@ -14,6 +15,8 @@ import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.v1.CertificateStatus;
 import dev.quorumlog.v1.ClusterStatusResponse;
 import dev.quorumlog.v1.DescribeReplicasResponse;
+import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionProducers;
 import dev.quorumlog.v1.ReplicaInfo;
@@ -186,6 +189,12 @@ public record MetricsRoutes(
 
   private static void addLags(Exposition page, GroupLags survey) {
     page.flag(Metric.GROUP_LAG_COMPLETE, survey.complete());
+    for (GroupSummary group : survey.groups()) {
+      page.add(Metric.GROUP_MEMBERS, group.getMembers(), group.getGroup(), GroupTypes.label(group.getType()));
+      if (group.getType() == GroupType.GROUP_TYPE_CONSUMER) {
+        page.add(Metric.GROUP_HELD_UP_SECONDS, group.getHeldUpMs() / 1000.0, group.getGroup());
+      }
+    }
     survey
         .lags()
         .forEach(lag -> page.add(Metric.GROUP_LAG, lag.offsets(), lag.group(), lag.topic()));

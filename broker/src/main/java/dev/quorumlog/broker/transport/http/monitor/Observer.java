@@ -69,7 +69,7 @@ public final class Observer {
   CompletableFuture<GroupLags> lags() {
     CompletableFuture<GroupLags> survey = lags.get();
     GroupLags last = lags.last;
-    GroupLags fallback = new GroupLags(last == null ? List.of() : last.lags(), false);
+    GroupLags fallback = new GroupLags(last == null ? List.of() : last.lags(), List.of(), false);
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);

@@ -4,6 +4,7 @@ import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.GroupTypes;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.transport.kafka.exchange.AllowedOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -151,21 +152,12 @@ public final class GroupAdministration {
                       .filter(
                           group ->
                               passes(request.statesFilter(), group.getState())
-                                  && passes(request.typesFilter(), label(group.getType())))
+                                  && passes(request.typesFilter(), GroupTypes.label(group.getType())))
                       .toList();
               return FanOut.eachKnown(groups, group -> exchange.findCoordinator(group.getGroup()))
                   .thenApply(
                       coordinators -> coordinatedBy(exchange.nodeId(), groups, coordinators));
             });
-  }
-
-  private static String label(GroupType type) {
-    return switch (type) {
-      case GROUP_TYPE_CLASSIC -> "classic";
-      case GROUP_TYPE_CONSUMER -> "consumer";
-      case GROUP_TYPE_SHARE -> "share";
-      case UNRECOGNIZED -> "unknown";
-    };
   }
 
   private static boolean passes(List<String> filter, String value) {
@@ -190,7 +182,7 @@ public final class GroupAdministration {
                     .setGroupId(group.getGroup())
                     .setProtocolType(group.getProtocolType())
                     .setGroupState(group.getState())
-                    .setGroupType(label(group.getType())));
+                    .setGroupType(GroupTypes.label(group.getType())));
       }
     }
     return answer;

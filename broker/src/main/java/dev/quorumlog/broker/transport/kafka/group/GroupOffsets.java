@@ -131,7 +131,7 @@ public final class GroupOffsets {
         .thenApply(found -> inOlderForm(request, found, exchange.version()));
   }
 
-  private static CompletableFuture<OffsetFetchResponseGroup> fetchGroup(
+  static CompletableFuture<OffsetFetchResponseGroup> fetchGroup(
       Exchange exchange, OffsetFetchRequestGroup group, boolean requireStable) {
     OffsetFetchResponseGroup answer = new OffsetFetchResponseGroup().setGroupId(group.groupId());
     FetchOffsetsRequest.Builder query =

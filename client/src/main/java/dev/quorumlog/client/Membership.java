@@ -11,9 +11,9 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The thread that keeps a consumer in its group. It joins only when the polling thread says that it
- * has let go of its partitions, then heartbeats until it is told to join again. It speaks the consumer
- * protocol, in which assignments change without a join, or the classic one until the cluster has
- * been upgraded.
+ * has let go of its partitions, then heartbeats until it is told to join again. It speaks the
+ * consumer protocol, in which assignments change without a join, or the classic one until the
+ * cluster has been upgraded.
  */
 final class Membership {
   private static final Logger LOG = LoggerFactory.getLogger(Membership.class);
@@ -186,7 +186,9 @@ final class Membership {
         grant = heartbeats.heartbeat(wanted, takenSerial);
       } catch (QuorumlogException e) {
         // A broker may hear of the upgrade's end later than the one that took the join.
-        if (!e.isRetriable() && e.code() != ErrorCode.UNSUPPORTED_VERSION && !thread.isInterrupted()) {
+        if (!e.isRetriable()
+            && e.code() != ErrorCode.UNSUPPORTED_VERSION
+            && !thread.isInterrupted()) {
           report(new Outside(isOvertaken(e) ? null : e));
           return;
         }
@@ -260,7 +262,8 @@ final class Membership {
   /** The group has moved on, and joining again is the remedy. */
   private static boolean isOvertaken(QuorumlogException failure) {
     return switch (failure.code()) {
-      case REBALANCE_IN_PROGRESS, ILLEGAL_GENERATION, UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH -> true;
+      case REBALANCE_IN_PROGRESS, ILLEGAL_GENERATION, UNKNOWN_MEMBER_ID, FENCED_MEMBER_EPOCH ->
+          true;
       default -> false;
     };
   }

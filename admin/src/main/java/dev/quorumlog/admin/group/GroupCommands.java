@@ -137,7 +137,10 @@ public final class GroupCommands extends Subcommand {
               terminal()
                   .say(
                       "State: %s. Members: %s. Coordinator: broker %s. Type: %s.",
-                      group.getState(), group.getMembersCount(), group.getCoordinator(), group.getType().name().replace("GROUP_TYPE_", "").toLowerCase(Locale.ROOT));
+                      group.getState(),
+                      group.getMembersCount(),
+                      group.getCoordinator(),
+                      group.getType().name().replace("GROUP_TYPE_", "").toLowerCase(Locale.ROOT));
               table.printTo(terminal());
             });
   }

@@ -63,7 +63,7 @@ final class Commits implements RebalanceListener {
       if (!Set.of(
               ErrorCode.REBALANCE_IN_PROGRESS,
               ErrorCode.ILLEGAL_GENERATION,
-ErrorCode.STALE_MEMBER_EPOCH,
+              ErrorCode.STALE_MEMBER_EPOCH,
               ErrorCode.UNKNOWN_MEMBER_ID)
           .contains(e.code())) {
         throw e;

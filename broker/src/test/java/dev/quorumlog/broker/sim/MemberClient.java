@@ -111,7 +111,8 @@ final class MemberClient extends Client {
       call(GroupOperations.LEAVE_GROUP, leave.build(), left -> start(), refusal -> start());
     } else {
       epoch = MemberEpochs.LEAVE;
-      call(GroupOperations.MEMBER_HEARTBEAT, request().build(), left -> start(), refusal -> start());
+      call(
+          GroupOperations.MEMBER_HEARTBEAT, request().build(), left -> start(), refusal -> start());
     }
   }
 
@@ -126,7 +127,11 @@ final class MemberClient extends Client {
       if (dice.percent(60)) {
         owned.keySet().retainAll(told);
       }
-      request.getOwnedBuilder().addTopicsBuilder().setTopicId(topic.id).addAllPartitions(owned.keySet());
+      request
+          .getOwnedBuilder()
+          .addTopicsBuilder()
+          .setTopicId(topic.id)
+          .addAllPartitions(owned.keySet());
     }
     call(
         GroupOperations.MEMBER_HEARTBEAT,
@@ -156,7 +161,8 @@ final class MemberClient extends Client {
                 GroupProtocol.newBuilder()
                     .setName(RangeAssignor.NAME)
                     .setMetadata(
-                        ConsumerProtocol.encode(ConsumerProtocol.Subscription.of(List.of(topic.name)))))
+                        ConsumerProtocol.encode(
+                            ConsumerProtocol.Subscription.of(List.of(topic.name)))))
             .build(),
         Reply.of(
             joined -> {
@@ -170,7 +176,8 @@ final class MemberClient extends Client {
             },
             refusal -> {
               // A classic join has no generation, so a late one would speak for this member.
-              if (refusal.getMayHaveBeenWritten() || refusal.getCode() == ErrorCode.UNKNOWN_MEMBER_ID) {
+              if (refusal.getMayHaveBeenWritten()
+                  || refusal.getCode() == ErrorCode.UNKNOWN_MEMBER_ID) {
                 id = "";
               }
               rejoin();
@@ -181,7 +188,8 @@ final class MemberClient extends Client {
     var sync = SyncGroupRequest.newBuilder().setGroup(groupId).setMember(identity());
     RangeAssignor.assign(
             joined.getMembersList().stream()
-                .map(each -> new RangeAssignor.Member(each.getMemberId(), null, List.of(topic.name)))
+                .map(
+                    each -> new RangeAssignor.Member(each.getMemberId(), null, List.of(topic.name)))
                 .toList(),
             Map.of(topic.name, topic.partitions))
         .forEach((member, share) -> sync.putAssignments(member, ConsumerProtocol.encode(share)));

@@ -60,7 +60,8 @@ final class Recovery {
           () -> committer.isSettled() || blocked(committer.toString()));
     }
     for (GroupMembers group : operator.groups()) {
-      require("a consumer group is balanced", () -> group.isBalanced() || blocked(group.toString()));
+      require(
+          "a consumer group is balanced", () -> group.isBalanced() || blocked(group.toString()));
       group.stop();
     }
     require(

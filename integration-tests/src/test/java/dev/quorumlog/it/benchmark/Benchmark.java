@@ -39,6 +39,7 @@ public final class Benchmark implements Runnable {
     PARTITIONS,
     TOPICS,
     STORED,
+    GROUPS,
     TRANSACTIONS
   }
 
@@ -62,6 +63,9 @@ public final class Benchmark implements Runnable {
       names = "--transaction-minutes",
       description = "The most that the part on transactions takes. It runs fewer to keep to this.")
   private double transactionMinutes = 8;
+
+  @Option(names = "--members", description = "Of the large group. The small one has at most 20.")
+  private int members = 1000;
 
   @Option(names = "--heap", description = "Of each broker of both systems.")
   private String heap = "512m";
@@ -98,11 +102,37 @@ public final class Benchmark implements Runnable {
     if (parts.remove(Part.STORED)) {
       scale.stored(heap);
     }
+    if (parts.remove(Part.GROUPS)) {
+      groups();
+    }
     if (parts.remove(Part.TRANSACTIONS)) {
       transactions();
     }
     if (!parts.isEmpty()) {
       compare();
+    }
+  }
+
+  private void groups() {
+    prepare();
+    results = new Results(contenders.stream().limit(3).map(Contender::name).toList());
+    Figures large = new Figures();
+    try {
+      for (Contender contender : List.of(contenders.get(0), contenders.get(2))) {
+        try (Brokers brokers = contender.brokers()) {
+          Starts.start(contender);
+          brokers.awaitIdle();
+          new Rebalances(contender, Math.min(20, members), results).measure(rounds);
+        }
+      }
+      try (ScaleCluster cluster = new ScaleCluster(out, "groups", port, "1g")) {
+        cluster.start();
+        new LargeGroup(cluster, large, members).run(rounds);
+      }
+    } finally {
+      String tables = results.toMarkdown() + "\n" + large.toMarkdown();
+      Io.run(() -> Files.writeString(out.resolve("groups.md"), tables));
+      System.out.print(tables);
     }
   }
 

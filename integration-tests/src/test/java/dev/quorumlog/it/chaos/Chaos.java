@@ -85,7 +85,9 @@ final class Chaos {
       // The store keeps small, middling and large batches in different places.
       load.sized(400).produce(ClientKind.KAFKA, ACKS_ALL);
       load.pausing(Duration.ofMillis(100)).sized(5000).produce(ClientKind.GRPC, ACKS_ALL);
-      load.consume(ClientKind.GRPC, "mixed").consume(ClientKind.KAFKA, "mixed").consumeByKafkasNewProtocol("mixed");
+      load.consume(ClientKind.GRPC, "mixed")
+          .consume(ClientKind.KAFKA, "mixed")
+          .consumeByKafkasNewProtocol("mixed");
       awaitHealed(cluster, load);
       var plan = new Plan(seed, cluster.nodes().stream().map(Node::id).toList());
       while (load.history().nowMicros() < length.toNanos() / 1000 || rounds.isEmpty()) {

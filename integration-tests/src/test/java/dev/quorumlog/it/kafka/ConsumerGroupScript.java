@@ -73,7 +73,8 @@ final class ConsumerGroupScript {
     var asClassic = new DescribeGroupsRequestData().setGroups(List.of(GROUP));
     out.codes("describe a consumer group as classic", asClassic, 6);
     out.whole("describe a consumer group as classic in v5", asClassic, 5);
-    out.whole("list consumer groups", new ListGroupsRequestData().setTypesFilter(List.of("consumer")), 5);
+    out.whole(
+        "list consumer groups", new ListGroupsRequestData().setTypesFilter(List.of("consumer")), 5);
     out.whole("commit by epoch", commit("a", first, topicId), 10);
     out.whole("commit by a future epoch", commit("a", 99, topicId), 10);
     out.whole("commit by a stranger's epoch", commit("stranger", 1, topicId), 10);
@@ -112,7 +113,8 @@ final class ConsumerGroupScript {
         "remove a new static member",
         new LeaveGroupRequestData()
             .setGroupId(GROUP)
-            .setMembers(List.of(new LeaveGroupRequestData.MemberIdentity().setGroupInstanceId("i"))),
+            .setMembers(
+                List.of(new LeaveGroupRequestData.MemberIdentity().setGroupInstanceId("i"))),
         4);
   }
 
@@ -168,7 +170,8 @@ final class ConsumerGroupScript {
         .setMemberId(member)
         .setGenerationIdOrMemberEpoch(epoch)
         .setTopics(
-            List.of(new OffsetCommitRequestTopic().setTopicId(topic).setPartitions(List.of(offset))));
+            List.of(
+                new OffsetCommitRequestTopic().setTopicId(topic).setPartitions(List.of(offset))));
   }
 
   private static OffsetFetchRequestData fetch(String member, int epoch, Uuid topic) {

@@ -55,7 +55,9 @@ class ConsumerProtocolIT {
 
   private final Cluster cluster = CLUSTERS.shared();
 
-  /** What members did, as librdkafka.py prints it: "got", "gave" or "lost" with a time, or "read". */
+  /**
+   * What members did, as librdkafka.py prints it: "got", "gave" or "lost" with a time, or "read".
+   */
   private final Queue<String> events = new ConcurrentLinkedQueue<>();
 
   @TempDir private Path directory;
@@ -153,7 +155,8 @@ class ConsumerProtocolIT {
     }
 
     assertOneOwnerAtATime();
-    assertThat(events.stream().filter(each -> each.startsWith("read")).map(each -> each.split(" ")[2]))
+    assertThat(
+            events.stream().filter(each -> each.startsWith("read")).map(each -> each.split(" ")[2]))
         .containsAll(JavaClients.numbers(0, written));
   }
 
@@ -196,7 +199,8 @@ class ConsumerProtocolIT {
         Admin admin = JavaClients.admin(cluster)) {
       List<Future<?>> writes = new ArrayList<>();
       for (int record = 0; record < 100; record++) {
-        writes.add(producer.send(new ProducerRecord<>("crowd", record % 50, null, "" + record / 50)));
+        writes.add(
+            producer.send(new ProducerRecord<>("crowd", record % 50, null, "" + record / 50)));
         offsets.put(new TopicPartition("crowd", record % 50), new OffsetAndMetadata(1));
       }
       writes.forEach(Futures::getUnchecked);
@@ -263,7 +267,8 @@ class ConsumerProtocolIT {
                     && group.groupState() == GroupState.STABLE
                     && group.members().size() == members
                     && group.members().stream()
-                        .allMatch(each -> each.assignment().topicPartitions().size() >= 12 / members));
+                        .allMatch(
+                            each -> each.assignment().topicPartitions().size() >= 12 / members));
   }
 
   private static ConsumerGroupDescription describe(Admin admin, String group) {

@@ -81,7 +81,6 @@ class DifferentialIT {
       new AdminScript(transcript).play();
       new GroupScript(transcript).play();
       new TransactionScript(transcript).play();
-      new ConsumerGroupScript(transcript).play();
       new EffectScript(transcript).play();
       new SettingScript(transcript).play();
       return transcript.answers();

@@ -1,10 +1,10 @@
 package dev.quorumlog.it.load;
 
-import org.apache.kafka.clients.consumer.GroupProtocol;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.v1.Acks;
 import java.time.Duration;
 import java.util.List;
+import org.apache.kafka.clients.consumer.GroupProtocol;
 
 /** Which client a workload uses. */
 public enum ClientKind {

@@ -1,6 +1,5 @@
 package dev.quorumlog.it.load;
 
-import org.apache.kafka.clients.consumer.GroupProtocol;
 import dev.quorumlog.it.history.Event.Outcome;
 import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.history.Event.Stored;
@@ -12,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.consumer.CloseOptions;
 import org.apache.kafka.clients.consumer.CommitFailedException;
+import org.apache.kafka.clients.consumer.GroupProtocol;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -23,7 +23,12 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 final class KafkaMember implements Member {
   private final KafkaConsumer<byte[], byte[]> consumer;
 
-  KafkaMember(Cluster cluster, String group, List<String> topics, boolean readCommitted, GroupProtocol protocol) {
+  KafkaMember(
+      Cluster cluster,
+      String group,
+      List<String> topics,
+      boolean readCommitted,
+      GroupProtocol protocol) {
     var settings = new HashMap<String, Object>();
     settings.put("bootstrap.servers", cluster.kafkaBootstrap());
     settings.put("group.id", group);
@@ -33,8 +38,8 @@ final class KafkaMember implements Member {
     settings.put("isolation.level", readCommitted ? "read_committed" : "read_uncommitted");
     settings.put("max.poll.records", 10_000);
     if (protocol == GroupProtocol.CLASSIC) {
-    settings.put("session.timeout.ms", 10_000);
-    settings.put("heartbeat.interval.ms", 1_000);
+      settings.put("session.timeout.ms", 10_000);
+      settings.put("heartbeat.interval.ms", 1_000);
     }
     settings.put("max.poll.interval.ms", 20_000);
     settings.put("request.timeout.ms", 5_000);

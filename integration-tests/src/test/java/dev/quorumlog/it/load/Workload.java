@@ -1,6 +1,5 @@
 package dev.quorumlog.it.load;
 
-import org.apache.kafka.clients.consumer.GroupProtocol;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Level;
@@ -17,6 +16,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.kafka.clients.consumer.GroupProtocol;
 import org.slf4j.LoggerFactory;
 
 /** Producers and consumer groups that run against some topics while a test does its worst. */
@@ -113,10 +113,14 @@ public final class Workload implements AutoCloseable {
     return consume(listener.member(cluster, group, topics, !transactors.isEmpty()), group);
   }
 
-  /** Adds Kafka's consumer with {@code group.protocol=consumer}. {@link #consume} adds a classic one. */
+  /**
+   * Adds Kafka's consumer with {@code group.protocol=consumer}. {@link #consume} adds a classic
+   * one.
+   */
   public Workload consumeByKafkasNewProtocol(String group) {
     return consume(
-        new KafkaMember(cluster, group, topics, !transactors.isEmpty(), GroupProtocol.CONSUMER), group);
+        new KafkaMember(cluster, group, topics, !transactors.isEmpty(), GroupProtocol.CONSUMER),
+        group);
   }
 
   private Workload consume(Member member, String group) {

@@ -191,7 +191,8 @@ final class AssignedGroup implements LiveGroup {
   public StoredMember checkCommit(
       MemberIdentity identity, List<CommittedOffset> offsets, boolean transactional) {
     AssignedMember member = roster.require(identity);
-    member.checkCommit(identity.getGeneration(), offsets.stream().flatMap(this::partOf), transactional);
+    member.checkCommit(
+        identity.getGeneration(), offsets.stream().flatMap(this::partOf), transactional);
     return member.details();
   }
 

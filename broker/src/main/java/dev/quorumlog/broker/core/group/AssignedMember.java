@@ -138,7 +138,9 @@ final class AssignedMember {
         || (given < epoch()
             && parts.anyMatch(part -> heldSince.getOrDefault(part, Integer.MAX_VALUE) > given))) {
       throw new RefusedException(
-          transactional || isClassic() ? ErrorCode.ILLEGAL_GENERATION : ErrorCode.STALE_MEMBER_EPOCH,
+          transactional || isClassic()
+              ? ErrorCode.ILLEGAL_GENERATION
+              : ErrorCode.STALE_MEMBER_EPOCH,
           "The member is at epoch %d, and has not held all these partitions since epoch %d."
               .formatted(epoch(), given));
     }

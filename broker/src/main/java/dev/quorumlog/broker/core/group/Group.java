@@ -355,7 +355,8 @@ final class Group implements LiveGroup {
       members.put(member.assigned(assignments.getOrDefault(member.id(), ByteString.EMPTY)));
     }
     long saved = revision;
-    row.write(generation,
+    row.write(
+        generation,
         false,
         Reply.of(
             index -> {

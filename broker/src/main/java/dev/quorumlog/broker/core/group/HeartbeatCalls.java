@@ -207,7 +207,9 @@ record HeartbeatCalls(GroupContext context, GroupRows rows, LiveGroups groups) {
     int interval =
         Math.min(group.timing().heartbeatMillis(), own > 0 ? own / 3 : Integer.MAX_VALUE);
     boolean awaits =
-        unmatched || !group.targets().areCurrent() || (!member.isSettled() && !member.held().containsAll(member.target()));
+        unmatched
+            || !group.targets().areCurrent()
+            || (!member.isSettled() && !member.held().containsAll(member.target()));
     answer.setAwaitsPartitions(awaits);
     // One that has partitions to give up reports that by itself. One that waits can only ask, but
     // all of a group together ask no more than a thousand times a second.

@@ -109,7 +109,9 @@ record MixedCalls(LiveGroups groups) {
     group.answer(member, HeartbeatResponse.getDefaultInstance(), reply);
   }
 
-  /** Operators remove members of either protocol with this call, a static one by its instance id. */
+  /**
+   * Operators remove members of either protocol with this call, a static one by its instance id.
+   */
   void leave(AssignedGroup group, LeaveGroupRequest leave, Reply<LeaveGroupResponse> reply) {
     LeaveGroupResponse.Builder answer = LeaveGroupResponse.newBuilder();
     Roster roster = group.roster();

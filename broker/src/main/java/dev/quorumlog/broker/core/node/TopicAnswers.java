@@ -99,9 +99,10 @@ final class TopicAnswers {
     }
     TopicInfo.Builder info = current != null ? current : descriptions.withoutPartitions(topic);
     if (withPartitions) {
-info.addPartitions(descriptions.partition(new GroupId(topic.id(), info.getPartitionsCount())));
-    current = info.getPartitionsCount() < topic.partitions() ? info : null;
-}
+      info.addPartitions(
+          descriptions.partition(new GroupId(topic.id(), info.getPartitionsCount())));
+      current = info.getPartitionsCount() < topic.partitions() ? info : null;
+    }
     if (current != null) {
       return;
     }

@@ -55,7 +55,12 @@ final class ClassicMember {
   private boolean stable;
   private boolean stopped;
 
-  ClassicMember(LoopCalls calls, HostedConsumer.Options options, List<String> topics, HostedMember.Owner owner, Runnable rejoin) {
+  ClassicMember(
+      LoopCalls calls,
+      HostedConsumer.Options options,
+      List<String> topics,
+      HostedMember.Owner owner,
+      Runnable rejoin) {
     this.rejoin = rejoin;
     this.calls = calls;
     this.options = options;

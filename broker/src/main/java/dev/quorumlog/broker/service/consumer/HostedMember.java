@@ -18,6 +18,7 @@ import dev.quorumlog.v1.TopicPartition;
 import dev.quorumlog.v1.TopicPartitions;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -172,7 +173,7 @@ final class HostedMember {
       return;
     }
     heartbeatIn(answer.getHeartbeatIntervalMs());
-    if (revoking || told.equals(given)) {
+    if (revoking || Objects.equals(told, given)) {
       return;
     }
     if (given != null && given.getTopicsCount() > 0) {
@@ -242,7 +243,8 @@ final class HostedMember {
         .sorted(Comparator.comparing(TopicPartitions::getTopic))
         .flatMap(
             topic ->
-                topic.getPartitionsList().stream().map(index -> Partitions.of(topic.getTopic(), index)))
+                topic.getPartitionsList().stream()
+                    .map(index -> Partitions.of(topic.getTopic(), index)))
         .toList();
   }
 }

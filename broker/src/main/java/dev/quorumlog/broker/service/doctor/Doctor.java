@@ -56,7 +56,9 @@ public record Doctor(Brokers node, Probes probes, Executor workers) {
         chart ->
             probes
                 .check(chart.status().getNodesList())
-.thenCombine(stalledGroups(), (some, more) -> Stream.concat(some.stream(), more.stream()).toList())
+                .thenCombine(
+                    stalledGroups(),
+                    (some, more) -> Stream.concat(some.stream(), more.stream()).toList())
                 .thenCombineAsync(
                     openTransactions(chart),
                     (unreachable, open) -> fullReport(chart, unreachable, open),

@@ -95,7 +95,9 @@ public enum Metric {
       "topic"),
   GROUP_MEMBERS(Type.GAUGE, "The members of a classic, consumer or share group.", "group", "type"),
   GROUP_HELD_UP_SECONDS(
-      Type.GAUGE, "How long a consumer group has waited for a member to give partitions up.", "group"),
+      Type.GAUGE,
+      "How long a consumer group has waited for a member to give partitions up.",
+      "group"),
   GROUP_LAG_COMPLETE(Type.GAUGE, "0 if some group or partition is missing from the lag."),
   REPLICA_SIZE_BYTES(
       Type.GAUGE,

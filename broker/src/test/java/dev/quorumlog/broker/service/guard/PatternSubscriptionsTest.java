@@ -39,6 +39,7 @@ class PatternSubscriptionsTest {
         .setName("shop-")
         .setPrefix(true);
     accounts.user("ann", user.build());
+    accounts.caughtUp();
     var asked = MemberHeartbeatResponse.newBuilder().setMemberEpoch(3);
     asked
         .getToMatchBuilder()
@@ -68,6 +69,7 @@ class PatternSubscriptionsTest {
   }
 
   private CompletableFuture<MemberHeartbeatResponse> heartbeat() {
-    return patterns.heartbeat(ANN, () -> accounts.rightsOf(ANN.principal()), request.build());
+    return patterns.heartbeat(
+        ANN, () -> accounts.rightsOf(ANN.principal(), ANN.host()), request.build());
   }
 }

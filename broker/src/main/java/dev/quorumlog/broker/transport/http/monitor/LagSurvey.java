@@ -98,7 +98,7 @@ final class LagSurvey {
 
   private CompletableFuture<DescribeGroupResponse> describe(GroupSummary group) {
     return group.getState().equals("Stable")
-|| (group.getType() == GroupType.GROUP_TYPE_CONSUMER && group.getMembers() > 0)
+            || (group.getType() == GroupType.GROUP_TYPE_CONSUMER && group.getMembers() > 0)
         ? api.call(
             Caller.NODE,
             GroupOperations.DESCRIBE_GROUP,

@@ -190,7 +190,11 @@ public record MetricsRoutes(
   private static void addLags(Exposition page, GroupLags survey) {
     page.flag(Metric.GROUP_LAG_COMPLETE, survey.complete());
     for (GroupSummary group : survey.groups()) {
-      page.add(Metric.GROUP_MEMBERS, group.getMembers(), group.getGroup(), GroupTypes.label(group.getType()));
+      page.add(
+          Metric.GROUP_MEMBERS,
+          group.getMembers(),
+          group.getGroup(),
+          GroupTypes.label(group.getType()));
       if (group.getType() == GroupType.GROUP_TYPE_CONSUMER) {
         page.add(Metric.GROUP_HELD_UP_SECONDS, group.getHeldUpMs() / 1000.0, group.getGroup());
       }

@@ -152,7 +152,8 @@ public final class GroupAdministration {
                       .filter(
                           group ->
                               passes(request.statesFilter(), group.getState())
-                                  && passes(request.typesFilter(), GroupTypes.label(group.getType())))
+                                  && passes(
+                                      request.typesFilter(), GroupTypes.label(group.getType())))
                       .toList();
               return FanOut.eachKnown(groups, group -> exchange.findCoordinator(group.getGroup()))
                   .thenApply(

@@ -131,7 +131,8 @@ public final class OffsetsById {
             found ->
                 exchange
                     .view(
-                        ClusterView.named(found.topics().stream().map(OffsetFetchResponseTopics::name))
+                        ClusterView.named(
+                                found.topics().stream().map(OffsetFetchResponseTopics::name))
                             .setWithoutPartitions(true))
                     .thenApply(view -> withIds(found, view.topics())));
   }

@@ -14,6 +14,7 @@ import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.message.DeleteRecordsRequestData;
 import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsPartition;
 import org.apache.kafka.common.message.DeleteRecordsRequestData.DeleteRecordsTopic;
+import org.apache.kafka.common.message.DescribeProducersRequestData;
 import org.apache.kafka.common.message.FetchRequestData;
 import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.FetchRequestData.FetchTopic;
@@ -30,6 +31,9 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetFor
 import org.apache.kafka.common.message.ProduceRequestData;
 import org.apache.kafka.common.message.ProduceRequestData.PartitionProduceData;
 import org.apache.kafka.common.message.ProduceRequestData.TopicProduceData;
+import org.apache.kafka.common.message.WriteTxnMarkersRequestData;
+import org.apache.kafka.common.message.WriteTxnMarkersRequestData.WritableTxnMarker;
+import org.apache.kafka.common.message.WriteTxnMarkersRequestData.WritableTxnMarkerTopic;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
@@ -53,6 +57,7 @@ final class RecordScript {
     writes();
     badBatches();
     idempotence();
+    producerStates();
     reads();
     lookups();
     deletions();
@@ -135,6 +140,25 @@ final class RecordScript {
           produce("compacted", id, 0, idempotent(producer, 0, sequence)),
           9);
     }
+  }
+
+  private void producerStates() {
+    out.codes("producers", producers(TOPIC, 0), 0);
+    out.codes("producers of no partition", producers(TOPIC, 9), 0);
+    out.codes("producers of no topic", producers("absent", 0), 0);
+    var nowhere = new WritableTxnMarkerTopic().setName("absent").setPartitionIndexes(List.of(0));
+    var abort = new WritableTxnMarker().setProducerId(7).setTopics(List.of(nowhere));
+    out.codes("abort in no topic", new WriteTxnMarkersRequestData().setMarkers(List.of(abort)), 1);
+  }
+
+  private static DescribeProducersRequestData producers(String topic, int partition) {
+    var asked =
+        new DescribeProducersRequestData.TopicRequest()
+            .setName(topic)
+            .setPartitionIndexes(List.of(partition));
+    var request = new DescribeProducersRequestData();
+    request.topics().add(asked);
+    return request;
   }
 
   private void reads() {

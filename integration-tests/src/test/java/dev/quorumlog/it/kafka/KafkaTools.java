@@ -76,7 +76,10 @@ public final class KafkaTools implements AutoCloseable {
       System.setErr(new PrintStream(err, true, UTF_8));
       System.setIn(new ByteArrayInputStream(input.getBytes(UTF_8)));
       Thread.currentThread().setContextClassLoader(jars);
-      Object words = ("--bootstrap-server " + bootstrap + " " + arguments).split(" ");
+      String server = " --bootstrap-server " + bootstrap + " ";
+      // It alone takes the address after its subcommand.
+      Object words =
+          (tool.equals("ClusterTool") ? arguments + server : server + arguments).strip().split(" ");
       jars.loadClass("org.apache.kafka.tools." + tool)
           .getMethod("main", String[].class)
           .invoke(null, words);

@@ -57,7 +57,7 @@ class SettingsPageTest {
         %s
         ## For a group
 
-        Set these with `quorumlog group config GROUP --set K=V`, or `kafka-configs --entity-type groups`.
+        Set these with `quorumlog group config GROUP --set K=V`, or with `kafka-configs` and `--entity-type groups`.
         On a node or the cluster, under either name, they are the default for every group.
 
         %s

@@ -111,6 +111,20 @@ class RisksTest {
   }
 
   @Test
+  void aCertificateNearItsEndIsReportedOnceForAllItsListeners() {
+    long day = 86_400_000;
+    for (String listener : List.of("KAFKA", "PEER")) {
+      node(1).addCertificatesBuilder().setListener(listener).setRemainingMs(20 * day);
+      node(2).addCertificatesBuilder().setListener(listener).setRemainingMs(22 * day);
+    }
+    node(3).addCertificatesBuilder().setRemainingMs(22 * day).setReloadFailure("It is damaged.");
+
+    assertThat(findings())
+        .extracting(finding -> finding.getKind() + " " + finding.getProblem().substring(0, 6))
+        .containsExactly("CERTIFICATE_ENDING Node 1", "UNUSABLE_KEYS Node 3");
+  }
+
+  @Test
   void aMinimumThatTheClusterCannotImposeIsReported() {
     topic.setRequestedMinInsyncReplicas(5).setMinInsyncReplicas(3);
 

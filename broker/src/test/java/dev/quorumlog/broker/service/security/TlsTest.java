@@ -157,6 +157,29 @@ class TlsTest {
     refused(with(store("JKS"), "ssl.peer.subject.pattern", "CN=x"), "would refuse its certificate");
   }
 
+  @Test
+  void aChangedStoreIsUsedOnceItIsWholeAndABadOneLeavesTheOld() throws Exception {
+    Map<String, String> keys = pemFile(pem("node").getBytes(UTF_8));
+    Path file = Path.of(keys.get("ssl.keystore.location"));
+    Tls node = load(keys);
+    SslContext dialing = node.toPeers();
+    Tls onlyOther =
+        load(with(pemFile(pem("other").getBytes(UTF_8)), "ssl.peer.subject.pattern", "CN=other"));
+    assertThat(meet(dialing, "localhost", onlyOther)).isNotEmpty();
+
+    Files.writeString(file, pem("other"));
+    node.reload();
+    assertThat(meet(dialing, "localhost", onlyOther)).as("may be half written").isNotEmpty();
+    node.reload();
+    assertThat(meet(dialing, "localhost", onlyOther)).isEmpty();
+
+    Files.writeString(file, pem("expired"));
+    node.reload();
+    node.reload();
+    assertThat(meet(dialing, "localhost", onlyOther)).isEmpty();
+    assertThat(node.certificates().get(0).getReloadFailure()).contains("valid only from");
+  }
+
   private static void refused(Map<String, String> keys, String cause) {
     assertThatThrownBy(() -> load(keys))
         .isInstanceOf(UnusableKeysException.class)

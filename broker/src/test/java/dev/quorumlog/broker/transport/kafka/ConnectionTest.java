@@ -20,6 +20,8 @@ import dev.quorumlog.broker.transport.kafka.wire.Limits;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.HeartbeatResponse;
 import dev.quorumlog.v1.MetadataResponse;
+import dev.quorumlog.v1.Quota;
+import dev.quorumlog.v1.QuotaEntity;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
@@ -44,6 +46,7 @@ import org.apache.kafka.common.message.FetchRequestData.FetchPartition;
 import org.apache.kafka.common.message.HeartbeatRequestData;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
+import org.apache.kafka.common.message.ProduceResponseData;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -59,6 +62,27 @@ class ConnectionTest {
 
   private final FakeApi api = new FakeApi(100_000);
   private final FakeClient client = new FakeClient(api);
+
+  @Test
+  void aClientThatIgnoresItsThrottleTimeIsNotReadUntilThatHasPassed() {
+    api.quotas.quota(
+        Quota.newBuilder()
+            .setEntity(QuotaEntity.newBuilder().setUser(""))
+            .putLimits("producer_byte_rate", 100)
+            .build());
+    client.send(Frames.produce(1, Frames.batch(5000)), 9);
+    client.send(Frames.produce(1, Frames.batch(10)), 9);
+    api.appends.get(0).succeed(0);
+
+    int millis = client.run().answer(new ProduceResponseData(), 9).body().throttleTimeMs();
+
+    assertThat(millis).isBetween(40_000, 43_000);
+    client.passMillis(millis - 1000);
+    assertThat(api.appends).hasSize(1);
+    client.passMillis(2000);
+    assertThat(api.appends).hasSize(2);
+    assertThat(client.isOpen()).isTrue();
+  }
 
   @ParameterizedTest
   @CsvSource({

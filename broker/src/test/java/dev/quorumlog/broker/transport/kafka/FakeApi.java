@@ -9,6 +9,7 @@ import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.MemoryBudget;
+import dev.quorumlog.broker.service.quota.Quotas;
 import dev.quorumlog.broker.transport.kafka.exchange.Shared;
 import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Broker;
@@ -40,6 +41,7 @@ final class FakeApi implements Api {
 
   final Deque<Call> calls = new ArrayDeque<>();
   final List<Append> appends = new ArrayList<>();
+  final Quotas quotas = new Quotas(() -> 0);
   final Shared shared;
   private final MemoryBudget memory;
   private final MemoryBudget answerMemory;
@@ -100,6 +102,11 @@ final class FakeApi implements Api {
   public CompletableFuture<ListOffsetsResponse> listOffsets(
       Caller caller, ListOffsetsRequest request) {
     throw new AssertionError("The Kafka listener asks only its own node.");
+  }
+
+  @Override
+  public Quotas quotas() {
+    return quotas;
   }
 
   @Override

@@ -9,6 +9,7 @@ import dev.quorumlog.raft.quorum.ReplicaId;
 import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.LogRecord;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.LossReport;
 import dev.quorumlog.v1.LostRange;
 import dev.quorumlog.v1.PlainRecord;
@@ -127,9 +128,10 @@ final class Audit {
       }
       for (LostRange range : report.getRangesList()) {
         if (range.hasBrokerId() && cluster.node(range.getBrokerId()).isReady()) {
-          for (PlainRecord record : export(range)) {
+          for (PlainRecord record : export(range, Isolation.READ_UNCOMMITTED)) {
             exported.add(record.getOffset() + " " + record.getValue().toStringUtf8());
           }
+          export(range, Isolation.READ_COMMITTED).forEach(this::checkExportable);
         }
       }
     }
@@ -142,10 +144,37 @@ final class Audit {
     }
   }
 
+  /** A record with headers is a dead letter, which only quotes a value. */
+  private void checkExportable(PlainRecord record) {
+    SimTransaction transaction =
+        record.hasValue() && record.getHeadersCount() == 0
+            ? cluster.batches().get((int) SimBatch.numberIn(record.getValue())).transaction
+            : null;
+    if (transaction != null) {
+      transaction.seen(true, "the export of " + partition);
+    }
+  }
+
+  private void checkNamedAsTorn(Written lost, List<LossReport> reports) {
+    boolean named =
+        reports.stream()
+            .flatMap(report -> report.getTornTransactionsList().stream())
+            .anyMatch(
+                torn ->
+                    torn.getProducerId() == lost.batch.header.producerId()
+                        && torn.getFirstOffset() <= lost.firstOffset()
+                        && lost.firstOffset() <= torn.getLastOffset());
+    if (!named) {
+      throw new Violation(
+          "the loss report names each torn transaction",
+          lost + " is not in " + reports.stream().map(Trace::text).toList());
+    }
+  }
+
   /** A quarantine goes with its disk. */
-  private List<PlainRecord> export(LostRange range) {
+  private List<PlainRecord> export(LostRange range, Isolation isolation) {
     try {
-      return partition.export(range);
+      return partition.export(range, isolation);
     } catch (RefusedException e) {
       if (cluster.hasWipedDisk()) {
         return List.of();
@@ -170,8 +199,15 @@ final class Audit {
     String first = Batches.records(lost.entry.payload()).get(0).value().toStringUtf8();
     // A broker that has left has passed its quarantine on, to a disk that may since have been
     // wiped.
+    SimTransaction transaction = lost.batch.transaction;
+    boolean stands = transaction == null || transaction.isSurelyCommitted();
+    if (transaction != null && stands) {
+      checkNamedAsTorn(lost, reports);
+    }
     boolean exportable =
-        !lost.damaged && (!cluster.hasWipedDisk() || holders.stream().anyMatch(SimNode::isReady));
+        stands
+            && !lost.damaged
+            && (!cluster.hasWipedDisk() || holders.stream().anyMatch(SimNode::isReady));
     if (!listed || (exportable && !exported.contains(lost.firstOffset() + " " + first))) {
       throw new Violation(
           "the loss report holds every lost acknowledged record whose disk returned",

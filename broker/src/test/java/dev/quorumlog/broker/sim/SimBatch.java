@@ -51,7 +51,11 @@ final class SimBatch {
 
   /** The number of the batch that these bytes were made from. */
   static long numberOf(ByteString batch) {
-    String value = Batches.records(batch).get(0).value().toStringUtf8();
+    return numberIn(Batches.records(batch).get(0).value());
+  }
+
+  static long numberIn(ByteString recordValue) {
+    String value = recordValue.toStringUtf8();
     return Long.parseLong(value.substring(0, value.indexOf('.')));
   }
 

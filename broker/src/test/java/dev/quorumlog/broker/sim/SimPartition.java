@@ -305,6 +305,10 @@ public final class SimPartition {
 
   /** The records of a range of a loss report, out of their quarantine. */
   public List<PlainRecord> export(LostRange range) {
+    return export(range, Isolation.READ_COMMITTED);
+  }
+
+  List<PlainRecord> export(LostRange range, Isolation isolation) {
     List<PlainRecord> records = new ArrayList<>();
     for (long next = range.getFirstOffset(); next <= range.getLastOffset(); ) {
       ReadLossesResponse page =
@@ -314,6 +318,7 @@ public final class SimPartition {
                   .setTopic(topic.name)
                   .setPartition(partition)
                   .setPassDamage(true)
+                  .setIsolation(isolation)
                   .setRange(range.toBuilder().setFirstOffset(next))
                   .build());
       records.addAll(page.getRecordsList());

@@ -44,6 +44,11 @@ final class SimTransaction {
     check();
   }
 
+  /** Whether no log, not even a discarded one, can hold an abort marker for it. */
+  boolean isSurelyCommitted() {
+    return acknowledged && !cluster.mayBeRecovered();
+  }
+
   private void check() {
     if (seenCommitted != null && !mayCommit) {
       throw new Violation("no aborted transaction takes effect", this + " in " + seenCommitted);

@@ -47,6 +47,23 @@ class AbortedRecordsScenarioTest extends TransactionScript {
   }
 
   @Test
+  void anAbortedRecordStaysHiddenWhileItsRemovalIsOnItsWayToTheDisk() {
+    start(1, List.of(1), Map.of("cleanup.policy", "compact", "min.compaction.lag.ms", "600000"));
+    producer("ann").write(log, "k=aborted").end(false);
+    awaitStable();
+    plain("other=1");
+    log.set("min.compaction.lag.ms", 0);
+
+    cluster.time.runUntil(() -> on(1).repairRules().compaction().getCleanThroughIndex() > 0, 5000);
+    cluster.stallDisk(1, 500);
+
+    assertThat(values(READ_UNCOMMITTED)).containsExactly("k=aborted", "other=1");
+    assertThat(committed()).containsExactly("other=1");
+    cluster.runFor(1000);
+    assertThat(values(READ_UNCOMMITTED)).containsExactly("other=1");
+  }
+
+  @Test
   void compactionStopsAtAnOpenTransaction() {
     start(1, List.of(1), COMPACTED);
     plain("k=kept");

@@ -112,9 +112,6 @@ final class Compactions {
     }
 
     private void finish() {
-      if (!pass.hasMetDamage()) {
-        partition.transactions().forgetAbortsBefore(pass.endOffset());
-      }
       partition.compacted(order);
       if (!pass.hasMetDamage()) {
         partition.repairRules().compactedCleanly(throughIndex);
@@ -124,9 +121,17 @@ final class Compactions {
           bytes -> {
             if (!isOutdated()) {
               partition.passes().add(throughIndex, pass.firstTombstoneIndex(), bytes);
+              forgetAborts();
             }
             next();
           });
+    }
+
+    /** Only once the pass's changes are in the store: until then a read still finds the batches. */
+    private void forgetAborts() {
+      if (!pass.hasMetDamage()) {
+        partition.transactions().forgetAbortsBefore(pass.endOffset());
+      }
     }
   }
 }

@@ -1,87 +1,163 @@
 package dev.quorumlog.admin.backup;
 
+import dev.quorumlog.admin.copy.Groups;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.copy.Commit;
+import dev.quorumlog.admin.copy.Defaults;
+import dev.quorumlog.admin.copy.Opening;
+import dev.quorumlog.admin.copy.Target;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
-import dev.quorumlog.v1.CommitOffsetsRequest;
-import dev.quorumlog.v1.CommitOffsetsResponse;
-import dev.quorumlog.v1.CreateTopicsRequest;
-import dev.quorumlog.v1.CreateTopicsResponse;
-import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.CopiedTopic;
+import dev.quorumlog.v1.Copy;
 import dev.quorumlog.v1.GroupSummary;
-import dev.quorumlog.v1.MetadataRequest;
-import dev.quorumlog.v1.Setting;
-import dev.quorumlog.v1.TopicInfo;
+import dev.quorumlog.v1.NewTopic;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Restores a verified backup. All that the cluster could refuse is tried before anything changes.
+ * Restores a verified backup, or what an earlier try has left undone. All that the cluster could
+ * refuse is tried before anything changes. The topics stay closed to other writers until the end.
+ *
+ * @param names what each chosen topic is called here, by its name in the backup
+ * @param whole the cluster's settings, users and quotas come too, and it may have no other topics
  */
 record BackupLoader(
     Session session,
+    Target target,
     Path directory,
     Manifest manifest,
+    Map<String, String> names,
+    boolean whole,
     @Nullable Integer replicas,
     boolean keepAge) {
-  private static final int PARTITIONS_IN_CALL = 5000;
-  private static final int TOPICS_NAMED = 20;
   private static final String MINIMUM = "min.insync.replicas";
 
   void load() throws IOException {
     applySettings(true);
-    requireUnused();
-    createTopics(true);
+    Defaults defaults = Defaults.of(session.admin());
+    List<NewTopic> missing = missingTopics(defaults);
+    create(missing, true);
+    if (whole) {
+      requireIdleGroups();
+    }
     if (keepAge) {
-      new ExpiryWarning(manifest, clusterSettings()).say(directory, session.terminal());
+      new ExpiryWarning(manifest, defaults.byTopicKey()).say(directory, session.terminal());
     }
     try {
       applySettings(false);
-      createTopics(false);
-      List<Callable<Manifest.Log>> copies = new ArrayList<>();
-      for (Manifest.Log log : manifest.logs()) {
-        copies.add(new LogImport(session, directory, manifest.partitionOf(log), log, keepAge));
+      if (whole) {
+        // Before any record, which the rules may have to keep from somebody.
+        Attachments.restoreAccess(session, directory, manifest);
       }
-      SideBySide.run(session.terminal(), copies);
-      manifest.groups().forEach(this::commit);
+      create(missing, false);
+      Map<String, CopiedTopic> copies = copies();
+      copyLogs(copies);
+      restoreGroups();
+      Opening.open(target, copies.values())
+          .forEach(aborted -> session.terminal().say(aborted.toString()));
     } catch (RuntimeException e) {
-      throw new CommandFailedException(Problems.describe(e) + " " + whatIsLeft());
-    }
-  }
-
-  /** The topics are not deleted here, since another writer may have reached one. */
-  private String whatIsLeft() {
-    List<String> names = manifest.topics().stream().map(Manifest.Topic::name).toList();
-    return ("The restore is unfinished, and leaves topics that may lack records: %s. Delete each"
-            + " with `quorumlog topic delete NAME`, and then restore again.")
-        .formatted(
-            names.size() > TOPICS_NAMED
-                ? "all of the backup's that `quorumlog topic list` shows"
-                : String.join(", ", names));
-  }
-
-  private Map<String, String> clusterSettings() {
-    var described = session.admin().describeSettings(DescribeSettingsRequest.getDefaultInstance());
-    return described.getSettingsList().stream()
-        .collect(Collectors.toMap(Setting::getName, Setting::getValue));
-  }
-
-  private void requireUnused() {
-    var everything = MetadataRequest.newBuilder().setAllTopics(true).build();
-    List<TopicInfo> topics = session.admin().metadata(everything).getTopicsList();
-    if (!topics.isEmpty()) {
       throw new CommandFailedException(
-          "TOPIC_ALREADY_EXISTS: a backup restores only into a cluster with no topics, and this one has %s, such as %s. Nothing was changed. If an unfinished restore left them, delete each with `quorumlog topic delete NAME`.",
-          topics.size(), topics.get(0).getName());
+          Problems.describe(e)
+              + " The restore is unfinished, and its topics stay read-only. Run the same command"
+              + " again to go on where it stopped.");
     }
+  }
+
+  private Map<String, CopiedTopic> copies() {
+    return names.isEmpty() ? Map.of() : target.copies(names.values());
+  }
+
+  private void copyLogs(Map<String, CopiedTopic> copies) {
+    target.refresh();
+    List<Callable<Manifest.Log>> imports = new ArrayList<>();
+    for (Manifest.Log log : manifest.logs()) {
+      String name = manifest.topicOf(log).name();
+      CopiedTopic copy = copies.get(name);
+      if (copy == null) {
+        throw new CommandFailedException("Topic " + name + " has been deleted meanwhile.");
+      }
+      if (copy.getCopy().getState() == Copy.State.COPYING) {
+        imports.add(new LogImport(target, directory, copy, log, keepAge));
+      }
+    }
+    SideBySide.run(session.terminal(), imports);
+  }
+
+  /** Refuses if a topic is in the way. Those of an unfinished restore of this backup are not. */
+  private List<NewTopic> missingTopics(Defaults defaults) {
+    target.refresh();
+    Map<String, CopiedTopic> copies = copies();
+    Set<String> others = new TreeSet<>(whole ? target.topics().keySet() : Set.of());
+    List<NewTopic> missing = new ArrayList<>();
+    for (Manifest.Topic topic : manifest.chosenTopics()) {
+      CopiedTopic copy = copies.get(topic.name());
+      if (copy != null
+          && copy.getCopy().getState() != Copy.State.OPEN
+          && copy.getCopy().getSourceTopicId().equals(identityOf(topic))) {
+        others.remove(topic.name());
+      } else if (target.topics().containsKey(topic.name())) {
+        others.add(topic.name());
+      } else {
+        missing.add(newTopic(topic, defaults));
+      }
+    }
+    if (!others.isEmpty()) {
+      String first = others.iterator().next();
+      throw new CommandFailedException(
+          whole
+              ? "TOPIC_ALREADY_EXISTS: a whole backup restores only into a cluster with no topics, and this one has %s, such as %s. Nothing was changed. --topic restores single topics."
+                  .formatted(others.size(), first)
+              : "TOPIC_ALREADY_EXISTS: there is a topic %s. Nothing was changed. Delete it, or give the restored one another name with --as."
+                  .formatted(first));
+    }
+    return missing;
+  }
+
+  /** The same topic of the same backup, wherever its files are now and whatever it is called. */
+  private String identityOf(Manifest.Topic topic) {
+    return "topic %s of the backup of %s".formatted(topic.number(), manifest.createdAt());
+  }
+
+  private NewTopic newTopic(Manifest.Topic topic, Defaults defaults) {
+    var created =
+        NewTopic.newBuilder()
+            .setName(topic.name())
+            .setPartitions(topic.partitions())
+            .setReplicationFactor(topic.replicationFactor());
+    if (!whole) {
+      created.putAllConfigs(Maps.filterEntries(
+          manifest.inherited(), each -> defaults.differsFrom(each.getKey(), each.getValue())));
+      created.removeConfigs(MINIMUM);
+    }
+    created.putAllConfigs(topic.configs());
+    if (replicas != null) {
+      created.setReplicationFactor(replicas).removeConfigs(MINIMUM);
+    }
+    created
+        .getCopyBuilder()
+        .setKind(Copy.Kind.RESTORE)
+        .setSourceCluster(manifest.clusterId())
+        .setSource(directory.toString())
+        .setSourceTopicId(identityOf(topic));
+    return created.build();
+  }
+
+  private void create(List<NewTopic> topics, boolean validateOnly) {
+    target.create(topics, validateOnly).forEach(each -> Problems.throwIfRefused(each.getRefusal()));
+  }
+
+  private void requireIdleGroups() {
     for (GroupSummary group : session.admin().listGroups().getGroupsList()) {
       if (manifest.groups().containsKey(group.getGroup()) && !group.getState().equals("Empty")) {
         throw new CommandFailedException(
@@ -93,56 +169,25 @@ record BackupLoader(
   }
 
   private void applySettings(boolean validateOnly) {
-    if (!manifest.settings().isEmpty()) {
+    if (whole && !manifest.settings().isEmpty()) {
       var request = AlterClusterSettingsRequest.newBuilder().putAllSet(manifest.settings());
       session.admin().alterClusterSettings(request.setValidateOnly(validateOnly).build());
     }
   }
 
-  private void createTopics(boolean validateOnly) {
-    var request = CreateTopicsRequest.newBuilder().setValidateOnly(validateOnly);
-    int partitions = 0;
-    for (Manifest.Topic topic : manifest.topics()) {
-      if (partitions + topic.partitions() > PARTITIONS_IN_CALL) {
-        send(request);
-        partitions = 0;
-      }
-      var created =
-          request
-              .addTopicsBuilder()
-              .setName(topic.name())
-              .setPartitions(topic.partitions())
-              .setReplicationFactor(topic.replicationFactor())
-              .putAllConfigs(topic.configs());
-      if (replicas != null) {
-        created.setReplicationFactor(replicas).removeConfigs(MINIMUM);
-      }
-      partitions += topic.partitions();
+  private void restoreGroups() throws IOException {
+    if (whole) {
+      Attachments.restoreGroupSettings(session, directory, manifest);
     }
-    send(request);
+    var groups = new Groups(session.admin());
+    manifest.groups().forEach((group, commits) -> warnUnless(groups.commit(group, commits), group));
+    Attachments.sharePositions(directory, manifest, names)
+        .forEach((group, positions) -> warnUnless(groups.place(group, positions), group));
   }
 
-  private void send(CreateTopicsRequest.Builder request) {
-    if (request.getTopicsCount() > 0) {
-      CreateTopicsResponse created = session.admin().createTopics(request.build());
-      created.getTopicsList().forEach(topic -> Problems.throwIfRefused(topic.getRefusal()));
-      request.clearTopics();
-    }
-  }
-
-  private void commit(String group, List<Manifest.Commit> commits) {
-    for (List<Manifest.Commit> some : Lists.partition(commits, PARTITIONS_IN_CALL)) {
-      var request = CommitOffsetsRequest.newBuilder().setGroup(group);
-      some.forEach(
-          commit ->
-              request
-                  .addOffsetsBuilder()
-                  .setTopic(commit.topic())
-                  .setPartition(commit.partition())
-                  .setOffset(commit.offset())
-                  .setMetadata(commit.metadata()));
-      CommitOffsetsResponse answer = session.admin().commitOffsets(request.build());
-      answer.getResultsList().forEach(Problems::throwIfRefused);
+  private void warnUnless(boolean stored, String group) {
+    if (!stored) {
+      session.terminal().say("Warning: group %s has members, so its offsets are left alone.", group);
     }
   }
 }

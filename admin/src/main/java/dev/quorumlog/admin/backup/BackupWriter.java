@@ -1,5 +1,12 @@
 package dev.quorumlog.admin.backup;
 
+import dev.quorumlog.admin.copy.Groups;
+import dev.quorumlog.v1.GroupType;
+import com.google.protobuf.Message;
+import dev.quorumlog.admin.copy.Commit;
+import dev.quorumlog.admin.copy.Defaults;
+import dev.quorumlog.admin.copy.Target;
+import org.jspecify.annotations.Nullable;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
 import dev.quorumlog.admin.command.Session;
@@ -30,37 +37,53 @@ import java.util.stream.Stream;
  * Takes a backup. Committed offsets are read before any log's end, so a restored group may read a
  * record again but never skips one.
  */
-record BackupWriter(Session session, Path directory) {
-  Manifest write() throws IOException {
+record BackupWriter(Session session, Target cluster, Path directory, @Nullable Path since) {
+  /** The bytes are those that had to be read from the cluster. */
+  record Written(Manifest manifest, long copiedBytes) {}
+
+  Written write() throws IOException {
     Admin admin = session.admin();
     requireEmptyDirectory();
     String createdAt = Instant.now().toString();
-    Map<String, List<CommittedOffset>> commits = readCommits(admin);
+    List<GroupSummary> groups = listGroups(admin);
+    Map<String, List<Commit>> commits = new TreeMap<>();
+    groups.stream()
+        .filter(group -> group.getType() != GroupType.GROUP_TYPE_SHARE)
+        .forEach(group -> commits.put(group.getGroup(), new Groups(admin).commits(group.getGroup())));
+    var attached = Attachments.read(session, groups);
     // This waits for the broker's metadata to be current, so it comes before the list of topics.
     List<Setting> settings =
         admin.describeSettings(DescribeSettingsRequest.getDefaultInstance()).getSettingsList();
-    MetadataResponse metadata =
-        admin.metadata(MetadataRequest.newBuilder().setAllTopics(true).build());
+    MetadataResponse metadata = cluster.refresh();
     if (metadata.getPossiblyStale()) {
       throw new CommandFailedException(
           "CONTROLLER_NOT_AVAILABLE: the list of topics may be out of date, so no backup was taken. See: quorumlog cluster doctor");
     }
+    var earlier = new Earlier(since, metadata.getClusterId());
+    Map<String, String> inherited = Defaults.of(admin).byTopicKey();
     OwnerOnly.createDirectory(directory);
     List<Manifest.Topic> topics = new ArrayList<>();
-    List<Callable<Manifest.Log>> copies = new ArrayList<>();
-    for (TopicInfo topic : metadata.getTopicsList()) {
-      boolean compacted = isCompacted(topic, settings);
-      for (int partition = 0; partition < topic.getPartitionsCount(); partition++) {
-        copies.add(new LogExport(session, directory, topic, topics.size(), partition, compacted));
-      }
-      topics.add(
+    List<LogExport> exports = new ArrayList<>();
+    for (TopicInfo info : metadata.getTopicsList()) {
+      var topic =
           new Manifest.Topic(
-              topic.getName(),
-              topic.getPartitionsCount(),
-              topic.getReplicationFactor(),
-              new TreeMap<>(topic.getConfigsMap())));
+              topics.size(),
+              info.getName(),
+              info.getId(),
+              info.getPartitionsCount(),
+              info.getReplicationFactor(),
+              new TreeMap<>(info.getConfigsMap()));
+      topics.add(topic);
+      Map<String, String> inForce = new TreeMap<>(inherited);
+      inForce.putAll(topic.configs());
+      for (int partition = 0; partition < topic.partitions(); partition++) {
+        var place = new Part.Place(directory, topic.number(), partition);
+        exports.add(
+            new LogExport(
+                session, cluster, topic, inForce, place, earlier.find(topic.id(), partition)));
+      }
     }
-    List<Manifest.Log> logs = SideBySide.run(session.terminal(), copies);
+    List<Manifest.Log> logs = SideBySide.run(session.terminal(), List.copyOf(exports));
     Map<String, String> clusterWide = new TreeMap<>();
     settings.stream()
         .filter(BackupWriter::isKept)
@@ -70,11 +93,13 @@ record BackupWriter(Session session, Path directory) {
             metadata.getClusterId(),
             createdAt,
             clusterWide,
+            inherited,
             topics,
             logs,
-            withinLogs(commits, topics, logs));
+            withinLogs(commits, topics, logs),
+            Attachments.write(directory, attached));
     manifest.write(directory);
-    return manifest;
+    return new Written(manifest, exports.stream().mapToLong(LogExport::copiedBytes).sum());
   }
 
   /**
@@ -99,38 +124,22 @@ record BackupWriter(Session session, Path directory) {
     try (Stream<Path> entries = Files.list(directory)) {
       if (entries.anyMatch(entry -> !entry.endsWith("lost+found"))) {
         throw new CommandFailedException(
-            directory + " is not empty. Give each backup a directory of its own.");
+            directory + " is not empty. Give each backup a directory of its own; --since names an earlier one.");
       }
     }
   }
 
-  private static Map<String, List<CommittedOffset>> readCommits(Admin admin) {
+  private static List<GroupSummary> listGroups(Admin admin) {
     ListGroupsResponse listed = admin.listGroups();
     if (listed.getIncomplete()) {
       throw new CommandFailedException(
           "COORDINATOR_NOT_AVAILABLE: some groups cannot be listed, so no backup was taken. See: quorumlog cluster doctor");
     }
-    Map<String, List<CommittedOffset>> commits = new TreeMap<>();
-    for (GroupSummary group : listed.getGroupsList()) {
-      var request = FetchOffsetsRequest.newBuilder().setGroup(group.getGroup()).build();
-      commits.put(group.getGroup(), admin.fetchOffsets(request).getOffsetsList());
-    }
-    return commits;
+    return listed.getGroupsList();
   }
 
-  private static boolean isCompacted(TopicInfo topic, List<Setting> settings) {
-    String inherited =
-        settings.stream()
-            .filter(setting -> setting.getName().equals("log.cleanup.policy"))
-            .map(Setting::getValue)
-            .findFirst()
-            .orElse("");
-    return topic.getConfigsOrDefault("cleanup.policy", inherited).contains("compact");
-  }
-
-  /** A client may commit any number. Leader epochs are dropped: the new cluster has its own. */
-  private static Map<String, List<Manifest.Commit>> withinLogs(
-      Map<String, List<CommittedOffset>> commits,
+  private static Map<String, List<Commit>> withinLogs(
+      Map<String, List<Commit>> commits,
       List<Manifest.Topic> topics,
       List<Manifest.Log> logs) {
     Map<TopicPartition, Long> ends = new HashMap<>();
@@ -138,14 +147,12 @@ record BackupWriter(Session session, Path directory) {
       ends.put(
           new TopicPartition(topics.get(log.topic()).name(), log.partition()), log.endOffset());
     }
-    Map<String, List<Manifest.Commit>> groups = new TreeMap<>();
-    for (Map.Entry<String, List<CommittedOffset>> group : commits.entrySet()) {
-      for (CommittedOffset each : group.getValue()) {
-        Long end = ends.get(new TopicPartition(each.getTopic(), each.getPartition()));
+    Map<String, List<Commit>> groups = new TreeMap<>();
+    for (Map.Entry<String, List<Commit>> group : commits.entrySet()) {
+      for (Commit each : group.getValue()) {
+        Long end = ends.get(each.topicPartition());
         if (end != null) {
-          long offset = Math.min(each.getOffset(), end);
-          var commit =
-              new Manifest.Commit(each.getTopic(), each.getPartition(), offset, each.getMetadata());
+          Commit commit = each.within(end);
           groups.computeIfAbsent(group.getKey(), first -> new ArrayList<>()).add(commit);
         }
       }

@@ -10,9 +10,9 @@ import java.util.TreeMap;
 /**
  * Tells which records of a backup are past their retention, and so would not outlast a restore.
  *
- * @param clusterSettings the backup's own cluster-wide settings come before these
+ * @param defaults the cluster's, by a topic's key. What the backup's topics inherited comes first.
  */
-record ExpiryWarning(Manifest manifest, Map<String, String> clusterSettings) {
+record ExpiryWarning(Manifest manifest, Map<String, String> defaults) {
   /** For a dry run, which has no cluster to ask. */
   private static final String USUAL_RETENTION = "604800000";
 
@@ -34,32 +34,41 @@ record ExpiryWarning(Manifest manifest, Map<String, String> clusterSettings) {
     for (Manifest.Log log : manifest.logs()) {
       Manifest.Topic topic = manifest.topics().get(log.topic());
       long retention = Long.parseLong(valueOf(topic, "retention.ms", USUAL_RETENTION));
-      Manifest.Times times = log.times();
-      if (times == null
-          || retention < 0
-          || !valueOf(topic, "cleanup.policy", "delete").contains("delete")) {
-        continue;
-      }
-      try (DataInputStream in = AppendTime.open(log.timesFile(directory))) {
-        for (long left = times.sizeBytes() / AppendTime.BYTES; left > 0; left--) {
-          AppendTime batch = AppendTime.readFrom(in);
-          if (nowMillis - batch.millis() <= retention) {
-            break;
-          }
-          if (batch.records() > 0) {
-            expired.merge(topic.name(), (long) batch.records(), Long::sum);
-          }
+      if (retention >= 0 && valueOf(topic, "cleanup.policy", "delete").contains("delete")) {
+        // The first part still has the records that were deleted after it was written.
+        long deleted = log.parts().stream().mapToLong(Part::records).sum() - log.records();
+        long records = recordsBefore(nowMillis - retention, log, log.place(directory)) - deleted;
+        if (records > 0) {
+          expired.merge(topic.name(), records, Long::sum);
         }
       }
     }
     return expired;
   }
 
+  private static long recordsBefore(long millis, Manifest.Log log, Part.Place place)
+      throws IOException {
+    long records = 0;
+    for (Part part : log.parts()) {
+      Part.Times times = part.times();
+      if (times == null) {
+        break;
+      }
+      try (DataInputStream in = AppendTime.open(place.times(part.number()))) {
+        for (long left = times.sizeBytes() / AppendTime.BYTES; left > 0; left--) {
+          AppendTime batch = AppendTime.readFrom(in);
+          if (batch.millis() >= millis) {
+            return records;
+          }
+          records += batch.records();
+        }
+      }
+    }
+    return records;
+  }
+
   private String valueOf(Manifest.Topic topic, String key, String usual) {
-    String clusterKey = "log." + key;
-    String inherited = clusterSettings.getOrDefault(clusterKey, usual);
-    return topic
-        .configs()
-        .getOrDefault(key, manifest.settings().getOrDefault(clusterKey, inherited));
+    String inherited = manifest.inherited().getOrDefault(key, defaults.getOrDefault(key, usual));
+    return topic.configs().getOrDefault(key, inherited);
   }
 }

@@ -1,125 +1,206 @@
 package dev.quorumlog.admin.backup;
 
-import com.google.common.hash.Hashing;
-import com.google.common.hash.HashingOutputStream;
+import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
-import dev.quorumlog.admin.command.OwnerOnly;
 import dev.quorumlog.admin.command.Polling;
-import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.copy.Bounds;
+import dev.quorumlog.admin.copy.Target;
+import dev.quorumlog.admin.copy.Tombstones;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.records.BatchHeader;
-import dev.quorumlog.records.Batches;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.OffsetAnswer;
-import dev.quorumlog.v1.OffsetQuery;
+import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.ReadResult;
-import dev.quorumlog.v1.TopicInfo;
-import java.io.BufferedOutputStream;
-import java.io.DataOutputStream;
 import java.io.IOException;
-import java.nio.channels.Channels;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** Copies one partition's committed batches, as they are stored, into a file of a backup. */
-record LogExport(
-    Session session,
-    Path directory,
-    TopicInfo topic,
-    int topicIndex,
-    int partition,
-    boolean compacted)
-    implements Callable<Manifest.Log> {
+/** Copies one partition's batches, as they are stored, into the files of a backup. */
+final class LogExport implements Callable<Manifest.Log> {
   private static final int MAX_STARTS = 5;
   private static final Duration PAUSE = Duration.ofMillis(50);
 
+  /** A later backup drops whole parts as they expire, so this bounds what it keeps needlessly. */
+  private static final long PART_BYTES = 256 << 20;
+
+  /** A transaction's markers follow its commit by moments, and its offsets may be in the backup. */
+  private static final Duration MARKER_WAIT = Duration.ofSeconds(2);
+
+  private final Session session;
+  private final Target cluster;
+  private final Manifest.Topic topic;
+  private final TopicPartition partition;
+  private final Part.Place place;
+  private final Map<String, String> settings;
+  private final List<Part> parts = new ArrayList<>();
+  private Earlier.@Nullable Log earlier;
+  private @Nullable PartWriter writer;
+  private long copiedBytes;
+
+  /** The settings are those in force for the topic. */
+  LogExport(
+      Session session,
+      Target cluster,
+      Manifest.Topic topic,
+      Map<String, String> settings,
+      Part.Place place,
+      Earlier.@Nullable Log earlier) {
+    this.session = session;
+    this.cluster = cluster;
+    this.topic = topic;
+    this.settings = settings;
+    this.place = place;
+    this.earlier = earlier;
+    partition = new TopicPartition(topic.name(), place.partition());
+  }
+
+  /** What it has read from the cluster. */
+  long copiedBytes() {
+    return copiedBytes;
+  }
+
   @Override
   public Manifest.Log call() throws IOException {
-    Path file = Manifest.fileOf(directory, topicIndex, partition);
-    Path timesFile = Manifest.timesFileOf(directory, topicIndex, partition);
     for (int attempt = 1; ; attempt++) {
       try {
-        return copy(file, timesFile);
+        return copy();
       } catch (QuorumlogException e) {
-        // Retention has overtaken the copy, and what was copied would be followed by a hole.
-        if (e.code() != ErrorCode.OFFSET_OUT_OF_RANGE || attempt == MAX_STARTS) {
+        // What has been copied would be followed by a hole, or by another history.
+        boolean overtaken =
+            e.code() == ErrorCode.OFFSET_OUT_OF_RANGE || e.code() == ErrorCode.LOG_TRUNCATED;
+        if (!overtaken || attempt == MAX_STARTS) {
           throw e;
         }
-        Files.deleteIfExists(file);
-        Files.deleteIfExists(timesFile);
+        discard();
+      } finally {
+        if (writer != null) {
+          writer.close();
+        }
       }
     }
   }
 
-  private Manifest.Log copy(Path file, Path timesFile) throws IOException {
-    long start = offset(OffsetQuery.Kind.EARLIEST);
-    long end = offset(OffsetQuery.Kind.LATEST);
-    if (start >= end) {
-      return new Manifest.Log(topicIndex, partition, start, start, 0, 0, "", null);
-    }
+  private Manifest.Log copy() throws IOException {
+    Bounds bounds = settledBounds();
+    long start = bounds.start();
     var read =
         PartitionRead.newBuilder()
-            .setTopic(topic.getName())
-            .setTopicId(topic.getId())
-            .setPartition(partition)
+            .setTopic(topic.name())
+            .setTopicId(topic.id())
+            .setPartition(place.partition())
             .setOffset(start)
+            .setIsolation(Isolation.READ_UNCOMMITTED)
+            .setAsStored(true)
             .setWithAges(true);
-    long records = 0;
-    try (var channel = OwnerOnly.createFile(file);
-        var timesChannel = OwnerOnly.createFile(timesFile)) {
-      var hashed = new HashingOutputStream(Hashing.sha256(), Channels.newOutputStream(channel));
-      var out = new BufferedOutputStream(hashed, 1 << 16);
-      var hashedTimes =
-          new HashingOutputStream(Hashing.sha256(), Channels.newOutputStream(timesChannel));
-      var times = new DataOutputStream(new BufferedOutputStream(hashedTimes));
-      while (read.getOffset() < end) {
-        ReadResult result = readSome(read.build());
-        // A key that compaction took from this part has its newer value further on.
-        end = compacted ? result.getEndOffset() : end;
-        // By the later of two clocks, so that one which is behind ages nothing.
-        long now = Math.max(System.currentTimeMillis(), result.getTimeMs());
-        for (int i = 0; i < result.getBatchesCount(); i++) {
-          ByteString batch = result.getBatches(i);
-          BatchHeader header = check(batch);
-          batch.writeTo(out);
-          long readable =
-              header.baseOffset() >= start
-                  ? header.recordCount()
-                  : Batches.records(batch).stream()
-                      .filter(record -> record.offset() >= start)
-                      .count();
-          records += readable;
-          // A leader that has yet to be upgraded gives no ages.
-          long age = i < result.getAgesMsCount() ? result.getAgesMs(i) : 0;
-          new AppendTime(now - age, (int) readable).writeTo(times);
-          read.setOffset(header.lastOffset() + 1).setLastEpoch(header.leaderEpoch());
+    long records = share(start, read);
+    boolean goesOn = !parts.isEmpty();
+    long end = bounds.end();
+    // Where it goes on from an earlier backup, one read at least shows that the history is the same.
+    for (boolean unsure = goesOn; unsure || read.getOffset() < end; unsure = false) {
+      ReadResult result = readSome(read.build(), read.getOffset() < end);
+      // A key that compaction took from this part has its newer value further on.
+      end = isCompacted() ? result.getEndOffset() : end;
+      // By the later of two clocks, so that one which is behind ages nothing.
+      long now = Math.max(System.currentTimeMillis(), result.getTimeMs());
+      for (int i = 0; i < result.getBatchesCount(); i++) {
+        ByteString batch = result.getBatches(i);
+        BatchHeader header = check(batch);
+        if (goesOn && mayLackDeletions() && Tombstones.isThinned(header, read.getOffset())) {
+          discard();
+          return copy();
         }
+        // A leader that has yet to be upgraded gives no ages.
+        long age = i < result.getAgesMsCount() ? result.getAgesMs(i) : 0;
+        var time = new AppendTime(now - age, Part.readable(batch, start));
+        write(batch, time);
+        records += time.records();
+        read.setOffset(header.lastOffset() + 1).setLastEpoch(header.leaderEpoch());
       }
-      out.flush();
-      channel.force(true);
-      times.flush();
-      timesChannel.force(true);
-      return new Manifest.Log(
-          topicIndex,
-          partition,
-          start,
-          read.getOffset(),
-          records,
-          channel.size(),
-          hashed.hash().toString(),
-          new Manifest.Times(timesChannel.size(), hashedTimes.hash().toString()));
     }
+    finishPart();
+    return new Manifest.Log(
+        place.topic(),
+        place.partition(),
+        start,
+        read.getOffset(),
+        records,
+        read.getLastEpoch(),
+        List.copyOf(parts));
+  }
+
+  /** Takes over the earlier backup's parts, moves the read to their end, and counts their records. */
+  private long share(long start, PartitionRead.Builder read) throws IOException {
+    if (earlier == null) {
+      return 0;
+    }
+    parts.addAll(earlier.share(place, start, session.terminal()));
+    if (parts.isEmpty()) {
+      return 0;
+    }
+    read.setOffset(earlier.log().endOffset()).setLastEpoch(earlier.log().lastEpoch());
+    if (start == earlier.log().startOffset()) {
+      return earlier.log().records();
+    }
+    var records = new LongAdder();
+    parts.get(0).forEach(place, (batch, time) -> records.add(Part.readable(batch, start)));
+    return records.sum() + parts.stream().skip(1).mapToLong(Part::records).sum();
+  }
+
+  /** Whether a tombstone or a marker can have come and gone since the earlier backup. */
+  private boolean mayLackDeletions() {
+    return earlier != null
+        && isCompacted()
+        && Tombstones.mayBeGone(settings, Duration.between(earlier.takenAt(), Instant.now()));
+  }
+
+  private boolean isCompacted() {
+    return Tombstones.isCompacted(settings);
+  }
+
+  private void write(ByteString batch, AppendTime time) throws IOException {
+    if (writer == null) {
+      writer = new PartWriter(place, nextNumber());
+    }
+    writer.add(batch, time);
+    copiedBytes += batch.size();
+    if (writer.sizeBytes() >= PART_BYTES) {
+      finishPart();
+    }
+  }
+
+  private int nextNumber() {
+    return parts.isEmpty() ? 0 : Iterables.getLast(parts).number() + 1;
+  }
+
+  private void finishPart() throws IOException {
+    if (writer != null) {
+      parts.add(writer.finish());
+      writer = null;
+    }
+  }
+
+  private void discard() throws IOException {
+    finishPart();
+    for (Part part : parts) {
+      Files.delete(place.batches(part.number()));
+      Files.delete(place.times(part.number()));
+    }
+    parts.clear();
+    earlier = null;
   }
 
   /** A restore would refuse such a batch, and that is too late to learn of it. */
@@ -127,36 +208,29 @@ record LogExport(
     try {
       return CheckedBatch.checkStored(batch.toByteArray()).header();
     } catch (InvalidBatchException e) {
-      throw new CommandFailedException("CORRUPT_MESSAGE: " + this + ": " + e.getMessage() + ".");
+      throw new CommandFailedException("CORRUPT_MESSAGE: %s: %s.", partition, e.getMessage());
     }
   }
 
-  private ReadResult readSome(PartitionRead read) {
-    return await(
-        () -> session.admin().readBatches(read),
-        result -> result.getBatchesCount() > 0 && !result.getEndIsLowerBound());
+  private Bounds settledBounds() {
+    Bounds first = cluster.bounds(partition);
+    return first.hasOpenTransaction()
+        ? Polling.until(
+            () -> cluster.bounds(partition), now -> now.stable() >= first.end(), PAUSE, MARKER_WAIT)
+        : first;
   }
 
-  private long offset(OffsetQuery.Kind kind) {
-    var asked = List.of(new TopicPartition(topic.getName(), partition));
-    OffsetAnswer answer =
-        await(() -> session.offsets(asked, kind).get(0), found -> !found.getIsLowerBound());
-    Problems.throwIfRefused(answer.getRefusal());
-    return answer.getOffset();
-  }
-
-  private <T> T await(Supplier<T> ask, Predicate<T> fromLeader) {
-    T answer = Polling.until(ask, fromLeader, PAUSE, session.timeout());
+  private ReadResult readSome(PartitionRead read, boolean expectsBatches) {
+    Predicate<ReadResult> fromLeader =
+        result -> (result.getBatchesCount() > 0 || !expectsBatches) && !result.getEndIsLowerBound();
+    ReadResult answer =
+        Polling.until(
+            () -> session.admin().readBatches(read), fromLeader, PAUSE, session.timeout());
     if (!fromLeader.test(answer)) {
       throw new CommandFailedException(
           "LEADER_NOT_AVAILABLE: %s cannot be read to its end, so the backup is unfinished. See: quorumlog cluster doctor",
-          this);
+          partition);
     }
     return answer;
-  }
-
-  @Override
-  public String toString() {
-    return topic.getName() + "-" + partition;
   }
 }

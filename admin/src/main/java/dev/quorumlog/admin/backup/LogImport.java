@@ -1,175 +1,110 @@
 package dev.quorumlog.admin.backup;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
-import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.copy.Bounds;
+import dev.quorumlog.admin.copy.Piece;
+import dev.quorumlog.admin.copy.Target;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.records.BatchHeader;
-import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.OffsetQuery;
-import dev.quorumlog.v1.PartitionRead;
-import dev.quorumlog.v1.RestoreBatchesRequest;
-import java.io.BufferedInputStream;
-import java.io.DataInputStream;
+import dev.quorumlog.v1.AppendCopiesResponse;
+import dev.quorumlog.v1.CopiedTopic;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 
-/** Sends one partition's file back, a piece at a time, through changes of leader. */
+/**
+ * Sends one partition's files back, a piece at a time. Nobody else can write to its topic, so the
+ * log's end says where to go on, after a lost answer as after a restore that was killed.
+ */
 final class LogImport implements Callable<Manifest.Log> {
   private static final int PIECE_BYTES = 1 << 20;
-  private static final int PIECE_BATCHES = 2000;
-  private static final Duration PAUSE = Duration.ofMillis(200);
 
-  /**
-   * What follows a batch's offset, length and leader epoch. Only the epoch changes in a restore.
-   */
-  private static final int CONTENT_AT = 16;
+  private record Timed(ByteString batch, long millis) {}
 
-  private final Session session;
-  private final Path file;
-  private final @Nullable Path timesFile;
+  private final Target target;
+  private final Part.Place place;
   private final TopicPartition partition;
+  private final long topicId;
   private final Manifest.Log log;
-  private final Deque<ByteString> piece = new ArrayDeque<>();
+  private final boolean keepAge;
+  private final List<Timed> waiting = new ArrayList<>();
+  private long waitingBytes;
 
-  /** One for each batch of the piece, or none. */
-  private final Deque<Long> appendTimes = new ArrayDeque<>();
+  /** Null while they are in doubt. */
+  private @Nullable Bounds stored;
 
-  private long endOffset;
-
-  /** Each start is sent once, since a piece that carries one is written to the audit log. */
-  private long sentStartOffset;
-
-  LogImport(
-      Session session,
-      Path directory,
-      TopicPartition partition,
-      Manifest.Log log,
-      boolean keepAge) {
-    this.session = session;
-    this.partition = partition;
+  LogImport(Target target, Path directory, CopiedTopic topic, Manifest.Log log, boolean keepAge) {
+    this.target = target;
     this.log = log;
-    file = log.file(directory);
-    timesFile = keepAge && log.times() != null ? log.timesFile(directory) : null;
+    this.keepAge = keepAge;
+    topicId = topic.getTopicId();
+    partition = new TopicPartition(topic.getTopic(), log.partition());
+    place = log.place(directory);
   }
 
   @Override
   public Manifest.Log call() throws IOException {
-    if (log.sizeBytes() > 0) {
-      sendFile();
+    long from = Math.max(stored().end(), log.startOffset());
+    for (Part part : log.parts()) {
+      if (part.endOffset() > from) {
+        part.forEach(place, (batch, time) -> add(batch, time, from));
+      }
     }
-    if (!piece.isEmpty() || log.startOffset() > 0) {
-      send(log.startOffset());
-    }
-    if (endOffset != log.endOffset()) {
+    send();
+    if (stored().end() != log.endOffset()) {
       throw new CommandFailedException(
-          "%s ends at %s, where the backup ends at %s.", partition, endOffset, log.endOffset());
+          "%s ends at %s, where the backup ends at %s.",
+          partition, stored().end(), log.endOffset());
     }
     return log;
   }
 
-  private void sendFile() throws IOException {
-    try (InputStream in = new BufferedInputStream(Files.newInputStream(file), 1 << 16);
-        DataInputStream times = timesFile == null ? null : AppendTime.open(timesFile)) {
-      long bytes = 0;
-      for (byte[] head = in.readNBytes(BatchHeader.SIZE);
-          head.length > 0;
-          head = in.readNBytes(BatchHeader.SIZE)) {
-        ByteString header = ByteString.copyFrom(head);
-        int size = BatchHeader.of(header).sizeBytes();
-        if (!piece.isEmpty() && (bytes + size > PIECE_BYTES || piece.size() == PIECE_BATCHES)) {
-          // The start goes with the first piece, so that deleted records are not seen again.
-          send(Math.min(log.startOffset(), BatchHeader.of(piece.getLast()).lastOffset() + 1));
-          bytes = 0;
-        }
-        piece.add(header.concat(ByteString.copyFrom(in.readNBytes(size - BatchHeader.SIZE))));
-        if (times != null) {
-          appendTimes.add(AppendTime.readFrom(times).millis());
-        }
-        bytes += size;
-      }
+  private void add(ByteString batch, @Nullable AppendTime time, long from) {
+    if (BatchHeader.of(batch).lastOffset() < from) {
+      return;
+    }
+    waiting.add(new Timed(batch, keepAge && time != null ? time.millis() : Long.MAX_VALUE));
+    waitingBytes += batch.size();
+    if (waitingBytes >= PIECE_BYTES || waiting.size() == Piece.MAX_BATCHES) {
+      send();
     }
   }
 
-  private void send(long startOffset) {
-    long startNanos = System.nanoTime();
-    boolean uncertain = false;
-    while (true) {
-      var request =
-          RestoreBatchesRequest.newBuilder()
-              .setTopic(partition.topic())
-              .setPartition(log.partition())
-              .setExpectedEndOffset(endOffset)
-              .addAllBatches(piece)
-              .addAllAppendTimesMs(appendTimes)
-              .setTimeMs(System.currentTimeMillis())
-              .setStartOffset(startOffset > sentStartOffset ? startOffset : 0)
-              .build();
-      try {
-        endOffset = session.admin().restoreBatches(request).getEndOffset();
-        sentStartOffset = startOffset;
-        piece.clear();
-        appendTimes.clear();
-        return;
-      } catch (QuorumlogException e) {
-        uncertain |= e.mayHaveBeenWritten();
-        // The leader may hear of the new topic after the broker that made it.
-        boolean mayPass =
-            e.isRetriable()
-                || e.code() == ErrorCode.UNKNOWN_TOPIC_OR_PARTITION
-                || (uncertain && e.code() == ErrorCode.INVALID_REQUEST);
-        if (!mayPass || System.nanoTime() - startNanos > session.timeout().toNanos()) {
-          throw e;
-        }
-      }
-      Uninterruptibles.sleepUninterruptibly(PAUSE);
-      if (uncertain) {
-        dropWhatArrived(startOffset);
-      }
-    }
+  private void send() {
+    stored = target.patiently(this::trySend);
+    waiting.clear();
+    waitingBytes = 0;
   }
 
-  /** Only the very same bytes count, so another writer's records are never taken for these. */
-  private void dropWhatArrived(long startOffset) {
-    long storedStart =
-        session.offsets(List.of(partition), OffsetQuery.Kind.EARLIEST).get(0).getOffset();
-    if (piece.isEmpty() && storedStart == startOffset) {
-      endOffset = Math.max(endOffset, startOffset);
+  private Bounds trySend() {
+    Bounds before = stored();
+    var piece = new Piece(partition, topicId, before.end());
+    waiting.forEach(each -> piece.add(each.batch(), each.millis()));
+    if (before.start() < log.startOffset()) {
+      piece.startAt(log.startOffset());
     }
-    // Old batches may arrive and expire before this look at them.
-    while (storedStart > startOffset
-        && !piece.isEmpty()
-        && BatchHeader.of(piece.getFirst()).lastOffset() < storedStart) {
-      dropFirst();
+    if (piece.isEmpty()) {
+      return before;
     }
-    var read =
-        PartitionRead.newBuilder()
-            .setTopic(partition.topic())
-            .setPartition(log.partition())
-            .setOffset(Math.max(endOffset, storedStart));
-    for (ByteString stored : session.admin().readBatches(read.build()).getBatchesList()) {
-      ByteString sent = piece.peekFirst();
-      if (sent == null
-          || BatchHeader.of(sent).baseOffset() != BatchHeader.of(stored).baseOffset()
-          || !sent.substring(CONTENT_AT).equals(stored.substring(CONTENT_AT))) {
-        return;
-      }
-      dropFirst();
+    stored = null;
+    AppendCopiesResponse.Result result = target.append(List.of(piece.request())).get(0);
+    if (result.hasRefusal()) {
+      target.refreshUnlessFresh();
+      throw QuorumlogException.of(result.getRefusal());
     }
+    long end = result.getAppended().getEndOffset();
+    return new Bounds(log.startOffset(), end, end);
   }
 
-  private void dropFirst() {
-    endOffset = BatchHeader.of(piece.removeFirst()).lastOffset() + 1;
-    appendTimes.pollFirst();
+  private Bounds stored() {
+    if (stored == null) {
+      stored = target.bounds(partition);
+    }
+    return stored;
   }
 }

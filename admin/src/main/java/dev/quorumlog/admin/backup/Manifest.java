@@ -1,5 +1,16 @@
 package dev.quorumlog.admin.backup;
 
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import com.google.gson.JsonArray;
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import dev.quorumlog.admin.copy.Commit;
+import dev.quorumlog.admin.copy.Defaults;
+import java.util.ArrayList;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
@@ -27,26 +38,43 @@ import org.jspecify.annotations.Nullable;
  * without one is unfinished.
  *
  * @param settings those that {@code broker config} had set
+ * @param inherited what its topics had in force without a setting of their own, by a topic's key
  * @param groups committed offsets, by group
+ * @param attachments the other files, by name
  */
 record Manifest(
     String clusterId,
     String createdAt,
     Map<String, String> settings,
+    Map<String, String> inherited,
     List<Topic> topics,
     List<Log> logs,
-    Map<String, List<Commit>> groups) {
+    Map<String, List<Commit>> groups,
+    Map<String, Attachment> attachments) {
   private static final int FORMAT = 2;
   private static final String FILE = "manifest";
   private static final Pattern FIRST_LINE = Pattern.compile("quorumlog backup format (\\d{1,9})\n");
 
-  record Topic(String name, int partitions, int replicationFactor, Map<String, String> configs) {}
+  /**
+   * One topic.
+   *
+   * @param number names its files; names can be too long for a file, or differ only in case
+   * @param id 0 in format 1
+   */
+  record Topic(
+      int number,
+      String name,
+      long id,
+      int partitions,
+      int replicationFactor,
+      Map<String, String> configs) {}
 
   /**
-   * One partition. Unless it is empty, its batches lie end to end in a file.
+   * One partition.
    *
-   * @param topic an index into the topics; names can be too long for a file, or differ only in case
-   * @param times null if it is empty, and in format 1
+   * @param topic its topic's number, which is an index into the topics
+   * @param lastEpoch of its last batch, by which a later backup knows that it has the same history
+   * @param parts none if it is empty. The first may begin below the start.
    */
   record Log(
       int topic,
@@ -54,33 +82,62 @@ record Manifest(
       long startOffset,
       long endOffset,
       long records,
-      long sizeBytes,
-      String sha256,
-      @Nullable Times times) {
-    Path timesFile(Path directory) {
-      return timesFileOf(directory, topic, partition);
+      int lastEpoch,
+      List<Part> parts) {
+    Part.Place place(Path directory) {
+      return new Part.Place(directory, topic, partition);
     }
 
-    Path file(Path directory) {
-      return fileOf(directory, topic, partition);
+    long sizeBytes() {
+      return parts.stream().mapToLong(Part::sizeBytes).sum();
     }
   }
 
-  /** A file with an {@link AppendTime} for each batch. */
-  record Times(long sizeBytes, String sha256) {}
+  record Attachment(long sizeBytes, String sha256) {}
 
-  record Commit(String topic, int partition, long offset, String metadata) {}
-
-  static Path fileOf(Path directory, int topic, int partition) {
-    return directory.resolve(topic + "-" + partition + ".batches");
+  Topic topicOf(Log log) {
+    return topics.get(log.topic());
   }
 
-  static Path timesFileOf(Path directory, int topic, int partition) {
-    return directory.resolve(topic + "-" + partition + ".times");
+  /** All topics, unless {@link #only} has chosen some. */
+  List<Topic> chosenTopics() {
+    return logs.stream().filter(log -> log.partition() == 0).map(this::topicOf).toList();
   }
 
-  TopicPartition partitionOf(Log log) {
-    return new TopicPartition(topics.get(log.topic()).name(), log.partition());
+  /** Some of the topics with their offsets, each under the name that it is mapped to. */
+  Manifest only(Map<String, String> names) {
+    Set<String> unknown = new TreeSet<>(names.keySet());
+    topics.forEach(topic -> unknown.remove(topic.name()));
+    if (!unknown.isEmpty()) {
+      throw new CommandFailedException(
+          "The backup has no topic %s. Nothing was changed.", String.join(", ", unknown));
+    }
+    Map<String, List<Commit>> theirs = new TreeMap<>();
+    groups.forEach(
+        (group, commits) -> {
+          for (Commit each : commits) {
+            String name = names.get(each.topic());
+            if (name != null) {
+              theirs
+                  .computeIfAbsent(group, first -> new ArrayList<>())
+                  .add(new Commit(name, each.partition(), each.offset(), each.metadata()));
+            }
+          }
+        });
+    List<Topic> renamed =
+        Lists.transform(
+            topics,
+            each ->
+                new Topic(
+                    each.number(),
+                    names.getOrDefault(each.name(), each.name()),
+                    each.id(),
+                    each.partitions(),
+                    each.replicationFactor(),
+                    each.configs()));
+    List<Log> chosen = logs.stream().filter(log -> names.containsKey(topicOf(log).name())).toList();
+    return new Manifest(
+        clusterId, createdAt, settings, inherited, renamed, chosen, theirs, attachments);
   }
 
   static Manifest read(Path directory) throws IOException {
@@ -110,37 +167,52 @@ record Manifest(
               : "its manifest is damaged");
     }
     try {
-      return new Gson().fromJson(body.substring(first.end()), Manifest.class);
+      JsonObject json = new Gson().fromJson(body.substring(first.end()), JsonObject.class);
+      return new Gson().fromJson(json.has("attachments") ? json : upgraded(json), Manifest.class);
     } catch (JsonParseException e) {
       throw refused(directory, "its manifest is malformed");
     }
   }
 
+  /** In format 1 a log is one file, which the log's own fields describe. */
+  private static JsonObject upgraded(JsonObject json) {
+    JsonArray topics = json.getAsJsonArray("topics");
+    for (int number = 0; number < topics.size(); number++) {
+      topics.get(number).getAsJsonObject().addProperty("number", number);
+    }
+    for (JsonElement each : json.getAsJsonArray("logs")) {
+      var parts = new JsonArray();
+      if (each.getAsJsonObject().get("sizeBytes").getAsLong() > 0) {
+        parts.add(each.deepCopy());
+      }
+      each.getAsJsonObject().add("parts", parts);
+    }
+    var settings = Maps.transformValues(json.getAsJsonObject("settings").asMap(), JsonElement::getAsString);
+    json.add("inherited", new Gson().toJsonTree(Defaults.byTopicKey(settings)));
+    json.add("attachments", new JsonObject());
+    return json;
+  }
+
   /** Reads every file, and fails unless each is as it was written. */
   void verify(Path directory) throws IOException {
     for (Log log : logs) {
-      if (log.sizeBytes() > 0) {
-        verify(directory, log, log.file(directory), log.sizeBytes(), log.sha256());
+      for (Part part : log.parts()) {
+        var partition = new TopicPartition(topicOf(log).name(), log.partition());
+        refuseIf(directory, part.fault(log.place(directory), partition));
       }
-      Times times = log.times();
-      if (times != null) {
-        verify(directory, log, log.timesFile(directory), times.sizeBytes(), times.sha256());
-      }
+    }
+    for (Map.Entry<String, Attachment> each : attachments.entrySet()) {
+      Attachment file = each.getValue();
+      String name = each.getKey();
+      refuseIf(
+          directory,
+          Part.fault(directory.resolve(name), "the " + name, file.sizeBytes(), file.sha256()));
     }
   }
 
-  private void verify(Path directory, Log log, Path file, long sizeBytes, String sha256)
-      throws IOException {
-    String which = "%s, which holds %s,".formatted(file.getFileName(), partitionOf(log));
-    if (!Files.isRegularFile(file)) {
-      throw refused(directory, which + " is missing");
-    }
-    if (Files.size(file) != sizeBytes) {
-      throw refused(
-          directory, "%s has %s bytes instead of %s".formatted(which, Files.size(file), sizeBytes));
-    }
-    if (!MoreFiles.asByteSource(file).hash(Hashing.sha256()).toString().equals(sha256)) {
-      throw refused(directory, which + " is damaged");
+  private static void refuseIf(Path directory, @Nullable String fault) {
+    if (fault != null) {
+      throw refused(directory, fault);
     }
   }
 

@@ -1,5 +1,8 @@
 package dev.quorumlog.admin.backup;
 
+import dev.quorumlog.admin.copy.Commit;
+import dev.quorumlog.v1.StoredUser;
+import dev.quorumlog.v1.StoredUsers;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -32,26 +35,28 @@ class ManifestTest {
 
   @BeforeEach
   void writeBackup() throws IOException {
-    var log =
-        new Manifest.Log(
+    var part =
+        new Part(
             0,
-            0,
-            5,
             9,
             4,
             BATCHES.length,
             Hashing.sha256().hashBytes(BATCHES).toString(),
-            new Manifest.Times(TIMES.length, Hashing.sha256().hashBytes(TIMES).toString()));
+            new Part.Times(TIMES.length, Hashing.sha256().hashBytes(TIMES).toString()));
+    var log = new Manifest.Log(0, 0, 5, 9, 4, 1, List.of(part));
+    var users = List.of(StoredUser.newBuilder().setName("ann").build());
     manifest =
         new Manifest(
             "id",
             "now",
             Map.of(),
-            List.of(new Manifest.Topic("t", 1, 3, Map.of())),
+            Map.of(),
+            List.of(new Manifest.Topic(0, "t", Long.MAX_VALUE - 1, 1, 3, Map.of())),
             List.of(log),
-            Map.of("gré\nup", List.of(new Manifest.Commit("t", 0, Long.MAX_VALUE - 1, ""))));
-    Files.write(log.file(directory), BATCHES);
-    Files.write(log.timesFile(directory), TIMES);
+            Map.of("gré\nup", List.of(new Commit("t", 0, Long.MAX_VALUE - 1, ""))),
+            Attachments.write(directory, Map.of("users", users)));
+    Files.write(log.place(directory).batches(0), BATCHES);
+    Files.write(log.place(directory).times(0), TIMES);
     manifest.write(directory);
   }
 
@@ -65,8 +70,9 @@ class ManifestTest {
     for (Path file :
         List.of(
             directory.resolve("manifest"),
-            Manifest.fileOf(directory, 0, 0),
-            Manifest.timesFileOf(directory, 0, 0))) {
+            directory.resolve("0-0.batches"),
+            directory.resolve("0-0.times"),
+            directory.resolve("users"))) {
       byte[] sound = Files.readAllBytes(file);
       for (int at = 0; at < sound.length; at++) {
         byte[] changed = sound.clone();
@@ -91,13 +97,13 @@ class ManifestTest {
 
   @Test
   void theRecordsPastTheirRetentionAreCounted() throws IOException {
-    var twoSeconds = new ExpiryWarning(manifest, Map.of("log.retention.ms", "2000"));
+    var twoSeconds = new ExpiryWarning(manifest, Map.of("retention.ms", "2000"));
     assertThat(twoSeconds.count(directory, 3000)).isEmpty();
     assertThat(twoSeconds.count(directory, 3001)).isEqualTo(Map.of("t", 3L));
     assertThat(twoSeconds.count(directory, 7001)).isEqualTo(Map.of("t", 4L));
 
     for (var keeps :
-        List.of(Map.of("log.retention.ms", "-1"), Map.of("log.cleanup.policy", "compact"))) {
+        List.of(Map.of("retention.ms", "-1"), Map.of("cleanup.policy", "compact"))) {
       assertThat(new ExpiryWarning(manifest, keeps).count(directory, Long.MAX_VALUE)).isEmpty();
     }
   }

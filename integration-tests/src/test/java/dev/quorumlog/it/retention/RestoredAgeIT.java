@@ -78,25 +78,6 @@ class RestoredAgeIT {
         .until(() -> cluster.node(1).log().fetch(fetch).getStartOffset() == 2);
   }
 
-  @Test
-  void aRestoreThatFailsNamesWhatItLeavesAndHowToGoOn(@TempDir Path backup) throws IOException {
-    cluster.cli().stdin("v\n").run("produce", "half").succeeded();
-    run("backup create " + backup);
-    deleteAll();
-    Path manifest = backup.resolve("manifest");
-    String body =
-        Files.readString(manifest)
-            .replaceFirst("\\w+\n$", "")
-            .replace("\"endOffset\":1", "\"endOffset\":2");
-    Files.writeString(manifest, body + Hashing.sha256().hashString(body, UTF_8) + "\n");
-    String[] restore = {"backup", "restore", backup.toString()};
-
-    assertThat(cluster.cli().run(restore).exitedWith(1).err())
-        .contains("half-0 ends at 1", "may lack records: half.", "quorumlog topic delete");
-    assertThat(cluster.cli().run(restore).exitedWith(1).err())
-        .contains("If an unfinished restore left them");
-  }
-
   private Cli.Result restore(String arguments) {
     cluster.node(1).admin().deleteTopic(DeleteTopicRequest.newBuilder().setName("aged").build());
     return run("backup restore " + arguments);

@@ -14,7 +14,6 @@ public final class StreamsCounter {
     settings.put("application.id", arguments[2]);
     settings.put("processing.guarantee", "exactly_once_v2");
     settings.put("state.dir", arguments[3]);
-    settings.put("replication.factor", 3);
     settings.put("statestore.cache.max.bytes", 0);
     settings.put("session.timeout.ms", 6000);
     settings.put("default.key.serde", Serdes.StringSerde.class);

@@ -16,6 +16,7 @@ import dev.quorumlog.admin.command.Terminal;
 import dev.quorumlog.admin.group.GroupCommands;
 import dev.quorumlog.admin.group.ResetOffsets;
 import dev.quorumlog.admin.local.LocalCommands;
+import dev.quorumlog.admin.mirror.MirrorCommands;
 import dev.quorumlog.admin.node.BrokerRun;
 import dev.quorumlog.admin.node.ClusterInitCommand;
 import dev.quorumlog.admin.records.Consume;
@@ -106,6 +107,7 @@ public final class Main {
     commands.put(
         "local", () -> new CommandLine(new LocalCommands()).setOverwrittenOptionsAllowed(true));
     commands.put("backup", BackupCommands::new);
+    commands.put("mirror", MirrorCommands::new);
     commands.put("user", UserCommands::new);
     commands.put("acl", AclCommands::new);
     commands.put("quota", QuotaCommands::new);

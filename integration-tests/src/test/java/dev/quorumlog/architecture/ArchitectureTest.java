@@ -118,10 +118,10 @@ class ArchitectureTest {
   }
 
   @Test
-  void kafkasClassesStayInTheKafkaListener() {
+  void kafkasClassesStayInTheKafkaListenerAndTheMirrorsSource() {
     noClasses()
         .that()
-        .resideOutsideOfPackage("..broker.transport.kafka..")
+        .resideOutsideOfPackages("..broker.transport.kafka..", "..admin.mirror.source..")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("org.apache.kafka..")
@@ -152,6 +152,10 @@ class ArchitectureTest {
         .doNotHaveSimpleName("CommandConfig")
         .and()
         .doNotHaveSimpleName("Hints")
+        .and()
+        .doNotHaveFullyQualifiedName("dev.quorumlog.admin.copy.Defaults")
+        .and()
+        .doNotHaveFullyQualifiedName("dev.quorumlog.admin.mirror.source.Fetcher")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("dev.quorumlog.broker..")

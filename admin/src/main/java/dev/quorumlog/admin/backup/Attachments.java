@@ -1,35 +1,34 @@
 package dev.quorumlog.admin.backup;
 
-import com.google.protobuf.Parser;
-import dev.quorumlog.admin.copy.Groups;
-import dev.quorumlog.v1.AlterGroupSettingsRequest;
-import dev.quorumlog.v1.AlterQuotasRequest;
-import dev.quorumlog.v1.AlterShareOffsetsRequest;
-import dev.quorumlog.v1.GroupSummary;
-import dev.quorumlog.v1.GroupType;
-import dev.quorumlog.v1.OwnGroupSettings;
-import dev.quorumlog.v1.Quota;
-import dev.quorumlog.v1.SharePosition;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.util.ArrayList;
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.Message;
+import com.google.protobuf.Parser;
 import dev.quorumlog.admin.command.OwnerOnly;
 import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.copy.Groups;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.QuorumlogException;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
+import dev.quorumlog.v1.AlterQuotasRequest;
+import dev.quorumlog.v1.AlterShareOffsetsRequest;
 import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ImportUsersRequest;
+import dev.quorumlog.v1.OwnGroupSettings;
+import dev.quorumlog.v1.Quota;
+import dev.quorumlog.v1.SharePosition;
 import dev.quorumlog.v1.StoredUser;
-import dev.quorumlog.v1.StoredUsers;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -74,15 +73,17 @@ final class Attachments {
                 && e.code() != ErrorCode.UNSUPPORTED_VERSION) {
               throw e;
             }
-            session.terminal().say("Warning: the backup holds no %s. %s", name, Problems.describe(e));
+            session
+                .terminal()
+                .say("Warning: the backup holds no %s. %s", name, Problems.describe(e));
           }
         });
     return answers;
   }
 
   /** Only their owner can read the files, since passwords can be guessed from the users. */
-  static Map<String, Manifest.Attachment> write(Path directory, Map<String, List<? extends Message>> answers)
-      throws IOException {
+  static Map<String, Manifest.Attachment> write(
+      Path directory, Map<String, List<? extends Message>> answers) throws IOException {
     Map<String, Manifest.Attachment> written = new TreeMap<>();
     for (Map.Entry<String, List<? extends Message>> each : answers.entrySet()) {
       var out = new ByteArrayOutputStream();
@@ -116,7 +117,10 @@ final class Attachments {
       var request = AlterQuotasRequest.newBuilder();
       some.forEach(
           quota ->
-              request.addChangesBuilder().setEntity(quota.getEntity()).putAllSet(quota.getLimitsMap()));
+              request
+                  .addChangesBuilder()
+                  .setEntity(quota.getEntity())
+                  .putAllSet(quota.getLimitsMap()));
       admin.alterQuotas(request.build()).getResultsList().forEach(Problems::throwIfRefused);
     }
   }
@@ -134,7 +138,8 @@ final class Attachments {
         }
         session
             .terminal()
-            .say("Warning: the settings of group %s are left out. %s", group.getGroup(), e.detail());
+            .say(
+                "Warning: the settings of group %s are left out. %s", group.getGroup(), e.detail());
       }
     }
   }
@@ -157,8 +162,8 @@ final class Attachments {
   }
 
   /** None if the backup lacks the file. */
-  private static <M> List<M> stored(Path directory, Manifest manifest, String name, Parser<M> parser)
-      throws IOException {
+  private static <M> List<M> stored(
+      Path directory, Manifest manifest, String name, Parser<M> parser) throws IOException {
     List<M> messages = new ArrayList<>();
     if (manifest.attachments().containsKey(name)) {
       var in = new ByteArrayInputStream(Files.readAllBytes(directory.resolve(name)));

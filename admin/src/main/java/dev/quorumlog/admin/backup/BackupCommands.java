@@ -2,11 +2,11 @@ package dev.quorumlog.admin.backup;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
-import dev.quorumlog.admin.command.WrongUsageException;
-import dev.quorumlog.admin.copy.Target;
 import com.google.gson.JsonObject;
 import dev.quorumlog.admin.command.Subcommand;
 import dev.quorumlog.admin.command.Table;
+import dev.quorumlog.admin.command.WrongUsageException;
+import dev.quorumlog.admin.copy.Target;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -78,7 +78,8 @@ public final class BackupCommands extends Subcommand {
     manifest.verify(directory);
     if (!dryRun) {
       try (var target = new Target(session())) {
-        new BackupLoader(session(), target, directory, manifest, names, topics == null, replicas, !resetAge)
+        new BackupLoader(
+                session(), target, directory, manifest, names, topics == null, replicas, !resetAge)
             .load();
       }
     } else if (!resetAge) {
@@ -111,6 +112,8 @@ public final class BackupCommands extends Subcommand {
                     records,
                     Table.size(bytes),
                     manifest.groups().size(),
- copiedBytes == null ? "" : " New since the earlier backup: " + Table.size(copiedBytes) + "."));
+                    copiedBytes == null
+                        ? ""
+                        : " New since the earlier backup: " + Table.size(copiedBytes) + "."));
   }
 }

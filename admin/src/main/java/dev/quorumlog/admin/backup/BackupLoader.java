@@ -1,13 +1,11 @@
 package dev.quorumlog.admin.backup;
 
-import dev.quorumlog.admin.copy.Groups;
-import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
-import dev.quorumlog.admin.copy.Commit;
 import dev.quorumlog.admin.copy.Defaults;
+import dev.quorumlog.admin.copy.Groups;
 import dev.quorumlog.admin.copy.Opening;
 import dev.quorumlog.admin.copy.Target;
 import dev.quorumlog.v1.AlterClusterSettingsRequest;
@@ -136,8 +134,9 @@ record BackupLoader(
             .setPartitions(topic.partitions())
             .setReplicationFactor(topic.replicationFactor());
     if (!whole) {
-      created.putAllConfigs(Maps.filterEntries(
-          manifest.inherited(), each -> defaults.differsFrom(each.getKey(), each.getValue())));
+      created.putAllConfigs(
+          Maps.filterEntries(
+              manifest.inherited(), each -> defaults.differsFrom(each.getKey(), each.getValue())));
       created.removeConfigs(MINIMUM);
     }
     created.putAllConfigs(topic.configs());
@@ -187,7 +186,9 @@ record BackupLoader(
 
   private void warnUnless(boolean stored, String group) {
     if (!stored) {
-      session.terminal().say("Warning: group %s has members, so its offsets are left alone.", group);
+      session
+          .terminal()
+          .say("Warning: group %s has members, so its offsets are left alone.", group);
     }
   }
 }

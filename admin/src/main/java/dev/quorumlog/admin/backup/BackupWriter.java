@@ -1,23 +1,18 @@
 package dev.quorumlog.admin.backup;
 
-import dev.quorumlog.admin.copy.Groups;
-import dev.quorumlog.v1.GroupType;
-import com.google.protobuf.Message;
-import dev.quorumlog.admin.copy.Commit;
-import dev.quorumlog.admin.copy.Defaults;
-import dev.quorumlog.admin.copy.Target;
-import org.jspecify.annotations.Nullable;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.copy.Commit;
+import dev.quorumlog.admin.copy.Defaults;
+import dev.quorumlog.admin.copy.Groups;
+import dev.quorumlog.admin.copy.Target;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.TopicPartition;
-import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DescribeSettingsRequest;
-import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ListGroupsResponse;
-import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.Setting;
 import dev.quorumlog.v1.TopicInfo;
@@ -30,8 +25,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.Callable;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Takes a backup. Committed offsets are read before any log's end, so a restored group may read a
@@ -49,7 +44,8 @@ record BackupWriter(Session session, Target cluster, Path directory, @Nullable P
     Map<String, List<Commit>> commits = new TreeMap<>();
     groups.stream()
         .filter(group -> group.getType() != GroupType.GROUP_TYPE_SHARE)
-        .forEach(group -> commits.put(group.getGroup(), new Groups(admin).commits(group.getGroup())));
+        .forEach(
+            group -> commits.put(group.getGroup(), new Groups(admin).commits(group.getGroup())));
     var attached = Attachments.read(session, groups);
     // This waits for the broker's metadata to be current, so it comes before the list of topics.
     List<Setting> settings =
@@ -124,7 +120,8 @@ record BackupWriter(Session session, Target cluster, Path directory, @Nullable P
     try (Stream<Path> entries = Files.list(directory)) {
       if (entries.anyMatch(entry -> !entry.endsWith("lost+found"))) {
         throw new CommandFailedException(
-            directory + " is not empty. Give each backup a directory of its own; --since names an earlier one.");
+            directory
+                + " is not empty. Give each backup a directory of its own; --since names an earlier one.");
       }
     }
   }
@@ -139,9 +136,7 @@ record BackupWriter(Session session, Target cluster, Path directory, @Nullable P
   }
 
   private static Map<String, List<Commit>> withinLogs(
-      Map<String, List<Commit>> commits,
-      List<Manifest.Topic> topics,
-      List<Manifest.Log> logs) {
+      Map<String, List<Commit>> commits, List<Manifest.Topic> topics, List<Manifest.Log> logs) {
     Map<TopicPartition, Long> ends = new HashMap<>();
     for (Manifest.Log log : logs) {
       ends.put(

@@ -1,6 +1,5 @@
 package dev.quorumlog.admin.backup;
 
-import com.google.common.collect.Iterables;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Polling;
@@ -109,7 +108,8 @@ final class LogExport implements Callable<Manifest.Log> {
     long records = share(start, read);
     boolean goesOn = !parts.isEmpty();
     long end = bounds.end();
-    // Where it goes on from an earlier backup, one read at least shows that the history is the same.
+    // Where it goes on from an earlier backup, one read at least shows that the history is the
+    // same.
     for (boolean unsure = goesOn; unsure || read.getOffset() < end; unsure = false) {
       ReadResult result = readSome(read.build(), read.getOffset() < end);
       // A key that compaction took from this part has its newer value further on.
@@ -142,7 +142,9 @@ final class LogExport implements Callable<Manifest.Log> {
         List.copyOf(parts));
   }
 
-  /** Takes over the earlier backup's parts, moves the read to their end, and counts their records. */
+  /**
+   * Takes over the earlier backup's parts, moves the read to their end, and counts their records.
+   */
   private long share(long start, PartitionRead.Builder read) throws IOException {
     if (earlier == null) {
       return 0;
@@ -183,7 +185,7 @@ final class LogExport implements Callable<Manifest.Log> {
   }
 
   private int nextNumber() {
-    return parts.isEmpty() ? 0 : Iterables.getLast(parts).number() + 1;
+    return parts.isEmpty() ? 0 : parts.get(parts.size() - 1).number() + 1;
   }
 
   private void finishPart() throws IOException {
@@ -208,7 +210,8 @@ final class LogExport implements Callable<Manifest.Log> {
     try {
       return CheckedBatch.checkStored(batch.toByteArray()).header();
     } catch (InvalidBatchException e) {
-      throw new CommandFailedException("CORRUPT_MESSAGE: %s: %s.", partition, e.getMessage());
+      throw new CommandFailedException(
+          "CORRUPT_MESSAGE: " + partition + ": " + e.getMessage() + ".");
     }
   }
 

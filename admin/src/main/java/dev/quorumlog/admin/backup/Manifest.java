@@ -1,24 +1,19 @@
 package dev.quorumlog.admin.backup;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.hash.Hashing;
+import com.google.gson.Gson;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import dev.quorumlog.admin.copy.Commit;
-import dev.quorumlog.admin.copy.Defaults;
-import java.util.ArrayList;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.hash.Hashing;
-import com.google.common.io.MoreFiles;
-import com.google.gson.Gson;
 import com.google.gson.JsonParseException;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
+import dev.quorumlog.admin.copy.Commit;
+import dev.quorumlog.admin.copy.Defaults;
 import dev.quorumlog.client.TopicPartition;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -26,8 +21,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -187,7 +186,8 @@ record Manifest(
       }
       each.getAsJsonObject().add("parts", parts);
     }
-    var settings = Maps.transformValues(json.getAsJsonObject("settings").asMap(), JsonElement::getAsString);
+    var settings =
+        Maps.transformValues(json.getAsJsonObject("settings").asMap(), JsonElement::getAsString);
     json.add("inherited", new Gson().toJsonTree(Defaults.byTopicKey(settings)));
     json.add("attachments", new JsonObject());
     return json;

@@ -22,7 +22,12 @@ import org.jspecify.annotations.Nullable;
  * @param times null in format 1
  */
 record Part(
-    int number, long endOffset, long records, long sizeBytes, String sha256, @Nullable Times times) {
+    int number,
+    long endOffset,
+    long records,
+    long sizeBytes,
+    String sha256,
+    @Nullable Times times) {
   /** A file with an {@link AppendTime} for each batch. */
   record Times(long sizeBytes, String sha256) {}
 
@@ -37,7 +42,8 @@ record Part(
     }
 
     private Path file(int number, String ending) {
-      return directory.resolve(topic + "-" + partition + (number == 0 ? "" : "." + number) + ending);
+      return directory.resolve(
+          topic + "-" + partition + (number == 0 ? "" : "." + number) + ending);
     }
   }
 

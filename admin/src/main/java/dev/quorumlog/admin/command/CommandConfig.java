@@ -20,7 +20,8 @@ public final class CommandConfig {
 
   private CommandConfig() {}
 
-  public static Properties read(Path file, Terminal terminal) {
+  /** Takes every key, for Kafka's own client. */
+  public static Properties readAll(Path file, Terminal terminal) {
     List<String> warnings = new ArrayList<>();
     Properties properties = new Properties();
     try {
@@ -29,6 +30,13 @@ public final class CommandConfig {
     } catch (InvalidSettingException e) {
       throw new CommandFailedException(String.valueOf(e.getMessage()));
     }
+    warnings.forEach(warning -> terminal.say("Warning: " + warning));
+    return properties;
+  }
+
+  /** Warns of the keys that our client does not use. */
+  public static Properties read(Path file, Terminal terminal) {
+    Properties properties = readAll(file, terminal);
     List<String> unused =
         properties.stringPropertyNames().stream()
             .filter(key -> !USED.matcher(key).matches())
@@ -37,9 +45,8 @@ public final class CommandConfig {
             .sorted()
             .toList();
     if (!unused.isEmpty()) {
-      warnings.add("ignoring " + String.join(", ", unused) + " in " + file + ".");
+      terminal.say("Warning: ignoring " + String.join(", ", unused) + " in " + file + ".");
     }
-    warnings.forEach(warning -> terminal.say("Warning: " + warning));
     return properties;
   }
 }

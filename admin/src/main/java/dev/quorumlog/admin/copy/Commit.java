@@ -1,8 +1,8 @@
 package dev.quorumlog.admin.copy;
 
-import dev.quorumlog.v1.SharePosition;
 import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.v1.CommittedOffset;
+import dev.quorumlog.v1.SharePosition;
 
 /** A group's offset. It has no leader epoch, since the target has epochs of its own. */
 public record Commit(String topic, int partition, long offset, String metadata) {

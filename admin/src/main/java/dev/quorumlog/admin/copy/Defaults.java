@@ -1,14 +1,14 @@
 package dev.quorumlog.admin.copy;
 
+import dev.quorumlog.broker.contract.settings.InvalidSettingException;
+import dev.quorumlog.broker.contract.settings.SettingChecks;
+import dev.quorumlog.broker.contract.settings.TopicKeys;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.Setting;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import dev.quorumlog.broker.contract.settings.InvalidSettingException;
-import dev.quorumlog.broker.contract.settings.SettingChecks;
-import dev.quorumlog.broker.contract.settings.TopicKeys;
 
 /**
  * What a cluster gives a topic that has no setting of its own.
@@ -47,7 +47,9 @@ public record Defaults(Map<String, String> byTopicKey, int replicationFactor) {
     }
   }
 
-  /** Whether a topic needs the setting as its own, to behave here as it did where it inherited it. */
+  /**
+   * Whether a topic needs the setting as its own, to behave here as it did where it inherited it.
+   */
   public boolean differsFrom(String topicKey, String value) {
     return byTopicKey.containsKey(topicKey) && !value.equals(byTopicKey.get(topicKey));
   }

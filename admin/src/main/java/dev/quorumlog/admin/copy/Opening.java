@@ -18,7 +18,8 @@ import java.util.TreeSet;
 
 /**
  * Opens copies to writers. They are sealed first, so that no copier can add a transaction after the
- * open ones have been aborted. Nobody here would ever end those, and readers would wait behind them.
+ * open ones have been aborted. Nobody here would ever end those, and readers would wait behind
+ * them.
  */
 public final class Opening {
   /** A transaction that was open in the copy. */

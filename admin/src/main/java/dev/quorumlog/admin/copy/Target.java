@@ -4,7 +4,6 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.util.concurrent.Uninterruptibles;
-import dev.quorumlog.admin.command.Problems;
 import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;
@@ -14,7 +13,6 @@ import dev.quorumlog.v1.AlterCopiesRequest;
 import dev.quorumlog.v1.AppendCopiesRequest;
 import dev.quorumlog.v1.AppendCopiesResponse;
 import dev.quorumlog.v1.Broker;
-import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CopiedTopic;
 import dev.quorumlog.v1.Copy;
 import dev.quorumlog.v1.CreateTopicsRequest;
@@ -37,6 +35,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -218,7 +217,7 @@ public final class Target implements AutoCloseable {
 
   /** Waits for a leader. */
   public Bounds bounds(TopicPartition partition) {
-    return Iterables.getOnlyElement(bounds(List.of(partition)).values());
+    return Objects.requireNonNull(bounds(List.of(partition)).get(partition));
   }
 
   /** Waits for leaders. */

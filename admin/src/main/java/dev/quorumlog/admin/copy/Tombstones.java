@@ -5,9 +5,9 @@ import java.time.Duration;
 import java.util.Map;
 
 /**
- * When a copy of a compacted log may have missed a deletion. A tombstone or an abort marker stays for
- * {@code delete.retention.ms} after the records that it hides have gone. A copier that has those
- * records, and comes back later than that, finds only a gap.
+ * When a copy of a compacted log may have missed a deletion. A tombstone or an abort marker stays
+ * for {@code delete.retention.ms} after the records that it hides have gone. A copier that has
+ * those records, and comes back later than that, finds only a gap.
  */
 public final class Tombstones {
   private Tombstones() {}

@@ -1,14 +1,13 @@
 package dev.quorumlog.admin.backup;
 
-import dev.quorumlog.admin.copy.Commit;
-import dev.quorumlog.v1.StoredUser;
-import dev.quorumlog.v1.StoredUsers;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.hash.Hashing;
 import dev.quorumlog.admin.command.CommandFailedException;
+import dev.quorumlog.admin.copy.Commit;
+import dev.quorumlog.v1.StoredUser;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -102,8 +101,7 @@ class ManifestTest {
     assertThat(twoSeconds.count(directory, 3001)).isEqualTo(Map.of("t", 3L));
     assertThat(twoSeconds.count(directory, 7001)).isEqualTo(Map.of("t", 4L));
 
-    for (var keeps :
-        List.of(Map.of("retention.ms", "-1"), Map.of("cleanup.policy", "compact"))) {
+    for (var keeps : List.of(Map.of("retention.ms", "-1"), Map.of("cleanup.policy", "compact"))) {
       assertThat(new ExpiryWarning(manifest, keeps).count(directory, Long.MAX_VALUE)).isEmpty();
     }
   }

@@ -40,6 +40,7 @@ public final class Benchmark implements Runnable {
     TOPICS,
     STORED,
     GROUPS,
+    MIRROR,
     TRANSACTIONS
   }
 
@@ -66,6 +67,12 @@ public final class Benchmark implements Runnable {
 
   @Option(names = "--members", description = "Of the large group. The small one has at most 20.")
   private int members = 1000;
+
+  @Option(names = "--mirror-megabytes", description = "What the part on mirroring copies.")
+  private int mirrorMegabytes = 1000;
+
+  @Option(names = "--mirror-partitions", description = "For its last look at the mirror's memory.")
+  private int mirrorPartitions = 2000;
 
   @Option(names = "--heap", description = "Of each broker of both systems.")
   private String heap = "512m";
@@ -105,6 +112,9 @@ public final class Benchmark implements Runnable {
     if (parts.remove(Part.GROUPS)) {
       groups();
     }
+    if (parts.remove(Part.MIRROR)) {
+      mirror();
+    }
     if (parts.remove(Part.TRANSACTIONS)) {
       transactions();
     }
@@ -133,6 +143,24 @@ public final class Benchmark implements Runnable {
       String tables = results.toMarkdown() + "\n" + large.toMarkdown();
       Io.run(() -> Files.writeString(out.resolve("groups.md"), tables));
       System.out.print(tables);
+    }
+  }
+
+  private void mirror() {
+    prepare();
+    Starts.start(contenders.get(0));
+    Starts.start(contenders.get(2));
+    var measures =
+        new MirrorMeasures(
+            contenders.get(0).brokers(),
+            (QuorumlogBrokers) contenders.get(2).brokers(),
+            kafkaJars.resolveSibling("mirror-maker"));
+    try {
+      measures.measure(mirrorMegabytes, mirrorPartitions);
+    } finally {
+      Io.run(() -> Files.writeString(out.resolve("mirror.md"), measures.table()));
+      System.out.print(measures.table());
+      contenders.forEach(contender -> contender.brokers().close());
     }
   }
 

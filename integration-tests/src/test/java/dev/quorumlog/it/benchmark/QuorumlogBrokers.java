@@ -47,7 +47,7 @@ final class QuorumlogBrokers extends Brokers {
     return launcher("broker", "run", "--config", settings(id).toString());
   }
 
-  private ProcessBuilder launcher(String... arguments) {
+  ProcessBuilder launcher(String... arguments) {
     String script = Checkout.root().resolve("admin/src/main/sh/quorumlog").toString();
     ProcessBuilder command = new ProcessBuilder(Lists.asList(script, arguments));
     command.environment().put("QUORUMLOG_HOME", Checkout.jar().getParent().toString());

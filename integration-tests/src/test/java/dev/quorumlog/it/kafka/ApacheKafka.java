@@ -2,6 +2,7 @@ package dev.quorumlog.it.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Joiner;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.Ports;
@@ -9,28 +10,37 @@ import java.io.IOException;
 import java.net.ConnectException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.apache.kafka.common.message.MetadataRequestData;
 import org.apache.kafka.common.message.MetadataResponseData;
 
 /** One node of released Apache Kafka, on loopback. */
-final class ApacheKafka implements AutoCloseable {
+public final class ApacheKafka implements AutoCloseable {
   private final Ports ports = Ports.reserve();
   private final String address = "127.0.0.1:" + ports.next();
-  private final Process process;
+  private final Path settings;
+  private Process process;
 
   /** Formats the directory and starts the process, without waiting for it to listen. */
   ApacheKafka(Path directory) throws IOException, InterruptedException {
+    this(directory, "", Map.of());
+  }
+
+  /** The same, with further listeners, each after a comma, and further settings. */
+  public ApacheKafka(Path directory, String listeners, Map<String, String> more)
+      throws IOException, InterruptedException {
     String controller = "127.0.0.1:" + ports.next();
-    Path settings = directory.resolve("kafka.properties");
+    settings = directory.resolve("kafka.properties");
     Files.write(
         settings,
         List.of(
             "node.id=1",
             "log.retention.ms=-1",
             "process.roles=broker,controller",
-            "listeners=PLAINTEXT://" + address + ",CONTROLLER://" + controller,
+            "listeners=PLAINTEXT://" + address + ",CONTROLLER://" + controller + listeners,
             "controller.listener.names=CONTROLLER",
             "controller.quorum.voters=1@" + controller,
             "log.dirs=" + directory.resolve("data"),
@@ -41,6 +51,8 @@ final class ApacheKafka implements AutoCloseable {
             "transaction.state.log.num.partitions=1",
             "group.initial.rebalance.delay.ms=0",
             "log.cleaner.dedupe.buffer.size=2000000"));
+    Files.writeString(
+        settings, Joiner.on('\n').withKeyValueSeparator('=').join(more), StandardOpenOption.APPEND);
     Process format =
         java(
             "kafka.tools.StorageTool",
@@ -70,7 +82,7 @@ final class ApacheKafka implements AutoCloseable {
         .start();
   }
 
-  String awaitAddress() {
+  public String awaitAddress() {
     Patience.await("Apache Kafka to listen")
         .failFast(() -> !process.isAlive())
         .ignoreException(ConnectException.class)
@@ -83,6 +95,12 @@ final class ApacheKafka implements AutoCloseable {
               }
             });
     return address;
+  }
+
+  void killAndStart() throws IOException, InterruptedException {
+    process.destroyForcibly().waitFor();
+    process = java("kafka.Kafka", settings.toString());
+    awaitAddress();
   }
 
   @Override

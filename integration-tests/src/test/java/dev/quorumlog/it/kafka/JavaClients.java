@@ -19,7 +19,7 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 
 /** Kafka's Java clients, pointed at a cluster. Extra settings are {@code KEY=VALUE}. */
-final class JavaClients {
+public final class JavaClients {
   static final Duration POLL = Duration.ofMillis(100);
 
   private JavaClients() {}
@@ -39,7 +39,7 @@ final class JavaClients {
         settings(cluster, extra), new StringSerializer(), new StringSerializer());
   }
 
-  static KafkaConsumer<String, String> consumer(Cluster cluster, String... extra) {
+  public static KafkaConsumer<String, String> consumer(Cluster cluster, String... extra) {
     Map<String, Object> settings = settings(cluster, extra);
     settings.putIfAbsent("auto.offset.reset", "earliest");
     settings.putIfAbsent("fetch.max.wait.ms", "100");
@@ -54,7 +54,7 @@ final class JavaClients {
   }
 
   /** Writes the numbers in a range to partition 0, and waits for each acknowledgement. */
-  static void write(Cluster cluster, String topic, int from, int until, String... extra) {
+  public static void write(Cluster cluster, String topic, int from, int until, String... extra) {
     try (var producer = producer(cluster, extra)) {
       numbers(from, until).stream()
           .map(number -> producer.send(new ProducerRecord<>(topic, 0, null, number)))
@@ -68,7 +68,7 @@ final class JavaClients {
   }
 
   /** Polls until at least this many records have come. */
-  static List<ConsumerRecord<String, String>> poll(
+  public static List<ConsumerRecord<String, String>> poll(
       KafkaConsumer<String, String> consumer, int count) {
     List<ConsumerRecord<String, String>> records = new ArrayList<>();
     Patience.await(count + " records")
@@ -90,7 +90,7 @@ final class JavaClients {
     }
   }
 
-  static List<String> values(List<ConsumerRecord<String, String>> records) {
+  public static List<String> values(List<ConsumerRecord<String, String>> records) {
     return records.stream().map(ConsumerRecord::value).toList();
   }
 }

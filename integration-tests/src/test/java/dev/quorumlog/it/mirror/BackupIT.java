@@ -1,18 +1,20 @@
 package dev.quorumlog.it.mirror;
 
-import dev.quorumlog.admin.copy.Groups;
-import dev.quorumlog.it.kit.Slow;
-import dev.quorumlog.v1.AlterGroupSettingsRequest;
-import dev.quorumlog.v1.SharePosition;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.hash.Hashing;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import dev.quorumlog.admin.copy.Groups;
 import dev.quorumlog.client.Admin;
-import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Io;
+import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
+import dev.quorumlog.v1.SharePosition;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,8 +24,6 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class BackupIT {
   @RegisterExtension
@@ -147,7 +147,8 @@ class BackupIT {
     Path manifest = scratch.resolve("second/manifest");
     String whole = Files.readString(manifest);
     // Without its second part, the restore fails when it has stored the first.
-    String body = whole.replaceFirst("\\w+\n$", "").replaceAll(",\\{\"number\":1,\"endOffset.*?}}", "");
+    String body =
+        whole.replaceFirst("\\w+\n$", "").replaceAll(",\\{\"number\":1,\"endOffset.*?}}", "");
     Files.writeString(manifest, body + Hashing.sha256().hashString(body, UTF_8) + "\n");
     String restore = "backup restore --topic half --as half2 ";
 

@@ -1,9 +1,12 @@
 package dev.quorumlog.it.mirror;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.protobuf.ByteString;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;
-import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cli;
+import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.v1.CommitOffsetsRequest;
@@ -25,16 +28,15 @@ import dev.quorumlog.v1.RestoreBatchesRequest;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.quorumlog.it.kit.Cluster;
 import org.apache.kafka.common.compress.Compression;
 import org.apache.kafka.common.record.internal.ControlRecordType;
 import org.apache.kafka.common.record.internal.EndTransactionMarker;
 import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
-/** A cluster whose logs a test shapes batch by batch, in partition 0. A record is KEY=VALUE or KEY. */
+/**
+ * A cluster whose logs a test shapes batch by batch, in partition 0. A record is KEY=VALUE or KEY.
+ */
 record Site(Cluster cluster) {
   Cli.Result run(String command) {
     return cluster.cli().run(command.split(" "));
@@ -112,7 +114,11 @@ record Site(Cluster cluster) {
 
   private long offset(String topic, OffsetQuery.Kind kind) {
     var request = ListOffsetsRequest.newBuilder();
-    request.addQueriesBuilder().setTopic(topic).setKind(kind).setIsolation(Isolation.READ_UNCOMMITTED);
+    request
+        .addQueriesBuilder()
+        .setTopic(topic)
+        .setKind(kind)
+        .setIsolation(Isolation.READ_UNCOMMITTED);
     return cluster.anyBroker().log().listOffsets(request.build()).getAnswers(0).getOffset();
   }
 

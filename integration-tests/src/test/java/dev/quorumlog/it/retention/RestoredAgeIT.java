@@ -1,10 +1,8 @@
 package dev.quorumlog.it.retention;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.google.common.hash.Hashing;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Cluster;
@@ -16,9 +14,7 @@ import dev.quorumlog.v1.FetchRequest;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.PartitionRead;
 import dev.quorumlog.v1.RestoreBatchesRequest;
-import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

@@ -44,17 +44,18 @@ final class Restore {
   private final long deadline;
   private final Reply<RestoreBatchesResponse> reply;
 
-  /** Throws {@link RefusedException} if any part of the request is unsound. */
+  /** The batches are those that {@link #check} has made of the request. */
   Restore(
       Partition partition,
       RestoreBatchesRequest request,
+      List<CheckedBatch> batches,
       long deadline,
       Reply<RestoreBatchesResponse> reply) {
     this.partition = partition;
     this.deadline = deadline;
     this.reply = reply;
     replica = partition.replica();
-    batches = check(request);
+    this.batches = batches;
     appendTimes = request.getAppendTimesMsList();
     callerMillis = request.getTimeMs();
     expectedEndOffset = request.getExpectedEndOffset();
@@ -142,7 +143,8 @@ final class Restore {
         : Math.max(0, LongMath.saturatedSubtract(now, appendTimes.get(batch)));
   }
 
-  private static List<CheckedBatch> check(RestoreBatchesRequest request) {
+  /** Throws {@link RefusedException} if any part is unsound. Any thread may call it. */
+  static List<CheckedBatch> check(RestoreBatchesRequest request) {
     if (request.getBatchesCount() > MAX_BATCHES || request.getStartOffset() > MAX_OFFSET) {
       throw new RefusedException(
           ErrorCode.INVALID_REQUEST,

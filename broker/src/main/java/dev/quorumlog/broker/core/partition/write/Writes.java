@@ -106,10 +106,34 @@ public final class Writes {
     }
   }
 
+  /** A mirror sends megabytes at a time, and the loop must not inflate them. */
   private void restore(RestoreBatchesRequest request, Reply<RestoreBatchesResponse> reply) {
+    services
+        .env()
+        .disk()
+        .<Runnable>compute(
+            () -> {
+              try {
+                List<CheckedBatch> batches = Restore.check(request);
+                return () -> restore(request, batches, reply);
+              } catch (RefusedException e) {
+                return () -> reply.refuse(e.refusal());
+              } catch (RuntimeException | LinkageError e) {
+                // A codec that fails costs one piece.
+                String why = "The batches could not be checked: " + e;
+                return () -> reply.refuse(Refusals.of(ErrorCode.UNKNOWN_SERVER_ERROR, why));
+              }
+            },
+            reply::runOrRefuse);
+  }
+
+  private void restore(
+      RestoreBatchesRequest request,
+      List<CheckedBatch> batches,
+      Reply<RestoreBatchesResponse> reply) {
     Partition partition = partitions.local(request.getTopic(), 0, request.getPartition());
     long deadline = deadline(0);
-    Restore restore = new Restore(partition, request, deadline, reply);
+    Restore restore = new Restore(partition, request, batches, deadline, reply);
     partition
         .replica()
         .whenWritable(

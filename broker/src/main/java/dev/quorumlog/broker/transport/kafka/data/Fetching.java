@@ -12,6 +12,7 @@ import dev.quorumlog.broker.transport.kafka.exchange.MemoryClaim;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.broker.transport.kafka.wire.Limits;
+import dev.quorumlog.broker.transport.kafka.wire.MirrorFetch;
 import dev.quorumlog.broker.transport.kafka.wire.StoredBatches;
 import dev.quorumlog.broker.transport.kafka.wire.TopicIds;
 import dev.quorumlog.records.BatchHeader;
@@ -84,6 +85,7 @@ public final class Fetching {
                 .setPartition(partition.partition())
                 .setIsolation(isolation(request.isolationLevel()))
                 .setAsStored(true)
+                .setWithAges(MirrorFetch.isAskedBy(request))
                 .setOffset(partition.fetchOffset())
                 .setRack(rack)
                 .setMaxBytes(Math.max(1, partition.partitionMaxBytes())));
@@ -211,6 +213,7 @@ public final class Fetching {
     }
     boolean committed = request.isolationLevel() == READ_COMMITTED;
     long readable = committed ? result.getStableOffset() : result.getEndOffset();
+    MirrorFetch.addAges(data, result.getAgesMsList());
     return data.setHighWatermark(result.getEndOffset())
         .setLastStableOffset(result.getStableOffset())
         .setAbortedTransactions(committed ? aborted(result) : null)
@@ -218,11 +221,13 @@ public final class Fetching {
         .setPreferredReadReplica(result.hasPreferredReplica() ? result.getPreferredReplica() : -1)
         .setRecords(
             StoredBatches.of(
-                TrailingGap.bridge(
-                    result.getBatchesList(),
-                    partition.fetchOffset(),
-                    readable,
-                    exchange.version())));
+                MirrorFetch.isAskedBy(request)
+                    ? result.getBatchesList()
+                    : TrailingGap.bridge(
+                        result.getBatchesList(),
+                        partition.fetchOffset(),
+                        readable,
+                        exchange.version())));
   }
 
   private static List<AbortedTransaction> aborted(ReadResult result) {

@@ -11,6 +11,7 @@ import dev.quorumlog.it.chaos.Run.Struck;
 import dev.quorumlog.it.history.Checker;
 import dev.quorumlog.it.history.Event;
 import dev.quorumlog.it.history.History;
+import dev.quorumlog.it.history.TransactionChecker;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Damage;
 import dev.quorumlog.it.kit.Io;
@@ -80,6 +81,7 @@ final class Chaos {
   private History strain(Cluster cluster) {
     Workload load = Topics.create(cluster);
     try (load) {
+      load.pausing(Duration.ofMillis(100)).transact(Topics.TRANSACTIONAL);
       load.pausing(Duration.ofMillis(50)).addEveryListener();
       load.pausing(Duration.ofMillis(200)).produce(ClientKind.GRPC, ACKS_LEADER);
       // The store keeps small, middling and large batches in different places.
@@ -99,6 +101,7 @@ final class Chaos {
     } catch (RuntimeException | AssertionError e) {
       problems.add("After round " + rounds.size() + ": " + Throwables.getStackTraceAsString(e));
       progress.println(problems.get(0));
+      TransactionChecker.hanging(load.history()).forEach(each -> problems.add(each.toString()));
     }
     return load.history();
   }

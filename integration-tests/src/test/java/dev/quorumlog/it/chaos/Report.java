@@ -58,12 +58,13 @@ final class Report {
   static String verdict(Run run) {
     return String.format(
         Locale.ROOT,
-        "%,d faults in %,d rounds, %,d writes, %,d reads and %,d commits, with %,d repairs seen: %s.",
+        "%,d faults in %,d rounds, %,d writes, %,d reads, %,d commits and %,d transactions, with %,d repairs seen: %s.",
         run.strikes().size(),
         run.rounds().size(),
         run.history().all(Write.class).size(),
         run.history().all(Event.Read.class).size(),
         run.history().all(Event.Commit.class).size(),
+        run.history().all(Event.Transaction.class).size(),
         run.repairs(),
         run.problems().isEmpty() ? "no anomaly" : "problems found: " + run.problems().size());
   }

@@ -15,6 +15,19 @@ final class Topics {
   private static final String N2_COMPACTED = "n2-m1-compacted";
   private static final String N3_COMPACTED = "n3-m2-compacted";
 
+  private static final long SMALL_RETENTION_BYTES = 32 << 10;
+  private static final String TRANSACTIONS_RETAINED = "n3-m2-retained";
+
+  /** Those that transactions write to as well. The others' offsets must stay dense. */
+  static final List<Partition> TRANSACTIONAL =
+      List.of(
+          new Partition("n3-m2", 0),
+          new Partition("n3-m2", 1),
+          new Partition("n3-m1", 0),
+          new Partition("n2-m1", 0),
+          new Partition(TRANSACTIONS_RETAINED, 0),
+          new Partition(N3_COMPACTED, 0));
+
   /** Those that leave a broker to move to. */
   static final List<Partition> MOVABLE =
       List.of(
@@ -35,22 +48,24 @@ final class Topics {
     cluster.createTopic(RETAINED, "2:3", "min.insync.replicas=1", retention);
     cluster.createTopic(N2_COMPACTED, "3:1", "min.insync.replicas=1", "cleanup.policy=compact");
     cluster.createTopic(N3_COMPACTED, "1:3:2", "min.insync.replicas=2", "cleanup.policy=compact");
+    cluster.createTopic(TRANSACTIONS_RETAINED, "3:2:1", "min.insync.replicas=2", "retention.bytes=" + SMALL_RETENTION_BYTES);
     var load =
         new Workload(
-            cluster, "n3-m2", "n3-m1", "n2-m1", "n1-m1", RETAINED, N2_COMPACTED, N3_COMPACTED);
+            cluster, "n3-m2", "n3-m1", "n2-m1", "n1-m1", RETAINED, TRANSACTIONS_RETAINED, N2_COMPACTED, N3_COMPACTED);
+    load.history().add(new Event.Cleaned(new Partition(TRANSACTIONS_RETAINED, 0), SMALL_RETENTION_BYTES, false));
     load.history().add(new Event.Cleaned(new Partition(RETAINED, 0), RETENTION_BYTES, false));
     load.history().add(new Event.Cleaned(new Partition(N2_COMPACTED, 0), -1, true));
     load.history().add(new Event.Cleaned(new Partition(N3_COMPACTED, 0), -1, true));
     return load;
   }
 
-  /** Says how much retention and compaction took, from a finished history. */
+  /** Says how much retention and compaction took where no marker takes an offset, from a finished history. */
   static String cleaned(History history) {
     return String.format(
         Locale.ROOT,
         "Retention removed %,d records, and compaction %,d.",
         removed(history, RETAINED),
-        removed(history, N2_COMPACTED) + removed(history, N3_COMPACTED));
+        removed(history, N2_COMPACTED));
   }
 
   private static long removed(History history, String topic) {

@@ -48,18 +48,36 @@ final class Topics {
     cluster.createTopic(RETAINED, "2:3", "min.insync.replicas=1", retention);
     cluster.createTopic(N2_COMPACTED, "3:1", "min.insync.replicas=1", "cleanup.policy=compact");
     cluster.createTopic(N3_COMPACTED, "1:3:2", "min.insync.replicas=2", "cleanup.policy=compact");
-    cluster.createTopic(TRANSACTIONS_RETAINED, "3:2:1", "min.insync.replicas=2", "retention.bytes=" + SMALL_RETENTION_BYTES);
+    cluster.createTopic(
+        TRANSACTIONS_RETAINED,
+        "3:2:1",
+        "min.insync.replicas=2",
+        "retention.bytes=" + SMALL_RETENTION_BYTES);
     var load =
         new Workload(
-            cluster, "n3-m2", "n3-m1", "n2-m1", "n1-m1", RETAINED, TRANSACTIONS_RETAINED, N2_COMPACTED, N3_COMPACTED);
-    load.history().add(new Event.Cleaned(new Partition(TRANSACTIONS_RETAINED, 0), SMALL_RETENTION_BYTES, false));
+            cluster,
+            "n3-m2",
+            "n3-m1",
+            "n2-m1",
+            "n1-m1",
+            RETAINED,
+            TRANSACTIONS_RETAINED,
+            N2_COMPACTED,
+            N3_COMPACTED);
+    load.history()
+        .add(
+            new Event.Cleaned(
+                new Partition(TRANSACTIONS_RETAINED, 0), SMALL_RETENTION_BYTES, false));
     load.history().add(new Event.Cleaned(new Partition(RETAINED, 0), RETENTION_BYTES, false));
     load.history().add(new Event.Cleaned(new Partition(N2_COMPACTED, 0), -1, true));
     load.history().add(new Event.Cleaned(new Partition(N3_COMPACTED, 0), -1, true));
     return load;
   }
 
-  /** Says how much retention and compaction took where no marker takes an offset, from a finished history. */
+  /**
+   * Says how much retention and compaction took where no marker takes an offset, from a finished
+   * history.
+   */
   static String cleaned(History history) {
     return String.format(
         Locale.ROOT,

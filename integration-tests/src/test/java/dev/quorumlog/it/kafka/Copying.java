@@ -29,6 +29,7 @@ import org.apache.kafka.common.TopicPartition;
 final class Copying implements AutoCloseable {
   private static final int PARTITIONS = 3;
   private static final int NUMBERS_A_STEP = 10;
+  private static final int MAX_BACKLOG = 300;
 
   final String input;
   final String output;
@@ -89,7 +90,7 @@ final class Copying implements AutoCloseable {
     await(
         awaited + " is copied",
         () -> {
-          for (int i = 0; i < NUMBERS_A_STEP; i++) {
+          for (int i = 0; i < NUMBERS_A_STEP && fed.size() - copied.size() < MAX_BACKLOG; i++) {
             String number = Integer.toString(fed.size());
             fed.add(feeder.send(new ProducerRecord<>(input, number, number)));
           }

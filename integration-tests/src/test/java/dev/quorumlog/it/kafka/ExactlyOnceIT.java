@@ -69,7 +69,7 @@ class ExactlyOnceIT {
     try (var copying = new Copying(cluster, "copier")) {
       String arguments =
           ("--broker-list %s --input-topic %s --input-partition 0 --output-topic %s"
-                  + " --transactional-id copier --consumer-group copier --transaction-size 5"
+                  + " --transactional-id copier --consumer-group copier --transaction-size 20"
                   + " --enable-random-aborts --group-mode --use-group-metadata")
               .formatted(bootstrap, copying.input, copying.output);
       String tool = "org.apache.kafka.tools.TransactionalMessageCopier";

@@ -10,6 +10,7 @@ import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.Markers;
+import dev.quorumlog.store.IndexLoss;
 import dev.quorumlog.v1.DeleteRecordsRequest;
 import dev.quorumlog.v1.LossReport;
 import dev.quorumlog.v1.LostRange;
@@ -219,6 +220,35 @@ class AbortedRecordsScenarioTest extends TransactionScript {
     plain("plain");
 
     assertEachShows(THREE, "plain");
+  }
+
+  @Test
+  void aReplicaWhoseRowsOutliveTheEndOfItsLogWritesTheLostMarkersAgain() {
+    start(3, List.of(1), Map.of());
+    ScriptedProducer ann = producer("ann").write(log, "committed");
+    ScriptedProducer bob = producer("bob").write(log, "aborted");
+    long firstLost = on(1).appliedIndex() + 1;
+    ann.end(true);
+    bob.end(false);
+    awaitStable();
+    deleteBefore(0); // For its checkpoint.
+    cluster.runFor(500);
+    long slot = log.storedOn(1).slot();
+
+    cluster.salvage(1, 0, List.of(new IndexLoss.Part(slot, slot, firstLost)));
+    cluster.start(1);
+    cluster.runFor(5000);
+    if (!log.hasLeader()) {
+      log.electUnclean(false);
+    }
+    ann.write(log, "next").end(false);
+
+    awaitStable();
+    assertThat(committed()).containsExactly("committed");
+    assertThat(stored())
+        .filteredOn(batch -> BatchHeader.of(batch).isMarker())
+        .extracting(batch -> BatchHeader.of(batch).producerId(), Markers::commits)
+        .containsExactly(tuple(bob.id(), false), tuple(ann.id(), true), tuple(ann.id(), false));
   }
 
   @Test

@@ -88,6 +88,22 @@ public final class DiscardedTransactions {
     return endings;
   }
 
+  /** The epochs, by producer id, of the transactions that have a batch in a range and no marker. */
+  static Map<Long, Short> unmarked(StoreReader store, LogRange range, long startOffset) {
+    Map<Long, Short> found = new TreeMap<>();
+    for (Entry head : range.batchHeads(store)) {
+      BatchHeader header = BatchHeader.of(head.payload());
+      if (header.isMarker()) {
+        found.remove(header.producerId());
+      } else if (header.isTransactional()
+          && header.recordCount() > 0
+          && header.lastOffset() >= startOffset) {
+        found.put(header.producerId(), header.producerEpoch());
+      }
+    }
+    return found;
+  }
+
   /** By the marker's record, since compaction keeps no preface. */
   private static Ending endingOf(StoreReader store, LogRange range, Entry marker) {
     List<Entry> found = store.entries(range.slot(), marker.index(), marker.index(), 1).intact();

@@ -1,9 +1,11 @@
 package dev.quorumlog.broker.core.partition;
 
+import com.google.common.collect.Maps;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.core.partition.transaction.Coordinators;
 import dev.quorumlog.broker.core.partition.transaction.Transactions;
 import dev.quorumlog.broker.core.replica.Leadership;
+import dev.quorumlog.broker.core.replica.LogRange;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.Marker;
 import dev.quorumlog.internal.OpenTransactionRecord;
@@ -48,12 +50,15 @@ public final class TransactionLeader {
 
   private boolean mayHaveRestored = true;
   private boolean watching;
+  private boolean mayLackMarkers;
+  private boolean searching;
 
   TransactionLeader(Partition partition, Leadership leadership, Coordinators coordinators) {
     this.partition = partition;
     this.leadership = leadership;
     this.coordinators = coordinators;
     replica = partition.replica();
+    mayLackMarkers = partition.transactions().mayLackMarkers();
     lastMarkerIndex = partition.transactions().throughIndex();
     partition.transactions().open().forEach(one -> open.put(one.getProducerId(), one));
     inherited.addAll(open.keySet());
@@ -64,6 +69,10 @@ public final class TransactionLeader {
     if (partition.transactions().owesRestatement()) {
       restate();
       settle(0);
+    }
+    if (mayLackMarkers && !partition.isClosed()) {
+      searching = true;
+      search();
     }
     watch();
   }
@@ -83,6 +92,13 @@ public final class TransactionLeader {
   /** The coordinator has said that the producer's open transaction is its present one. */
   public void confirm(long producerId) {
     inherited.remove(producerId);
+  }
+
+  /**
+   * Whether no transaction may begin just now, as its marker could be taken for an earlier one's.
+   */
+  public boolean isSearching() {
+    return searching;
   }
 
   public boolean isFull() {
@@ -230,9 +246,44 @@ public final class TransactionLeader {
 
   private void restate() {
     long endOffset = partition.proposals().endOffset();
-    Preface.Builder preface = Preface.newBuilder();
+    Preface.Builder preface = Preface.newBuilder().setMayLackMarkers(mayLackMarkers);
     open.values().forEach(one -> preface.addOpen(one.toBuilder().setEndOffset(endOffset)));
     partition.proposals().restate(leadership, preface.build());
+  }
+
+  /**
+   * Writes the markers again of transactions that this replica knew to be committed before its log
+   * lost them. No reader waits for these, but a backup or a mirror would find them open.
+   */
+  private void search() {
+    if (!leadership.isCurrent()) {
+      return;
+    }
+    LogRange range = partition.appliedRange();
+    long startOffset = partition.startOffset();
+    Set<Long> known = new TreeSet<>(open.keySet());
+    partition.transactions().open().forEach(one -> known.add(one.getProducerId()));
+    Reply<Long> again =
+        Reply.of(
+            index -> {}, refusal -> replica.services().timers().after(ASK_MILLIS, this::search));
+    replica.readSynced(
+        store -> DiscardedTransactions.unmarked(store, range, startOffset),
+        found ->
+            whenWritable(again, () -> mark(Maps.filterKeys(found, id -> !known.contains(id)))));
+  }
+
+  private void mark(Map<Long, Short> committed) {
+    committed.forEach(
+        (id, epoch) -> {
+          if (!open.containsKey(id)) {
+            var ended =
+                OpenTransactionRecord.newBuilder().setProducerId(id).setProducerEpoch(epoch);
+            end(ended.build(), Marker.newBuilder().setCommit(true).build());
+          }
+        });
+    searching = false;
+    mayLackMarkers = false;
+    restate();
   }
 
   private void watch() {

@@ -99,6 +99,11 @@ public final class Transactions {
     return progress.getOwesRestatement();
   }
 
+  /** Whether the log may hold a transaction that is committed here, and has no marker. */
+  public boolean mayLackMarkers() {
+    return progress.getMayLackMarkers();
+  }
+
   public void applyPreface(long index, long endOffset, ByteString part) {
     use(endOffset);
     if (index > throughIndex()) {
@@ -169,7 +174,9 @@ public final class Transactions {
   public void applyRestatement(long index, long endOffset) {
     use(endOffset);
     if (index > throughIndex()) {
-      replaceOpen(takePreface(index).getOpenList());
+      Preface preface = takePreface(index);
+      replaceOpen(preface.getOpenList());
+      progress.setMayLackMarkers(preface.getMayLackMarkers());
       progress.setOwesRestatement(false).setRecordsEndOffset(endOffset);
     }
   }
@@ -197,7 +204,7 @@ public final class Transactions {
     if (index >= throughIndex()) {
       return;
     }
-    progress.setThroughIndex(index).clearPreface();
+    progress.setThroughIndex(index).clearPreface().setMayLackMarkers(true);
     List<OpenTransactionRecord> left = new ArrayList<>(open.values());
     List<Abort> cut = new ArrayList<>();
     replaceAborts(aborts.before(endOffset, cut));

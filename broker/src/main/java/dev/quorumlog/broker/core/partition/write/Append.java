@@ -219,6 +219,11 @@ final class Append {
                 && open.getProducerEpoch() == header.producerEpoch()
                 && !leader.isInDoubt(header.producerId())))) {
       append(leadership, settings, null);
+    } else if (open == null && leader.isSearching()) {
+      reply.refuse(
+          Refusals.of(
+              ErrorCode.REQUEST_TIMED_OUT,
+              replica + " is settling its transactions after an unclean election. Try again."));
     } else if (open == null && leader.isFull()) {
       reply.refuse(
           Refusals.of(

@@ -65,7 +65,7 @@ enum PlantedBug {
       "answering a commit before it is stored",
       "broker/core/transaction/Transitions",
       "ledger.put(id, ended);",
-      "ledger.putLazily(id, ended);"),
+      "if (keepEpoch) { ledger.put(id, ended); } else { ledger.putLazily(id, ended); }"),
   STUCK_STABLE_OFFSET(
       "a transaction that never times out",
       "broker/core/transaction/Transitions",

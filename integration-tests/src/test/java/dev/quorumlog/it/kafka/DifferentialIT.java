@@ -3,6 +3,7 @@ package dev.quorumlog.it.kafka;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.TestClusters;
@@ -40,6 +41,7 @@ class DifferentialIT {
           Map.entry("values of follower.replication.throttled.replicas", "Ranges of values"),
           Map.entry("read back leader.replication.throttled.replicas", "Ranges of values"),
           Map.entry("read back follower.replication.throttled.replicas", "Ranges of values"),
+          Map.entry("end over an older connection", "A delayed EndTxn before v5"),
           Map.entry("set on one broker", "Settings of one broker"),
           Map.entry(
               "commit as a member of no group in v9",
@@ -69,7 +71,9 @@ class DifferentialIT {
                 "%s%n  Kafka: %s%n  here:  %s%n", step, both.leftValue(), both.rightValue());
           }
         });
-    assertThat(ours.keySet()).containsExactlyInAnyOrderElementsOf(kafkas.keySet());
+    assertThat(Sets.symmetricDifference(ours.keySet(), kafkas.keySet()))
+        .as("steps of one only")
+        .isEmpty();
     assertThat(differences.keySet()).containsExactlyInAnyOrderElementsOf(KNOWN.keySet());
     assertThat(Files.readString(Checkout.root().resolve("docs/reference/kafka-compatibility.md")))
         .contains(KNOWN.values().stream().map(row -> "| " + row + " |").toList());

@@ -85,6 +85,9 @@ final class TransactionScript {
     out.codes("commit a transaction again", end(true), 3);
     out.codes("abort a committed transaction", end(false), 3);
     out.whole("fetch offsets of a committed transaction", fetchStable(), 7);
+    out.askAside(add(0), 3);
+    out.codes("end over an older connection", end(true), 3);
+    out.awaitSuccess(init(), 4);
   }
 
   private void versionTwo() {

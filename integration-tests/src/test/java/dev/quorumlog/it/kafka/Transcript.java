@@ -56,6 +56,15 @@ final class Transcript implements AutoCloseable {
     }
   }
 
+  /** Asks over a new connection, which is then closed. */
+  void askAside(ApiMessage request, int version) {
+    try (Wire other = new Wire(address)) {
+      other.ask(request, version);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   void note(String step, String result) {
     assertThat(answers.put(step, result)).as("an earlier step named " + step).isNull();
   }

@@ -37,10 +37,12 @@ class CommandTest {
             new Command.Delete(most, far, most),
             new Command.Compact(most / 128, far, -1),
             new Command.Skip(skipped),
-            new Command.ProducerExpiry(most));
+            new Command.ProducerExpiry(most),
+            new Command.PrefacePart(ByteString.copyFrom(new byte[Command.PrefacePart.MAX_BYTES])),
+            new Command.Restate());
 
     assertThat(all).hasSameSizeAs(Command.class.getPermittedSubclasses());
-    assertThat(all).extracting(Command::format).containsExactly(1, 1, 2, 2);
+    assertThat(all).extracting(Command::format).containsExactly(1, 1, 2, 2, 2, 2);
     for (Command command : all) {
       ByteString bytes = command.encode().build().toByteString();
       assertThat(Command.decode(bytes)).contains(command);

@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Codes {
   public static final short NONE = 0;
-  public static final short TRANSACTIONAL_ID_AUTHORIZATION_FAILED = 53;
   public static final short FETCH_SESSION_ID_NOT_FOUND = 70;
   public static final short INVALID_FETCH_SESSION_EPOCH = 71;
   public static final short UNSUPPORTED_COMPRESSION_TYPE = 76;

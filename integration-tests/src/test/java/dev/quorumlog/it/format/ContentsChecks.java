@@ -186,7 +186,7 @@ final class ContentsChecks {
       }
     }
     assertThat(cluster.cli().run("acl", "list").out())
-        .containsPattern("ann +read +topic-prefix +comp\n")
-        .containsPattern("ann +read +group +billing\n");
+        .containsPattern("ann +read +topic-prefix +comp +\\*\n")
+        .containsPattern("ann +read +group +billing +\\*\n");
   }
 }

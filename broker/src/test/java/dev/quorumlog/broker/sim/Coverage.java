@@ -11,6 +11,7 @@ final class Coverage {
   long lost;
   long commits;
   long aborts;
+  long acceptedJobs;
   long elections;
   long membershipChanges;
   long overrides;
@@ -19,6 +20,7 @@ final class Coverage {
   void add(SimCluster cluster) {
     hash = 31 * hash + cluster.trace.hash();
     seconds += cluster.nowMillis() / 1000;
+    acceptedJobs += cluster.acceptedJobs;
     events += cluster.time.eventCount();
     for (GroupHistory history : cluster.invariants.histories()) {
       elections += history.elections();
@@ -43,13 +45,14 @@ final class Coverage {
         Locale.ROOT,
         "Simulated: %,d s, %,d events, %,d acknowledged batches (%,d lost to overrides),"
             + " %,d commit and %,d abort markers,"
-            + " %,d elections, %,d membership changes, %,d new generations. Trace hash %016x.",
+            + " %,d accepted jobs, %,d elections, %,d membership changes, %,d new generations. Trace hash %016x.",
         seconds,
         events,
         acknowledged,
         lost,
         commits,
         aborts,
+        acceptedJobs,
         elections,
         membershipChanges,
         overrides,

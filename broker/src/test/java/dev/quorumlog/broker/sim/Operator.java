@@ -33,6 +33,7 @@ final class Operator extends Client {
   private final List<Client> clients = new ArrayList<>();
   private final List<CommitterClient> committers = new ArrayList<>();
   private final List<GroupMembers> groups = new ArrayList<>();
+  private final List<QueueAudit> queues = new ArrayList<>();
   private final UserAdminClient users;
   private boolean decommissioned;
   private int topicsAsked;
@@ -71,6 +72,10 @@ final class Operator extends Client {
 
   UserAdminClient users() {
     return users;
+  }
+
+  List<QueueAudit> queues() {
+    return queues;
   }
 
   List<CommitterClient> committers() {
@@ -191,6 +196,11 @@ final class Operator extends Client {
         groups.add(new GroupMembers(cluster, dice.fork(), topic));
         Iterables.getLast(groups).start();
       }
+    }
+    if (!isStopped() && dice.percent(40)) {
+      QueueClient workers = new QueueClient(cluster, dice.fork(), topic);
+      queues.add(workers.audit());
+      add(workers);
     }
     for (int partition = 0; partition < topic.partitions && !isStopped(); partition++) {
       for (int left = dice.oneOf(1, 1, 2); left > 0; left--) {

@@ -68,6 +68,8 @@ public record Shape(
         .with("producer.id.expiration.ms", dice.oneOf(2000, 8000, 86_400_000, 86_400_000))
         .with("log.retention.ms", -1)
         .with("group.min.session.timeout.ms", 1000)
+        .with("group.share.session.timeout.ms", 3000)
+        .with("group.share.record.lock.duration.ms", 1500)
         .with("auto.create.topics.enable", false);
   }
 

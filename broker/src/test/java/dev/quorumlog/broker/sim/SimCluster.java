@@ -55,6 +55,8 @@ public final class SimCluster {
   final Tally tally = new Tally();
   final Invariants invariants = new Invariants(this);
 
+  long acceptedJobs;
+
   private final Dice dice;
   private final NavigableMap<Integer, SimNode> nodes = new TreeMap<>();
   private final List<SimDisk> disks = new ArrayList<>();

@@ -72,6 +72,7 @@ final class Simulation {
     for (SimPartition partition : partitions) {
       new Audit(cluster, partition).run();
     }
+    operator.queues().forEach(queue -> queue.run(partitions));
     partitions.forEach(cluster.invariants.ages()::awaitExpiry);
   }
 

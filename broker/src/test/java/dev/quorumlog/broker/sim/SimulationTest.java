@@ -29,6 +29,7 @@ class SimulationTest {
     assertThat(coverage.elections).isGreaterThan(5L * SEEDS);
     assertThat(coverage.commits).isGreaterThan(5L * SEEDS);
     assertThat(coverage.aborts).isGreaterThan(SEEDS);
+    assertThat(coverage.acceptedJobs).isGreaterThan(5L * SEEDS);
     assertThat(coverage.overrides).isPositive();
     assertThat(coverage.lost).isPositive();
   }

@@ -1,5 +1,7 @@
 package dev.quorumlog.it.kafka;
 
+import java.io.IOException;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static dev.quorumlog.it.kafka.JavaClients.POLL;
 import static dev.quorumlog.it.kafka.JavaClients.numbers;
 import static dev.quorumlog.it.kafka.JavaClients.values;
@@ -19,6 +21,9 @@ import dev.quorumlog.v1.DescribeShareOffsetsRequest;
 import dev.quorumlog.v1.QueuesGrpc;
 import dev.quorumlog.v1.ReceiveRequest;
 import dev.quorumlog.v1.ShareProgress;
+import com.google.common.io.Resources;
+import java.net.URI;
+import java.net.URL;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -76,7 +81,7 @@ class ShareGroupsIT {
   }
 
   @Test
-  void recordsAreRenewedReleasedAndRejectedIntoADeadLetterTopic() {
+  void recordsAreRenewedReleasedAndRejectedIntoADeadLetterTopic() throws IOException {
     cli("topic create dlq --config errors.deadletterqueue.group.enable=true");
     cli(
         "group config verdicts --set errors.deadletterqueue.topic.name=dlq --set share.delivery.count.limit=2");
@@ -105,6 +110,16 @@ class ShareGroupsIT {
     assertThat(cli("group given-up verdicts"))
         .containsPattern("verdicts +0 +1 +exhausted +2 +dlq")
         .containsPattern("verdicts +0 +2 +rejected +1 +dlq");
+    URL metrics = URI.create("http://" + cluster.anyBroker().httpAddress() + "/metrics").toURL();
+    Patience.await("the metrics count them")
+        .untilAsserted(
+            () ->
+                assertThat(Resources.toString(metrics, UTF_8))
+                    .contains(
+                        "quorumlog_group_lag{group=\"verdicts\",topic=\"verdicts\"} 0",
+                        "quorumlog_share_given_up_total{group=\"verdicts\",topic=\"verdicts\",cause=\"rejected\"} 1"));
+    cli("group config verdicts --unset errors.deadletterqueue.topic.name");
+    assertThat(cluster.cli().run("cluster", "doctor").out()).contains("has given up 2 record(s)");
   }
 
   @Test

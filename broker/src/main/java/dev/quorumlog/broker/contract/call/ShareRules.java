@@ -110,10 +110,8 @@ public final class ShareRules {
     return next.apply(request)
         .thenApply(
             answer ->
-                permit.visible(
-                    TOPIC, answer.getPartitionsList(), each -> each.getPosition().getTopic()))
-        .thenApply(
-            seen -> DescribeShareOffsetsResponse.newBuilder().addAllPartitions(seen).build());
+                answer.toBuilder().clearPartitions().addAllPartitions(
+                permit.visible(TOPIC, answer.getPartitionsList(), each -> each.getPosition().getTopic())).build());
   }
 
   static CompletableFuture<AlterShareOffsetsResponse> alterOffsets(

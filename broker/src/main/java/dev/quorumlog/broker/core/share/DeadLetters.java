@@ -53,10 +53,13 @@ final class DeadLetters {
       sending = true;
       long era = partition.progress.era();
       Reply<Long> written = Reply.of(end -> finish(doomed, end, name, era), this::fail);
+      Runnable send = () -> written.runOrRefuse(() -> read(doomed, name, written));
       // The verdict is stored first, so that no record with a dead letter is delivered again.
-      all.store(
-          List.of(partition),
-          written.after(index -> written.runOrRefuse(() -> read(doomed, name, written))));
+      if (partition.isStored()) {
+        host.services().timers().soon(send);
+      } else {
+        all.store(List.of(partition), written.after(index -> send.run()));
+      }
     }
   }
 

@@ -39,7 +39,7 @@ record ShareOffsets(SharePartitions partitions, ShareMembers members) {
         new Countdown(
             begun.size(),
             () -> {
-              DescribeShareOffsetsResponse answer = described(begun);
+              DescribeShareOffsetsResponse answer = described(request.getGroup(), begun);
               partitions.store(begun, reply.from(index -> answer));
             });
     begun.forEach(partition -> partition.lookahead.refresh(left::arrive));
@@ -80,7 +80,7 @@ record ShareOffsets(SharePartitions partitions, ShareMembers members) {
         .build();
   }
 
-  private DescribeShareOffsetsResponse described(List<SharePartition> begun) {
+  private DescribeShareOffsetsResponse described(String group, List<SharePartition> begun) {
     List<ShareProgress> all = new ArrayList<>();
     for (SharePartition partition : begun) {
       Topic topic = partitions.host.metadata().topic(partition.key.log().topic());
@@ -94,7 +94,7 @@ record ShareOffsets(SharePartitions partitions, ShareMembers members) {
       }
     }
     all.sort(Comparator.comparing(each -> each.getPosition().getTopic()));
-    return DescribeShareOffsetsResponse.newBuilder().addAllPartitions(all).build();
+    return DescribeShareOffsetsResponse.newBuilder().addAllPartitions(all).setDeadLetterTopic(partitions.host.metadata().settings(group).deadLetterTopic()).build();
   }
 
   /** Makes a change for each item, once the metadata has had a chance to catch up. */

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.service.doctor;
 
+import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
@@ -57,11 +58,11 @@ public record Doctor(Brokers node, Probes probes, Executor workers) {
             probes
                 .check(chart.status().getNodesList())
                 .thenCombine(
-                    stalledGroups(),
+                    groupRisks(),
                     (some, more) -> Stream.concat(some.stream(), more.stream()).toList())
                 .thenCombineAsync(
                     openTransactions(chart),
-                    (unreachable, open) -> fullReport(chart, unreachable, open),
+                    (asked, open) -> fullReport(chart, asked, open),
                     workers),
         workers);
   }
@@ -87,16 +88,21 @@ public record Doctor(Brokers node, Probes probes, Executor workers) {
   }
 
   /** A coordinator that does not answer is left out, since other findings are about that. */
-  private CompletableFuture<List<Finding>> stalledGroups() {
+  private CompletableFuture<List<Finding>> groupRisks() {
     return node.call(GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
-        .thenApplyAsync(listed -> GroupRisks.of(listed.getGroupsList()), workers)
+        .thenApply(ListGroupsResponse::getGroupsList)
         .exceptionally(unanswered -> List.of())
-        .completeOnTimeout(List.of(), ANSWER_MILLIS, TimeUnit.MILLISECONDS);
+        .completeOnTimeout(List.of(), ANSWER_MILLIS, TimeUnit.MILLISECONDS)
+        .thenComposeAsync(
+            groups ->
+                QueueRisks.survey(node, groups, ANSWER_MILLIS)
+                    .thenApply(queues -> Stream.concat(queues.stream(), GroupRisks.of(groups).stream()).toList()),
+            workers);
   }
 
   private static DoctorResponse fullReport(
-      Chart chart, List<Finding> unreachable, List<PartitionProducers> open) {
-    List<Finding> findings = new ArrayList<>(unreachable);
+      Chart chart, List<Finding> asked, List<PartitionProducers> open) {
+    List<Finding> findings = new ArrayList<>(asked);
     findings.addAll(NodeRisks.of(chart));
     findings.addAll(TopicRisks.of(chart));
     findings.addAll(DamageRisks.of(chart));

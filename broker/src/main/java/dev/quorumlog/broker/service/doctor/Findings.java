@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.service.doctor;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.base.Joiner;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.PartitionInfo;
@@ -42,6 +43,16 @@ final class Findings {
         + command
         + " "
         + (arguments.startsWith("-") ? options + " -- " + arguments : arguments + " " + options);
+  }
+
+  /** Any client may choose an id, and an operator pastes this into a shell. */
+  static String lastArgument(String id, String listingCommand) {
+    if (id.matches("\\w[\\w.-]*")) {
+      return id;
+    }
+    return CharMatcher.javaIsoControl().matchesAnyOf(id)
+        ? "ID  # from: " + listingCommand
+        : "-- '" + id.replace("'", "'\\''") + "'";
   }
 
   static String start(String which) {

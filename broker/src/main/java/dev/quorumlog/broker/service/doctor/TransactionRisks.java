@@ -51,20 +51,10 @@ final class TransactionRisks {
                 worst.getPartition(),
                 worst.getEndOffset(),
                 held.size() == 1 ? "" : ", and in " + (held.size() - 1) + " more"),
-        "quorumlog transaction abort " + argument(transaction.getTransactionalId()));
+        "quorumlog transaction abort " + Findings.lastArgument(transaction.getTransactionalId(), "quorumlog transaction list --open --json"));
   }
 
   private static OpenTransaction oldest(PartitionProducers partition) {
     return partition.getProducers(0).getTransaction();
-  }
-
-  /** Any client may choose an id, and an operator pastes this into a shell. */
-  private static String argument(String id) {
-    if (id.matches("\\w[\\w.-]*")) {
-      return id;
-    }
-    return CharMatcher.javaIsoControl().matchesAnyOf(id)
-        ? "ID  # from: quorumlog transaction list --open --json"
-        : "-- '" + id.replace("'", "'\\''") + "'";
   }
 }

@@ -90,7 +90,7 @@ public enum Metric {
       Type.GAUGE, "Offsets between those partitions' last stable offsets and their ends."),
   GROUP_LAG(
       Type.GAUGE,
-      "Offsets between a group's commits and the ends of those partitions.",
+      "Offsets between a group's commits and the ends of those partitions; for a share group, those not finished.",
       "group",
       "topic"),
   GROUP_MEMBERS(Type.GAUGE, "The members of a classic, consumer or share group.", "group", "type"),
@@ -99,6 +99,15 @@ public enum Metric {
       "How long a consumer group has waited for a member to give partitions up.",
       "group"),
   GROUP_LAG_COMPLETE(Type.GAUGE, "0 if some group or partition is missing from the lag."),
+  SHARE_LOCKED_RECORDS(Type.GAUGE, "Records that a share group's workers hold.", "group", "topic"),
+  SHARE_UNWRITTEN_DEAD_LETTERS(
+      Type.GAUGE, "Records that wait to be written to a share group's dead-letter topic.", "group", "topic"),
+  SHARE_GIVEN_UP_TOTAL(
+      Type.COUNTER,
+      "Records that a share group has given up: rejected, exhausted or deleted.",
+      "group",
+      "topic",
+      "cause"),
   REPLICA_SIZE_BYTES(
       Type.GAUGE,
       "With ?partitions=true: the size of this broker's replica.",

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
+import java.util.Map;
+import dev.quorumlog.v1.ShareProgress;
 import com.google.gson.annotations.SerializedName;
 import dev.quorumlog.v1.GroupSummary;
 import java.util.List;
@@ -7,9 +9,10 @@ import java.util.List;
 /**
  * How far each group is behind on each topic that it reads or has committed to.
  *
+ * @param shares the progress of each share group
  * @param complete no group or partition is missing
  */
-record GroupLags(List<Lag> lags, List<GroupSummary> groups, boolean complete) {
+record GroupLags(List<Lag> lags, List<GroupSummary> groups, Map<String, List<ShareProgress>> shares, boolean complete) {
   /** The status page gets it as it is. */
   record Lag(String group, String state, String topic, @SerializedName("lag") long offsets) {}
 }

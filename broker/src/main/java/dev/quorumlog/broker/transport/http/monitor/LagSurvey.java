@@ -1,5 +1,9 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
+import dev.quorumlog.v1.DescribeShareOffsetsRequest;
+import dev.quorumlog.v1.GroupType;
+import dev.quorumlog.broker.contract.call.ShareOperations;
+import dev.quorumlog.v1.ShareProgress;
 import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.service.api.Api;
@@ -48,6 +52,8 @@ final class LagSurvey {
   private final Api api;
   private final Executor worker;
   private final Map<GroupSummary, Map<TopicPartition, Long>> commits = new LinkedHashMap<>();
+  private final Map<String, List<ShareProgress>> shares = new TreeMap<>();
+  private final List<GroupLags.Lag> lags = new ArrayList<>();
   private int offsets;
   private boolean complete = true;
 
@@ -80,6 +86,9 @@ final class LagSurvey {
   }
 
   private CompletableFuture<?> fetchCommits(GroupSummary group) {
+    if (group.getType() == GroupType.GROUP_TYPE_SHARE) {
+      return fetchProgress(group);
+    }
     var request = FetchOffsetsRequest.newBuilder().setGroup(group.getGroup()).build();
     return api.call(Caller.NODE, GroupOperations.FETCH_OFFSETS, request)
         .thenCombineAsync(describe(group), LagSurvey::positions, worker)
@@ -91,6 +100,31 @@ final class LagSurvey {
                 offsets += found.size();
                 commits.put(group, found);
               }
+              return group;
+            },
+            worker);
+  }
+
+  /** A share group's coordinator knows its lag, which leaves out what is finished past its start. */
+  private CompletableFuture<?> fetchProgress(GroupSummary group) {
+    var request = DescribeShareOffsetsRequest.newBuilder().setGroup(group.getGroup()).build();
+    return api.call(Caller.NODE, ShareOperations.DESCRIBE_OFFSETS, request)
+        .handleAsync(
+            (found, failure) -> {
+              if (failure != null || offsets + found.getPartitionsCount() > MAX_OFFSETS) {
+                complete = false;
+                return group;
+              }
+              offsets += found.getPartitionsCount();
+              commits.put(group, Map.of());
+              shares.put(group.getGroup(), found.getPartitionsList());
+              Map<String, Long> byTopic = new TreeMap<>();
+              for (ShareProgress each : found.getPartitionsList()) {
+                complete &= each.hasLag();
+                byTopic.merge(each.getPosition().getTopic(), each.getLag(), Long::sum);
+              }
+              byTopic.forEach(
+                  (topic, lag) -> lags.add(new GroupLags.Lag(group.getGroup(), group.getState(), topic, lag)));
               return group;
             },
             worker);
@@ -177,7 +211,6 @@ final class LagSurvey {
         found.put(queries.get(index), answer);
       }
     }
-    List<GroupLags.Lag> lags = new ArrayList<>();
     commits.forEach(
         (group, positions) -> {
           Map<String, Long> byTopic = new TreeMap<>();
@@ -196,7 +229,7 @@ final class LagSurvey {
               (topic, lag) ->
                   lags.add(new GroupLags.Lag(group.getGroup(), group.getState(), topic, lag)));
         });
-    return new GroupLags(lags, List.copyOf(commits.keySet()), complete);
+    return new GroupLags(lags, List.copyOf(commits.keySet()), shares, complete);
   }
 
   private static OffsetQuery query(TopicPartition partition, OffsetQuery.Kind kind) {

@@ -202,6 +202,7 @@ public record MetricsRoutes(
     survey
         .lags()
         .forEach(lag -> page.add(Metric.GROUP_LAG, lag.offsets(), lag.group(), lag.topic()));
+    survey.shares().forEach((group, partitions) -> ShareMetrics.add(page, group, partitions));
   }
 
   private static void addReplica(Exposition page, ReplicaInfo replica) {

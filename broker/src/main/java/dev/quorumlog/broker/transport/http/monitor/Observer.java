@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
+import java.util.Map;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
@@ -69,7 +70,7 @@ public final class Observer {
   CompletableFuture<GroupLags> lags() {
     CompletableFuture<GroupLags> survey = lags.get();
     GroupLags last = lags.last;
-    GroupLags fallback = new GroupLags(last == null ? List.of() : last.lags(), List.of(), false);
+    GroupLags fallback = new GroupLags(last == null ? List.of() : last.lags(), List.of(), Map.of(), false);
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);

@@ -1,5 +1,7 @@
 package dev.quorumlog.admin.records;
 
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.admin.command.Interruption;
 import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.client.ShareConsumer;
@@ -19,6 +21,7 @@ record ShareReading(Session session, String group, String topic, boolean fromBeg
 
   void run(long maxMessages, boolean untilEnd) throws IOException {
     long printed = 0;
+    long progressAt = System.nanoTime();
     // The worker closes first, so that a signal waits for it to leave its group.
     try (var interruption = new Interruption();
         ShareConsumer worker =
@@ -28,8 +31,15 @@ record ShareReading(Session session, String group, String topic, boolean fromBeg
                 .build()) {
       while (printed < maxMessages && !interruption.hasCome()) {
         List<SharedRecord> records = worker.poll(POLL);
-        if (records.isEmpty() && untilEnd && isDrained()) {
+        if (!records.isEmpty() || !untilEnd) {
+          progressAt = System.nanoTime();
+        } else if (isDrained()) {
           break;
+        } else if (System.nanoTime() - progressAt > session.timeout().toNanos()) {
+          throw new QuorumlogException(
+              ErrorCode.REQUEST_TIMED_OUT,
+              "no record came for %s s, and work is left. See: quorumlog cluster doctor".formatted(session.timeout().toSeconds()),
+              false);
         }
         int count = (int) Math.min(records.size(), maxMessages - printed);
         worker.acknowledge(records.subList(count, records.size()), Acknowledgement.Type.RETURN);

@@ -199,7 +199,6 @@ class ShareScenarioTest {
 
   @Test
   void afterAnUncleanElectionNoNewRecordCountsAsAccepted() {
-    log.write(Acks.ACKS_ALL, 2);
     var lone = cluster.createTopic("lone", List.of(2, 3), Map.of("min.insync.replicas", "1"));
     var work = new SimQueue(cluster, lone, "g");
     lone.write(Acks.ACKS_ALL, 2);
@@ -217,5 +216,6 @@ class ShareScenarioTest {
     lone.write(Acks.ACKS_ALL, 4);
     assertThat(offsets(work.receive("a", 10))).containsExactly(2L, 3L, 4L, 5L);
     assertThat(work.acknowledge(ACCEPT, old.subList(4, 5))).containsExactly(INVALID_RECORD_STATE);
+    assertThat(lone.losses().get(0).getRewoundGroupsList()).containsExactly("g");
   }
 }

@@ -31,6 +31,8 @@ final class Acquisition {
   /** However short a wait it asked for, a call waits this long to learn what the log holds. */
   private static final int LOOK_MILLIS = 2_000;
 
+  private static final int LOOK_AGAIN_MILLIS = 5;
+
   private final SharePartitions partitions;
   private final ShareHost host;
   private final ShareMembers members;
@@ -48,7 +50,6 @@ final class Acquisition {
   private final long deadline;
   private Timers.@Nullable Timer timer;
   private boolean waiting = true;
-  private boolean starting;
   private @Nullable Refusal unsettled;
   private @Nullable Refusal unproved;
 
@@ -86,13 +87,11 @@ final class Acquisition {
     // Those who were waiting come first.
     wanted.keySet().forEach(partition -> partition.waiters.add(this));
     touched.addAll(wanted.keySet());
-    starting = true;
     touched.forEach(SharePartition::serve);
-    starting = false;
-    if (waiting && (wanted.isEmpty() || response.getAcquiredCount() > 0)) {
+    if (wanted.isEmpty() || response.getAcquiredCount() > 0 || wanted.keySet().stream().anyMatch(this::isCutOff)) {
       endWait();
     } else if (waiting) {
-      timer = host.services().timers().at(deadline, () -> proceed(false));
+      timer = host.services().timers().at(deadline, this::expire);
     }
   }
 
@@ -104,23 +103,18 @@ final class Acquisition {
     return request.getFromBeginning();
   }
 
-  /** Takes records, if there may be any, or else ends the wait if its time is up. */
-  void proceed(boolean mayFindRecords) {
-    if (!waiting) {
-      return;
-    }
+  /** Ends the wait with records, if it can have any. */
+  void offer() {
     // A stranger gets nothing, so that a group with no members can be moved or deleted.
-    if (mayFindRecords && isFromMember() && acquire()) {
+    if (waiting && isFromMember() && acquire()) {
       stopWaiting();
       partitions.store(
           List.of(), Reply.<Long>of(index -> {}, why -> unproved = why).andThen(steps::arrive));
-    } else if (!starting && host.nowMillis() >= deadline && !isLooking()) {
-      endWait();
     }
   }
 
   void endIfCutOff(SharePartition partition) {
-    if (partition.isCutOff(wanted.getOrDefault(partition, -1))) {
+    if (isCutOff(partition)) {
       endWait();
     }
   }
@@ -133,9 +127,17 @@ final class Acquisition {
     }
   }
 
-  private boolean isLooking() {
-    return host.nowMillis() < startMillis + LOOK_MILLIS
-        && wanted.keySet().stream().anyMatch(SharePartition::isLooking);
+  private boolean isCutOff(SharePartition partition) {
+    return partition.isCutOff(wanted.getOrDefault(partition, -1));
+  }
+
+  private void expire() {
+    if (host.nowMillis() < startMillis + LOOK_MILLIS
+        && wanted.keySet().stream().anyMatch(SharePartition::isLooking)) {
+      timer = host.services().timers().after(LOOK_AGAIN_MILLIS, this::expire);
+    } else {
+      endWait();
+    }
   }
 
   private Refusal settle(Settlement settlement, Set<SharePartition> touched) {

@@ -180,6 +180,7 @@ final class Lookahead {
     long before = progress.nextOffset();
     if (code == ErrorCode.LOG_TRUNCATED) {
       progress.cutAt(result.getTruncatedAt(), result.getLastEpoch());
+      host.reportRewound(key);
     } else if (code == ErrorCode.OFFSET_OUT_OF_RANGE && before < result.getStartOffset()) {
       progress.startAt(result.getStartOffset(), epoch, !justPlaced);
     } else if (code == ErrorCode.OFFSET_OUT_OF_RANGE) {

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.core.share;
 
+import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.internal.RewoundGroupsRequest;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Refusals;
@@ -33,10 +35,20 @@ public record ShareHost(Services services, Router router) {
     return services.directory().leaderOf(log) >= 0;
   }
 
-  /** Whether a later leader than that of the epoch has taken over. */
-  boolean isSuperseded(GroupId log, int leaderEpoch) {
+  /** That of the latest leader that this node has heard of; -1 during an election. */
+  long leaderEpoch(GroupId log) {
     Directory.Listing listing = services.directory().get(log);
-    return listing != null && listing.leader() >= 0 && listing.term() > leaderEpoch;
+    return listing == null || listing.leader() < 0 ? -1 : listing.term();
+  }
+
+  /** Names a group in the loss report of the partition's latest override, if the controller can. */
+  void reportRewound(ShareKey key) {
+    var request =
+        RewoundGroupsRequest.newBuilder()
+            .setGroup(key.log().toName())
+            .setGeneration(metadata().partition(key.log()).getGeneration())
+            .addGroups(key.group());
+    router.callController(PeerOperations.REWOUND_GROUPS, request.build(), Reply.ignored());
   }
 
   /** Stands for the epoch of an offset that came from no batch: only a later override ends it. */
@@ -45,7 +57,7 @@ public record ShareHost(Services services, Router router) {
   }
 
   /** Calls a partition's leader, which may be this node. */
-  public <Q extends Message, R extends Message> void callLeader(
+  <Q extends Message, R extends Message> void callLeader(
       GroupId log, Operation<Q, R> operation, Q request, Reply<R> reply) {
     Refusal leaderless =
         Refusals.of(ErrorCode.LEADER_NOT_AVAILABLE, metadata().label(log) + " has no leader.");

@@ -26,6 +26,7 @@ final class SharePartition {
 
   private final SharePartitions all;
   private final ShareHost host;
+  private long leaderEpoch;
   private long storedChanges;
 
   /** Nothing is delivered before this change, which chose the first offset, is stored. */
@@ -113,10 +114,14 @@ final class SharePartition {
     } else {
       begin();
     }
-    boolean hasWork = true;
-    for (Acquisition waiter : List.copyOf(waiters)) {
-      hasWork = hasWork && canDeliver() && progress.hasWork(lookahead.batches, settings());
-      waiter.proceed(hasWork);
+    // With many partitions and many workers, most events must cost nothing for each worker.
+    if (!waiters.isEmpty() && hasWork()) {
+      for (Acquisition waiter : List.copyOf(waiters)) {
+        waiter.offer();
+        if (!hasWork()) {
+          break;
+        }
+      }
     }
   }
 
@@ -124,13 +129,21 @@ final class SharePartition {
     long now = host.nowMillis();
     progress.takeBack(lock -> isCutOff(lock.leaderEpoch()));
     progress.release(lock -> lock.untilMillis() <= now, settings());
-    List.copyOf(waiters).forEach(waiter -> waiter.endIfCutOff(this));
+    long epoch = host.leaderEpoch(key.log());
+    if (epoch != leaderEpoch) {
+      leaderEpoch = epoch;
+      List.copyOf(waiters).forEach(waiter -> waiter.endIfCutOff(this));
+    }
     serve();
   }
 
   /** Whether a worker that came through the leader of that epoch can no longer acknowledge. */
-  boolean isCutOff(int leaderEpoch) {
-    return leaderEpoch >= 0 && host.isSuperseded(key.log(), leaderEpoch);
+  boolean isCutOff(int epoch) {
+    return epoch >= 0 && epoch < host.leaderEpoch(key.log());
+  }
+
+  private boolean hasWork() {
+    return canDeliver() && progress.hasWork(lookahead.batches, settings());
   }
 
   private boolean canDeliver() {

@@ -100,7 +100,16 @@ public final class ShareFetching {
           .setMaxWaitMs(Math.max(0, request.maxWaitMs()))
           .setWholeBatches(request.shareAcquireMode() == BATCH_OPTIMIZED);
     }
-    return exchange.call(ShareOperations.FETCH, acquire.build()).thenCompose(this::answer);
+    // Locked records cannot be dropped and read again as a Fetch's are, so it queues for memory
+    // before it takes any, and pays for them afterwards.
+    var admitted = new CompletableFuture<Boolean>();
+    if (acquire.getMaxRecords() == 0 || exchange.answerMemory().acquire(1, () -> admitted.complete(true))) {
+      admitted.complete(true);
+    }
+    return admitted
+        .thenRun(exchange.answerMemory()::release)
+        .thenCompose(ready -> exchange.call(ShareOperations.FETCH, acquire.build()))
+        .thenCompose(this::answer);
   }
 
   private void follow(Set<AcquireRequest.Wanted> partitions) {
@@ -140,7 +149,6 @@ public final class ShareFetching {
     all.forEach(this::add);
     long bytes = parts.values().stream().mapToLong(part -> part.records().sizeInBytes()).sum();
     answer.setThrottleTimeMs(exchange.charge(Flow.FETCH, bytes));
-    // The records are locked, so they cannot be dropped and read again as a Fetch's are.
     exchange.answerMemory().resize(bytes <= Limits.FREE_BYTES ? 0 : bytes);
     if (all.stream().anyMatch(each -> each.getRefusal().hasLeader())) {
       return exchange.view(ClusterView.brokersOnly()).thenApply(this::withBrokers);

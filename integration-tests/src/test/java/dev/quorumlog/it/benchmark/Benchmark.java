@@ -40,6 +40,7 @@ public final class Benchmark implements Runnable {
     TOPICS,
     STORED,
     GROUPS,
+    QUEUES,
     MIRROR,
     TRANSACTIONS
   }
@@ -73,6 +74,9 @@ public final class Benchmark implements Runnable {
 
   @Option(names = "--mirror-partitions", description = "For its last look at the mirror's memory.")
   private int mirrorPartitions = 2000;
+
+  @Option(names = "--jobs", description = "The most jobs in one run of a queue.")
+  private long jobs = 400_000;
 
   @Option(names = "--heap", description = "Of each broker of both systems.")
   private String heap = "512m";
@@ -114,6 +118,9 @@ public final class Benchmark implements Runnable {
     }
     if (parts.remove(Part.MIRROR)) {
       mirror();
+    }
+    if (parts.remove(Part.QUEUES)) {
+      queues();
     }
     if (parts.remove(Part.TRANSACTIONS)) {
       transactions();
@@ -160,6 +167,22 @@ public final class Benchmark implements Runnable {
     } finally {
       Io.run(() -> Files.writeString(out.resolve("mirror.md"), measures.table()));
       System.out.print(measures.table());
+      contenders.forEach(contender -> contender.brokers().close());
+    }
+  }
+
+  private void queues() {
+    // One failover of Kafka takes most of a minute, and the whole part must end within four.
+    Instant lastFailover = Instant.now().plusSeconds(190);
+    prepare();
+    results = new Results(contenders.stream().map(Contender::name).toList());
+    Starts.start(contenders.get(0));
+    Starts.start(contenders.get(2));
+    try {
+      new Queues(contenders, rounds, seconds / 2, jobs, lastFailover, results).compare();
+    } finally {
+      Io.run(() -> Files.writeString(out.resolve("queues.md"), results.toMarkdown()));
+      System.out.print(results.toMarkdown());
       contenders.forEach(contender -> contender.brokers().close());
     }
   }

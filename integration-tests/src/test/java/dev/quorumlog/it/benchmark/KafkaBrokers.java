@@ -73,8 +73,8 @@ final class KafkaBrokers extends Brokers {
   }
 
   /** A commit is only as durable as the coordinator's own log, so that is synced with the topic. */
-  void flushTransactionLog(boolean onEachWrite) {
-    var log = new ConfigResource(ConfigResource.Type.TOPIC, "__transaction_state");
+  void flushInternalLog(String topic, boolean onEachWrite) {
+    var log = new ConfigResource(ConfigResource.Type.TOPIC, topic);
     var change =
         new AlterConfigOp(
             new ConfigEntry("flush.messages", "1"),

@@ -70,7 +70,7 @@ final class TransactionLoad implements AutoCloseable {
           client.commit();
         });
     if (brokers instanceof KafkaBrokers kafka) {
-      kafka.flushTransactionLog(contender.flushEachWrite());
+      kafka.flushInternalLog("__transaction_state", contender.flushEachWrite());
     }
   }
 

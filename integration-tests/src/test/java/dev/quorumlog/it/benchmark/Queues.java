@@ -1,0 +1,125 @@
+package dev.quorumlog.it.benchmark;
+
+import java.util.concurrent.atomic.AtomicLong;
+import java.time.Duration;
+import com.google.common.util.concurrent.Futures;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.Map;
+import java.util.OptionalInt;
+import dev.quorumlog.it.kit.Patience;
+import java.util.concurrent.TimeUnit;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.common.config.ConfigResource;
+
+/**
+ * Share groups: eight workers on one partition. Kafka's workers take seconds to get their
+ * partition, so each group serves all of its runs, and the contenders do not alternate.
+ *
+ * @param backlog the most jobs in a run
+ * @param end no further failover is begun after this
+ */
+record Queues(List<Contender> contenders, int rounds, double seconds, long backlog, Instant end, Results results) {
+  private static final int WARM_RUNS = 2;
+  private static final byte[] JOB = new byte[Contender.RECORD_BYTES];
+
+  void compare() {
+    for (Contender contender : contenders) {
+      rate(contender, "up to 500 a poll", OptionalInt.empty(), backlog);
+      rate(contender, "one a poll", OptionalInt.of(1), backlog / 10);
+    }
+    for (int round = 0; round < rounds; round++) {
+      for (Contender contender : contenders) {
+        if (!contender.flushEachWrite() && (round == 0 || Instant.now().isBefore(end))) {
+          results.add("Gap in jobs after SIGKILL of the leader (ms)", contender.name(), gapMillis(contender));
+        }
+      }
+    }
+  }
+
+  private void rate(Contender contender, String shape, OptionalInt exactly, long jobs) {
+    String topic = createQueue(contender);
+    long written = fill(contender, topic, backlog);
+    try (var workers = new Workers(contender, topic, exactly)) {
+      workers.awaitAll(Duration.ZERO);
+      // An acceptance is only as durable as the share coordinator's own log.
+      if (contender.brokers() instanceof KafkaBrokers kafka) {
+        kafka.flushInternalLog("__share_group_state", contender.flushEachWrite());
+      }
+      for (int run = -WARM_RUNS; run < rounds; run++) {
+        workers.rest(true);
+        written += fill(contender, topic, Math.max(0, jobs - (written - workers.accepted.get())));
+        double rate = run(workers, jobs, exactly.isPresent() ? seconds / 2 : seconds);
+        System.err.printf("%s, %s: %s jobs/s%n", contender.name(), shape, Results.number(rate));
+        if (run >= 0) {
+          results.add("Jobs, 8 workers on one partition, " + shape + " (thousand/s)", contender.name(), rate / 1000);
+        }
+      }
+    }
+    contender.brokers().deleteTopic(topic);
+  }
+
+  /** It stops short of the last jobs, for which workers would wait with nothing to do. */
+  private static double run(Workers workers, long jobs, double seconds) {
+    long before = workers.accepted.get();
+    long began = System.nanoTime();
+    workers.rest(false);
+    while (System.nanoTime() - began < seconds * 1e9 && workers.accepted.get() - before < jobs * 0.95) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
+    }
+    return (workers.accepted.get() - before) * 1e9 / (System.nanoTime() - began);
+  }
+
+  private double gapMillis(Contender contender) {
+    Brokers brokers = contender.brokers();
+    String topic = createQueue(contender);
+    fill(contender, topic, 50_000);
+    int victim = brokers.leader(topic);
+    double gap;
+    try (var workers = new Workers(contender, topic, OptionalInt.of(5))) {
+      workers.awaitAll(Duration.ofMillis(20));
+      awaitJobs(workers, 500);
+      workers.longestGapNanos.set(0);
+      brokers.signal(victim, "KILL");
+      brokers.awaitExit(victim);
+      awaitJobs(workers, 1000);
+      gap = workers.longestGapNanos.get() / 1e6;
+      workers.rest(true);
+      brokers.start(victim);
+      brokers.awaitInSync(topic);
+    }
+    brokers.deleteTopic(topic);
+    return gap;
+  }
+
+  private static void awaitJobs(Workers workers, int more) {
+    long until = workers.accepted.get() + more;
+    Patience.await("jobs to be done").until(() -> workers.accepted.get() >= until);
+  }
+
+  /** Makes a topic, and has the group of its name start at its first record. */
+  private static String createQueue(Contender contender) {
+    String topic = contender.brokers().createTopic(1, contender.flushEachWrite());
+    var earliest = new AlterConfigOp(new ConfigEntry("share.auto.offset.reset", "earliest"), AlterConfigOp.OpType.SET);
+    try (Admin admin = contender.brokers().admin()) {
+      Futures.getUnchecked(
+          admin.incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.GROUP, topic), List.of(earliest))).all());
+    }
+    return topic;
+  }
+
+  /** Every contender gets the batches of Kafka's producer with its defaults. */
+  private static long fill(Contender contender, String topic, long jobs) {
+    AtomicLong written = new AtomicLong();
+    var driver = new KafkaDriver(contender.brokers().bootstrap(0));
+    try (Driver.Writer writer = driver.writer(topic, Driver.Tuning.DEFAULT)) {
+      for (long sent = 0; sent < jobs; sent++) {
+        writer.send(0, JOB, failure -> written.addAndGet(failure == null ? 1 : 0));
+      }
+    }
+    return written.get();
+  }
+}

@@ -133,6 +133,12 @@ groups:
           severity: warning
         annotations:
           summary: "A transaction has held readers back for {{ $value | humanizeDuration }}. quorumlog cluster doctor names it."
+      - alert: QuorumlogDeadLettersStuck
+        expr: max by (job, group) (min_over_time(quorumlog_share_unwritten_dead_letters[5m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Share group {{ $labels.group }} cannot write its dead letters. quorumlog cluster doctor says why."
       - alert: QuorumlogGroupFallingBehind
         expr: max by (job, group, topic) (quorumlog_group_lag) > 10000 and max by (job, group, topic) (deriv(quorumlog_group_lag[10m])) > 0
         for: 15m

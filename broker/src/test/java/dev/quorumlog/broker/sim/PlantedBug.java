@@ -11,6 +11,16 @@ enum PlantedBug {
       "raft/Follower",
       "answerOnceOnDisk(from, new Accepted(",
       "host.send(from, new Accepted("),
+  EARLY_ACCEPTANCE(
+      "confirming an acknowledgement before it is stored",
+      "broker/core/share/SharePartitions",
+      "toStore.addAll(partitions);",
+      "partitions.stream().filter(SharePartition::isLooking).forEach(toStore::add);"),
+  FORGOTTEN_JOB(
+      "forgetting the jobs that were locked at a failover",
+      "broker/core/share/Unfinished",
+      "for (Run run : all()) {",
+      "for (Run run : where(each -> each.lock() == null)) {"),
   OLD_TERM_BY_COUNT(
       "committing an older term's entry by count",
       "raft/Leader",

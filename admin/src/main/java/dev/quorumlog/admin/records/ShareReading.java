@@ -1,13 +1,13 @@
 package dev.quorumlog.admin.records;
 
-import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.admin.command.Interruption;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.ShareConsumer;
 import dev.quorumlog.client.SharedRecord;
 import dev.quorumlog.v1.Acknowledgement;
 import dev.quorumlog.v1.DescribeShareOffsetsRequest;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ShareProgress;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -38,7 +38,8 @@ record ShareReading(Session session, String group, String topic, boolean fromBeg
         } else if (System.nanoTime() - progressAt > session.timeout().toNanos()) {
           throw new QuorumlogException(
               ErrorCode.REQUEST_TIMED_OUT,
-              "no record came for %s s, and work is left. See: quorumlog cluster doctor".formatted(session.timeout().toSeconds()),
+              "no record came for %s s, and work is left. See: quorumlog cluster doctor"
+                  .formatted(session.timeout().toSeconds()),
               false);
         }
         int count = (int) Math.min(records.size(), maxMessages - printed);

@@ -1,23 +1,25 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.v1.Acknowledgement;
-import dev.quorumlog.records.Batches;
-import dev.quorumlog.v1.GivenUp;
+import dev.quorumlog.broker.contract.call.PlainRecords;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.ShareOperations;
 import dev.quorumlog.broker.contract.settings.GroupSettings;
+import dev.quorumlog.records.Batches;
+import dev.quorumlog.records.LogRecord;
+import dev.quorumlog.v1.Acknowledgement;
+import dev.quorumlog.v1.Delivery;
+import dev.quorumlog.v1.GivenUp;
+import dev.quorumlog.v1.PlainRecord;
+import dev.quorumlog.v1.ShareProgress;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import dev.quorumlog.records.LogRecord;
 import java.util.Map;
-import dev.quorumlog.v1.PlainRecord;
-import dev.quorumlog.broker.contract.call.PlainRecords;
-import dev.quorumlog.broker.contract.call.RefusedException;
 import java.util.Set;
-import dev.quorumlog.broker.contract.call.ShareOperations;
-import dev.quorumlog.v1.ShareProgress;
-import dev.quorumlog.v1.Delivery;
 
-/** A share group's promises: no job vanishes, none that is confirmed comes again, none is aborted. */
+/**
+ * A share group's promises: no job vanishes, none that is confirmed comes again, none is aborted.
+ */
 final class QueueAudit {
   private static final int LISTED = 1000;
 
@@ -41,15 +43,18 @@ final class QueueAudit {
   }
 
   void delivered(Delivery delivery, long askedMillis) {
-    GroupHistory history = cluster.invariants.history(topic.group(delivery.getReceipt().getPartition()));
+    GroupHistory history =
+        cluster.invariants.history(topic.group(delivery.getReceipt().getPartition()));
     // After an override a group errs toward doing a job twice.
     if (!delivery.hasRecord() || cluster.mayBeOverridden(history.group)) {
       return;
     }
     if (confirmedMillis.getOrDefault(Job.of(delivery), Long.MAX_VALUE) < askedMillis) {
-      throw new Violation("an accepted record never comes again", group + " got " + Trace.text(delivery));
+      throw new Violation(
+          "an accepted record never comes again", group + " got " + Trace.text(delivery));
     }
-    Written entry = history.latest().batches().floorEntry(delivery.getRecord().getOffset()).getValue();
+    Written entry =
+        history.latest().batches().floorEntry(delivery.getRecord().getOffset()).getValue();
     if (entry.marker || (entry.batch.header.isTransactional() && !entry.endedByCommit)) {
       throw new Violation("a queue delivers only committed records", group + " got " + entry);
     }
@@ -73,13 +78,15 @@ final class QueueAudit {
 
   /** With all faults over: does what is left, and then accounts for every record. */
   void run(List<SimPartition> surviving) {
-    List<SimPartition> partitions = surviving.stream().filter(each -> each.topic() == topic).toList();
+    List<SimPartition> partitions =
+        surviving.stream().filter(each -> each.topic() == topic).toList();
     if (partitions.isEmpty()) {
       return;
     }
     var queue = new SimQueue(cluster, partitions.get(0), group);
     cluster.await(group + " finishes its work", () -> isDrained(queue));
-    partitions.forEach(partition -> cluster.await(partition + " is read", () -> account(partition)));
+    partitions.forEach(
+        partition -> cluster.await(partition + " is read", () -> account(partition)));
   }
 
   private boolean isDrained(SimQueue queue) {
@@ -158,6 +165,7 @@ final class QueueAudit {
   }
 
   private static boolean covers(GivenUp run, long offset) {
-    return run.getOffsets().getFirstOffset() <= offset && offset <= run.getOffsets().getLastOffset();
+    return run.getOffsets().getFirstOffset() <= offset
+        && offset <= run.getOffsets().getLastOffset();
   }
 }

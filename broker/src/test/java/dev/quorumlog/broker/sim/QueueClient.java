@@ -1,33 +1,33 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.v1.AcknowledgeRequest;
-import dev.quorumlog.v1.AcknowledgeResponse;
-import dev.quorumlog.v1.Acknowledgement;
+import dev.quorumlog.broker.contract.call.AdminOperations;
+import dev.quorumlog.broker.contract.call.GroupSettingOperations;
+import dev.quorumlog.broker.contract.call.PlainRecords;
+import dev.quorumlog.broker.contract.call.Reply;
+import dev.quorumlog.broker.contract.call.ShareOperations;
+import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.internal.AcquireRequest;
 import dev.quorumlog.internal.AcquireResponse;
 import dev.quorumlog.internal.Acquired;
-import dev.quorumlog.broker.contract.call.AdminOperations;
-import dev.quorumlog.v1.AlterGroupSettingsRequest;
-import java.util.ArrayList;
 import dev.quorumlog.records.Batches;
-import java.util.function.Consumer;
+import dev.quorumlog.records.LogRecord;
+import dev.quorumlog.v1.AcknowledgeRequest;
+import dev.quorumlog.v1.AcknowledgeResponse;
+import dev.quorumlog.v1.Acknowledgement;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
+import dev.quorumlog.v1.Delivery;
 import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.broker.contract.call.GroupSettingOperations;
-import dev.quorumlog.broker.contract.settings.GroupSettings;
-import java.util.List;
-import dev.quorumlog.records.LogRecord;
-import java.util.Map;
 import dev.quorumlog.v1.NewTopic;
 import dev.quorumlog.v1.OffsetRun;
-import java.util.Optional;
-import dev.quorumlog.broker.contract.call.PlainRecords;
 import dev.quorumlog.v1.ReceiveRequest;
-import dev.quorumlog.broker.contract.call.Reply;
-import dev.quorumlog.broker.contract.call.ShareOperations;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
-import dev.quorumlog.v1.Delivery;
+import java.util.function.Consumer;
 
 /**
  * The workers of one share group on one topic. Some take plain records from any broker, and some
@@ -66,7 +66,8 @@ final class QueueClient extends Client {
   }
 
   private void set(Map<String, String> settings) {
-    var request = AlterGroupSettingsRequest.newBuilder().setGroup(group).putAllSet(new TreeMap<>(settings));
+    var request =
+        AlterGroupSettingsRequest.newBuilder().setGroup(group).putAllSet(new TreeMap<>(settings));
     connection.call(anyBroker(), GroupSettingOperations.ALTER, request.build(), Reply.ignored());
   }
 
@@ -112,7 +113,9 @@ final class QueueClient extends Client {
         anyBroker(),
         ShareOperations.RECEIVE,
         request.build(),
-        Reply.of(response -> work(member, response.getDeliveriesList(), askedMillis), refusal -> next(member)));
+        Reply.of(
+            response -> work(member, response.getDeliveriesList(), askedMillis),
+            refusal -> next(member)));
   }
 
   private void fetch(String member) {
@@ -133,7 +136,9 @@ final class QueueClient extends Client {
         guessLeader(topic.group(partition)),
         ShareOperations.FETCH,
         request.build(),
-        Reply.of(response -> work(member, unpack(response, request.getLockId()), askedMillis), refusal -> next(member)));
+        Reply.of(
+            response -> work(member, unpack(response, request.getLockId()), askedMillis),
+            refusal -> next(member)));
   }
 
   /** An offset with no record comes without one, and is acknowledged as a gap. */
@@ -141,7 +146,9 @@ final class QueueClient extends Client {
     List<Delivery> deliveries = new ArrayList<>();
     for (Acquired acquired : response.getAcquiredList()) {
       Map<Long, LogRecord> records = new TreeMap<>();
-      acquired.getBatchesList().forEach(batch -> Batches.forEach(batch, each -> records.put(each.offset(), each)));
+      acquired
+          .getBatchesList()
+          .forEach(batch -> Batches.forEach(batch, each -> records.put(each.offset(), each)));
       for (OffsetRun run : acquired.getRunsList()) {
         for (long offset = run.getFirstOffset(); offset <= run.getLastOffset(); offset++) {
           var delivery = Delivery.newBuilder().setDeliveryCount(run.getDeliveryCount());
@@ -151,7 +158,9 @@ final class QueueClient extends Client {
               .setPartition(acquired.getPartition())
               .setOffset(offset)
               .setLockId(lockId);
-          Optional.ofNullable(records.get(offset)).map(PlainRecords::of).ifPresent(delivery::setRecord);
+          Optional.ofNullable(records.get(offset))
+              .map(PlainRecords::of)
+              .ifPresent(delivery::setRecord);
           deliveries.add(delivery.build());
         }
       }
@@ -164,12 +173,18 @@ final class QueueClient extends Client {
     if (deliveries.isEmpty() || dice.percent(5)) {
       next(member);
     } else {
-      later(dice.percent(5) ? dice.between(500, 3000) : dice.between(1, 50), () -> acknowledge(member, deliveries));
+      later(
+          dice.percent(5) ? dice.between(500, 3000) : dice.between(1, 50),
+          () -> acknowledge(member, deliveries));
     }
   }
 
   private void acknowledge(String member, List<Delivery> deliveries) {
-    var request = AcknowledgeRequest.newBuilder().setGroup(group).setMemberId(member).setLeave(dice.percent(3));
+    var request =
+        AcknowledgeRequest.newBuilder()
+            .setGroup(group)
+            .setMemberId(member)
+            .setLeave(dice.percent(3));
     for (Delivery each : deliveries) {
       var type =
           !each.hasRecord() || dice.percent(85)

@@ -1,25 +1,27 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.v1.Acknowledgement;
-import dev.quorumlog.v1.Acks;
-import java.util.ArrayList;
-import dev.quorumlog.v1.ErrorCode;
-import org.junit.jupiter.api.extension.ExtendWith;
-import com.google.common.collect.Iterables;
-import java.util.List;
-import dev.quorumlog.records.LogRecord;
-import java.util.Map;
-import dev.quorumlog.broker.contract.call.ShareOperations;
-import org.junit.jupiter.api.Test;
+import static dev.quorumlog.broker.sim.SimQueue.offsets;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.quorumlog.broker.sim.SimQueue.offsets;
+
+import com.google.common.collect.Iterables;
+import dev.quorumlog.broker.contract.call.ShareOperations;
+import dev.quorumlog.records.LogRecord;
+import dev.quorumlog.v1.Acknowledgement;
+import dev.quorumlog.v1.Acks;
 import dev.quorumlog.v1.Delivery;
+import dev.quorumlog.v1.ErrorCode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** What workers get when records are large, or calls are wrong. */
 @ExtendWith(SilentNodes.class)
 class ShareBatchScenarioTest {
-  private final SimCluster cluster = SimCluster.start(Shape.of(1, 0).with("offsets.topic.num.partitions", 1));
+  private final SimCluster cluster =
+      SimCluster.start(Shape.of(1, 0).with("offsets.topic.num.partitions", 1));
   private final SimPartition log = cluster.createTopic("jobs", List.of(1), Map.of());
   private final SimQueue queue = new SimQueue(cluster, log, "workers");
 
@@ -41,7 +43,9 @@ class ShareBatchScenarioTest {
   void aRecordThatIsTooLargeForTheDeadLetterTopicLeavesItsOriginThere() {
     var letters =
         cluster.createTopic(
-            "dlq", List.of(1), Map.of("errors.deadletterqueue.group.enable", "true", "max.message.bytes", "1000"));
+            "dlq",
+            List.of(1),
+            Map.of("errors.deadletterqueue.group.enable", "true", "max.message.bytes", "1000"));
     queue.set("errors.deadletterqueue.topic.name", "dlq");
     log.writePadded(5000);
     queue.acknowledge(Acknowledgement.Type.REJECT, receive(0));
@@ -58,12 +62,13 @@ class ShareBatchScenarioTest {
             "member_id", queue.request("", 1),
             "below 0", queue.request("a", -1),
             "no topic 'absent'", queue.request("a", 1).addTopics("absent"),
-            "INVALID_GROUP_ID", queue.request("a", 1).setGroup(""))
+            "group id is empty", queue.request("a", 1).setGroup(""))
         .forEach(
             (cause, request) ->
                 assertThatThrownBy(() -> cluster.call(ShareOperations.RECEIVE, request.build()))
                     .hasMessageContaining(cause));
-    assertThat(queue.acknowledge(Acknowledgement.Type.UNSPECIFIED, receive(0))).containsExactly(ErrorCode.INVALID_REQUEST);
+    assertThat(queue.acknowledge(Acknowledgement.Type.UNSPECIFIED, receive(0)))
+        .containsExactly(ErrorCode.INVALID_REQUEST);
   }
 
   private List<Delivery> receive(int maxBytes) {

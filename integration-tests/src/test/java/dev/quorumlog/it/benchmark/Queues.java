@@ -1,15 +1,15 @@
 package dev.quorumlog.it.benchmark;
 
-import java.util.concurrent.atomic.AtomicLong;
-import java.time.Duration;
 import com.google.common.util.concurrent.Futures;
+import dev.quorumlog.it.kit.Patience;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import java.util.Map;
 import java.util.OptionalInt;
-import dev.quorumlog.it.kit.Patience;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AlterConfigOp;
 import org.apache.kafka.clients.admin.ConfigEntry;
@@ -22,7 +22,13 @@ import org.apache.kafka.common.config.ConfigResource;
  * @param backlog the most jobs in a run
  * @param end no further failover is begun after this
  */
-record Queues(List<Contender> contenders, int rounds, double seconds, long backlog, Instant end, Results results) {
+record Queues(
+    List<Contender> contenders,
+    int rounds,
+    double seconds,
+    long backlog,
+    Instant end,
+    Results results) {
   private static final int WARM_RUNS = 2;
   private static final byte[] JOB = new byte[Contender.RECORD_BYTES];
 
@@ -34,7 +40,10 @@ record Queues(List<Contender> contenders, int rounds, double seconds, long backl
     for (int round = 0; round < rounds; round++) {
       for (Contender contender : contenders) {
         if (!contender.flushEachWrite() && (round == 0 || Instant.now().isBefore(end))) {
-          results.add("Gap in jobs after SIGKILL of the leader (ms)", contender.name(), gapMillis(contender));
+          results.add(
+              "Gap in jobs after SIGKILL of the leader (ms)",
+              contender.name(),
+              gapMillis(contender));
         }
       }
     }
@@ -55,7 +64,10 @@ record Queues(List<Contender> contenders, int rounds, double seconds, long backl
         double rate = run(workers, jobs, exactly.isPresent() ? seconds / 2 : seconds);
         System.err.printf("%s, %s: %s jobs/s%n", contender.name(), shape, Results.number(rate));
         if (run >= 0) {
-          results.add("Jobs, 8 workers on one partition, " + shape + " (thousand/s)", contender.name(), rate / 1000);
+          results.add(
+              "Jobs, 8 workers on one partition, " + shape + " (thousand/s)",
+              contender.name(),
+              rate / 1000);
         }
       }
     }
@@ -67,7 +79,8 @@ record Queues(List<Contender> contenders, int rounds, double seconds, long backl
     long before = workers.accepted.get();
     long began = System.nanoTime();
     workers.rest(false);
-    while (System.nanoTime() - began < seconds * 1e9 && workers.accepted.get() - before < jobs * 0.95) {
+    while (System.nanoTime() - began < seconds * 1e9
+        && workers.accepted.get() - before < jobs * 0.95) {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
     }
     return (workers.accepted.get() - before) * 1e9 / (System.nanoTime() - began);
@@ -103,10 +116,15 @@ record Queues(List<Contender> contenders, int rounds, double seconds, long backl
   /** Makes a topic, and has the group of its name start at its first record. */
   private static String createQueue(Contender contender) {
     String topic = contender.brokers().createTopic(1, contender.flushEachWrite());
-    var earliest = new AlterConfigOp(new ConfigEntry("share.auto.offset.reset", "earliest"), AlterConfigOp.OpType.SET);
+    var earliest =
+        new AlterConfigOp(
+            new ConfigEntry("share.auto.offset.reset", "earliest"), AlterConfigOp.OpType.SET);
     try (Admin admin = contender.brokers().admin()) {
       Futures.getUnchecked(
-          admin.incrementalAlterConfigs(Map.of(new ConfigResource(ConfigResource.Type.GROUP, topic), List.of(earliest))).all());
+          admin
+              .incrementalAlterConfigs(
+                  Map.of(new ConfigResource(ConfigResource.Type.GROUP, topic), List.of(earliest)))
+              .all());
     }
     return topic;
   }

@@ -1,25 +1,25 @@
 package dev.quorumlog.it.benchmark;
 
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
-import dev.quorumlog.v1.Acknowledgement;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BooleanSupplier;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import dev.quorumlog.client.ConnectionSettings;
-import java.time.Duration;
-import java.util.HashMap;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
-import java.util.Map;
-import java.util.OptionalInt;
-import dev.quorumlog.it.kit.Patience;
-import java.util.Set;
 import dev.quorumlog.client.ShareConsumer;
 import dev.quorumlog.client.SharedRecord;
+import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.v1.Acknowledgement;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.KafkaShareConsumer;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** Eight workers of one share group. A job counts once a broker has confirmed its acceptance. */
 final class Workers implements AutoCloseable {
@@ -36,7 +36,9 @@ final class Workers implements AutoCloseable {
   private volatile boolean stopping;
   private volatile Duration pause = Duration.ofMillis(50);
 
-  /** The group has the topic's name. With no {@code exactly}, a poll takes Kafka's default of 500. */
+  /**
+   * The group has the topic's name. With no {@code exactly}, a poll takes Kafka's default of 500.
+   */
   Workers(Contender contender, String topic, OptionalInt exactly) {
     threads =
         IntStream.range(0, COUNT)
@@ -75,10 +77,15 @@ final class Workers implements AutoCloseable {
     settings.put("retry.backoff.ms", 20);
     settings.put("retry.backoff.max.ms", 100);
     exactly.ifPresent(
-        count -> settings.putAll(Map.of("max.poll.records", count, "share.acquire.mode", "record_limit")));
-    try (var consumer = new KafkaShareConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
+        count ->
+            settings.putAll(
+                Map.of("max.poll.records", count, "share.acquire.mode", "record_limit")));
+    try (var consumer =
+        new KafkaShareConsumer<>(
+            settings, new ByteArrayDeserializer(), new ByteArrayDeserializer())) {
       consumer.setAcknowledgementCommitCallback(
-          (offsets, failure) -> count(failure == null ? offsets.values().stream().mapToInt(Set::size).sum() : 0));
+          (offsets, failure) ->
+              count(failure == null ? offsets.values().stream().mapToInt(Set::size).sum() : 0));
       consumer.subscribe(List.of(topic));
       repeat(number, () -> !consumer.poll(POLL).isEmpty());
     }
@@ -86,7 +93,10 @@ final class Workers implements AutoCloseable {
 
   private void workWithOurs(int number, Brokers brokers, String topic, OptionalInt exactly) {
     var connection = ConnectionSettings.of(brokers.bootstrap(QuorumlogBrokers.GRPC));
-    try (var consumer = ShareConsumer.builder(connection, topic, List.of(topic)).maxPollRecords(exactly.orElse(500)).build()) {
+    try (var consumer =
+        ShareConsumer.builder(connection, topic, List.of(topic))
+            .maxPollRecords(exactly.orElse(500))
+            .build()) {
       repeat(
           number,
           () -> {

@@ -1,15 +1,15 @@
 package dev.quorumlog.it.kafka;
 
-import java.io.IOException;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static dev.quorumlog.it.kafka.JavaClients.POLL;
 import static dev.quorumlog.it.kafka.JavaClients.numbers;
 import static dev.quorumlog.it.kafka.JavaClients.values;
 import static dev.quorumlog.it.kafka.JavaClients.write;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.ImmutableList;
+import com.google.common.io.Resources;
 import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.client.ShareConsumer;
 import dev.quorumlog.client.SharedRecord;
@@ -21,7 +21,7 @@ import dev.quorumlog.v1.DescribeShareOffsetsRequest;
 import dev.quorumlog.v1.QueuesGrpc;
 import dev.quorumlog.v1.ReceiveRequest;
 import dev.quorumlog.v1.ShareProgress;
-import com.google.common.io.Resources;
+import java.io.IOException;
 import java.net.URI;
 import java.net.URL;
 import java.time.Duration;

@@ -110,8 +110,14 @@ public final class ShareRules {
     return next.apply(request)
         .thenApply(
             answer ->
-                answer.toBuilder().clearPartitions().addAllPartitions(
-                permit.visible(TOPIC, answer.getPartitionsList(), each -> each.getPosition().getTopic())).build());
+                answer.toBuilder()
+                    .clearPartitions()
+                    .addAllPartitions(
+                        permit.visible(
+                            TOPIC,
+                            answer.getPartitionsList(),
+                            each -> each.getPosition().getTopic()))
+                    .build());
   }
 
   static CompletableFuture<AlterShareOffsetsResponse> alterOffsets(

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.ImmutableList;
 import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
 import dev.quorumlog.broker.contract.settings.Setting.Scope;
 import dev.quorumlog.records.Compression;
 import dev.quorumlog.v1.Setting.Type;
@@ -42,8 +43,13 @@ public final class ClusterSettings {
                 setting.key(), setting.defaultValue(), Source.DEFAULT, setting.description());
         values.put(
             setting,
-            override(
-                setting, override(setting, value, local, Source.NODE), overrides, Source.CLUSTER));
+            setting.isOnlyForTopics()
+                ? value
+                : override(
+                    setting,
+                    override(setting, value, local, Source.NODE),
+                    overrides,
+                    Source.CLUSTER));
       }
     }
     plainTopic = resolve(ImmutableMap.of());
@@ -171,7 +177,9 @@ public final class ClusterSettings {
 
   /** Every cluster-wide setting, by name. */
   public List<SettingValue> describe() {
-    return ImmutableList.sortedCopyOf(Comparator.comparing(SettingValue::name), values.values());
+    return ImmutableList.sortedCopyOf(
+        Comparator.comparing(SettingValue::name),
+        Maps.filterKeys(values, setting -> !setting.isOnlyForTopics()).values());
   }
 
   /** Every topic setting that has an effect, and any other that the topic holds, by name. */
@@ -223,6 +231,7 @@ public final class ClusterSettings {
       synonyms.add(value);
     }
     Setting.named(value.name())
+        .filter(setting -> !setting.isOnlyForTopics())
         .ifPresent(
             setting -> {
               String key = setting.key();

@@ -435,7 +435,7 @@ enum Setting {
       topic("errors.deadletterqueue.group.enable", "errors.deadletterqueue.group.enable"),
       FLAG,
       "false",
-      "Whether share groups may write their dead letters to this topic."),
+      "Whether share groups may write their dead letters to this topic. It has no default for the cluster."),
   MIN_INSYNC_REPLICAS(
       topic("min.insync.replicas", "min.insync.replicas"),
       intFrom(1),
@@ -572,6 +572,11 @@ enum Setting {
 
   private static Names topic(String topicKey, String clusterKey) {
     return new Names(Scope.TOPIC, clusterKey, topicKey);
+  }
+
+  /** No broker gives it a default, since each topic's administrator must agree to dead letters. */
+  boolean isOnlyForTopics() {
+    return this == TAKES_DEAD_LETTERS;
   }
 
   Scope scope() {

@@ -79,6 +79,9 @@ public final class SettingChecks {
       throw new InvalidSettingException(
           key + " cannot be set for the whole cluster. " + whereToSet(setting.get()));
     }
+    if (setting.get().isOnlyForTopics()) {
+      throw new InvalidSettingException(key + " can only be set on a topic.");
+    }
     return setting.get().key();
   }
 

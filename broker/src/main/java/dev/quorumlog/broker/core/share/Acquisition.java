@@ -88,7 +88,9 @@ final class Acquisition {
     wanted.keySet().forEach(partition -> partition.waiters.add(this));
     touched.addAll(wanted.keySet());
     touched.forEach(SharePartition::serve);
-    if (wanted.isEmpty() || response.getAcquiredCount() > 0 || wanted.keySet().stream().anyMatch(this::isCutOff)) {
+    if (wanted.isEmpty()
+        || response.getAcquiredCount() > 0
+        || wanted.keySet().stream().anyMatch(this::isCutOff)) {
       endWait();
     } else if (waiting) {
       timer = host.services().timers().at(deadline, this::expire);

@@ -1,9 +1,8 @@
 package dev.quorumlog.broker.core.share;
 
-import dev.quorumlog.broker.contract.call.PeerOperations;
-import dev.quorumlog.internal.RewoundGroupsRequest;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation;
+import dev.quorumlog.broker.contract.call.PeerOperations;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
@@ -11,6 +10,7 @@ import dev.quorumlog.broker.core.cluster.Directory;
 import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
+import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.raft.Terms;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Isolation;

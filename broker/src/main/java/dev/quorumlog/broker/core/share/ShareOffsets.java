@@ -94,7 +94,10 @@ record ShareOffsets(SharePartitions partitions, ShareMembers members) {
       }
     }
     all.sort(Comparator.comparing(each -> each.getPosition().getTopic()));
-    return DescribeShareOffsetsResponse.newBuilder().addAllPartitions(all).setDeadLetterTopic(partitions.host.metadata().settings(group).deadLetterTopic()).build();
+    return DescribeShareOffsetsResponse.newBuilder()
+        .addAllPartitions(all)
+        .setDeadLetterTopic(partitions.host.metadata().settings(group).deadLetterTopic())
+        .build();
   }
 
   /** Makes a change for each item, once the metadata has had a chance to catch up. */

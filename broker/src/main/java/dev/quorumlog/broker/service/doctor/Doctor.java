@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.service.doctor;
 
-import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
@@ -14,6 +13,7 @@ import dev.quorumlog.v1.DoctorRequest;
 import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.ListGroupsRequest;
+import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.NodeStatus;
 import dev.quorumlog.v1.PartitionProducers;
@@ -96,7 +96,10 @@ public record Doctor(Brokers node, Probes probes, Executor workers) {
         .thenComposeAsync(
             groups ->
                 QueueRisks.survey(node, groups, ANSWER_MILLIS)
-                    .thenApply(queues -> Stream.concat(queues.stream(), GroupRisks.of(groups).stream()).toList()),
+                    .thenApply(
+                        queues ->
+                            Stream.concat(queues.stream(), GroupRisks.of(groups).stream())
+                                .toList()),
             workers);
   }
 

@@ -1,20 +1,18 @@
 package dev.quorumlog.broker.service.doctor;
 
-import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.ShareOperations;
 import dev.quorumlog.broker.service.proxy.Brokers;
-import java.util.concurrent.CompletableFuture;
 import dev.quorumlog.v1.DescribeShareOffsetsRequest;
 import dev.quorumlog.v1.DescribeShareOffsetsResponse;
 import dev.quorumlog.v1.Finding;
-import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.GroupType;
-import java.util.List;
-import dev.quorumlog.v1.ListGroupsRequest;
-import dev.quorumlog.v1.ListGroupsResponse;
-import dev.quorumlog.broker.contract.call.Refusals;
-import dev.quorumlog.broker.contract.call.ShareOperations;
 import dev.quorumlog.v1.ShareProgress;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+
 /** The share groups whose failed jobs have nowhere to go. */
 final class QueueRisks {
   private static final int MAX_GROUPS = 1000;
@@ -22,7 +20,8 @@ final class QueueRisks {
   private QueueRisks() {}
 
   /** A group that does not answer in time is left out, since other findings are about that. */
-  static CompletableFuture<List<Finding>> survey(Brokers node, List<GroupSummary> groups, int answerMillis) {
+  static CompletableFuture<List<Finding>> survey(
+      Brokers node, List<GroupSummary> groups, int answerMillis) {
     List<CompletableFuture<List<Finding>>> answers =
         groups.stream()
             .filter(group -> group.getType() == GroupType.GROUP_TYPE_SHARE)
@@ -37,7 +36,8 @@ final class QueueRisks {
     List<ShareProgress> partitions = described.getPartitionsList();
     String argument = Findings.lastArgument(group, "quorumlog group list --json");
     if (described.getDeadLetterTopic().isEmpty()) {
-      long count = partitions.stream().mapToLong(each -> each.getRejected() + each.getExhausted()).sum();
+      long count =
+          partitions.stream().mapToLong(each -> each.getRejected() + each.getExhausted()).sum();
       return count == 0
           ? List.of()
           : List.of(
@@ -45,7 +45,8 @@ final class QueueRisks {
                   Finding.Kind.JOBS_GIVEN_UP,
                   "Share group %s has given up %s record(s), and has no dead-letter topic to keep such records."
                       .formatted(Refusals.quote(group), count),
-                  "quorumlog group config --set errors.deadletterqueue.topic.name=TOPIC " + argument));
+                  "quorumlog group config --set errors.deadletterqueue.topic.name=TOPIC "
+                      + argument));
     }
     return partitions.stream()
         .filter(each -> !each.getDeadLetterProblem().isEmpty())
@@ -57,16 +58,21 @@ final class QueueRisks {
                     "Share group %s cannot write %s dead letter(s) to %s, and they use up its record locks. %s"
                         .formatted(
                             Refusals.quote(group),
-                            partitions.stream().mapToLong(ShareProgress::getAwaitingDeadLetter).sum(),
+                            partitions.stream()
+                                .mapToLong(ShareProgress::getAwaitingDeadLetter)
+                                .sum(),
                             Refusals.quote(described.getDeadLetterTopic()),
                             stuck.getDeadLetterProblem()),
-                    "quorumlog group config --set errors.deadletterqueue.topic.name=TOPIC " + argument))
+                    "quorumlog group config --set errors.deadletterqueue.topic.name=TOPIC "
+                        + argument))
         .toList();
   }
 
-  private static CompletableFuture<List<Finding>> examine(Brokers node, String group, int answerMillis) {
+  private static CompletableFuture<List<Finding>> examine(
+      Brokers node, String group, int answerMillis) {
     return node.call(
-            ShareOperations.DESCRIBE_OFFSETS, DescribeShareOffsetsRequest.newBuilder().setGroup(group).build())
+            ShareOperations.DESCRIBE_OFFSETS,
+            DescribeShareOffsetsRequest.newBuilder().setGroup(group).build())
         .thenApply(described -> of(group, described))
         .exceptionally(unanswered -> List.of())
         .completeOnTimeout(List.of(), answerMillis, TimeUnit.MILLISECONDS);

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.service.doctor;
 
-import com.google.common.base.CharMatcher;
 import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.v1.Finding;
 import dev.quorumlog.v1.OpenTransaction;
@@ -51,7 +50,9 @@ final class TransactionRisks {
                 worst.getPartition(),
                 worst.getEndOffset(),
                 held.size() == 1 ? "" : ", and in " + (held.size() - 1) + " more"),
-        "quorumlog transaction abort " + Findings.lastArgument(transaction.getTransactionalId(), "quorumlog transaction list --open --json"));
+        "quorumlog transaction abort "
+            + Findings.lastArgument(
+                transaction.getTransactionalId(), "quorumlog transaction list --open --json"));
   }
 
   private static OpenTransaction oldest(PartitionProducers partition) {

@@ -101,7 +101,10 @@ public enum Metric {
   GROUP_LAG_COMPLETE(Type.GAUGE, "0 if some group or partition is missing from the lag."),
   SHARE_LOCKED_RECORDS(Type.GAUGE, "Records that a share group's workers hold.", "group", "topic"),
   SHARE_UNWRITTEN_DEAD_LETTERS(
-      Type.GAUGE, "Records that wait to be written to a share group's dead-letter topic.", "group", "topic"),
+      Type.GAUGE,
+      "Records that wait to be written to a share group's dead-letter topic.",
+      "group",
+      "topic"),
   SHARE_GIVEN_UP_TOTAL(
       Type.COUNTER,
       "Records that a share group has given up: rejected, exhausted or deleted.",

@@ -1,11 +1,14 @@
 package dev.quorumlog.broker.service.doctor;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.quorumlog.v1.DescribeShareOffsetsResponse;
 import dev.quorumlog.v1.Finding;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class QueueRisksTest {
-  private final DescribeShareOffsetsResponse.Builder group = DescribeShareOffsetsResponse.newBuilder();
+  private final DescribeShareOffsetsResponse.Builder group =
+      DescribeShareOffsetsResponse.newBuilder();
 
   @Test
   void recordsThatWereGivenUpAreAFindingUntilThereIsADeadLetterTopic() {
@@ -22,7 +25,11 @@ class QueueRisksTest {
 
   @Test
   void deadLettersThatCannotBeWrittenAreAFindingWithTheirCause() {
-    group.setDeadLetterTopic("dlq").addPartitionsBuilder().setAwaitingDeadLetter(4).setDeadLetterProblem("It is gone.");
+    group
+        .setDeadLetterTopic("dlq")
+        .addPartitionsBuilder()
+        .setAwaitingDeadLetter(4)
+        .setDeadLetterProblem("It is gone.");
     assertThat(QueueRisks.of("g", group.build()))
         .singleElement()
         .extracting(Finding::getProblem)

@@ -1,17 +1,15 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
-import dev.quorumlog.v1.DescribeShareOffsetsRequest;
-import dev.quorumlog.v1.GroupType;
-import dev.quorumlog.broker.contract.call.ShareOperations;
-import dev.quorumlog.v1.ShareProgress;
 import com.google.common.collect.Iterables;
 import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.ShareOperations;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
+import dev.quorumlog.v1.DescribeShareOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.GroupMember;
@@ -25,6 +23,7 @@ import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.OffsetAnswer;
 import dev.quorumlog.v1.OffsetQuery;
+import dev.quorumlog.v1.ShareProgress;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.TopicPartition;
 import dev.quorumlog.v1.TopicPartitions;
@@ -105,7 +104,9 @@ final class LagSurvey {
             worker);
   }
 
-  /** A share group's coordinator knows its lag, which leaves out what is finished past its start. */
+  /**
+   * A share group's coordinator knows its lag, which leaves out what is finished past its start.
+   */
   private CompletableFuture<?> fetchProgress(GroupSummary group) {
     var request = DescribeShareOffsetsRequest.newBuilder().setGroup(group.getGroup()).build();
     return api.call(Caller.NODE, ShareOperations.DESCRIBE_OFFSETS, request)
@@ -124,7 +125,8 @@ final class LagSurvey {
                 byTopic.merge(each.getPosition().getTopic(), each.getLag(), Long::sum);
               }
               byTopic.forEach(
-                  (topic, lag) -> lags.add(new GroupLags.Lag(group.getGroup(), group.getState(), topic, lag)));
+                  (topic, lag) ->
+                      lags.add(new GroupLags.Lag(group.getGroup(), group.getState(), topic, lag)));
               return group;
             },
             worker);

@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
-import java.util.Map;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.AdminOperations;
 import dev.quorumlog.broker.contract.call.LogOperations;
@@ -22,6 +21,7 @@ import dev.quorumlog.v1.DoctorResponse;
 import dev.quorumlog.v1.MetadataResponse;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -70,7 +70,8 @@ public final class Observer {
   CompletableFuture<GroupLags> lags() {
     CompletableFuture<GroupLags> survey = lags.get();
     GroupLags last = lags.last;
-    GroupLags fallback = new GroupLags(last == null ? List.of() : last.lags(), List.of(), Map.of(), false);
+    GroupLags fallback =
+        new GroupLags(last == null ? List.of() : last.lags(), List.of(), Map.of(), false);
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);

@@ -103,7 +103,8 @@ public final class ShareFetching {
     // Locked records cannot be dropped and read again as a Fetch's are, so it queues for memory
     // before it takes any, and pays for them afterwards.
     var admitted = new CompletableFuture<Boolean>();
-    if (acquire.getMaxRecords() == 0 || exchange.answerMemory().acquire(1, () -> admitted.complete(true))) {
+    if (acquire.getMaxRecords() == 0
+        || exchange.answerMemory().acquire(1, () -> admitted.complete(true))) {
       admitted.complete(true);
     }
     return admitted

@@ -169,6 +169,25 @@ class TenantsIT {
   }
 
   @Test
+  @Slow
+  void connectionsPastAListenersRateWaitAndAreThenServed() throws IOException {
+    Node node =
+        CLUSTERS
+            .start(Cluster.brokers(1).set("listener.name.http.max.connection.creation.rate", 1))
+            .node(1);
+    Stopwatch watch = Stopwatch.createStarted();
+
+    for (int count = 0; count < 15; count++) {
+      try (var socket = new Socket("127.0.0.1", port(node.httpAddress()))) {
+        socket.setSoTimeout((int) Patience.LIMIT.toMillis());
+        assertThat(isServed(socket)).isTrue();
+      }
+    }
+
+    assertThat(watch.elapsed()).isGreaterThan(Duration.ofSeconds(3));
+  }
+
+  @Test
   void kafkasAdminSeesTheControllersVoters() throws Exception {
     cluster.awaitWhole();
     try (Admin admin = JavaClients.admin(cluster)) {

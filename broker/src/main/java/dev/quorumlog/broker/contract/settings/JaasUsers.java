@@ -9,10 +9,10 @@ import java.util.regex.Pattern;
 /** Reads the users in a node's {@code sasl.jaas.config}. No message repeats any of its text. */
 final class JaasUsers {
   private static final Pattern START =
-      Pattern.compile("\\s*[\\w.$]+\\s+(?i:required|requisite|sufficient|optional)\\b");
+      Pattern.compile("\\s*[\\w.$]+[\\s\\h]+(?i:required|requisite|sufficient|optional)\\b");
   private static final Pattern OPTION =
       Pattern.compile(
-          "\\s*([\\w.@-]+)\\s*=\\s*(?:\"((?:[^\"\\\\]++|\\\\.)*+)\"|'([^']*)'|([^\\s;\"']+))");
+          "[\\s\\h]*([\\w.@-]+)\\s*=\\s*(?:\"((?:[^\"\\\\]++|\\\\.)*+)\"|'([^']*)'|([^\\s;\"']+))");
   private static final String USER = "user_";
 
   private JaasUsers() {}
@@ -33,7 +33,8 @@ final class JaasUsers {
     }
     Matcher next = START.matcher(config);
     if (!next.lookingAt()) {
-      throw malformed();
+      throw new InvalidSettingException(
+          "sasl.jaas.config must start with a login module and the word required, as in: ScramLoginModule required;");
     }
     var users = new TreeMap<String, String>();
     int position = next.end();

@@ -30,4 +30,11 @@ record ListenerKey(String listener, String mechanism, String key) {
   static boolean mayDiffer(Setting setting) {
     return FOR_A_LISTENER.matcher(setting.key()).matches();
   }
+
+  /** Whether it names a mechanism for a setting that no mechanism has by itself. */
+  boolean hasStrayMechanism() {
+    return !mechanism.isEmpty()
+        && !key.matches("sasl\\.jaas\\.config|connections\\.max\\.reauth\\.ms")
+        && !key.startsWith("sasl." + mechanism + ".");
+  }
 }

@@ -129,6 +129,9 @@ public final class SettingChecks {
     } else if (ofListener.isPresent() && !ListenerKey.mayDiffer(setting)) {
       throw new InvalidSettingException(
           plainKey + " is the same for all listeners. Remove what stands before it.");
+    } else if (ofListener.filter(ListenerKey::hasStrayMechanism).isPresent()) {
+      throw new InvalidSettingException(
+          plainKey + " is for the whole listener. Remove the mechanism's name before it.");
     } else {
       boolean unset = Text.value(typed).isEmpty() && setting.defaultValue().isEmpty();
       String value = unset ? "" : value(key, setting.type(), typed);

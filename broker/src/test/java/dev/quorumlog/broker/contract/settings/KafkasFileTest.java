@@ -75,7 +75,7 @@ class KafkasFileTest {
                 listener.name.outside.ssl.client.auth=requested
                 listener.name.outside.sasl.enabled.mechanisms=PLAIN
                 listener.name.outside.plain.sasl.jaas.config=PlainLoginModule required user_a="b";
-                listener.name.outside.scram-sha-512.sasl.jaas.config=ScramLoginModule required;
+                listener.name.outside.scram-sha-512.sasl.jaas.config=ScramLoginModule\u00a0required;
                 listener.name.quorum.ssl.truststore.location=nodes.jks
                 """)
             .security();

@@ -50,6 +50,7 @@ class SecuritySettingsTest {
       MAP=KAFKA:SASL_PLAINTEXT&sasl.enabled.mechanisms=OAUTHBEARER&sasl.oauthbearer.jwks.endpoint.url=file:/k|expected.issuer and sasl.oauthbearer.expected.audience
       MAP=KAFKA:SASL_PLAINTEXT&sasl.enabled.mechanisms=OAUTHBEARER&sasl.oauthbearer.jwks.endpoint.url=http://id.example/k&sasl.oauthbearer.expected.issuer=i&sasl.oauthbearer.expected.audience=a|only on loopback
       listener.name.kafak.ssl.client.auth=required|a listener that does not exist
+      listener.name.kafka.plain.ssl.client.auth=required|for the whole listener
       listener.name.kafka.super.users=User:a|the same for all listeners
       """)
   void aLockThatWouldNotHoldIsRefusedWithItsCause(String lines, String cause) {

@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.copy;
 
+import com.google.common.primitives.Ints;
 import dev.quorumlog.broker.contract.settings.InvalidSettingException;
 import dev.quorumlog.broker.contract.settings.SettingChecks;
 import dev.quorumlog.broker.contract.settings.TopicKeys;
@@ -7,6 +8,7 @@ import dev.quorumlog.client.Admin;
 import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.Setting;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
@@ -21,9 +23,9 @@ public record Defaults(Map<String, String> byTopicKey, int replicationFactor) {
     Map<String, String> settings =
         admin.describeSettings(request).getSettingsList().stream()
             .collect(Collectors.toMap(Setting::getName, Setting::getValue));
-    return new Defaults(
-        byTopicKey(settings),
-        Integer.parseInt(settings.getOrDefault("default.replication.factor", "1")));
+    // A broker that has yet to be upgraded leaves it empty.
+    Integer replicas = Ints.tryParse(settings.getOrDefault("default.replication.factor", ""));
+    return new Defaults(byTopicKey(settings), Objects.requireNonNullElse(replicas, 1));
   }
 
   /** Those of a cluster's settings that topics inherit. */

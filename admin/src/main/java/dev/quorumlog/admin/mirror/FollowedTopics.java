@@ -57,7 +57,7 @@ final class FollowedTopics {
   Map<String, String> obstacles() {
     Map<String, String> all = new TreeMap<>(lastObstacles);
     followed.values().stream()
-        .filter(topic -> topic.copy().getCopy().getState() == Copy.State.STOPPED)
+        .filter(MirroredTopic::isStopped)
         .forEach(topic -> all.put(topic.name(), Words.stopped(topic.copy())));
     return all;
   }

@@ -2,8 +2,8 @@ package dev.quorumlog.admin.mirror;
 
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Lists;
-import com.google.common.util.concurrent.Uninterruptibles;
 import dev.quorumlog.admin.command.CommandFailedException;
+import dev.quorumlog.admin.command.Polling;
 import dev.quorumlog.admin.copy.Bounds;
 import dev.quorumlog.admin.copy.Piece;
 import dev.quorumlog.admin.copy.Target;
@@ -39,6 +39,7 @@ final class Lane implements Runnable {
   private static final long SHORTEST_REST_MILLIS = 25;
 
   private static final long LONGEST_REST_MILLIS = 400;
+  private static final Duration TICK = Duration.ofMillis(SHORTEST_REST_MILLIS);
 
   private final Source source;
   private final Target target;
@@ -72,7 +73,7 @@ final class Lane implements Runnable {
         boolean moved = round(sides, own);
         restMillis = moved ? SHORTEST_REST_MILLIS : Math.min(LONGEST_REST_MILLIS, 2 * restMillis);
         if (!moved || own.stream().allMatch(track -> track.lagOffsets() == 0)) {
-          Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(restMillis));
+          Polling.until(ended::getAsBoolean, is -> is, TICK, Duration.ofMillis(restMillis));
         }
       }
     }

@@ -51,9 +51,13 @@ final class MirroredTopic {
     return !dropped && copy.getCopy().getState() == Copy.State.COPYING;
   }
 
-  /** Whether it has been deleted here, to be copied anew. */
-  boolean isDropped() {
+  /** Whether it has been deleted here, to be copied anew. It waits while that is under way. */
+  synchronized boolean isDropped() {
     return dropped;
+  }
+
+  boolean isStopped() {
+    return copy.getCopy().getState() == Copy.State.STOPPED && !isDropped();
   }
 
   /** Those in force at the source. */

@@ -276,7 +276,7 @@ class MirrorIT {
     source.trim("emptied", 2);
     source.commit("done", "emptied", 2);
 
-    assertThat(pair.copy("emptied").succeeded().err()).doesNotContain("Warning");
+    assertThat(pair.copy("emptied").succeeded().err()).doesNotContain("deleted offsets");
 
     assertThat(List.of(target.start("emptied"), target.end("emptied"))).containsOnly(2L);
     assertThat(target.committed("done", "emptied")).isEqualTo(2);

@@ -1,7 +1,5 @@
 package dev.quorumlog.it.kafka;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import dev.quorumlog.it.kit.Patience;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +22,7 @@ import org.apache.kafka.common.message.OffsetFetchRequestData.OffsetFetchRequest
 
 /** Good and bad requests of the consumer protocol. */
 final class ConsumerGroupScript {
-  private static final String TOPIC = "assigned";
+  private static final String TOPIC = "consumed";
   private static final String GROUP = "new";
 
   private final Transcript out;
@@ -97,7 +95,7 @@ final class ConsumerGroupScript {
 
     out.note(
         "subscribe by pattern",
-        await(heartbeat("b").setSubscribedTopicRegex("ass.{5}").setTopicPartitions(List.of()), 0));
+        await(heartbeat("b").setSubscribedTopicRegex("cons.{4}").setTopicPartitions(List.of()), 0));
     out.whole("new leave", heartbeat("a", -1), 1);
     out.note("partition handed on", await(heartbeat("b").setTopicPartitions(List.of()), 1));
     out.whole("last new leave", heartbeat("b", -1), 1);
@@ -124,17 +122,20 @@ final class ConsumerGroupScript {
     if (request.subscribedTopicNames() == null) {
       request.setSubscribedTopicNames(List.of(first.memberId().equals("b") ? "absent" : TOPIC));
     }
-    return Transcript.scrub(
+    var last =
         Patience.await("an assignment of " + partitions)
             .until(
                 () -> {
                   var answer = (ConsumerGroupHeartbeatResponseData) out.ask(request, 1);
-                  assertThat(answer.errorCode()).as("%s", answer).isZero();
                   request.setMemberEpoch(answer.memberEpoch());
-                  epochs.put(first.memberId(), answer.memberEpoch());
-                  return answer.assignment().topicPartitions();
+                  return answer;
                 },
-                assigned -> assigned.size() == partitions));
+                answer ->
+                    answer.errorCode() != 0
+                        || (answer.assignment() != null
+                            && answer.assignment().topicPartitions().size() == partitions));
+    epochs.put(first.memberId(), last.memberEpoch());
+    return Transcript.scrub(last.errorCode() + " " + last.assignment());
   }
 
   private static ConsumerGroupHeartbeatRequestData join(String member) {

@@ -42,6 +42,13 @@ class DifferentialIT {
           Map.entry("read back leader.replication.throttled.replicas", "Ranges of values"),
           Map.entry("read back follower.replication.throttled.replicas", "Ranges of values"),
           Map.entry("end over an older connection", "A delayed EndTxn before v5"),
+          Map.entry(
+              "new heartbeat in no group",
+              "ConsumerGroupHeartbeat as a member of an unknown group"),
+          Map.entry("fetch by another epoch", "OffsetFetch with a member's epoch"),
+          Map.entry(
+              "describe a consumer group as classic in v5",
+              "DescribeGroups before v6, of a group of the consumer protocol"),
           Map.entry("set on one broker", "Settings of one broker"),
           Map.entry(
               "commit as a member of no group in v9",
@@ -85,6 +92,7 @@ class DifferentialIT {
       new AdminScript(transcript).play();
       new GroupScript(transcript).play();
       new TransactionScript(transcript).play();
+      new ConsumerGroupScript(transcript).play();
       new EffectScript(transcript).play();
       new SettingScript(transcript).play();
       return transcript.answers();

@@ -44,6 +44,8 @@ import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetFor
 import org.apache.kafka.common.message.OffsetForLeaderEpochRequestData.OffsetForLeaderTopic;
 import org.apache.kafka.common.message.OffsetForLeaderEpochResponseData;
 import org.apache.kafka.common.message.ProduceResponseData;
+import org.apache.kafka.common.message.StreamsGroupHeartbeatRequestData;
+import org.apache.kafka.common.message.StreamsGroupHeartbeatResponseData;
 import org.apache.kafka.common.message.SyncGroupRequestData;
 import org.apache.kafka.common.message.SyncGroupResponseData;
 import org.apache.kafka.common.protocol.ApiKeys;
@@ -96,6 +98,15 @@ class TranslationTest {
       }
     }
     assertThat(Codes.REBOOTSTRAP_REQUIRED).isEqualTo(Errors.REBOOTSTRAP_REQUIRED.code());
+  }
+
+  @Test
+  void aStreamsGroupIsRefusedWithWhatToSetInstead() {
+    client.send(new StreamsGroupHeartbeatRequestData().setGroupId("g"), 0);
+
+    var answer = client.answer(new StreamsGroupHeartbeatResponseData(), 0).body();
+    assertThat(answer.errorCode()).isEqualTo(Errors.INVALID_REQUEST.code());
+    assertThat(answer.errorMessage()).contains("group.protocol=classic");
   }
 
   @Test

@@ -50,7 +50,7 @@ class UnknownsIT {
               () ->
                   assertThat(Http.metrics(cluster.node(1), ""))
                       .containsEntry("quorumlog_group_lag{group=\"g\",topic=\"t\"}", 110.0));
-      assertThat(Http.get(cluster.node(1), "/status.json").body()).contains("\"lag\":110");
+      assertThat(Http.get(cluster.node(1), "/console-api/lags").body()).contains("\"lag\":\"110\"");
       assertThat(cluster.cli().run("group", "describe", "g").succeeded().out())
           .containsPattern("t +0 +90 +100 +10 ")
           .containsPattern("t +1 +\\S* +100 +100 ");
@@ -91,7 +91,9 @@ class UnknownsIT {
     survivor.wipe().start();
     Patience.await("it says why it waits")
         .ignoreException(UncheckedIOException.class)
-        .until(() -> Http.get(survivor, "/status.json").body().contains("empty data directory"));
+        .until(
+            () ->
+                Http.get(survivor, "/console-api/status").body().contains("empty data directory"));
     assertThat(Http.get(survivor, "/topics").body()).contains("50003");
     assertThat(Http.metrics(survivor, ""))
         .containsEntry("quorumlog_has_controller", 0.0)

@@ -23,6 +23,8 @@ abstract class HttpChecks {
 
   private static final String RECORD = "{\"records\":[{\"value\":1}]}";
 
+  private static final String FETCH = "{\"topic\":\"" + SECRET_TOPIC + "\"}";
+
   private final LockedCluster cluster;
   private final HttpClient client;
 
@@ -57,12 +59,18 @@ abstract class HttpChecks {
   void withTooFewRightsEachRouteIsRefused(String user) {
     for (String route : RouteTable.all()) {
       HttpResponse<String> answer =
-          as(user, aboutTheSecrets(route), route.startsWith("POST") ? RECORD : "");
-      boolean open = route.matches("GET /(health/.*|brokers|topics)");
+          as(
+              user,
+              aboutTheSecrets(route),
+              route.contains("{call}") ? FETCH : route.startsWith("POST") ? RECORD : "");
+      boolean open =
+          route.matches(
+              "GET /(health/.*|brokers|topics|console(/.*)?|console-api/(session|topics|partitions|lags))?");
       assertThat(answer.statusCode())
           .as("%s: %s", route, answer.body())
-          .isEqualTo(open ? 200 : 403);
+          .isEqualTo(route.equals("GET /") ? 303 : open ? 200 : 403);
       assertThat(open && answer.body().contains(SECRET_TOPIC)).as(route).isFalse();
+      assertThat(open && answer.body().contains(SECRET_GROUP)).as(route).isFalse();
     }
   }
 
@@ -125,7 +133,7 @@ abstract class HttpChecks {
 
     String pages =
         as("watcher", "GET /metrics?partitions=true", "").body()
-            + as("watcher", "GET /status.json", "").body()
+            + as("watcher", "GET /console-api/status", "").body()
             + as("watcher", "GET /topics/" + SECRET_TOPIC, "").body();
 
     assertThat(pages)
@@ -151,6 +159,8 @@ abstract class HttpChecks {
     return route
         .replace("{topic}", SECRET_TOPIC)
         .replace("{group}", SECRET_GROUP)
+        .replace("{call}", "Fetch")
+        .replace("{file}", "main.js")
         .replaceAll("\\{\\w+}", "0");
   }
 
@@ -170,7 +180,9 @@ abstract class HttpChecks {
     String type =
         parts.get(1).startsWith("/topics")
             ? "application/vnd.kafka.json.v2+json"
-            : "application/vnd.kafka.v2+json";
+            : parts.get(1).startsWith("/console")
+                ? "application/json"
+                : "application/vnd.kafka.v2+json";
     HttpRequest.Builder request =
         HttpRequest.newBuilder(
                 URI.create("https://127.0.0.1:" + cluster.httpPort(2) + parts.get(1)))

@@ -168,6 +168,10 @@ public final class NodeSettings {
     return Long.parseLong(text(Setting.DISK_RESERVE));
   }
 
+  public boolean isConsoleReadOnly() {
+    return Boolean.parseBoolean(text(Setting.CONSOLE_READ_ONLY));
+  }
+
   /** The names under which clients may ask for the HTTP listener. */
   public List<String> httpHosts() {
     return Stream.concat(

@@ -107,6 +107,11 @@ enum Setting {
       "",
       "More names, with commas between, that an HTTP listener with neither TLS nor sign-in answers for; * means any."
           + " It always answers for IP addresses, localhost and the hosts in listeners and advertised.listeners."),
+  CONSOLE_READ_ONLY(
+      node("console.read.only"),
+      FLAG,
+      "false",
+      "This broker's console changes nothing, whatever rights its user has."),
   PROTOCOLS(
       node("listener.security.protocol.map"),
       new Line(4096),

@@ -5,6 +5,7 @@ import dev.quorumlog.internal.NodeCounts;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.v1.Traffic;
 import java.util.EnumMap;
 import java.util.Map;
 
@@ -35,6 +36,14 @@ public final class Counters {
 
   public void wonElection() {
     electionsWon++;
+  }
+
+  public Traffic traffic(long uptimeMillis) {
+    return Traffic.newBuilder()
+        .setUptimeMs(uptimeMillis)
+        .setAppendedBytes(appendedBytes)
+        .setFetchedBytes(fetchedBytes)
+        .build();
   }
 
   public NodeCounts.Builder read() {

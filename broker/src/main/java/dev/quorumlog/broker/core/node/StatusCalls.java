@@ -138,10 +138,11 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
               for (NodeRecord node : services.metadata().nodes()) {
                 int id = node.getInfo().getId();
                 NodeStatus.Builder described = describe(node, refills.values());
-                described.addAllCertificates(
-                    refills
-                        .getOrDefault(id, RefillResponse.getDefaultInstance())
-                        .getCertificatesList());
+                RefillResponse own = refills.getOrDefault(id, RefillResponse.getDefaultInstance());
+                described.addAllCertificates(own.getCertificatesList());
+                if (own.hasTraffic()) {
+                  described.setTraffic(own.getTraffic());
+                }
                 ScrubStatus scrub = scrubs.get(id);
                 if (scrub != null) {
                   described.setScrub(scrub);
@@ -238,7 +239,10 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
       }
     }
     RefillResponse.Builder response =
-        RefillResponse.newBuilder().addAllCertificates(services.env().certificates().get());
+        RefillResponse.newBuilder()
+            .setTraffic(
+                services.counters().traffic(services.nowMillis() - services.peers().startedAt()))
+            .addAllCertificates(services.env().certificates().get());
     bytes.forEach(
         (broker, left) ->
             response.putRefills(

@@ -1,8 +1,11 @@
 package dev.quorumlog.broker.service.metrics;
 
 import java.math.BigDecimal;
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Durations, in buckets that are fixed so that brokers can be added up. Thread-safe. */
 public final class Histogram {
@@ -36,6 +39,23 @@ public final class Histogram {
     }
     counts.incrementAndGet(bucket);
     sumNanos.add(nanos);
+  }
+
+  /** How many each bucket holds. */
+  public long[] counts() {
+    return IntStream.range(0, counts.length()).mapToLong(counts::get).toArray();
+  }
+
+  /** The bound of the bucket with the p99 between two {@link #counts}; null if none was added. */
+  public static @Nullable Double p99Millis(long[] earlier, long[] later) {
+    long added = Arrays.stream(later).sum() - Arrays.stream(earlier).sum();
+    int bucket = 0;
+    for (long below = later[0] - earlier[0];
+        below < 0.99 * added && bucket < BOUNDS_MICROS.length - 1; ) {
+      bucket++;
+      below += later[bucket] - earlier[bucket];
+    }
+    return added == 0 ? null : BOUNDS_MICROS[bucket] / 1000.0;
   }
 
   void writeTo(StringBuilder text, String name) {

@@ -11,10 +11,13 @@ import dev.quorumlog.broker.service.metrics.Timings;
 import dev.quorumlog.broker.service.security.Lock;
 import dev.quorumlog.broker.transport.Port;
 import dev.quorumlog.broker.transport.descriptors.Connections;
+import dev.quorumlog.broker.transport.http.console.ConsoleCalls;
+import dev.quorumlog.broker.transport.http.console.ConsoleFiles;
+import dev.quorumlog.broker.transport.http.console.ConsoleViews;
+import dev.quorumlog.broker.transport.http.console.History;
 import dev.quorumlog.broker.transport.http.monitor.HealthRoutes;
 import dev.quorumlog.broker.transport.http.monitor.MetricsRoutes;
 import dev.quorumlog.broker.transport.http.monitor.Observer;
-import dev.quorumlog.broker.transport.http.monitor.StatusRoutes;
 import dev.quorumlog.broker.transport.http.route.Router;
 import io.netty.channel.Channel;
 import io.netty.channel.group.ChannelGroup;
@@ -55,7 +58,10 @@ public final class HttpListener implements AutoCloseable {
     health.addTo(router);
 
     new MetricsRoutes(observer, timings, connections, worker).addTo(router);
-    new StatusRoutes(observer, worker).addTo(router);
+    ConsoleFiles.addTo(router);
+    new ConsoleCalls(api, worker, settings.nodeId(), settings.isConsoleReadOnly()).addTo(router);
+    new ConsoleViews(api, observer, new History(observer, timings.produce(), worker), worker)
+        .addTo(router);
     new TopicRoutes(api, worker).addTo(router);
     new ProduceRoutes(api, worker).addTo(router);
     String address = requireNonNull(settings.advertised().get(ListenerName.HTTP)).toString();

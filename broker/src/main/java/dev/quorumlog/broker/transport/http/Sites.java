@@ -11,6 +11,7 @@ import io.netty.handler.codec.http.QueryStringDecoder;
 import java.util.Collection;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -18,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** Keeps the pages of other web sites from using a browser to reach the listener. */
 final class Sites {
   /** A link on any page may open these. They change nothing, and that page cannot read them. */
-  private static final Set<String> LINKABLE =
-      Set.of("/", "/status", "/metrics", "/health/live", "/health/ready");
+  private static final Pattern LINKABLE =
+      Pattern.compile("/|/console(/.*)?|/metrics|/health/(live|ready)");
 
   private final Set<String> names;
   private final boolean checksHost;
@@ -47,7 +48,7 @@ final class Sites {
       }
     }
     return isFromAnotherSite(head.headers())
-            && !LINKABLE.contains(new QueryStringDecoder(head.uri()).rawPath())
+            && !LINKABLE.matcher(new QueryStringDecoder(head.uri()).rawPath()).matches()
         ? "A page of another site may not write or consume here."
         : null;
   }

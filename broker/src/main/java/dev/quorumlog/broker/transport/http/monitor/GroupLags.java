@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.transport.http.monitor;
 
-import com.google.gson.annotations.SerializedName;
 import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.ShareProgress;
 import java.util.List;
@@ -12,11 +11,10 @@ import java.util.Map;
  * @param shares the progress of each share group
  * @param complete no group or partition is missing
  */
-record GroupLags(
+public record GroupLags(
     List<Lag> lags,
     List<GroupSummary> groups,
     Map<String, List<ShareProgress>> shares,
     boolean complete) {
-  /** The status page gets it as it is. */
-  record Lag(String group, String state, String topic, @SerializedName("lag") long offsets) {}
+  public record Lag(String group, String topic, long offsets) {}
 }

@@ -125,8 +125,7 @@ final class LagSurvey {
                 byTopic.merge(each.getPosition().getTopic(), each.getLag(), Long::sum);
               }
               byTopic.forEach(
-                  (topic, lag) ->
-                      lags.add(new GroupLags.Lag(group.getGroup(), group.getState(), topic, lag)));
+                  (topic, lag) -> lags.add(new GroupLags.Lag(group.getGroup(), topic, lag)));
               return group;
             },
             worker);
@@ -228,8 +227,7 @@ final class LagSurvey {
                 }
               });
           byTopic.forEach(
-              (topic, lag) ->
-                  lags.add(new GroupLags.Lag(group.getGroup(), group.getState(), topic, lag)));
+              (topic, lag) -> lags.add(new GroupLags.Lag(group.getGroup(), topic, lag)));
         });
     return new GroupLags(lags, List.copyOf(commits.keySet()), shares, complete);
   }

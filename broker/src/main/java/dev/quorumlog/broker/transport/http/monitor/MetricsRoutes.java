@@ -41,7 +41,7 @@ public record MetricsRoutes(
     observer.admit(request);
     // A node that does not know the cluster's state still reports on its own process.
     CompletableFuture<Optional<ClusterStatusResponse>> status =
-        observer.status.get().thenApply(Optional::of).exceptionally(unknown -> Optional.empty());
+        observer.status().thenApply(Optional::of).exceptionally(unknown -> Optional.empty());
     var counts = status.thenComposeAsync(seen -> observer.counts(), worker);
     var lags = observer.lags();
     var transactions = status.thenComposeAsync(seen -> observer.openTransactions(), worker);

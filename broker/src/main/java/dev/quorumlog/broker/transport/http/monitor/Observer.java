@@ -30,8 +30,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the metrics and the status page ask the node. Viewers share answers, so the node's work does
- * not grow with their number. Only the listener's worker may call it.
+ * What the metrics and the console ask the node. Viewers share answers, so the node's work does not
+ * grow with their number. Only the listener's worker may call it.
  */
 public final class Observer {
 
@@ -41,9 +41,9 @@ public final class Observer {
   /** Lag is slow to find during an outage, just when the rest must not wait. */
   private static final int LAG_WAIT_MILLIS = 2000;
 
-  final Shared<ClusterStatusResponse> status;
-  final Shared<MetadataResponse> metadata;
-  final Shared<DoctorResponse> findings;
+  private final Shared<ClusterStatusResponse> status;
+  private final Shared<MetadataResponse> metadata;
+  private final Shared<DoctorResponse> findings;
 
   /** For those who have not signed in, since counting walks every partition. */
   final Shared<NodeCounts> recentCounts;
@@ -62,12 +62,25 @@ public final class Observer {
   }
 
   /** The shared answers are about the whole cluster, so each viewer needs the right to see it. */
-  void admit(Request viewer) {
+  public void admit(Request viewer) {
     Permit.throwIfAny(api.permit(viewer.caller()).checkCluster(AclRule.Operation.DESCRIBE));
   }
 
+  public CompletableFuture<ClusterStatusResponse> status() {
+    return status.get();
+  }
+
+  /** Of every topic. */
+  public CompletableFuture<MetadataResponse> metadata() {
+    return metadata.get();
+  }
+
+  public CompletableFuture<DoctorResponse> findings() {
+    return findings.get();
+  }
+
   /** If a new survey is slow, this gives the last one, marked as incomplete. */
-  CompletableFuture<GroupLags> lags() {
+  public CompletableFuture<GroupLags> lags() {
     CompletableFuture<GroupLags> survey = lags.get();
     GroupLags last = lags.last;
     GroupLags fallback =

@@ -1,4 +1,4 @@
-/** The pages that show how a node and its cluster are: health, status and metrics. */
+/** The pages that show how a node and its cluster are: health and metrics. */
 @NullMarked
 package dev.quorumlog.broker.transport.http.monitor;
 

@@ -76,7 +76,7 @@ public final class Benchmark implements Runnable {
   private int mirrorPartitions = 2000;
 
   @Option(names = "--jobs", description = "The most jobs in one run of a queue.")
-  private long jobs = 400_000;
+  private long jobs = 300_000;
 
   @Option(names = "--heap", description = "Of each broker of both systems.")
   private String heap = "512m";

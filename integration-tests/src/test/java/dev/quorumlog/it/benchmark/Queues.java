@@ -29,14 +29,11 @@ record Queues(
     long backlog,
     Instant end,
     Results results) {
-  private static final int WARM_RUNS = 2;
+  private static final int WARM_RUNS = 3;
   private static final byte[] JOB = new byte[Contender.RECORD_BYTES];
 
   void compare() {
-    for (Contender contender : contenders) {
-      rate(contender, "up to 500 a poll", OptionalInt.empty(), backlog);
-      rate(contender, "one a poll", OptionalInt.of(1), backlog / 10);
-    }
+    contenders.forEach(this::rate);
     for (int round = 0; round < rounds; round++) {
       for (Contender contender : contenders) {
         if (!contender.flushEachWrite() && (round == 0 || Instant.now().isBefore(end))) {
@@ -49,10 +46,10 @@ record Queues(
     }
   }
 
-  private void rate(Contender contender, String shape, OptionalInt exactly, long jobs) {
+  private void rate(Contender contender) {
     String topic = createQueue(contender);
     long written = fill(contender, topic, backlog);
-    try (var workers = new Workers(contender, topic, exactly)) {
+    try (var workers = new Workers(contender, topic, OptionalInt.empty())) {
       workers.awaitAll(Duration.ZERO);
       // An acceptance is only as durable as the share coordinator's own log.
       if (contender.brokers() instanceof KafkaBrokers kafka) {
@@ -60,12 +57,12 @@ record Queues(
       }
       for (int run = -WARM_RUNS; run < rounds; run++) {
         workers.rest(true);
-        written += fill(contender, topic, Math.max(0, jobs - (written - workers.accepted.get())));
-        double rate = run(workers, jobs, exactly.isPresent() ? seconds / 2 : seconds);
-        System.err.printf("%s, %s: %s jobs/s%n", contender.name(), shape, Results.number(rate));
+        written += fill(contender, topic, Math.max(0, backlog - (written - workers.accepted.get())));
+        double rate = run(workers);
+        System.err.printf("%s: %s jobs/s%n", contender.name(), Results.number(rate));
         if (run >= 0) {
           results.add(
-              "Jobs, 8 workers on one partition, " + shape + " (thousand/s)",
+              "Jobs, 8 workers on one partition (thousand/s)",
               contender.name(),
               rate / 1000);
         }
@@ -75,12 +72,12 @@ record Queues(
   }
 
   /** It stops short of the last jobs, for which workers would wait with nothing to do. */
-  private static double run(Workers workers, long jobs, double seconds) {
+  private double run(Workers workers) {
     long before = workers.accepted.get();
     long began = System.nanoTime();
     workers.rest(false);
     while (System.nanoTime() - began < seconds * 1e9
-        && workers.accepted.get() - before < jobs * 0.95) {
+        && workers.accepted.get() - before < backlog * 0.95) {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
     }
     return (workers.accepted.get() - before) * 1e9 / (System.nanoTime() - began);

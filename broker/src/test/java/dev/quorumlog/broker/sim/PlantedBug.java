@@ -13,9 +13,9 @@ enum PlantedBug {
       "host.send(from, new Accepted("),
   EARLY_ACCEPTANCE(
       "confirming an acknowledgement before it is stored",
-      "broker/core/share/SharePartitions",
-      "toStore.addAll(partitions);",
-      "partitions.stream().filter(SharePartition::isLooking).forEach(toStore::add);"),
+      "broker/core/share/Progress",
+      "unfinished.remove(run);\n            changes++;",
+      "unfinished.remove(run);"),
   FORGOTTEN_JOB(
       "forgetting the jobs that were locked at a failover",
       "broker/core/share/Unfinished",

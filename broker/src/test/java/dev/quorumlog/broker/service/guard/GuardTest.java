@@ -1,5 +1,11 @@
 package dev.quorumlog.broker.service.guard;
 
+import dev.quorumlog.internal.AcquireRequest;
+import dev.quorumlog.internal.AcquireResponse;
+import dev.quorumlog.internal.Acquired;
+import dev.quorumlog.v1.ReceiveRequest;
+import dev.quorumlog.v1.ReceiveResponse;
+import dev.quorumlog.broker.contract.call.ShareOperations;
 import static dev.quorumlog.v1.Grant.Resource.CLUSTER;
 import static dev.quorumlog.v1.Grant.Resource.GROUP;
 import static dev.quorumlog.v1.Grant.Resource.TOPIC;
@@ -277,6 +283,28 @@ class GuardTest {
     assertThat(guard.append(ANN, List.of(write("", 77)), Acks.ACKS_ALL, 1).join().toString())
         .contains("TOPIC_AUTHORIZATION_FAILED")
         .doesNotContain("orders");
+  }
+
+  @Test
+  void aWorkerThatWasWaitingGetsNothingAfterARevoke() {
+    hold(grant(ADMIN, CLUSTER, ""));
+    var batches = new CompletableFuture<AcquireResponse>();
+    var records = new CompletableFuture<ReceiveResponse>();
+    node.answers = request -> request instanceof AcquireRequest ? batches : records;
+    var fetched = guard.call(ANN, ShareOperations.FETCH, AcquireRequest.newBuilder().setGroup("billing").build());
+    var received =
+        guard.call(
+            ANN, ShareOperations.RECEIVE, ReceiveRequest.newBuilder().setGroup("billing").addTopics("orders").build());
+
+    hold(grant(READ, GROUP, "billing"));
+    batches.complete(
+        AcquireResponse.newBuilder()
+            .addAcquired(Acquired.newBuilder().setTopicId(77).addBatches(ByteString.copyFromUtf8("secret")))
+            .build());
+    records.complete(ReceiveResponse.getDefaultInstance());
+
+    assertThatThrownBy(fetched::join).hasMessageContaining("TOPIC_AUTHORIZATION_FAILED");
+    assertThatThrownBy(received::join).hasMessageContaining("TOPIC_AUTHORIZATION_FAILED");
   }
 
   @Test

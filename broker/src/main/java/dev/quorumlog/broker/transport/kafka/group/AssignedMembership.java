@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.transport.kafka.group;
 
+import java.util.function.BiFunction;
+import java.util.List;
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -112,16 +114,20 @@ public final class AssignedMembership {
   public static CompletableFuture<ConsumerGroupDescribeResponseData> describe(
       Exchange exchange, ConsumerGroupDescribeRequestData request) {
     boolean withOperations = request.includeAuthorizedOperations();
-    return FanOut.each(
-            new LinkedHashSet<>(request.groupIds()),
-            group ->
-                exchange
-                    .call(
-                        GroupOperations.DESCRIBE_GROUP,
-                        DescribeGroupRequest.newBuilder().setGroup(group).build())
-                    .thenApply(
-                        outcome -> described(exchange.rights(), group, outcome, withOperations)))
+    return describeEach(
+            exchange, request.groupIds(), (group, outcome) -> described(exchange.rights(), group, outcome, withOperations))
         .thenApply(new ConsumerGroupDescribeResponseData()::setGroups);
+  }
+
+  /** Describes each group once, and translates how that went. */
+  public static <T> CompletableFuture<List<T>> describeEach(
+      Exchange exchange, List<String> groups, BiFunction<String, Outcome<DescribeGroupResponse>, T> translate) {
+    return FanOut.each(
+        new LinkedHashSet<>(groups),
+        group ->
+            exchange
+                .call(GroupOperations.DESCRIBE_GROUP, DescribeGroupRequest.newBuilder().setGroup(group).build())
+                .thenApply(outcome -> translate.apply(group, outcome)));
   }
 
   private static DescribedGroup described(

@@ -54,15 +54,8 @@ public final class ShareMembership {
   public static CompletableFuture<ShareGroupDescribeResponseData> describe(
       Exchange exchange, ShareGroupDescribeRequestData request) {
     boolean withOperations = request.includeAuthorizedOperations();
-    return FanOut.each(
-            new LinkedHashSet<>(request.groupIds()),
-            group ->
-                exchange
-                    .call(
-                        GroupOperations.DESCRIBE_GROUP,
-                        DescribeGroupRequest.newBuilder().setGroup(group).build())
-                    .thenApply(
-                        outcome -> described(exchange.rights(), group, outcome, withOperations)))
+    return AssignedMembership.describeEach(
+            exchange, request.groupIds(), (group, outcome) -> described(exchange.rights(), group, outcome, withOperations))
         .thenApply(new ShareGroupDescribeResponseData()::setGroups);
   }
 

@@ -90,6 +90,7 @@ final class Chaos {
       load.consume(ClientKind.GRPC, "mixed")
           .consume(ClientKind.KAFKA, "mixed")
           .consumeByKafkasNewProtocol("mixed");
+      load.work("n3-m2");
       awaitHealed(cluster, load);
       var plan = new Plan(seed, cluster.nodes().stream().map(Node::id).toList());
       while (load.history().nowMicros() < length.toNanos() / 1000 || rounds.isEmpty()) {
@@ -97,7 +98,7 @@ final class Chaos {
       }
       load.finish();
       progress.println(Topics.cleaned(load.history()));
-      Checker.check(load.history()).forEach(anomaly -> problems.add(anomaly.toString()));
+      load.anomalies().forEach(anomaly -> problems.add(anomaly.toString()));
     } catch (RuntimeException | AssertionError e) {
       problems.add("After round " + rounds.size() + ": " + Throwables.getStackTraceAsString(e));
       progress.println(problems.get(0));

@@ -34,6 +34,10 @@ public record Anomaly(Kind kind, String evidence) {
     TORN_TRANSACTION,
     /** A record of a transaction whose commit was acknowledged is not there to be read. */
     LOST_COMMIT,
+    /** A share group finished a record that no worker did, and that has no dead letter. */
+    JOB_VANISHED,
+    /** A share group delivered a record again after confirming that it was accepted. */
+    JOB_REPEATED,
     /** A last stable offset stays behind the end, and does not move. */
     HANGING_TRANSACTION
   }

@@ -1,5 +1,8 @@
 package dev.quorumlog.it.load;
 
+import dev.quorumlog.it.history.Anomaly;
+import com.google.common.collect.Maps;
+import java.util.stream.Stream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Level;
@@ -34,6 +37,8 @@ public final class Workload implements AutoCloseable {
   private final List<Transactor> transactors = new ArrayList<>();
   private final Map<String, GroupWatch> groups = new LinkedHashMap<>();
   private final List<Loop> loops = new ArrayList<>();
+  private final List<Jobs> queues = new ArrayList<>();
+  private final List<Anomaly> jobAnomalies = new ArrayList<>();
   private StableWatch stableOffsets;
   private Duration pause = Duration.ofMillis(10);
   private int valueBytes = 100;
@@ -131,6 +136,18 @@ public final class Workload implements AutoCloseable {
     return run(new Reader(group + loops.size(), history, member, groups.get(group)));
   }
 
+  /** Adds a share group with a worker of each client, on a topic that keeps all its records. */
+  public Workload work(String topic) {
+    var jobs = new Jobs(cluster, topic);
+    queues.add(jobs);
+    return run(new GrpcWorker(cluster, jobs)).run(new KafkaWorker(cluster, jobs));
+  }
+
+  /** What is wrong with the history and with the share groups' work, once it is finished. */
+  public List<Anomaly> anomalies() {
+    return Stream.concat(Checker.check(history).stream(), jobAnomalies.stream()).toList();
+  }
+
   private Workload run(Loop loop) {
     loops.add(loop);
     loop.start();
@@ -157,12 +174,14 @@ public final class Workload implements AutoCloseable {
   public void awaitProgress() {
     var before = new LinkedHashMap<GroupWatch, Map<Partition, Long>>();
     groups.values().forEach(group -> before.put(group, group.readSoFar()));
+    Map<Jobs, Integer> accepted = Maps.toMap(queues, Jobs::accepted);
     awaitWrites();
     Patience.await("every group commits")
         .untilAsserted(
             () -> {
               loops.forEach(Loop::requireAlive);
               before.forEach((group, offsets) -> assertThat(group.stuckAt(offsets)).isEmpty());
+ accepted.forEach((jobs, count) -> assertThat(jobs.accepted()).isGreaterThan(count));
             });
   }
 
@@ -187,6 +206,12 @@ public final class Workload implements AutoCloseable {
                 return groups.values().stream().allMatch(group -> group.hasRead(partition, end));
               });
     }
+    for (Jobs jobs : queues) {
+      List<Stored> records =
+          Logs.partitionsOf(cluster, jobs.topic).stream().flatMap(each -> Logs.read(cluster, each).stream()).toList();
+      Patience.await(jobs.group + " finishes").until(jobs::areFinished);
+      jobAnomalies.addAll(jobs.check(records));
+    }
     close();
     // Read again: a write whose outcome is unknown may have landed, and been read, since.
     for (Partition partition : partitions) {
@@ -200,7 +225,7 @@ public final class Workload implements AutoCloseable {
   public void verify() {
     awaitProgress();
     finish();
-    Logs.assertNone(Checker.check(history));
+    Logs.assertNone(anomalies());
   }
 
   @Override

@@ -57,14 +57,13 @@ record Queues(
       }
       for (int run = -WARM_RUNS; run < rounds; run++) {
         workers.rest(true);
-        written += fill(contender, topic, Math.max(0, backlog - (written - workers.accepted.get())));
+        written +=
+            fill(contender, topic, Math.max(0, backlog - (written - workers.accepted.get())));
         double rate = run(workers);
         System.err.printf("%s: %s jobs/s%n", contender.name(), Results.number(rate));
         if (run >= 0) {
           results.add(
-              "Jobs, 8 workers on one partition (thousand/s)",
-              contender.name(),
-              rate / 1000);
+              "Jobs, 8 workers on one partition (thousand/s)", contender.name(), rate / 1000);
         }
       }
     }

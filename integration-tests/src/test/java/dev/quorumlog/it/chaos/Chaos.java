@@ -8,7 +8,6 @@ import com.google.common.base.Throwables;
 import dev.quorumlog.it.chaos.Plan.Strike;
 import dev.quorumlog.it.chaos.Run.Round;
 import dev.quorumlog.it.chaos.Run.Struck;
-import dev.quorumlog.it.history.Checker;
 import dev.quorumlog.it.history.Event;
 import dev.quorumlog.it.history.History;
 import dev.quorumlog.it.history.TransactionChecker;

@@ -49,6 +49,10 @@ class DifferentialIT {
           Map.entry(
               "describe a consumer group as classic in v5",
               "DescribeGroups before v6, of a group of the consumer protocol"),
+          Map.entry("describe share.isolation.level", "`share.isolation.level`"),
+          Map.entry(
+              "describe errors.deadletterqueue.copy.record.enable",
+              "`errors.deadletterqueue.copy.record.enable`"),
           Map.entry("set on one broker", "Settings of one broker"),
           Map.entry(
               "commit as a member of no group in v9",
@@ -95,6 +99,7 @@ class DifferentialIT {
       new ConsumerGroupScript(transcript).play();
       new EffectScript(transcript).play();
       new SettingScript(transcript).play();
+      new ShareScript(transcript).play();
       return transcript.answers();
     }
   }

@@ -1,16 +1,19 @@
 package dev.quorumlog.it.kafka;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.quorumlog.it.kit.Checkout;
+import dev.quorumlog.it.kit.Patience;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import dev.quorumlog.it.kit.Patience;
-import org.apache.kafka.common.serialization.StringDeserializer;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import org.apache.kafka.clients.consumer.KafkaShareConsumer;
+import org.apache.kafka.common.serialization.StringDeserializer;
 
-/** A process that takes records of a share group with Kafka's client, and then waits to be killed. */
+/**
+ * A process that takes records of a share group with Kafka's client, and then waits to be killed.
+ */
 final class HoardingWorker {
   private HoardingWorker() {}
 
@@ -32,8 +35,10 @@ final class HoardingWorker {
   }
 
   public static void main(String[] arguments) throws IOException {
-    Map<String, Object> settings = Map.of("bootstrap.servers", arguments[0], "group.id", arguments[1]);
-    var worker = new KafkaShareConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
+    Map<String, Object> settings =
+        Map.of("bootstrap.servers", arguments[0], "group.id", arguments[1]);
+    var worker =
+        new KafkaShareConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
     worker.subscribe(List.of(arguments[2]));
     Patience.await("some records").until(() -> !worker.poll(JavaClients.POLL).isEmpty());
     System.out.println("holding");

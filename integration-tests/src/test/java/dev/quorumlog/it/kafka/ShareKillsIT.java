@@ -1,22 +1,23 @@
 package dev.quorumlog.it.kafka;
 
-import dev.quorumlog.it.load.Logs;
-import dev.quorumlog.v1.Acks;
-import dev.quorumlog.it.load.ClientKind;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.quorumlog.client.ConnectionSettings;
-import java.time.Duration;
-import java.util.List;
-import dev.quorumlog.it.kit.Patience;
-import org.junit.jupiter.api.extension.RegisterExtension;
 import dev.quorumlog.client.ShareConsumer;
 import dev.quorumlog.client.SharedRecord;
-import dev.quorumlog.it.kit.Slow;
-import org.junit.jupiter.api.Test;
-import dev.quorumlog.it.kit.TestClusters;
-import org.junit.jupiter.api.Timeout;
-import dev.quorumlog.it.load.Workload;
-import static org.assertj.core.api.Assertions.assertThat;
 import dev.quorumlog.it.kit.Cluster;
+import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.kit.Slow;
+import dev.quorumlog.it.kit.TestClusters;
+import dev.quorumlog.it.load.ClientKind;
+import dev.quorumlog.it.load.Logs;
+import dev.quorumlog.it.load.Workload;
+import dev.quorumlog.v1.Acks;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Share groups through SIGKILL of brokers and of workers. */
 @Slow
@@ -50,12 +51,21 @@ class ShareKillsIT {
   void aKilledWorkersRecordsComeAgainWithoutWaitingForTheirLock() throws Exception {
     cluster
         .cli()
-        .run("group", "config", "g", "--set=share.record.lock.duration.ms=3600000", "--set=share.auto.offset.reset=earliest")
+        .run(
+            "group",
+            "config",
+            "g",
+            "--set=share.record.lock.duration.ms=3600000",
+            "--set=share.auto.offset.reset=earliest")
         .succeeded();
     JavaClients.write(cluster, "held", 0, 1);
     HoardingWorker.start(cluster.kafkaBootstrap(), "g", "held").destroyForcibly().waitFor();
-    try (var next = ShareConsumer.builder(ConnectionSettings.of(cluster.grpcBootstrap()), "g", List.of("held")).build()) {
-      assertThat(next.poll(Patience.LIMIT)).extracting(SharedRecord::deliveryCount).containsExactly(2);
+    try (var next =
+        ShareConsumer.builder(ConnectionSettings.of(cluster.grpcBootstrap()), "g", List.of("held"))
+            .build()) {
+      assertThat(next.poll(Patience.LIMIT))
+          .extracting(SharedRecord::deliveryCount)
+          .containsExactly(2);
     }
   }
 }

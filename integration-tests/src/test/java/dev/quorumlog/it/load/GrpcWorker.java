@@ -1,14 +1,14 @@
 package dev.quorumlog.it.load;
 
-import dev.quorumlog.it.kit.Cluster;
-import dev.quorumlog.client.ConnectionSettings;
-import java.time.Duration;
-import java.util.List;
 import com.google.common.collect.Multimaps;
+import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.ShareConsumer;
 import dev.quorumlog.client.SharedRecord;
 import dev.quorumlog.it.history.Event.Partition;
+import dev.quorumlog.it.kit.Cluster;
+import java.time.Duration;
+import java.util.List;
 
 /** A worker of a share group, with our own client. */
 final class GrpcWorker extends Loop {
@@ -18,8 +18,12 @@ final class GrpcWorker extends Loop {
   GrpcWorker(Cluster cluster, Jobs jobs) {
     super(jobs.group + "-grpc", Duration.ofMillis(10));
     this.jobs = jobs;
-    var connection = ConnectionSettings.of(cluster.grpcBootstrap()).withTimeout(Duration.ofSeconds(10));
-    consumer = ShareConsumer.builder(connection, jobs.group, List.of(jobs.topic)).maxPollRecords(100).build();
+    var connection =
+        ConnectionSettings.of(cluster.grpcBootstrap()).withTimeout(Duration.ofSeconds(10));
+    consumer =
+        ShareConsumer.builder(connection, jobs.group, List.of(jobs.topic))
+            .maxPollRecords(100)
+            .build();
   }
 
   @Override
@@ -33,7 +37,9 @@ final class GrpcWorker extends Loop {
           .forEach(
               (verdict, records) -> {
                 List<SharedRecord> lost = consumer.acknowledge(List.copyOf(records), verdict);
-                records.stream().filter(each -> !lost.contains(each)).forEach(each -> jobs.confirmed(job(each)));
+                records.stream()
+                    .filter(each -> !lost.contains(each))
+                    .forEach(each -> jobs.confirmed(job(each)));
               });
     } catch (QuorumlogException e) {
       if (!e.isRetriable()) {
@@ -48,6 +54,7 @@ final class GrpcWorker extends Loop {
   }
 
   private static Jobs.Job job(SharedRecord held) {
-    return new Jobs.Job(new Partition(held.record().topic(), held.record().partition()), held.record().offset());
+    return new Jobs.Job(
+        new Partition(held.record().topic(), held.record().partition()), held.record().offset());
   }
 }

@@ -1,27 +1,27 @@
 package dev.quorumlog.it.load;
 
-import dev.quorumlog.v1.Acknowledgement;
+import com.google.common.collect.Sets;
 import dev.quorumlog.it.history.Anomaly;
-import java.util.ArrayList;
+import dev.quorumlog.it.history.Event.Partition;
+import dev.quorumlog.it.history.Event.Stored;
 import dev.quorumlog.it.kit.Cluster;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.v1.Acknowledgement;
 import dev.quorumlog.v1.DescribeShareOffsetsRequest;
 import dev.quorumlog.v1.FetchResponse;
+import dev.quorumlog.v1.PlainRecord;
+import dev.quorumlog.v1.QueuesGrpc;
+import dev.quorumlog.v1.ShareProgress;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import dev.quorumlog.it.kit.Patience;
-import dev.quorumlog.v1.PlainRecord;
 import java.util.Queue;
-import dev.quorumlog.v1.QueuesGrpc;
 import java.util.Set;
-import com.google.common.collect.Sets;
-import dev.quorumlog.v1.ShareProgress;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
-import dev.quorumlog.it.history.Event.Partition;
-import dev.quorumlog.it.history.Event.Stored;
 
 /** What a share group's workers have done, and the check of it against the logs. Thread-safe. */
 final class Jobs {
@@ -74,7 +74,8 @@ final class Jobs {
   }
 
   void confirmed(Job job) {
-    if (job.verdict() == Acknowledgement.Type.ACCEPT && confirmedNanos.put(job, System.nanoTime()) != null) {
+    if (job.verdict() == Acknowledgement.Type.ACCEPT
+        && confirmedNanos.put(job, System.nanoTime()) != null) {
       anomalies.add(new Anomaly(Anomaly.Kind.JOB_REPEATED, job + " was accepted twice"));
     }
   }
@@ -102,8 +103,10 @@ final class Jobs {
     for (Stored record : records) {
       var job = new Job(record.partition(), record.offset());
       readable.add(job);
-      if (!dead.contains(job) && !(delivered.contains(job) && job.verdict() == Acknowledgement.Type.ACCEPT)) {
-        all.add(new Anomaly(Anomaly.Kind.JOB_VANISHED, job + " was not done, and has no dead letter"));
+      if (!dead.contains(job)
+          && !(delivered.contains(job) && job.verdict() == Acknowledgement.Type.ACCEPT)) {
+        all.add(
+            new Anomaly(Anomaly.Kind.JOB_VANISHED, job + " was not done, and has no dead letter"));
       }
     }
     Logs.partitionsOf(cluster, topic).stream()
@@ -119,10 +122,14 @@ final class Jobs {
     var request = Logs.request(new Partition(deadLetters, 0));
     FetchResponse page;
     do {
-      page = Patience.await("a page of dead letters").until(() -> cluster.anyBroker().log().fetch(request.build()), any -> true);
+      page =
+          Patience.await("a page of dead letters")
+              .until(() -> cluster.anyBroker().log().fetch(request.build()), any -> true);
       for (PlainRecord letter : page.getRecordsList()) {
         Map<String, String> origin = new HashMap<>();
-        letter.getHeadersList().forEach(header -> origin.put(header.getKey(), header.getValue().toStringUtf8()));
+        letter
+            .getHeadersList()
+            .forEach(header -> origin.put(header.getKey(), header.getValue().toStringUtf8()));
         dead.add(
             new Job(
                 new Partition(topic, Integer.parseInt(origin.get("__dlq.errors.partition"))),

@@ -1,14 +1,14 @@
 package dev.quorumlog.it.load;
 
-import java.util.ArrayList;
-import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.kit.Cluster;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import dev.quorumlog.it.history.Event.Partition;
 import org.apache.kafka.clients.consumer.AcknowledgeType;
 import org.apache.kafka.clients.consumer.KafkaShareConsumer;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
 /** A worker of a share group, with Kafka's client. */
 final class KafkaWorker extends Loop {
@@ -20,13 +20,21 @@ final class KafkaWorker extends Loop {
     this.jobs = jobs;
     Map<String, Object> settings =
         Map.of(
-            "bootstrap.servers", cluster.kafkaBootstrap(),
-            "group.id", jobs.group,
-            "share.acknowledgement.mode", "explicit",
-            "max.poll.records", 100,
-            "fetch.max.wait.ms", 200,
-            "request.timeout.ms", 5000);
-    consumer = new KafkaShareConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
+            "bootstrap.servers",
+            cluster.kafkaBootstrap(),
+            "group.id",
+            jobs.group,
+            "share.acknowledgement.mode",
+            "explicit",
+            "max.poll.records",
+            100,
+            "fetch.max.wait.ms",
+            200,
+            "request.timeout.ms",
+            5000);
+    consumer =
+        new KafkaShareConsumer<>(
+            settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
     consumer.subscribe(List.of(jobs.topic));
   }
 
@@ -46,7 +54,10 @@ final class KafkaWorker extends Loop {
           .forEach(
               (partition, failure) ->
                   held.stream()
-                      .filter(job -> failure.isEmpty() && job.partition().number() == partition.partition())
+                      .filter(
+                          job ->
+                              failure.isEmpty()
+                                  && job.partition().number() == partition.partition())
                       .forEach(jobs::confirmed));
     }
   }

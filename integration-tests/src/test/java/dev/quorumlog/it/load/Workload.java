@@ -1,12 +1,11 @@
 package dev.quorumlog.it.load;
 
-import dev.quorumlog.it.history.Anomaly;
-import com.google.common.collect.Maps;
-import java.util.stream.Stream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
+import com.google.common.collect.Maps;
+import dev.quorumlog.it.history.Anomaly;
 import dev.quorumlog.it.history.Checker;
 import dev.quorumlog.it.history.Event.Partition;
 import dev.quorumlog.it.history.Event.Stored;
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.GroupProtocol;
 import org.slf4j.LoggerFactory;
 
@@ -181,7 +181,7 @@ public final class Workload implements AutoCloseable {
             () -> {
               loops.forEach(Loop::requireAlive);
               before.forEach((group, offsets) -> assertThat(group.stuckAt(offsets)).isEmpty());
- accepted.forEach((jobs, count) -> assertThat(jobs.accepted()).isGreaterThan(count));
+              accepted.forEach((jobs, count) -> assertThat(jobs.accepted()).isGreaterThan(count));
             });
   }
 
@@ -208,7 +208,9 @@ public final class Workload implements AutoCloseable {
     }
     for (Jobs jobs : queues) {
       List<Stored> records =
-          Logs.partitionsOf(cluster, jobs.topic).stream().flatMap(each -> Logs.read(cluster, each).stream()).toList();
+          Logs.partitionsOf(cluster, jobs.topic).stream()
+              .flatMap(each -> Logs.read(cluster, each).stream())
+              .toList();
       Patience.await(jobs.group + " finishes").until(jobs::areFinished);
       jobAnomalies.addAll(jobs.check(records));
     }

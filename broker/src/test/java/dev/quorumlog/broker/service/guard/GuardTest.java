@@ -1,11 +1,5 @@
 package dev.quorumlog.broker.service.guard;
 
-import dev.quorumlog.internal.AcquireRequest;
-import dev.quorumlog.internal.AcquireResponse;
-import dev.quorumlog.internal.Acquired;
-import dev.quorumlog.v1.ReceiveRequest;
-import dev.quorumlog.v1.ReceiveResponse;
-import dev.quorumlog.broker.contract.call.ShareOperations;
 import static dev.quorumlog.v1.Grant.Resource.CLUSTER;
 import static dev.quorumlog.v1.Grant.Resource.GROUP;
 import static dev.quorumlog.v1.Grant.Resource.TOPIC;
@@ -25,12 +19,16 @@ import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
 import dev.quorumlog.broker.contract.call.Operations;
 import dev.quorumlog.broker.contract.call.PeerOperations;
+import dev.quorumlog.broker.contract.call.ShareOperations;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.service.api.Caller;
 import dev.quorumlog.broker.service.security.Accounts;
 import dev.quorumlog.broker.service.security.Passwords;
 import dev.quorumlog.broker.service.security.Principal;
+import dev.quorumlog.internal.AcquireRequest;
+import dev.quorumlog.internal.AcquireResponse;
+import dev.quorumlog.internal.Acquired;
 import dev.quorumlog.internal.Done;
 import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserChange;
@@ -50,6 +48,8 @@ import dev.quorumlog.v1.ProduceResponse;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
+import dev.quorumlog.v1.ReceiveRequest;
+import dev.quorumlog.v1.ReceiveResponse;
 import dev.quorumlog.v1.TopicInfo;
 import dev.quorumlog.v1.WriteResult;
 import java.time.Duration;
@@ -291,15 +291,20 @@ class GuardTest {
     var batches = new CompletableFuture<AcquireResponse>();
     var records = new CompletableFuture<ReceiveResponse>();
     node.answers = request -> request instanceof AcquireRequest ? batches : records;
-    var fetched = guard.call(ANN, ShareOperations.FETCH, AcquireRequest.newBuilder().setGroup("billing").build());
+    var fetched =
+        guard.call(
+            ANN, ShareOperations.FETCH, AcquireRequest.newBuilder().setGroup("billing").build());
     var received =
         guard.call(
-            ANN, ShareOperations.RECEIVE, ReceiveRequest.newBuilder().setGroup("billing").addTopics("orders").build());
+            ANN,
+            ShareOperations.RECEIVE,
+            ReceiveRequest.newBuilder().setGroup("billing").addTopics("orders").build());
 
     hold(grant(READ, GROUP, "billing"));
     batches.complete(
         AcquireResponse.newBuilder()
-            .addAcquired(Acquired.newBuilder().setTopicId(77).addBatches(ByteString.copyFromUtf8("secret")))
+            .addAcquired(
+                Acquired.newBuilder().setTopicId(77).addBatches(ByteString.copyFromUtf8("secret")))
             .build());
     records.complete(ReceiveResponse.getDefaultInstance());
 

@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.transport.kafka.group;
 
-import java.util.function.BiFunction;
-import java.util.List;
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -27,8 +25,10 @@ import dev.quorumlog.v1.PartitionSet;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartitions;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.stream.Stream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
@@ -115,18 +115,24 @@ public final class AssignedMembership {
       Exchange exchange, ConsumerGroupDescribeRequestData request) {
     boolean withOperations = request.includeAuthorizedOperations();
     return describeEach(
-            exchange, request.groupIds(), (group, outcome) -> described(exchange.rights(), group, outcome, withOperations))
+            exchange,
+            request.groupIds(),
+            (group, outcome) -> described(exchange.rights(), group, outcome, withOperations))
         .thenApply(new ConsumerGroupDescribeResponseData()::setGroups);
   }
 
   /** Describes each group once, and translates how that went. */
   public static <T> CompletableFuture<List<T>> describeEach(
-      Exchange exchange, List<String> groups, BiFunction<String, Outcome<DescribeGroupResponse>, T> translate) {
+      Exchange exchange,
+      List<String> groups,
+      BiFunction<String, Outcome<DescribeGroupResponse>, T> translate) {
     return FanOut.each(
         new LinkedHashSet<>(groups),
         group ->
             exchange
-                .call(GroupOperations.DESCRIBE_GROUP, DescribeGroupRequest.newBuilder().setGroup(group).build())
+                .call(
+                    GroupOperations.DESCRIBE_GROUP,
+                    DescribeGroupRequest.newBuilder().setGroup(group).build())
                 .thenApply(outcome -> translate.apply(group, outcome)));
   }
 

@@ -5,12 +5,10 @@ import dev.quorumlog.broker.contract.call.GroupOperations;
 import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.transport.kafka.exchange.AllowedOperations;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
-import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.group.AssignedMembership;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.broker.transport.kafka.wire.TopicIds;
-import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupType;
@@ -19,7 +17,6 @@ import dev.quorumlog.v1.MemberHeartbeatResponse;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartitions;
-import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.ShareGroupDescribeRequestData;
@@ -55,7 +52,9 @@ public final class ShareMembership {
       Exchange exchange, ShareGroupDescribeRequestData request) {
     boolean withOperations = request.includeAuthorizedOperations();
     return AssignedMembership.describeEach(
-            exchange, request.groupIds(), (group, outcome) -> described(exchange.rights(), group, outcome, withOperations))
+            exchange,
+            request.groupIds(),
+            (group, outcome) -> described(exchange.rights(), group, outcome, withOperations))
         .thenApply(new ShareGroupDescribeResponseData()::setGroups);
   }
 

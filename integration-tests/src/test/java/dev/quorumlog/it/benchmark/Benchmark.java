@@ -29,6 +29,7 @@ public final class Benchmark implements Runnable {
     THROUGHPUT,
     LARGE,
     SCRUB,
+    RULES,
     WIDE,
     READ,
     SPARSE,
@@ -124,6 +125,15 @@ public final class Benchmark implements Runnable {
     }
     if (parts.remove(Part.TRANSACTIONS)) {
       transactions();
+    }
+    if (parts.remove(Part.RULES)) {
+      Path data = Io.get(() -> Files.createTempDirectory(Files.createDirectories(out), "data"));
+      Brokers locked = new QuorumlogBrokers(data.resolve("rules"), port, heap, ManyRules.SETTINGS);
+      try {
+        ManyRules.measure(locked, rounds, seconds);
+      } finally {
+        cleanUp(List.of(locked), data);
+      }
     }
     if (!parts.isEmpty()) {
       compare();

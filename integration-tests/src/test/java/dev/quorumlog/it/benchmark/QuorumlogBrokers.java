@@ -1,5 +1,7 @@
 package dev.quorumlog.it.benchmark;
 
+import java.util.stream.Stream;
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
@@ -11,8 +13,15 @@ import java.util.List;
 final class QuorumlogBrokers extends Brokers {
   static final int GRPC = 100;
 
+  private final List<String> moreSettings;
+
   QuorumlogBrokers(Path directory, int port, String heap) {
+    this(directory, port, heap, List.of());
+  }
+
+  QuorumlogBrokers(Path directory, int port, String heap, List<String> moreSettings) {
     super(directory, port, heap);
+    this.moreSettings = moreSettings;
   }
 
   @Override
@@ -31,7 +40,7 @@ final class QuorumlogBrokers extends Brokers {
             "controller.quorum.voters=" + voters());
     writeSettings(
         id,
-        lines,
+        Stream.concat(lines.stream(), moreSettings.stream()).toList(),
         "listener.security.protocol.map=KAFKA:SSL,PEER:SSL",
         "ssl.peer.subject.pattern=CN=localhost");
     if (id == IDS.get(0) && Files.notExists(directory.resolve("data-" + id))) {

@@ -33,17 +33,14 @@ final class Results {
 
   String toMarkdown() {
     StringBuilder table = new StringBuilder("| Measure | " + String.join(" | ", columns));
-    table
-        .append(" | ÷ ")
-        .append(columns.get(0))
-        .append(" | ÷ ")
-        .append(columns.get(1))
-        .append(" |\n");
-    table.append("|---".repeat(columns.size() + 3)).append("|\n");
+    // The third column is compared with the two before it, if there is one.
+    List<String> yardsticks = columns.subList(0, columns.size() > 2 ? 2 : 0);
+    yardsticks.forEach(column -> table.append(" | ÷ ").append(column));
+    table.append(" |\n").append("|---".repeat(1 + columns.size() + yardsticks.size())).append("|\n");
     for (String measure : rows.keySet()) {
       table.append("| ").append(measure);
       columns.forEach(column -> table.append(" | ").append(cell(measure, column)));
-      for (String kafka : columns.subList(0, 2)) {
+      for (String kafka : yardsticks) {
         double ratio = median(measure, columns.get(2)) / median(measure, kafka);
         table
             .append(" | ")

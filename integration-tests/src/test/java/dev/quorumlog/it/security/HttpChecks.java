@@ -75,6 +75,17 @@ abstract class HttpChecks {
   }
 
   @Test
+  void aConsumerInstanceOutlivesTheTokenThatMadeIt() {
+    cluster.admin("acl grant bearer --read --group bearer");
+    String first = "Bearer " + Issuer.token("bearer", 3600);
+    String next = "Bearer " + Issuer.token("bearer", 7200);
+
+    assertThat(send(first, "POST /consumers/bearer", "{\"name\":\"one\"}").statusCode()).isEqualTo(200);
+    assertThat(send(next, "GET /topics/" + SECRET_TOPIC, "").statusCode()).isEqualTo(403);
+    assertThat(send(next, "DELETE /consumers/bearer/instances/one", "").statusCode()).isEqualTo(204);
+  }
+
+  @Test
   void aConsumerInstanceServesOnlyItsOwnerAndOnlyWhileItsRightsLast() {
     cluster.admin("topic create rest");
     cluster.addUser(

@@ -1,5 +1,6 @@
 package dev.quorumlog.it.security;
 
+import dev.quorumlog.it.security.KafkaSocket.Api;
 import static dev.quorumlog.it.security.LockedCluster.PASSWORD;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -53,8 +54,6 @@ abstract class KafkaChecks {
           ApiKeys.LIST_GROUPS,
           ApiKeys.STREAMS_GROUP_HEARTBEAT);
 
-  private record Api(ApiKeys key, short oldest, short newest) {}
-
   private final LockedCluster cluster;
   private final SSLContext tls;
 
@@ -103,7 +102,7 @@ abstract class KafkaChecks {
                   && answer.contains("results=[]");
           if (open
               ? answer.contains("secret-")
-              : !answer.matches("(?s).*[eE]rrorCode=(29|30|31)\\b.*")) {
+              : !answer.matches("(?s).*[eE]rrorCode=(29|30|31|53)\\b.*")) {
             notRefused.add("v" + version + " " + answer);
           }
         }
@@ -253,26 +252,14 @@ abstract class KafkaChecks {
               .allTopicNames()
               .get()
               .get(SECRET_TOPIC)
-              .topicId());
+              .topicId(), Map.of());
     }
   }
 
   private List<Api> advertised() throws IOException {
     try (KafkaSocket socket = connect()) {
       socket.signIn("nobody", PASSWORD);
-      List<Api> apis =
-          Pattern.compile("apiKey=(\\d+), minVersion=(\\d+), maxVersion=(\\d+)")
-              .matcher(socket.ask(new ApiVersionsRequestData(), 0))
-              .results()
-              .map(
-                  found -> {
-                    ApiKeys key = ApiKeys.forId(Integer.parseInt(found.group(1)));
-                    return new Api(
-                        key,
-                        (short) Math.max(key.oldestVersion(), Short.parseShort(found.group(2))),
-                        Short.parseShort(found.group(3)));
-                  })
-              .toList();
+List<Api> apis = socket.advertised();
       assertThat(apis).hasSizeGreaterThan(30);
       return apis;
     }

@@ -1,5 +1,6 @@
 package dev.quorumlog.it.security;
 
+import java.util.Map;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_GROUP;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
 
@@ -17,7 +18,7 @@ import org.apache.kafka.common.record.internal.MemoryRecords;
 import org.apache.kafka.common.record.internal.SimpleRecord;
 
 /** Makes a request of any API and version from Kafka's schema, about the secret topic and group. */
-record KafkaSamples(Uuid topicId) {
+record KafkaSamples(Uuid topicId, Map<String, Object> fields) {
   static ByteString batch() {
     return ByteString.copyFrom(records().buffer());
   }
@@ -33,7 +34,8 @@ record KafkaSamples(Uuid topicId) {
   private Struct fill(Schema schema, ApiKeys key) {
     Struct struct = new Struct(schema);
     for (BoundField field : schema.fields()) {
-      struct.set(field, value(field.def.name, field.def.type, key));
+      String name = field.def.name;
+ struct.set(field, fields.containsKey(name) ? fields.get(name) : value(name, field.def.type, key));
     }
     return struct;
   }
@@ -59,7 +61,7 @@ record KafkaSamples(Uuid topicId) {
       case "BOOLEAN" -> false;
       case "INT8" -> (byte) number(name);
       case "INT16" -> (short) number(name);
-      case "INT32" -> number(name);
+      case "UINT16", "INT32" -> number(name);
       case "FLOAT64" -> 1.0;
       case "INT64" -> (long) number(name);
       default -> throw new AssertionError(name + " is a " + kind);
@@ -74,12 +76,19 @@ record KafkaSamples(Uuid topicId) {
       // Where it takes an id too, DeleteTopics wants only one of them.
       return key == ApiKeys.DELETE_TOPICS && nullable ? null : SECRET_TOPIC;
     }
+    if (name.startsWith("principal")) {
+ return "User:somebody";
+}
+ if (name.equals("host")) {
+ return "*";
+}
     return nullable && !name.equals("value") ? null : "1";
   }
 
   private static int number(String name) {
     return switch (name) {
-      case "resource_type", "count" -> 2;
+      case "resource_type", "resource_type_filter", "count" -> 2;
+ case "operation", "permission_type", "resource_pattern_type", "pattern_type_filter" -> 3;
       case "acks", "endpoint_type", "num_partitions", "replication_factor", "replicas" -> 1;
       case "replica_id",
           "session_epoch",

@@ -1,5 +1,8 @@
 package dev.quorumlog.it.security;
 
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import java.util.List;
+import java.util.regex.Pattern;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.quorumlog.it.kit.Patience;
@@ -21,25 +24,53 @@ import org.apache.kafka.common.protocol.ByteBufferAccessor;
 import org.apache.kafka.common.protocol.MessageUtil;
 import org.apache.kafka.common.protocol.types.Struct;
 
-/** A TLS connection to the Kafka listener that sends exactly what it is given. */
+/** A connection to the Kafka listener that sends exactly what it is given. */
 final class KafkaSocket implements AutoCloseable {
   static final String CLOSED = "closed";
+
+  record Api(ApiKeys key, short oldest, short newest) {}
 
   private final Socket socket;
 
   KafkaSocket(SSLContext tls, int port) throws IOException {
-    socket = tls.getSocketFactory().createSocket("127.0.0.1", port);
+    this(tls.getSocketFactory().createSocket("127.0.0.1", port));
+  }
+
+  KafkaSocket(Socket socket) throws IOException {
+    this.socket = socket;
     socket.setSoTimeout((int) Patience.LIMIT.toMillis());
     socket.setTcpNoDelay(true);
   }
 
   /** Signs in with PLAIN, and gives the last answer. */
   String signIn(String user, String password) throws IOException {
-    ask(new SaslHandshakeRequestData().setMechanism("PLAIN"), 1);
-    return ask(
-        new SaslAuthenticateRequestData()
-            .setAuthBytes(("\0" + user + "\0" + password).getBytes(UTF_8)),
-        2);
+    return authenticate("PLAIN", "\0" + user + "\0" + password);
+  }
+
+  /** The same with OAUTHBEARER. */
+  String showToken(String token) throws IOException {
+    return authenticate("OAUTHBEARER", "n,,\1auth=Bearer " + token + "\1\1");
+  }
+
+  private String authenticate(String mechanism, String message) throws IOException {
+    ask(new SaslHandshakeRequestData().setMechanism(mechanism), 1);
+    return ask(new SaslAuthenticateRequestData().setAuthBytes(message.getBytes(UTF_8)), 2);
+  }
+
+  List<Api> advertised() throws IOException {
+      return
+          Pattern.compile("apiKey=(\\d+), minVersion=(\\d+), maxVersion=(\\d+)")
+              .matcher(ask(new ApiVersionsRequestData(), 0))
+              .results()
+              .map(
+                  found -> {
+                    ApiKeys key = ApiKeys.forId(Integer.parseInt(found.group(1)));
+                    return new Api(
+                        key,
+                        (short) Math.max(key.oldestVersion(), Short.parseShort(found.group(2))),
+                        Short.parseShort(found.group(3)));
+                  })
+              .toList();
   }
 
   String ask(ApiMessage request, int version) throws IOException {

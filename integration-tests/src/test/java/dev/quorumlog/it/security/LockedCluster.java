@@ -52,11 +52,11 @@ final class LockedCluster implements AutoCloseable {
   LockedCluster() throws IOException {
     port = claim.getLocalPort() - 9;
     try {
+      List<String> settings = new ArrayList<>(Issuer.settings(home.resolve("jwks.json")));
       // These tests show hundreds of wrong passwords, so each may add little to the wait.
-      script(
-              "up --secure --brokers 2 --set connection.failed.authentication.delay.ms=1 --port "
-                  + port)
-          .succeeded();
+      settings.add("connection.failed.authentication.delay.ms=1");
+      settings.add("listener.name.kafka.scram-sha-256.connections.max.reauth.ms=2000");
+      script("up --secure --brokers 2 --port %d --set %s".formatted(port, String.join(" --set ", settings))).succeeded();
       admin("topic create " + SECRET_TOPIC + " --replica-assignment 1:2");
       cli().stdin("secret-record").run(command("admin", "produce " + SECRET_TOPIC)).succeeded();
       admin(
@@ -212,13 +212,13 @@ final class LockedCluster implements AutoCloseable {
 
   /** Headers that must not get anybody in. */
   static List<String> wrongHeaders() {
-    return List.of(
+    return Stream.concat(Stream.of(
         "",
         basic("admin", "wrong"),
         basic("stranger", PASSWORD),
         basic("ANONYMOUS", ""),
         "Basic ???",
-        "Bearer " + PASSWORD);
+        "Bearer " + PASSWORD), Issuer.badTokens().stream().map("Bearer "::concat)).toList();
   }
 
   @Override

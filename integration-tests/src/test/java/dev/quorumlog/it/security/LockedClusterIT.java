@@ -71,6 +71,20 @@ class LockedClusterIT {
     }
   }
 
+  @Nested
+  class Rules extends RuleChecks {
+    Rules() {
+      super(cluster);
+    }
+  }
+
+  @Nested
+  class SignIns extends SignInChecks {
+    SignIns() {
+      super(cluster);
+    }
+  }
+
   @Test
   void aUserSeesAndDoesOnlyWhatItWasGranted() {
     cluster.admin("topic create shop.orders");

@@ -26,12 +26,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds out who the clients of one listener are: by password, by token or by certificate. */
 public final class SignIns implements AutoCloseable {
+  private static final int MOMENT_MILLIS = 50;
   private static final String BASIC = "Basic ";
   private static final String BEARER = "Bearer ";
 
   private record Connection(String host, int port) {}
 
-  private record Slowed(String header, CompletableFuture<Principal> outcome) {}
+  private record Slowed(String header, long millis, CompletableFuture<Principal> outcome) {}
 
   private final ListenerSettings settings;
   private final Passwords passwords;
@@ -122,11 +123,12 @@ public final class SignIns implements AutoCloseable {
                 + ". The CLI takes them from --command-config."));
   }
 
-  /** Whether a new check for that address would have to wait for more than a moment. */
-  public boolean isBusy(String host) {
+  /** Whether a new check for that connection would have to wait for more than a moment. */
+  public boolean isBusy(String host, int port) {
+    Slowed turn = slowed.get(new Connection(host, port));
     return passwords.isBusy()
         || (tokens != null && tokens.isBusy())
-        || passwords.slowdown().concerns(host);
+        || (turn != null && turn.millis() > MOMENT_MILLIS);
   }
 
   @Override
@@ -201,7 +203,7 @@ public final class SignIns implements AutoCloseable {
     // One guess at a time, or a connection with many streams would not be slowed at all.
     Slowed turn =
         slowed.computeIfAbsent(
-            from, first -> new Slowed(header, passwords.slowdown().after(delay, check)));
+            from, first -> new Slowed(header, delay, passwords.slowdown().after(delay, check)));
     return turn.header().equals(header)
         ? turn.outcome().whenComplete((who, failure) -> slowed.remove(from, turn))
         : CheckQueue.tooMany();

@@ -58,11 +58,6 @@ final class Slowdown {
         Longs.constrainToRange(beyond + 1, 0, LONGEST_IN_STEPS) * stepMillis, LONGEST_MILLIS);
   }
 
-  /** Whether any sign-in from the address may have to wait. */
-  boolean concerns(String host) {
-    return count(key(host)) >= FREE_FOR_A_NAME;
-  }
-
   <T> CompletableFuture<T> after(long millis, Supplier<CompletableFuture<T>> check) {
     if (millis == 0) {
       return check.get();

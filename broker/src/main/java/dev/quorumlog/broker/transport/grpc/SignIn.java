@@ -102,7 +102,7 @@ final class SignIn implements ServerInterceptor {
     }
     if (!checked.isDone()
         && heldCalls.get() >= MAX_HELD_WHILE_BUSY
-        && signIns.isBusy(stranger.host())) {
+        && signIns.isBusy(stranger.host(), stranger.port())) {
       return CallContext.turnAway(
           call,
           ErrorCode.THROTTLING_QUOTA_EXCEEDED,

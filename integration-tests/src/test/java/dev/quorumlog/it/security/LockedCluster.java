@@ -53,8 +53,8 @@ final class LockedCluster implements AutoCloseable {
     port = claim.getLocalPort() - 9;
     try {
       List<String> settings = new ArrayList<>(Issuer.settings(home.resolve("jwks.json")));
-      // These tests show hundreds of wrong passwords, so each may add little to the wait.
-      settings.add("connection.failed.authentication.delay.ms=1");
+      // These tests show hundreds of wrong passwords, and would wait minutes for them.
+      settings.add("connection.failed.authentication.delay.ms=0");
       settings.add("listener.name.kafka.scram-sha-256.connections.max.reauth.ms=2000");
       script("up --secure --brokers 2 --port %d --set %s".formatted(port, String.join(" --set ", settings))).succeeded();
       admin("topic create " + SECRET_TOPIC + " --replica-assignment 1:2");

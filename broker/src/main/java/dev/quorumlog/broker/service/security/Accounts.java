@@ -132,9 +132,9 @@ public final class Accounts implements MetadataWatcher {
     if (!checksRights || settings.superUsers().contains(name)) {
       return Rights.ALL;
     }
-    return trustsItsCopy()
-        ? new Rights(held(name), host, settings.allowsEveryone() ? everyRule.get() : null)
-        : Rights.NONE;
+    // To a node that has not heard from the controller, a missing rule proves nothing.
+    RuleIndex guarded = settings.allowsEveryone() && caughtUp ? everyRule.get() : null;
+    return trustsItsCopy() ? new Rights(held(name), host, guarded) : Rights.NONE;
   }
 
   /** Whether a rule, for any host, lets the holder of a certificate act as a node. */

@@ -1,5 +1,8 @@
 package dev.quorumlog.broker.service.security;
 
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.v1.Grant;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -89,6 +92,37 @@ class SignInsTest {
     assertThat(basic("local:here", "shared", 4)).isCompleted();
     assertThat(beside.join().name()).isEqualTo("ann");
     assertThatThrownBy(guess::join).hasMessageContaining("is wrong");
+  }
+
+  @Test
+  void kafkasMechanismsWaitToo() {
+    for (int count = 0; count < 24; count++) {
+      var unused = passwords.attempt("shared").apply("local");
+    }
+    var scram = new SaslLogin(signIns, "SCRAM-SHA-256", "shared");
+    scram.take("n,,n=local,r=x".getBytes(UTF_8)).join();
+
+    var proof = scram.take("nonsense".getBytes(UTF_8));
+    var plain = new SaslLogin(signIns, "PLAIN", "shared").take("\0local\0here".getBytes(UTF_8));
+    passwords.errand(() -> "whatever was queued has run").join();
+    assertThat(List.of(proof, plain)).noneMatch(CompletableFuture::isDone);
+    assertThat(plain.join().user().name()).isEqualTo("local");
+    assertThatThrownBy(proof::join).hasMessageContaining("is wrong");
+  }
+
+  @Test
+  void whatHasNoRuleIsOpenOnlyOnceTheNodeHasHeardFromTheController() {
+    var nanos = new AtomicLong();
+    var open = new Accounts(SaslSettings.with(Map.of("allow.everyone.if.no.acl.found", "true")), nanos::get);
+    open.settings(TestSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).cluster(Map.of()));
+    nanos.set(TimeUnit.MINUTES.toNanos(1));
+
+    assertThat(open.rightsOf("ann", "").allowOnCluster(AclRule.Operation.ALTER)).isFalse();
+    open.caughtUp();
+    assertThat(open.rightsOf("ann", "").allowOnCluster(AclRule.Operation.ALTER)).isTrue();
+    var watches = Grant.newBuilder().setResource(Grant.Resource.CLUSTER).setRight(Grant.Right.READ);
+    open.user("bob", UserRecord.newBuilder().setName("bob").addGrants(watches).build());
+    assertThat(open.rightsOf("ann", "").allowOnCluster(AclRule.Operation.ALTER)).isFalse();
   }
 
   @Test

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.kafka.admin;
 
+import java.util.Collections;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.quorumlog.broker.contract.call.AdminOperations;
@@ -73,14 +74,15 @@ public final class ReplicaAdministration {
           new ElectLeadersResponseData().setErrorCode(Codes.of(ErrorCode.INVALID_REQUEST)));
     }
     if (request.topicPartitions() == null) {
-      return exchange
-          .view(ClusterView.allTopics())
-          .thenCompose(
-              view -> {
-                List<Partition> needy = needingElection(view, type);
-                return FanOut.eachKnown(needy, partition -> elect(exchange, type, partition))
-                    .thenApply(refusals -> elected(needy, refusals, false));
-              });
+      return exchange.withWholeView(
+          AclRule.Operation.ALTER,
+          ClusterView.allTopics(),
+          view -> {
+            List<Partition> needy = needingElection(view, type);
+            return FanOut.eachKnown(needy, partition -> elect(exchange, type, partition))
+                .thenApply(refusals -> elected(needy, refusals, false));
+          },
+          lack -> new ElectLeadersResponseData().setErrorCode(Codes.of(lack)));
     }
     List<Partition> named =
         List.copyOf(
@@ -163,9 +165,11 @@ public final class ReplicaAdministration {
             .toList();
     boolean mayResize = request.allowReplicationFactorChange();
     return exchange
-        .view(ClusterView.named(targets.stream().map(Target::topic)))
-        .thenCompose(
-            view -> FanOut.each(targets, target -> move(exchange, view, target, mayResize)))
+        .withWholeView(
+            AclRule.Operation.ALTER,
+            ClusterView.named(targets.stream().map(Target::topic)),
+            view -> FanOut.each(targets, target -> move(exchange, view, target, mayResize)),
+            lack -> Collections.nCopies(targets.size(), lack))
         .thenApply(
             refusals -> {
               Map<String, ReassignableTopicResponse> topics = new LinkedHashMap<>();
@@ -218,23 +222,20 @@ public final class ReplicaAdministration {
 
   public static CompletableFuture<ListPartitionReassignmentsResponseData> listReassignments(
       Exchange exchange, ListPartitionReassignmentsRequestData request) {
-    // An answer about only the topics that the caller can see would pass for "nothing is moving".
-    if (!exchange.rights().allowOnCluster(AclRule.Operation.DESCRIBE)) {
-      return completedFuture(
-          new ListPartitionReassignmentsResponseData()
-              .setErrorCode(Codes.of(ErrorCode.CLUSTER_AUTHORIZATION_FAILED))
-              .setErrorMessage("This takes the describe right on the cluster."));
-    }
     boolean all = request.topics() == null;
     Set<Partition> named =
         named(
             request.topics(),
             ListPartitionReassignmentsTopics::name,
             ListPartitionReassignmentsTopics::partitionIndexes);
-    return exchange
-        .view(
-            all ? ClusterView.allTopics() : ClusterView.named(named.stream().map(Partition::topic)))
-        .thenApply(view -> moving(view, partition -> all || named.contains(partition)));
+    return exchange.withWholeView(
+        AclRule.Operation.DESCRIBE,
+        all ? ClusterView.allTopics() : ClusterView.named(named.stream().map(Partition::topic)),
+        view -> completedFuture(moving(view, partition -> all || named.contains(partition))),
+        lack ->
+            new ListPartitionReassignmentsResponseData()
+                .setErrorCode(Codes.of(lack))
+                .setErrorMessage(Codes.message(lack)));
   }
 
   private static ListPartitionReassignmentsResponseData moving(

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.kafka.exchange;
 
+import dev.quorumlog.v1.AclRule;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -270,7 +271,33 @@ public final class Exchange {
    * What this node knows of the cluster. It needs no other node, so only a stopping one refuses.
    */
   public CompletableFuture<ClusterView> view(MetadataRequest.Builder request) {
-    return call(LogOperations.METADATA, request.build())
+    return view(caller, request);
+  }
+
+  /**
+   * The same with hidden topics too, for a request that a right on the cluster allows. An answer
+   * about only the topics that the caller can see would pass for one about all.
+   */
+  public <R> CompletableFuture<R> withWholeView(
+      AclRule.Operation right,
+      MetadataRequest.Builder request,
+      Function<ClusterView, CompletableFuture<R>> allowed,
+      Function<Refusal, R> refused) {
+    Refusal lack;
+    try {
+      lack = shared.api().permit(caller).checkCluster(right);
+    } catch (RefusedException signedOut) {
+      lack = refusalOf(signedOut);
+    }
+    return lack == null
+        ? view(Caller.NODE, request).thenCompose(allowed)
+        : completedFuture(refused.apply(lack));
+  }
+
+  private CompletableFuture<ClusterView> view(Caller viewer, MetadataRequest.Builder request) {
+    return outcome(
+            shared.api().call(viewer, LogOperations.METADATA, request.build()),
+            LogOperations.METADATA.response())
         .thenApply(
             outcome -> {
               if (outcome.isRefused()) {

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.transport.kafka.group;
 
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.broker.contract.call.Rights;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
@@ -136,23 +138,37 @@ public final class GroupOffsets {
     OffsetFetchResponseGroup answer = new OffsetFetchResponseGroup().setGroupId(group.groupId());
     FetchOffsetsRequest.Builder query =
         FetchOffsetsRequest.newBuilder().setGroup(group.groupId()).setRequireStable(requireStable);
+    Map<TopicPartition, OffsetFetchResponsePartitions> results = new LinkedHashMap<>();
     if (group.topics() != null) {
+      Rights rights = exchange.rights();
       for (OffsetFetchRequestTopics topic : group.topics()) {
-        topic.partitionIndexes().stream()
-            .distinct()
-            .forEach(index -> query.addPartitions(Partitions.of(topic.name(), index)));
+        boolean visible = rights.show(AclRule.Resource.TOPIC, topic.name());
+        for (int index : new LinkedHashSet<>(topic.partitionIndexes())) {
+          if (visible) {
+            query.addPartitions(Partitions.of(topic.name(), index));
+          } else {
+            results.put(Partitions.of(topic.name(), index), failed(ErrorCode.TOPIC_AUTHORIZATION_FAILED));
+          }
+        }
       }
-      // To the node, no partitions means all of them.
-      if (query.getPartitionsCount() == 0) {
+      if (query.getPartitionsCount() + results.size() == 0) {
         return completedFuture(answer);
       }
     }
+    // To the node, no partitions means all of them. It is then asked only about the group's right.
+    boolean wantsAny = group.topics() == null || query.getPartitionsCount() > 0;
     return exchange
         .call(GroupOperations.FETCH_OFFSETS, query.build())
         .thenApply(
             outcome -> {
+              if (outcome.isRefused()) {
+                return answer.setErrorCode(Codes.ofGroup(outcome.refusal()));
+              }
+              if (wantsAny) {
+                results.putAll(found(outcome.value()));
+              }
               Map<String, OffsetFetchResponseTopics> topics = new LinkedHashMap<>();
-              found(outcome.value())
+              results
                   .forEach(
                       (partition, found) ->
                           topics
@@ -160,9 +176,7 @@ public final class GroupOffsets {
                                   partition.getTopic(), new OffsetFetchResponseTopics()::setName)
                               .partitions()
                               .add(found.setPartitionIndex(partition.getPartition())));
-              return answer
-                  .setErrorCode(Codes.ofGroup(outcome.refusal()))
-                  .setTopics(List.copyOf(topics.values()));
+              return answer.setTopics(List.copyOf(topics.values()));
             });
   }
 
@@ -180,11 +194,13 @@ public final class GroupOffsets {
     for (TopicPartition partition : all.getUnstableList()) {
       found.put(
           partition,
-          new OffsetFetchResponsePartitions()
-              .setCommittedOffset(-1)
-              .setErrorCode(Codes.of(ErrorCode.UNSTABLE_OFFSET_COMMIT)));
+          failed(ErrorCode.UNSTABLE_OFFSET_COMMIT));
     }
     return found;
+  }
+
+  private static OffsetFetchResponsePartitions failed(ErrorCode code) {
+    return new OffsetFetchResponsePartitions().setCommittedOffset(-1).setErrorCode(Codes.of(code));
   }
 
   private static OffsetFetchResponseData inOlderForm(

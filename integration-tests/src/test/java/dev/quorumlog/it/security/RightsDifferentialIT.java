@@ -1,5 +1,6 @@
 package dev.quorumlog.it.security;
 
+import java.time.Instant;
 import org.apache.kafka.common.protocol.ApiKeys;
 import java.util.function.BiConsumer;
 import dev.quorumlog.it.kit.Checkout;
@@ -178,6 +179,7 @@ class RightsDifferentialIT {
           }
         }
         socket.close();
+        System.out.printf("%s has asked %s at %s.%n", user, locked, Instant.now());
       }
     }
     return outcomes;

@@ -1,5 +1,7 @@
 package dev.quorumlog.it.security;
 
+import dev.quorumlog.v1.GroupConfigsGrpc;
+import dev.quorumlog.v1.QueuesGrpc;
 import static dev.quorumlog.it.security.LockedCluster.PASSWORD;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_GROUP;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
@@ -58,6 +60,8 @@ abstract class GrpcChecks {
           CopiesGrpc.getServiceDescriptor(),
           GroupsGrpc.getServiceDescriptor(),
           TransactionsGrpc.getServiceDescriptor(),
+          GroupConfigsGrpc.getServiceDescriptor(),
+          QueuesGrpc.getServiceDescriptor(),
           AdminGrpc.getServiceDescriptor());
   private static final List<ServiceDescriptor> STANDARD =
       List.of(
@@ -115,7 +119,7 @@ abstract class GrpcChecks {
     Channel channel = signedIn(user, broker);
     for (MethodDescriptor<?, ?> method : methods(OURS)) {
       String outcome = outcome(channel, method);
-      if (method.equals(GroupsGrpc.getListGroupsMethod())) {
+      if (method.equals(GroupsGrpc.getListGroupsMethod()) || method.equals(GroupConfigsGrpc.getListGroupSettingsMethod())) {
         assertThat(outcome).doesNotContain(SECRET_GROUP, "UNAUTHENTICATED");
       } else if (method.equals(TransactionsGrpc.getListTransactionsMethod())) {
         assertThat(outcome).doesNotContain("transactional_id", "UNAUTHENTICATED");

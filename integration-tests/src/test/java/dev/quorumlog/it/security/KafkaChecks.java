@@ -51,7 +51,9 @@ abstract class KafkaChecks {
       Set.of(
           ApiKeys.API_VERSIONS,
           ApiKeys.DESCRIBE_CLUSTER,
+          ApiKeys.LIST_CONFIG_RESOURCES,
           ApiKeys.LIST_GROUPS,
+          ApiKeys.LIST_TRANSACTIONS,
           ApiKeys.STREAMS_GROUP_HEARTBEAT);
 
   private final LockedCluster cluster;

@@ -69,6 +69,9 @@ record KafkaSamples(Uuid topicId, Map<String, Object> fields) {
   }
 
   private static String text(String name, boolean nullable, ApiKeys key) {
+    if (key == ApiKeys.ALTER_CLIENT_QUOTAS) {
+      return Map.of("entity_type", "user", "key", "producer_byte_rate").getOrDefault(name, "somebody");
+    }
     if (name.matches("group_ids?|groups|groups_names|key|coordinator_keys")) {
       return SECRET_GROUP;
     }
@@ -87,7 +90,7 @@ record KafkaSamples(Uuid topicId, Map<String, Object> fields) {
 
   private static int number(String name) {
     return switch (name) {
-      case "resource_type", "resource_type_filter", "count" -> 2;
+      case "resource_type", "resource_types", "resource_type_filter", "count" -> 2;
  case "operation", "permission_type", "resource_pattern_type", "pattern_type_filter" -> 3;
       case "acks", "endpoint_type", "num_partitions", "replication_factor", "replicas" -> 1;
       case "replica_id",

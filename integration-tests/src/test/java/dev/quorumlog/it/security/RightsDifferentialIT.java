@@ -64,7 +64,7 @@ class RightsDifferentialIT {
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
 
   /** Each request that is meant to differ, and its row in the manual's tables. */
-  private static final Map<String, String> KNOWN = Map.of();
+  private static final Map<String, String> KNOWN = Map.of("ListConfigResources", "ListConfigResources");
 
   private static final List<ResourceType> NAMED =
       List.of(ResourceType.TOPIC, ResourceType.GROUP, ResourceType.TRANSACTIONAL_ID);

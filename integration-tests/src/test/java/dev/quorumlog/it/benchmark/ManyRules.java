@@ -1,17 +1,18 @@
 package dev.quorumlog.it.benchmark;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.quorumlog.client.Admin;
+import dev.quorumlog.client.ConnectionSettings;
+import dev.quorumlog.it.benchmark.Driver.Tuning;
 import dev.quorumlog.v1.AclFilter;
 import dev.quorumlog.v1.AclRule;
-import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.v1.CreateAclsRequest;
 import dev.quorumlog.v1.DeleteAclsRequest;
 import dev.quorumlog.v1.ErrorCode;
-import java.util.stream.IntStream;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import static org.assertj.core.api.Assertions.assertThat;
-import dev.quorumlog.client.Admin;
-import dev.quorumlog.it.benchmark.Driver.Tuning;
 
 /** Produce as a user with 10,000 rules, against the same with two, on brokers that check rights. */
 record ManyRules(Contender contender, Admin admin, double seconds) {
@@ -25,10 +26,12 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
   private static final int WARM_PAIRS = 4;
 
   static void measure(Brokers brokers, int rounds, double seconds) {
-    var contender = new Contender("quorumlog", brokers, new KafkaDriver(brokers.bootstrap(0)), false);
+    var contender =
+        new Contender("quorumlog", brokers, new KafkaDriver(brokers.bootstrap(0)), false);
     Starts.start(contender);
     var results = new Results(List.of(contender.name()));
-    try (Admin admin = Admin.create(ConnectionSettings.of(brokers.bootstrap(QuorumlogBrokers.GRPC)))) {
+    try (Admin admin =
+        Admin.create(ConnectionSettings.of(brokers.bootstrap(QuorumlogBrokers.GRPC)))) {
       var rules = new ManyRules(contender, admin, seconds);
       rules.add(
           Stream.of(
@@ -43,7 +46,8 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
         if (round >= 0) {
           results.add(SHAPE + "2 rules (thousand records/s)", contender.name(), few / 1000);
           results.add(SHAPE + "10,000 rules (thousand records/s)", contender.name(), many / 1000);
-          results.add("Produce with 10,000 rules (% of with 2)", contender.name(), 100 * many / few);
+          results.add(
+              "Produce with 10,000 rules (% of with 2)", contender.name(), 100 * many / few);
         }
       }
     }

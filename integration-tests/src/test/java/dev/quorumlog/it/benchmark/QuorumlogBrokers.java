@@ -1,13 +1,12 @@
 package dev.quorumlog.it.benchmark;
 
-import java.util.stream.Stream;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Io;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** quorumlog, started by its own script with its own defaults. */
 final class QuorumlogBrokers extends Brokers {

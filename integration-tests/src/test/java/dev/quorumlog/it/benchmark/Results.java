@@ -36,7 +36,10 @@ final class Results {
     // The third column is compared with the two before it, if there is one.
     List<String> yardsticks = columns.subList(0, columns.size() > 2 ? 2 : 0);
     yardsticks.forEach(column -> table.append(" | ÷ ").append(column));
-    table.append(" |\n").append("|---".repeat(1 + columns.size() + yardsticks.size())).append("|\n");
+    table
+        .append(" |\n")
+        .append("|---".repeat(1 + columns.size() + yardsticks.size()))
+        .append("|\n");
     for (String measure : rows.keySet()) {
       table.append("| ").append(measure);
       columns.forEach(column -> table.append(" | ").append(cell(measure, column)));

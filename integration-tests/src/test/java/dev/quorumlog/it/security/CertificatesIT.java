@@ -1,43 +1,44 @@
 package dev.quorumlog.it.security;
 
-import dev.quorumlog.it.kit.Checkout;
-import dev.quorumlog.it.kit.Cli;
-import java.nio.file.Files;
-import com.google.common.net.HostAndPort;
-import java.net.http.HttpClient;
-import java.io.IOException;
-import io.netty.handler.ssl.JdkSslContext;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import javax.net.ssl.KeyManagerFactory;
-import java.security.KeyStore;
-import java.util.List;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.quorumlog.it.kit.Patience;
-import java.util.Properties;
-import org.junit.jupiter.api.extension.RegisterExtension;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLException;
-import dev.quorumlog.it.cli.Shell;
-import dev.quorumlog.it.kit.Slow;
-import java.net.SocketException;
-import io.netty.handler.ssl.SslContextBuilder;
-import io.netty.handler.ssl.SslProvider;
-import org.apache.kafka.common.serialization.StringSerializer;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import dev.quorumlog.it.kit.TestClusters;
-import org.apache.kafka.common.errors.TopicAuthorizationException;
-import java.net.URI;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.net.HostAndPort;
+import dev.quorumlog.it.cli.Shell;
+import dev.quorumlog.it.kit.Checkout;
+import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Cli.Result;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Node;
+import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.kit.Slow;
+import dev.quorumlog.it.kit.TestClusters;
+import io.netty.handler.ssl.JdkSslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import io.netty.handler.ssl.SslProvider;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.SocketException;
+import java.net.URI;
+import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
-import javax.net.ssl.SSLSocket;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.util.List;
+import java.util.Properties;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSocket;
+import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
 /** A broker that knows all its clients by their certificates, and has no authorizer set. */
 @Slow
@@ -54,9 +55,12 @@ class CertificatesIT {
     keytool("-exportcert -rfc -alias ca -file " + home.resolve("ca.pem"));
     for (String subject : List.of("CN=node,O=shop", "CN=Ann,O=shop", "CN=unmapped")) {
       String name = subject.replaceAll("CN=|,.*", "");
-      keytool("-genkeypair -keyalg EC -signer ca -ext san=ip:127.0.0.1 -alias %s -dname %s".formatted(name, subject));
-      keytool("-importkeystore -srcstorepass %s -srckeystore %s -srcalias %s -destkeystore %s"
-          .formatted(PASSWORD, home.resolve("all.p12"), name, home.resolve(name + ".p12")));
+      keytool(
+          "-genkeypair -keyalg EC -signer ca -ext san=ip:127.0.0.1 -alias %s -dname %s"
+              .formatted(name, subject));
+      keytool(
+          "-importkeystore -srcstorepass %s -srckeystore %s -srcalias %s -destkeystore %s"
+              .formatted(PASSWORD, home.resolve("all.p12"), name, home.resolve(name + ".p12")));
     }
     Cluster cluster = CLUSTERS.create(Cluster.brokers(1));
     node = cluster.node(1);
@@ -80,7 +84,8 @@ class CertificatesIT {
     assertThat(as("Ann", "topic list").succeeded().lines()).containsExactly("orders");
     assertThat(topicsOverHttp("Ann").body()).isEqualTo("[\"orders\"]");
     assertThat(topicsOverHttp("unmapped").statusCode()).isEqualTo(401);
-    assertThat(as("unmapped", "topic list").exitedWith(1).err()).contains("makes no user of 'CN=unmapped'");
+    assertThat(as("unmapped", "topic list").exitedWith(1).err())
+        .contains("makes no user of 'CN=unmapped'");
     assertThat(as("", "topic list").exitedWith(1).err()).contains("ssl.keystore.location");
 
     assertThat(isTakenAsANode("node")).isTrue();
@@ -116,9 +121,12 @@ class CertificatesIT {
 
   private SSLContext tls(String name) throws Exception {
     var own = KeyManagerFactory.getInstance("SunX509");
-    own.init(KeyStore.getInstance(home.resolve(name + ".p12").toFile(), PASSWORD.toCharArray()), PASSWORD.toCharArray());
+    own.init(
+        KeyStore.getInstance(home.resolve(name + ".p12").toFile(), PASSWORD.toCharArray()),
+        PASSWORD.toCharArray());
     var builder = SslContextBuilder.forClient().sslProvider(SslProvider.JDK).keyManager(own);
-    return ((JdkSslContext) builder.trustManager(home.resolve("ca.pem").toFile()).build()).context();
+    return ((JdkSslContext) builder.trustManager(home.resolve("ca.pem").toFile()).build())
+        .context();
   }
 
   private Result as(String name, String command) throws IOException {

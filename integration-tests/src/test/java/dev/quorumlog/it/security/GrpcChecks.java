@@ -1,7 +1,5 @@
 package dev.quorumlog.it.security;
 
-import dev.quorumlog.v1.GroupConfigsGrpc;
-import dev.quorumlog.v1.QueuesGrpc;
 import static dev.quorumlog.it.security.LockedCluster.PASSWORD;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_GROUP;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
@@ -19,11 +17,13 @@ import dev.quorumlog.v1.AccessGrpc;
 import dev.quorumlog.v1.AdminGrpc;
 import dev.quorumlog.v1.CopiesGrpc;
 import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.GroupConfigsGrpc;
 import dev.quorumlog.v1.GroupsGrpc;
 import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.MetadataRequest;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.PartitionWrite;
+import dev.quorumlog.v1.QueuesGrpc;
 import dev.quorumlog.v1.SubscribeRequest;
 import dev.quorumlog.v1.TransactionsGrpc;
 import dev.quorumlog.v1.WriteRequest;
@@ -119,7 +119,8 @@ abstract class GrpcChecks {
     Channel channel = signedIn(user, broker);
     for (MethodDescriptor<?, ?> method : methods(OURS)) {
       String outcome = outcome(channel, method);
-      if (method.equals(GroupsGrpc.getListGroupsMethod()) || method.equals(GroupConfigsGrpc.getListGroupSettingsMethod())) {
+      if (method.equals(GroupsGrpc.getListGroupsMethod())
+          || method.equals(GroupConfigsGrpc.getListGroupSettingsMethod())) {
         assertThat(outcome).doesNotContain(SECRET_GROUP, "UNAUTHENTICATED");
       } else if (method.equals(TransactionsGrpc.getListTransactionsMethod())) {
         assertThat(outcome).doesNotContain("transactional_id", "UNAUTHENTICATED");

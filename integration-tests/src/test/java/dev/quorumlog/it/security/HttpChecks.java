@@ -80,9 +80,11 @@ abstract class HttpChecks {
     String first = "Bearer " + Issuer.token("bearer", 3600);
     String next = "Bearer " + Issuer.token("bearer", 7200);
 
-    assertThat(send(first, "POST /consumers/bearer", "{\"name\":\"one\"}").statusCode()).isEqualTo(200);
+    assertThat(send(first, "POST /consumers/bearer", "{\"name\":\"one\"}").statusCode())
+        .isEqualTo(200);
     assertThat(send(next, "GET /topics/" + SECRET_TOPIC, "").statusCode()).isEqualTo(403);
-    assertThat(send(next, "DELETE /consumers/bearer/instances/one", "").statusCode()).isEqualTo(204);
+    assertThat(send(next, "DELETE /consumers/bearer/instances/one", "").statusCode())
+        .isEqualTo(204);
   }
 
   @Test

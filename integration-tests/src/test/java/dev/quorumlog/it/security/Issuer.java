@@ -1,12 +1,6 @@
 package dev.quorumlog.it.security;
 
 import com.nimbusds.jose.JOSEException;
-import java.util.Date;
-import java.nio.file.Files;
-import java.time.Instant;
-import dev.quorumlog.it.kit.Io;
-import java.util.List;
-import java.nio.file.Path;
 import com.nimbusds.jose.JWSAlgorithm;
 import com.nimbusds.jose.JWSHeader;
 import com.nimbusds.jose.crypto.RSASSASigner;
@@ -16,6 +10,12 @@ import com.nimbusds.jose.jwk.gen.RSAKeyGenerator;
 import com.nimbusds.jwt.JWTClaimsSet;
 import com.nimbusds.jwt.PlainJWT;
 import com.nimbusds.jwt.SignedJWT;
+import dev.quorumlog.it.kit.Io;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Date;
+import java.util.List;
 
 /** An identity provider, whose public key is in a file. */
 final class Issuer {
@@ -52,25 +52,27 @@ final class Issuer {
         .issuer("https://id.example")
         .audience("orders")
         .subject(user)
-.claim("scope", "log")
+        .claim("scope", "log")
         .expirationTime(Date.from(Instant.now().plusSeconds(seconds)));
   }
 
   private static String signed(JWTClaimsSet.Builder claims) {
-    var token = new SignedJWT(new JWSHeader.Builder(JWSAlgorithm.RS256).keyID("one").build(), claims.build());
+    var token =
+        new SignedJWT(
+            new JWSHeader.Builder(JWSAlgorithm.RS256).keyID("one").build(), claims.build());
     try {
-token.sign(new RSASSASigner(KEY));
-} catch (JOSEException e) {
-throw new AssertionError(e);
-}
+      token.sign(new RSASSASigner(KEY));
+    } catch (JOSEException e) {
+      throw new AssertionError(e);
+    }
     return token.serialize();
   }
 
-private static RSAKey newKey() {
-try {
-return new RSAKeyGenerator(2048).keyID("one").generate();
-} catch (JOSEException e) {
-throw new AssertionError(e);
-}
-}
+  private static RSAKey newKey() {
+    try {
+      return new RSAKeyGenerator(2048).keyID("one").generate();
+    } catch (JOSEException e) {
+      throw new AssertionError(e);
+    }
+  }
 }

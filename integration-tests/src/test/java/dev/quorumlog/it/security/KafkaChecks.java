@@ -1,6 +1,5 @@
 package dev.quorumlog.it.security;
 
-import dev.quorumlog.it.security.KafkaSocket.Api;
 import static dev.quorumlog.it.security.LockedCluster.PASSWORD;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -11,6 +10,7 @@ import dev.quorumlog.it.kafka.Installed;
 import dev.quorumlog.it.kafka.KafkaTools;
 import dev.quorumlog.it.kit.Cli.Result;
 import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.security.KafkaSocket.Api;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
-import java.util.regex.Pattern;
 import javax.net.ssl.SSLContext;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.DescribeConsumerGroupsOptions;
@@ -254,14 +253,15 @@ abstract class KafkaChecks {
               .allTopicNames()
               .get()
               .get(SECRET_TOPIC)
-              .topicId(), Map.of());
+              .topicId(),
+          Map.of());
     }
   }
 
   private List<Api> advertised() throws IOException {
     try (KafkaSocket socket = connect()) {
       socket.signIn("nobody", PASSWORD);
-List<Api> apis = socket.advertised();
+      List<Api> apis = socket.advertised();
       assertThat(apis).hasSizeGreaterThan(30);
       return apis;
     }

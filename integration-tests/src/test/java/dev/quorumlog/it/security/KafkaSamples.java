@@ -1,11 +1,11 @@
 package dev.quorumlog.it.security;
 
-import java.util.Map;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_GROUP;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
 
 import com.google.protobuf.ByteString;
 import java.nio.ByteBuffer;
+import java.util.Map;
 import java.util.TreeMap;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.compress.Compression;
@@ -35,7 +35,8 @@ record KafkaSamples(Uuid topicId, Map<String, Object> fields) {
     Struct struct = new Struct(schema);
     for (BoundField field : schema.fields()) {
       String name = field.def.name;
- struct.set(field, fields.containsKey(name) ? fields.get(name) : value(name, field.def.type, key));
+      struct.set(
+          field, fields.containsKey(name) ? fields.get(name) : value(name, field.def.type, key));
     }
     return struct;
   }
@@ -51,6 +52,9 @@ record KafkaSamples(Uuid topicId, Map<String, Object> fields) {
     }
     if (type instanceof Schema schema) {
       return name.equals("cursor") ? null : fill(schema, key);
+    }
+    if (name.equals("timeout_ms") && key == ApiKeys.DELETE_TOPICS) {
+      return 30_000;
     }
     String kind = type.toString();
     return switch (kind.replaceAll("COMPACT_|NULLABLE_", "")) {
@@ -70,7 +74,8 @@ record KafkaSamples(Uuid topicId, Map<String, Object> fields) {
 
   private static String text(String name, boolean nullable, ApiKeys key) {
     if (key == ApiKeys.ALTER_CLIENT_QUOTAS) {
-      return Map.of("entity_type", "user", "key", "producer_byte_rate").getOrDefault(name, "somebody");
+      return Map.of("entity_type", "user", "key", "producer_byte_rate")
+          .getOrDefault(name, "somebody");
     }
     if (name.matches("group_ids?|groups|groups_names|key|coordinator_keys")) {
       return SECRET_GROUP;
@@ -79,19 +84,22 @@ record KafkaSamples(Uuid topicId, Map<String, Object> fields) {
       // Where it takes an id too, DeleteTopics wants only one of them.
       return key == ApiKeys.DELETE_TOPICS && nullable ? null : SECRET_TOPIC;
     }
+    if (name.startsWith("protocol_") && key == ApiKeys.SYNC_GROUP) {
+      return "consumer";
+    }
     if (name.startsWith("principal")) {
- return "User:somebody";
-}
- if (name.equals("host")) {
- return "*";
-}
+      return "User:somebody";
+    }
+    if (name.equals("host")) {
+      return "*";
+    }
     return nullable && !name.equals("value") ? null : "1";
   }
 
   private static int number(String name) {
     return switch (name) {
       case "resource_type", "resource_types", "resource_type_filter", "count" -> 2;
- case "operation", "permission_type", "resource_pattern_type", "pattern_type_filter" -> 3;
+      case "operation", "permission_type", "resource_pattern_type", "pattern_type_filter" -> 3;
       case "acks", "endpoint_type", "num_partitions", "replication_factor", "replicas" -> 1;
       case "replica_id",
           "session_epoch",

@@ -1,8 +1,5 @@
 package dev.quorumlog.it.security;
 
-import org.apache.kafka.common.message.ApiVersionsRequestData;
-import java.util.List;
-import java.util.regex.Pattern;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.quorumlog.it.kit.Patience;
@@ -12,8 +9,11 @@ import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketException;
 import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.regex.Pattern;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
 import org.apache.kafka.common.message.RequestHeaderData;
 import org.apache.kafka.common.message.ResponseHeaderData;
 import org.apache.kafka.common.message.SaslAuthenticateRequestData;
@@ -58,19 +58,18 @@ final class KafkaSocket implements AutoCloseable {
   }
 
   List<Api> advertised() throws IOException {
-      return
-          Pattern.compile("apiKey=(\\d+), minVersion=(\\d+), maxVersion=(\\d+)")
-              .matcher(ask(new ApiVersionsRequestData(), 0))
-              .results()
-              .map(
-                  found -> {
-                    ApiKeys key = ApiKeys.forId(Integer.parseInt(found.group(1)));
-                    return new Api(
-                        key,
-                        (short) Math.max(key.oldestVersion(), Short.parseShort(found.group(2))),
-                        Short.parseShort(found.group(3)));
-                  })
-              .toList();
+    return Pattern.compile("apiKey=(\\d+), minVersion=(\\d+), maxVersion=(\\d+)")
+        .matcher(ask(new ApiVersionsRequestData(), 0))
+        .results()
+        .map(
+            found -> {
+              ApiKeys key = ApiKeys.forId(Integer.parseInt(found.group(1)));
+              return new Api(
+                  key,
+                  (short) Math.max(key.oldestVersion(), Short.parseShort(found.group(2))),
+                  Short.parseShort(found.group(3)));
+            })
+        .toList();
   }
 
   String ask(ApiMessage request, int version) throws IOException {

@@ -56,7 +56,10 @@ final class LockedCluster implements AutoCloseable {
       // These tests show hundreds of wrong passwords, and would wait minutes for them.
       settings.add("connection.failed.authentication.delay.ms=0");
       settings.add("listener.name.kafka.scram-sha-256.connections.max.reauth.ms=2000");
-      script("up --secure --brokers 2 --port %d --set %s".formatted(port, String.join(" --set ", settings))).succeeded();
+      script(
+              "up --secure --brokers 2 --port %d --set %s"
+                  .formatted(port, String.join(" --set ", settings)))
+          .succeeded();
       admin("topic create " + SECRET_TOPIC + " --replica-assignment 1:2");
       cli().stdin("secret-record").run(command("admin", "produce " + SECRET_TOPIC)).succeeded();
       admin(
@@ -212,13 +215,16 @@ final class LockedCluster implements AutoCloseable {
 
   /** Headers that must not get anybody in. */
   static List<String> wrongHeaders() {
-    return Stream.concat(Stream.of(
-        "",
-        basic("admin", "wrong"),
-        basic("stranger", PASSWORD),
-        basic("ANONYMOUS", ""),
-        "Basic ???",
-        "Bearer " + PASSWORD), Issuer.badTokens().stream().map("Bearer "::concat)).toList();
+    return Stream.concat(
+            Stream.of(
+                "",
+                basic("admin", "wrong"),
+                basic("stranger", PASSWORD),
+                basic("ANONYMOUS", ""),
+                "Basic ???",
+                "Bearer " + PASSWORD),
+            Issuer.badTokens().stream().map("Bearer "::concat))
+        .toList();
   }
 
   @Override

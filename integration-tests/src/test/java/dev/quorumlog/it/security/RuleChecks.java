@@ -1,21 +1,21 @@
 package dev.quorumlog.it.security;
 
-import dev.quorumlog.v1.ImportUsersRequest;
-import dev.quorumlog.it.kafka.Installed;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import dev.quorumlog.it.kafka.KafkaTools;
-import java.util.Properties;
-import dev.quorumlog.v1.StoredUsers;
-import org.apache.kafka.common.serialization.StringSerializer;
-import org.junit.jupiter.api.Test;
-import org.apache.kafka.common.errors.TopicAuthorizationException;
+import static dev.quorumlog.it.security.LockedCluster.PASSWORD;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.quorumlog.it.security.LockedCluster.PASSWORD;
 
 import dev.quorumlog.client.Admin;
+import dev.quorumlog.it.kafka.Installed;
+import dev.quorumlog.it.kafka.KafkaTools;
 import dev.quorumlog.it.kit.Cli.Result;
+import dev.quorumlog.v1.ImportUsersRequest;
+import dev.quorumlog.v1.StoredUsers;
+import java.util.Properties;
+import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.errors.TopicAuthorizationException;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Test;
 
 /** Rules and stored credentials, as Kafka's tools and ours manage them. */
 abstract class RuleChecks {
@@ -37,16 +37,23 @@ abstract class RuleChecks {
       String deny = " --deny-principal User:mart --operation Write --topic mart.pay" + admin;
       tools.run("TopicCommand", "--create --topic mart.orders" + admin);
       tools.run("TopicCommand", "--create --topic mart.pay" + admin);
-      tools.run("ConfigCommand", "--alter --add-config SCRAM-SHA-512=[password=" + PASSWORD + "] " + user);
+      tools.run(
+          "ConfigCommand",
+          "--alter --add-config SCRAM-SHA-512=[password=" + PASSWORD + "] " + user);
       tools.run(
           "AclCommand",
-          "--add --allow-principal User:mart --producer --topic mart. --resource-pattern-type prefixed" + admin);
+          "--add --allow-principal User:mart --producer --topic mart. --resource-pattern-type prefixed"
+              + admin);
       tools.run("AclCommand", "--add" + deny);
 
-      assertThat(tools.run("ConfigCommand", "--describe " + user)).contains("SCRAM-SHA-512=iterations=4096");
-      assertThat(tools.run("AclCommand", "--list --topic mart.pay --resource-pattern-type match" + admin))
+      assertThat(tools.run("ConfigCommand", "--describe " + user))
+          .contains("SCRAM-SHA-512=iterations=4096");
+      assertThat(
+              tools.run(
+                  "AclCommand", "--list --topic mart.pay --resource-pattern-type match" + admin))
           .contains("operation=WRITE, permissionType=DENY", "name=mart., patternType=PREFIXED");
-      try (var producer = new KafkaProducer<>(keys, new StringSerializer(), new StringSerializer())) {
+      try (var producer =
+          new KafkaProducer<>(keys, new StringSerializer(), new StringSerializer())) {
         producer.send(new ProducerRecord<>("mart.orders", "x")).get();
         assertThatThrownBy(() -> producer.send(new ProducerRecord<>("mart.pay", "x")).get())
             .hasCauseInstanceOf(TopicAuthorizationException.class);
@@ -81,7 +88,8 @@ abstract class RuleChecks {
 
     produce("ruled", "ruled.one").succeeded();
     assertThat(cluster.admin("acl list ruled").replaceAll(" +", " ").lines().skip(1))
-        .containsExactly("ruled deny:all topic ruled.one 10.0.0.7", "ruled allow:write topic-prefix ruled. *");
+        .containsExactly(
+            "ruled deny:all topic ruled.one 10.0.0.7", "ruled allow:write topic-prefix ruled. *");
     assertThat(cluster.as("admin", "acl deny ruled read --topic t --host db1").exitedWith(1).err())
         .contains("would match no client");
   }
@@ -93,7 +101,9 @@ abstract class RuleChecks {
     try (Admin admin = Admin.create(cluster.connection("admin"))) {
       StoredUsers before = admin.access().exportUsers();
       cluster.admin("user delete saved");
-      admin.access().importUsers(ImportUsersRequest.newBuilder().addAllUsers(before.getUsersList()).build());
+      admin
+          .access()
+          .importUsers(ImportUsersRequest.newBuilder().addAllUsers(before.getUsersList()).build());
 
       assertThat(admin.access().exportUsers()).isEqualTo(before);
     }

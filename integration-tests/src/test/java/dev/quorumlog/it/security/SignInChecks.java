@@ -1,39 +1,36 @@
 package dev.quorumlog.it.security;
 
-import dev.quorumlog.it.kafka.Installed;
-import dev.quorumlog.it.kafka.KafkaTools;
-import com.google.common.util.concurrent.Futures;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
-import dev.quorumlog.v1.FetchRequest;
-import java.nio.file.Files;
-import java.io.IOException;
-import dev.quorumlog.it.kit.Io;
-import java.util.List;
-import dev.quorumlog.v1.LogGrpc;
-import org.apache.kafka.common.message.MetadataRequestData;
-import dev.quorumlog.client.OffsetReset;
-import java.nio.file.Path;
-import dev.quorumlog.it.kit.Patience;
-import java.util.Properties;
-import dev.quorumlog.it.kit.Slow;
-import org.apache.kafka.common.serialization.StringSerializer;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static dev.quorumlog.it.security.LockedCluster.PASSWORD;
 import static dev.quorumlog.it.security.LockedCluster.SECRET_TOPIC;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.util.concurrent.Futures;
 import dev.quorumlog.client.Consumer;
 import dev.quorumlog.client.ConsumerRecord;
+import dev.quorumlog.client.OffsetReset;
 import dev.quorumlog.client.Producer;
 import dev.quorumlog.client.ProducerRecord;
 import dev.quorumlog.client.TopicPartition;
-import java.nio.file.StandardCopyOption;
+import dev.quorumlog.it.kafka.Installed;
+import dev.quorumlog.it.kafka.KafkaTools;
+import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.kit.Slow;
+import dev.quorumlog.v1.FetchRequest;
+import dev.quorumlog.v1.LogGrpc;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.common.message.MetadataRequestData;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.junit.jupiter.api.Test;
 
 /** Tokens, signing in again, and passwords that change while they are in use. */
 abstract class SignInChecks {
@@ -50,8 +47,13 @@ abstract class SignInChecks {
     Path file = Files.writeString(cluster.home.resolve("token"), Issuer.token("svc/orders", 3600));
     Properties keys = fromFile(file);
 
-    cluster.cli().stdin("x").run("produce", "tokens", "--command-config", cluster.save(keys).toString()).succeeded();
-    String consume = "consume tokens --from-beginning --until-end --command-config " + cluster.save(keys);
+    cluster
+        .cli()
+        .stdin("x")
+        .run("produce", "tokens", "--command-config", cluster.save(keys).toString())
+        .succeeded();
+    String consume =
+        "consume tokens --from-beginning --until-end --command-config " + cluster.save(keys);
     assertThat(cluster.cli().run(consume.split(" ")).succeeded().lines()).containsExactly("x");
 
     Files.writeString(file, Issuer.token("svc/orders", -5));
@@ -64,7 +66,10 @@ abstract class SignInChecks {
     cluster.admin("acl allow lister describe --topic " + SECRET_TOPIC);
     Path file = Files.writeString(cluster.home.resolve("lister"), Issuer.token("lister", 3600));
     try (var tools = new KafkaTools("127.0.0.1:" + cluster.kafkaPort(1))) {
-      assertThat(tools.run("TopicCommand", "--list --command-config " + cluster.save(fromFile(file))).lines())
+      assertThat(
+              tools
+                  .run("TopicCommand", "--list --command-config " + cluster.save(fromFile(file)))
+                  .lines())
           .containsExactly(SECRET_TOPIC);
     }
   }
@@ -114,7 +119,8 @@ abstract class SignInChecks {
     var connection = cluster.connection("admin").withSecurity(fromFile(file));
     List<ConsumerRecord> read = new ArrayList<>();
     try (Producer producer = Producer.builder(connection).build();
-        Consumer consumer = Consumer.builder(connection).autoOffsetReset(OffsetReset.EARLIEST).build();
+        Consumer consumer =
+            Consumer.builder(connection).autoOffsetReset(OffsetReset.EARLIEST).build();
         KafkaSocket clock = connect()) {
       clock.showToken(first);
       consumer.assign(List.of(new TopicPartition("fresh", 0)));
@@ -124,7 +130,10 @@ abstract class SignInChecks {
       for (int afterwards = 0; afterwards < 20; written++) {
         producer.send(ProducerRecord.ofText("fresh", null, "x")).join();
         consumer.poll(Duration.ofMillis(20)).forEach(read::add);
-        afterwards += afterwards > 0 || clock.ask(new MetadataRequestData(), 1).equals(KafkaSocket.CLOSED) ? 1 : 0;
+        afterwards +=
+            afterwards > 0 || clock.ask(new MetadataRequestData(), 1).equals(KafkaSocket.CLOSED)
+                ? 1
+                : 0;
       }
       while (read.size() < written) {
         assertThat(read.addAll(consumer.poll(Patience.LIMIT))).isTrue();
@@ -153,7 +162,8 @@ abstract class SignInChecks {
     newWriter.keepsWriting();
     written += newWriter.stop();
 
-    assertThat(cluster.admin("consume rotated --from-beginning --until-end").lines()).hasSize(written);
+    assertThat(cluster.admin("consume rotated --from-beginning --until-end").lines())
+        .hasSize(written);
     assertThat(cluster.as("rotor", "topic list").exitedWith(1).err()).contains("password is wrong");
   }
 
@@ -165,21 +175,23 @@ abstract class SignInChecks {
     Writer(String password) {
       Properties keys = cluster.properties("rotor", password, "SCRAM-SHA-256");
       written =
-          CompletableFuture.supplyAsync(
-              () -> writeWith(keys), work -> new Thread(work).start());
+          CompletableFuture.supplyAsync(() -> writeWith(keys), work -> new Thread(work).start());
     }
 
     private int writeWith(Properties keys) {
       int count = 0;
       try (var kafkas = kafkaProducer(keys);
-          Producer ours = Producer.builder(cluster.connection("admin").withSecurity(keys)).build()) {
+          Producer ours =
+              Producer.builder(cluster.connection("admin").withSecurity(keys)).build()) {
         for (; !stopped.get() || count == 0; count += 2) {
           write(kafkas, "rotated");
           ours.send(ProducerRecord.ofText("rotated", null, "x")).join();
         }
         assertThat(
                 kafkas.metrics().entrySet().stream()
-                    .filter(metric -> metric.getKey().name().equals("successful-reauthentication-total"))
+                    .filter(
+                        metric ->
+                            metric.getKey().name().equals("successful-reauthentication-total"))
                     .mapToDouble(metric -> (Double) metric.getValue().metricValue())
                     .sum())
             .isPositive();
@@ -216,7 +228,8 @@ abstract class SignInChecks {
   }
 
   private static void write(KafkaProducer<String, String> producer, String topic) {
-    Futures.getUnchecked(producer.send(new org.apache.kafka.clients.producer.ProducerRecord<>(topic, "x")));
+    Futures.getUnchecked(
+        producer.send(new org.apache.kafka.clients.producer.ProducerRecord<>(topic, "x")));
   }
 
   private KafkaSocket connect() throws IOException {

@@ -90,7 +90,10 @@ public final class AdminOperations {
       ALL.define(AdminGrpc.getDeleteTopicMethod())
           .onController()
           .checkedBy(
-              (permit, request) -> permit.checkTopic(DELETE, request.getName(), request.getId()))
+              (permit, request) ->
+                  permit.rights().allowOnCluster(DELETE)
+                      ? null
+                      : permit.checkTopic(DELETE, request.getName(), request.getId()))
           .audited()
           .harmfulIfLate();
 

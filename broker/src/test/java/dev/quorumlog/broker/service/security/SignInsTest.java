@@ -1,8 +1,5 @@
 package dev.quorumlog.broker.service.security;
 
-import dev.quorumlog.v1.AclRule;
-import dev.quorumlog.v1.Grant;
-import dev.quorumlog.broker.contract.settings.TestSettings;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,8 +8,11 @@ import com.google.common.base.Ticker;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
+import dev.quorumlog.broker.contract.settings.TestSettings;
 import dev.quorumlog.internal.Password;
 import dev.quorumlog.internal.UserRecord;
+import dev.quorumlog.v1.AclRule;
+import dev.quorumlog.v1.Grant;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
@@ -113,7 +113,9 @@ class SignInsTest {
   @Test
   void whatHasNoRuleIsOpenOnlyOnceTheNodeHasHeardFromTheController() {
     var nanos = new AtomicLong();
-    var open = new Accounts(SaslSettings.with(Map.of("allow.everyone.if.no.acl.found", "true")), nanos::get);
+    var open =
+        new Accounts(
+            SaslSettings.with(Map.of("allow.everyone.if.no.acl.found", "true")), nanos::get);
     open.settings(TestSettings.of(Map.of("broker.id", "1", "log.dirs", "d")).cluster(Map.of()));
     nanos.set(TimeUnit.MINUTES.toNanos(1));
 

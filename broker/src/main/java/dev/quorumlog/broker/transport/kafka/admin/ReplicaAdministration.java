@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.transport.kafka.admin;
 
-import java.util.Collections;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.quorumlog.broker.contract.call.AdminOperations;
@@ -24,6 +23,7 @@ import dev.quorumlog.v1.TopicInfo;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;

@@ -1,11 +1,11 @@
 package dev.quorumlog.broker.transport.kafka.exchange;
 
-import dev.quorumlog.v1.AclRule;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
 import com.google.protobuf.Message;
+import dev.quorumlog.broker.contract.call.AclRules;
 import dev.quorumlog.broker.contract.call.BatchWrite;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.Operation;
@@ -20,6 +20,7 @@ import dev.quorumlog.broker.transport.kafka.wire.AnswerOutput;
 import dev.quorumlog.broker.transport.kafka.wire.BadRequestException;
 import dev.quorumlog.broker.transport.kafka.wire.RequestInput;
 import dev.quorumlog.v1.Acks;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
@@ -262,8 +263,26 @@ public final class Exchange {
   }
 
   public CompletableFuture<Outcome<Broker>> findCoordinator(String group) {
+    return findCoordinator(caller, group);
+  }
+
+  /** For a group that the node has listed to the caller, who may have no right on the group. */
+  public CompletableFuture<Outcome<Broker>> findCoordinatorOfListed(String group) {
+    return findCoordinator(Caller.NODE, group);
+  }
+
+  /** Why the caller may not do it, for a request that must say so first; null if it may. */
+  public @Nullable Refusal check(AclRule.Operation right, AclRule.Resource resource, String name) {
+    try {
+      return shared.api().permit(caller).check(right, resource, name);
+    } catch (RefusedException signedOut) {
+      return refusalOf(signedOut);
+    }
+  }
+
+  private CompletableFuture<Outcome<Broker>> findCoordinator(Caller asker, String group) {
     return outcome(
-        shared.api().findCoordinator(caller, group).thenApply(this::reachable),
+        shared.api().findCoordinator(asker, group).thenApply(this::reachable),
         Broker.getDefaultInstance());
   }
 
@@ -283,12 +302,7 @@ public final class Exchange {
       MetadataRequest.Builder request,
       Function<ClusterView, CompletableFuture<R>> allowed,
       Function<Refusal, R> refused) {
-    Refusal lack;
-    try {
-      lack = shared.api().permit(caller).checkCluster(right);
-    } catch (RefusedException signedOut) {
-      lack = refusalOf(signedOut);
-    }
+    Refusal lack = check(right, AclRule.Resource.CLUSTER, AclRules.CLUSTER_NAME);
     return lack == null
         ? view(Caller.NODE, request).thenCompose(allowed)
         : completedFuture(refused.apply(lack));

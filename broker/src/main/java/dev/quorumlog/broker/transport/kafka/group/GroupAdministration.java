@@ -155,7 +155,8 @@ public final class GroupAdministration {
                                   && passes(
                                       request.typesFilter(), GroupTypes.label(group.getType())))
                       .toList();
-              return FanOut.eachKnown(groups, group -> exchange.findCoordinator(group.getGroup()))
+              return FanOut.eachKnown(
+                      groups, group -> exchange.findCoordinatorOfListed(group.getGroup()))
                   .thenApply(
                       coordinators -> coordinatedBy(exchange.nodeId(), groups, coordinators));
             });

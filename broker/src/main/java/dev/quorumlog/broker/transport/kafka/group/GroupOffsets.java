@@ -1,15 +1,15 @@
 package dev.quorumlog.broker.transport.kafka.group;
 
-import dev.quorumlog.v1.AclRule;
-import dev.quorumlog.broker.contract.call.Rights;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.base.Strings;
 import dev.quorumlog.broker.contract.call.GroupOperations;
+import dev.quorumlog.broker.contract.call.Rights;
 import dev.quorumlog.broker.service.api.Partitions;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.FanOut;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommittedOffset;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
@@ -147,7 +147,8 @@ public final class GroupOffsets {
           if (visible) {
             query.addPartitions(Partitions.of(topic.name(), index));
           } else {
-            results.put(Partitions.of(topic.name(), index), failed(ErrorCode.TOPIC_AUTHORIZATION_FAILED));
+            results.put(
+                Partitions.of(topic.name(), index), failed(ErrorCode.TOPIC_AUTHORIZATION_FAILED));
           }
         }
       }
@@ -168,14 +169,13 @@ public final class GroupOffsets {
                 results.putAll(found(outcome.value()));
               }
               Map<String, OffsetFetchResponseTopics> topics = new LinkedHashMap<>();
-              results
-                  .forEach(
-                      (partition, found) ->
-                          topics
-                              .computeIfAbsent(
-                                  partition.getTopic(), new OffsetFetchResponseTopics()::setName)
-                              .partitions()
-                              .add(found.setPartitionIndex(partition.getPartition())));
+              results.forEach(
+                  (partition, found) ->
+                      topics
+                          .computeIfAbsent(
+                              partition.getTopic(), new OffsetFetchResponseTopics()::setName)
+                          .partitions()
+                          .add(found.setPartitionIndex(partition.getPartition())));
               return answer.setTopics(List.copyOf(topics.values()));
             });
   }
@@ -192,9 +192,7 @@ public final class GroupOffsets {
               .setMetadata(offset.getMetadata()));
     }
     for (TopicPartition partition : all.getUnstableList()) {
-      found.put(
-          partition,
-          failed(ErrorCode.UNSTABLE_OFFSET_COMMIT));
+      found.put(partition, failed(ErrorCode.UNSTABLE_OFFSET_COMMIT));
     }
     return found;
   }

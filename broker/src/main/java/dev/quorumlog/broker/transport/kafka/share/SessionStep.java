@@ -3,6 +3,7 @@ package dev.quorumlog.broker.transport.kafka.share;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.exchange.ShareSessions;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +40,13 @@ record SessionStep(ShareSessions.@Nullable Session session, short code, String m
         ? new SessionStep(session, Codes.NONE, "")
         : refused(
             Codes.INVALID_SHARE_SESSION_EPOCH, "Epoch " + epoch + " is not the session's next.");
+  }
+
+  /** Comes before all else, so that nobody gets a session without the right. Null if it is held. */
+  static @Nullable Refusal checkRight(Exchange exchange, @Nullable String group) {
+    return group == null
+        ? null
+        : exchange.check(AclRule.Operation.READ, AclRule.Resource.GROUP, group);
   }
 
   /** Whether a refusal is of the request as a whole, and not of each of its partitions. */

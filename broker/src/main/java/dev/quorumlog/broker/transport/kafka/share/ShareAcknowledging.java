@@ -9,6 +9,7 @@ import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.exchange.ShareSessions;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.internal.AcquireResponse;
+import dev.quorumlog.v1.Refusal;
 import java.util.concurrent.CompletableFuture;
 import org.apache.kafka.common.message.ShareAcknowledgeRequestData;
 import org.apache.kafka.common.message.ShareAcknowledgeResponseData;
@@ -21,6 +22,10 @@ public final class ShareAcknowledging {
 
   public static CompletableFuture<ShareAcknowledgeResponseData> acknowledge(
       Exchange exchange, ShareAcknowledgeRequestData request) {
+    Refusal lack = SessionStep.checkRight(exchange, request.groupId());
+    if (lack != null) {
+      return completedFuture(refused(Codes.ofGroup(lack), lack.getMessage()));
+    }
     int epoch = request.shareSessionEpoch();
     if (epoch == SessionStep.OPEN) {
       return completedFuture(

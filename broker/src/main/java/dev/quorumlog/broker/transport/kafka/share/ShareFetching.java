@@ -76,6 +76,10 @@ public final class ShareFetching {
   }
 
   private CompletableFuture<ShareFetchResponseData> run() {
+    Refusal lack = SessionStep.checkRight(exchange, request.groupId());
+    if (lack != null) {
+      return refuse(Codes.ofGroup(lack), lack.getMessage());
+    }
     int epoch = request.shareSessionEpoch();
     if (epoch == SessionStep.OPEN && !settlements.isEmpty()) {
       return refuse(

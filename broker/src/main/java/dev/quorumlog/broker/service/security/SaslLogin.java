@@ -20,10 +20,13 @@ public final class SaslLogin {
   /** Room for the longest name and password. */
   private static final int MAX_PASSWORD_MESSAGE_BYTES = 4096;
 
-  /** RFC 7628: whom to act for, and pairs that each end in a byte of 1. Only "auth" counts. */
+  /**
+   * RFC 7628: whom to act for, and pairs that each end in a byte of 1. Only "auth" counts. It runs
+   * on a listener's loop, so it must not backtrack between the spaces and the token.
+   */
   private static final Pattern BEARER =
       Pattern.compile(
-          "[ny],(?:a=(?<actsFor>[^,]+))?,\\x01(?:[^\\x01]+\\x01){0,20}?auth=(?i:Bearer) +(?<token>[^\\x01]+)\\x01.*",
+          "[ny],(?:a=(?<actsFor>[^,]+))?,\\x01(?:[^\\x01]+\\x01){0,20}?auth=(?i:Bearer) ++(?<token>[^\\x01]++)\\x01.*",
           Pattern.DOTALL);
 
   /** What to send back, and who the client is once that is proved. */

@@ -74,6 +74,15 @@ class SignInsTest {
         .hasMessageContaining("is wrong");
   }
 
+  /** Were each space tried as the token's start, a stranger could keep a listener's loop busy. */
+  @Test
+  void noSpaceAfterBearerIsTakenForTheToken() {
+    byte[] spaces = ("n,,\1auth=Bearer" + " ".repeat(8000) + "\1\1").getBytes(UTF_8);
+
+    assertThatThrownBy(() -> new SaslLogin(signIns, "OAUTHBEARER", "").take(spaces).join())
+        .hasMessageContaining("malformed");
+  }
+
   @Test
   void aGuesserWaitsAndLocksNobodyOut() {
     basic("ann:old", "shared", 1).join();

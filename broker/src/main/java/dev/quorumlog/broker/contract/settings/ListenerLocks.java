@@ -121,9 +121,18 @@ final class ListenerLocks {
 
   private void refuseIfOpenToNetwork(ListenerSettings listener, HostAndPort address) {
     Protocol protocol = listener.protocol();
-    if (Addresses.isLoopback(address)
-        || protocol == Protocol.SASL_SSL
-        || listener.clientAuth() == ClientAuth.REQUIRED) {
+    if (Addresses.isLoopback(address)) {
+      return;
+    }
+    if (listener.name().equals(ListenerName.PEER)
+        && protocol.hasTls()
+        && !values.apply(Setting.PEER_TLS).equals("require")) {
+      problems.add(
+          Setting.PEER_TLS.key(),
+          "PEER://%s would be open to the network until peer.tls.stage is require. Keep allow.plaintext.listeners=true until then."
+              .formatted(address));
+    }
+    if (protocol == Protocol.SASL_SSL || listener.clientAuth() == ClientAuth.REQUIRED) {
       return;
     }
     problems.add(

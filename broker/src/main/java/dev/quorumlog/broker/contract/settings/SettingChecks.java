@@ -237,7 +237,7 @@ public final class SettingChecks {
   private static void putOnce(Map<String, String> checked, String key, String value) {
     String earlier = checked.put(key, value);
     if (earlier != null && !earlier.equals(value)) {
-      if (Setting.named(key)
+      if (Setting.named(ListenerKey.parse(key).map(ListenerKey::key).orElse(key))
           .filter(setting -> setting.type().equals(ValueType.SECRET))
           .isPresent()) {
         throw new InvalidSettingException(

@@ -32,6 +32,7 @@ class SecuritySettingsTest {
       controller.quorum.voters=1@host:1|Put PEER:SSL in
       listeners=KAFKA://h:1&MAP=KAFKA:SASL_PLAINTEXT|without TLS
       KEYS&listeners=KAFKA://h:1&MAP=KAFKA:SSL|without authentication
+      KEYS&listeners=PEER://h:1&MAP=PEER:SSL&peer.tls.stage=dial|PEER://h:1 would be open to the network
       MAP=KAFKA:SASL_SSL|Set ssl.keystore.location
       ssl.keystore.location=k&MAP=PEER:SSL|Set ssl.truststore.location
       MAP=GRCP:SASL_SSL|the name must be
@@ -110,6 +111,7 @@ class SecuritySettingsTest {
         "sasl.jaas.config=hunter2",
         "sasl.jaas.config=M required password=\"hunter2\";",
         "ssl.key.password=hunter2&SSL.KEY.PASSWORD=hunter3",
+        "listener.name.kafka.ssl.key.password=hunter2&listener.name.KAFKA.ssl.key.password=hunter3",
         "ssl.keystore.key=hunter2",
         "ssl.key.pasword=hunter2"
       })

@@ -103,7 +103,7 @@ public final class GroupOperations {
   public static final Operation<DescribeGroupRequest, DescribeGroupResponse> DESCRIBE_GROUP =
       ALL.define(GroupsGrpc.getDescribeGroupMethod())
           .onCoordinator(DescribeGroupRequest::getGroup)
-          .checkedBy((permit, request) -> permit.checkSight(GROUP, request.getGroup()))
+          .filteredBy(ItemRules::describeGroup)
           .onlyReads();
 
   public static final Operation<DeleteGroupRequest, DeleteGroupResponse> DELETE_GROUP =

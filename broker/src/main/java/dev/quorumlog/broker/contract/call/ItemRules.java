@@ -17,19 +17,25 @@ import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.CreatedTopic;
 import dev.quorumlog.v1.DeleteOffsetsRequest;
 import dev.quorumlog.v1.DeleteOffsetsResponse;
+import dev.quorumlog.v1.DescribeGroupRequest;
+import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
+import dev.quorumlog.v1.GroupMember;
 import dev.quorumlog.v1.GroupSummary;
+import dev.quorumlog.v1.GroupType;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.PartitionRead;
+import dev.quorumlog.v1.PartitionSet;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.TopicPartition;
+import dev.quorumlog.v1.TopicPartitions;
 import dev.quorumlog.v1.WriteResult;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -184,6 +190,46 @@ public final class ItemRules {
                     .addAllGroups(
                         permit.visible(GROUP, answer.getGroupsList(), GroupSummary::getGroup))
                     .build());
+  }
+
+  /** A classic group's topics are in its members' own bytes, which Kafka hands out as they are. */
+  static CompletableFuture<DescribeGroupResponse> describeGroup(
+      Permit permit,
+      DescribeGroupRequest request,
+      Next<DescribeGroupRequest, DescribeGroupResponse> next) {
+    Permit.throwIfAny(permit.checkSight(GROUP, request.getGroup()));
+    return next.apply(request)
+        .thenApply(
+            group ->
+                group.getType() == GroupType.GROUP_TYPE_CLASSIC ? group : visible(permit, group));
+  }
+
+  private static DescribeGroupResponse visible(Permit permit, DescribeGroupResponse whole) {
+    var group = whole.toBuilder().clearMembers();
+    for (GroupMember member : whole.getMembersList()) {
+      PartitionSet assigned = visible(permit, member.getAssigned());
+      PartitionSet target = visible(permit, member.getTarget());
+      if (!assigned.equals(member.getAssigned()) || !target.equals(member.getTarget())) {
+        group.setTopicsHidden(true);
+      }
+      group.addMembers(
+          member.toBuilder()
+              .setAssigned(assigned)
+              .setTarget(target)
+              .clearTopics()
+              .addAllTopics(permit.visible(TOPIC, member.getTopicsList(), name -> name))
+              .clearPartitions()
+              .addAllPartitions(
+                  permit.visible(TOPIC, member.getPartitionsList(), TopicPartition::getTopic)));
+    }
+    return group.build();
+  }
+
+  private static PartitionSet visible(Permit permit, PartitionSet whole) {
+    return whole.toBuilder()
+        .clearTopics()
+        .addAllTopics(permit.visible(TOPIC, whole.getTopicsList(), TopicPartitions::getTopic))
+        .build();
   }
 
   private static @Nullable Refusal check(Permit permit, PartitionRead read) {

@@ -70,6 +70,15 @@ public final class GroupSettings {
                 .formatted(Text.quote(typed), Text.nearest(key, BY_KEY.keySet().asList())));
   }
 
+  /** The topics to which unchecked settings would send dead letters, however they are quoted. */
+  public static List<String> deadLetterTopicsIn(Map<String, String> typed) {
+    return typed.entrySet().stream()
+        .filter(setting -> Text.key(setting.getKey()).equals(DEAD_LETTER_TOPIC))
+        .map(setting -> setting.getValue().replaceAll("[^\\w.-]", ""))
+        .filter(topic -> !topic.isEmpty())
+        .toList();
+  }
+
   static boolean isClusterKey(String key) {
     return BY_KEY.values().stream().anyMatch(setting -> setting.key().equals(key));
   }

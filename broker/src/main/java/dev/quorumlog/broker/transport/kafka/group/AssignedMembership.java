@@ -13,7 +13,6 @@ import dev.quorumlog.broker.transport.kafka.exchange.Outcome;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.broker.transport.kafka.wire.TopicIds;
 import dev.quorumlog.records.MemberEpochs;
-import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.DescribeGroupRequest;
 import dev.quorumlog.v1.DescribeGroupResponse;
 import dev.quorumlog.v1.ErrorCode;
@@ -29,7 +28,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
-import java.util.stream.Stream;
 import org.apache.kafka.common.Uuid;
 import org.apache.kafka.common.message.ConsumerGroupDescribeRequestData;
 import org.apache.kafka.common.message.ConsumerGroupDescribeResponseData;
@@ -139,8 +137,7 @@ public final class AssignedMembership {
   private static DescribedGroup described(
       Rights rights, String name, Outcome<DescribeGroupResponse> outcome, boolean withOperations) {
     DescribedGroup answer = new DescribedGroup().setGroupId(name);
-    Refusal refusal =
-        outcome.refusalOr(group -> whyHidden(rights, group, GroupType.GROUP_TYPE_CONSUMER));
+    Refusal refusal = outcome.refusalOr(group -> whyHidden(group, GroupType.GROUP_TYPE_CONSUMER));
     if (Codes.isRefusal(refusal)) {
       return answer.setErrorCode(Codes.ofGroup(refusal)).setErrorMessage(Codes.message(refusal));
     }
@@ -173,7 +170,7 @@ public final class AssignedMembership {
   }
 
   /** After GROUP_ID_NOT_FOUND, clients ask with DescribeGroups. */
-  public static Refusal whyHidden(Rights rights, DescribeGroupResponse group, GroupType asked) {
+  public static Refusal whyHidden(DescribeGroupResponse group, GroupType asked) {
     if (group.getType() != asked) {
       return Refusals.of(
           ErrorCode.GROUP_ID_NOT_FOUND,
@@ -182,16 +179,11 @@ public final class AssignedMembership {
                   quote(group.getGroup()),
                   asked == GroupType.GROUP_TYPE_SHARE ? "share" : "consumer"));
     }
-    boolean seesAll =
-        group.getMembersList().stream()
-            .flatMap(member -> Stream.of(member.getAssigned(), member.getTarget()))
-            .flatMap(set -> set.getTopicsList().stream())
-            .allMatch(topic -> rights.show(AclRule.Resource.TOPIC, topic.getTopic()));
-    return seesAll
-        ? Refusal.getDefaultInstance()
-        : Refusals.of(
+    return group.getTopicsHidden()
+        ? Refusals.of(
             ErrorCode.TOPIC_AUTHORIZATION_FAILED,
-            "The group reads topics that this user may not describe.");
+            "The group reads topics that this user may not describe.")
+        : Refusal.getDefaultInstance();
   }
 
   private static ConsumerGroupDescribeResponseData.Assignment assignment(PartitionSet set) {

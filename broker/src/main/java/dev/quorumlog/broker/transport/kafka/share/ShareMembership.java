@@ -83,8 +83,7 @@ public final class ShareMembership {
   private static DescribedGroup described(
       Rights rights, String name, Outcome<DescribeGroupResponse> outcome, boolean withOperations) {
     Refusal refusal =
-        outcome.refusalOr(
-            group -> AssignedMembership.whyHidden(rights, group, GroupType.GROUP_TYPE_SHARE));
+        outcome.refusalOr(group -> AssignedMembership.whyHidden(group, GroupType.GROUP_TYPE_SHARE));
     if (Codes.isRefusal(refusal)) {
       return new DescribedGroup()
           .setGroupId(name)

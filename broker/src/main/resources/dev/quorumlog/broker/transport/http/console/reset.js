@@ -53,7 +53,9 @@ function preview(moves) {
   return [
     notice(
       "warn",
-      `The group will skip up to ${plural(skipped, "record")}, and read up to ${plural(again, "record")} again.`,
+      skipped > 0n && `The group will skip up to ${plural(skipped, "record")}. `,
+      again > 0n && `The group will read up to ${plural(again, "record")} again.`,
+      skipped + again === 0n && "The group stays where it is.",
     ),
     grid(
       ["#Partition", "#Now", "#After"],

@@ -130,12 +130,21 @@ public final class Losses extends Subcommand implements Callable<Integer> {
   }
 
   private void print(TornTransaction torn) {
+    String owner =
+        torn.getTransactionalId().isEmpty()
+            ? ""
+            : " of " + Terminal.plain(torn.getTransactionalId());
+    if (torn.getOnlyMarker()) {
+      terminal()
+          .say(
+              "  A transaction%s (producer %s) lost only its commit marker, at offset %s. It is committed again, or aborted here if its coordinator has forgotten it.",
+              owner, torn.getProducerId(), torn.getFirstOffset());
+      return;
+    }
     terminal()
         .say(
             "  Torn transaction%s (producer %s), %s: its records between offsets %s and %s are lost.",
-            torn.getTransactionalId().isEmpty()
-                ? ""
-                : " of " + Terminal.plain(torn.getTransactionalId()),
+            owner,
             torn.getProducerId(),
             torn.getCommitted() ? "committed" : "still open here",
             torn.getFirstOffset(),

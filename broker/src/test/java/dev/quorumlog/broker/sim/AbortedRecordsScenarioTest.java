@@ -189,8 +189,12 @@ class AbortedRecordsScenarioTest extends TransactionScript {
     assertEachShows(THREE, "ann-kept", "cat-whole", "ann-next");
     LossReport report = log.losses().get(0);
     assertThat(report.getTornTransactionsList())
-        .extracting(TornTransaction::getTransactionalId, TornTransaction::getCommitted)
-        .containsExactly(tuple("ann", true), tuple("dan", false));
+        .extracting(
+            TornTransaction::getTransactionalId,
+            TornTransaction::getCommitted,
+            TornTransaction::getOnlyMarker)
+        .containsExactlyInAnyOrder(
+            tuple("ann", true, false), tuple("cat", true, true), tuple("dan", false, false));
     LostRange range = report.getRanges(0);
     assertThat(log.export(range))
         .map(record -> record.getValue().toStringUtf8())
@@ -220,6 +224,10 @@ class AbortedRecordsScenarioTest extends TransactionScript {
     plain("plain");
 
     assertEachShows(THREE, "plain");
+    assertThat(log.losses().get(0).getTornTransactionsList())
+        .filteredOn(TornTransaction::getOnlyMarker)
+        .extracting(TornTransaction::getTransactionalId, TornTransaction::getFirstOffset)
+        .containsExactly(tuple("ann", 1L));
   }
 
   @Test

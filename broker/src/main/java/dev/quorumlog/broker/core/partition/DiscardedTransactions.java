@@ -47,7 +47,7 @@ public final class DiscardedTransactions {
     this.discarded = discarded;
   }
 
-  /** Plans, on the loop, a search for the transactions that lose records with these entries. */
+  /** Plans, on the loop, a search for the transactions that lose records or a commit with these. */
   static Function<StoreReader, QuarantineRecord> torn(Partition partition, LogRange discarded) {
     Map<Long, String> ids = new TreeMap<>();
     partition
@@ -155,7 +155,18 @@ public final class DiscardedTransactions {
       if (ending != Ending.ABORTED) {
         list(ended.setCommitted(ending == Ending.COMMITTED));
       }
-    } else if (!header.isMarker() && header.recordCount() > 0) {
+    } else if (header.isMarker()) {
+      // Its coordinator may have forgotten the commit, which then becomes an abort here.
+      if (endingOf(store, discarded, head) == Ending.COMMITTED) {
+        list(
+            TornTransaction.newBuilder()
+                .setProducerId(producer)
+                .setFirstOffset(header.baseOffset())
+                .setLastOffset(header.baseOffset())
+                .setCommitted(true)
+                .setOnlyMarker(true));
+      }
+    } else if (header.recordCount() > 0) {
       open.computeIfAbsent(
               producer,
               id ->

@@ -142,6 +142,34 @@ class MarkerScenarioTest extends TransactionScript {
   }
 
   @Test
+  void aFencedProducersBatchTakesNoBatchOfItsSuccessorDownWithIt() {
+    BatchWrite zombie = ann.batch(log, "zombie").get();
+    ScriptedProducer next = producer("ann");
+    List<BatchWrite> writes =
+        List.of(zombie, next.batch(log, "1").get(), next.batch(log, "2").get());
+
+    assertThat(ScriptedProducer.send(cluster, leader(), writes))
+        .extracting(result -> result.getRefusal().getCode())
+        .containsExactly(ErrorCode.INVALID_PRODUCER_EPOCH, ErrorCode.NONE, ErrorCode.NONE);
+
+    next.end(true);
+    awaitStable();
+    assertThat(committed()).containsExactly("1", "2");
+  }
+
+  @Test
+  void aFetchThatBeginsAtAnAbortMarkerListsItsTransactionToo() {
+    ann.write(log, "first").end(false).write(log, "second").end(false);
+    awaitStable();
+
+    assertThat(
+            fetch(PartitionRead.newBuilder().setOffset(1).setAsStored(true))
+                .getAbortedTransactionsList())
+        .extracting(AbortedTransaction::getFirstOffset)
+        .containsExactly(1L, 2L);
+  }
+
+  @Test
   void aMarkerThatIsSentAgainEndsNoLaterTransaction() {
     ann.write(log, "first");
     WriteMarkersRequest again = order(markerOf(ann).build());

@@ -59,9 +59,13 @@ record Visibility(Outcomes outcomes, boolean committed, long endOffset) {
       BatchHeader header = BatchHeader.of(batch);
       if (!asStored) {
         result.setBatches(index, shows(header) ? batch : Batches.blank(batch));
-      } else if (header.isMarker() && header.recordCount() == 0) {
+        continue;
+      }
+      if (header.isMarker() && header.recordCount() == 0) {
         remake(result, index, header);
-      } else if (committed && !header.isMarker() && header.recordCount() > 0) {
+      }
+      // Also for a marker alone, which a client could take for the end of the next one listed.
+      if (committed && (header.isMarker() || header.recordCount() > 0)) {
         Abort abort = outcomes.aborts().find(header.producerId(), header.baseOffset());
         // From its first batch here, not in the log: KafkaJS takes up one transaction a record.
         if (abort != null && listed.add(abort)) {

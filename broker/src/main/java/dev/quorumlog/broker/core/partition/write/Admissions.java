@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,7 +49,13 @@ final class Admissions {
   private record Key(GroupId group, long term, long producerId) {}
 
   /** What one call to a coordinator asks about. */
-  private record Question(BatchWrite.Transaction transaction, long producerId, int producerEpoch) {}
+  private record Question(BatchWrite.Transaction transaction, long producerId, int producerEpoch) {
+    Question(BatchWrite.Transaction transaction, BatchHeader header) {
+      this(transaction, header.producerId(), header.producerEpoch());
+    }
+  }
+
+  private record Waiter(Question question, Reply<Promise> reply) {}
 
   private final Services services;
   private final Coordinators coordinators;
@@ -62,10 +69,16 @@ final class Admissions {
   }
 
   /** Puts a batch behind those of its producer that wait, if any do. */
-  boolean joinsQueue(Partition partition, Leadership leadership, long id, Reply<Promise> batch) {
-    Admission admission = pending.isEmpty() ? null : pending.get(key(partition, leadership, id));
+  boolean joinsQueue(
+      Partition partition,
+      Leadership leadership,
+      BatchWrite.Transaction transaction,
+      BatchHeader header,
+      Reply<Promise> batch) {
+    Admission admission =
+        pending.isEmpty() ? null : pending.get(key(partition, leadership, header.producerId()));
     if (admission != null && hasRoom(batch)) {
-      admission.add(batch);
+      admission.add(new Question(transaction, header), batch);
     }
     return admission != null;
   }
@@ -82,8 +95,8 @@ final class Admissions {
           new Admission(
               key(partition, leadership, header.producerId()),
               partition.proposals().transactions(leadership),
-              new Question(transaction, header.producerId(), header.producerEpoch()));
-      admission.add(batch);
+              new Question(transaction, header));
+      admission.add(admission.question, batch);
       pending.put(admission.key, admission);
       askSoon(admission);
     }
@@ -144,9 +157,12 @@ final class Admissions {
   private final class Admission {
     private final Key key;
     private final TransactionLeader leader;
-    private final Question question;
-    private final List<Reply<Promise>> batches = new ArrayList<>(1);
+    private final List<Waiter> batches = new ArrayList<>(1);
     private final long giveUpAt = services.nowMillis() + PATIENCE_MILLIS;
+
+    /** That of the first batch. */
+    private Question question;
+
     private long endedThrough;
 
     Admission(Key key, TransactionLeader leader, Question question) {
@@ -155,9 +171,9 @@ final class Admissions {
       this.question = question;
     }
 
-    void add(Reply<Promise> batch) {
+    void add(Question its, Reply<Promise> batch) {
       waiting++;
-      batches.add(batch);
+      batches.add(new Waiter(its, batch));
     }
 
     void answered(AdmitResponse response) {
@@ -191,7 +207,9 @@ final class Admissions {
       } else if (open == null || open.getNumber() == number) {
         leader.confirm(key.producerId());
         var promise = new Promise(number, question.producerEpoch(), question.transaction().id());
-        finish().forEach(batch -> batch.done(promise));
+        pending.remove(key);
+        waiting -= batches.size();
+        batches.forEach(batch -> batch.reply().done(promise));
       } else if (Transactions.isUncoordinated(open)) {
         leader.abort(open);
         admit(response);
@@ -214,14 +232,19 @@ final class Admissions {
       fail(Refusals.of(code, message));
     }
 
+    /** What refuses a fenced producer says nothing of its successor, which has the same id. */
     private void fail(Refusal refusal) {
-      finish().forEach(batch -> batch.refuse(refusal));
-    }
-
-    private List<Reply<Promise>> finish() {
-      pending.remove(key);
-      waiting -= batches.size();
-      return batches;
+      Predicate<Waiter> asked = batch -> batch.question().equals(question);
+      List<Waiter> refused = batches.stream().filter(asked).toList();
+      batches.removeIf(asked);
+      waiting -= refused.size();
+      if (batches.isEmpty()) {
+        pending.remove(key);
+      } else {
+        question = batches.get(0).question();
+        askSoon(this);
+      }
+      refused.forEach(batch -> batch.reply().refuse(refusal));
     }
   }
 

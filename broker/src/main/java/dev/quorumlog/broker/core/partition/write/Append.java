@@ -72,10 +72,11 @@ final class Append {
 
   /** A transaction's first batch is judged twice: before its coordinator is asked, and after. */
   private void start(Leadership leadership, @Nullable Promise promise) {
-    if (batch.header().isTransactional()
+    if (transaction != null
+        && batch.header().isTransactional()
         && shared
             .admissions()
-            .joinsQueue(partition, leadership, batch.header().producerId(), admitted(leadership))) {
+            .joinsQueue(partition, leadership, transaction, batch.header(), admitted(leadership))) {
       return;
     }
     Topic topic = services.metadata().requireTopic("", replica.group().topic());
@@ -224,15 +225,17 @@ final class Append {
           Refusals.of(
               ErrorCode.REQUEST_TIMED_OUT,
               replica + " is settling its transactions after an unclean election. Try again."));
-    } else if (open == null && leader.isFull()) {
-      reply.refuse(
-          Refusals.of(
-              ErrorCode.THROTTLING_QUOTA_EXCEEDED,
-              "%s has %s transactions open, which is its limit. Try again."
-                  .formatted(replica, TransactionLeader.MAX_OPEN)));
     } else if (open == null && promise != null) {
       leader.abortRestored();
-      append(leadership, settings, promise);
+      if (leader.isFull()) {
+        reply.refuse(
+            Refusals.of(
+                ErrorCode.THROTTLING_QUOTA_EXCEEDED,
+                "%s has %s transactions open, which is its limit. Try again."
+                    .formatted(replica, TransactionLeader.MAX_OPEN)));
+      } else {
+        append(leadership, settings, promise);
+      }
     } else {
       shared.admissions().ask(partition, leadership, transaction, header, admitted(leadership));
     }

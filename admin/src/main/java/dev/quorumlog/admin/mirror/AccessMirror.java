@@ -1,6 +1,5 @@
 package dev.quorumlog.admin.mirror;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.protobuf.TextFormat;
@@ -18,6 +17,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.QuotaChange;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -79,18 +79,25 @@ final class AccessMirror {
 
   private void copyRules(Set<AclRule> rules) {
     for (List<AclRule> some :
-        Iterables.partition(Sets.difference(rules, carried.rules()), ITEMS_IN_CALL)) {
+        Lists.partition(deniesFirst(Sets.difference(rules, carried.rules())), ITEMS_IN_CALL)) {
       var request = CreateAclsRequest.newBuilder().addAllRules(some).build();
       List<Refusal> results = admin.access().createAcls(request).getResultsList();
       for (int i = 0; i < some.size(); i++) {
         warnIfRefused("the rule " + describe(some.get(i)), results.get(i));
       }
     }
-    for (List<AclRule> some :
-        Iterables.partition(Sets.difference(carried.rules(), rules), ITEMS_IN_CALL)) {
+    List<AclRule> dropped = Lists.reverse(deniesFirst(Sets.difference(carried.rules(), rules)));
+    for (List<AclRule> some : Lists.partition(dropped, ITEMS_IN_CALL)) {
       var filters = Lists.transform(some, AccessMirror::exactly);
       admin.access().deleteAcls(DeleteAclsRequest.newBuilder().addAllFilters(filters).build());
     }
+  }
+
+  /**
+   * A copy that stops between two calls, or reaches a limit, must not allow more than the source.
+   */
+  static List<AclRule> deniesFirst(Set<AclRule> rules) {
+    return rules.stream().sorted(Comparator.comparing(AclRule::getDeny).reversed()).toList();
   }
 
   /** One kind at a time, so that a kind which does not exist here costs no other. */

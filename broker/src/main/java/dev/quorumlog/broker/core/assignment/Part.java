@@ -3,10 +3,15 @@ package dev.quorumlog.broker.core.assignment;
 import dev.quorumlog.v1.PartitionSet;
 import dev.quorumlog.v1.TopicPartitions;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 
 /** A partition to assign. It has its topic's name too, so that it outlasts the topic. */
 public record Part(long topicId, String topic, int index) implements Comparable<Part> {
+  /** Clients read by name, so to them a topic that was made again has the same partitions. */
+  public static final Comparator<Part> BY_NAME =
+      Comparator.comparing(Part::topic).thenComparingInt(Part::index);
+
   public static List<Part> decode(PartitionSet set) {
     List<Part> parts = new ArrayList<>();
     for (TopicPartitions topic : set.getTopicsList()) {

@@ -50,7 +50,7 @@ final class AssignedGroup implements LiveGroup {
   private final Saves saves;
 
   /** What the members hold. A share group's is empty, since they do not exclude each other. */
-  private final SortedSet<Part> taken = new TreeSet<>();
+  private final SortedSet<Part> taken = new TreeSet<>(Part.BY_NAME);
 
   private int epoch;
   private long emptySinceMillis;

@@ -144,6 +144,23 @@ class ConsumerGroupTest {
   }
 
   @Test
+  void aTopicThatIsMadeAgainHasNoSecondReaderOfAPartition() {
+    settle(a);
+    stage.cluster.deleteTopic("t");
+    stage.cluster.createTopic("t", 4);
+    settle(b);
+    assertThat(b.owned).as("a still reads all four, by the topic's name").isEmpty();
+    stage.failOver();
+    settle(b);
+    assertThat(b.owned).isEmpty();
+
+    settle(a, b);
+    long id = stage.cluster.topic("t").id();
+    assertThat(a.owned).extracting(Part::topicId).containsExactly(id, id);
+    assertThat(b.owned).extracting(Part::topicId).containsExactly(id, id);
+  }
+
+  @Test
   void aMemberIsNotAskedForPartitionsThatItIsStillTakingOn() {
     a.heartbeat();
     b.follow();

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.ObjLongConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -37,22 +36,20 @@ import org.slf4j.LoggerFactory;
 public final class Consumer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Consumer.class);
 
-  private final Mailbox mailbox = new Mailbox();
-  private final AtomicBoolean woken = new AtomicBoolean();
   private final Brokers brokers;
   private final Routes routes;
   private final Assignment assignment;
-  private final Fetcher fetcher;
   private final OffsetLookups lookups;
   private final Participation participation;
-  private final int maxPollRecords;
+  private final PollLoop loop;
   private boolean closed;
 
   private Consumer(Builder builder) {
+    Mailbox mailbox = new Mailbox();
     brokers = new Brokers(builder.connection);
     routes = new Routes(brokers, mailbox::ring);
     assignment = new Assignment(brokers, routes);
-    fetcher =
+    Fetcher fetcher =
         new Fetcher(
             brokers,
             routes,
@@ -71,7 +68,8 @@ public final class Consumer implements AutoCloseable {
     participation =
         new Participation(
             brokers, mailbox, assignment, group, builder.autoCommit, builder.autoCommitInterval);
-    maxPollRecords = builder.maxPollRecords;
+    loop =
+        new PollLoop(mailbox, assignment, fetcher, lookups, participation, builder.maxPollRecords);
   }
 
   /** Starts describing a consumer. Nothing connects until it is used. */
@@ -118,40 +116,12 @@ public final class Consumer implements AutoCloseable {
    */
   public List<ConsumerRecord> poll(Duration timeout) {
     checkOpen();
-    checkState(
-        participation.isSubscribed() || !assignment.cursors().isEmpty(),
-        "subscribe or assign before polling");
-    long deadline = Time.now() + Time.nanos(timeout);
-    participation.setPolling(true);
-    try {
-      while (!woken.getAndSet(false)) {
-        mailbox.runPosted();
-        participation.advance();
-        long now = Time.now();
-        assignment.checkBrokers(now);
-        assignment.checkTopics(!participation.isSubscribed());
-        // Before the draining: only records that an earlier poll returned count as dealt with.
-        participation.autoCommitIfDue(now);
-        List<ConsumerRecord> records = assignment.drain(maxPollRecords);
-        long wakeAt =
-            Math.min(
-                fetcher.advance(assignment.cursors(), now),
-                lookups.advance(assignment.cursors(), now));
-        if (!records.isEmpty() || now >= deadline) {
-          return records;
-        }
-        await(Math.min(Math.min(wakeAt, deadline), participation.autoCommitDueAt()));
-      }
-      return List.of();
-    } finally {
-      participation.setPolling(false);
-    }
+    return loop.poll(timeout);
   }
 
   /** Makes the poll that is waiting, or else the next one, return no records. Thread-safe. */
   public void wakeup() {
-    woken.set(true);
-    mailbox.ring();
+    loop.wakeup();
   }
 
   /** The offset of the next record that a poll will return from this partition. */
@@ -289,14 +259,6 @@ public final class Consumer implements AutoCloseable {
   Participation participation() {
     checkOpen();
     return participation;
-  }
-
-  private void await(long instant) {
-    try {
-      mailbox.awaitUntil(instant);
-    } catch (InterruptedException e) {
-      throw Futures.interrupted().withOutcome(false);
-    }
   }
 
   private void checkOpen() {

@@ -15,16 +15,13 @@ import dev.quorumlog.v1.JoinGroupResponse;
 import dev.quorumlog.v1.MemberIdentity;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SyncGroupResponse;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
-import java.util.function.BiConsumer;
 import java.util.function.LongConsumer;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The rebalances of one group, as its coordinator runs them.
@@ -46,8 +43,8 @@ final class Group implements LiveGroup {
   /** Has {@link #wake} called at a time or before. */
   private final LongConsumer wakeBy;
 
-  private final Map<String, Reply<JoinGroupResponse>> joining = new LinkedHashMap<>();
-  private final Map<String, Reply<SyncGroupResponse>> syncing = new LinkedHashMap<>();
+  private final Waiters<JoinGroupResponse> joining = new Waiters<>(this::resume);
+  private final Waiters<SyncGroupResponse> syncing = new Waiters<>(this::resume);
   private final SortedSet<String> yetToSync = new TreeSet<>();
 
   private GroupState state;
@@ -192,7 +189,7 @@ final class Group implements LiveGroup {
     members.removePending(member.id());
     members.put(member);
     revision++;
-    refuseIfAny(joining.put(member.id(), reply), REBALANCING);
+    joining.add(member, reply);
     prepare();
     if (isNew && gathering) {
       int delayMillis = context.settings().groupInitialRebalanceDelayMillis();
@@ -235,7 +232,7 @@ final class Group implements LiveGroup {
       reply.done(generation.syncAnswer(member));
       return;
     }
-    refuseIfAny(syncing.put(member.id(), reply), REBALANCING);
+    syncing.add(member, reply);
     if (generation.isLeader(member) && !assigning) {
       assign(assignments);
     }
@@ -267,8 +264,8 @@ final class Group implements LiveGroup {
   @Override
   public void retire(Refusal refusal) {
     retired = true;
-    answerAll(joining, (member, reply) -> reply.refuse(refusal));
-    answerAll(syncing, (member, reply) -> reply.refuse(refusal));
+    joining.refuseAll(refusal);
+    syncing.refuseAll(refusal);
     members.all().forEach(member -> drop(member, refusal));
     members.expirePending(Long.MAX_VALUE);
   }
@@ -292,7 +289,7 @@ final class Group implements LiveGroup {
     assigning = false;
     yetToSync.clear();
     restartDeadline();
-    answerAll(syncing, (member, reply) -> reply.refuse(REBALANCING));
+    syncing.refuseAll(REBALANCING);
   }
 
   /** Starts the next generation if everyone has joined, or the time for it is up. */
@@ -304,16 +301,16 @@ final class Group implements LiveGroup {
     if (late) {
       // A static member keeps its place until its session ends.
       members.all().stream()
-          .filter(member -> !member.isStatic() && !joining.containsKey(member.id()))
+          .filter(member -> !member.isStatic() && !joining.has(member))
           .forEach(member -> drop(member, Members.unknown(member.id()).refusal()));
     }
     boolean gathered =
-        joining.size() == members.size()
+        joining.ids().size() == members.size()
             && members.pendingCount() == 0
             && gatherUntilMillis <= now();
     if (members.isEmpty()) {
       becomeEmpty();
-    } else if (late && joining.isEmpty()) {
+    } else if (late && joining.ids().isEmpty()) {
       restartDeadline();
     } else if (late || gathered) {
       if (reservedRevision == revision) {
@@ -337,16 +334,16 @@ final class Group implements LiveGroup {
             refusal -> {
               reserving = false;
               restartDeadline();
-              answerAll(joining, (member, reply) -> reply.refuse(refusal));
+              joining.refuseAll(refusal);
             }));
   }
 
   private void announce() {
     state = GroupState.COMPLETING;
-    generation.start(joining.keySet());
-    yetToSync.addAll(joining.keySet());
+    generation.start(joining.ids());
+    yetToSync.addAll(joining.ids());
     restartDeadline();
-    answerAll(joining, (member, reply) -> reply.done(generation.joinAnswer(member).build()));
+    joining.answerAll(member -> generation.joinAnswer(member).build());
   }
 
   private void assign(Map<String, ByteString> assignments) {
@@ -362,12 +359,12 @@ final class Group implements LiveGroup {
             index -> {
               if (revision == saved) {
                 state = GroupState.STABLE;
-                answerAll(syncing, (member, reply) -> reply.done(generation.syncAnswer(member)));
+                syncing.answerAll(generation::syncAnswer);
               }
             },
             refusal -> {
               if (revision == saved) {
-                answerAll(syncing, (member, reply) -> reply.refuse(refusal));
+                syncing.refuseAll(refusal);
                 prepare();
               }
             }));
@@ -384,31 +381,20 @@ final class Group implements LiveGroup {
     members.remove(member.id());
     yetToSync.remove(member.id());
     revision++;
-    refuseIfAny(joining.remove(member.id()), refusal);
-    refuseIfAny(syncing.remove(member.id()), refusal);
-  }
-
-  private static void refuseIfAny(@Nullable Reply<?> waiting, Refusal refusal) {
-    if (waiting != null) {
-      waiting.refuse(refusal);
-    }
+    joining.refuse(member, refusal);
+    syncing.refuse(member, refusal);
   }
 
   /** A member cannot heartbeat while it waits, so its session starts again with the answer. */
-  private <R> void answerAll(Map<String, Reply<R>> waiting, BiConsumer<Member, Reply<R>> answer) {
-    Map<String, Reply<R>> replies = new LinkedHashMap<>(waiting);
-    waiting.clear();
-    replies.forEach(
-        (memberId, reply) -> {
-          Member member = members.require(memberId, null);
-          member.heardAt(now());
-          wakeBy.accept(member.sessionEndsMillis());
-          answer.accept(member, reply);
-        });
+  private Member resume(String memberId) {
+    Member member = members.require(memberId, null);
+    member.heardAt(now());
+    wakeBy.accept(member.sessionEndsMillis());
+    return member;
   }
 
   private boolean isWaiting(Member member) {
-    return joining.containsKey(member.id()) || syncing.containsKey(member.id());
+    return joining.has(member) || syncing.has(member);
   }
 
   private void restartDeadline() {

@@ -162,11 +162,8 @@ final class LogExport implements Callable<Manifest.Log> {
     return records.sum() + parts.stream().skip(1).mapToLong(Part::records).sum();
   }
 
-  /** Whether a tombstone or a marker can have come and gone since the earlier backup. */
   private boolean mayLackDeletions() {
-    return earlier != null
-        && isCompacted()
-        && Tombstones.mayBeGone(settings, Duration.between(earlier.takenAt(), Instant.now()));
+    return earlier != null && earlier.mayLackDeletions(settings, Instant.now());
   }
 
   private boolean isCompacted() {

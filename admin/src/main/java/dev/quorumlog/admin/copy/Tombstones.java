@@ -7,7 +7,8 @@ import java.util.Map;
 /**
  * When a copy of a compacted log may have missed a deletion. A tombstone or an abort marker stays
  * for {@code delete.retention.ms} after the records that it hides have gone. A copier that has
- * those records, and comes back later than that, finds only a gap.
+ * those records, and comes back later than that, finds only a gap. The gap is what shows that the
+ * log was compacted, since its {@code cleanup.policy} may have changed since.
  */
 public final class Tombstones {
   private Tombstones() {}

@@ -246,8 +246,7 @@ final class Track {
   }
 
   private boolean mayLackDeletions() {
-    return topic.isCompacted()
-        && start < end
+    return start < end
         && (sinceCaughtUp == null
             || Tombstones.mayBeGone(topic.sourceSettings(), sinceCaughtUp.elapsed()));
   }

@@ -21,6 +21,7 @@ import dev.quorumlog.admin.mirror.source.Fetcher;
 import dev.quorumlog.admin.mirror.source.Source;
 import dev.quorumlog.client.QuorumlogException;
 import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.v1.CopiedTopic;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -89,6 +90,11 @@ final class Mirror implements AutoCloseable {
   /** By topic: why it is stopped or cannot be followed. */
   Map<String, String> obstacles() {
     return topics.obstacles();
+  }
+
+  /** By name: the ids of the topics here, which change when one is copied anew. */
+  Map<String, Long> topicIds() {
+    return topics.ids();
   }
 
   List<String> extraRules() {
@@ -235,7 +241,11 @@ final class Mirror implements AutoCloseable {
       if (interrupted.getAsBoolean()) {
         throw new CommandFailedException("Interrupted. Run the same command again to go on.");
       }
-      checkCompacted(isThere);
+      // A second mirror may have stored the pieces with gaps, or have stopped a topic.
+      Map<String, CopiedTopic> copies = target.patiently(() -> target.copies(List.of()));
+      topics.followed().forEach((name, topic) -> topic.learn(copies.get(name)));
+      // All have reached their goals. One that is being joined anew must not escape the check.
+      checkCompacted(track -> true);
       if (topics.followed().values().stream().noneMatch(MirroredTopic::isDropped)) {
         target.patiently(
             () -> {

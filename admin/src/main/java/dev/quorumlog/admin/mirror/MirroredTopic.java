@@ -77,7 +77,8 @@ final class MirroredTopic {
     }
   }
 
-  private synchronized void learn(@Nullable CopiedTopic described) {
+  /** Takes a later state of the same copy, which another process may have stored. */
+  synchronized void learn(@Nullable CopiedTopic described) {
     if (described != null
         && described.getTopicId() == copy.getTopicId()
         && described.getCopy().getVersion() >= copy.getCopy().getVersion()) {

@@ -69,6 +69,9 @@ final class Promote extends Subcommand implements Runnable {
 
   private final List<String> warnings = new ArrayList<>();
 
+  /** By name: the ids of the topics that were copied to the end. */
+  private Map<String, Long> finishedIds = Map.of();
+
   @Override
   public void run() {
     if (all != named.isEmpty()) {
@@ -88,7 +91,7 @@ final class Promote extends Subcommand implements Runnable {
       boolean complete =
           following.isEmpty() || (source != null && finish(source, target, following));
       Collection<CopiedTopic> copies = names.isEmpty() ? List.of() : target.copies(names).values();
-      if (!complete) {
+      if (!complete || !areStillFinished(following, copies)) {
         nameWhatMayBeMissing(target, copies);
       }
       for (CopiedTopic copy : copies) {
@@ -197,6 +200,7 @@ final class Promote extends Subcommand implements Runnable {
       Stopwatch quiet = Stopwatch.createStarted();
       mirror.start();
       mirror.catchUp(() -> false);
+      finishedIds = mirror.topicIds();
       Uninterruptibles.sleepUninterruptibly(
           Duration.ofMillis(Math.round(quietSeconds * 1000)).minus(quiet.elapsed()));
       source.refresh();
@@ -223,6 +227,23 @@ final class Promote extends Subcommand implements Runnable {
       warnings.add(Problems.describe(e));
       return false;
     }
+  }
+
+  /** A mirror that runs beside this command may have stopped a topic, or begun to copy it anew. */
+  private boolean areStillFinished(Set<String> names, Collection<CopiedTopic> copies) {
+    Set<String> changed = new TreeSet<>(names);
+    for (CopiedTopic copy : copies) {
+      if (copy.getCopy().getState() != Copy.State.STOPPED
+          && Long.valueOf(copy.getTopicId()).equals(finishedIds.get(copy.getTopic()))) {
+        changed.remove(copy.getTopic());
+      }
+    }
+    if (!changed.isEmpty()) {
+      object(
+          "These topics were stopped or deleted meanwhile: %s. See: quorumlog mirror status."
+              .formatted(Words.some(changed)));
+    }
+    return changed.isEmpty();
   }
 
   private Snapshot snapshot(Source source, Target target, Set<String> names) {

@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.backup;
 
+import dev.quorumlog.v1.AclRule;
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.Message;
@@ -108,7 +109,7 @@ final class Attachments {
       session.terminal().say("Warning: this backup holds no users or rights.");
     }
     List<StoredUser> users = stored(directory, manifest, USERS, StoredUser.parser());
-    for (List<StoredUser> some : Lists.partition(users, ITEMS_IN_CALL)) {
+    for (List<StoredUser> some : importCalls(users)) {
       var request = ImportUsersRequest.newBuilder().addAllUsers(some).build();
       admin.access().importUsers(request).getResultsList().forEach(Problems::throwIfRefused);
     }
@@ -123,6 +124,26 @@ final class Attachments {
                   .putAllSet(quota.getLimitsMap()));
       admin.alterQuotas(request.build()).getResultsList().forEach(Problems::throwIfRefused);
     }
+  }
+
+  /**
+   * A user is stored whole or not at all, but a rule for everybody can narrow a user's or be
+   * narrowed by it. So all that deny go first, and a refusal ends the restore before any allows.
+   */
+  static List<List<StoredUser>> importCalls(List<StoredUser> users) {
+    List<StoredUser> denials =
+        users.stream()
+            .map(
+                user ->
+                    StoredUser.newBuilder()
+                        .setName(user.getName())
+                        .addAllRules(user.getRulesList().stream().filter(AclRule::getDeny).toList())
+                        .build())
+            .filter(user -> user.getRulesCount() > 0)
+            .toList();
+    List<List<StoredUser>> calls = new ArrayList<>(Lists.partition(denials, ITEMS_IN_CALL));
+    calls.addAll(Lists.partition(users, ITEMS_IN_CALL));
+    return calls;
   }
 
   /** A setting may name a topic, so this comes after them. */

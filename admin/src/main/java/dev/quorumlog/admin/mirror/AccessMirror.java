@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.mirror;
 
+import java.util.LinkedHashMap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.protobuf.TextFormat;
@@ -40,18 +41,20 @@ final class AccessMirror {
   private final Catalog source;
   private final Admin admin;
   private final Consumer<String> say;
+  private final RuleMirror rules;
   private Found carried = Found.NOTHING;
 
   AccessMirror(Catalog source, Admin admin, Consumer<String> say) {
     this.source = source;
     this.admin = admin;
     this.say = say;
+    rules = new RuleMirror(this::createRules, this::deleteRules, say);
   }
 
   static Found read(Catalog source) {
     try {
       List<String> leftOut = new ArrayList<>();
-      Set<AclRule> rules = source.rules();
+      Set<AclRule> found = source.rules();
       Set<String> users = source.users();
       if (!users.isEmpty()) {
         leftOut.add(
@@ -59,7 +62,7 @@ final class AccessMirror {
                 + Words.some(users)
                 + ".");
       }
-      return new Found(rules, source.quotas(), leftOut);
+      return new Found(found, source.quotas(), leftOut);
     } catch (QuorumlogException e) {
       if (e.code() != ErrorCode.CLUSTER_AUTHORIZATION_FAILED) {
         throw e;
@@ -72,32 +75,35 @@ final class AccessMirror {
   void copy() {
     Found found = read(source);
     found.leftOut().forEach(note -> say.accept("Warning: " + note));
-    copyRules(found.rules());
+    rules.copy(found.rules());
     copyQuotas(found.quotas());
     carried = found;
   }
 
-  private void copyRules(Set<AclRule> rules) {
-    for (List<AclRule> some :
-        Lists.partition(deniesFirst(Sets.difference(rules, carried.rules())), ITEMS_IN_CALL)) {
+  /** By rule: why one that denies is not in force here. */
+  Map<String, String> blockers() {
+    return rules.blockers();
+  }
+
+  private Map<AclRule, String> createRules(List<AclRule> all) {
+    Map<AclRule, String> refused = new LinkedHashMap<>();
+    for (List<AclRule> some : Lists.partition(all, ITEMS_IN_CALL)) {
       var request = CreateAclsRequest.newBuilder().addAllRules(some).build();
       List<Refusal> results = admin.access().createAcls(request).getResultsList();
       for (int i = 0; i < some.size(); i++) {
-        warnIfRefused("the rule " + describe(some.get(i)), results.get(i));
+        if (isRefusedForGood(results.get(i))) {
+          refused.put(some.get(i), results.get(i).getMessage());
+        }
       }
     }
-    List<AclRule> dropped = Lists.reverse(deniesFirst(Sets.difference(carried.rules(), rules)));
-    for (List<AclRule> some : Lists.partition(dropped, ITEMS_IN_CALL)) {
+    return refused;
+  }
+
+  private void deleteRules(List<AclRule> all) {
+    for (List<AclRule> some : Lists.partition(all, ITEMS_IN_CALL)) {
       var filters = Lists.transform(some, AccessMirror::exactly);
       admin.access().deleteAcls(DeleteAclsRequest.newBuilder().addAllFilters(filters).build());
     }
-  }
-
-  /**
-   * A copy that stops between two calls, or reaches a limit, must not allow more than the source.
-   */
-  static List<AclRule> deniesFirst(Set<AclRule> rules) {
-    return rules.stream().sorted(Comparator.comparing(AclRule::getDeny).reversed()).toList();
   }
 
   /** One kind at a time, so that a kind which does not exist here costs no other. */
@@ -138,30 +144,26 @@ final class AccessMirror {
         ? List.of()
         : admin.access().describeAcls(AclFilter.getDefaultInstance()).getRulesList().stream()
             .filter(rule -> !rule.getDeny() && !carried.rules().contains(rule))
-            .map(AccessMirror::describe)
+            .map(RuleMirror::describe)
             .toList();
   }
 
   private void warnIfRefused(String what, Refusal result) {
-    if (result.getCode() != ErrorCode.NONE) {
-      var refusal = QuorumlogException.of(result);
-      if (refusal.isRetriable()) {
-        throw refusal;
-      }
+    if (isRefusedForGood(result)) {
       say.accept("Warning: %s is not copied: %s".formatted(what, result.getMessage()));
     }
   }
 
-  private static String describe(AclRule rule) {
-    return "(%s %s from %s to %s %s %s%s)"
-        .formatted(
-            rule.getDeny() ? "deny" : "allow",
-            rule.getPrincipal(),
-            rule.getHost(),
-            rule.getOperation(),
-            rule.getResource(),
-            rule.getName(),
-            rule.getPrefix() ? "..." : "");
+  /** Throws a refusal that may pass. */
+  private static boolean isRefusedForGood(Refusal result) {
+    if (result.getCode() == ErrorCode.NONE) {
+      return false;
+    }
+    var refusal = QuorumlogException.of(result);
+    if (refusal.isRetriable()) {
+      throw refusal;
+    }
+    return true;
   }
 
   private static AclFilter exactly(AclRule rule) {

@@ -2,6 +2,7 @@ package dev.quorumlog.admin.mirror;
 
 import static java.util.function.Predicate.not;
 
+import java.util.TreeMap;
 import com.google.common.base.Stopwatch;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.Lists;
@@ -87,9 +88,11 @@ final class Mirror implements AutoCloseable {
     return reporter;
   }
 
-  /** By topic: why it is stopped or cannot be followed. */
+  /** By topic or by rule: why it is stopped or cannot be copied. */
   Map<String, String> obstacles() {
-    return topics.obstacles();
+    Map<String, String> all = new TreeMap<>(topics.obstacles());
+    all.putAll(access.blockers());
+    return all;
   }
 
   /** By name: the ids of the topics here, which change when one is copied anew. */

@@ -198,7 +198,7 @@ enum Setting {
       node("sasl.enabled.mechanisms"),
       someOf("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"),
       "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-      "How Kafka clients may sign in. With OAUTHBEARER, gRPC and HTTP take the same tokens as Bearer."),
+      "How Kafka clients may sign in. With OAUTHBEARER, gRPC and HTTP take the same tokens as Bearer; with it alone, they take no password."),
   JWKS(
       node("sasl.oauthbearer.jwks.endpoint.url"),
       new Line(4096),

@@ -137,9 +137,16 @@ public final class Accounts implements MetadataWatcher {
     return trustsItsCopy() ? new Rights(held(name), host, guarded) : Rights.NONE;
   }
 
-  /** Whether a rule, for any host, lets the holder of a certificate act as a node. */
+  /**
+   * Whether a rule, for any host, lets the holder of a certificate act as a node. A certificate is
+   * checked without its address, so a rule that denies this to one host denies it to all.
+   */
   public boolean holdsClusterAction(String name) {
-    return new Rights(held(name), "", null).allowOnCluster(AclRule.Operation.CLUSTER_ACTION);
+    List<RuleIndex> held = held(name);
+    return new Rights(held, "", null).allowOnCluster(AclRule.Operation.CLUSTER_ACTION)
+        && held.stream()
+            .flatMap(rules -> rules.covering(AclRule.Resource.CLUSTER, AclRules.CLUSTER_NAME).stream())
+            .noneMatch(rule -> rule.getDeny() && AclRules.concerns(rule, AclRule.Operation.CLUSTER_ACTION));
   }
 
   /** The stored users, by name. */

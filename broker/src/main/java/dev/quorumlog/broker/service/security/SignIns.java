@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import dev.quorumlog.broker.contract.settings.TokenSettings;
 import com.google.common.base.Splitter;
 import com.google.common.base.Throwables;
 import com.google.common.cache.Cache;
@@ -37,6 +38,7 @@ public final class SignIns implements AutoCloseable {
   private final ListenerSettings settings;
   private final Passwords passwords;
   private final @Nullable Tokens tokens;
+  private final boolean takesPasswords;
   private final Map<Connection, Slowed> slowed = new ConcurrentHashMap<>();
 
   /** The user whose password a connection has shown. Guessers beside it do not slow its calls. */
@@ -50,6 +52,8 @@ public final class SignIns implements AutoCloseable {
     this.settings = settings;
     this.passwords = passwords;
     tokens = settings.tokens().map(Tokens::new).orElse(null);
+    takesPasswords =
+ tokens == null || !settings.mechanisms().stream().allMatch(TokenSettings.MECHANISM::equals);
   }
 
   /** Whether a password or a token names the user. Otherwise a certificate does. */
@@ -109,11 +113,17 @@ public final class SignIns implements AutoCloseable {
     if (!hasSasl()) {
       return CompletableFuture.supplyAsync(() -> holderOf(tls.get(), host), Runnable::run);
     }
-    if (header != null && hasScheme(header, BASIC)) {
+    if (header != null && hasScheme(header, BASIC) && takesPasswords) {
       return checkBasic(header, new Connection(host, port));
     }
     if (header != null && hasScheme(header, BEARER)) {
       return checkToken(header.substring(BEARER.length()).strip(), host);
+    }
+    if (!takesPasswords) {
+      return failedFuture(
+          refuse(
+              host,
+              "This listener needs a Bearer token, and takes no passwords: sasl.enabled.mechanisms has only OAUTHBEARER."));
     }
     return failedFuture(
         refuse(

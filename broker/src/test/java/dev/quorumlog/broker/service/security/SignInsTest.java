@@ -4,6 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import javax.net.ssl.SSLSession;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import com.google.common.base.Ticker;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
@@ -63,6 +71,54 @@ class SignInsTest {
             Credentials.of(accounts.storedPassword("ann")).subList(1, 2), List.of()));
 
     assertThat(basic("ann:old", "", 1).join().name()).isEqualTo("ann");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"OAUTHBEARER,false", "'OAUTHBEARER,SCRAM-SHA-512',true", "SCRAM-SHA-256,true"})
+  void basicNeedsAMechanismWithPasswords(String mechanisms, boolean taken, @TempDir Path directory)
+      throws IOException {
+    Path keys = Files.writeString(directory.resolve("keys"), "{\"keys\":[]}");
+    SecuritySettings settings =
+        SaslSettings.with(
+            Map.of(
+                "listener.security.protocol.map", "GRPC:SASL_PLAINTEXT",
+                "sasl.enabled.mechanisms", mechanisms,
+                "sasl.oauthbearer.jwks.endpoint.url", keys.toUri().toString(),
+                "sasl.oauthbearer.expected.issuer", "issuer",
+                "sasl.oauthbearer.expected.audience", "orders"));
+    String header = "Basic " + Base64.getEncoder().encodeToString("ann:old".getBytes(UTF_8));
+
+    try (var listener = new SignIns(settings.listener(ListenerName.GRPC), passwords)) {
+      CompletableFuture<Principal> who =
+          listener.identify(header, Optional.<SSLSession>empty()::orElseThrow, "", 1);
+      if (taken) {
+        assertThat(who.join().name()).isEqualTo("ann");
+      } else {
+        assertThatThrownBy(who::join).hasMessageContaining("takes no passwords");
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"node,CLUSTER_ACTION,false", "*,ALL,false", "node,ALTER,true", "bob,ALL,true"})
+  void aDenyForOneHostKeepsACertificateFromBeingANodes(
+      String denied, AclRule.Operation operation, boolean isNode) {
+    var rule =
+        AclRule.newBuilder()
+            .setPrincipal("User:node")
+            .setHost("*")
+            .setOperation(AclRule.Operation.CLUSTER_ACTION)
+            .setResource(AclRule.Resource.CLUSTER)
+            .setName("kafka-cluster");
+    var node = UserRecord.newBuilder().setName("node").addRules(rule.build());
+    accounts.user("node", node.build());
+    assertThat(accounts.holdsClusterAction("node")).isTrue();
+
+    rule.setPrincipal("User:" + denied).setHost("10.0.0.7").setOperation(operation).setDeny(true);
+    var holder = denied.equals("node") ? node : UserRecord.newBuilder().setName(denied);
+    accounts.user(denied, holder.addRules(rule).build());
+
+    assertThat(accounts.holdsClusterAction("node")).isEqualTo(isNode);
   }
 
   @Test

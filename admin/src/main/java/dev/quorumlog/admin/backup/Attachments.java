@@ -1,6 +1,5 @@
 package dev.quorumlog.admin.backup;
 
-import dev.quorumlog.v1.AclRule;
 import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import com.google.protobuf.Message;
@@ -11,6 +10,7 @@ import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.admin.copy.Groups;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.QuorumlogException;
+import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.AlterGroupSettingsRequest;
 import dev.quorumlog.v1.AlterQuotasRequest;
 import dev.quorumlog.v1.AlterShareOffsetsRequest;

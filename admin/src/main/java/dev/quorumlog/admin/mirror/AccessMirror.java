@@ -1,6 +1,5 @@
 package dev.quorumlog.admin.mirror;
 
-import java.util.LinkedHashMap;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.protobuf.TextFormat;
@@ -18,7 +17,7 @@ import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.QuotaChange;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;

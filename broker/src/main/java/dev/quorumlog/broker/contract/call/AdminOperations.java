@@ -119,7 +119,7 @@ public final class AdminOperations {
       ALTER_CLUSTER_SETTINGS =
           ALL.define(AdminGrpc.getAlterClusterSettingsMethod())
               .onController()
-              .needsOnCluster(ALTER_CONFIGS)
+              .checkedBy(ShareRules::checkClusterSettings)
               .auditedIf(request -> !request.getValidateOnly())
               .harmfulIfLate();
 

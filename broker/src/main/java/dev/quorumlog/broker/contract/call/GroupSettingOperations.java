@@ -1,12 +1,8 @@
 package dev.quorumlog.broker.contract.call;
 
-import static dev.quorumlog.v1.AclRule.Operation.ALTER_CONFIGS;
 import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE_CONFIGS;
-import static dev.quorumlog.v1.AclRule.Operation.WRITE;
 import static dev.quorumlog.v1.AclRule.Resource.GROUP;
-import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
 
-import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.v1.AlterGroupSettingsRequest;
 import dev.quorumlog.v1.AlterGroupSettingsResponse;
 import dev.quorumlog.v1.DescribeGroupSettingsRequest;
@@ -29,14 +25,7 @@ public final class GroupSettingOperations {
       ALL.define(GroupConfigsGrpc.getAlterGroupSettingsMethod())
           .sinceFormat(2)
           .onController()
-          .checkedBy(
-              (permit, request) -> {
-                permit.require(ALTER_CONFIGS, GROUP, request.getGroup());
-                // The node writes dead letters with its own rights, at this caller's word.
-                GroupSettings.deadLetterTopicsIn(request.getSetMap())
-                    .forEach(topic -> permit.require(WRITE, TOPIC, topic));
-                return null;
-              })
+          .checkedBy(ShareRules::checkGroupSettings)
           .auditedIf(request -> !request.getValidateOnly())
           .harmfulIfLate();
 

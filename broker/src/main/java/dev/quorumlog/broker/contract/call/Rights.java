@@ -7,6 +7,7 @@ import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.AclRule.Resource;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What one user may do from one address. Immutable. */
@@ -83,7 +84,20 @@ public final class Rights {
             .flatMap(rules -> rules.rules().stream())
             .filter(rule -> rule.getResource() == Resource.TOPIC && !rule.getDeny())
             .filter(rule -> AclRules.concerns(rule, WRITE) && !AclRules.isWildcard(rule))
-            .map(rule -> rule.getPrefix() ? rule.getName() + UNNAMED : rule.getName())
+            .map(Rights::sampleName)
             .anyMatch(name -> allow(WRITE, Resource.TOPIC, name));
+  }
+
+  /** Whether there can be no topic, now or later, that the user may not read. */
+  boolean allowReadingEveryTopic() {
+    return allow(AclRule.Operation.READ, Resource.TOPIC, UNNAMED)
+        && Stream.concat(held.stream(), Stream.ofNullable(guarded))
+            .flatMap(rules -> rules.rules().stream())
+            .filter(rule -> rule.getResource() == Resource.TOPIC)
+            .allMatch(rule -> allow(AclRule.Operation.READ, Resource.TOPIC, sampleName(rule)));
+  }
+
+  private static String sampleName(AclRule rule) {
+    return rule.getPrefix() ? rule.getName() + UNNAMED : rule.getName();
   }
 }

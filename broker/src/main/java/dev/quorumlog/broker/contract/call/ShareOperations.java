@@ -79,7 +79,7 @@ public final class ShareOperations {
       ALL.define(QueuesGrpc.getListGivenUpMethod())
           .sinceFormat(2)
           .onCoordinator(ListGivenUpRequest::getGroup)
-          .checkedBy(ShareRules::checkListing)
+          .filteredBy(ShareRules::listGivenUp)
           .onlyReads();
 
   private ShareOperations() {}

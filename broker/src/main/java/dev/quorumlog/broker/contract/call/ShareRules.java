@@ -1,24 +1,31 @@
 package dev.quorumlog.broker.contract.call;
 
+import static dev.quorumlog.v1.AclRule.Operation.ALTER_CONFIGS;
 import static dev.quorumlog.v1.AclRule.Operation.DELETE;
 import static dev.quorumlog.v1.AclRule.Operation.READ;
+import static dev.quorumlog.v1.AclRule.Operation.WRITE;
 import static dev.quorumlog.v1.AclRule.Resource.GROUP;
 import static dev.quorumlog.v1.AclRule.Resource.TOPIC;
 
 import com.google.common.collect.Lists;
 import com.google.protobuf.Message;
 import dev.quorumlog.broker.contract.call.Operation.Next;
+import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.internal.AcquireRequest;
 import dev.quorumlog.internal.AcquireResponse;
 import dev.quorumlog.internal.Acquired;
 import dev.quorumlog.v1.AcknowledgeRequest;
+import dev.quorumlog.v1.AlterClusterSettingsRequest;
+import dev.quorumlog.v1.AlterGroupSettingsRequest;
 import dev.quorumlog.v1.AlterShareOffsetsRequest;
 import dev.quorumlog.v1.AlterShareOffsetsResponse;
 import dev.quorumlog.v1.DeleteShareOffsetsRequest;
 import dev.quorumlog.v1.DeleteShareOffsetsResponse;
 import dev.quorumlog.v1.DescribeShareOffsetsRequest;
 import dev.quorumlog.v1.DescribeShareOffsetsResponse;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ListGivenUpRequest;
+import dev.quorumlog.v1.ListGivenUpResponse;
 import dev.quorumlog.v1.ReceiveRequest;
 import dev.quorumlog.v1.Refusal;
 import java.util.ArrayList;
@@ -26,7 +33,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The rights that share groups' calls need. They are those that Kafka asks for. */
+/** The rights that share groups' calls need. They are Kafka's, and more for dead letters. */
 public final class ShareRules {
   private ShareRules() {}
 
@@ -62,9 +69,70 @@ public final class ShareRules {
         Lists.transform(request.getAcknowledgementsList(), each -> each.getReceipt().getTopic()));
   }
 
-  static @Nullable Refusal checkListing(Permit permit, ListGivenUpRequest request) {
+  /** The node reads and writes dead letters with its own rights, at this caller's word. */
+  static @Nullable Refusal checkGroupSettings(Permit permit, AlterGroupSettingsRequest request) {
+    permit.require(ALTER_CONFIGS, GROUP, request.getGroup());
+    GroupSettings.deadLetterTopicsIn(request.getSetMap())
+        .forEach(topic -> permit.require(WRITE, TOPIC, topic));
+    return GroupSettings.mayStartCopying(request.getSetMap(), request.getUnsetList())
+        ? checkCopying(
+            permit, "Set " + GroupSettings.DEAD_LETTER_COPY + "=false in the same change.")
+        : null;
+  }
+
+  /** The cluster's dead-letter topic also serves groups that have switched the copy on. */
+  static @Nullable Refusal checkClusterSettings(
+      Permit permit, AlterClusterSettingsRequest request) {
+    Permit.throwIfAny(permit.checkCluster(ALTER_CONFIGS));
+    List<String> topics = GroupSettings.deadLetterTopicsIn(request.getSetMap());
+    topics.forEach(topic -> permit.require(WRITE, TOPIC, topic));
+    return topics.isEmpty() ? null : checkCopying(permit, "Set the topic for one group instead.");
+  }
+
+  /** The topics that a group reads today prove nothing, since a worker can add any tomorrow. */
+  private static @Nullable Refusal checkCopying(Permit permit, String advice) {
+    return permit.rights().allowReadingEveryTopic()
+        ? null
+        : permit
+            .refusals()
+            .apply(
+                ErrorCode.TOPIC_AUTHORIZATION_FAILED,
+                "User %s lacks the read right on every topic, which it takes to have records copied into dead letters. %s"
+                    .formatted(Refusals.quote(permit.user()), advice));
+  }
+
+  static CompletableFuture<ListGivenUpResponse> listGivenUp(
+      Permit permit,
+      ListGivenUpRequest request,
+      Next<ListGivenUpRequest, ListGivenUpResponse> next) {
     Permit.throwIfAny(permit.checkSight(GROUP, request.getGroup()));
-    return permit.checkSight(TOPIC, request.getTopic());
+    Permit.throwIfAny(permit.checkSight(TOPIC, request.getTopic()));
+    return next.apply(request)
+        .thenApply(
+            answer -> {
+              var shown = answer.toBuilder();
+              for (var run : shown.getRunsBuilderList()) {
+                if (!permit.rights().show(TOPIC, run.getDeadLetterTopic())) {
+                  run.clearDeadLetterTopic();
+                }
+              }
+              return shown.build();
+            });
+  }
+
+  /** The reason for a failure may name the topic too. */
+  private static DescribeShareOffsetsResponse withoutHiddenDeadLetterTopic(
+      Permit permit, DescribeShareOffsetsResponse answer) {
+    if (permit.rights().show(TOPIC, answer.getDeadLetterTopic())) {
+      return answer;
+    }
+    var shown = answer.toBuilder().clearDeadLetterTopic();
+    for (var partition : shown.getPartitionsBuilderList()) {
+      if (!partition.getDeadLetterProblem().isEmpty()) {
+        partition.setDeadLetterProblem("The reason needs the describe right on their topic.");
+      }
+    }
+    return shown.build();
   }
 
   static CompletableFuture<AcquireResponse> fetch(
@@ -108,6 +176,7 @@ public final class ShareRules {
       Next<DescribeShareOffsetsRequest, DescribeShareOffsetsResponse> next) {
     Permit.throwIfAny(permit.checkSight(GROUP, request.getGroup()));
     return next.apply(request)
+        .thenApply(answer -> withoutHiddenDeadLetterTopic(permit, answer))
         .thenApply(
             answer ->
                 answer.toBuilder()

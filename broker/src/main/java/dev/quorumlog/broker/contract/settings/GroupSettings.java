@@ -15,6 +15,7 @@ import java.util.function.Function;
 /** The values in force for one group: its own, over the cluster's. */
 public final class GroupSettings {
   public static final String DEAD_LETTER_TOPIC = Setting.DEAD_LETTER_TOPIC.otherKey();
+  public static final String DEAD_LETTER_COPY = Setting.DEAD_LETTER_COPY.otherKey();
 
   private static final ImmutableSortedMap<String, Setting> BY_KEY =
       Arrays.stream(Setting.values())
@@ -70,12 +71,25 @@ public final class GroupSettings {
                 .formatted(Text.quote(typed), Text.nearest(key, BY_KEY.keySet().asList())));
   }
 
-  /** The topics to which unchecked settings would send dead letters, however they are quoted. */
+  /** The topics to which a group's or the cluster's unchecked settings would send dead letters. */
   public static List<String> deadLetterTopicsIn(Map<String, String> typed) {
+    return valuesIn(typed, DEAD_LETTER_TOPIC).stream().filter(topic -> !topic.isEmpty()).toList();
+  }
+
+  /** Whether an unchecked change to a group could send records' contents to a new place. */
+  public static boolean mayStartCopying(Map<String, String> set, List<String> unset) {
+    List<String> copies = valuesIn(set, DEAD_LETTER_COPY);
+    return copies.isEmpty()
+        ? !deadLetterTopicsIn(set).isEmpty()
+            || unset.stream().map(Text::key).anyMatch(DEAD_LETTER_COPY::equals)
+        : !copies.stream().allMatch("false"::equalsIgnoreCase);
+  }
+
+  /** However they are quoted, and under the cluster's name for the key too. */
+  private static List<String> valuesIn(Map<String, String> typed, String key) {
     return typed.entrySet().stream()
-        .filter(setting -> Text.key(setting.getKey()).equals(DEAD_LETTER_TOPIC))
+        .filter(setting -> Text.key(setting.getKey()).endsWith(key))
         .map(setting -> setting.getValue().replaceAll("[^\\w.-]", ""))
-        .filter(topic -> !topic.isEmpty())
         .toList();
   }
 

@@ -145,8 +145,11 @@ public final class Accounts implements MetadataWatcher {
     List<RuleIndex> held = held(name);
     return new Rights(held, "", null).allowOnCluster(AclRule.Operation.CLUSTER_ACTION)
         && held.stream()
-            .flatMap(rules -> rules.covering(AclRule.Resource.CLUSTER, AclRules.CLUSTER_NAME).stream())
-            .noneMatch(rule -> rule.getDeny() && AclRules.concerns(rule, AclRule.Operation.CLUSTER_ACTION));
+            .flatMap(
+                rules -> rules.covering(AclRule.Resource.CLUSTER, AclRules.CLUSTER_NAME).stream())
+            .noneMatch(
+                rule ->
+                    rule.getDeny() && AclRules.concerns(rule, AclRule.Operation.CLUSTER_ACTION));
   }
 
   /** The stored users, by name. */

@@ -5,13 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
-import dev.quorumlog.broker.contract.settings.TokenSettings;
 import com.google.common.base.Splitter;
 import com.google.common.base.Throwables;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.settings.ListenerSettings;
+import dev.quorumlog.broker.contract.settings.TokenSettings;
 import dev.quorumlog.v1.ErrorCode;
 import java.security.MessageDigest;
 import java.time.Duration;
@@ -53,7 +53,7 @@ public final class SignIns implements AutoCloseable {
     this.passwords = passwords;
     tokens = settings.tokens().map(Tokens::new).orElse(null);
     takesPasswords =
- tokens == null || !settings.mechanisms().stream().allMatch(TokenSettings.MECHANISM::equals);
+        tokens == null || !settings.mechanisms().stream().allMatch(TokenSettings.MECHANISM::equals);
   }
 
   /** Whether a password or a token names the user. Otherwise a certificate does. */

@@ -1,6 +1,5 @@
 package dev.quorumlog.it.benchmark;
 
-
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.client.QuorumlogException;

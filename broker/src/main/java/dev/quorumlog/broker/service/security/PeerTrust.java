@@ -1,6 +1,5 @@
 package dev.quorumlog.broker.service.security;
 
-
 import java.io.IOException;
 import java.net.Socket;
 import java.security.GeneralSecurityException;

@@ -25,6 +25,7 @@ final class Connection {
   private final String name;
   private final int delayMicros;
   private final int patienceMillis;
+  private int awaitedReplies;
 
   Connection(SimCluster cluster, String name, int delayMicros, int patienceMillis) {
     this.cluster = cluster;
@@ -79,9 +80,18 @@ final class Connection {
         reply);
   }
 
+  /** Whether the client awaits no reply, and no node still holds a call that it gave up on. */
+  boolean isIdle() {
+    return awaitedReplies == 0
+        && cluster.nodes().stream()
+            .flatMap(node -> node.onExit().stream())
+            .noneMatch(waiting -> waiting instanceof Exchange<?> call && call.cameBy(this));
+  }
+
   private <R extends Message> void exchange(
       SimNode node, Supplier<String> what, BiConsumer<Node, Reply<R>> send, Reply<R> reply) {
     Exchange<R> exchange = new Exchange<>(node, what, reply);
+    awaitedReplies++;
     cluster.time.afterMillis(
         patienceMillis, () -> exchange.giveUp(ErrorCode.REQUEST_TIMED_OUT, "no answer"));
     cluster.time.afterMicros(
@@ -152,8 +162,17 @@ final class Connection {
     private void finish(Runnable deliver) {
       if (!finished) {
         finished = true;
-        cluster.time.afterMicros(delayMicros, deliver);
+        cluster.time.afterMicros(
+            delayMicros,
+            () -> {
+              awaitedReplies--;
+              deliver.run();
+            });
       }
+    }
+
+    private boolean cameBy(Connection connection) {
+      return connection == Connection.this;
     }
 
     @Override

@@ -70,6 +70,10 @@ final class Operator extends Client {
     clients.forEach(Client::stop);
   }
 
+  List<Client> transactors() {
+    return clients.stream().filter(TransactorClient.class::isInstance).toList();
+  }
+
   UserAdminClient users() {
     return users;
   }

@@ -51,6 +51,12 @@ final class Recovery {
     for (SimPartition partition : partitions) {
       require("every group with a quorum takes writes", () -> takesWrite(partition));
     }
+    // A stopped client still acts on replies, so until its last it may open a transaction.
+    for (Client transactor : operator.transactors()) {
+      require(
+          "every call gets exactly one reply",
+          () -> transactor.connection.isIdle() || blocked("a transactor's call has none"));
+    }
     for (SimPartition partition : partitions) {
       require("the last stable offset reaches the end", () -> isStable(partition));
     }

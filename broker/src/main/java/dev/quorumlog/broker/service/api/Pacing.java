@@ -15,6 +15,7 @@ import dev.quorumlog.v1.ReceiveRequest;
 import dev.quorumlog.v1.ReceiveResponse;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.IntFunction;
 import java.util.function.Supplier;
 
 /**
@@ -48,43 +49,36 @@ public final class Pacing {
 
   public static CompletableFuture<FetchResponse> fetch(
       Api api, Caller caller, FetchRequest request) {
-    Meter meter = meter(api, caller, Flow.FETCH);
-    return meter.isLimited()
-        ? read(
-            meter,
-            () ->
-                api.fetch(
-                    caller,
-                    request.toBuilder().setMaxBytes(fit(meter, request.getMaxBytes())).build()))
-        : api.fetch(caller, request);
+    return read(
+        meter(api, caller, Flow.FETCH),
+        request.getMaxBytes(),
+        bytes -> api.fetch(caller, request.toBuilder().setMaxBytes(bytes).build()));
   }
 
   public static CompletableFuture<ReadResponse> fetchBatches(
       Api api, Caller caller, ReadRequest request) {
-    Meter meter = meter(api, caller, Flow.FETCH);
-    return meter.isLimited()
-        ? read(
-            meter,
-            () ->
-                api.call(
-                    caller,
-                    LogOperations.FETCH_BATCHES,
-                    request.toBuilder().setMaxBytes(fit(meter, request.getMaxBytes())).build()))
-        : api.call(caller, LogOperations.FETCH_BATCHES, request);
+    return read(
+        meter(api, caller, Flow.FETCH),
+        request.getMaxBytes(),
+        bytes ->
+            api.call(
+                caller, LogOperations.FETCH_BATCHES, request.toBuilder().setMaxBytes(bytes).build()));
   }
 
   public static CompletableFuture<ReceiveResponse> receive(
       Api api, Caller caller, ReceiveRequest request) {
-    Meter meter = meter(api, caller, Flow.FETCH);
+    return read(
+        meter(api, caller, Flow.FETCH),
+        request.getMaxBytes(),
+        bytes ->
+            api.call(caller, ShareOperations.RECEIVE, request.toBuilder().setMaxBytes(bytes).build()));
+  }
+
+  private static <R extends Message> CompletableFuture<R> read(
+      Meter meter, int maxBytes, IntFunction<CompletableFuture<R>> readUpTo) {
     return meter.isLimited()
-        ? read(
-            meter,
-            () ->
-                api.call(
-                    caller,
-                    ShareOperations.RECEIVE,
-                    request.toBuilder().setMaxBytes(fit(meter, request.getMaxBytes())).build()))
-        : api.call(caller, ShareOperations.RECEIVE, request);
+        ? read(meter, () -> readUpTo.apply(fit(meter, maxBytes)))
+        : readUpTo.apply(maxBytes);
   }
 
   /** Even a read that will be refused waits, so that asking again at once costs little. */

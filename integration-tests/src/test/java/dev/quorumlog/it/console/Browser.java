@@ -152,12 +152,21 @@ final class Browser implements AutoCloseable {
 
   /** Clicks the link, button or option with this text, once there is one that can be used. */
   void press(String text) {
-    post(usable("a, button, option, label.tick", text) + "/click", Map.of());
+    act("a, button, option, label.tick", text, "/click", Map.of());
   }
 
   /** Types into the field of this name, after what it holds. */
   void type(String name, String text) {
-    post(usable("[name=" + name + "]", "") + "/value", Map.of("text", text));
+    act("[name=" + name + "]", "", "/value", Map.of("text", text));
+  }
+
+  /** The page may replace or move an element just after it was found. Nothing is done then. */
+  private void act(String selector, String text, String command, Map<String, ?> body) {
+    Patience.await(selector + " " + text)
+        .ignoreExceptionsMatching(
+            e ->
+                String.valueOf(e.getMessage()).matches("(?s).*(stale element|click intercepted).*"))
+        .until(() -> post(usable(selector, text) + command, body), answer -> true);
   }
 
   @Override

@@ -7,6 +7,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
+import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.InitTransactionsRequest;
 import dev.quorumlog.v1.PlainRecord;
@@ -69,6 +70,9 @@ class ConsoleIT {
         "dialog .notice", "survives the loss of any 1 disk. Writes go on with 1 broker down.");
     browser.photograph("create");
     browser.press("Create a topic");
+    browser.await("h1", title -> title.containsExactly("orders"));
+    cluster.awaitInSync("orders");
+    browser.press("Refresh");
     browser.awaitText(".empty", "There is no record here");
 
     browser.press("Tail live");
@@ -213,6 +217,16 @@ class ConsoleIT {
     produce("pair", "lost");
     cluster.kill(3);
     cluster.start(1);
+    Patience.await("an override is possible")
+        .ignoreExceptions()
+        .until(
+            () ->
+                cluster
+                    .node(1)
+                    .admin()
+                    .electUnclean(
+                        ElectUncleanRequest.newBuilder().setTopic("pair").setDryRun(true).build()),
+            planned -> planned.getElection().getLeader() == 1);
 
     open("/console/durability/pair?partition=0");
     browser.press("Override the election");
@@ -231,6 +245,7 @@ class ConsoleIT {
   }
 
   private void deletesATopicOnlyByItsName() {
+    cluster.awaitWhole();
     open("/console/topics/orders-old?tab=settings");
     browser.awaitText("td", "retention.ms");
     browser.photograph("settings");

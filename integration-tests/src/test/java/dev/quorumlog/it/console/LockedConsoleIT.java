@@ -50,6 +50,7 @@ class LockedConsoleIT {
 
       node.stop();
       node.set("console.read.only", true).start();
+      cluster.awaitWhole();
       signIn("admin", "/console/topics/shop-orders");
       browser.awaitText(".records td", "first");
       browser.awaitText(".who", "read-only");

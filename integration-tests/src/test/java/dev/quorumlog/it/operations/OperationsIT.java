@@ -104,7 +104,12 @@ class OperationsIT {
     assertThat(Http.metrics(leader, "?partitions=true"))
         .containsEntry("quorumlog_replica_end_offset{topic=\"counted\",partition=\"0\"}", 10.0);
     assertThat(Http.get(leader, "/health/ready").statusCode()).isEqualTo(200);
-    assertThat(Http.get(leader, "/").headers().firstValue("Content-Security-Policy").orElseThrow())
+    assertThat(Http.get(leader, "/").headers().firstValue("Location")).hasValue("/console/");
+    assertThat(
+            Http.get(leader, "/console/")
+                .headers()
+                .firstValue("Content-Security-Policy")
+                .orElseThrow())
         .startsWith("default-src 'none'");
   }
 

@@ -62,7 +62,9 @@ public final class Pacing {
         request.getMaxBytes(),
         bytes ->
             api.call(
-                caller, LogOperations.FETCH_BATCHES, request.toBuilder().setMaxBytes(bytes).build()));
+                caller,
+                LogOperations.FETCH_BATCHES,
+                request.toBuilder().setMaxBytes(bytes).build()));
   }
 
   public static CompletableFuture<ReceiveResponse> receive(
@@ -71,7 +73,8 @@ public final class Pacing {
         meter(api, caller, Flow.FETCH),
         request.getMaxBytes(),
         bytes ->
-            api.call(caller, ShareOperations.RECEIVE, request.toBuilder().setMaxBytes(bytes).build()));
+            api.call(
+                caller, ShareOperations.RECEIVE, request.toBuilder().setMaxBytes(bytes).build()));
   }
 
   private static <R extends Message> CompletableFuture<R> read(

@@ -180,7 +180,7 @@ const report = (at, { election, ranges, rewoundGroups, tornTransactions, moreTor
     tornTransactions.length > 0 &&
       p(
         {},
-        `These transactions were torn: ${tornTransactions.map((each) => `${each.transactionalId || `producer ${each.producerId}`} (${span(each)})`).join(", ")}${moreTorn ? ", and more" : ""}.`,
+        `These transactions lost entries here: ${tornTransactions.map((each) => `${each.transactionalId || `producer ${each.producerId}`} (${each.onlyMarker ? "only its commit marker" : span(each)})`).join(", ")}${moreTorn ? ", and more" : ""}.`,
       ),
   );
 

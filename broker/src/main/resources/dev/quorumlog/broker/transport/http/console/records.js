@@ -175,6 +175,7 @@ export function Records({ topic, query }) {
     setOpened(undefined);
     run(job, async (report) => {
       job.scan = await open(topic, job.tail ? { from: "newest", ...query } : query);
+      report();
       await read(job, report);
     });
     return () => {
@@ -192,7 +193,7 @@ export function Records({ topic, query }) {
   };
   const status =
     job.activity ??
-    (running && job.tail
+    (running && scan && job.tail
       ? "Live: the newest 100"
       : query.search
         ? `${plural(records.length, "record")} found in ${count(done)} of ${plural(total, "offset")}`

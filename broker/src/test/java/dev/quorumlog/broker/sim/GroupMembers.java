@@ -33,11 +33,13 @@ final class GroupMembers {
   }
 
   /** Whether every partition is read, and no member reads two more than another. */
-  boolean isBalanced() {
+  boolean isBalanced(List<SimPartition> surviving) {
+    // `cluster recover` may have gone back to before the topic was made.
+    long partitions = surviving.stream().filter(each -> each.topic() == topic).count();
     IntSummaryStatistics counts =
         members.stream().mapToInt(member -> member.surelyOwned().size()).summaryStatistics();
     return topic.mayBeDeleted
-        || (counts.getSum() == topic.partitions && counts.getMax() - counts.getMin() <= 1);
+        || (counts.getSum() == partitions && counts.getMax() - counts.getMin() <= 1);
   }
 
   void checkOwners() {

@@ -67,7 +67,8 @@ final class Recovery {
     }
     for (GroupMembers group : operator.groups()) {
       require(
-          "a consumer group is balanced", () -> group.isBalanced() || blocked(group.toString()));
+          "a consumer group is balanced",
+          () -> group.isBalanced(partitions) || blocked(group.toString()));
       group.stop();
     }
     require(

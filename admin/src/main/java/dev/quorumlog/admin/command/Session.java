@@ -154,10 +154,6 @@ public final class Session implements AutoCloseable {
   }
 
   /** One answer for each partition, in order, each with its own refusal. */
-  public List<OffsetAnswer> offsets(List<TopicPartition> partitions, OffsetQuery.Kind kind) {
-    return offsets(partitions, kind, Isolation.READ_COMMITTED);
-  }
-
   public List<OffsetAnswer> offsets(
       List<TopicPartition> partitions, OffsetQuery.Kind kind, Isolation isolation) {
     var request = ListOffsetsRequest.newBuilder();

@@ -169,7 +169,7 @@ final class KafkaKeys {
   static Optional<String> refusalOnBroker(String key) {
     if (SECURITY.matcher(key).matches()) {
       return Optional.of(
-          "it protects something in Kafka, so it is not ignored. docs/operating/security.md lists the keys that work; remove this one");
+          "it protects something in Kafka, so it is not ignored. docs/reference/settings.md lists the keys that work; remove this one");
     }
     if (key.equals("controller.quorum.bootstrap.servers")) {
       return Optional.of("list the controllers in controller.quorum.voters, as id@host:port");

@@ -1,6 +1,7 @@
 package dev.quorumlog.broker.core.controller;
 
 import com.google.common.collect.ImmutableSet;
+import dev.quorumlog.broker.contract.call.Refusals;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.broker.core.metadata.MetadataRows;
@@ -13,7 +14,6 @@ import dev.quorumlog.internal.UserOffer;
 import dev.quorumlog.internal.UserRecord;
 import dev.quorumlog.internal.UserVersion;
 import dev.quorumlog.v1.AclRule;
-import dev.quorumlog.v1.ErrorCode;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -56,7 +56,7 @@ record UserHistories(ClusterMetadata metadata) {
 
   Done merge(UserOffer offer, List<Row> rows) {
     if (!metadata.hasFormat(UserVersions.FORMAT)) {
-      throw new RefusedException(ErrorCode.UNSUPPORTED_VERSION, "Not every node is upgraded yet.");
+      throw new RefusedException(Refusals.untilUpgraded("Merging changes to users"));
     }
     String name = offer.getUser().getName();
     UserHistory known = metadata.userHistory(name);

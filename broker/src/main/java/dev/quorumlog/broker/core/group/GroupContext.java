@@ -3,6 +3,7 @@ package dev.quorumlog.broker.core.group;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.ClusterSettings;
 import dev.quorumlog.broker.contract.settings.GroupSettings;
+import dev.quorumlog.broker.core.coordinator.CoordinatorContext;
 import dev.quorumlog.internal.AdmitRequest;
 import dev.quorumlog.internal.AdmitResponse;
 import dev.quorumlog.internal.ResolveRequest;
@@ -10,11 +11,10 @@ import dev.quorumlog.internal.ResolveResponse;
 import dev.quorumlog.internal.StoredMember;
 import dev.quorumlog.internal.StoredOffset;
 import java.util.List;
-import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** What a coordinator knows of its node and of the cluster, whose metadata may lag a little. */
-public interface GroupContext {
+public interface GroupContext extends CoordinatorContext {
   /** A topic. One that is deleted and made again has another id. */
   record Topic(long id, String name, int partitions) {}
 
@@ -36,18 +36,8 @@ public interface GroupContext {
     }
   }
 
-  int nodeId();
-
-  /** A clock that never steps, for sessions and timeouts. */
-  long nowMillis();
-
-  /** The time of the offsets partition's own clock, for deciding that something is old. */
-  long logTimeMillis();
-
   /** The time to put on something new. */
   long stampMillis();
-
-  RandomGenerator random();
 
   ClusterSettings settings();
 
@@ -83,12 +73,6 @@ public interface GroupContext {
 
   /** Rises whenever a topic is deleted or a cut is added. */
   long metadataVersion();
-
-  /**
-   * Replies once this node's metadata is at least as new as the controller's was at the call. Only
-   * after that does a topic's absence prove that it was deleted.
-   */
-  void refreshMetadata(Reply<Long> reply);
 
   /** Asks a transaction's coordinator to admit this offsets partition. */
   void admit(AdmitRequest.Builder request, Reply<AdmitResponse> reply);

@@ -9,7 +9,6 @@ import dev.quorumlog.broker.core.cluster.Router;
 import dev.quorumlog.broker.core.group.GroupContext;
 import dev.quorumlog.broker.core.host.Services;
 import dev.quorumlog.broker.core.metadata.Lineage;
-import dev.quorumlog.broker.core.metadata.Topic;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.AdmitRequest;
 import dev.quorumlog.internal.AdmitResponse;
@@ -19,38 +18,22 @@ import dev.quorumlog.internal.ResolveResponse;
 import dev.quorumlog.internal.RewoundGroupsRequest;
 import dev.quorumlog.internal.StoredOffset;
 import dev.quorumlog.raft.Terms;
-import dev.quorumlog.store.index.Cut;
 import java.util.List;
-import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** The node, as one of its group coordinators sees it. */
-record NodeGroupContext(
-    Services services, Router router, TransactionCalls transactions, Replica replica)
-    implements GroupContext {
-  @Override
-  public int nodeId() {
-    return services.nodeId();
-  }
+final class NodeGroupContext extends NodeContext implements GroupContext {
+  private final TransactionCalls transactions;
 
-  @Override
-  public long nowMillis() {
-    return services.nowMillis();
-  }
-
-  @Override
-  public long logTimeMillis() {
-    return replica.clock().nowMillis();
+  NodeGroupContext(
+      Services services, Router router, TransactionCalls transactions, Replica replica) {
+    super(services, router, replica);
+    this.transactions = transactions;
   }
 
   @Override
   public long stampMillis() {
     return replica.clock().stampMillis();
-  }
-
-  @Override
-  public RandomGenerator random() {
-    return services.env().random();
   }
 
   @Override
@@ -131,11 +114,6 @@ record NodeGroupContext(
   @Override
   public long metadataVersion() {
     return services.metadata().removalsAndCuts();
-  }
-
-  @Override
-  public void refreshMetadata(Reply<Long> reply) {
-    router.syncMetadata(reply);
   }
 
   @Override

@@ -21,37 +21,22 @@ import dev.quorumlog.v1.ErrorCode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 
 /** The node, as one of its transaction coordinators sees it. */
-record NodeTransactionContext(Services services, CoordinatorRouter groups, Replica replica)
-    implements TransactionContext {
+final class NodeTransactionContext extends NodeContext implements TransactionContext {
   private static final int MARKER_MILLIS = 15_000;
 
-  @Override
-  public int nodeId() {
-    return services.nodeId();
-  }
+  private final CoordinatorRouter groups;
 
-  @Override
-  public long nowMillis() {
-    return services.nowMillis();
-  }
-
-  @Override
-  public long logTimeMillis() {
-    return replica.clock().nowMillis();
+  NodeTransactionContext(Services services, CoordinatorRouter groups, Replica replica) {
+    super(services, groups.router(), replica);
+    this.groups = groups;
   }
 
   @Override
   public long term() {
     return replica.raft().term();
-  }
-
-  @Override
-  public RandomGenerator random() {
-    return services.env().random();
   }
 
   @Override
@@ -62,11 +47,6 @@ record NodeTransactionContext(Services services, CoordinatorRouter groups, Repli
   @Override
   public Timers timers() {
     return services.timers();
-  }
-
-  @Override
-  public void refreshMetadata(Reply<Long> reply) {
-    groups.router().syncMetadata(reply);
   }
 
   @Override
@@ -82,7 +62,7 @@ record NodeTransactionContext(Services services, CoordinatorRouter groups, Repli
   @Override
   public void mark(
       int node, Marker marker, List<GroupId> partitions, Consumer<List<GroupId>> then) {
-    Calls calls = groups.router().calls();
+    Calls calls = router.calls();
     List<GroupId> logs = partitions.stream().filter(GroupId::holdsRecords).toList();
     List<GroupId> tables = partitions.stream().filter(each -> !each.holdsRecords()).toList();
     List<GroupId> marked = new ArrayList<>();

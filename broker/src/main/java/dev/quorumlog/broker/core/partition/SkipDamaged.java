@@ -9,7 +9,6 @@ import dev.quorumlog.broker.core.replica.Leadership;
 import dev.quorumlog.broker.core.replica.Repair;
 import dev.quorumlog.broker.core.replica.Replica;
 import dev.quorumlog.internal.SkippedEntry;
-import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.SkipDamagedRequest;
 import dev.quorumlog.v1.SkipDamagedResponse;
@@ -64,9 +63,7 @@ public final class SkipDamaged {
   private @Nullable Refusal refusal(Leadership leadership) {
     return replica.services().metadata().hasFormat(2)
         ? leadership.shortage()
-        : Refusals.of(
-            ErrorCode.UNSUPPORTED_VERSION,
-            "Damaged records can be skipped once every node has been upgraded.");
+        : Refusals.untilUpgraded("Skipping damaged records");
   }
 
   private Command order(Damage hole) {

@@ -3,34 +3,21 @@ package dev.quorumlog.broker.core.transaction;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.env.GroupId;
 import dev.quorumlog.broker.core.cluster.Timers;
+import dev.quorumlog.broker.core.coordinator.CoordinatorContext;
 import dev.quorumlog.broker.core.metadata.ClusterMetadata;
 import dev.quorumlog.internal.Marker;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.random.RandomGenerator;
 
 /** What a transaction coordinator knows of its node and of the cluster, and how it reaches them. */
-public interface TransactionContext {
-  int nodeId();
-
-  /** A clock that never steps, for waits. */
-  long nowMillis();
-
-  /** The time of the transactions partition's own clock, which carries on across its leaders. */
-  long logTimeMillis();
-
+public interface TransactionContext extends CoordinatorContext {
   /** The Raft term of the transactions partition. */
   long term();
-
-  RandomGenerator random();
 
   /** It may lag a little. */
   ClusterMetadata metadata();
 
   Timers timers();
-
-  /** Replies once this node's metadata is at least as new as the controller's was at the call. */
-  void refreshMetadata(Reply<Long> reply);
 
   /** Gives the offsets partition of a consumer group, and has those made if there are none. */
   void locateGroup(String group, Reply<GroupId> reply);

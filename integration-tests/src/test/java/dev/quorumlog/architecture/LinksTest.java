@@ -39,6 +39,18 @@ class LinksTest {
   }
 
   @Test
+  void theReadmeLeadsToEveryPage() throws IOException {
+    Path root = Checkout.root();
+    try (Stream<Path> docs = Files.walk(root.resolve("docs"))) {
+      List<String> links =
+          docs.filter(file -> file.toString().endsWith(".md"))
+              .map(page -> "](" + root.relativize(page) + ")")
+              .toList();
+      assertThat(prose(root.resolve("README.md"))).contains(links);
+    }
+  }
+
+  @Test
   void aMissingFileOrHeadingIsFound(@TempDir Path directory) throws IOException {
     Path page =
         Files.writeString(

@@ -2,6 +2,7 @@ package dev.quorumlog.broker.server;
 
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.ListenerSettings;
+import dev.quorumlog.broker.contract.settings.NodeSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.service.api.Api;
 import dev.quorumlog.broker.service.guard.Guard;
@@ -36,10 +37,11 @@ final class Locks implements AutoCloseable {
       Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("keys", true));
 
   /** Throws {@link StartupException} if the keys cannot be used. */
-  Locks(SecuritySettings settings, Supplier<String> clusterId) {
+  Locks(NodeSettings node, Supplier<String> clusterId) {
+    SecuritySettings settings = node.security();
     accounts = new Accounts(settings, System::nanoTime);
     try {
-      tls = Tls.load(settings, accounts::holdsClusterAction);
+      tls = Tls.load(settings, node.voters().values(), accounts::holdsClusterAction);
     } catch (UnusableKeysException e) {
       throw new StartupException(e.getMessage(), e);
     }

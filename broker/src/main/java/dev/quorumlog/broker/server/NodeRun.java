@@ -89,7 +89,7 @@ final class NodeRun implements AutoCloseable {
     connections = new Connections(settings, DescriptorBudget.ofThisProcess());
     String storedClusterId = storage.clusterId();
     clusterId = () -> storedClusterId;
-    locks = new Locks(settings.security(), () -> clusterId.get());
+    locks = new Locks(settings, () -> clusterId.get());
     closers.push(locks::close);
     self = new LocalPeer(settings.nodeId(), secure.nextLong(), () -> clusterId.get());
 

@@ -48,6 +48,10 @@ final class SimLink {
     this.dice = dice;
   }
 
+  boolean isDialled() {
+    return dialled;
+  }
+
   void setDialled(boolean wanted) {
     dialled = wanted;
     if (wanted) {

@@ -104,8 +104,8 @@ public final class SecuritySettings {
   }
 
   /**
-   * Whether a certificate needs more than the authority's signature to be a node's. The first
-   * release took none of the keys that add to the pattern here, so an upgrade cuts no node off.
+   * Whether only a subject makes a certificate a node's, and a host does not. The first release took
+   * none of the keys that add to the pattern here, so an upgrade cuts no node off.
    */
   public boolean namesItsNodes() {
     return hasAuthorizer
@@ -142,7 +142,7 @@ public final class SecuritySettings {
     if (peersHaveTls && !namesItsNodes()) {
       problems.warn(
           map,
-          "ssl.peer.subject.pattern is unset, so any certificate from the trust store's authorities lets its holder act as a node.");
+          "ssl.peer.subject.pattern is unset, so nodes are known by the hosts in their certificates, and one on a new host is refused until it is allowed cluster-action.");
     }
     if (peersHaveTls && peerStage != PeerStage.REQUIRE) {
       problems.warn(

@@ -188,7 +188,7 @@ enum Setting {
       new Line(4096),
       "",
       "A regular expression for the whole subjects of nodes' certificates, such as CN=[a-z0-9.-]+,OU=orders. Super users and holders"
-          + " of ClusterAction are nodes too. With none of this, ssl.client.auth and authorizer.class.name set, so is any server that the trust store vouches for."),
+          + " of ClusterAction are nodes too. With none of this, ssl.client.auth and authorizer.class.name set, so is a server whose certificate is for the host of a voter or of a node that has joined."),
   PRINCIPAL_RULES(
       node("ssl.principal.mapping.rules"),
       new Line(8192),

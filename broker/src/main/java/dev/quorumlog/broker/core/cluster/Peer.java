@@ -61,6 +61,11 @@ public final class Peer {
     return live;
   }
 
+  /** Whether, by its latest heartbeat, it takes that node for live. */
+  public boolean hears(int node) {
+    return liveNodes.contains(node);
+  }
+
   /** When it last came or went. */
   public long changedAt() {
     return changedAt;

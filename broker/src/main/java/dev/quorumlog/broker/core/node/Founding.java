@@ -110,7 +110,11 @@ final class Founding {
     foundIfAllMeet();
   }
 
-  /** Tells a node that is not registered yet where the controller is, and who founded it. */
+  /**
+   * Tells a node that is not registered yet where the controller is, and who founded it. So too one
+   * that does not hear the controller: that may have joined while it was down, and it refuses the
+   * certificate of a host that it does not know.
+   */
   void introduce(Peer to, Heartbeat.Builder heartbeat) {
     heartbeat.setMayFound(permitted && clusterId.isEmpty());
     Replica controller = replicas.get(GroupId.CONTROLLER);
@@ -119,7 +123,10 @@ final class Founding {
         known != null
             && known.getInfo().equals(to.info())
             && !to.heartbeat().getClusterId().isEmpty();
-    if (controller == null || clusterId.isEmpty() || registered) {
+    int leaderId = services.directory().leaderOf(GroupId.CONTROLLER);
+    boolean missesLeader =
+        leaderId != to.id() && services.peers().isLive(leaderId) && !to.hears(leaderId);
+    if (controller == null || clusterId.isEmpty() || (registered && !missesLeader)) {
       return;
     }
     Introduction.Builder introduction = Introduction.newBuilder();
@@ -127,7 +134,7 @@ final class Founding {
     if (base.index() == 0) {
       introduction.addAllFounders(Names.names(base.membership().quorum().voters()));
     }
-    NodeRecord leader = services.metadata().node(services.directory().leaderOf(GroupId.CONTROLLER));
+    NodeRecord leader = services.metadata().node(leaderId);
     if (leader != null) {
       introduction.setController(leader.getInfo());
     }

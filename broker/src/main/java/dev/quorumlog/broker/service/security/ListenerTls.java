@@ -153,7 +153,7 @@ final class ListenerTls {
       throws GeneralSecurityException, IOException {
     PeerTrust trust = new PeerTrust(authorities, nodes);
     try {
-      trust.checkClientTrusted(own.chain().toArray(X509Certificate[]::new), "UNKNOWN");
+      trust.checkOwn(own.chain().toArray(X509Certificate[]::new));
     } catch (CertificateException e) {
       throw new UnusableKeysException(
           settings.keys(),

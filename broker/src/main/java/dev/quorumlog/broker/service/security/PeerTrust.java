@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.service.security;
 
+import com.google.common.util.concurrent.RateLimiter;
 import java.io.IOException;
 import java.net.Socket;
 import java.security.GeneralSecurityException;
@@ -10,9 +11,14 @@ import java.util.List;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509ExtendedTrustManager;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Trusts the certificates of other nodes: the JDK's checks, and then one of the subject. */
 final class PeerTrust extends X509ExtendedTrustManager {
+  private static final Logger log = LoggerFactory.getLogger(PeerTrust.class);
+
+  private final RateLimiter complaints = RateLimiter.create(0.1);
   private final X509ExtendedTrustManager standard;
   private final NodeCertificates nodes;
 
@@ -33,46 +39,66 @@ final class PeerTrust extends X509ExtendedTrustManager {
   public void checkClientTrusted(X509Certificate[] chain, String authType)
       throws CertificateException {
     standard.checkClientTrusted(chain, authType);
-    nodes.check(chain[0]);
+    checkCaller(chain[0]);
   }
 
   @Override
   public void checkClientTrusted(X509Certificate[] chain, String authType, Socket socket)
       throws CertificateException {
     standard.checkClientTrusted(chain, authType, socket);
-    nodes.check(chain[0]);
+    checkCaller(chain[0]);
   }
 
   @Override
   public void checkClientTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
     standard.checkClientTrusted(chain, authType, engine);
-    nodes.check(chain[0]);
+    checkCaller(chain[0]);
+    // A resumed session is not checked again, and its holder may be no node by then.
+    engine.getHandshakeSession().invalidate();
   }
 
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType)
       throws CertificateException {
     standard.checkServerTrusted(chain, authType);
-    nodes.check(chain[0]);
+    nodes.checkAtKnownHost(chain[0]);
   }
 
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType, Socket socket)
       throws CertificateException {
     standard.checkServerTrusted(chain, authType, socket);
-    nodes.check(chain[0]);
+    nodes.checkAtKnownHost(chain[0]);
   }
 
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
     standard.checkServerTrusted(chain, authType, engine);
-    nodes.check(chain[0]);
+    nodes.checkAtKnownHost(chain[0]);
   }
 
   @Override
   public X509Certificate[] getAcceptedIssuers() {
     return standard.getAcceptedIssuers();
+  }
+
+  /** Throws if a node with the same settings, which knows this one, would refuse it. */
+  void checkOwn(X509Certificate[] chain) throws CertificateException {
+    standard.checkClientTrusted(chain, "UNKNOWN");
+    nodes.checkAtKnownHost(chain[0]);
+  }
+
+  /** TLS tells the caller no reason, so this log is the only place to find it. */
+  private void checkCaller(X509Certificate certificate) throws CertificateException {
+    try {
+      nodes.checkCaller(certificate);
+    } catch (CertificateException e) {
+      if (complaints.tryAcquire()) {
+        log.warn("A caller is not taken as a node: {}.", e.getMessage());
+      }
+      throw e;
+    }
   }
 }

@@ -1,11 +1,13 @@
 package dev.quorumlog.broker.service.security;
 
+import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.ListenerSettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings;
 import dev.quorumlog.broker.contract.settings.SecuritySettings.PeerStage;
 import dev.quorumlog.v1.CertificateStatus;
 import io.netty.handler.ssl.SslContext;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,19 +17,22 @@ import org.jspecify.annotations.Nullable;
 /** One node's TLS. Each context is null where TLS is off, and follows {@link #reload}. */
 public final class Tls {
   /** For a node that has no TLS at all. */
-  public static final Tls NONE = new Tls(PeerStage.REQUIRE);
+  public static final Tls NONE = new Tls(PeerStage.REQUIRE, new NodeHosts(List.of()));
 
   private final Map<ListenerName, ListenerTls> listeners = new LinkedHashMap<>();
   private final PeerStage peerStage;
+  private final NodeHosts nodeHosts;
 
-  private Tls(PeerStage peerStage) {
+  private Tls(PeerStage peerStage, NodeHosts nodeHosts) {
     this.peerStage = peerStage;
+    this.nodeHosts = nodeHosts;
   }
 
   /** Reads the keys, or throws {@link UnusableKeysException}. The rules answer the predicate. */
-  public static Tls load(SecuritySettings settings, Predicate<String> holdsClusterAction) {
-    var nodes = new NodeCertificates(settings, holdsClusterAction);
-    Tls tls = new Tls(settings.peerStage());
+  public static Tls load(
+      SecuritySettings settings, Collection<HostAndPort> voters, Predicate<String> holdsClusterAction) {
+    Tls tls = new Tls(settings.peerStage(), new NodeHosts(voters));
+    var nodes = new NodeCertificates(settings, tls.nodeHosts, holdsClusterAction);
     for (ListenerSettings listener : settings.listeners()) {
       if (listener.protocol().hasTls()) {
         tls.listeners.put(listener.name(), new ListenerTls(listener, nodes));
@@ -44,8 +49,8 @@ public final class Tls {
       if (listener.clientAuth() != ListenerSettings.ClientAuth.NONE && listener.trust().isSet()) {
         attempt(() -> KeyFiles.authorities(listener.trust()), problems);
       }
-      attempt(
-          () -> new ListenerTls(listener, new NodeCertificates(settings, name -> false)), problems);
+      var nodes = new NodeCertificates(settings, new NodeHosts(List.of()), name -> false);
+      attempt(() -> new ListenerTls(listener, nodes), problems);
     }
     return problems;
   }
@@ -60,6 +65,11 @@ public final class Tls {
   public @Nullable SslContext toPeers() {
     ListenerTls tls = listeners.get(ListenerName.PEER);
     return tls == null || peerStage == PeerStage.ACCEPT ? null : tls.client();
+  }
+
+  /** To be told where the other nodes are. */
+  public NodeHosts nodeHosts() {
+    return nodeHosts;
   }
 
   /** Whether PEER, although it has TLS, still takes links without. */

@@ -57,6 +57,7 @@ public final class PeerNetwork implements Network, AutoCloseable {
   @Override
   public void connect(int node, String address) {
     HostAndPort parsed = HostAndPort.fromString(address);
+    sockets.tls().nodeHosts().put(node, parsed);
     onLoop(
         () -> connect(node, new Outlet.Route(sockets, loop, parsed, () -> self.openingTo(node))));
   }
@@ -82,6 +83,7 @@ public final class PeerNetwork implements Network, AutoCloseable {
 
   @Override
   public void disconnect(int node) {
+    sockets.tls().nodeHosts().remove(node);
     withLink(node, link -> links.remove(node).close());
   }
 

@@ -29,7 +29,7 @@ class OpenListenersTest {
   }
 
   @Test
-  void peersThatAnyCertificateCanJoinAreNamed() {
+  void peersThatAreKnownOnlyByTheirHostsAreNamed() {
     var settings = new HashMap<>(Map.of("broker.id", "1", "log.dirs", "d"));
     settings.put("listener.security.protocol.map", "PEER:SSL");
     settings.put("ssl.keystore.location", "node.p12");

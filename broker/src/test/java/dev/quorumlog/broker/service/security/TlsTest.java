@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.net.HostAndPort;
 import dev.quorumlog.broker.contract.settings.ListenerName;
 import dev.quorumlog.broker.contract.settings.SaslSettings;
 import io.netty.buffer.ByteBufAllocator;
@@ -34,6 +35,9 @@ import javax.crypto.spec.PBEKeySpec;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class TlsTest {
   private static final char[] PASSWORD = "hunter2".toCharArray();
@@ -46,6 +50,8 @@ class TlsTest {
     keytool("ca", "-ext", "bc:c");
     keytool("node", "-signer", "ca", "-ext", "san=dns:localhost");
     keytool("other", "-signer", "ca", "-ext", "san=dns:localhost");
+    keytool("web", "-signer", "ca", "-ext", "san=dns:*.shop.example,ip:::7");
+    keytool("bare", "-signer", "ca");
     keytool("client", "-signer", "ca", "-ext", "eku=clientAuth");
     keytool("expired", "-startdate", "-200d");
     made = KeyStore.getInstance(directory.resolve("made").toFile(), PASSWORD);
@@ -131,6 +137,62 @@ class TlsTest {
     assertThat(meet(load(pemFile(pem("other").getBytes(UTF_8))).toPeers(), "localhost", node))
         .isEmpty();
     assertThat(meet(client, "localhost", node)).contains("only for clients");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "web, a.shop.example, true",
+    "web, A.Shop.Example, true",
+    "web, 0:0::7, true",
+    "web, ::8, false",
+    "web, shop.example, false",
+    "web, a.b.shop.example, false",
+    "web, a.shop-example, false",
+    "web, web, false",
+    "bare, bare, true",
+    "bare, bare.example, false"
+  })
+  void whereNoNodeIsNamedAServerIsOneOnlyWhileANodeIsAtItsHost(
+      String alias, String host, boolean isValidThere) throws Exception {
+    Tls node = load(pemFile(pem("node").getBytes(UTF_8)));
+    Tls caller = load(pemFile(pem(alias).getBytes(UTF_8)));
+    assertThat(meet(caller.toPeers(), "localhost", node)).contains("for no host of a voter");
+
+    node.nodeHosts().put(4, at(host));
+    assertThat(meet(caller.toPeers(), "localhost", node).isEmpty()).isEqualTo(isValidThere);
+    assertThat(meet(node.toPeers(), host, caller).isEmpty())
+        .as("the JDK's verdict, when that host is dialed")
+        .isEqualTo(isValidThere);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"*, node, false", "a.*, a.b, false", "node*.shop, node1.shop, true"})
+  void aStarStandsOnlyInTheFirstOfSeveralLabels(String name, String host, boolean covers) {
+    assertThat(NodeHosts.covers(name, host)).isEqualTo(covers);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TLSv1.2", "TLSv1.3"})
+  void aNodeThatHasLeftCannotResumeItsSession(String version) throws Exception {
+    Tls node = load(with(pemFile(pem("node").getBytes(UTF_8)), "ssl.enabled.protocols", version));
+    SslContext caller = load(pemFile(pem("bare").getBytes(UTF_8))).toPeers();
+    node.nodeHosts().put(4, at("bare"));
+    assertThat(meet(caller, "localhost", node)).isEmpty();
+
+    node.nodeHosts().remove(4);
+
+    assertThat(meet(caller, "localhost", node)).contains("for no host of a voter");
+  }
+
+  @Test
+  void aNodeOnANewHostJoinsOnceItIsNamed() throws Exception {
+    Map<String, String> keys = pemFile(pem("node").getBytes(UTF_8));
+    SslContext joining = load(pemFile(pem("web").getBytes(UTF_8))).toPeers();
+
+    assertThat(meet(joining, "localhost", load(keys))).contains("'User:CN=web' cluster-action");
+    assertThat(meet(joining, "localhost", load(keys, "CN=web"::equals))).isEmpty();
+    assertThat(meet(joining, "localhost", load(with(keys, "super.users", "User:CN=web"))))
+        .isEmpty();
   }
 
   @Test
@@ -228,7 +290,11 @@ class TlsTest {
                 "ssl.truststore.location",
                 directory.resolve("ca.pem").toString()));
     settings.putAll(keys);
-    return Tls.load(SaslSettings.with(settings), holdsClusterAction);
+    return Tls.load(SaslSettings.with(settings), List.of(at("localhost")), holdsClusterAction);
+  }
+
+  private static HostAndPort at(String host) {
+    return HostAndPort.fromParts(host, 1);
   }
 
   private static Map<String, String> with(Map<String, String> keys, String key, String value) {

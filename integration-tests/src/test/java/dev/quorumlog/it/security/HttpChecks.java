@@ -48,7 +48,7 @@ abstract class HttpChecks {
         assertThat(answer.statusCode())
             .as("%s with '%s'", route, header)
             .isEqualTo(route.startsWith("GET /health/") ? 200 : 401);
-        assertThat(answer.headers().firstValue("WWW-Authenticate").isPresent())
+        assertThat(answer.headers().firstValue("WWW-Authenticate").orElse("").startsWith("Basic "))
             .isEqualTo(answer.statusCode() == 401);
       }
     }

@@ -15,6 +15,7 @@ import dev.quorumlog.broker.contract.settings.TokenSettings;
 import dev.quorumlog.v1.ErrorCode;
 import java.security.MessageDigest;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -131,6 +132,18 @@ public final class SignIns implements AutoCloseable {
             "This listener needs a user name and a password, in an Authorization: Basic header"
                 + (tokens == null ? "" : ", or a Bearer token")
                 + ". The CLI takes them from --command-config."));
+  }
+
+  /** HTTP's challenges for the schemes that {@link #identify} takes. A certificate has none. */
+  public List<String> challenges() {
+    List<String> offered = new ArrayList<>();
+    if (hasSasl() && takesPasswords) {
+      offered.add(BASIC + "realm=\"quorumlog\", charset=\"UTF-8\"");
+    }
+    if (hasSasl() && tokens != null) {
+      offered.add(BEARER + "realm=\"quorumlog\"");
+    }
+    return offered;
   }
 
   /** Whether a new check for that connection would have to wait for more than a moment. */

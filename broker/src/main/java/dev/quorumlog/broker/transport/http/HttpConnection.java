@@ -297,11 +297,14 @@ final class HttpConnection extends ChannelInboundHandlerAdapter {
     return Unpooled.wrappedBuffer(bytes.asReadOnlyByteBuffer());
   }
 
-  private static HttpResponse headOf(Response response, boolean keepAlive) {
+  private HttpResponse headOf(Response response, boolean keepAlive) {
     HttpResponse encoded =
         new DefaultHttpResponse(
             HttpVersion.HTTP_1_1, HttpResponseStatus.valueOf(response.status()));
     response.headers().forEach(encoded.headers()::set);
+    if (response.status() == 401) {
+      encoded.headers().add("WWW-Authenticate", signIn.challenges());
+    }
     encoded.headers().set("X-Content-Type-Options", "nosniff");
     encoded.headers().set("Connection", keepAlive ? "keep-alive" : "close");
     HttpUtil.setContentLength(encoded, response.body().size());

@@ -11,6 +11,7 @@ import io.netty.channel.Channel;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.codec.http.HttpUtil;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +40,11 @@ record SignIn(@Nullable SignIns signIns, Sites sites, Audit audit) {
             stranger.host(),
             stranger.port())
         .thenApply(stranger::as);
+  }
+
+  /** What a 401 offers, each in a header of its own, since browsers read only one from each. */
+  List<String> challenges() {
+    return signIns == null ? List.of() : signIns.challenges();
   }
 
   /** Supervisors carry no credentials, and learn only whether the node is up and ready. */

@@ -74,8 +74,8 @@ class SignInsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"OAUTHBEARER,false", "'OAUTHBEARER,SCRAM-SHA-512',true", "SCRAM-SHA-256,true"})
-  void basicNeedsAMechanismWithPasswords(String mechanisms, boolean taken, @TempDir Path directory)
+  @CsvSource({"OAUTHBEARER,Bearer", "'OAUTHBEARER,SCRAM-SHA-512',Basic Bearer", "SCRAM-SHA-256,Basic"})
+  void basicNeedsAMechanismWithPasswords(String mechanisms, String offered, @TempDir Path directory)
       throws IOException {
     Path keys = Files.writeString(directory.resolve("keys"), "{\"keys\":[]}");
     SecuritySettings settings =
@@ -91,7 +91,10 @@ class SignInsTest {
     try (var listener = new SignIns(settings.listener(ListenerName.GRPC), passwords)) {
       CompletableFuture<Principal> who =
           listener.identify(header, Optional.<SSLSession>empty()::orElseThrow, "", 1);
-      if (taken) {
+      assertThat(listener.challenges())
+          .map(challenge -> challenge.substring(0, challenge.indexOf(' ')))
+          .containsExactly(offered.split(" "));
+      if (offered.contains("Basic")) {
         assertThat(who.join().name()).isEqualTo("ann");
       } else {
         assertThatThrownBy(who::join).hasMessageContaining("takes no passwords");

@@ -65,9 +65,6 @@ public final class HttpError extends RuntimeException {
 
   public Response response() {
     String body = Json.text(new ErrorJson(code, getMessage()));
-    Response response = Response.text(code < 1000 ? code : code / 100, Response.V2, body);
-    return response.status() == 401
-        ? response.with("WWW-Authenticate", "Basic realm=\"quorumlog\", charset=\"UTF-8\"")
-        : response;
+    return Response.text(code < 1000 ? code : code / 100, Response.V2, body);
   }
 }

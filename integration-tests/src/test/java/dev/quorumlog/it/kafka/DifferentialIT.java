@@ -53,6 +53,12 @@ class DifferentialIT {
           Map.entry(
               "describe errors.deadletterqueue.copy.record.enable",
               "`errors.deadletterqueue.copy.record.enable`"),
+          Map.entry("accept below the start and close", "Acknowledging below the start offset"),
+          Map.entry("acquire near the delivery limit", "Records near their delivery limit"),
+          Map.entry(
+              "set a quota on request time",
+              "The quotas `request_percentage` and `controller_mutation_rate`"),
+          Map.entry("set a quota of a host name", "A quota's `ip`"),
           Map.entry("set on one broker", "Settings of one broker"),
           Map.entry(
               "commit as a member of no group in v9",
@@ -100,6 +106,7 @@ class DifferentialIT {
       new EffectScript(transcript).play();
       new SettingScript(transcript).play();
       new ShareScript(transcript).play();
+      new QuotaScript(transcript).play();
       return transcript.answers();
     }
   }

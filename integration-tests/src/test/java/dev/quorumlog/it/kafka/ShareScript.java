@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.records.BatchBuilder;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -63,6 +64,7 @@ final class ShareScript {
     join();
     sessions();
     delivery();
+    closing();
     offsets();
   }
 
@@ -99,7 +101,7 @@ final class ShareScript {
         1);
   }
 
-  private void join() {
+  private void writeSixJobs() {
     var batch = new BatchBuilder();
     IntStream.range(0, 6).forEach(number -> batch.append(1, null, ByteString.copyFromUtf8("job")));
     var topic = new ProduceRequestData.TopicProduceData().setName(TOPIC);
@@ -111,6 +113,10 @@ final class ShareScript {
     var produce = new ProduceRequestData().setAcks((short) -1).setTimeoutMs(30_000);
     produce.topicData().add(topic);
     out.awaitSuccess(produce, 9);
+  }
+
+  private void join() {
+    writeSixJobs();
     int[] memberEpoch = {0};
     Patience.await("an assignment")
         .until(
@@ -156,9 +162,33 @@ final class ShareScript {
     out.awaitText(offsetsOf(null), 1, "startOffset=2");
     out.whole("share offsets", offsetsOf(TOPIC), 1);
     out.codes("close a session", close(), 2);
-    epoch = 0;
-    acquire("acquire what a closed session held", 10, true);
-    out.codes("close a session again", close(), 2);
+    reacquire("acquire what a closed session held", 3);
+    out.codes("accept one more", acknowledge(2, 2, ACCEPT), 2);
+    out.codes("accept the rest", acknowledge(4, 5, ACCEPT), 2);
+  }
+
+  /** What a session accepts as it closes is not among what it gives back. */
+  private void closing() {
+    writeSixJobs();
+    acquire("acquire a second batch", 10, true);
+    out.codes("accept and close", acknowledge(6, 6, ACCEPT).setShareSessionEpoch(-1), 2);
+    out.codes("close a closed session", close(), 2);
+    reacquire("acquire what a closing session did not accept", 5);
+    ShareFetchRequestData last = fetch(0).setShareSessionEpoch(-1);
+    var accepted =
+        new ShareFetchRequestData.AcknowledgementBatch()
+            .setFirstOffset(7)
+            .setLastOffset(7)
+            .setAcknowledgeTypes(List.of((byte) ACCEPT));
+    last.topics().find(topicId).partitions().find(0).setAcknowledgementBatches(List.of(accepted));
+    out.codes("accept and close by a fetch", last, 2);
+    reacquire("acquire what a closing fetch did not accept", 4);
+    out.codes("release a third delivery", acknowledge(8, 11, RELEASE), 2);
+    acquire("acquire near the delivery limit", 10, true);
+    out.codes(
+        "accept below the start and close", acknowledge(7, 7, ACCEPT).setShareSessionEpoch(-1), 2);
+    out.awaitText(offsetsOf(null), 1, "startOffset=8");
+    out.whole("share offsets after closing", offsetsOf(TOPIC), 1);
   }
 
   private void offsets() {
@@ -182,21 +212,38 @@ final class ShareScript {
     out.note(
         step,
         Patience.await(step)
-            .until(
-                () ->
-                    ((ShareFetchResponseData)
-                            out.ask(
-                                fetch(maxRecords).setShareAcquireMode((byte) (exactly ? 1 : 0)), 2))
-                        .responses().stream()
-                            .flatMap(topic -> topic.partitions().stream())
-                            .flatMap(partition -> partition.acquiredRecords().stream())
-                            .flatMap(
-                                run ->
-                                    LongStream.rangeClosed(run.firstOffset(), run.lastOffset())
-                                        .mapToObj(offset -> offset + "#" + run.deliveryCount()))
-                            .toList(),
-                records -> !records.isEmpty())
+            .until(() -> acquireOnce(maxRecords, exactly), records -> !records.isEmpty())
             .toString());
+  }
+
+  /**
+   * Opens a session, and notes what the last one gave back. Kafka answers a close before it has
+   * released all of that, so it may come in several answers, and in any order.
+   */
+  private void reacquire(String step, int count) {
+    epoch = 0;
+    List<String> records = new ArrayList<>();
+    Patience.await(step)
+        .until(
+            () -> {
+              records.addAll(acquireOnce(10, true));
+              return records.size() >= count;
+            });
+    out.note(step, records.stream().sorted().toList().toString());
+  }
+
+  /** Each record as OFFSET#DELIVERIES. */
+  private List<String> acquireOnce(int maxRecords, boolean exactly) {
+    var request = fetch(maxRecords).setShareAcquireMode((byte) (exactly ? 1 : 0));
+    return ((ShareFetchResponseData) out.ask(request, 2))
+        .responses().stream()
+            .flatMap(topic -> topic.partitions().stream())
+            .flatMap(partition -> partition.acquiredRecords().stream())
+            .flatMap(
+                run ->
+                    LongStream.rangeClosed(run.firstOffset(), run.lastOffset())
+                        .mapToObj(offset -> offset + "#" + run.deliveryCount()))
+            .toList();
   }
 
   private ShareFetchRequestData fetch(int maxRecords) {

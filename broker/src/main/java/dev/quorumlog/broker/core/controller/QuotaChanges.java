@@ -7,7 +7,6 @@ import static dev.quorumlog.broker.contract.call.QuotaOperations.PRODUCE_RATE;
 import static dev.quorumlog.broker.contract.call.Refusals.quote;
 import static dev.quorumlog.broker.contract.call.RefusedException.invalid;
 
-import com.google.common.collect.Iterables;
 import com.google.common.net.InetAddresses;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.core.metadata.StoredQuotas;
@@ -92,7 +91,8 @@ record QuotaChanges(StoredQuotas stored) {
   private static Quota changed(Quota old, QuotaChange change) {
     List<String> keys =
         old.getEntity().hasAddress() ? List.of(CONNECTION_RATE) : List.of(PRODUCE_RATE, FETCH_RATE);
-    for (String key : Iterables.concat(change.getSetMap().keySet(), change.getUnsetList())) {
+    // As in Kafka, any key may be removed, so a tool can clear all that it knows of in one call.
+    for (String key : change.getSetMap().keySet()) {
       if (!keys.contains(key)) {
         throw invalid(
             "%s is not a quota that is enforced here. This entity may have %s."

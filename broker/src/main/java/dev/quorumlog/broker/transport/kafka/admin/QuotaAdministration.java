@@ -144,6 +144,9 @@ public final class QuotaAdministration {
     Set<String> types = new HashSet<>();
     for (ComponentData part : request.components()) {
       String type = part.entityType();
+      if (type.isEmpty()) {
+        return invalid(unknownType(type)).refusal();
+      }
       if (!List.of(USER, CLIENT_ID, IP).contains(type)) {
         return new RefusedException(ErrorCode.UNSUPPORTED_VERSION, unknownType(type)).refusal();
       }

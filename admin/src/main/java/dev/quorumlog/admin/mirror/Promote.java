@@ -231,6 +231,18 @@ final class Promote extends Subcommand implements Runnable {
 
   /** A mirror that runs beside this command may have stopped a topic, or begun to copy it anew. */
   private boolean areStillFinished(Set<String> names, Collection<CopiedTopic> copies) {
+    Set<String> changed = changedSince(finishedIds, names, copies);
+    if (!changed.isEmpty()) {
+      object(
+          "These topics were stopped or deleted meanwhile: %s. See: quorumlog mirror status."
+              .formatted(Words.some(changed)));
+    }
+    return changed.isEmpty();
+  }
+
+  /** Those of the names whose copy is stopped, gone, or another than the one that was finished. */
+  static Set<String> changedSince(
+      Map<String, Long> finishedIds, Set<String> names, Collection<CopiedTopic> copies) {
     Set<String> changed = new TreeSet<>(names);
     for (CopiedTopic copy : copies) {
       if (copy.getCopy().getState() != Copy.State.STOPPED
@@ -238,12 +250,7 @@ final class Promote extends Subcommand implements Runnable {
         changed.remove(copy.getTopic());
       }
     }
-    if (!changed.isEmpty()) {
-      object(
-          "These topics were stopped or deleted meanwhile: %s. See: quorumlog mirror status."
-              .formatted(Words.some(changed)));
-    }
-    return changed.isEmpty();
+    return changed;
   }
 
   private Snapshot snapshot(Source source, Target target, Set<String> names) {

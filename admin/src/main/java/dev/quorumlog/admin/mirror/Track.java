@@ -245,7 +245,8 @@ final class Track {
     return piece;
   }
 
-  private boolean mayLackDeletions() {
+  /** Whether a gap in the source's next batches can have held a tombstone or a marker. */
+  boolean mayLackDeletions() {
     return start < end
         && (sinceCaughtUp == null
             || Tombstones.mayBeGone(topic.sourceSettings(), sinceCaughtUp.elapsed()));

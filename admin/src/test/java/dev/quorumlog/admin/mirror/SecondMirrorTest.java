@@ -12,15 +12,16 @@ import org.junit.jupiter.api.Test;
 
 /** What a promotion makes of the changes of a mirror that runs beside it. */
 class SecondMirrorTest {
-  private final MirroredTopic topic =
-      new MirroredTopic(null, copy("t", 7, 2, COPYING), said -> {});
+  private final MirroredTopic topic = new MirroredTopic(null, copy("t", 7, 2, COPYING), said -> {});
 
   @Test
   void aTopicThatWasStoppedDeletedOrBegunAnewIsNotTheOneThatWasFinished() {
     Map<String, Long> finished = Map.of("same", 1L, "stopped", 2L, "anew", 3L, "deleted", 4L);
     List<CopiedTopic> now =
         List.of(
-            copy("same", 1, 9, COPYING), copy("stopped", 2, 9, STOPPED), copy("anew", 5, 9, COPYING));
+            copy("same", 1, 9, COPYING),
+            copy("stopped", 2, 9, STOPPED),
+            copy("anew", 5, 9, COPYING));
 
     assertThat(Promote.changedSince(finished, finished.keySet(), now))
         .containsExactly("anew", "deleted", "stopped");

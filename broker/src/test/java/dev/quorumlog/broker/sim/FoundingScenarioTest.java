@@ -72,7 +72,8 @@ class FoundingScenarioTest {
     cluster.kill(5);
     cluster.start(4);
     cluster.awaitReady();
-    cluster.call(AdminOperations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(1).build());
+    cluster.call(
+        AdminOperations.DECOMMISSION, DecommissionRequest.newBuilder().setBrokerId(1).build());
     cluster.runFor(10_000);
     // Of the voters 2, 3 and 4, only 4 still reaches both others.
     cluster.cut(2, 3);

@@ -38,8 +38,8 @@ final class ContentsChecks {
   }
 
   /** What a backup keeps. */
-  static void assertRestored(Cluster cluster) {
-    assertRecords(new Partitions(cluster), List.of());
+  static void assertRestored(Cluster cluster, String... otherTopics) {
+    assertRecords(new Partitions(cluster), List.of(otherTopics));
     assertSettingsAndOffsets(cluster);
   }
 
@@ -121,7 +121,9 @@ final class ContentsChecks {
     assertThat(partitions.read("idempotent", 0)).isEqualTo(numbered("once", 1, 6));
   }
 
-  /** The stored classic member comes back by the consumer protocol, and has its partitions. */
+  /**
+   * The stored member, classic or not, comes back by the consumer protocol, and has its partitions.
+   */
   static void assertGroupGoesOn(Cluster cluster) {
     try (Consumer member =
         Consumer.builder(ConnectionSettings.of(cluster.grpcBootstrap()))

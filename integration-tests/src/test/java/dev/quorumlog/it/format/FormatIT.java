@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -22,6 +23,8 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 class FormatIT {
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
+
+  private static final String[] FORMAT_3_TOPICS = {"jobs", "ledger"};
 
   static List<Archive> archives() {
     return List.of(Archive.FORMAT_2, Archive.FORMAT_3);
@@ -37,15 +40,16 @@ class FormatIT {
     }
     // Every node now has another address than the one that the directories record.
     cluster.startAll().awaitWhole();
-    ContentsChecks.assertWhole(cluster);
+    assertWhole(archive, cluster);
 
     Formats.awaitNewest(cluster);
     cluster.kill(1, 2, 3);
     cluster.startAll().awaitWhole();
-    ContentsChecks.assertWhole(cluster);
+    assertWhole(archive, cluster);
     ContentsChecks.assertUser(cluster);
     ContentsChecks.assertProducerGoesOn(cluster);
     ContentsChecks.assertGroupGoesOn(cluster);
+    inFormat3(archive, cluster, Format3Checks::assertWorkGoesOn);
   }
 
   @ParameterizedTest
@@ -59,7 +63,8 @@ class FormatIT {
         .run("backup", "restore", backup.toString(), "--replication-factor", "1")
         .succeeded();
 
-    ContentsChecks.assertRestored(cluster);
+    ContentsChecks.assertRestored(cluster, FORMAT_3_TOPICS);
+    inFormat3(archive, cluster, Format3Checks::assertRestored);
   }
 
   @Test
@@ -72,6 +77,19 @@ class FormatIT {
       assertThat(holds(store, ".sst", " flushed-1 ")).isTrue();
       assertThat(holds(store, ".sst", " unflushed-3 ")).isFalse();
       assertThat(holds(store, ".wal", " unflushed-3 ")).isTrue();
+    }
+  }
+
+  private static void assertWhole(Archive archive, Cluster cluster) {
+    ContentsChecks.assertWhole(cluster, FORMAT_3_TOPICS);
+    inFormat3(archive, cluster, Format3Checks::assertWhole);
+  }
+
+  private static void inFormat3(Archive archive, Cluster cluster, Consumer<Format3Checks> check) {
+    if (archive.equals(Archive.FORMAT_3)) {
+      try (var checks = new Format3Checks(cluster)) {
+        check.accept(checks);
+      }
     }
   }
 

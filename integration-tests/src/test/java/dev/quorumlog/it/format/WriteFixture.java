@@ -15,7 +15,10 @@ public final class WriteFixture {
   private WriteFixture() {}
 
   public static void main(String[] arguments) throws IOException {
-    try (Cluster cluster = ContentsWriter.brokers().create("WriteFixture")) {
+    try (Cluster cluster =
+        ContentsWriter.brokers()
+            .set("transaction.state.log.num.partitions", 2)
+            .create("WriteFixture")) {
       cluster.nodes().forEach(WriteFixture::pinPeerPort);
       cluster.init().nodes().forEach(Node::launch);
       write(cluster.awaitReady(), Archive.FORMAT_3);
@@ -35,6 +38,7 @@ public final class WriteFixture {
   private static void write(Cluster cluster, Archive archive) throws IOException {
     Formats.awaitNewest(cluster);
     Path backup = cluster.directory().resolve("backup");
+    new Format3Writer(cluster).write();
     new ContentsWriter(cluster, cluster.cli()).write(backup);
     cluster.awaitWhole().kill(1, 2, 3);
 

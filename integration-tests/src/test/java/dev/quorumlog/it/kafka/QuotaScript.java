@@ -71,7 +71,10 @@ record QuotaScript(Transcript out) {
     describe("describe quotas by no name", false, match("user", EXACT, null));
     describe("describe default quotas by a name", false, match("user", DEFAULT, "ann"));
     describe(
-        "describe quotas by a type twice", false, match("user", ANY, null), match("user", ANY, null));
+        "describe quotas by a type twice",
+        false,
+        match("user", ANY, null),
+        match("user", ANY, null));
     describe(
         "describe quotas by user and address",
         false,

@@ -104,8 +104,8 @@ public final class SecuritySettings {
   }
 
   /**
-   * Whether only a subject makes a certificate a node's, and a host does not. The first release took
-   * none of the keys that add to the pattern here, so an upgrade cuts no node off.
+   * Whether only a subject makes a certificate a node's, and a host does not. The first release
+   * took none of the keys that add to the pattern here, so an upgrade cuts no node off.
    */
   public boolean namesItsNodes() {
     return hasAuthorizer

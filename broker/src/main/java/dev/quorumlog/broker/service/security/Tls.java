@@ -30,7 +30,9 @@ public final class Tls {
 
   /** Reads the keys, or throws {@link UnusableKeysException}. The rules answer the predicate. */
   public static Tls load(
-      SecuritySettings settings, Collection<HostAndPort> voters, Predicate<String> holdsClusterAction) {
+      SecuritySettings settings,
+      Collection<HostAndPort> voters,
+      Predicate<String> holdsClusterAction) {
     Tls tls = new Tls(settings.peerStage(), new NodeHosts(voters));
     var nodes = new NodeCertificates(settings, tls.nodeHosts, holdsClusterAction);
     for (ListenerSettings listener : settings.listeners()) {

@@ -74,7 +74,11 @@ class SignInsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"OAUTHBEARER,Bearer", "'OAUTHBEARER,SCRAM-SHA-512',Basic Bearer", "SCRAM-SHA-256,Basic"})
+  @CsvSource({
+    "OAUTHBEARER,Bearer",
+    "'OAUTHBEARER,SCRAM-SHA-512',Basic Bearer",
+    "SCRAM-SHA-256,Basic"
+  })
   void basicNeedsAMechanismWithPasswords(String mechanisms, String offered, @TempDir Path directory)
       throws IOException {
     Path keys = Files.writeString(directory.resolve("keys"), "{\"keys\":[]}");

@@ -40,6 +40,7 @@ public final class Benchmark implements Runnable {
     PARTITIONS,
     TOPICS,
     STORED,
+    CONSOLE,
     GROUPS,
     QUEUES,
     MIRROR,
@@ -113,6 +114,9 @@ public final class Benchmark implements Runnable {
     }
     if (parts.remove(Part.STORED)) {
       scale.stored(heap);
+    }
+    if (parts.remove(Part.CONSOLE)) {
+      scale.console();
     }
     if (parts.remove(Part.GROUPS)) {
       groups();

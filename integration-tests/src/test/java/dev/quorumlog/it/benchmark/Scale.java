@@ -35,6 +35,11 @@ final class Scale {
     measure("stored", heap, cluster -> new StoredData(cluster, figures).run());
   }
 
+  /** Needs chromium and chromedriver. */
+  void console() {
+    measure("console", "1g", cluster -> new OpenConsole(cluster, figures).run());
+  }
+
   private void measure(String name, String heap, Consumer<ScaleCluster> measure) {
     try (ScaleCluster cluster = new ScaleCluster(out, name, port, heap)) {
       cluster.start();

@@ -24,12 +24,12 @@ import java.util.function.Consumer;
 import org.assertj.core.api.ListAssert;
 
 /** Headless Chromium, through the WebDriver protocol of the chromedriver on the path. */
-final class Browser implements AutoCloseable {
+public final class Browser implements AutoCloseable {
   private final Process driver;
   private final Path scratch;
   private String base;
 
-  Browser(String driverAddress, Path scratch) throws IOException {
+  public Browser(String driverAddress, Path scratch) throws IOException {
     this.scratch = scratch;
     base = "http://" + driverAddress;
     driver =
@@ -40,7 +40,7 @@ final class Browser implements AutoCloseable {
             .start();
   }
 
-  Browser start() {
+  public Browser start() {
     var flags =
         new ArrayList<>(
             List.of(
@@ -78,8 +78,22 @@ final class Browser implements AutoCloseable {
     return this;
   }
 
-  void open(String url) {
+  public void open(String url) {
     post("/url", Map.of("url", url));
+  }
+
+  /** Loads a page anew, and gives the milliseconds until what a CSS selector finds is painted. */
+  public double timeToShow(String url, String selector) {
+    String script =
+        """
+        const [selector, done] = arguments;
+        const look = () => document.querySelector(selector)
+          ? requestAnimationFrame(() => setTimeout(() => done(performance.now())))
+          : setTimeout(look, 10);
+        look();
+        """;
+    open(url);
+    return post("/execute/async", Map.of("script", script, "args", List.of(selector))).getAsDouble();
   }
 
   void refresh() {
@@ -114,7 +128,7 @@ final class Browser implements AutoCloseable {
   }
 
   /** With {@code -Dscreenshots=DIR}, saves the page wide and light, and narrow and dark. */
-  void photograph(String name) {
+  public void photograph(String name) {
     String directory = System.getProperty("screenshots");
     if (directory != null) {
       photograph(Path.of(directory, name + "-narrow.png"), 390, "dark");
@@ -152,7 +166,11 @@ final class Browser implements AutoCloseable {
 
   /** Clicks the link, button or option with this text, once there is one that can be used. */
   void press(String text) {
-    act("a, button, option, label.tick", text, "/click", Map.of());
+    press("a, button, option, label.tick", text);
+  }
+
+  void press(String selector, String text) {
+    act(selector, text, "/click", Map.of());
   }
 
   /** Types into the field of this name, after what it holds. */
@@ -182,7 +200,7 @@ final class Browser implements AutoCloseable {
         """
         const [selector, text] = arguments;
         return [...(document.querySelector("dialog[open]") ?? document).querySelectorAll(selector)]
-          .find((each) => !each.disabled && (!text || each.textContent === text)) ?? null;
+          .find((each) => !each.disabled && (!text || [each.textContent, each.ariaLabel].includes(text))) ?? null;
         """;
     JsonElement found =
         Patience.await(selector + " " + text)

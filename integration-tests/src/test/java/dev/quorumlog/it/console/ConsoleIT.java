@@ -27,7 +27,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 @NeedsBrowser
 class ConsoleIT {
   private static final String GROUP = "caf\u00e9 <img src=x onerror=alert(1)> <b>/1";
-  private static final String ORDER = "{\"order\":%d,\"item\":\"%s\",\"account\":9007199254740993}";
+  private static final String ORDER = "customer-%d|{\"order\":%d,\"item\":\"%s\",\"account\":9007199254740993}";
+  private static final List<String> ITEMS = List.of("tea", "rice", "olive oil", "salt", "lemons");
 
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
 
@@ -48,6 +49,9 @@ class ConsoleIT {
       createsATopicAndFindsARecord();
       importsAndExportsAtOffsetsAboveTwoToThe53();
       resetsAGroupAndAbortsWhatHoldsItBack();
+      var rarer = new QueueAndMirrorViews(cluster, browser);
+      rarer.leadsFromADeadLetterToItsRecord();
+      rarer.showsAMirrorsLagAndWhyItStopped();
       showsAKilledBroker();
       overridesAndDownloadsWhatWasLost();
       deletesATopicOnlyByItsName();
@@ -81,20 +85,22 @@ class ConsoleIT {
     produce(
         "orders",
         IntStream.range(0, 300)
-            .mapToObj(n -> ORDER.formatted(n, n == 7 ? "Cr\u00e8me <b>" : "tea"))
+            .mapToObj(n -> ORDER.formatted(n % 17, n, n == 7 ? "Cr\u00e8me <b>" : ITEMS.get(n * n % 7 % 5)))
             .collect(joining("\n")));
     browser.await(".records td:nth-child(2)", offsets -> offsets.hasSize(100).startsWith("299"));
     browser.photograph("records");
 
     open("/console/topics/orders");
-    browser.await(".records td:nth-child(2)", offsets -> offsets.startsWith("299", "298"));
+    browser.await(".records td:nth-child(2)", offsets -> offsets.hasSize(100).startsWith("299", "298"));
+    browser.press("Older");
+    browser.await(".records td:nth-child(2)", offsets -> offsets.hasSize(200).endsWith("101", "100"));
     browser.type("search", "CRE\u0300ME\n");
     browser.awaitText(".status", "1 record found in 300 of 300 offsets");
     browser.refresh();
     browser.press("7");
     browser.awaitText("pre.json", "\"item\": \"Cr\u00e8me <b>\",\n  \"account\": 9007199254740993");
     browser.photograph("record");
-    browser.press("Hex");
+    browser.press("dialog > .bar ~ .bar button", "Hex");
     browser.awaitText("pre.hex", "00000000  7b 22 6f 72");
     assertThat(browser.texts("main b")).isEmpty();
   }
@@ -116,6 +122,7 @@ class ConsoleIT {
         Files.writeString(cluster.directory().resolve("in.jsonl"), "\ufeff{" + line + "\r\n");
     open("/console/topics?filter=orders");
     browser.await("tbody a", names -> names.containsExactly("orders", "orders-old"));
+    browser.await("td:nth-child(3)", records -> records.containsExactly("300", "0"));
     browser.photograph("topics");
     browser.press("Whole name");
     browser.await("tbody a", names -> names.containsExactly("orders"));
@@ -167,11 +174,13 @@ class ConsoleIT {
                     .build())
             .getProducer();
     cluster.node(1).log().produce(request("orders", "undecided").setTransaction(producer).build());
-    browser.awaitText("td", "payer");
+    browser.refresh();
+    browser.await("td", cells -> cells.startsWith("payer", "orders/0"));
     browser.photograph("group");
     browser.press("Abort the transaction");
     browser.type("confirmation", "payer\n");
     browser.await("h2", titles -> titles.containsExactly("Partitions", "Members"));
+    browser.await("dd", facts -> facts.endsWith("0", "0"));
   }
 
   private void showsAKilledBroker() {
@@ -214,7 +223,7 @@ class ConsoleIT {
                     .getPartitions(0)
                     .getIsrList()
                     .equals(List.of(3)));
-    produce("pair", "lost");
+    produce("pair", "key|lost");
     cluster.kill(3);
     cluster.start(1);
     Patience.await("an override is possible")
@@ -249,12 +258,17 @@ class ConsoleIT {
     open("/console/topics/orders-old?tab=settings");
     browser.awaitText("td", "retention.ms");
     browser.photograph("settings");
+    browser.press("Change retention.ms");
+    // Ctrl+A first, to type over the value.
+    browser.type("value", "\uE009a\uE0001000\n");
+    browser.awaitText("dialog .notice", "it is up to 1 record in 1 partition");
+    browser.press("Cancel");
     browser.press("Delete the topic");
     browser.awaitText("dialog .notice", "This deletes up to 1 record in 1 partition");
     browser.type("confirmation", "orders");
     assertThat(browser.texts("dialog button:disabled")).containsExactly("Delete the topic");
     browser.type("confirmation", "-old\n");
-    browser.await("tbody a", names -> names.containsExactly("ledger", "orders", "pair"));
+    browser.await("tbody a", names -> names.containsExactly("jobs", "jobs-dead", "ledger", "mirrored", "orders", "pair"));
   }
 
   private void open(String path) {
@@ -262,7 +276,7 @@ class ConsoleIT {
   }
 
   private void produce(String topic, String lines) {
-    cluster.cli().stdin(lines).run("produce", topic).succeeded();
+    cluster.cli().stdin(lines).run("produce", topic, "--key-separator", "|").succeeded();
   }
 
   private static ProduceRequest.Builder request(String topic, String value) {

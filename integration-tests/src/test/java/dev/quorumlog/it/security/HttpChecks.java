@@ -65,7 +65,7 @@ abstract class HttpChecks {
               route.contains("{call}") ? FETCH : route.startsWith("POST") ? RECORD : "");
       boolean open =
           route.matches(
-              "GET /(health/.*|brokers|topics|console(/.*)?|console-api/(session|topics|partitions|lags))?");
+              "GET /(health/.*|brokers|topics|console(/.*)?|console-api/(session|topics|partitions|moves|groups))?");
       assertThat(answer.statusCode())
           .as("%s: %s", route, answer.body())
           .isEqualTo(route.equals("GET /") ? 303 : open ? 200 : 403);
@@ -172,6 +172,7 @@ abstract class HttpChecks {
     return route
         .replace("{topic}", SECRET_TOPIC)
         .replace("{group}", SECRET_GROUP)
+        .replaceFirst("/console-api/group$", "$0?name=" + SECRET_GROUP)
         .replace("{call}", "Fetch")
         .replace("{file}", "main.js")
         .replaceAll("\\{\\w+}", "0");

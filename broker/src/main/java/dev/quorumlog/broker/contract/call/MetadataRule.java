@@ -40,7 +40,7 @@ final class MetadataRule {
         .thenCompose(
             answer ->
                 request.getAllowAutoCreate() && permit.autoCreatesTopics()
-                    ? create(permit, answer, next)
+                    ? create(permit, request, answer, next)
                     : completedFuture(answer))
         .thenApply(
             answer -> {
@@ -57,7 +57,7 @@ final class MetadataRule {
 
   /** Creates the missing topics that the caller may create, and refuses the other missing ones. */
   private static CompletableFuture<MetadataResponse> create(
-      Permit permit, MetadataResponse first, Next<MetadataRequest, MetadataResponse> next) {
+      Permit permit, MetadataRequest request, MetadataResponse first, Next<MetadataRequest, MetadataResponse> next) {
     var missing =
         new ItemFilter<>(
             first.getTopicsList().stream()
@@ -65,7 +65,7 @@ final class MetadataRule {
                 .map(TopicInfo::getName)
                 .toList(),
             permit::checkCreating);
-    var creation = MetadataRequest.newBuilder().setAllowAutoCreate(true);
+    var creation = request.toBuilder().clearTopics().clearTopicIds();
     return missing
         .pass(
             names ->

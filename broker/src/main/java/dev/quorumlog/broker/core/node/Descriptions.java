@@ -44,6 +44,7 @@ record Descriptions(Services services, Replicas replicas) {
         .setName(topic.name())
         .setId(topic.id())
         .setInternal(topic.isInternal())
+        .setTotalPartitions(topic.partitions())
         .setReplicationFactor(replicas)
         .setMinInsyncReplicas(topic.minCopies(replicas))
         .setRequestedMinInsyncReplicas(topic.settings().minInsyncReplicas().orElse(0))

@@ -35,6 +35,7 @@ import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.ReplicaInfo;
 import dev.quorumlog.v1.ScrubStatus;
+import dev.quorumlog.v1.TopicPartition;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -266,6 +267,13 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
     return Math.min(behind, partition.sizeBytes());
   }
 
+  private List<Replica> only(TopicPartition wanted) {
+    Topic topic = services.metadata().topic(wanted.getTopic());
+    Replica replica =
+        topic == null ? null : replicas.get(new GroupId(topic.id(), wanted.getPartition()));
+    return replica == null ? List.of() : List.of(replica);
+  }
+
   private void describeReplicas(
       DescribeReplicasRequest request, Reply<DescribeReplicasResponse> reply) {
     if (request.getBrokerId() != services.nodeId()) {
@@ -282,7 +290,7 @@ record StatusCalls(Services services, Replicas replicas, Calls calls, Presence p
             .setDirectory(services.peers().self().getDirectory())
             .setDiskFreeBytes(services.env().disk().freeBytes())
             .setDiskTotalBytes(services.env().disk().totalBytes());
-    for (Replica replica : replicas.all()) {
+    for (Replica replica : request.hasPartition() ? only(request.getPartition()) : replicas.all()) {
       if (replica.machine() instanceof Partition partition) {
         response.addReplicas(
             ReplicaInfo.newBuilder()

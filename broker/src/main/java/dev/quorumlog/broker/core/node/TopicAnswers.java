@@ -23,7 +23,8 @@ final class TopicAnswers {
   private final Descriptions descriptions;
   private final Map<String, Refusal> refusals;
   private final boolean allTopics;
-  private final boolean withPartitions;
+  private final long firstPartition;
+  private final long maxPartitions;
   private final boolean synced;
   private final List<Wanted> wanted = new ArrayList<>();
   private final List<TopicInfo> answers = new ArrayList<>();
@@ -47,7 +48,9 @@ final class TopicAnswers {
     this.refusals = refusals;
     services = descriptions.services();
     allTopics = request.getAllTopics();
-    withPartitions = !request.getWithoutPartitions();
+    firstPartition = Integer.toUnsignedLong(request.getFirstPartition());
+    long most = Integer.toUnsignedLong(request.getMaxPartitions());
+    maxPartitions = request.getWithoutPartitions() ? 0 : most == 0 ? Long.MAX_VALUE : most;
     if (allTopics) {
       services.metadata().topics().stream()
           .filter(topic -> !topic.isInternal() || request.getIncludeInternal())
@@ -87,7 +90,11 @@ final class TopicAnswers {
 
   private void want(String name, long id, @Nullable Topic topic) {
     wanted.add(new Wanted(name, id, topic));
-    steps += topic == null || !withPartitions ? 1 : topic.partitions();
+    steps += topic == null ? 1 : Math.max(1, listed(topic));
+  }
+
+  private long listed(Topic topic) {
+    return Math.min(maxPartitions, topic.partitions() - firstPartition);
   }
 
   private void step() {
@@ -98,10 +105,10 @@ final class TopicAnswers {
       return;
     }
     TopicInfo.Builder info = current != null ? current : descriptions.withoutPartitions(topic);
-    if (withPartitions) {
-      info.addPartitions(
-          descriptions.partition(new GroupId(topic.id(), info.getPartitionsCount())));
-      current = info.getPartitionsCount() < topic.partitions() ? info : null;
+    if (listed(topic) > 0) {
+      int index = (int) firstPartition + info.getPartitionsCount();
+      info.addPartitions(descriptions.partition(new GroupId(topic.id(), index)));
+      current = info.getPartitionsCount() < listed(topic) ? info : null;
     }
     if (current != null) {
       return;

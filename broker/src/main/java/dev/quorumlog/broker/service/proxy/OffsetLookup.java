@@ -46,7 +46,9 @@ public final class OffsetLookup {
 
   private CompletableFuture<ListOffsetsResponse> round(List<Integer> open) {
     List<String> names = open.stream().map(i -> queries.get(i).getTopic()).distinct().toList();
-    MetadataRequest request = MetadataRequest.newBuilder().addAllTopics(names).build();
+    var partitions = open.stream().mapToInt(i -> queries.get(i).getPartition()).summaryStatistics();
+    MetadataRequest request =
+        Routes.between(partitions.getMin(), partitions.getMax()).addAllTopics(names).build();
     return routes
         .retrying(() -> routes.brokers().call(LogOperations.METADATA, request), 0)
         .thenComposeAsync(metadata -> askServers(open, names, metadata), routes.workers())

@@ -56,7 +56,7 @@ public final class ProxiedRead {
 
   private CompletableFuture<FetchResponse> attempt() {
     return routes
-        .topic(request.getTopic(), false)
+        .topic(Routes.between(request.getPartition(), request.getPartition()).addTopics(request.getTopic()))
         .thenCompose(
             topic -> {
               int broker = Routes.serverOf(topic, request.getPartition());

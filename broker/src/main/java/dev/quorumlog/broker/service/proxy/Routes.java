@@ -24,9 +24,20 @@ public record Routes(
 
   /** The topic as this node knows it now. The future completes on a worker. */
   CompletableFuture<TopicInfo> topic(String name, boolean create) {
-    var request = MetadataRequest.newBuilder().addTopics(name).setAllowAutoCreate(create).build();
+    return topic(MetadataRequest.newBuilder().addTopics(name).setAllowAutoCreate(create));
+  }
+
+  /** Asks for the partitions from one to another, since a wide topic is costly to describe. */
+  static MetadataRequest.Builder between(int lowest, int highest) {
+    int first = Math.max(0, lowest);
+    return MetadataRequest.newBuilder()
+        .setFirstPartition(first)
+        .setMaxPartitions(Math.max(first, highest) - first + 1);
+  }
+
+  CompletableFuture<TopicInfo> topic(MetadataRequest.Builder request) {
     return brokers
-        .call(LogOperations.METADATA, request)
+        .call(LogOperations.METADATA, request.build())
         .thenApplyAsync(response -> accepted(response.getTopics(0)), workers);
   }
 
@@ -63,14 +74,15 @@ public record Routes(
   }
 
   public static PartitionInfo partition(TopicInfo topic, int partition) {
-    if (partition < 0 || partition >= topic.getPartitionsCount()) {
+    int first = topic.getPartitionsCount() == 0 ? 0 : topic.getPartitions(0).getPartition();
+    if (partition < first || partition - first >= topic.getPartitionsCount()) {
       throw new RefusedException(
           ErrorCode.UNKNOWN_TOPIC_OR_PARTITION,
           "Topic %s has no partition %d: its partitions are 0 to %d."
               .formatted(
-                  Refusals.quote(topic.getName()), partition, topic.getPartitionsCount() - 1));
+                  Refusals.quote(topic.getName()), partition, topic.getTotalPartitions() - 1));
     }
-    return topic.getPartitions(partition);
+    return topic.getPartitions(partition - first);
   }
 
   /** The broker to ask; throws {@link RefusedException} if there is none. */

@@ -112,7 +112,7 @@ final class ThreeBrokers implements Brokers, Clock {
         info.setLeader(partition).setServedBy(partition);
       }
     }
-    return topic;
+    return topic.setTotalPartitions(logs.size());
   }
 
   private WriteResult.Builder write(int node, PartitionWrite write) {

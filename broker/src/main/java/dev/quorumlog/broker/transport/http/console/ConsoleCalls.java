@@ -26,9 +26,9 @@ public record ConsoleCalls(Api api, Executor worker, int broker, boolean readOnl
   static final ImmutableSet<String> READS =
       words(
           """
-          DescribeAcls DescribeCopies DescribeGroup DescribeQuotas DescribeSettings
+          DescribeAcls DescribeCopies DescribeQuotas DescribeReplicas DescribeSettings
           DescribeShareOffsets DescribeTransaction Doctor ExplainAccess FetchOffsets ListGivenUp
-          ListGroups ListLosses ListTransactions ListUsers Metadata ReadLosses
+          ListLosses ListTransactions ListUsers Metadata ReadLosses
           """);
 
   static final ImmutableSet<String> CHANGES =

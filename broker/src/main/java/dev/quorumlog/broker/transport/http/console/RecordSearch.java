@@ -70,7 +70,7 @@ final class RecordSearch {
   }
 
   /** Neither case nor the way in which an accent is encoded matters. */
-  private static String fold(String text) {
+  static String fold(String text) {
     return Normalizer.normalize(text, Normalizer.Form.NFC).toLowerCase(Locale.ROOT);
   }
 }

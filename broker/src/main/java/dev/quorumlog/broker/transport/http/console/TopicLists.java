@@ -4,18 +4,11 @@ import dev.quorumlog.v1.PartitionInfo;
 import dev.quorumlog.v1.TopicInfo;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One page of topics or partitions, so that what the browser gets does not grow with the cluster.
- *
- * @param filter a part of the topics' names, or with {@code exact} a whole one
- */
-record TopicLists(String filter, boolean exact, int page) {
-  private static final int PAGE_ROWS = 100;
-
+/** One page of topics or of partitions. */
+record TopicLists(Paging paging, boolean possiblyStale) {
   /** Worst first. */
   enum State {
     OFFLINE,
@@ -25,7 +18,7 @@ record TopicLists(String filter, boolean exact, int page) {
     HEALTHY
   }
 
-  record Page<T>(List<T> rows, int matching, int page, int pages, boolean possiblyStale) {}
+  record Listed<T>(Paging.Page<T> page, boolean possiblyStale) {}
 
   record TopicRow(String name, int partitions, int copies, int minimum, State state) {}
 
@@ -35,37 +28,33 @@ record TopicLists(String filter, boolean exact, int page) {
       @Nullable Integer leader,
       List<Integer> replicas,
       List<Integer> isr,
+      List<Integer> joining,
+      List<Integer> leaving,
       int minimum,
       State state) {}
 
-  Page<TopicRow> topics(Stream<TopicInfo> visible, boolean possiblyStale) {
+  Listed<TopicRow> topics(Stream<TopicInfo> visible) {
     return cut(
-        visible.filter(topic -> !topic.getInternal() && matches(topic)).map(TopicLists::row),
-        possiblyStale);
+        visible.filter(topic -> !topic.getInternal() && paging.matches(topic.getName())).map(TopicLists::row));
   }
 
-  Page<PartitionRow> partitions(Stream<TopicInfo> visible, boolean possiblyStale) {
-    return cut(
-        visible
-            .filter(this::matches)
-            .sorted(Comparator.comparing(TopicInfo::getInternal))
-            .flatMap(topic -> topic.getPartitionsList().stream().map(each -> row(topic, each)))
-            .sorted(Comparator.comparing(PartitionRow::state)),
-        possiblyStale);
+  Listed<PartitionRow> partitions(Stream<TopicInfo> visible) {
+    return cut(rows(visible).sorted(Comparator.comparing(PartitionRow::state)));
   }
 
-  private <T> Page<T> cut(Stream<T> matching, boolean possiblyStale) {
-    List<T> all = matching.toList();
-    int pages = Math.max(1, (all.size() + PAGE_ROWS - 1) / PAGE_ROWS);
-    int shown = Math.min(page, pages - 1);
-    List<T> rows = all.subList(shown * PAGE_ROWS, Math.min(all.size(), (shown + 1) * PAGE_ROWS));
-    return new Page<>(rows, all.size(), shown, pages, possiblyStale);
+  Listed<PartitionRow> moves(Stream<TopicInfo> visible) {
+    return cut(rows(visible).filter(row -> !row.joining().isEmpty() || !row.leaving().isEmpty()));
   }
 
-  private boolean matches(TopicInfo topic) {
-    return exact && !filter.isEmpty()
-        ? topic.getName().equals(filter)
-        : topic.getName().toLowerCase(Locale.ROOT).contains(filter.toLowerCase(Locale.ROOT));
+  private Stream<PartitionRow> rows(Stream<TopicInfo> visible) {
+    return visible
+        .filter(topic -> paging.matches(topic.getName()))
+        .sorted(Comparator.comparing(TopicInfo::getInternal))
+        .flatMap(topic -> topic.getPartitionsList().stream().map(each -> row(topic, each)));
+  }
+
+  private <T> Listed<T> cut(Stream<T> matching) {
+    return new Listed<>(paging.cut(matching.toList()), possiblyStale);
   }
 
   private static TopicRow row(TopicInfo topic) {
@@ -87,6 +76,8 @@ record TopicLists(String filter, boolean exact, int page) {
         partition.hasLeader() ? partition.getLeader() : null,
         partition.getReplicasList(),
         partition.getIsrList(),
+        partition.getAddingReplicasList(),
+        partition.getRemovingReplicasList(),
         topic.getMinInsyncReplicas(),
         stateOf(topic, partition));
   }

@@ -223,21 +223,17 @@ final class LagSurvey {
                 if (end == null || from < 0) {
                   complete = false;
                 } else {
-                  byTopic.merge(partition.getTopic(), lag(from, end), Long::sum);
+                  byTopic.merge(partition.getTopic(), GroupLags.between(from, end), Long::sum);
                 }
               });
           byTopic.forEach(
               (topic, lag) -> lags.add(new GroupLags.Lag(group.getGroup(), topic, lag)));
         });
-    return new GroupLags(lags, List.copyOf(commits.keySet()), shares, complete);
+    return new GroupLags(lags, List.copyOf(commits.keySet()), shares, offsets, System.currentTimeMillis(), complete);
   }
 
   private static OffsetQuery query(TopicPartition partition, OffsetQuery.Kind kind) {
     return Partitions.query(partition, kind).setIsolation(Isolation.READ_UNCOMMITTED).build();
   }
 
-  /** Markers and aborted records at the end are nothing that is still to be read. */
-  private static long lag(long position, OffsetAnswer end) {
-    return position >= end.getOffset() - end.getTrailingOffsets() ? 0 : end.getOffset() - position;
-  }
 }

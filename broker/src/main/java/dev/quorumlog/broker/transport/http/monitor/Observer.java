@@ -26,6 +26,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -58,7 +59,7 @@ public final class Observer {
     // The status waits until a starting node has heard from the leaders.
     metadata = new Shared<>(FRESH, () -> status.get().thenCompose(known -> allTopics()));
     findings = new Shared<>(FRESH_IF_COSTLY, () -> ask(AdminOperations.DOCTOR));
-    lags = new Shared<>(FRESH_IF_COSTLY, () -> new LagSurvey(api, worker).run(metadata.get()));
+    lags = new Shared<>(last -> last == null ? FRESH_IF_COSTLY : last.keepsFor(), () -> new LagSurvey(api, worker).run(metadata.get()));
   }
 
   /** The shared answers are about the whole cluster, so each viewer needs the right to see it. */
@@ -84,7 +85,7 @@ public final class Observer {
     CompletableFuture<GroupLags> survey = lags.get();
     GroupLags last = lags.last;
     GroupLags fallback =
-        new GroupLags(last == null ? List.of() : last.lags(), List.of(), Map.of(), false);
+        last == null ? new GroupLags(List.of(), List.of(), Map.of(), 0, 0, false) : new GroupLags(last.lags(), List.of(), Map.of(), 0, last.timeMs(), false);
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);
@@ -123,20 +124,25 @@ public final class Observer {
 
   /** One question, asked again only once its last answer has aged. */
   static final class Shared<T> {
-    private final Duration fresh;
+    private final Function<@Nullable T, Duration> fresh;
     private final Supplier<CompletableFuture<T>> ask;
     private @Nullable CompletableFuture<T> answer;
     private volatile @Nullable T last;
     private volatile long answeredAtNanos;
 
     Shared(Duration fresh, Supplier<CompletableFuture<T>> ask) {
+      this(any -> fresh, ask);
+    }
+
+    /** {@code fresh} gets the last answer, or null after a failure. */
+    Shared(Function<@Nullable T, Duration> fresh, Supplier<CompletableFuture<T>> ask) {
       this.fresh = fresh;
       this.ask = ask;
     }
 
     CompletableFuture<T> get() {
       if (answer == null
-          || (answer.isDone() && System.nanoTime() - answeredAtNanos > fresh.toNanos())) {
+          || (answer.isDone() && System.nanoTime() - answeredAtNanos > fresh.apply(last).toNanos())) {
         answer =
             ask.get()
                 .whenComplete(

@@ -32,7 +32,11 @@ export const action = (change) => h(Action, { key: change.title, change });
 function Action({ change }) {
   const [isOpen, setOpen] = useState(false);
   const { readOnly } = useContext(Session);
-  const style = { type: "button", class: change.confirm ? "danger" : undefined };
+  const style = {
+    type: "button",
+    "aria-label": change.title,
+    class: change.confirm ? "danger" : undefined,
+  };
   return (
     !readOnly && [
       !change.hidden &&

@@ -4,8 +4,22 @@ import { useState } from "preact/hooks";
 import { action, Modal } from "./action.js";
 import { call, useLoaded, view } from "./api.js";
 import { findings } from "./findings.js";
-import { count, duration, plural, size, words } from "./format.js";
-import { badge, bar, empty, grid, link, notice, panel, show, tags, unknown } from "./ui.js";
+import { count, duration, offsetRange, plural, size, words } from "./format.js";
+import {
+  badge,
+  bar,
+  empty,
+  grid,
+  link,
+  notice,
+  paged,
+  pager,
+  panel,
+  show,
+  stale,
+  tags,
+  unknown,
+} from "./ui.js";
 
 const { button, div, meter, small } = tags;
 
@@ -115,18 +129,69 @@ function mirrorRow({ topic, copy, progress }) {
     `${words(copy.kind)} of ${copy.source}`,
     badge(tone, words(copy.state)),
     isCurrent ? count(progress.lagOffsets) : unknown(),
-    copy.reason || progress?.problem || silence,
+    [
+      copy.reason || progress?.problem || silence,
+      copy.missed.length > 0 &&
+        small(
+          {},
+          `The source deleted these before they were copied: ${copy.missed.map((each) => `${offsetRange(each)} of partition ${each.partition}`).join(", ")}.`,
+        ),
+    ],
   ];
 }
 
-export function Brokers() {
+const trouble = ({ copy, progress }) => (copy.state === "STOPPED" ? 2 : progress?.problem ? 1 : 0);
+const lagOf = ({ progress }) => Number(progress?.lagOffsets ?? 0);
+
+function Mirrors({ query }) {
+  const loaded = useLoaded(
+    () => call("DescribeCopies"),
+    [],
+    ({ topics }) => topics.length,
+  );
+  return show(loaded, ({ topics }) => {
+    const page = paged(
+      topics
+        .filter((each) => each.copy.state !== "OPEN")
+        .sort((one, other) => trouble(other) - trouble(one) || lagOf(other) - lagOf(one)),
+      query,
+    );
+    return [
+      grid(
+        ["Topic", "Source", "State", "#Lag", "Problem"],
+        page.rows.map(mirrorRow),
+        "No topic is being copied.",
+      ),
+      pager(page),
+    ];
+  });
+}
+
+function Moves() {
+  return show(
+    useLoaded(() => view("moves"), []),
+    ({ page }) =>
+      grid(
+        ["Partition", "Joining", "Leaving", "In sync"],
+        page.rows.map(({ topic, partition, joining, leaving, isr }) => [
+          link("durability", topic, { partition }, `${topic}/${partition}`),
+          joining.join(", "),
+          leaving.join(", "),
+          isr.join(", "),
+        ]),
+        "",
+      ),
+  );
+}
+
+export function Brokers({ query }) {
   const status = useLoaded(() => view("status"), []);
-  const copies = useLoaded(() => call("DescribeCopies"), []);
   const [restarting, setRestarting] = useState(undefined);
   return [
     show(status, ({ nodes, controller, moving }) => [
+      stale(controller === undefined),
       grid(
-        ["Node", "State", "Address", "Rack", "Version", "#Replicas", "#Leaders", "Disk", ""],
+        ["Node", "State", "Address", "Version", "#Replicas", "#Leaders", "Disk", ""],
         nodes.map((node) => [
           div(
             {},
@@ -137,8 +202,11 @@ export function Brokers() {
             ),
           ),
           state(node),
-          node.broker.kafkaAddress || node.broker.grpcAddress || node.broker.peerAddress,
-          node.broker.rack,
+          div(
+            {},
+            node.broker.kafkaAddress || node.broker.grpcAddress || node.broker.peerAddress,
+            small({}, node.broker.rack && `rack ${node.broker.rack}`),
+          ),
           node.version,
           count(node.replicas),
           count(node.leaders),
@@ -152,11 +220,10 @@ export function Brokers() {
       panel(
         "Moves",
         bar(
-          moving
-            ? link("durability", "", {}, `${plural(moving, "partition")} moving`)
-            : "No partition is moving.",
+          moving ? `${plural(moving, "partition")} moving.` : "No partition is moving.",
           rebalance(status.reload),
         ),
+        moving > 0 && h(Moves, null),
       ),
       panel(
         "Scrubbing and repairs",
@@ -166,16 +233,7 @@ export function Brokers() {
         ),
       ),
     ]),
-    panel(
-      "Mirrors and restores",
-      show(copies, ({ topics }) =>
-        grid(
-          ["Topic", "Source", "State", "#Lag", "Problem"],
-          topics.filter((each) => each.copy.state !== "OPEN").map(mirrorRow),
-          "No topic is being copied.",
-        ),
-      ),
-    ),
+    panel("Mirrors and restores", h(Mirrors, { query })),
     restarting !== undefined &&
       h(Restart, { id: restarting, onClose: () => setRestarting(undefined) }),
   ];

@@ -1,5 +1,5 @@
 // A line chart over time. What is not known is a gap.
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import Plot from "uplot";
 import { tags } from "./ui.js";
 
@@ -16,6 +16,7 @@ const alone = (plot, series) =>
 export function Chart({ title, samples, lines, format }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
   const plot = useRef(/** @type {Plot | null} */ (null));
+  const [pointedAt, point] = useState(/** @type {number | null} */ (null));
   const keys = Object.keys(lines);
   useEffect(() => {
     const element = /** @type {HTMLElement} */ (box.current);
@@ -30,7 +31,8 @@ export function Chart({ title, samples, lines, format }) {
         width: element.clientWidth,
         height: HEIGHT,
         legend: { show: false },
-        cursor: { show: false },
+        cursor: { y: false, drag: { x: false } },
+        hooks: { setCursor: [(self) => point(self.cursor.idx ?? null)] },
         scales: { y: { range: (_, __, max) => [0, Math.max(4, 1.1 * max)] } },
         axes: [
           {
@@ -71,8 +73,9 @@ export function Chart({ title, samples, lines, format }) {
     const series = keys.map((key) => samples.map((sample) => sample[key]));
     plot.current?.setData([samples.map((sample) => sample.timeMs / 1000), ...series]);
   }, [samples]);
+  const pointed = pointedAt === null ? undefined : samples[pointedAt];
   const now = keys.map((key, index) => {
-    const value = samples.at(-1)?.[key] ?? null;
+    const value = (pointed ?? samples.at(-1))?.[key] ?? null;
     return span(
       { class: `series-${index}` },
       `${lines[key]} ${value === null ? "–" : format(value)}`,
@@ -80,7 +83,7 @@ export function Chart({ title, samples, lines, format }) {
   });
   return figure(
     {},
-    figcaption({}, title),
+    figcaption({}, title, pointed && `, at ${new Date(pointed.timeMs).toLocaleTimeString("sv")}`),
     div({ class: "now" }, now),
     div({ ref: box, class: "plot", "aria-hidden": true }),
   );

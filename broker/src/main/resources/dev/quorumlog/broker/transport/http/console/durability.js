@@ -8,7 +8,7 @@ const copies = (row) =>
     row.replicas.map((id) => {
       const isInSync = row.isr.includes(id);
       return badge(
-        isInSync ? "good" : "unknown",
+        isInSync ? "good" : "warn",
         `${id}${id === row.leader ? " leads" : isInSync ? "" : " not in sync"}`,
       );
     }),
@@ -18,10 +18,10 @@ export function Durability({ query }) {
   const loaded = useLoaded(() => view("partitions", query), [query]);
   return [
     bar(filter("Find a topic", query)),
-    show(loaded, (page) => [
-      stale(page.possiblyStale),
+    show(loaded, ({ page, possiblyStale }) => [
+      stale(possiblyStale),
       grid(
-        ["Partition", "State", "Copies", "#Minimum"],
+        ["Partition", "State", "Copies, by broker", "#Minimum"],
         page.rows.map((row) => [
           link(
             "durability",

@@ -32,6 +32,10 @@ export function time(millis) {
     : date.toLocaleString("sv");
 }
 
+/** Such as 7, or 7–9. */
+export const offsetRange = ({ firstOffset, lastOffset }) =>
+  firstOffset === lastOffset ? `${firstOffset}` : `${firstOffset}–${lastOffset}`;
+
 /** @param {string} constant such as UNDER_MINIMUM */
 export const words = (constant) => constant.toLowerCase().replaceAll("_", " ");
 

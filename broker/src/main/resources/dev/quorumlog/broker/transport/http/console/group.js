@@ -1,77 +1,21 @@
 // One group: its members, its lag, and what keeps it from going on.
 import { action } from "./action.js";
 import { go, href } from "./address.js";
-import { call, offsets, useLoaded } from "./api.js";
-import { count, duration, plural, sum, time, words } from "./format.js";
+import { call, useLoaded, view } from "./api.js";
+import { count, duration, offsetRange, plural, time, words } from "./format.js";
 import { kindOf } from "./groups.js";
 import { useLagCells } from "./lag.js";
 import { reset } from "./reset.js";
-import { bar, facts, grid, link, notice, paged, pager, panel, show, unknown } from "./ui.js";
+import { bar, facts, grid, link, notice, pager, panel, show, unknown } from "./ui.js";
 
 /** How many transactions, and partitions with records given up, are looked into. */
 const LOOKED_INTO = 20;
 
 const keyOf = ({ topic, partition }) => `${topic}/${partition}`;
 
-async function consumed(group) {
-  const rows = new Map();
-  for (const { topic, partition, offset } of (await call("FetchOffsets", { group: group.group }))
-    .offsets) {
-    rows.set(keyOf({ topic, partition }), { topic, partition, committed: BigInt(offset) });
-  }
-  for (const member of group.members) {
-    for (const each of member.partitions) {
-      rows.set(keyOf(each), {
-        ...rows.get(keyOf(each)),
-        ...each,
-        member: member.clientId || member.memberId,
-      });
-    }
-  }
-  const all = [...rows.values()].sort(
-    (one, other) => one.topic.localeCompare(other.topic) || one.partition - other.partition,
-  );
-  const [starts, stables, ends] = await Promise.all([
-    offsets(all, { kind: "EARLIEST" }),
-    offsets(all, { kind: "LATEST" }),
-    offsets(all, { kind: "LATEST", isolation: "READ_UNCOMMITTED" }),
-  ]);
-  return all.map((row, index) => {
-    const [from, stable, end] = [
-      row.committed ?? starts[index]?.offset,
-      stables[index]?.offset,
-      ends[index],
-    ];
-    const lag =
-      from === undefined || !end
-        ? undefined
-        : from >= end.offset - end.trailing
-          ? 0n
-          : end.offset - from;
-    return {
-      ...row,
-      end: end?.offset,
-      lag,
-      isHeld: Boolean(end && lag && stable !== undefined && stable < end.offset && from >= stable),
-    };
-  });
-}
-
-async function shared(group) {
-  const { partitions } = await call("DescribeShareOffsets", { group: group.group });
-  return partitions.map(({ position, endOffset, lag, ...rest }) => ({
-    ...rest,
-    topic: position.topic,
-    partition: position.partition,
-    committed: BigInt(position.startOffset),
-    end: endOffset && BigInt(endOffset),
-    lag: lag && BigInt(lag),
-  }));
-}
-
 /** The oldest open transactions in partitions where the group has read all that is decided. */
 async function holders(rows) {
-  const held = new Set(rows.filter((row) => row.isHeld).map(keyOf));
+  const held = new Set(rows.map(keyOf));
   if (held.size === 0) {
     return [];
   }
@@ -82,15 +26,13 @@ async function holders(rows) {
   const described = await Promise.all(
     oldest.map(({ transactionalId }) => call("DescribeTransaction", { transactionalId })),
   );
-  return described.filter(
-    (each) => each.state === "Ongoing" && each.partitions.some((one) => held.has(keyOf(one))),
-  );
+  return described
+    .map((each) => ({ ...each, holds: each.partitions.map(keyOf).filter((key) => held.has(key)) }))
+    .filter((each) => each.state === "Ongoing" && each.holds.length > 0);
 }
 
 async function givenUp(group, rows) {
-  const some = rows
-    .filter((row) => [row.rejected, row.exhausted, row.deleted].some((each) => each > 0))
-    .slice(0, LOOKED_INTO);
+  const some = rows.slice(0, LOOKED_INTO);
   const lists = await Promise.all(
     some.map(({ topic, partition }) => call("ListGivenUp", { group, topic, partition })),
   );
@@ -99,11 +41,10 @@ async function givenUp(group, rows) {
     .sort((one, other) => other.timeMs - one.timeMs);
 }
 
-async function load(name) {
-  const group = await call("DescribeGroup", { group: name });
-  const isQueue = group.type === "GROUP_TYPE_SHARE";
-  const rows = await (isQueue ? shared(group) : consumed(group));
-  return { group, isQueue, rows, holding: await holders(rows), dead: await givenUp(name, rows) };
+async function load(name, query) {
+  const group = await view("group", { ...query, name });
+  const [holding, dead] = await Promise.all([holders(group.held), givenUp(name, group.givenUp)]);
+  return { group, holding, dead };
 }
 
 const recordAt = (row, offset, text = `${offset}`) =>
@@ -124,14 +65,14 @@ const abort = ({ transactionalId, producerId, producerEpoch, partitions }, done)
     done,
   });
 
-const remove = (group, rows) =>
+const remove = (group) =>
   action({
     title: "Delete the group",
     confirm: group.group,
     fields: () =>
       notice(
         "bad",
-        `This forgets how far the group has come in ${plural(rows.length, "partition")}.`,
+        `This forgets how far the group has come in ${plural(group.partitions.matching, "partition")}.`,
       ),
     run: async () => {
       await call("DeleteGroup", { group: group.group });
@@ -142,12 +83,7 @@ const remove = (group, rows) =>
 const members = (group) =>
   grid(
     ["Member", "Client", "Host", "#Partitions"],
-    group.members.map((each) => [
-      each.instanceId ?? each.memberId,
-      each.clientId,
-      each.clientHost,
-      each.partitions.length,
-    ]),
+    group.members.rows.map((each) => [each.id, each.client, each.host, count(each.partitions)]),
     "It has no member now.",
   );
 
@@ -160,13 +96,7 @@ const deadLetters = (dead) =>
         time(each.timeMs),
         each.topic,
         each.partition,
-        recordAt(
-          each,
-          run.firstOffset,
-          run.firstOffset === run.lastOffset
-            ? run.firstOffset
-            : `${run.firstOffset}–${run.lastOffset}`,
-        ),
+        recordAt(each, run.firstOffset, offsetRange(run)),
         words(each.cause),
         run.deliveryCount,
         each.deadLetterTopic ? link("topics", each.deadLetterTopic) : "nowhere",
@@ -174,66 +104,78 @@ const deadLetters = (dead) =>
     "No record has been given up.",
   );
 
+const transactions = (holding, done) =>
+  grid(
+    ["Transactional id", "Holds", "Open for", "Times out after", ""],
+    holding.map((each) => [
+      each.transactionalId,
+      each.holds.slice(0, 5).join(", ") + (each.holds.length > 5 ? " and more" : ""),
+      duration(each.openMs),
+      duration(each.timeoutMs),
+      abort(each, done),
+    ]),
+    "It has just ended, or you may not see it.",
+  );
+
+const partitions = (rows, isQueue, lagCells) =>
+  grid(
+    [
+      "Topic",
+      "#Partition",
+      isQueue ? "#First unfinished" : "#Committed",
+      "#End",
+      "#Lag",
+      "Trend",
+      isQueue ? "#Locked" : "Read by",
+    ],
+    rows.map((row) => [
+      link("topics", row.topic),
+      row.partition,
+      row.committed === null ? "none" : recordAt(row, row.committed),
+      row.end ?? unknown(),
+      ...lagCells(keyOf(row), row.lag),
+      isQueue ? row.locked : row.member,
+    ]),
+    "It has read nothing yet.",
+  );
+
 export function Group({ name, query }) {
-  const loaded = useLoaded(() => load(name), []);
+  const loaded = useLoaded(
+    () => load(name, query),
+    [query],
+    ({ group }) => group.partitions.matching,
+  );
   const lagCells = useLagCells(loaded.at);
-  return show(loaded, ({ group, isQueue, rows, holding, dead }) => {
-    const page = paged(rows, query);
-    const problem = rows.find((row) => row.deadLetterProblem)?.deadLetterProblem;
+  return show(loaded, ({ group, holding, dead }) => {
+    const isQueue = group.type === "GROUP_TYPE_SHARE";
     return [
       facts([
         ["Kind", kindOf(group)],
         ["State", group.state],
-        ["Members", count(group.members.length)],
-        [
-          "Lag",
-          rows.some((row) => row.lag === undefined)
-            ? unknown()
-            : count(sum(rows.map((row) => row.lag))),
-        ],
+        ["Members", count(group.members.matching)],
+        ["Lag", group.lag === null ? unknown() : count(group.lag)],
       ]),
-      bar(rows.length > 0 && reset(group, rows, loaded.reload), remove(group, rows)),
-      problem && notice("bad", `Dead letters cannot be written. ${problem}`),
-      rows.some((row) => row.isHeld) &&
-        panel(
-          "Held back by a transaction",
-          grid(
-            ["Transactional id", "Open for", "Times out after", ""],
-            holding.map((each) => [
-              each.transactionalId,
-              duration(each.openMs),
-              duration(each.timeoutMs),
-              abort(each, loaded.reload),
-            ]),
-            "It has just ended, or you may not see it.",
-          ),
-        ),
+      bar(group.topics.length > 0 && reset(group, loaded.reload), remove(group)),
+      group.deadLetterProblem &&
+        notice("bad", `Dead letters cannot be written. ${group.deadLetterProblem}`),
+      group.held.length > 0 &&
+        panel("Held back by a transaction", transactions(holding, loaded.reload)),
       panel(
-        "Partitions",
-        grid(
-          [
-            "Topic",
-            "#Partition",
-            isQueue ? "#First unfinished" : "#Committed",
-            "#End",
-            "#Lag",
-            "Trend",
-            isQueue ? "#Locked" : "Read by",
-          ],
-          page.rows.map((row) => [
-            link("topics", row.topic),
-            row.partition,
-            row.committed === undefined ? "none" : recordAt(row, row.committed),
-            row.end === undefined ? unknown() : `${row.end}`,
-            ...lagCells(keyOf(row), row.lag),
-            isQueue ? row.locked : (row.member ?? ""),
-          ]),
-          "It has read nothing yet.",
-        ),
-        pager(page),
+        group.partitions.pages > 1 ? "Partitions, furthest behind first" : "Partitions",
+        partitions(group.partitions.rows, isQueue, lagCells),
+        pager(group.partitions),
       ),
-      panel("Members", members(group)),
-      isQueue && panel("Given up", deadLetters(dead)),
+      panel("Members", members(group), pager(group.members, "members")),
+      isQueue &&
+        panel(
+          "Dead letters",
+          !group.deadLetterTopic &&
+            notice(
+              "warn",
+              "The group has no dead-letter topic, so what it gives up is copied nowhere.",
+            ),
+          deadLetters(dead),
+        ),
     ];
   });
 }

@@ -1,64 +1,40 @@
 // All groups, of every kind, with the one that is furthest behind first.
-import { call, useLoaded, view } from "./api.js";
-import { fold } from "./format.js";
+import { useLoaded, view } from "./api.js";
+import { count, duration } from "./format.js";
 import { useLagCells } from "./lag.js";
-import { bar, filter, grid, link, notice, paged, pager, show } from "./ui.js";
+import { bar, empty, filter, grid, link, notice, pager, show } from "./ui.js";
+
+/** Lag that is older than this says so. */
+const RECENT_MS = 5000;
 
 export const kindOf = (group) => group.type.replace("GROUP_TYPE_", "").toLowerCase();
 
-async function load() {
-  const [listed, survey] = await Promise.all([call("ListGroups"), view("lags")]);
-  const groups = new Map(
-    listed.groups.map((each) => [each.group, { ...each, topics: [], lag: 0n }]),
-  );
-  for (const { group, topic, lag } of survey.lags) {
-    const found = groups.get(group);
-    if (found) {
-      found.topics.push(topic);
-      found.lag += BigInt(lag);
-    }
-  }
-  const sorted = [...groups.values()].sort(
-    (one, other) => Number(other.lag - one.lag) || one.group.localeCompare(other.group),
-  );
-  return { groups: sorted, incomplete: listed.incomplete, lagsComplete: survey.complete };
-}
+const topicsOf = ({ someTopics, topics }) =>
+  someTopics.join(", ") +
+  (topics > someTopics.length ? ` and ${count(topics - someTopics.length)} more` : "");
 
 export function Groups({ query }) {
-  const loaded = useLoaded(load, []);
+  const loaded = useLoaded(() => view("groups", query), [query]);
   const lagCells = useLagCells(loaded.at);
-  const wanted = query.filter ?? "";
-  const matches = (name) =>
-    query.exact && wanted
-      ? name.normalize() === wanted.normalize()
-      : fold(name).includes(fold(wanted));
   return [
     bar(filter("Find a group, or the groups of a topic", query)),
-    show(loaded, ({ groups, incomplete, lagsComplete }) => {
-      const page = paged(
-        groups.filter((each) => [each.group, ...each.topics].some(matches)),
-        query,
-      );
-      return [
-        incomplete && notice("unknown", "A coordinator did not answer, so groups may be missing."),
-        !lagsComplete && notice("unknown", "Some lag is not known, so the figures may be too low."),
-        grid(
-          ["Group", "Kind", "State", "#Members", "Topics", "#Lag", "Trend"],
-          page.rows.map((each) => [
-            link("groups", each.group),
-            kindOf(each),
-            each.state,
-            each.members,
-            each.topics.slice(0, 3).join(", ") +
-              (each.topics.length > 3 ? ` and ${each.topics.length - 3} more` : ""),
-            ...(each.topics.length || !lagsComplete
-              ? lagCells(each.group, each.topics.length ? each.lag : undefined)
-              : ["–", ""]),
-          ]),
-          wanted ? "No group matches." : "There is no group yet.",
-        ),
-        pager(page),
-      ];
-    }),
+    show(loaded, ({ page, incomplete, lagsComplete, lagAgeMs }) => [
+      incomplete && notice("unknown", "A coordinator did not answer, so groups may be missing."),
+      !lagsComplete && notice("unknown", "Some lag is not known, so the figures may be too low."),
+      grid(
+        ["Group", "Kind", "State", "#Members", "Topics", "#Lag", "Trend"],
+        page.rows.map((each) => [
+          link("groups", each.group),
+          kindOf(each),
+          each.state,
+          each.members,
+          topicsOf(each),
+          ...(each.lag === null && lagsComplete ? ["–", ""] : lagCells(each.group, each.lag)),
+        ]),
+        query.filter ? "No group matches." : "There is no group yet.",
+      ),
+      lagAgeMs > RECENT_MS && empty(`Lag is as of ${duration(lagAgeMs)} ago.`),
+      pager(page),
+    ]),
   ];
 }

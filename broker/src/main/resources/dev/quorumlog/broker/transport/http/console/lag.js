@@ -3,16 +3,17 @@ import { useRef } from "preact/hooks";
 import { count } from "./format.js";
 import { badge, unknown } from "./ui.js";
 
-const WINDOW_MS = 30000;
+const WINDOW_MS = 45000;
 
 /** Gives a function that shows the lag of a named thing, beside how it has moved. */
 export function useLagCells(/** @type {Date | undefined} */ loadedAt) {
   const seen = useRef(new Map()).current;
   const now = loadedAt?.getTime() ?? 0;
-  return (/** @type {string} */ key, /** @type {bigint | undefined} */ lag) => {
-    if (lag === undefined) {
+  return (/** @type {string} */ key, /** @type {string | null} */ digits) => {
+    if (digits === null) {
       return [unknown(), ""];
     }
+    const lag = BigInt(digits);
     const past = (seen.get(key) ?? []).filter(({ at }) => at > now - WINDOW_MS && at < now);
     seen.set(key, [...past, { at: now, lag }]);
     const first = past[0]?.lag ?? lag;

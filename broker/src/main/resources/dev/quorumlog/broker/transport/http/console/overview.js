@@ -4,7 +4,7 @@ import { useLoaded, view } from "./api.js";
 import { Chart } from "./chart.js";
 import { findings, isAdvice, isOutage } from "./findings.js";
 import { count, plural, size } from "./format.js";
-import { empty, facts, link, notice, panel, show, tags } from "./ui.js";
+import { badge, empty, facts, link, notice, panel, show, tags } from "./ui.js";
 
 const { div, strong } = tags;
 
@@ -27,15 +27,20 @@ function verdict(all) {
 
 function totals(status) {
   const live = status.nodes.filter((node) => node.broker.live).length;
-  const atRisk = (value) => (value > 0 ? link("durability", "", {}, count(value)) : "0");
+  const atRisk = (value, tone) =>
+    value > 0 ? link("durability", "", {}, badge(tone, count(value))) : "0";
+  const up = `${live} of ${status.nodes.length}`;
   return facts([
-    ["Nodes up", link("brokers", "", {}, `${live} of ${status.nodes.length}`)],
-    ["Controller", status.controller === undefined ? "none" : `node ${status.controller}`],
+    ["Nodes up", link("brokers", "", {}, live < status.nodes.length ? badge("warn", up) : up)],
+    [
+      "Controller",
+      status.controller === undefined ? badge("bad", "none") : `node ${status.controller}`,
+    ],
     ["Topics", link("topics", "", {}, count(status.topics))],
     ["Partitions", count(status.partitions)],
-    ["Under-replicated", atRisk(status.underReplicated)],
-    ["Under minimum", atRisk(status.underMinIsr)],
-    ["Offline", atRisk(status.unavailable)],
+    ["Under-replicated", atRisk(status.underReplicated, "warn")],
+    ["Under minimum", atRisk(status.underMinIsr, "bad")],
+    ["Offline", atRisk(status.unavailable, "bad")],
   ]);
 }
 

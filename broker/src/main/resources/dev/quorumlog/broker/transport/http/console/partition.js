@@ -2,8 +2,8 @@
 import { h } from "preact";
 import { useState } from "preact/hooks";
 import { action } from "./action.js";
-import { call, describeTopic, useLoaded, view } from "./api.js";
-import { count, plural, size, time, words } from "./format.js";
+import { call, describeTopic, useLoaded } from "./api.js";
+import { count, offsetRange, plural, size, time, words } from "./format.js";
 import { toLine } from "./record-files.js";
 import {
   badge,
@@ -24,18 +24,20 @@ import {
 const { button, div, h3, p } = tags;
 const MAX_DOWNLOAD_CHARS = 200e6;
 
-const span = ({ firstOffset, lastOffset }) => `${firstOffset}–${lastOffset}`;
-
 async function load(at) {
-  const topic = await describeTopic(at.topic);
-  const partition = topic.partitions[at.partition];
+  const topic = await describeTopic(at.topic, at.partition, 1);
+  const [partition] = topic.partitions;
   if (!partition) {
     throw new Error(`The topic has no partition ${at.partition}.`);
   }
   const copies = await Promise.all(
     partition.replicas.map((broker) =>
-      view("replica", { ...at, broker }).then(
-        ({ replicas }) => ({ broker, ...replicas[0] }),
+      call("DescribeReplicas", { brokerId: broker, partition: at }).then(
+        // A broker that has yet to be upgraded lists all of its replicas.
+        ({ replicas }) => ({
+          broker,
+          ...replicas.find((each) => each.topic === at.topic && each.partition === at.partition),
+        }),
         (error) => ({ broker, problem: error.message }),
       ),
     ),
@@ -102,7 +104,7 @@ const skip = (at, done) =>
     preview: async () => {
       const { ranges } = await call("SkipDamaged", { ...at, dryRun: true });
       const shown = ranges.length
-        ? notice("bad", `This gives up offsets ${ranges.map(span).join(", ")} for good.`)
+        ? notice("bad", `This gives up offsets ${ranges.map(offsetRange).join(", ")} for good.`)
         : notice("good", "There is nothing to skip.");
       return { shown, plan: ranges, blocked: ranges.length === 0 };
     },
@@ -167,9 +169,9 @@ const report = (at, { election, ranges, rewoundGroups, tornTransactions, moreTor
         `What only the lost disks of these brokers held cannot be listed: ${election.wipedBrokers.join(", ")}.`,
       ),
     grid(
-      ["#Discarded offsets", "Committed", "Kept on", ""],
+      ["Discarded offsets", "Committed", "Kept on", ""],
       ranges.map((range) => [
-        span(range),
+        offsetRange(range),
         range.committed ? badge("bad", "yes") : unknown(),
         range.brokerId === undefined ? "" : `broker ${range.brokerId}`,
         h(Download, { at, range }),
@@ -180,7 +182,7 @@ const report = (at, { election, ranges, rewoundGroups, tornTransactions, moreTor
     tornTransactions.length > 0 &&
       p(
         {},
-        `These transactions lost entries here: ${tornTransactions.map((each) => `${each.transactionalId || `producer ${each.producerId}`} (${each.onlyMarker ? "only its commit marker" : span(each)})`).join(", ")}${moreTorn ? ", and more" : ""}.`,
+        `These transactions lost entries here: ${tornTransactions.map((each) => `${each.transactionalId || `producer ${each.producerId}`} (${each.onlyMarker ? "only its commit marker" : offsetRange(each)})`).join(", ")}${moreTorn ? ", and more" : ""}.`,
       ),
   );
 
@@ -236,8 +238,8 @@ export function Partition({ name, query }) {
         damageUnknown
           ? notice("unknown", "No copy answered.")
           : grid(
-              ["#Offsets", "State"],
-              damaged.map((each) => [span(each), words(each.state)]),
+              ["Offsets", "State"],
+              damaged.map((each) => [offsetRange(each), words(each.state)]),
               "No record is without a good copy.",
             ),
         bar(damaged.some((each) => each.state !== "SKIPPED") && skip(at, done)),

@@ -1,10 +1,10 @@
 // Writing records: one that is typed, one that is sent again, or a file.
 import { action } from "./action.js";
-import { call, isRefusal, requireAll } from "./api.js";
+import { call, describeTopic, isRefusal, requireAll } from "./api.js";
 import { base64Of } from "./bytes.js";
 import { count, plural, size } from "./format.js";
 import { readFile } from "./record-files.js";
-import { choice, field, notice, tick } from "./ui.js";
+import { choice, field, notice, partitionField, tick } from "./ui.js";
 
 const MAX_FILE_BYTES = 32e6;
 const CALL_RECORDS = 1000;
@@ -24,10 +24,7 @@ export const produce = (topic, done) =>
       field("Value", { name: "value", rows: 5, disabled: Boolean(values.tombstone) }),
       tick("No value, which deletes the key from a compacted topic", { name: "tombstone" }),
       field("Headers", { name: "headers", rows: 2, placeholder: "trace=a1" }, "One on each line."),
-      choice("Partition", { name: "partition" }, [
-        ["", "By key"],
-        ...topic.partitions.map(({ partition }) => [partition, partition]),
-      ]),
+      partitionField(topic, "By key"),
     ],
     run: (values) =>
       writeOne(topic.name, values.partition || undefined, {
@@ -51,9 +48,7 @@ export const sendAgain = (topic, { key, value, headers }) =>
     run: async (values) => {
       const target = values.topic.trim();
       // A slip in the name must not make a topic.
-      requireAll([
-        (await call("Metadata", { topics: [target], withoutPartitions: true })).topics[0].refusal,
-      ]);
+      await describeTopic(target);
       return writeOne(target, undefined, { key, value, headers });
     },
   });
@@ -105,7 +100,7 @@ export const importFile = (topic, done) =>
     run: async (_, lines) => {
       let written = 0;
       try {
-        for (const { partition, records } of calls(lines, topic.partitions.length)) {
+        for (const { partition, records } of calls(lines, topic.totalPartitions)) {
           const { results } = await call("Produce", { topic: topic.name, partition, records });
           written += results.filter((each) => !isRefusal(each.refusal)).length;
           requireAll(results.map((each) => each.refusal));

@@ -5,25 +5,36 @@ import { Modal } from "./action.js";
 import { bytesOf, hex, hexDump, indented, textOf } from "./bytes.js";
 import { size, time } from "./format.js";
 import { sendAgain } from "./produce.js";
-import { bar, empty, facts, grid, link, tags } from "./ui.js";
+import { bar, facts, grid, link, tags } from "./ui.js";
 
-const { button, em, h3, pre } = tags;
+const { button, em, h3, pre, span } = tags;
 const BRIEF_CHARS = 160;
 const MAX_HEX_BYTES = 65536;
+const MAX_COLOURED_CHARS = 100000;
 
 /** The start of a key or a value, for a table. @param {string | undefined} base64 */
-export function brief(base64) {
+export function brief(base64, most = BRIEF_CHARS) {
   if (base64 === undefined) {
     return em({}, "null");
   }
-  const text = textOf(base64) ?? `0x ${hex(bytesOf(base64.slice(0, 80)))}`;
-  return text.length > BRIEF_CHARS ? `${text.slice(0, BRIEF_CHARS)}…` : text;
+  const text = textOf(base64) ?? `0x ${hex(bytesOf(base64.slice(0, most)))}`;
+  return text.length > most ? `${text.slice(0, most)}…` : text;
 }
+
+/** Tells names from strings. The strings of well-formed JSON are every second part. */
+const coloured = (json) =>
+  json
+    .split(/("(?:[^"\\]|\\.)*")/)
+    .map((part, index, all) =>
+      index % 2
+        ? span({ class: all[index + 1].startsWith(":") ? "series-0" : "series-1" }, part)
+        : part,
+    );
 
 function Bytes({ title, base64 }) {
   const [chosen, choose] = useState("");
   if (base64 === undefined) {
-    return [h3({}, title), empty("null")];
+    return h3({}, `${title} `, em({}, "null"));
   }
   const bytes = bytesOf(base64);
   const text = textOf(base64);
@@ -44,7 +55,10 @@ function Bytes({ title, base64 }) {
         ),
       ),
     ),
-    pre({ tabIndex: 0, class: current.toLowerCase() }, shown),
+    pre(
+      { tabIndex: 0, class: current.toLowerCase() },
+      current === "JSON" && shown && shown.length < MAX_COLOURED_CHARS ? coloured(shown) : shown,
+    ),
   ];
 }
 
@@ -62,7 +76,7 @@ export function Record({ topic, record, onClose }) {
     record.headers.length > 0 &&
       grid(
         ["Header", "Value"],
-        record.headers.map((each) => [each.key, brief(each.value)]),
+        record.headers.map((each) => [each.key, brief(each.value, Number.POSITIVE_INFINITY)]),
       ),
     bar(sendAgain(topic, record), button({ type: "button", onClick: onClose }, "Close")),
   );

@@ -6,14 +6,28 @@ import { count, plural, size, time } from "./format.js";
 import { importFile, produce } from "./produce.js";
 import { brief, Record } from "./record.js";
 import { toLine } from "./record-files.js";
-import { extend, MAX_PARTITIONS, open, progress, step, unread } from "./scan.js";
-import { bar, choice, download, field, grid, notice, tags, tick, valuesOf } from "./ui.js";
+import { extend, goBack, open, progress, step, unread, withOlder } from "./scan.js";
+import {
+  bar,
+  choice,
+  download,
+  field,
+  grid,
+  notice,
+  partitionField,
+  tags,
+  tick,
+  valuesOf,
+} from "./ui.js";
 
 const { button, div, form, span } = tags;
 const PAGE_RECORDS = 100;
 const MAX_SHOWN = 2000;
 const MAX_EXPORT_CHARS = 200e6;
 const TAIL_MS = 1000;
+
+/** The last offsets may hold no records, as after an abort, so a page goes back this often. */
+const STEPS_BACK = 10;
 
 const byTime = (one, other) =>
   Number(BigInt(one.timestamp) - BigInt(other.timestamp)) ||
@@ -27,14 +41,21 @@ async function read(job, report) {
   const newestFirst = scan.from === "newest" || tail;
   const goal = newestFirst ? Number.POSITIVE_INFINITY : job.records.length + PAGE_RECORDS;
   const order = scan.cursors.length === 1 ? byOffset : byTime;
-  while (!job.stopped && job.records.length < goal) {
+  const isFull = () => !newestFirst && job.records.length >= MAX_SHOWN;
+  let stepsBack = 0;
+  while (!job.stopped && job.records.length < goal && !isFull()) {
     const cursors = unread(scan);
     if (cursors.length === 0 && !tail) {
-      return;
+      const isShort = newestFirst && job.records.length < job.shown;
+      if (!isShort || withOlder(scan).length === 0 || ++stepsBack > STEPS_BACK) {
+        return;
+      }
+      goBack(scan);
+      continue;
     }
     const share = newestFirst ? 1000 : Math.ceil(PAGE_RECORDS / cursors.length);
     // Four at a time, and every partition in its turn.
-    for (let at = 0; at < cursors.length && !job.stopped; at += 4) {
+    for (let at = 0; at < cursors.length && !job.stopped && !isFull(); at += 4) {
       const steps = await Promise.allSettled(
         cursors.slice(at, at + 4).map((cursor) => step(scan, cursor, share)),
       );
@@ -42,7 +63,7 @@ async function read(job, report) {
         ...job.records,
         ...steps.flatMap((each) => (each.status === "fulfilled" ? each.value : [])),
       ].sort(order);
-      job.records = newestFirst ? all.reverse().slice(0, PAGE_RECORDS) : all;
+      job.records = newestFirst ? all.reverse().slice(0, tail ? PAGE_RECORDS : MAX_SHOWN) : all;
       report();
       for (const each of steps) {
         if (each.status === "rejected") {
@@ -64,9 +85,9 @@ async function read(job, report) {
 }
 
 async function exportAll(topic, query, job, report) {
-  const scan = await open(topic, { ...query, from: query.from ?? "oldest" });
-  if (scan.omitted || scan.unknown.length) {
-    throw new Error("Not every partition can be read at once. Export them one by one.");
+  const scan = await open(topic, { ...query, from: query.from ?? "oldest" }, true);
+  if (scan.unknown.length) {
+    throw new Error(`Partition ${scan.unknown[0]} did not answer. Export the others one by one.`);
   }
   const lines = [];
   let chars = 0;
@@ -92,6 +113,7 @@ async function exportAll(topic, query, job, report) {
 
 function Controls({ topic, query }) {
   const [from, setFrom] = useState(query.from ?? "");
+  const [searches, setSearches] = useState(Boolean(query.search));
   const onSubmit = (event) => {
     event.preventDefault();
     const values = valuesOf(event.currentTarget);
@@ -105,15 +127,12 @@ function Controls({ topic, query }) {
   };
   return form(
     { class: "bar", onSubmit },
-    choice("Partition", { name: "partition", initial: query.partition }, [
-      ["", "All"],
-      ...topic.partitions.map(({ partition }) => [partition, partition]),
-    ]),
+    partitionField(topic, "All", query.partition),
     choice(
       "From",
       { name: "from", value: from, onChange: (event) => setFrom(event.target.value) },
       [
-        ["", "Newest, or all in a search"],
+        ["", searches ? "Anywhere" : "Newest"],
         ["oldest", "Oldest"],
         ["offset", "An offset"],
         ["time", "A time"],
@@ -134,7 +153,13 @@ function Controls({ topic, query }) {
         required: true,
         defaultValue: query.time && time(Date.parse(query.time)).replace(" ", "T"),
       }),
-    field("Search", { name: "search", type: "search", maxLength: 300, defaultValue: query.search }),
+    field("Search", {
+      name: "search",
+      type: "search",
+      maxLength: 300,
+      defaultValue: query.search,
+      onInput: (event) => setSearches(Boolean(event.target.value)),
+    }),
     choice("In", { name: "within", initial: query.within }, [
       ["", "Anything"],
       ["key", "Keys"],
@@ -170,11 +195,15 @@ export function Records({ topic, query }) {
   };
   useEffect(() => {
     /** @type {any} */
-    const job = { records: [], tail: Boolean(query.tail) };
+    const job = { records: [], shown: PAGE_RECORDS, tail: Boolean(query.tail) };
     current.current = job;
     setOpened(undefined);
     run(job, async (report) => {
-      job.scan = await open(topic, job.tail ? { from: "newest", ...query } : query);
+      job.scan = await open(
+        topic,
+        job.tail ? { from: "newest", ...query } : query,
+        Boolean(query.search) && !job.tail,
+      );
       report();
       await read(job, report);
     });
@@ -184,12 +213,21 @@ export function Records({ topic, query }) {
   }, [query, round]);
 
   const job = current.current;
-  const { scan, records, running } = job;
+  const { scan, running } = job;
+  const goesBack = scan?.from === "newest" && !job.tail;
+  const records = goesBack ? job.records.slice(0, job.shown) : job.records;
   const { done, total } = scan ? progress(scan) : { done: 0n, total: 0n };
   const reload = () => setRound(round + 1);
   const press = (text, onClick) => button({ type: "button", onClick }, text);
   const stop = () => {
     job.stopped = true;
+  };
+  const older = () => {
+    job.shown += PAGE_RECORDS;
+    if (unread(scan).length === 0) {
+      goBack(scan);
+    }
+    run(job, (report) => read(job, report));
   };
   const status =
     job.activity ??
@@ -200,6 +238,19 @@ export function Records({ topic, query }) {
         : running
           ? "Reading…"
           : plural(records.length, "record"));
+  const goOn =
+    !running &&
+    scan &&
+    records.length < MAX_SHOWN &&
+    (done < total || job.tail
+      ? press("Go on", () => run(job, (report) => read(job, report)))
+      : goesBack &&
+        (job.records.length > job.shown || withOlder(scan).length > 0) &&
+        press("Older", older));
+  // A click anywhere in a row opens its record, unless it ends a selection of text.
+  const onClick = (event) =>
+    getSelection()?.isCollapsed &&
+    setOpened(records[event.target.closest("tbody tr")?.sectionRowIndex]);
   return [
     h(Controls, { key: JSON.stringify(query), topic, query }),
     bar(
@@ -209,11 +260,7 @@ export function Records({ topic, query }) {
         !job.tail &&
         tags.progress({ max: Number(total) || 1, value: Number(done), "aria-label": "Searched" }),
       running && press("Stop", stop),
-      !running &&
-        scan &&
-        (done < total || job.tail) &&
-        records.length < MAX_SHOWN &&
-        press("Go on", () => run(job, (report) => read(job, report))),
+      goOn,
       !running && press("Refresh", reload),
       span({ class: "gap" }),
       produce(topic, reload),
@@ -224,15 +271,15 @@ export function Records({ topic, query }) {
     scan?.unknown.length > 0 &&
       notice(
         "unknown",
-        `These partitions did not answer, and are left out: ${scan.unknown.join(", ")}.`,
+        `These partitions did not answer, and are left out: ${scan.unknown.slice(0, 50).join(", ")}${scan.unknown.length > 50 ? " and more" : ""}.`,
       ),
     scan?.omitted > 0 &&
       notice(
         "unknown",
-        `This reads ${MAX_PARTITIONS} partitions and leaves out ${count(scan.omitted)}. Choose one to see it.`,
+        `This leaves out ${plural(scan.omitted, "partition")}. Choose one to see it, or search them all.`,
       ),
     div(
-      { class: "records" },
+      { class: "records", onClick },
       grid(
         ["#Partition", "#Offset", "Time", "Key", "Value"],
         records.map((record) => {
@@ -255,6 +302,7 @@ export function Records({ topic, query }) {
               : "There is no record here.",
       ),
     ),
+    records.length >= PAGE_RECORDS && bar(goOn),
     opened && h(Record, { topic: topic.name, record: opened, onClose: () => setOpened(undefined) }),
   ];
 }

@@ -1,44 +1,44 @@
 // Moving a group's offsets, with a preview of each partition.
 import { action } from "./action.js";
-import { call, describeTopic, offsets, requireAll } from "./api.js";
+import { call, chosenPartitions, describeTopic, extents, requireAll } from "./api.js";
 import { plural, sum } from "./format.js";
 import { choice, field, grid, notice } from "./ui.js";
 
 const SHOWN = 100;
 
-async function plan(rows, values) {
-  const { topic, to } = values;
-  const partitions = (await describeTopic(topic)).partitions
-    .filter(({ partition }) => values.partition === "" || `${partition}` === values.partition)
-    .map(({ partition }) => ({ topic, partition }));
-  if (partitions.length === 0) {
-    throw new Error(`The topic has no partition ${values.partition}.`);
-  }
-  const timed =
-    to === "time"
-      ? offsets(partitions, { kind: "TIMESTAMP", timestamp: new Date(values.time).getTime() })
-      : undefined;
-  const [starts, ends, times] = await Promise.all([
-    offsets(partitions, { kind: "EARLIEST" }),
-    offsets(partitions, { kind: "LATEST" }),
-    timed,
-  ]);
-  const committed = new Map(
-    rows.filter((row) => row.topic === topic).map((row) => [row.partition, row.committed]),
+/** By partition, where the group stands in a topic. */
+async function positions({ group, type }, topic) {
+  const all =
+    type === "GROUP_TYPE_SHARE"
+      ? (await call("DescribeShareOffsets", { group })).partitions.map(({ position }) => ({
+          ...position,
+          offset: position.startOffset,
+        }))
+      : (await call("FetchOffsets", { group })).offsets;
+  return new Map(
+    all.filter((each) => each.topic === topic).map((each) => [each.partition, BigInt(each.offset)]),
   );
+}
+
+async function plan(group, values) {
+  const { topic, to } = values;
+  const partitions = chosenPartitions(await describeTopic(topic), values.partition);
+  const [known, committed] = await Promise.all([
+    extents(
+      partitions,
+      "READ_COMMITTED",
+      to === "time" ? new Date(values.time).getTime() : undefined,
+    ),
+    positions(group, topic),
+  ]);
   return partitions.map(({ partition }, index) => {
-    const [start, end, at] = [
-      starts[index]?.offset,
-      ends[index]?.offset,
-      times ? times[index]?.offset : 0n,
-    ];
-    if (start === undefined || end === undefined || at === undefined) {
+    const extent = known[index];
+    if (!extent) {
       throw new Error(`Partition ${partition} did not answer, so nothing is moved.`);
     }
+    const { start, end, at } = extent;
     const offset =
-      to === "offset"
-        ? BigInt(values.offset)
-        : { earliest: start, latest: end, time: at < 0n ? end : at }[to];
+      to === "offset" ? BigInt(values.offset) : { earliest: start, latest: end, time: at }[to];
     if (offset < start || offset > end) {
       throw new Error(`Partition ${partition} starts at offset ${start} and ends at ${end}.`);
     }
@@ -93,17 +93,17 @@ async function store(group, moves) {
   );
 }
 
-export const reset = (group, rows, done) =>
+export const reset = (group, done) =>
   action({
     title: "Reset offsets",
     confirm: group.group,
     fields: (values) => [
-      group.members.length > 0 &&
+      group.members.matching > 0 &&
         notice("warn", "Stop the group's members first: only an empty group can be reset."),
       choice(
         "Topic",
         { name: "topic", required: true },
-        [...new Set(rows.map((row) => row.topic))].map((topic) => [topic, topic]),
+        group.topics.map((topic) => [topic, topic]),
       ),
       field("Partition", { name: "partition", pattern: "\\d+", placeholder: "All" }),
       choice("To", { name: "to" }, [
@@ -118,7 +118,7 @@ export const reset = (group, rows, done) =>
         field("Offset", { name: "offset", pattern: "\\d+", required: true }),
     ],
     preview: async (values) => {
-      const moves = await plan(rows, values);
+      const moves = await plan(group, values);
       return { shown: preview(moves), plan: moves };
     },
     run: (_, moves) => store(group, moves),

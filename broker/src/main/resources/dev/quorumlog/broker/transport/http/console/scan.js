@@ -1,12 +1,14 @@
 // Reads a topic for the page, in steps that the broker bounds and filters.
-import { call, offsets } from "./api.js";
+import { call, chosenPartitions, extents, offsets } from "./api.js";
 import { sum } from "./format.js";
 
-/** How many offsets before its end each partition is read from, for the newest records. */
-const NEWEST = 50n;
+/** The newest records are read from the last offsets of each partition, and of all together. */
+const NEWEST_OF_EACH = 100;
+const NEWEST_OF_ALL = 1000;
 
-/** A view of all partitions reads no more than this many of those that have records. */
-export const MAX_PARTITIONS = 100;
+/** Browsing looks at a topic's first partitions, and reads some of those that have records. */
+const MAX_LOOKED_AT = 1000;
+const MAX_READ = 100;
 
 /** @param {bigint} value @param {bigint} low @param {bigint} high */
 function clamp(value, low, high) {
@@ -16,17 +18,16 @@ function clamp(value, low, high) {
   return value - high > 0n ? high : value;
 }
 
-/** @typedef {{topic: string, partition: number, first: bigint, next: bigint, end: bigint}} Cursor */
+/** @typedef {{topic: string, partition: number, start: bigint, first: bigint, next: bigint, end: bigint}} Cursor */
 
-/** Where a view starts in each partition, and where that partition ended at the time. */
-export async function open(topic, query) {
+/**
+ * Where a view starts in each partition, and where that partition ended at the time.
+ * @param {boolean} whole leaves no partition out, however many there are
+ */
+export async function open(topic, query, whole) {
   const isolation = query.uncommitted ? "READ_UNCOMMITTED" : "READ_COMMITTED";
-  const partitions = topic.partitions
-    .filter(({ partition }) => query.partition === undefined || `${partition}` === query.partition)
-    .map(({ partition }) => ({ topic: topic.name, partition }));
-  if (partitions.length === 0) {
-    throw new Error(`The topic has no partition ${query.partition}.`);
-  }
+  const chosen = chosenPartitions(topic, query.partition);
+  const partitions = whole ? chosen : chosen.slice(0, MAX_LOOKED_AT);
   const from = query.from ?? (query.search ? "oldest" : "newest");
   if (
     from === "offset"
@@ -35,44 +36,55 @@ export async function open(topic, query) {
   ) {
     throw new Error(`Give the ${from} to start at.`);
   }
-  const [starts, ends, timed] = await Promise.all([
-    offsets(partitions, { kind: "EARLIEST" }),
-    offsets(partitions, { kind: "LATEST", isolation }),
-    from === "time"
-      ? offsets(partitions, { kind: "TIMESTAMP", timestamp: Date.parse(query.time), isolation })
-      : undefined,
-  ]);
+  const known = await extents(
+    partitions,
+    isolation,
+    from === "time" ? Date.parse(query.time) : undefined,
+  );
   /** @type {Cursor[]} */
   const cursors = [];
   const unknown = [];
+  let filled = 0;
   partitions.forEach((each, index) => {
-    const [start, end, at] = [
-      starts[index]?.offset,
-      ends[index]?.offset,
-      timed ? timed[index]?.offset : 0n,
-    ];
-    if (start === undefined || end === undefined || at === undefined) {
+    const extent = known[index];
+    if (!extent) {
       unknown.push(each.partition);
       return;
     }
-    const wanted = {
-      newest: () => end - NEWEST,
-      offset: () => BigInt(query.offset),
-      time: () => (at < 0n ? end : at),
-    }[from]?.();
-    const first = clamp(wanted ?? start, start, end);
-    cursors.push({ ...each, first, next: first, end });
+    const { start, end, at } = extent;
+    const first = from === "offset" ? clamp(BigInt(query.offset), start, end) : at;
+    if (whole || first === end || ++filled <= MAX_READ) {
+      cursors.push({ ...each, start, first: from === "newest" ? end : first, next: first, end });
+    }
   });
-  const omitted = cursors.filter((each) => each.next < each.end).slice(MAX_PARTITIONS);
-  const search = { containing: query.search ?? "", within: query.within ?? "" };
-  return {
-    cursors: cursors.filter((each) => !omitted.includes(each)),
-    omitted: omitted.length,
+  const scan = {
+    cursors,
+    omitted: chosen.length - cursors.length - unknown.length,
     unknown,
     from,
     isolation,
-    search,
+    search: { containing: query.search ?? "", within: query.within ?? "" },
   };
+  if (from === "newest") {
+    goBack(scan);
+  }
+  return scan;
+}
+
+export const withOlder = (scan) => scan.cursors.filter((each) => each.start < each.first);
+
+/** Sets each partition to read the offsets just before those that it has read. */
+export function goBack(scan) {
+  const share = Math.ceil(NEWEST_OF_ALL / Math.max(1, withOlder(scan).length));
+  for (const cursor of scan.cursors) {
+    cursor.end = cursor.first;
+    cursor.first = clamp(
+      cursor.end - BigInt(Math.min(NEWEST_OF_EACH, share)),
+      cursor.start,
+      cursor.end,
+    );
+    cursor.next = cursor.first;
+  }
 }
 
 /** How far a scan has come, in offsets. */
@@ -86,7 +98,7 @@ export const unread = (scan) => scan.cursors.filter((each) => each.next < each.e
 /** One step in one partition. It gives about `wanted` records at most, unless it searches. */
 export async function step(scan, /** @type {Cursor} */ cursor, wanted) {
   const { topic, partition, next, end } = cursor;
-  const maxRecords = scan.search.containing ? 0 : wanted;
+  const maxRecords = scan.search.containing ? 0 : Math.min(wanted, Number(end - next));
   const page = await call(
     "Fetch",
     { topic, partition, offset: next, maxRecords, isolation: scan.isolation },
@@ -107,6 +119,6 @@ export async function step(scan, /** @type {Cursor} */ cursor, wanted) {
 export async function extend(scan) {
   const ends = await offsets(scan.cursors, { kind: "LATEST", isolation: scan.isolation });
   scan.cursors.forEach((cursor, index) => {
-    cursor.end = ends[index]?.offset ?? cursor.end;
+    cursor.end = ends[index] ?? cursor.end;
   });
 }

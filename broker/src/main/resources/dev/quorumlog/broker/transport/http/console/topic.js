@@ -1,21 +1,21 @@
 // One topic: its records, partitions and settings.
 import { h } from "preact";
 import { action } from "./action.js";
-import { go, href } from "./address.js";
-import { call, describeTopic, offsets, useLoaded } from "./api.js";
-import { count, plural, sum } from "./format.js";
+import { call, chosenPartitions, describeTopic, extents, useLoaded } from "./api.js";
+import { count, plural } from "./format.js";
 import { Records } from "./records.js";
-import { survival } from "./topics.js";
+import { Settings } from "./topic-settings.js";
 import {
   badge,
   bar,
-  choice,
   field,
   grid,
   link,
   notice,
-  paged,
+  PAGE_ROWS,
+  pageOf,
   pager,
+  partitionField,
   show,
   stale,
   tabs,
@@ -23,55 +23,12 @@ import {
   unknown,
 } from "./ui.js";
 
-const { div, small } = tags;
-
-/** The first and the end offset of each partition. */
-async function extents(topic, indexes) {
-  const partitions = indexes.map((partition) => ({ topic, partition }));
-  const [starts, ends] = await Promise.all(
-    ["EARLIEST", "LATEST"].map((kind) =>
-      offsets(partitions, { kind, isolation: "READ_UNCOMMITTED" }),
-    ),
-  );
-  return indexes.map((_, index) => ({ start: starts[index]?.offset, end: ends[index]?.offset }));
-}
-
-const remove = (topic) =>
-  action({
-    title: "Delete the topic",
-    confirm: topic.name,
-    preview: async () => {
-      const all = await extents(
-        topic.name,
-        topic.partitions.map((each) => each.partition),
-      );
-      const sizes = all.flatMap(({ start, end }) =>
-        start === undefined || end === undefined ? [] : [end - start],
-      );
-      const more =
-        sizes.length < all.length
-          ? `, and all of ${plural(all.length - sizes.length, "partition")} that did not answer`
-          : "";
-      const text = `This deletes up to ${plural(sum(sizes), "record")} in ${plural(sizes.length, "partition")}${more}, with every group's offsets for them.`;
-      return { shown: notice("bad", text), plan: topic.id };
-    },
-    // By id, so that a topic that was made again after the preview is not the one to go.
-    run: async (_, id) => {
-      await call("DeleteTopic", { id });
-      go(href("topics"));
-    },
-  });
-
 const trim = (topic, done) =>
   action({
     title: "Trim",
     confirm: topic.name,
     fields: () => [
-      choice(
-        "Partition",
-        { name: "partition" },
-        topic.partitions.map(({ partition }) => [partition, partition]),
-      ),
+      partitionField(topic),
       field("Delete the records before offset", {
         name: "before",
         required: true,
@@ -80,10 +37,11 @@ const trim = (topic, done) =>
       }),
     ],
     preview: async ({ partition, before }) => {
-      const [{ start, end }] = await extents(topic.name, [Number(partition)]);
-      if (start === undefined || end === undefined) {
+      const [extent] = await extents(chosenPartitions(topic, partition));
+      if (!extent) {
         throw new Error("The partition's leader did not answer.");
       }
+      const { start, end } = extent;
       if (BigInt(before) <= start || BigInt(before) > end) {
         throw new Error(`The partition starts at offset ${start} and ends at ${end}.`);
       }
@@ -107,7 +65,7 @@ const grow = (topic, done) =>
       field("Partitions in all", {
         name: "partitions",
         type: "number",
-        min: topic.partitions.length + 1,
+        min: topic.totalPartitions + 1,
         required: true,
       }),
       notice(
@@ -121,82 +79,33 @@ const grow = (topic, done) =>
     done,
   });
 
+async function loadPartitions(name, first) {
+  const { partitions } = await describeTopic(name, first, PAGE_ROWS);
+  const known = await extents(partitions.map(({ partition }) => ({ topic: name, partition })));
+  return partitions.map((each, index) => ({ ...each, ...known[index] }));
+}
+
 function Partitions({ topic, query, done }) {
-  const page = paged(topic.partitions, query);
-  const indexes = page.rows.map((each) => each.partition);
-  const loaded = useLoaded(() => extents(topic.name, indexes), [indexes]);
+  const page = pageOf(topic.totalPartitions, query);
+  const loaded = useLoaded(() => loadPartitions(topic.name, page.first), [page.first]);
   const offset = (value) => (value === undefined ? unknown() : `${value}`);
   const reload = () => [done, loaded.reload].forEach((each) => void each());
   return [
     bar(grow(topic, reload), trim(topic, reload)),
-    show(loaded, (known) =>
+    show(loaded, (partitions) =>
       grid(
         ["Partition", "Leader", "Copies", "In sync", "#First offset", "#End offset"],
-        page.rows.map((each, index) => [
+        partitions.map((each) => [
           link("durability", topic.name, { partition: each.partition }, each.partition),
           each.leader ?? badge("bad", "none"),
           each.replicas.join(", "),
           each.isr.join(", "),
-          offset(known[index].start),
-          offset(known[index].end),
+          offset(each.start),
+          offset(each.end),
         ]),
       ),
     ),
     pager(page),
-  ];
-}
-
-/** Settings by which a lower value deletes what is stored. */
-const DELETING = ["retention.ms", "retention.bytes", "cleanup.policy"];
-
-function change(topic, setting, done) {
-  const deletes = DELETING.includes(setting.name);
-  return action({
-    title: `Change ${setting.name}`,
-    text: "Change",
-    confirm: deletes ? topic.name : undefined,
-    fields: (values) => [
-      field(
-        "Value",
-        { name: "value", defaultValue: setting.value },
-        `${setting.description} Leave it empty for the cluster's value.`,
-      ),
-      setting.name === "min.insync.replicas" &&
-        values.value &&
-        survival(topic.replicationFactor, Number(values.value)),
-      deletes &&
-        notice(
-          "warn",
-          `It is ${setting.value} now. Records that the new value does not keep are deleted within moments.`,
-        ),
-    ],
-    run: async ({ value }) => {
-      await call("AlterTopic", {
-        name: topic.name,
-        ...(value ? { set: { [setting.name]: value } } : { unset: [setting.name] }),
-      });
-    },
-    done,
-  });
-}
-
-function Settings({ topic, done }) {
-  const loaded = useLoaded(() => call("DescribeSettings", { topic: topic.name }), []);
-  const reload = () => [done, loaded.reload].forEach((each) => void each());
-  return [
-    survival(topic.replicationFactor, topic.minInsyncReplicas),
-    show(loaded, ({ settings }) =>
-      grid(
-        ["Setting", "Value", "From", ""],
-        settings.map((each) => [
-          div({}, each.name, small({}, each.description)),
-          each.value,
-          each.source === "TOPIC" ? badge("good", "topic") : each.source.toLowerCase(),
-          change(topic, each, reload),
-        ]),
-      ),
-    ),
-    bar(remove(topic)),
   ];
 }
 
@@ -206,7 +115,8 @@ export function Topic({ name, query }) {
   return show(loaded, (topic) => [
     tags.p(
       { class: "lead" },
-      `${plural(topic.partitions.length, "partition")}, ${plural(topic.replicationFactor, "copy")} of each, and a minimum of ${count(topic.minInsyncReplicas)} in sync.`,
+      `${plural(topic.totalPartitions, "partition")}, ${plural(topic.replicationFactor, "copy")} of each, and a minimum of ${count(topic.minInsyncReplicas)} in sync. `,
+      link("groups", "", { filter: name, exact: true }, "Groups that read it"),
     ),
     stale(topic.possiblyStale),
     tabs("topics", name, query.tab, ["Records", "Partitions", "Settings"]),

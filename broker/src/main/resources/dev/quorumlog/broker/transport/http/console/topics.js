@@ -1,9 +1,24 @@
 // Finding and creating topics.
 import { action } from "./action.js";
 import { go, href } from "./address.js";
-import { call, requireAll, useLoaded, view } from "./api.js";
-import { count, plural } from "./format.js";
-import { bar, field, filter, grid, health, link, notice, pager, show, stale } from "./ui.js";
+import { call, extents, partitionsOf, requireAll, useLoaded, view } from "./api.js";
+import { count, plural, sum } from "./format.js";
+import {
+  bar,
+  field,
+  filter,
+  grid,
+  health,
+  link,
+  notice,
+  pager,
+  show,
+  stale,
+  unknown,
+} from "./ui.js";
+
+/** Records are counted for the topics in view, until they have this many partitions in all. */
+const COUNTED_PARTITIONS = 1000;
 
 /** What a topic with so many copies and that minimum lives through. */
 export function survival(copies, minimum) {
@@ -93,21 +108,52 @@ const create = ({ copies, minimum }) =>
     },
   });
 
+/** By topic: the offsets that it spans, or undefined if a partition did not answer. */
+async function spans(rows) {
+  const asked = [];
+  for (const { name, partitions, state } of rows) {
+    if (state !== "OFFLINE" && asked.length + partitions <= COUNTED_PARTITIONS) {
+      asked.push(...partitionsOf(name, partitions));
+    }
+  }
+  const byTopic = new Map();
+  (asked.length ? await extents(asked) : []).forEach((extent, index) => {
+    const { topic } = asked[index];
+    byTopic.set(topic, [...(byTopic.get(topic) ?? []), extent && extent.end - extent.start]);
+  });
+  return { byTopic, asked: asked.length };
+}
+
 export function Topics({ query }) {
   const topics = useLoaded(() => view("topics", query), [query]);
+  const rows = topics.data?.page.rows ?? [];
+  const counted = useLoaded(
+    () => spans(rows),
+    [rows],
+    ({ asked }) => 10 * asked,
+  );
+  const records = ({ name }) => {
+    const sizes = counted.data?.byTopic.get(name);
+    return !sizes
+      ? "–"
+      : counted.error || sizes.includes(undefined)
+        ? unknown()
+        : count(sum(sizes));
+  };
   const suggested = useLoaded(defaults, []).data;
   return [
     bar(filter("Find a topic", query), suggested && create(suggested)),
-    show(topics, (page) => [
-      stale(page.possiblyStale),
+    show(topics, ({ page, possiblyStale }) => [
+      stale(possiblyStale),
       grid(
-        ["Topic", "#Partitions", "#Copies", "#Minimum", "State"],
+        ["Topic", "State", "#Records, up to", "#Partitions", "#Copies", "#Minimum"],
         page.rows.map((row) => [
           link("topics", row.name),
+          health(row.state),
+          records(row),
           count(row.partitions),
           row.copies,
           row.minimum,
-          health(row.state),
         ]),
         query.filter ? "No topic has such a name." : "There is no topic yet.",
       ),

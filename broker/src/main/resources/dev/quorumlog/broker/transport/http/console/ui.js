@@ -48,25 +48,26 @@ export const facts = (pairs) =>
 
 /** A heading that starts with # is that of a column of numbers. @param {string[]} headings */
 export function grid(headings, rows, ifNone = "None.") {
-  const align = (index) => ({ class: headings[index].startsWith("#") ? "number" : undefined });
+  const align = (index) => ({
+    class:
+      headings[index] === "" ? "controls" : headings[index].startsWith("#") ? "number" : undefined,
+  });
+  // A phone shows each row as a card, with the headings beside the values.
+  const cell = (content, index) =>
+    td({ ...align(index), "data-label": headings[index].replace("#", "") }, content);
   const head = headings.map((text, index) =>
     th({ scope: "col", ...align(index) }, text.replace("#", "")),
   );
   return rows.length === 0
     ? empty(ifNone)
     : div(
-        { class: "scroll", tabIndex: 0 },
+        { class: headings.length > 3 ? "scroll cards" : "scroll", tabIndex: 0 },
         table(
           {},
           thead({}, tr({}, head)),
           tbody(
             {},
-            rows.map((cells) =>
-              tr(
-                {},
-                cells.map((cell, index) => td(align(index), cell)),
-              ),
-            ),
+            rows.map((cells) => tr({}, cells.map(cell))),
           ),
         ),
       );
@@ -91,13 +92,14 @@ export function show(/** @type {import("./api.js").Loaded} */ loaded, render) {
   );
 }
 
-export function pager({ page, pages, matching }) {
+/** `parameter` is the one in the address that holds the page's number. */
+export function pager({ page, pages, matching }, parameter = "page") {
   const step = (text, to) =>
     button(
       {
         type: "button",
         disabled: to < 0 || to >= pages,
-        onClick: () => refine({ page: to || "" }),
+        onClick: () => refine({ [parameter]: to || "" }),
       },
       text,
     );
@@ -111,11 +113,19 @@ export function pager({ page, pages, matching }) {
   );
 }
 
+export const PAGE_ROWS = 100;
+
+/** Which page of so many rows the address asks for. */
+export function pageOf(matching, query) {
+  const pages = Math.max(1, Math.ceil(matching / PAGE_ROWS));
+  const page = Math.max(0, Math.min(Math.trunc(Number(query.page)) || 0, pages - 1));
+  return { matching, page, pages, first: page * PAGE_ROWS };
+}
+
 /** Cuts one page out of rows that the browser already has. */
 export function paged(all, query) {
-  const pages = Math.max(1, Math.ceil(all.length / 100));
-  const page = Math.max(0, Math.min(Number(query.page) || 0, pages - 1));
-  return { rows: all.slice(page * 100, page * 100 + 100), matching: all.length, page, pages };
+  const page = pageOf(all.length, query);
+  return { ...page, rows: all.slice(page.first, page.first + PAGE_ROWS) };
 }
 
 export const tabs = (page, name, current, names) =>
@@ -152,6 +162,24 @@ export function choice(text, { initial = undefined, ...props }, options) {
     option({ value, defaultSelected: `${value}` === initial }, shown),
   );
   return label({}, span({}, text), select(props, items));
+}
+
+/** Picks one of a topic's partitions, or with `none` leaves it open. */
+export function partitionField({ totalPartitions }, none = "", initial = undefined) {
+  const name = "partition";
+  if (totalPartitions > PAGE_ROWS) {
+    const range = { type: "number", min: 0, max: totalPartitions - 1 };
+    return field("Partition", {
+      name,
+      ...range,
+      required: !none,
+      placeholder: none,
+      defaultValue: initial,
+    });
+  }
+  /** @type {[any, string][]} */
+  const options = Array.from({ length: totalPartitions }, (_, index) => [index, `${index}`]);
+  return choice("Partition", { name, initial }, none ? [["", none], ...options] : options);
 }
 
 export const filter = (text, query) => [

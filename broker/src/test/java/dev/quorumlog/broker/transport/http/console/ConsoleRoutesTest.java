@@ -73,9 +73,9 @@ class ConsoleRoutesTest {
   void onlyWellFormedJsonForACallOfTheConsolesIsPassedOn() {
     assertThat(Operations.BY_NAME).containsKey("ExportUsers");
     assertThat(call("ExportUsers", JSON, "{}")).isEqualTo(404);
-    assertThat(call("ListGroups", "text/plain", "{}")).isEqualTo(415);
-    assertThat(call("ListGroups", JSON, "{")).isEqualTo(400);
-    assertThat(call("ListGroups", JSON, "{\"strange\":1}")).isEqualTo(400);
+    assertThat(call("ListUsers", "text/plain", "{}")).isEqualTo(415);
+    assertThat(call("ListUsers", JSON, "{")).isEqualTo(400);
+    assertThat(call("ListUsers", JSON, "{\"strange\":1}")).isEqualTo(400);
   }
 
   @Test

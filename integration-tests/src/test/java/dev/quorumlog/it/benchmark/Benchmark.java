@@ -50,7 +50,7 @@ public final class Benchmark implements Runnable {
   private static final String BURSTS = "12 partitions, bursts";
 
   @Option(names = "--parts", split = ",", description = "Any of ${COMPLETION-CANDIDATES}.")
-  private Set<Part> parts = EnumSet.allOf(Part.class);
+  private Set<Part> parts = EnumSet.complementOf(EnumSet.of(Part.CONSOLE));
 
   @Option(names = "--rounds", description = "Runs of each measure.")
   private int rounds = 3;

@@ -75,7 +75,8 @@ record OpenConsole(ScaleCluster cluster, Figures figures) {
     List<Integer> all = IntStream.range(0, PARTITIONS).boxed().toList();
     cluster.create(List.of(TOPIC), PARTITIONS);
     try (Producer producer = Producer.builder(cluster.connection()).build()) {
-      new Roll(all.stream().map(index -> new TopicPartition(TOPIC, index)).toList()).write(producer);
+      new Roll(all.stream().map(index -> new TopicPartition(TOPIC, index)).toList())
+          .write(producer);
     }
     List<List<Integer>> tens = Lists.partition(all, PARTITIONS / GROUPS);
     Lists.partition(all, 1000).forEach(some -> commit("g0", some));
@@ -99,7 +100,8 @@ record OpenConsole(ScaleCluster cluster, Figures figures) {
   private void compareProduce(Browser browser) {
     Brokers brokers = cluster.brokers();
     var contender =
-        new Contender("quorumlog", brokers, new GrpcDriver(brokers.bootstrap(QuorumlogBrokers.GRPC)), false);
+        new Contender(
+            "quorumlog", brokers, new GrpcDriver(brokers.bootstrap(QuorumlogBrokers.GRPC)), false);
     for (int run = 0; run < WARMING_RUNS; run++) {
       produce(contender, browser, false);
     }

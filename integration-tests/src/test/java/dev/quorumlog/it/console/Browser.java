@@ -93,7 +93,8 @@ public final class Browser implements AutoCloseable {
         look();
         """;
     open(url);
-    return post("/execute/async", Map.of("script", script, "args", List.of(selector))).getAsDouble();
+    return post("/execute/async", Map.of("script", script, "args", List.of(selector)))
+        .getAsDouble();
   }
 
   void refresh() {

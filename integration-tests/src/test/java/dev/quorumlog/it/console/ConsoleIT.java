@@ -27,7 +27,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 @NeedsBrowser
 class ConsoleIT {
   private static final String GROUP = "caf\u00e9 <img src=x onerror=alert(1)> <b>/1";
-  private static final String ORDER = "customer-%d|{\"order\":%d,\"item\":\"%s\",\"account\":9007199254740993}";
+  private static final String ORDER =
+      "customer-%d|{\"order\":%d,\"item\":\"%s\",\"account\":9007199254740993}";
   private static final List<String> ITEMS = List.of("tea", "rice", "olive oil", "salt", "lemons");
 
   @RegisterExtension static final TestClusters CLUSTERS = new TestClusters();
@@ -55,11 +56,12 @@ class ConsoleIT {
       showsAKilledBroker();
       overridesAndDownloadsWhatWasLost();
       deletesATopicOnlyByItsName();
+      changesATopicsCopies();
 
       open("/console/brokers");
       browser.awaitText("td", "up");
       cluster.kill(1);
-      browser.awaitText(".notice", "out of date");
+      browser.awaitText(".notice", "This is out of date");
       assertThat(browser.texts(".old table")).isNotEmpty();
       assertThat(browser.errors()).isEmpty();
     }
@@ -85,15 +87,20 @@ class ConsoleIT {
     produce(
         "orders",
         IntStream.range(0, 300)
-            .mapToObj(n -> ORDER.formatted(n % 17, n, n == 7 ? "Cr\u00e8me <b>" : ITEMS.get(n * n % 7 % 5)))
+            .mapToObj(
+                n ->
+                    ORDER.formatted(
+                        n % 17, n, n == 7 ? "Cr\u00e8me <b>" : ITEMS.get(n * n % 7 % 5)))
             .collect(joining("\n")));
     browser.await(".records td:nth-child(2)", offsets -> offsets.hasSize(100).startsWith("299"));
     browser.photograph("records");
 
     open("/console/topics/orders");
-    browser.await(".records td:nth-child(2)", offsets -> offsets.hasSize(100).startsWith("299", "298"));
+    browser.await(
+        ".records td:nth-child(2)", offsets -> offsets.hasSize(100).startsWith("299", "298"));
     browser.press("Older");
-    browser.await(".records td:nth-child(2)", offsets -> offsets.hasSize(200).endsWith("101", "100"));
+    browser.await(
+        ".records td:nth-child(2)", offsets -> offsets.hasSize(200).endsWith("101", "100"));
     browser.type("search", "CRE\u0300ME\n");
     browser.awaitText(".status", "1 record found in 300 of 300 offsets");
     browser.refresh();
@@ -268,7 +275,20 @@ class ConsoleIT {
     browser.type("confirmation", "orders");
     assertThat(browser.texts("dialog button:disabled")).containsExactly("Delete the topic");
     browser.type("confirmation", "-old\n");
-    browser.await("tbody a", names -> names.containsExactly("jobs", "jobs-dead", "ledger", "mirrored", "orders", "pair"));
+    browser.await(
+        "tbody a",
+        names ->
+            names.containsExactly("jobs", "jobs-dead", "ledger", "mirrored", "orders", "pair"));
+  }
+
+  private void changesATopicsCopies() {
+    open("/console/topics/jobs-dead?tab=settings");
+    browser.press("Change the copies");
+    browser.type("copies", "\uE009a\uE0001");
+    browser.awaitText("dialog .notice", "but not the loss of its one disk");
+    browser.press("Change the copies");
+    Patience.await("one copy")
+        .until(() -> cluster.describe("jobs-dead").getReplicationFactor() == 1);
   }
 
   private void open(String path) {

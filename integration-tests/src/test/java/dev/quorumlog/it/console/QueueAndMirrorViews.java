@@ -57,7 +57,8 @@ record QueueAndMirrorViews(Cluster cluster, Browser browser) {
 
     open("/console/groups/" + GROUP);
     browser.press("[aria-label='Dead letters'] a", "0");
-    browser.await(".records td:nth-child(5)", values -> values.containsExactly("poison", "waiting"));
+    browser.await(
+        ".records td:nth-child(5)", values -> values.containsExactly("poison", "waiting"));
     browser.press("Partitions");
     browser.await("td:last-child", ends -> ends.containsExactly("0", "0", "2"));
     browser.photograph("partitions");
@@ -68,7 +69,10 @@ record QueueAndMirrorViews(Cluster cluster, Browser browser) {
   /** The test plays the mirror, whose own tests show that it reports so. */
   void showsAMirrorsLagAndWhyItStopped() {
     var copies = CopiesGrpc.newBlockingStub(node().channel());
-    var topic = NewTopic.newBuilder().setName("mirrored").setCopy(Copy.newBuilder().setSource("old-kafka:9092"));
+    var topic =
+        NewTopic.newBuilder()
+            .setName("mirrored")
+            .setCopy(Copy.newBuilder().setSource("old-kafka:9092"));
     node().admin().createTopics(CreateTopicsRequest.newBuilder().addTopics(topic).build());
     CopiedTopic copied =
         Patience.await("the copy")
@@ -80,11 +84,18 @@ record QueueAndMirrorViews(Cluster cluster, Browser browser) {
     open("/console/brokers");
     browser.await(
         "[aria-label^=Mirrors] td",
-        cells -> cells.containsExactly("mirrored", "mirror of old-kafka:9092", "copying", "unknown", "No mirror has reported lately."));
+        cells ->
+            cells.containsExactly(
+                "mirrored",
+                "mirror of old-kafka:9092",
+                "copying",
+                "unknown",
+                "No mirror has reported lately."));
 
     var report =
         ReportCopiesRequest.newBuilder()
-            .addTopics(copied.toBuilder().setProgress(CopyProgress.newBuilder().setLagOffsets(1234)))
+            .addTopics(
+                copied.toBuilder().setProgress(CopyProgress.newBuilder().setLagOffsets(1234)))
             .build();
     copies.reportCopies(report);
     browser.refresh();
@@ -126,11 +137,18 @@ record QueueAndMirrorViews(Cluster cluster, Browser browser) {
             .until(() -> queues.receive(receive), answer -> answer.getDeliveriesCount() == 1)
             .getDeliveries(0)
             .getReceipt();
-    var rejection = Acknowledgement.newBuilder().setReceipt(receipt).setType(Acknowledgement.Type.REJECT);
+    var rejection =
+        Acknowledgement.newBuilder().setReceipt(receipt).setType(Acknowledgement.Type.REJECT);
     queues.acknowledge(
-        AcknowledgeRequest.newBuilder().setGroup(GROUP).setMemberId("one").addAcknowledgements(rejection).setLeave(true).build());
+        AcknowledgeRequest.newBuilder()
+            .setGroup(GROUP)
+            .setMemberId("one")
+            .addAcknowledgements(rejection)
+            .setLeave(true)
+            .build());
     var list = ListGivenUpRequest.newBuilder().setGroup(GROUP).setTopic("jobs").setPartition(2);
-    Patience.await("the dead letter").until(() -> queues.listGivenUp(list.build()).getRunsCount() == 1);
+    Patience.await("the dead letter")
+        .until(() -> queues.listGivenUp(list.build()).getRunsCount() == 1);
   }
 
   private static PlainRecord.Builder job(String value) {

@@ -51,7 +51,9 @@ class UnknownsIT {
                   assertThat(Http.metrics(cluster.node(1), ""))
                       .containsEntry("quorumlog_group_lag{group=\"g\",topic=\"t\"}", 110.0));
       assertThat(List.of("/console-api/groups", "/console-api/group?name=g"))
-          .allSatisfy(view -> assertThat(Http.get(cluster.node(1), view).body()).contains("\"lag\":\"110\""));
+          .allSatisfy(
+              view ->
+                  assertThat(Http.get(cluster.node(1), view).body()).contains("\"lag\":\"110\""));
       assertThat(cluster.cli().run("group", "describe", "g").succeeded().out())
           .containsPattern("t +0 +90 +100 +10 ")
           .containsPattern("t +1 +\\S* +100 +100 ");

@@ -57,7 +57,10 @@ final class MetadataRule {
 
   /** Creates the missing topics that the caller may create, and refuses the other missing ones. */
   private static CompletableFuture<MetadataResponse> create(
-      Permit permit, MetadataRequest request, MetadataResponse first, Next<MetadataRequest, MetadataResponse> next) {
+      Permit permit,
+      MetadataRequest request,
+      MetadataResponse first,
+      Next<MetadataRequest, MetadataResponse> next) {
     var missing =
         new ItemFilter<>(
             first.getTopicsList().stream()

@@ -56,7 +56,9 @@ public final class ProxiedRead {
 
   private CompletableFuture<FetchResponse> attempt() {
     return routes
-        .topic(Routes.between(request.getPartition(), request.getPartition()).addTopics(request.getTopic()))
+        .topic(
+            Routes.between(request.getPartition(), request.getPartition())
+                .addTopics(request.getTopic()))
         .thenCompose(
             topic -> {
               int broker = Routes.serverOf(topic, request.getPartition());

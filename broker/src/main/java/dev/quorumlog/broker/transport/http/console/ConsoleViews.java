@@ -74,7 +74,8 @@ public record ConsoleViews(Api api, Observer observer, History history, Executor
   private CompletableFuture<Response> groups(Request request) {
     Rights rights = api.permit(request.caller()).rights();
     Paging paging = Paging.of(request);
-    return api.call(request.caller(), GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
+    return api.call(
+            request.caller(), GroupOperations.LIST_GROUPS, ListGroupsRequest.getDefaultInstance())
         .thenCombineAsync(
             observer.lags(),
             (listed, survey) -> Messages.view(GroupList.of(listed, survey, rights, paging)),
@@ -87,5 +88,4 @@ public record ConsoleViews(Api api, Observer observer, History history, Executor
         .view(request.text("name"), Paging.of(request), members)
         .thenApply(Messages::view);
   }
-
 }

@@ -126,7 +126,8 @@ final class GroupProgress {
                     Isolation.READ_UNCOMMITTED,
                     (each, end) -> {
                       each.end = end.getOffset();
-                      each.lag = each.position == null ? null : GroupLags.between(each.position, end);
+                      each.lag =
+                          each.position == null ? null : GroupLags.between(each.position, end);
                     }));
   }
 

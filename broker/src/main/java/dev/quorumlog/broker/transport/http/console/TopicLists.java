@@ -35,7 +35,9 @@ record TopicLists(Paging paging, boolean possiblyStale) {
 
   Listed<TopicRow> topics(Stream<TopicInfo> visible) {
     return cut(
-        visible.filter(topic -> !topic.getInternal() && paging.matches(topic.getName())).map(TopicLists::row));
+        visible
+            .filter(topic -> !topic.getInternal() && paging.matches(topic.getName()))
+            .map(TopicLists::row));
   }
 
   Listed<PartitionRow> partitions(Stream<TopicInfo> visible) {

@@ -32,6 +32,7 @@ public record GroupLags(
 
   /** A larger survey is reused for longer, so that surveys take a small, even share of the node. */
   Duration keepsFor() {
-    return Duration.ofMillis(Longs.constrainToRange(10L * groups.size() + offsets / 2, 3000, 30_000));
+    return Duration.ofMillis(
+        Longs.constrainToRange(10L * groups.size() + offsets / 2, 3000, 30_000));
   }
 }

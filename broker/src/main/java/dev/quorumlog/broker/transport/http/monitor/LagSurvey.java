@@ -229,11 +229,11 @@ final class LagSurvey {
           byTopic.forEach(
               (topic, lag) -> lags.add(new GroupLags.Lag(group.getGroup(), topic, lag)));
         });
-    return new GroupLags(lags, List.copyOf(commits.keySet()), shares, offsets, System.currentTimeMillis(), complete);
+    return new GroupLags(
+        lags, List.copyOf(commits.keySet()), shares, offsets, System.currentTimeMillis(), complete);
   }
 
   private static OffsetQuery query(TopicPartition partition, OffsetQuery.Kind kind) {
     return Partitions.query(partition, kind).setIsolation(Isolation.READ_UNCOMMITTED).build();
   }
-
 }

@@ -59,7 +59,10 @@ public final class Observer {
     // The status waits until a starting node has heard from the leaders.
     metadata = new Shared<>(FRESH, () -> status.get().thenCompose(known -> allTopics()));
     findings = new Shared<>(FRESH_IF_COSTLY, () -> ask(AdminOperations.DOCTOR));
-    lags = new Shared<>(last -> last == null ? FRESH_IF_COSTLY : last.keepsFor(), () -> new LagSurvey(api, worker).run(metadata.get()));
+    lags =
+        new Shared<>(
+            last -> last == null ? FRESH_IF_COSTLY : last.keepsFor(),
+            () -> new LagSurvey(api, worker).run(metadata.get()));
   }
 
   /** The shared answers are about the whole cluster, so each viewer needs the right to see it. */
@@ -85,7 +88,9 @@ public final class Observer {
     CompletableFuture<GroupLags> survey = lags.get();
     GroupLags last = lags.last;
     GroupLags fallback =
-        last == null ? new GroupLags(List.of(), List.of(), Map.of(), 0, 0, false) : new GroupLags(last.lags(), List.of(), Map.of(), 0, last.timeMs(), false);
+        last == null
+            ? new GroupLags(List.of(), List.of(), Map.of(), 0, 0, false)
+            : new GroupLags(last.lags(), List.of(), Map.of(), 0, last.timeMs(), false);
     return survey
         .exceptionally(failure -> fallback)
         .completeOnTimeout(fallback, LAG_WAIT_MILLIS, TimeUnit.MILLISECONDS);
@@ -142,7 +147,8 @@ public final class Observer {
 
     CompletableFuture<T> get() {
       if (answer == null
-          || (answer.isDone() && System.nanoTime() - answeredAtNanos > fresh.apply(last).toNanos())) {
+          || (answer.isDone()
+              && System.nanoTime() - answeredAtNanos > fresh.apply(last).toNanos())) {
         answer =
             ask.get()
                 .whenComplete(

@@ -169,9 +169,9 @@ const report = (at, { election, ranges, rewoundGroups, tornTransactions, moreTor
         `What only the lost disks of these brokers held cannot be listed: ${election.wipedBrokers.join(", ")}.`,
       ),
     grid(
-      ["Discarded offsets", "Committed", "Kept on", ""],
+      ["Discarded", "Committed", "Kept on", ""],
       ranges.map((range) => [
-        offsetRange(range),
+        `${range.firstOffset === range.lastOffset ? "offset" : "offsets"} ${offsetRange(range)}`,
         range.committed ? badge("bad", "yes") : unknown(),
         range.brokerId === undefined ? "" : `broker ${range.brokerId}`,
         h(Download, { at, range }),

@@ -25,13 +25,18 @@ class GroupProgressTest {
     GroupView view = view(LongStream.range(0, 250).map(behind -> 1000 - behind).toArray());
 
     assertThat(view.partitions().matching()).isEqualTo(250);
-    assertThat(view.partitions().rows()).extracting(GroupView.Row::lag).hasSize(100).startsWith("249", "248");
+    assertThat(view.partitions().rows())
+        .extracting(GroupView.Row::lag)
+        .hasSize(100)
+        .startsWith("249", "248");
     assertThat(view.lag()).isEqualTo("31125");
   }
 
   @Test
   void onlyAReaderThatStandsAtTheOpenTransactionIsHeldBack() {
-    assertThat(view(897, 898, 900, 901).held()).extracting(GroupView.Row::committed).containsExactly("898", "900");
+    assertThat(view(897, 898, 900, 901).held())
+        .extracting(GroupView.Row::committed)
+        .containsExactly("898", "900");
   }
 
   @Test

@@ -61,7 +61,12 @@ class OperationsIT {
     cluster.createTopic(
         "lax", 1, 3, "min.insync.replicas=1", "unclean.leader.election.enable=true");
     cluster.createTopic("strict", 1, 3, "min.insync.replicas=3");
-    Cli.Result report = attempt("cluster doctor").exitedWith(1);
+    // A passing state, such as an internal topic that is being made, would add a finding.
+    Cli.Result report =
+        Patience.await("only the lasting risks")
+            .until(
+                () -> attempt("cluster doctor").exitedWith(1),
+                found -> found.out().startsWith("Risks found: 5\n"));
     assertThat(report.out())
         .contains(
             "SINGLE_COPY",

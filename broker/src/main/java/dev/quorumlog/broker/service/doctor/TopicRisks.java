@@ -14,6 +14,8 @@ import java.util.function.Predicate;
 record TopicRisks(Chart chart, TopicInfo topic, List<Finding> findings) {
   private static final String UNCLEAN = "unclean.leader.election.enable";
   private static final int SAFE_COPIES = 3;
+  private static final String ASK_AGAIN =
+      "quorumlog cluster doctor  # their brokers are all up, so ask again in a moment";
 
   static List<Finding> of(Chart chart) {
     List<Finding> findings = new ArrayList<>();
@@ -53,7 +55,9 @@ record TopicRisks(Chart chart, TopicInfo topic, List<Finding> findings) {
       add(
           Kind.OFFLINE,
           "No leader, so no writes: " + Findings.name(topic, offline) + ".",
-          Findings.start("on the brokers that are down; if they are gone for good: " + override));
+          areAllUp(offline)
+              ? ASK_AGAIN + "; if it lasts: " + override
+              : Findings.start("on the brokers that are down; if they are gone for good: " + override));
     }
     List<PartitionInfo> tooFew =
         where(
@@ -65,8 +69,15 @@ record TopicRisks(Chart chart, TopicInfo topic, List<Finding> findings) {
           Kind.UNDER_MINIMUM,
           "Fewer than %s replicas are in sync, so acks=all is refused: %s."
               .formatted(topic.getMinInsyncReplicas(), Findings.name(topic, tooFew)),
-          Findings.start("on the brokers that are down"));
+          areAllUp(tooFew) ? ASK_AGAIN : Findings.start("on the brokers that are down"));
     }
+  }
+
+  /** There is then no broker to start, as when the topic has just been made. */
+  private boolean areAllUp(List<PartitionInfo> partitions) {
+    return partitions.stream()
+        .flatMap(partition -> partition.getReplicasList().stream())
+        .allMatch(chart::isLive);
   }
 
   private void checkCopies() {

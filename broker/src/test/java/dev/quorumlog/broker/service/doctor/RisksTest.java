@@ -56,6 +56,21 @@ class RisksTest {
   }
 
   @Test
+  void nobodyIsToldToStartABrokerWhileAllAreUp() {
+    partition.clearIsr().addIsr(1);
+    assertThat(fixOf(Kind.UNDER_MINIMUM)).startsWith("quorumlog cluster doctor");
+    partition.clearLeader();
+    assertThat(fixOf(Kind.OFFLINE)).startsWith("quorumlog cluster doctor").contains("--unclean");
+
+    node(3).getBrokerBuilder().setLive(false);
+    assertThat(fixOf(Kind.OFFLINE)).startsWith("quorumlog broker run");
+  }
+
+  private String fixOf(Kind kind) {
+    return findings().stream().filter(each -> each.getKind() == kind).toList().get(0).getFix();
+  }
+
+  @Test
   void aReplicaThatAMoveIsFillingIsNeitherMissedNorCounted() {
     partition.addReplicas(4).addAddingReplicas(4).addRemovingReplicas(1);
     assertThat(findings()).isEmpty();

@@ -23,6 +23,9 @@ final class Channels implements AutoCloseable {
   /** The largest batch that a topic can allow, and room for the rest of an answer. */
   private static final int MAX_ANSWER_BYTES = 80 * 1024 * 1024;
 
+  /** A fetch's whole answer fits. A fixed window also spares the pings that measure the link. */
+  private static final int WINDOW_BYTES = 8 * 1024 * 1024;
+
   private final ConnectionSettings settings;
   private final Map<String, ManagedChannel> byAddress = new HashMap<>();
   private boolean closed;
@@ -126,6 +129,7 @@ final class Channels implements AutoCloseable {
         .applyTo(NettyChannelBuilder.forAddress(target.getHost(), target.getPort()))
         .userAgent(settings.clientId().replaceAll("[^!-~]", "_"))
         .maxInboundMessageSize(MAX_ANSWER_BYTES)
+        .flowControlWindow(WINDOW_BYTES)
         .disableRetry()
         .directExecutor()
         .build();

@@ -6,7 +6,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A committed record. Its key and value are views of the batch that it came in, and keep that batch
+ * A committed record. Its key and value are views of the fetch that it came in, and keep that fetch
  * in memory: copy those that you hold for long.
  *
  * @param leaderEpoch of the leader that wrote it

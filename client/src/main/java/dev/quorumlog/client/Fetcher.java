@@ -3,7 +3,6 @@ package dev.quorumlog.client;
 import dev.quorumlog.client.TopicRoutes.Route;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Isolation;
-import dev.quorumlog.v1.LogGrpc;
 import dev.quorumlog.v1.ReadRequest;
 import dev.quorumlog.v1.ReadResponse;
 import dev.quorumlog.v1.ReadResult;
@@ -151,7 +150,7 @@ final class Fetcher {
             reads,
             brokers
                 .channels()
-                .call(address, LogGrpc.getFetchBatchesMethod(), request.build(), SILENCE_LIMIT));
+                .call(address, FetchMethod.FETCH, request.build(), SILENCE_LIMIT));
     fetches.put(broker, fetch);
     Futures.when(
         fetch.answer(),

@@ -11,6 +11,11 @@ import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.grpc.Status;
 import io.grpc.netty.NettyChannelBuilder;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.PooledByteBufAllocator;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.RecvByteBufAllocator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +29,17 @@ final class Channels implements AutoCloseable {
   private static final int MAX_ANSWER_BYTES = 80 * 1024 * 1024;
 
   /** A fetch's whole answer fits. A fixed window also spares the pings that measure the link. */
-  private static final int WINDOW_BYTES = 8 * 1024 * 1024;
+  private static final int WINDOW_BYTES = 16 * 1024 * 1024;
+
+  /**
+   * In chunks of 16 MiB. gRPC's own are smaller than an answer, so that each answer would have new
+   * ones zeroed and faulted in.
+   */
+  private static final ByteBufAllocator BUFFERS =
+      new PooledByteBufAllocator(true, 0, 1, 8192, 11, 256, 64, false);
+
+  private static final RecvByteBufAllocator READ_SIZES =
+      new AdaptiveRecvByteBufAllocator(512, 2048, 1024 * 1024);
 
   private final ConnectionSettings settings;
   private final Map<String, ManagedChannel> byAddress = new HashMap<>();
@@ -130,6 +145,8 @@ final class Channels implements AutoCloseable {
         .userAgent(settings.clientId().replaceAll("[^!-~]", "_"))
         .maxInboundMessageSize(MAX_ANSWER_BYTES)
         .flowControlWindow(WINDOW_BYTES)
+        .withOption(ChannelOption.ALLOCATOR, BUFFERS)
+        .withOption(ChannelOption.RECVBUF_ALLOCATOR, READ_SIZES)
         .disableRetry()
         .directExecutor()
         .build();

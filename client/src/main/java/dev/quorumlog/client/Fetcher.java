@@ -20,7 +20,8 @@ import java.util.function.ObjLongConsumer;
 /** Keeps one fetch going to each broker, ahead of the application, on the thread that polls. */
 final class Fetcher {
   private static final int MAX_WAIT_MILLIS = 500;
-  private static final int ANSWER_BYTES = 4 * 1024 * 1024;
+  private static final int ANSWER_BYTES = 8 * 1024 * 1024;
+  private static final int MIN_PARTITION_BYTES = 1024 * 1024;
 
   /** No fetch starts while this much is waiting to be handed out. */
   private static final long PREFETCH_BYTES = 8 * 1024 * 1024;
@@ -138,9 +139,10 @@ final class Fetcher {
     Collections.rotate(cursors, turn++);
     ReadRequest.Builder request =
         ReadRequest.newBuilder().setMaxWaitMs(MAX_WAIT_MILLIS).setMaxBytes(ANSWER_BYTES);
+    int share = Math.max(MIN_PARTITION_BYTES, ANSWER_BYTES / cursors.size());
     List<Read> reads = new ArrayList<>();
     for (Cursor cursor : cursors) {
-      request.addReads(cursor.nextRead().setIsolation(isolation));
+      request.addReads(cursor.nextRead().setIsolation(isolation).setMaxBytes(share));
       reads.add(new Read(cursor, cursor.version()));
       beingFetched.add(cursor);
     }

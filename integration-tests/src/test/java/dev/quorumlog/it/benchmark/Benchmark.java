@@ -10,9 +10,14 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.function.Consumer;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -24,7 +29,7 @@ import picocli.CommandLine.Option;
     mixinStandardHelpOptions = true,
     showDefaultValues = true,
     description = "Measures quorumlog beside Apache Kafka.")
-public final class Benchmark implements Runnable {
+public final class Benchmark implements Callable<Integer> {
   private enum Part {
     THROUGHPUT,
     LARGE,
@@ -103,74 +108,70 @@ public final class Benchmark implements Runnable {
             .execute(arguments));
   }
 
+  /** A part that fails costs only its own figures. */
   @Override
-  public void run() {
+  public Integer call() {
     Scale scale = new Scale(out, port);
-    if (parts.remove(Part.PARTITIONS)) {
-      scale.partitions();
-    }
-    if (parts.remove(Part.TOPICS)) {
-      scale.topics();
-    }
-    if (parts.remove(Part.STORED)) {
-      scale.stored(heap);
-    }
-    if (parts.remove(Part.CONSOLE)) {
-      scale.console();
-    }
-    if (parts.remove(Part.GROUPS)) {
-      groups();
-    }
-    if (parts.remove(Part.MIRROR)) {
-      mirror();
-    }
-    if (parts.remove(Part.QUEUES)) {
-      queues();
-    }
-    if (parts.remove(Part.TRANSACTIONS)) {
-      transactions();
-    }
-    if (parts.remove(Part.RULES)) {
-      Path data = Io.get(() -> Files.createTempDirectory(Files.createDirectories(out), "data"));
-      Brokers locked = new QuorumlogBrokers(data.resolve("rules"), port, heap, ManyRules.SETTINGS);
+    Map<Part, Runnable> apart = new LinkedHashMap<>();
+    apart.put(Part.TRANSACTIONS, this::transactions);
+    apart.put(Part.QUEUES, this::queues);
+    apart.put(Part.RULES, this::rules);
+    apart.put(Part.PARTITIONS, scale::partitions);
+    apart.put(Part.GROUPS, this::groups);
+    apart.put(Part.MIRROR, this::mirror);
+    apart.put(Part.TOPICS, scale::topics);
+    apart.put(Part.STORED, () -> scale.stored(heap));
+    apart.put(Part.CONSOLE, scale::console);
+    apart.keySet().retainAll(parts);
+    parts.removeAll(apart.keySet());
+    List<Runnable> runs = new ArrayList<>(parts.isEmpty() ? List.of() : List.of(this::compare));
+    runs.addAll(apart.values());
+    int exitCode = 0;
+    for (Runnable run : runs) {
       try {
-        ManyRules.measure(locked, rounds, seconds);
-      } finally {
-        cleanUp(List.of(locked), data);
+        run.run();
+      } catch (RuntimeException | AssertionError e) {
+        LoggerFactory.getLogger(Benchmark.class).error("A part failed", e);
+        exitCode = 1;
       }
     }
-    if (!parts.isEmpty()) {
-      compare();
+    return exitCode;
+  }
+
+  private void rules() {
+    Path data = newDataDirectory();
+    Brokers locked = new QuorumlogBrokers(data.resolve("rules"), port, heap, ManyRules.SETTINGS);
+    try {
+      report("rules.md", ManyRules.measure(locked, rounds, seconds).toMarkdown());
+    } finally {
+      cleanUp(List.of(locked), data);
     }
   }
 
   private void groups() {
-    prepare();
-    results = new Results(contenders.stream().limit(3).map(Contender::name).toList());
+    sideBySide(
+        "groups.md",
+        3,
+        data -> {
+          for (Contender contender : List.of(contenders.get(0), contenders.get(2))) {
+            try (Brokers brokers = contender.brokers()) {
+              Starts.start(contender);
+              brokers.awaitIdle();
+              new Rebalances(contender, Math.min(20, members), results).measure(rounds);
+            }
+          }
+        });
     Figures large = new Figures();
-    try {
-      for (Contender contender : List.of(contenders.get(0), contenders.get(2))) {
-        try (Brokers brokers = contender.brokers()) {
-          Starts.start(contender);
-          brokers.awaitIdle();
-          new Rebalances(contender, Math.min(20, members), results).measure(rounds);
-        }
-      }
-      try (ScaleCluster cluster = new ScaleCluster(out, "groups", port, "1g")) {
-        cluster.start();
-        new LargeGroup(cluster, large, members).run(rounds);
-      }
-    } finally {
-      String tables = results.toMarkdown() + "\n" + large.toMarkdown();
-      Io.run(() -> Files.writeString(out.resolve("groups.md"), tables));
-      System.out.print(tables);
+    try (ScaleCluster cluster = new ScaleCluster(out, "groups", port, "1g")) {
+      cluster.start();
+      new LargeGroup(cluster, large, members).run(rounds);
     }
+    report("large-group.md", large.toMarkdown());
   }
 
   private void mirror() {
-    prepare();
-    Starts.start(contenders.get(0));
-    Starts.start(contenders.get(2));
+    Path data = prepare();
+    startBoth();
     var measures =
         new MirrorMeasures(
             contenders.get(0).brokers(),
@@ -179,50 +180,71 @@ public final class Benchmark implements Runnable {
     try {
       measures.measure(mirrorMegabytes, mirrorPartitions);
     } finally {
-      Io.run(() -> Files.writeString(out.resolve("mirror.md"), measures.table()));
-      System.out.print(measures.table());
-      contenders.forEach(contender -> contender.brokers().close());
+      report("mirror.md", measures.table());
+      cleanUp(systems(), data);
     }
   }
 
   private void queues() {
-    // One failover of Kafka takes most of a minute, and the whole part must end within four.
+    // One failover of Kafka takes most of a minute.
     Instant lastFailover = Instant.now().plusSeconds(190);
-    prepare();
-    results = new Results(contenders.stream().map(Contender::name).toList());
-    Starts.start(contenders.get(0));
-    Starts.start(contenders.get(2));
-    try {
-      new Queues(contenders, rounds, seconds / 2, jobs, lastFailover, results).compare();
-    } finally {
-      Io.run(() -> Files.writeString(out.resolve("queues.md"), results.toMarkdown()));
-      System.out.print(results.toMarkdown());
-      contenders.forEach(contender -> contender.brokers().close());
-    }
+    sideBySide(
+        "queues.md",
+        4,
+        data -> {
+          startBoth();
+          new Queues(contenders, rounds, seconds / 2, jobs, lastFailover, results).compare();
+        });
   }
 
   private void transactions() {
     // The last restart and the clean-up take the rest.
     Instant end = Instant.now().plusSeconds((long) (transactionMinutes * 60) - 25);
-    prepare();
-    contenders = contenders.subList(0, 3);
+    sideBySide(
+        "transactions.md",
+        3,
+        data -> {
+          startBoth();
+          var measures = new Transactions(contenders, rounds, seconds, results);
+          measures.compare();
+          measures.grow(transactions, Duration.between(Instant.now(), end));
+        });
+  }
+
+  /** Fills a table for the first few contenders, and reports as much of it as was reached. */
+  private void sideBySide(String file, int columns, Consumer<Path> measure) {
+    Path data = prepare();
+    contenders = contenders.subList(0, columns);
     results = new Results(contenders.stream().map(Contender::name).toList());
+    try {
+      measure.accept(data);
+    } finally {
+      report(file, results.toMarkdown());
+      cleanUp(systems(), data);
+    }
+  }
+
+  private void startBoth() {
     Starts.start(contenders.get(0));
     Starts.start(contenders.get(2));
-    try {
-      var measures = new Transactions(contenders, rounds, seconds, results);
-      measures.compare();
-      measures.grow(transactions, Duration.between(Instant.now(), end));
-    } finally {
-      Io.run(() -> Files.writeString(out.resolve("transactions.md"), results.toMarkdown()));
-      System.out.print(results.toMarkdown());
-      contenders.forEach(contender -> contender.brokers().close());
-    }
+  }
+
+  private List<Brokers> systems() {
+    return contenders.stream().map(Contender::brokers).distinct().toList();
+  }
+
+  private void report(String file, String table) {
+    Io.run(() -> Files.writeString(out.resolve(file), table));
+    System.out.println(table);
+  }
+
+  private Path newDataDirectory() {
+    return Io.get(() -> Files.createTempDirectory(Files.createDirectories(out), "data"));
   }
 
   /** Makes the contenders, and gives the directory of their data. */
   private Path prepare() {
-    Path data = Io.get(() -> Files.createTempDirectory(Files.createDirectories(out), "data"));
+    Path data = newDataDirectory();
     Brokers kafka = new KafkaBrokers(data.resolve("kafka"), port + 500, heap, kafkaJars);
     Brokers ours = new QuorumlogBrokers(data.resolve("quorumlog"), port, heap);
     Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(List.of(kafka, ours), data)));
@@ -240,26 +262,21 @@ public final class Benchmark implements Runnable {
   }
 
   private void compare() {
-    Path data = prepare();
-    results = new Results(contenders.stream().map(Contender::name).toList());
-    double diskLimit = DiskLimit.recordsPerSecond(data);
-    try {
-      if (!parts.equals(Set.of(Part.TLS))) {
-        measure();
-      }
-      if (parts.contains(Part.TLS)) {
-        overTls(Keys.make(data));
-      }
-    } finally {
-      String limit = Results.number(diskLimit / 1000);
-      String table =
-          results.toMarkdown()
-              + "\nThree synced copies with no broker: "
-              + limit
-              + " thousand records/s.\n";
-      Io.run(() -> Files.writeString(out.resolve("results.md"), table));
-      System.out.print(table);
-    }
+    sideBySide(
+        "results.md",
+        4,
+        data -> {
+          results.add(
+              "Three synced copies with no broker (thousand records/s)",
+              contenders.get(2).name(),
+              DiskLimit.recordsPerSecond(data) / 1000);
+          if (!parts.equals(Set.of(Part.TLS))) {
+            measure();
+          }
+          if (parts.contains(Part.TLS)) {
+            overTls(Keys.make(data));
+          }
+        });
   }
 
   /** Kafka syncs nothing until its other runs are over, since that would slow them. */
@@ -271,14 +288,10 @@ public final class Benchmark implements Runnable {
     if (parts.contains(Part.START)) {
       Starts.measure(kafka, ours, rounds, results);
     } else {
-      Starts.start(kafka);
-      Starts.start(ours);
+      startBoth();
     }
     var throughput = new Throughput(rounds, seconds, results);
     unsynced.forEach(contender -> measure(contender, throughput));
-    if (parts.contains(Part.SCRUB)) {
-      Scrubbing.measure(ours, rounds, seconds, results);
-    }
     if (parts.contains(Part.LATENCY)) {
       throughput.bursts(synced, 12, Tuning.DEFAULT, BURSTS);
       double peak =
@@ -294,6 +307,9 @@ public final class Benchmark implements Runnable {
             "Brokers' CPU with a consumer of 2,000 partitions, 10 of them busy (% of a core)",
             contender.name(), contender.sparseCpuPercent(4 * seconds));
       }
+    }
+    if (parts.contains(Part.SCRUB)) {
+      Scrubbing.measure(ours, rounds, seconds, results);
     }
     if (parts.contains(Part.FAILOVER)) {
       failover("Gap after SIGSTOP of the leader (ms)", 1, "STOP");
@@ -352,6 +368,9 @@ public final class Benchmark implements Runnable {
 
   /** Ends the brokers and deletes their data, but keeps their logs. */
   private void cleanUp(List<Brokers> systems, Path data) {
+    if (Files.notExists(data)) {
+      return;
+    }
     for (Brokers brokers : systems) {
       brokers.close();
       for (Path log : Io.list(brokers.directory)) {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.util.concurrent.Futures;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Patience;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -110,6 +111,25 @@ abstract class Brokers implements AutoCloseable {
     return processes.values().stream()
         .mapToLong(process -> process.info().totalCpuDuration().orElseThrow().toMillis())
         .sum();
+  }
+
+  /** The part of {@link #cpuMillis} that quorumlog's loops have used. */
+  double loopMillis() {
+    return processes.values().stream()
+            .flatMap(process -> Io.list(Path.of("/proc/" + process.pid() + "/task")).stream())
+            .mapToLong(Brokers::loopNanos)
+            .sum()
+        / 1e6;
+  }
+
+  private static long loopNanos(Path thread) {
+    try {
+      return Files.readString(thread.resolve("comm")).startsWith("node-")
+          ? Long.parseLong(Files.readString(thread.resolve("schedstat")).split(" ", 2)[0])
+          : 0;
+    } catch (IOException ended) {
+      return 0;
+    }
   }
 
   /** The mean resident memory of a broker. */

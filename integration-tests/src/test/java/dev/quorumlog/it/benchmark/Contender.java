@@ -27,7 +27,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
       IntStream.range(0, 4096).mapToObj(Contender::noise).toArray(byte[][]::new);
 
   /** One run at full speed. CPU is in milliseconds for each MB of values. */
-  record Flood(double recordsPerSecond, double brokerCpu, double residentMegabytes) {}
+  record Flood(double recordsPerSecond, double brokerCpu, double loopCpu, double residentMegabytes) {}
 
   Flood flood(int partitions, Tuning tuning, double seconds) {
     return flood(partitions, tuning, seconds, MAX_RECORDS);
@@ -56,8 +56,10 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     long sent;
     long began;
     long brokerCpu;
+    double loopCpu;
     try (Driver.Writer writer = driver.writer(topic, tuning)) {
       brokerCpu = brokers.cpuMillis();
+      loopCpu = brokers.loopMillis();
       began = System.nanoTime();
       sent = send(maxRecords, more, writer, failed);
     }
@@ -65,7 +67,7 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     requireNone(failed);
     double megabytes = sent * RECORD_BYTES / 1e6;
     return new Flood(
-        rate, (brokers.cpuMillis() - brokerCpu) / megabytes, brokers.residentMegabytes());
+        rate, (brokers.cpuMillis() - brokerCpu) / megabytes, (brokers.loopMillis() - loopCpu) / megabytes, brokers.residentMegabytes());
   }
 
   /** The brokers' CPU while one consumer follows 2,000 partitions, of which ten get records. */

@@ -23,9 +23,11 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
           "allow.everyone.if.no.acl.found=true");
 
   private static final String SHAPE = "Produce, 12 partitions, default batches, ";
-  private static final int WARM_PAIRS = 4;
 
-  static void measure(Brokers brokers, int rounds, double seconds) {
+  /** Runs differ by more than the 5% that is looked for, so it takes many. */
+  private static final int PAIRS_A_ROUND = 3;
+
+  static Results measure(Brokers brokers, int rounds, double seconds) {
     var contender =
         new Contender("quorumlog", brokers, new KafkaDriver(brokers.bootstrap(0)), false);
     Starts.start(contender);
@@ -37,7 +39,8 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
           Stream.of(
               rule(AclRule.Operation.ALL, "bench-").setPrefix(true),
               rule(AclRule.Operation.ALL, "kafka-cluster").setResource(AclRule.Resource.CLUSTER)));
-      for (int round = -WARM_PAIRS; round < rounds; round++) {
+      new Throughput(rounds, seconds, results).warm(contender, Tuning.DEFAULT);
+      for (int round = -1; round < rounds * PAIRS_A_ROUND; round++) {
         // Pairs take turns in their order, so that a drift favours neither side.
         boolean fewFirst = round % 2 == 0;
         double few = fewFirst ? rules.produce() : 0;
@@ -51,7 +54,7 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
         }
       }
     }
-    System.out.print(results.toMarkdown());
+    return results;
   }
 
   private double produce() {
@@ -67,6 +70,7 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
                     rule(AclRule.Operation.WRITE, "x".repeat(index % 31) + index)
                         .setPrefix(index % 2 == 0)
                         .setDeny(index % 3 == 0)));
+    contender.brokers().awaitIdle();
     double rate = produce();
     admin
         .access()
@@ -74,6 +78,7 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
             DeleteAclsRequest.newBuilder()
                 .addFilters(AclFilter.newBuilder().setOperation(AclRule.Operation.WRITE))
                 .build());
+    contender.brokers().awaitIdle();
     return rate;
   }
 

@@ -29,7 +29,7 @@ record Queues(
     long backlog,
     Instant end,
     Results results) {
-  private static final int WARM_RUNS = 3;
+  private static final int WARM_RUNS = 5;
   private static final byte[] JOB = new byte[Contender.RECORD_BYTES];
 
   void compare() {

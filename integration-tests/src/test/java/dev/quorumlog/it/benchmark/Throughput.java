@@ -11,6 +11,9 @@ record Throughput(int rounds, double seconds, Results results) {
   private static final int MAX_WARM_RUNS = 30;
   private static final int WARM_WINDOW = 3;
 
+  /** A read has few and large fetches, so their code takes many reads to be compiled. */
+  private static final int WARM_READS = 12;
+
   /** Linux writes back what has been dirty for 30 s, and sooner when there is much. */
   private static final int SUSTAINED_RUNS = 9;
 
@@ -37,6 +40,13 @@ record Throughput(int rounds, double seconds, Results results) {
     Flood run = contender.flood(12, Tuning.DEFAULT, SUSTAINED_RUNS * seconds, Long.MAX_VALUE);
     add(contender, "12 partitions, sustained", run);
     results.add("Resident memory of a broker (MiB)", contender.name(), run.residentMegabytes());
+    if (run.loopCpu() > 0) {
+      results.add(
+          "The loops' share of that CPU (%)", contender.name(), 100 * run.loopCpu() / run.brokerCpu());
+      // Each of the three loops handles every byte, as a leader or as a follower.
+      results.add(
+          "Rate at which one loop is full (MB/s)", contender.name(), 3000 / run.loopCpu());
+    }
   }
 
   /** The first run only warms the paths of that shape. */
@@ -58,7 +68,7 @@ record Throughput(int rounds, double seconds, Results results) {
   /** Reads a topic of default batches from the page cache and, if asked, from the disk. */
   void read(Contender contender, String shape, boolean alsoCold) {
     String topic = contender.store(STORED_RECORDS, Tuning.DEFAULT);
-    for (int round = -WARM_WINDOW; round < rounds; round++) {
+    for (int round = -WARM_READS; round < rounds; round++) {
       double rate = contender.readRate(topic, STORED_RECORDS);
       if (round >= 0) {
         results.add(

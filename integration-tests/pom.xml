@@ -14,6 +14,8 @@
   <description>Tests with real processes, injected faults and stock Kafka clients.</description>
 
   <properties>
+    <!-- The brokers need the cores more than this JVM needs its optimising compiler. -->
+    <argLine>-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
     <left.out.tags>slow</left.out.tags>
     <jmh.version>1.37</jmh.version>
   </properties>

@@ -150,9 +150,7 @@ final class Fetcher {
         new Fetch(
             now,
             reads,
-            brokers
-                .channels()
-                .call(address, FetchMethod.FETCH, request.build(), SILENCE_LIMIT));
+            brokers.channels().call(address, FetchMethod.FETCH, request.build(), SILENCE_LIMIT));
     fetches.put(broker, fetch);
     Futures.when(
         fetch.answer(),

@@ -27,7 +27,8 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
       IntStream.range(0, 4096).mapToObj(Contender::noise).toArray(byte[][]::new);
 
   /** One run at full speed. CPU is in milliseconds for each MB of values. */
-  record Flood(double recordsPerSecond, double brokerCpu, double loopCpu, double residentMegabytes) {}
+  record Flood(
+      double recordsPerSecond, double brokerCpu, double loopCpu, double residentMegabytes) {}
 
   Flood flood(int partitions, Tuning tuning, double seconds) {
     return flood(partitions, tuning, seconds, MAX_RECORDS);
@@ -67,7 +68,10 @@ record Contender(String name, Brokers brokers, Driver driver, boolean flushEachW
     requireNone(failed);
     double megabytes = sent * RECORD_BYTES / 1e6;
     return new Flood(
-        rate, (brokers.cpuMillis() - brokerCpu) / megabytes, (brokers.loopMillis() - loopCpu) / megabytes, brokers.residentMegabytes());
+        rate,
+        (brokers.cpuMillis() - brokerCpu) / megabytes,
+        (brokers.loopMillis() - loopCpu) / megabytes,
+        brokers.residentMegabytes());
   }
 
   /** The brokers' CPU while one consumer follows 2,000 partitions, of which ten get records. */

@@ -42,10 +42,10 @@ record Throughput(int rounds, double seconds, Results results) {
     results.add("Resident memory of a broker (MiB)", contender.name(), run.residentMegabytes());
     if (run.loopCpu() > 0) {
       results.add(
-          "The loops' share of that CPU (%)", contender.name(), 100 * run.loopCpu() / run.brokerCpu());
+          "The loops' share of that CPU (%)",
+          contender.name(), 100 * run.loopCpu() / run.brokerCpu());
       // Each of the three loops handles every byte, as a leader or as a follower.
-      results.add(
-          "Rate at which one loop is full (MB/s)", contender.name(), 3000 / run.loopCpu());
+      results.add("Rate at which one loop is full (MB/s)", contender.name(), 3000 / run.loopCpu());
     }
   }
 

@@ -7,6 +7,7 @@ import dev.quorumlog.it.kit.Checkout;
 import dev.quorumlog.it.kit.Cli;
 import dev.quorumlog.it.kit.Io;
 import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.kit.Slow;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
@@ -76,6 +77,7 @@ class ScriptsIT {
   }
 
   @Test
+  @Slow
   void aClusterGrowsStopsAndComesBackWithItsData() throws IOException {
     cluster("up --brokers 1 --dedicated-controllers 1 --set num.partitions=2 --port " + port)
         .succeeded();
@@ -129,6 +131,7 @@ class ScriptsIT {
 
   @Test
   @EnabledOnOs(OS.LINUX)
+  @Slow
   void theThreeSettingsFilesInTheDocsFormACluster() throws IOException, InterruptedException {
     Matcher blocks =
         Pattern.compile("```properties\n(# (broker-\\d.properties)\n.*?)```", Pattern.DOTALL)

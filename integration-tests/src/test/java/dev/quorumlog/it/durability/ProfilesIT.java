@@ -163,6 +163,7 @@ class ProfilesIT {
   }
 
   @Test
+  @Slow
   void theMinimumChangesUnderLoadAndNothingIsLost() {
     cluster.createTopic("changing", 3, 3, "min.insync.replicas=2");
     try (var load = Workload.onEveryListener(cluster, "changing")) {

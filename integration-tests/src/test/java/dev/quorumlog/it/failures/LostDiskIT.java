@@ -67,6 +67,7 @@ class LostDiskIT {
   }
 
   @Test
+  @Slow
   void aFlippedBitInTheWalIsNeverServedAndHealsFromA() {
     damagedReplicaHeals("flipped", (c, ledger) -> Damage.flipBitIn(c, ledger.name(150)));
   }

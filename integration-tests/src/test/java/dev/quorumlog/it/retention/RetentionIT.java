@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
+import dev.quorumlog.it.kit.Slow;
 import dev.quorumlog.it.kit.TestClusters;
 import dev.quorumlog.v1.DeleteTopicRequest;
 import dev.quorumlog.v1.FetchRequest;
@@ -104,6 +105,7 @@ class RetentionIT {
   }
 
   @Test
+  @Slow
   void deletingATopicGivesItsSpaceBack() {
     Cluster small = CLUSTERS.start(Cluster.brokers(1).set("store.memory.bytes", 16 * MIB));
     small.createTopic("big", 1, 1);

@@ -57,7 +57,8 @@ record TopicRisks(Chart chart, TopicInfo topic, List<Finding> findings) {
           "No leader, so no writes: " + Findings.name(topic, offline) + ".",
           areAllUp(offline)
               ? ASK_AGAIN + "; if it lasts: " + override
-              : Findings.start("on the brokers that are down; if they are gone for good: " + override));
+              : Findings.start(
+                  "on the brokers that are down; if they are gone for good: " + override));
     }
     List<PartitionInfo> tooFew =
         where(

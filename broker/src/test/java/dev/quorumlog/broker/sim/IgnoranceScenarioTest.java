@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.sim;
 
+import dev.quorumlog.v1.ListOffsetsRequest;
+import dev.quorumlog.v1.OffsetQuery;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -91,6 +93,21 @@ class IgnoranceScenarioTest {
         .isFalse();
     var losses = ListLossesRequest.newBuilder().setTopic("t").build();
     assertThat(cluster.call(3, AdminOperations.LIST_LOSSES, losses).getPossiblyStale()).isTrue();
+  }
+
+  @Test
+  void aLeaderThatIsCutOffDoesNotVouchForItsStart() {
+    log.write(Acks.ACKS_ALL, 3);
+    int old = log.leader();
+    var query = OffsetQuery.newBuilder().setTopic("t").setKind(OffsetQuery.Kind.EARLIEST);
+    var start = ListOffsetsRequest.newBuilder().addQueries(query).build();
+    cluster.isolate(old);
+
+    assertThat(cluster.call(old, LogOperations.LIST_OFFSETS, start).getAnswers(0).hasRefusal())
+        .isTrue();
+    cluster.runFor(10_000);
+    assertThat(cluster.call(old, LogOperations.LIST_OFFSETS, start).getAnswers(0).getIsLowerBound())
+        .isTrue();
   }
 
   private <Q extends Message, R extends Message> void assertToldToRetry(Operation<Q, R> operation) {

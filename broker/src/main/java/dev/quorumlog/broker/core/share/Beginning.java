@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.core.share;
 
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
@@ -47,6 +48,10 @@ final class Beginning {
     for (OffsetAnswer answer : response.getAnswersList()) {
       if (answer.hasRefusal()) {
         throw new RefusedException(answer.getRefusal());
+      }
+      if (answer.getIsLowerBound()) {
+        throw new RefusedException(
+            ErrorCode.NOT_LEADER_OR_FOLLOWER, "The partition has no leader to say where to start.");
       }
       offset = answer.getOffset() < 0 ? offset : Math.min(offset, answer.getOffset());
     }

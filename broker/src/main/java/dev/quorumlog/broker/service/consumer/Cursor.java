@@ -28,6 +28,9 @@ final class Cursor {
   /** The offset after the last record handed out, until a commit reaches it. */
   long uncommitted = UNKNOWN;
 
+  /** The offset that was out of range, while another is looked up for that reason. */
+  long overtaken = UNKNOWN;
+
   /** A call about it is under way, or it rests after one that failed. */
   boolean busy;
 
@@ -61,7 +64,15 @@ final class Cursor {
     }
   }
 
+  /** Its offset is out of range. */
+  void reset(OffsetQuery.Kind kind) {
+    long refused = Math.max(offset, overtaken);
+    lookUp(kind);
+    overtaken = refused;
+  }
+
   void lookUp(OffsetQuery.@Nullable Kind kind) {
+    overtaken = UNKNOWN;
     offset = UNKNOWN;
     lookup = kind;
     uncommitted = UNKNOWN;

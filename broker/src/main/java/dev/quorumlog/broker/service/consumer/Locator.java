@@ -104,9 +104,11 @@ record Locator(LoopCalls calls, HostedConsumer.Options options) {
       return; // A survivor that has not seen the epoch end. A leader will say where it did.
     }
     boolean truncated = cursor.lookup == OffsetQuery.Kind.END_OF_EPOCH && answer.getOffset() >= 0;
+    // A survivor may still start below what the cursor has read, and then has the rest too.
+    long lowest = answer.getIsLowerBound() ? cursor.overtaken : Cursor.UNKNOWN;
     // With no record of that epoch or an earlier one left, all that the log holds is unread.
     cursor.lookUp(answer.getOffset() < 0 ? OffsetQuery.Kind.EARLIEST : null);
-    cursor.offset = Math.max(answer.getOffset(), Cursor.UNKNOWN);
+    cursor.offset = Math.max(answer.getOffset(), lowest);
     // Without one, it would not hear of an election that comes before its next record.
     cursor.epoch = truncated ? answer.getLeaderEpoch() : Cursor.NO_EPOCH;
   }

@@ -255,7 +255,7 @@ final class Reading {
       if (isCurrent(cursor)) {
         skips.outOfRange(cursor);
       }
-      cursor.lookUp(options.reset());
+      cursor.reset(options.reset());
     } else if (code == ErrorCode.UNKNOWN_TOPIC_OR_PARTITION) {
       // A topic that comes back under this name has other offsets.
       skips.forget(cursor);

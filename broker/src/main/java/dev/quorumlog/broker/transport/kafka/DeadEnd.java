@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.transport.kafka;
 
+import org.apache.kafka.common.message.ListOffsetsResponseData;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
@@ -34,8 +35,8 @@ final class DeadEnd {
   @SuppressWarnings("FutureReturnValueIgnored") // Only a node that is stopping gives no view.
   void answered(Exchange exchange, ApiMessage answer) {
     long now = ticker.nanoTime();
-    // One partition that works must not keep a producer from finding the leaders of the others.
-    boolean refused = answer instanceof ProduceResponseData produced && hasRefusal(produced);
+    // One partition that works must not keep a client from finding the leaders of the others.
+    boolean refused = hasRefusal(answer);
     if (!refused && movesRecords(answer)) {
       servedAt = now;
     } else if (now - (refused ? checkedAt : Math.max(checkedAt, servedAt)) >= PATIENCE_NANOS) {
@@ -51,15 +52,20 @@ final class DeadEnd {
     }
   }
 
-  private static boolean hasRefusal(ProduceResponseData answer) {
-    for (var topic : answer.responses()) {
-      for (var partition : topic.partitionResponses()) {
-        if (partition.errorCode() != Codes.NONE) {
-          return true;
+  private static boolean hasRefusal(ApiMessage answer) {
+    if (answer instanceof ProduceResponseData produced) {
+      for (var topic : produced.responses()) {
+        for (var partition : topic.partitionResponses()) {
+          if (partition.errorCode() != Codes.NONE) {
+            return true;
+          }
         }
       }
     }
-    return false;
+    return answer instanceof ListOffsetsResponseData listed
+        && listed.topics().stream()
+            .flatMap(topic -> topic.partitions().stream())
+            .anyMatch(partition -> partition.errorCode() != Codes.NONE);
   }
 
   private static boolean movesRecords(ApiMessage answer) {

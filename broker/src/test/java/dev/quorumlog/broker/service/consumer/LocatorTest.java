@@ -52,6 +52,22 @@ class LocatorTest {
     assertThat(cursor.epoch).isEqualTo(2);
   }
 
+  @Test
+  void anOvertakenCursorIsNotSentBackByAReplicaWhoseStartIsStale() throws Exception {
+    cursor.offset = 45;
+    cursor.reset(OffsetQuery.Kind.EARLIEST);
+    locate(OffsetAnswer.newBuilder().setOffset(0).setIsLowerBound(true));
+    assertThat(cursor.offset).isEqualTo(45);
+
+    cursor.reset(OffsetQuery.Kind.EARLIEST);
+    locate(OffsetAnswer.newBuilder().setOffset(7));
+    assertThat(cursor.offset).as("a leader's word, for an offset past its end").isEqualTo(7);
+
+    cursor.lookUp(OffsetQuery.Kind.EARLIEST);
+    locate(OffsetAnswer.newBuilder().setOffset(0).setIsLowerBound(true));
+    assertThat(cursor.offset).as("one that asks for the beginning").isZero();
+  }
+
   private void locate(OffsetAnswer.Builder answer) throws Exception {
     node.answers =
         request -> completedFuture(ListOffsetsResponse.newBuilder().addAnswers(answer).build());

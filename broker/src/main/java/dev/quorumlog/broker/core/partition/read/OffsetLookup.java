@@ -47,12 +47,12 @@ final class OffsetLookup {
     ReadRole role = ReadRole.of(replica);
     Visibility.check(query.getIsolation());
     Leadership leadership = replica.leadership();
-    if (leadership == null || query.getKind() == OffsetQuery.Kind.EARLIEST) {
+    if (leadership == null) {
       answer(role == ReadRole.SURVIVOR);
     } else if (leadership.leader().awaitsController() && leadership.shortage() != null) {
       answer(true);
     } else {
-      // A deposed leader's end would be behind one that a reader has already seen.
+      // A deposed leader's start or end would be behind one that a reader has already seen.
       leadership.confirm(
           replica.nowMillis() + ReadRole.CONFIRM_MILLIS,
           Reply.of(

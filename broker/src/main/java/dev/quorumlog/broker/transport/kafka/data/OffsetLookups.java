@@ -167,11 +167,11 @@ public final class OffsetLookups {
             outcome ->
                 exchange
                     .view(ClusterView.named(withEpochs))
-                    .thenAccept(view -> fence(lookups, outcome, view)));
+                    .thenAccept(view -> fence(exchange, lookups, outcome, view)));
   }
 
   private static void fence(
-      List<Lookup> lookups, Outcome<ListOffsetsResponse> outcome, ClusterView view) {
+      Exchange exchange, List<Lookup> lookups, Outcome<ListOffsetsResponse> outcome, ClusterView view) {
     for (int index = 0; index < lookups.size(); index++) {
       Lookup lookup = lookups.get(index);
       OffsetQuery query = lookup.query();
@@ -184,10 +184,17 @@ public final class OffsetLookups {
         found = LowerBounds.refuseIfUnsure(query.getKind(), outcome.value().getAnswers(index));
         if (isOfFutureEpoch(query, found, known)) {
           found = found.toBuilder().setOffset(-1).setLeaderEpoch(-1).build();
+        } else if (mayBeTooEarly(query, found) && !exchange.hasKeptAsking(query)) {
+          found = Refusals.ofQuery(Refusals.of(ErrorCode.OFFSET_NOT_AVAILABLE, ""));
         }
       }
       lookup.report().accept(found);
     }
+  }
+
+  /** Whether it is a place to start from which a leader may have deleted the records. */
+  private static boolean mayBeTooEarly(OffsetQuery query, OffsetAnswer found) {
+    return found.getIsLowerBound() && !found.hasRefusal() && query.getKind() != Kind.END_OF_EPOCH;
   }
 
   /** Such an epoch is from an earlier topic of this name, and has no end in this one. */

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.transport.kafka.exchange;
 
+import io.netty.util.concurrent.EventExecutor;
+import dev.quorumlog.v1.OffsetQuery;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -48,7 +50,7 @@ public final class Exchange {
   private final Shared shared;
   private final Caller caller;
   private final long connectedAt;
-  private final Executor loop;
+  private final EventExecutor loop;
   private final Prefix prefix;
   private final MemoryClaim requestMemory;
   private final MemoryClaim answerMemory;
@@ -68,7 +70,7 @@ public final class Exchange {
       Shared shared,
       Caller caller,
       long connectedAt,
-      Executor loop,
+      EventExecutor loop,
       Prefix prefix,
       MemoryClaim requestMemory,
       ShareSessions shareSessions,
@@ -199,6 +201,11 @@ public final class Exchange {
   /** When the connection was opened, in nanoseconds of the steady clock. */
   public long connectedAt() {
     return connectedAt;
+  }
+
+  /** Whether this client has shown that it finds no leader to ask. See {@link LastResort}. */
+  public boolean hasKeptAsking(OffsetQuery query) {
+    return shared.lastResort().hasKeptAsking(caller.host(), clientId, query, loop.ticker().nanoTime());
   }
 
   /** This client's place under its quota. */

@@ -46,5 +46,8 @@ public final class Limits {
   /** How long a broker that is cut off keeps a connection on which it serves no records. */
   public static final int DEAD_END_SECONDS = 3;
 
+  /** How long a client must ask a replica with no leader where to start: three connections. */
+  public static final int LAST_RESORT_SECONDS = 3 * DEAD_END_SECONDS + 1;
+
   private Limits() {}
 }

@@ -1,5 +1,8 @@
 package dev.quorumlog.client;
 
+import dev.quorumlog.v1.CountCommitsRequest;
+import dev.quorumlog.v1.HoldCommitsRequest;
+import dev.quorumlog.v1.CommitCount;
 import dev.quorumlog.v1.AbortTransactionRequest;
 import dev.quorumlog.v1.AbortTransactionResponse;
 import dev.quorumlog.v1.AdminGrpc;
@@ -398,6 +401,17 @@ public final class Admin implements AutoCloseable {
   /** Aborts an id's open transaction, as its timeout would. */
   public AbortTransactionResponse abortTransaction(AbortTransactionRequest request) {
     return call(TransactionsGrpc.getAbortTransactionMethod(), request, Retry.WRITE);
+  }
+
+  /** Says how far the coordinators of transactions have come. For backups. */
+  public CommitCount countCommits() {
+    var request = CountCommitsRequest.getDefaultInstance();
+    return call(TransactionsGrpc.getCountCommitsMethod(), request, Retry.READ);
+  }
+
+  /** The same, and delays further commits for a moment. */
+  public CommitCount holdCommits(HoldCommitsRequest request) {
+    return call(TransactionsGrpc.getHoldCommitsMethod(), request, Retry.READ);
   }
 
   /** Adds a user, or gives one a new password. */

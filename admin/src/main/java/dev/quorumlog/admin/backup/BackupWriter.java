@@ -1,5 +1,10 @@
 package dev.quorumlog.admin.backup;
 
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
+import dev.quorumlog.admin.copy.Bounds;
+import java.util.concurrent.Callable;
+import java.util.LinkedHashMap;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
 import dev.quorumlog.admin.command.Session;
@@ -28,74 +33,110 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Takes a backup. Committed offsets are read before any log's end, so a restored group may read a
- * record again but never skips one.
- */
-record BackupWriter(Session session, Target cluster, Path directory, @Nullable Path since) {
+/** Takes a backup: finds a {@link Cut}, and copies each partition up to it. */
+final class BackupWriter {
+  private static final int MAX_CUTS = 10;
+
   /** The bytes are those that had to be read from the cluster. */
   record Written(Manifest manifest, long copiedBytes) {}
+
+  private record Key(long topicId, int partition) {}
+
+  private final Session session;
+  private final Target cluster;
+  private final Path directory;
+  private final @Nullable Path since;
+
+  /** By id, in the order of their numbers. One that is deleted between two cuts keeps its own. */
+  private final Map<Long, Manifest.Topic> topicsById = new LinkedHashMap<>();
+
+  private Map<Key, LogExport> exports = new LinkedHashMap<>();
+
+  BackupWriter(Session session, Target cluster, Path directory, @Nullable Path since) {
+    this.session = session;
+    this.cluster = cluster;
+    this.directory = directory;
+    this.since = since;
+  }
 
   Written write() throws IOException {
     Admin admin = session.admin();
     requireEmptyDirectory();
     String createdAt = Instant.now().toString();
-    List<GroupSummary> groups = listGroups(admin);
-    Map<String, List<Commit>> commits = new TreeMap<>();
-    groups.stream()
-        .filter(group -> group.getType() != GroupType.GROUP_TYPE_SHARE)
-        .forEach(
-            group -> commits.put(group.getGroup(), new Groups(admin).commits(group.getGroup())));
-    var attached = Attachments.read(session, groups);
-    // This waits for the broker's metadata to be current, so it comes before the list of topics.
-    List<Setting> settings =
-        admin.describeSettings(DescribeSettingsRequest.getDefaultInstance()).getSettingsList();
-    MetadataResponse metadata = cluster.refresh();
-    if (metadata.getPossiblyStale()) {
-      throw new CommandFailedException(
-          "CONTROLLER_NOT_AVAILABLE: the list of topics may be out of date, so no backup was taken. See: quorumlog cluster doctor");
-    }
-    var earlier = new Earlier(since, metadata.getClusterId());
+    var attached = Attachments.read(session, CutSearch.listGroups(admin));
+    Cut cut = CutSearch.find(session, cluster);
+    var earlier = new Earlier(since, cut.metadata().getClusterId());
     Map<String, String> inherited = Defaults.of(admin).byTopicKey();
     OwnerOnly.createDirectory(directory);
-    List<Manifest.Topic> topics = new ArrayList<>();
-    List<LogExport> exports = new ArrayList<>();
-    for (TopicInfo info : metadata.getTopicsList()) {
-      var topic =
-          new Manifest.Topic(
-              topics.size(),
-              info.getName(),
-              info.getId(),
-              info.getPartitionsCount(),
-              info.getReplicationFactor(),
-              new TreeMap<>(info.getConfigsMap()));
-      topics.add(topic);
-      Map<String, String> inForce = new TreeMap<>(inherited);
-      inForce.putAll(topic.configs());
-      for (int partition = 0; partition < topic.partitions(); partition++) {
-        var place = new Part.Place(directory, topic.number(), partition);
-        exports.add(
-            new LogExport(
-                session, cluster, topic, inForce, place, earlier.find(topic.id(), partition)));
+    List<Manifest.Log> logs = copyTo(cut, earlier, inherited);
+    for (int cuts = 1; exports.values().stream().anyMatch(LogExport::needsLaterCut); cuts++) {
+      if (cuts == MAX_CUTS) {
+        throw new CommandFailedException(
+            "Compaction overtook the backup %s times, so it is unfinished. Raise min.compaction.lag.ms of the busiest compacted topics.",
+            MAX_CUTS);
       }
+      cut = CutSearch.find(session, cluster);
+      logs = copyTo(cut, earlier, inherited);
     }
-    List<Manifest.Log> logs = SideBySide.run(session.terminal(), List.copyOf(exports));
+    List<Manifest.Topic> topics = List.copyOf(topicsById.values());
     Map<String, String> clusterWide = new TreeMap<>();
-    settings.stream()
+    cut.settings().stream()
         .filter(BackupWriter::isKept)
         .forEach(setting -> clusterWide.put(setting.getName(), setting.getValue()));
     var manifest =
         new Manifest(
-            metadata.getClusterId(),
+            cut.metadata().getClusterId(),
             createdAt,
             clusterWide,
             inherited,
             topics,
             logs,
-            withinLogs(commits, topics, logs),
+            withinLogs(cut.commits(), topics, logs),
             Attachments.write(directory, attached));
     manifest.write(directory);
-    return new Written(manifest, exports.stream().mapToLong(LogExport::copiedBytes).sum());
+    return new Written(manifest, exports.values().stream().mapToLong(LogExport::copiedBytes).sum());
+  }
+
+  /** Each partition goes on from where the cut before has left it. */
+  private List<Manifest.Log> copyTo(Cut cut, Earlier earlier, Map<String, String> inherited)
+      throws IOException {
+    Map<Key, LogExport> before = exports;
+    exports = new LinkedHashMap<>();
+    List<Callable<Manifest.Log>> copies = new ArrayList<>();
+    for (TopicInfo info : cut.metadata().getTopicsList()) {
+      Manifest.Topic topic = enter(info);
+      Map<String, String> inForce = new TreeMap<>(inherited);
+      inForce.putAll(topic.configs());
+      for (int partition = 0; partition < topic.partitions(); partition++) {
+        var key = new Key(topic.id(), partition);
+        var place = new Part.Place(directory, topic.number(), partition);
+        LogExport export =
+            requireNonNullElse(
+                before.remove(key),
+                new LogExport(session, cluster, topic, place, earlier.find(topic.id(), partition)));
+        exports.put(key, export);
+        Bounds at = requireNonNull(cut.bounds().get(new TopicPartition(topic.name(), partition)));
+        copies.add(() -> export.copyTo(at.end(), inForce));
+      }
+    }
+    for (LogExport deleted : before.values()) {
+      deleted.discard();
+    }
+    return SideBySide.run(session.terminal(), copies);
+  }
+
+  private Manifest.Topic enter(TopicInfo info) {
+    Manifest.Topic known = topicsById.get(info.getId());
+    var topic =
+        new Manifest.Topic(
+            known == null ? topicsById.size() : known.number(),
+            info.getName(),
+            info.getId(),
+            info.getPartitionsCount(),
+            info.getReplicationFactor(),
+            new TreeMap<>(info.getConfigsMap()));
+    topicsById.put(info.getId(), topic);
+    return topic;
   }
 
   /**
@@ -124,15 +165,6 @@ record BackupWriter(Session session, Target cluster, Path directory, @Nullable P
                 + " is not empty. Give each backup a directory of its own; --since names an earlier one.");
       }
     }
-  }
-
-  private static List<GroupSummary> listGroups(Admin admin) {
-    ListGroupsResponse listed = admin.listGroups();
-    if (listed.getIncomplete()) {
-      throw new CommandFailedException(
-          "COORDINATOR_NOT_AVAILABLE: some groups cannot be listed, so no backup was taken. See: quorumlog cluster doctor");
-    }
-    return listed.getGroupsList();
   }
 
   private static Map<String, List<Commit>> withinLogs(

@@ -1,5 +1,6 @@
 package dev.quorumlog.admin.backup;
 
+import dev.quorumlog.records.Markers;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Polling;
@@ -29,39 +30,38 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Copies one partition's batches, as they are stored, into the files of a backup. */
-final class LogExport implements Callable<Manifest.Log> {
+final class LogExport {
   private static final int MAX_STARTS = 5;
   private static final Duration PAUSE = Duration.ofMillis(50);
 
   /** A later backup drops whole parts as they expire, so this bounds what it keeps needlessly. */
   private static final long PART_BYTES = 256 << 20;
 
-  /** A transaction's markers follow its commit by moments, and its offsets may be in the backup. */
-  private static final Duration MARKER_WAIT = Duration.ofSeconds(2);
-
   private final Session session;
   private final Target cluster;
   private final Manifest.Topic topic;
   private final TopicPartition partition;
   private final Part.Place place;
-  private final Map<String, String> settings;
   private final List<Part> parts = new ArrayList<>();
   private Earlier.@Nullable Log earlier;
   private @Nullable PartWriter writer;
   private long copiedBytes;
 
-  /** The settings are those in force for the topic. */
+  /** What the parts hold, and when the copy of it began, if it has been copied to an earlier cut. */
+  private record Copied(Manifest.Log log, Instant at) {}
+
+  private @Nullable Copied copied;
+  private boolean needsLaterCut;
+
   LogExport(
       Session session,
       Target cluster,
       Manifest.Topic topic,
-      Map<String, String> settings,
       Part.Place place,
       Earlier.@Nullable Log earlier) {
     this.session = session;
     this.cluster = cluster;
     this.topic = topic;
-    this.settings = settings;
     this.place = place;
     this.earlier = earlier;
     partition = new TopicPartition(topic.name(), place.partition());
@@ -72,11 +72,18 @@ final class LogExport implements Callable<Manifest.Log> {
     return copiedBytes;
   }
 
-  @Override
-  public Manifest.Log call() throws IOException {
+  /** Whether it had to read past the last cut, and met a commit there that others may lack. */
+  boolean needsLaterCut() {
+    return needsLaterCut;
+  }
+
+  /** The settings are those in force for the topic. */
+  Manifest.Log copyTo(long cut, Map<String, String> settings) throws IOException {
     for (int attempt = 1; ; attempt++) {
       try {
-        return copy();
+        Instant at = Instant.now();
+        copied = new Copied(copy(cut, settings), at);
+        return copied.log();
       } catch (QuorumlogException e) {
         // What has been copied would be followed by a hole, or by another history.
         boolean overtaken =
@@ -93,9 +100,9 @@ final class LogExport implements Callable<Manifest.Log> {
     }
   }
 
-  private Manifest.Log copy() throws IOException {
-    Bounds bounds = settledBounds();
-    long start = bounds.start();
+  private Manifest.Log copy(long cut, Map<String, String> settings) throws IOException {
+    Bounds bounds = cluster.bounds(partition);
+    long start = copied == null ? bounds.start() : copied.log().startOffset();
     var read =
         PartitionRead.newBuilder()
             .setTopic(topic.name())
@@ -105,24 +112,34 @@ final class LogExport implements Callable<Manifest.Log> {
             .setIsolation(Isolation.READ_UNCOMMITTED)
             .setAsStored(true)
             .setWithAges(true);
-    long records = share(start, read);
+    long records = copied == null ? share(start, read) : goOn(copied.log(), read);
     boolean goesOn = !parts.isEmpty();
-    long end = bounds.end();
+    // Only an unclean election leaves a log shorter than its cut.
+    long end = Math.min(cut, bounds.end());
+    boolean thinned = false;
+    needsLaterCut = false;
     // Where it goes on from an earlier backup, one read at least shows that the history is the
     // same.
     for (boolean unsure = goesOn; unsure || read.getOffset() < end; unsure = false) {
       ReadResult result = readSome(read.build(), read.getOffset() < end);
-      // A key that compaction took from this part has its newer value further on.
-      end = isCompacted() ? result.getEndOffset() : end;
       // By the later of two clocks, so that one which is behind ages nothing.
       long now = Math.max(System.currentTimeMillis(), result.getTimeMs());
       for (int i = 0; i < result.getBatchesCount(); i++) {
         ByteString batch = result.getBatches(i);
         BatchHeader header = check(batch);
-        if (goesOn && mayLackDeletions() && Tombstones.isThinned(header, read.getOffset())) {
-          discard();
-          return copy();
+        if (!thinned && read.getOffset() >= end) {
+          break;
         }
+        if (Tombstones.isThinned(header, read.getOffset())) {
+          if (goesOn && mayLackDeletions(settings)) {
+            discard();
+            return copy(cut, settings);
+          }
+          thinned = true;
+        }
+        // A key that compaction took from this part has its newer value further on.
+        end = thinned ? result.getEndOffset() : end;
+        needsLaterCut |= header.baseOffset() >= cut && header.isMarker() && Markers.commits(batch);
         // A leader that has yet to be upgraded gives no ages.
         long age = i < result.getAgesMsCount() ? result.getAgesMs(i) : 0;
         var time = new AppendTime(now - age, Part.readable(batch, start));
@@ -162,12 +179,19 @@ final class LogExport implements Callable<Manifest.Log> {
     return records.sum() + parts.stream().skip(1).mapToLong(Part::records).sum();
   }
 
-  private boolean mayLackDeletions() {
-    return earlier != null && earlier.mayLackDeletions(settings, Instant.now());
+  private static long goOn(Manifest.Log log, PartitionRead.Builder read) {
+    read.setOffset(log.endOffset());
+    if (!log.parts().isEmpty()) {
+      read.setLastEpoch(log.lastEpoch());
+    }
+    return log.records();
   }
 
-  private boolean isCompacted() {
-    return Tombstones.isCompacted(settings);
+  private boolean mayLackDeletions(Map<String, String> settings) {
+    Instant now = Instant.now();
+    return copied != null
+        ? Tombstones.mayBeGone(settings, Duration.between(copied.at(), now))
+        : earlier != null && earlier.mayLackDeletions(settings, now);
   }
 
   private void write(ByteString batch, AppendTime time) throws IOException {
@@ -192,7 +216,8 @@ final class LogExport implements Callable<Manifest.Log> {
     }
   }
 
-  private void discard() throws IOException {
+  /** Deletes its files. */
+  void discard() throws IOException {
     finishPart();
     for (Part part : parts) {
       Files.delete(place.batches(part.number()));
@@ -200,6 +225,7 @@ final class LogExport implements Callable<Manifest.Log> {
     }
     parts.clear();
     earlier = null;
+    copied = null;
   }
 
   /** A restore would refuse such a batch, and that is too late to learn of it. */
@@ -210,14 +236,6 @@ final class LogExport implements Callable<Manifest.Log> {
       throw new CommandFailedException(
           "CORRUPT_MESSAGE: " + partition + ": " + e.getMessage() + ".");
     }
-  }
-
-  private Bounds settledBounds() {
-    Bounds first = cluster.bounds(partition);
-    return first.hasOpenTransaction()
-        ? Polling.until(
-            () -> cluster.bounds(partition), now -> now.stable() >= first.end(), PAUSE, MARKER_WAIT)
-        : first;
   }
 
   private ReadResult readSome(PartitionRead read, boolean expectsBatches) {

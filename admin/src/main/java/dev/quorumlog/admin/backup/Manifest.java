@@ -98,7 +98,7 @@ record Manifest(
     return topics.get(log.topic());
   }
 
-  /** All topics, unless {@link #only} has chosen some. */
+  /** All topics but those deleted during the backup, unless {@link #only} has chosen some. */
   List<Topic> chosenTopics() {
     return logs.stream().filter(log -> log.partition() == 0).map(this::topicOf).toList();
   }
@@ -106,7 +106,7 @@ record Manifest(
   /** Some of the topics with their offsets, each under the name that it is mapped to. */
   Manifest only(Map<String, String> names) {
     Set<String> unknown = new TreeSet<>(names.keySet());
-    topics.forEach(topic -> unknown.remove(topic.name()));
+    chosenTopics().forEach(topic -> unknown.remove(topic.name()));
     if (!unknown.isEmpty()) {
       throw new CommandFailedException(
           "The backup has no topic %s. Nothing was changed.", String.join(", ", unknown));

@@ -1,5 +1,11 @@
 package dev.quorumlog.broker.contract.call;
 
+import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE_CONFIGS;
+import static dev.quorumlog.v1.AclRule.Operation.ALTER;
+import dev.quorumlog.internal.CountHostedCommitsRequest;
+import dev.quorumlog.v1.CountCommitsRequest;
+import dev.quorumlog.v1.HoldCommitsRequest;
+import dev.quorumlog.v1.CommitCount;
 import static dev.quorumlog.v1.AclRule.Operation.DESCRIBE;
 import static dev.quorumlog.v1.AclRule.Operation.READ;
 import static dev.quorumlog.v1.AclRule.Operation.WRITE;
@@ -113,6 +119,20 @@ public final class TransactionOperations {
               .audited()
               .harmfulIfLate();
 
+  /** It needs the right that every backup does. */
+  public static final Operation<CountCommitsRequest, CommitCount> COUNT_COMMITS =
+      ALL.define(TransactionsGrpc.getCountCommitsMethod())
+          .here()
+          .checkedBy((permit, request) -> permit.checkCluster(DESCRIBE_CONFIGS))
+          .onlyReads();
+
+  public static final Operation<HoldCommitsRequest, CommitCount> HOLD_COMMITS =
+      ALL.define(TransactionsGrpc.getHoldCommitsMethod())
+          .here()
+          .checkedBy((permit, request) -> permit.checkCluster(ALTER))
+          .audited()
+          .harmlessIfLate();
+
   /** Kafka's FindCoordinator, for a transactional id. */
   public static final Operation<DescribeTransactionRequest, Broker> FIND_TRANSACTION_COORDINATOR =
       ALL.define(
@@ -169,6 +189,16 @@ public final class TransactionOperations {
               .here()
               .forNodesOnly()
               .harmlessIfLate();
+
+  public static final Operation<CountHostedCommitsRequest, CommitCount> COUNT_HOSTED_COMMITS =
+      OF_NODES
+          .define(
+              "CountHostedCommits",
+              CountHostedCommitsRequest.getDefaultInstance(),
+              CommitCount.getDefaultInstance())
+          .here()
+          .forNodesOnly()
+          .harmlessIfLate();
 
   private TransactionOperations() {}
 

@@ -1,5 +1,13 @@
 package dev.quorumlog.broker.core.node;
 
+import dev.quorumlog.broker.core.transaction.CommitGate;
+import java.util.List;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.broker.contract.call.RefusedException;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.internal.CountHostedCommitsRequest;
+import dev.quorumlog.v1.HoldCommitsRequest;
+import dev.quorumlog.v1.CommitCount;
 import dev.quorumlog.broker.contract.call.Handlers;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.call.TransactionOperations;
@@ -24,6 +32,16 @@ record TransactionCalls(CoordinatorRouter coordinators, CoordinatorRouter groups
             TransactionOperations.FIND_TRANSACTION_COORDINATOR,
             (request, reply) -> coordinators.find(request.getTransactionalId(), reply))
         .on(TransactionOperations.LIST_TRANSACTIONS, this::list)
+        .on(
+            TransactionOperations.COUNT_COMMITS,
+            (request, reply) -> count(CountHostedCommitsRequest.newBuilder(), reply))
+        .on(TransactionOperations.HOLD_COMMITS, this::hold)
+        .on(
+            TransactionOperations.COUNT_HOSTED_COMMITS,
+            (request, reply) ->
+                coordinators
+                    .local(request.getPartition())
+                    .handle(TransactionOperations.COUNT_HOSTED_COMMITS, request, reply))
         .on(
             TransactionOperations.LIST_HOSTED_TRANSACTIONS,
             (request, reply) ->
@@ -69,5 +87,37 @@ record TransactionCalls(CoordinatorRouter coordinators, CoordinatorRouter groups
                                         TransactionDescription::getTransactionalId))
                                 .toList())
                         .build()));
+  }
+
+  private void hold(HoldCommitsRequest request, Reply<CommitCount> reply) {
+    if (request.getHoldMs() < 0 || request.getHoldMs() > CommitGate.MAX_HOLD_MILLIS) {
+      throw RefusedException.invalid("hold_ms must be 0 to " + CommitGate.MAX_HOLD_MILLIS + ".");
+    }
+    count(CountHostedCommitsRequest.newBuilder().setHoldMs(request.getHoldMs()), reply);
+  }
+
+  private void count(CountHostedCommitsRequest.Builder request, Reply<CommitCount> reply) {
+    new CoordinatorSurvey(coordinators)
+        .ask(
+            TransactionOperations.COUNT_HOSTED_COMMITS,
+            partition -> request.setPartition(partition).build(),
+            (counts, complete) -> {
+              if (complete) {
+                reply.done(sum(counts));
+              } else {
+                reply.refuse(
+                    Refusals.of(
+                        ErrorCode.COORDINATOR_NOT_AVAILABLE,
+                        "Not every coordinator of transactions answers. `quorumlog cluster doctor` says why."));
+              }
+            });
+  }
+
+  private static CommitCount sum(List<CommitCount> counts) {
+    return CommitCount.newBuilder()
+        .setTerms(counts.stream().mapToLong(CommitCount::getTerms).sum())
+        .setCommits(counts.stream().mapToLong(CommitCount::getCommits).sum())
+        .setUnfinished(counts.stream().mapToLong(CommitCount::getUnfinished).sum())
+        .build();
   }
 }

@@ -31,14 +31,18 @@ public final class TransactionCoordinator {
             context, calls, ledger, transitions, markers, expiry, context.nowMillis());
     ParticipantCalls participants = new ParticipantCalls(ledger, transitions);
     OperatorCalls operators = new OperatorCalls(context, ledger, transitions);
+    CommitGate gate = new CommitGate(context, term, ledger, producers);
     calls
         .onProving(TransactionOperations.INIT_TRANSACTIONS, producers::init)
         .onProving(TransactionOperations.ADD_TO_TRANSACTION, producers::add)
-        .onProving(TransactionOperations.END_TRANSACTION, producers::end)
+        .onProving(TransactionOperations.END_TRANSACTION, gate::end)
         .onProving(TransactionOperations.DESCRIBE_TRANSACTION, operators::describe)
         .onProving(TransactionOperations.ABORT_TRANSACTION, operators::abort)
         .onProving(TransactionOperations.ADMIT, participants::admit)
         .onProving(TransactionOperations.RESOLVE, participants::resolve)
+        .on(
+            TransactionOperations.COUNT_HOSTED_COMMITS,
+            (request, reply) -> reply.done(gate.count(request)))
         .on(
             TransactionOperations.LIST_HOSTED_TRANSACTIONS,
             (request, reply) -> reply.done(operators.list(request.getFilter())));

@@ -72,6 +72,7 @@ class AuditorTest {
       ElectUnclean | topic: 'orders' |
       ExportUsers | |
       GrantRights | user: 'ann' grants {right: ADMIN resource: CLUSTER} |
+      HoldCommits | hold_ms: 1000 |
       ImportUsers | users {name: 'ann' credentials {mechanism: SCRAM_SHA_256 iterations: 4096 salt: 'hunter2' stored_key: 'hunter2.hunter2.hunter2.hunter2.' server_key: 'hunter2.hunter2.hunter2.hunter2.'}} |
       LeaveGroup | group: 'billing' members {instance_id: 'one'} | results {}
       Reassign | topic: 'orders' replicas: 1 |
@@ -88,6 +89,7 @@ class AuditorTest {
   private static final Set<String> UNAUDITED =
       Set.of(
           "ClusterStatus",
+          "CountCommits",
           "Counts",
           "DescribeAcls",
           "DescribeCredentials",

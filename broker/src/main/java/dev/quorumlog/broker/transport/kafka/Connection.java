@@ -59,7 +59,7 @@ final class Connection extends ChannelInboundHandlerAdapter {
     requestStall = new StallWatch(channel.eventLoop(), frames::isHalfSent, this::onRequestStalled);
     answers = new AnswerQueue(channel, this::abort);
     shareSessions = new ShareSessions(this::sendAndForget);
-    deadEnd = new DeadEnd(channel.eventLoop().ticker(), this::sendAway);
+    deadEnd = new DeadEnd(channel, this::sendAway);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.quorumlog.broker.transport.kafka;
 
+import io.netty.util.AttributeKey;
+import io.netty.channel.Channel;
 import org.apache.kafka.common.message.ListOffsetsResponseData;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
@@ -20,24 +22,37 @@ import org.apache.kafka.common.protocol.ApiMessage;
 final class DeadEnd {
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(Limits.DEAD_END_SECONDS);
 
+  /** Set on a connection of kcat, which exits once it has none, or of its library. */
+  private static final AttributeKey<Boolean> MAY_BE_KCAT = AttributeKey.valueOf("may be kcat");
+
+  private final Channel channel;
   private final Ticker ticker;
   private final Runnable sendAway;
   private long servedAt;
   private long checkedAt;
 
-  DeadEnd(Ticker ticker, Runnable sendAway) {
-    this.ticker = ticker;
+  DeadEnd(Channel channel, Runnable sendAway) {
+    this.channel = channel;
+    ticker = channel.eventLoop().ticker();
     this.sendAway = sendAway;
     servedAt = ticker.nanoTime();
     checkedAt = servedAt;
   }
 
+  static void noteSoftware(Channel channel, String name) {
+    if (name.equals("librdkafka")) {
+      channel.attr(MAY_BE_KCAT).set(true);
+    }
+  }
+
   @SuppressWarnings("FutureReturnValueIgnored") // Only a node that is stopping gives no view.
   void answered(Exchange exchange, ApiMessage answer) {
     long now = ticker.nanoTime();
+    noteSoftware(channel, exchange.software());
     // One partition that works must not keep a client from finding the leaders of the others.
     boolean refused = hasRefusal(answer);
-    if (!refused && movesRecords(answer)) {
+    if ((!refused && movesRecords(answer))
+ || (exchange.mustKeepAsking() && channel.hasAttr(MAY_BE_KCAT))) {
       servedAt = now;
     } else if (now - (refused ? checkedAt : Math.max(checkedAt, servedAt)) >= PATIENCE_NANOS) {
       checkedAt = now;

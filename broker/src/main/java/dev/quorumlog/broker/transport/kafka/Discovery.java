@@ -42,6 +42,7 @@ final class Discovery {
 
   static CompletableFuture<ApiVersionsResponseData> apiVersions(
       Exchange exchange, ApiVersionsRequestData request) {
+    exchange.setSoftware(request.clientSoftwareName());
     boolean named =
         exchange.version() < 3
             || (SOFTWARE.matcher(request.clientSoftwareName()).matches()

@@ -179,7 +179,9 @@ final class SignIn extends ByteToMessageDecoder {
     }
     RequestInput input = new RequestInput(bytes);
     int id = new RequestHeaderData(input, endpoint.requestHeaderVersion(version)).correlationId();
-    ApiVersionsResponseData answer = Discovery.spokenTo(new ApiVersionsRequestData(input, version));
+    var request = new ApiVersionsRequestData(input, version);
+    DeadEnd.noteSoftware(context.channel(), request.clientSoftwareName());
+    ApiVersionsResponseData answer = Discovery.spokenTo(request);
     answer.apiKeys().add(Session.HANDSHAKE.advertised());
     answer.apiKeys().add(Session.AUTHENTICATE.advertised());
     send(context, id, 0, answer, version);

@@ -1,5 +1,8 @@
 package dev.quorumlog.broker.transport.kafka;
 
+import org.apache.kafka.common.message.ApiVersionsResponseData;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.junit.jupiter.params.provider.CsvSource;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.broker.contract.call.LogOperations;
@@ -25,6 +28,7 @@ class LastResortTest {
 
   private final FakeApi api = new FakeApi();
   private final FakeClient client = new FakeClient(api);
+  private MetadataResponse view = MetadataResponse.getDefaultInstance();
 
 
   @ParameterizedTest
@@ -48,6 +52,22 @@ class LastResortTest {
     assertThat(ask(0, EARLIEST, true)).isEqualTo(REFUSED);
   }
 
+  @ParameterizedTest
+  @CsvSource({"apache-kafka-java, false", "confluent-kafka-go, false", "librdkafka, true"})
+  void aClientThatIsRefusedIsSentAwayUnlessThatWouldEndIt(String software, boolean staysOpen) {
+    client.send(
+        new ApiVersionsRequestData().setClientSoftwareName(software).setClientSoftwareVersion("1"),
+        3);
+    answerMetadata();
+    client.answer(new ApiVersionsResponseData(), 3);
+    client.passSeconds(Limits.DEAD_END_SECONDS);
+    view = MetadataResponse.newBuilder().setPossiblyStale(true).build();
+
+    assertThat(ask(0, EARLIEST, true)).isEqualTo(REFUSED);
+
+    assertThat(client.isOpen()).isEqualTo(staysOpen);
+  }
+
   @Test
   void aLeaderAnswersAtOnce() {
     assertThat(ask(0, EARLIEST, false)).isEqualTo(START);
@@ -60,13 +80,17 @@ class LastResortTest {
     var start = OffsetAnswer.newBuilder().setOffset(START).setIsLowerBound(isLowerBound);
     api.answer(
         LogOperations.LIST_OFFSETS, ListOffsetsResponse.newBuilder().addAnswers(start).build());
-    for (client.run(); !api.calls.isEmpty(); client.run()) {
-      api.answer(LogOperations.METADATA, MetadataResponse.getDefaultInstance());
-    }
+    answerMetadata();
     var found =
         client.answer(new ListOffsetsResponseData(), 7).body().topics().get(0).partitions().get(0);
     assertThat(Errors.forCode(found.errorCode()))
         .isEqualTo(found.offset() == REFUSED ? Errors.OFFSET_NOT_AVAILABLE : Errors.NONE);
     return found.offset();
+  }
+
+  private void answerMetadata() {
+    for (client.run(); !api.calls.isEmpty(); client.run()) {
+      api.answer(LogOperations.METADATA, view);
+    }
   }
 }

@@ -59,6 +59,8 @@ public final class Exchange {
   private final Runnable onChange;
   private int correlationId;
   private String clientId = "";
+  private String software = "";
+  private boolean mustKeepAsking;
   private boolean letsProducesFollow;
   private boolean silent;
   private int restMillis;
@@ -205,7 +207,24 @@ public final class Exchange {
 
   /** Whether this client has shown that it finds no leader to ask. See {@link LastResort}. */
   public boolean hasKeptAsking(OffsetQuery query) {
-    return shared.lastResort().hasKeptAsking(caller.host(), clientId, query, loop.ticker().nanoTime());
+    boolean has =
+        shared.lastResort().hasKeptAsking(caller.host(), clientId, query, loop.ticker().nanoTime());
+    mustKeepAsking |= !has;
+    return has;
+  }
+
+  /** Whether {@link #hasKeptAsking} has said no in this request. */
+  public boolean mustKeepAsking() {
+    return mustKeepAsking;
+  }
+
+  /** The library that this request has named as its client's; empty if it has named none. */
+  public String software() {
+    return software;
+  }
+
+  public void setSoftware(String name) {
+    software = name;
   }
 
   /** This client's place under its quota. */

@@ -1,8 +1,5 @@
 package dev.quorumlog.client;
 
-import dev.quorumlog.v1.CountCommitsRequest;
-import dev.quorumlog.v1.HoldCommitsRequest;
-import dev.quorumlog.v1.CommitCount;
 import dev.quorumlog.v1.AbortTransactionRequest;
 import dev.quorumlog.v1.AbortTransactionResponse;
 import dev.quorumlog.v1.AdminGrpc;
@@ -24,9 +21,11 @@ import dev.quorumlog.v1.ChangeRightsRequest;
 import dev.quorumlog.v1.ChangeRightsResponse;
 import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ClusterStatusResponse;
+import dev.quorumlog.v1.CommitCount;
 import dev.quorumlog.v1.CommitOffsetsRequest;
 import dev.quorumlog.v1.CommitOffsetsResponse;
 import dev.quorumlog.v1.CopiesGrpc;
+import dev.quorumlog.v1.CountCommitsRequest;
 import dev.quorumlog.v1.CreateTopicsRequest;
 import dev.quorumlog.v1.CreateTopicsResponse;
 import dev.quorumlog.v1.CreateUserRequest;
@@ -72,6 +71,7 @@ import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.FetchOffsetsResponse;
 import dev.quorumlog.v1.GroupConfigsGrpc;
 import dev.quorumlog.v1.GroupsGrpc;
+import dev.quorumlog.v1.HoldCommitsRequest;
 import dev.quorumlog.v1.LeaveGroupRequest;
 import dev.quorumlog.v1.LeaveGroupResponse;
 import dev.quorumlog.v1.ListGivenUpRequest;

@@ -72,7 +72,9 @@ public final class BackupCommands extends Subcommand {
     Manifest manifest = Manifest.read(directory);
     Map<String, String> names =
         Maps.toMap(
-            topics == null ? Lists.transform(manifest.chosenTopics(), Manifest.Topic::name) : topics,
+            topics == null
+                ? Lists.transform(manifest.chosenTopics(), Manifest.Topic::name)
+                : topics,
             name -> newName == null ? name : newName);
     manifest = manifest.only(names);
     manifest.verify(directory);

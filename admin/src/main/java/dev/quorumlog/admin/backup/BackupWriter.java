@@ -1,24 +1,17 @@
 package dev.quorumlog.admin.backup;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNull;
-import dev.quorumlog.admin.copy.Bounds;
-import java.util.concurrent.Callable;
-import java.util.LinkedHashMap;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.OwnerOnly;
 import dev.quorumlog.admin.command.Session;
+import dev.quorumlog.admin.copy.Bounds;
 import dev.quorumlog.admin.copy.Commit;
 import dev.quorumlog.admin.copy.Defaults;
-import dev.quorumlog.admin.copy.Groups;
 import dev.quorumlog.admin.copy.Target;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.TopicPartition;
-import dev.quorumlog.v1.DescribeSettingsRequest;
-import dev.quorumlog.v1.GroupSummary;
-import dev.quorumlog.v1.GroupType;
-import dev.quorumlog.v1.ListGroupsResponse;
-import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.Setting;
 import dev.quorumlog.v1.TopicInfo;
 import java.io.IOException;
@@ -27,9 +20,11 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

@@ -1,39 +1,27 @@
 package dev.quorumlog.admin.backup;
 
 import dev.quorumlog.admin.command.CommandFailedException;
-import dev.quorumlog.admin.command.OwnerOnly;
+import dev.quorumlog.admin.command.Polling;
 import dev.quorumlog.admin.command.Session;
 import dev.quorumlog.admin.copy.Commit;
-import dev.quorumlog.admin.copy.Defaults;
 import dev.quorumlog.admin.copy.Groups;
 import dev.quorumlog.admin.copy.Target;
 import dev.quorumlog.client.Admin;
-import dev.quorumlog.client.TopicPartition;
+import dev.quorumlog.client.QuorumlogException;
+import dev.quorumlog.v1.CommitCount;
 import dev.quorumlog.v1.DescribeSettingsRequest;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.GroupSummary;
 import dev.quorumlog.v1.GroupType;
+import dev.quorumlog.v1.HoldCommitsRequest;
 import dev.quorumlog.v1.ListGroupsResponse;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.Setting;
-import dev.quorumlog.v1.TopicInfo;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.HashMap;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
-import dev.quorumlog.admin.command.Polling;
-import dev.quorumlog.client.QuorumlogException;
-import dev.quorumlog.v1.CommitCount;
-import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.v1.HoldCommitsRequest;
-import java.time.Duration;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /**
  * Finds a {@link Cut}: it reads all ends while no transaction commits and no commit marker is on

@@ -1,6 +1,5 @@
 package dev.quorumlog.admin.backup;
 
-import dev.quorumlog.records.Markers;
 import com.google.protobuf.ByteString;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Polling;
@@ -13,6 +12,7 @@ import dev.quorumlog.client.TopicPartition;
 import dev.quorumlog.records.BatchHeader;
 import dev.quorumlog.records.CheckedBatch;
 import dev.quorumlog.records.InvalidBatchException;
+import dev.quorumlog.records.Markers;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.Isolation;
 import dev.quorumlog.v1.PartitionRead;
@@ -24,7 +24,6 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +46,9 @@ final class LogExport {
   private @Nullable PartWriter writer;
   private long copiedBytes;
 
-  /** What the parts hold, and when the copy of it began, if it has been copied to an earlier cut. */
+  /**
+   * What the parts hold, and when the copy of it began, if it has been copied to an earlier cut.
+   */
   private record Copied(Manifest.Log log, Instant at) {}
 
   private @Nullable Copied copied;

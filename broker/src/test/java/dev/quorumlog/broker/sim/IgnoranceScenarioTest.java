@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.sim;
 
-import dev.quorumlog.v1.ListOffsetsRequest;
-import dev.quorumlog.v1.OffsetQuery;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -19,7 +17,9 @@ import dev.quorumlog.v1.DescribeSettingsRequest;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ListGroupsRequest;
 import dev.quorumlog.v1.ListLossesRequest;
+import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.OffsetQuery;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

@@ -71,6 +71,12 @@ enum PlantedBug {
       "broker/core/group/StagedOffsets",
       "marker.getCommit() && !isOutranked(",
       "!isOutranked("),
+  ABORTED_REST(
+      "aborting the rest of a commit after a failover",
+      "broker/core/transaction/Markers",
+      "Marker marker = ending.getMarker();",
+      "Marker marker = ending.getMarker(); if (marker.getCoordinatorEpoch() != (int) context.term())"
+          + " { marker = marker.toBuilder().setCommit(false).build(); }"),
   LOST_COMMIT(
       "answering a commit before it is stored",
       "broker/core/transaction/Transitions",

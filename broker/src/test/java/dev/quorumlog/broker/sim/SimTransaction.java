@@ -56,13 +56,13 @@ final class SimTransaction {
     if (seenAborted == null || cluster.mayBeRecovered()) {
       return;
     }
-    if (acknowledged) {
-      throw new Violation("no commit is lost", this + " is aborted in " + seenAborted);
-    }
     if (seenCommitted != null) {
       throw new Violation(
           "no transaction is torn",
           this + " is committed in " + seenCommitted + " and aborted in " + seenAborted);
+    }
+    if (acknowledged) {
+      throw new Violation("no commit is lost", this + " is aborted in " + seenAborted);
     }
   }
 

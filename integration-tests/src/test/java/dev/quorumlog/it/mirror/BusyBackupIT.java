@@ -47,10 +47,14 @@ class BusyBackupIT {
     site.create("balance", "cleanup.policy=compact", "min.cleanable.dirty.ratio=0");
     Map<String, Object> settings =
         Map.of(
-            "bootstrap.servers", site.cluster().anyBroker().kafkaAddress(),
-            "transactional.id", "teller",
-            "linger.ms", 0,
-            "group.id", "tellers");
+            "bootstrap.servers",
+            site.cluster().anyBroker().kafkaAddress(),
+            "transactional.id",
+            "teller",
+            "linger.ms",
+            0,
+            "group.id",
+            "tellers");
     try (var producer =
             new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer());
         var consumer =

@@ -1,26 +1,26 @@
 package dev.quorumlog.broker.core.node;
 
-import dev.quorumlog.broker.core.transaction.CommitGate;
-import java.util.List;
-import dev.quorumlog.v1.ErrorCode;
-import dev.quorumlog.broker.contract.call.RefusedException;
-import dev.quorumlog.broker.contract.call.Refusals;
-import dev.quorumlog.internal.CountHostedCommitsRequest;
-import dev.quorumlog.v1.HoldCommitsRequest;
-import dev.quorumlog.v1.CommitCount;
 import dev.quorumlog.broker.contract.call.Handlers;
+import dev.quorumlog.broker.contract.call.Refusals;
+import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.call.TransactionOperations;
 import dev.quorumlog.broker.core.partition.transaction.Coordinators;
+import dev.quorumlog.broker.core.transaction.CommitGate;
 import dev.quorumlog.internal.AdmitRequest;
 import dev.quorumlog.internal.AdmitResponse;
+import dev.quorumlog.internal.CountHostedCommitsRequest;
 import dev.quorumlog.internal.ListHostedTransactionsRequest;
 import dev.quorumlog.internal.ResolveRequest;
 import dev.quorumlog.internal.ResolveResponse;
+import dev.quorumlog.v1.CommitCount;
+import dev.quorumlog.v1.ErrorCode;
+import dev.quorumlog.v1.HoldCommitsRequest;
 import dev.quorumlog.v1.ListTransactionsRequest;
 import dev.quorumlog.v1.ListTransactionsResponse;
 import dev.quorumlog.v1.TransactionDescription;
 import java.util.Comparator;
+import java.util.List;
 
 /** Brings this node's questions about transactions to the coordinators that can answer them. */
 record TransactionCalls(CoordinatorRouter coordinators, CoordinatorRouter groups)

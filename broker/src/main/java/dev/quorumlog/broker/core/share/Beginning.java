@@ -1,11 +1,11 @@
 package dev.quorumlog.broker.core.share;
 
-import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.broker.contract.call.LogOperations;
 import dev.quorumlog.broker.contract.call.RefusedException;
 import dev.quorumlog.broker.contract.call.Reply;
 import dev.quorumlog.broker.contract.settings.GroupSettings;
 import dev.quorumlog.broker.core.metadata.Topic;
+import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.ListOffsetsRequest;
 import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.OffsetAnswer;

@@ -1,15 +1,15 @@
 package dev.quorumlog.broker.transport.kafka;
 
-import io.netty.util.AttributeKey;
-import io.netty.channel.Channel;
-import org.apache.kafka.common.message.ListOffsetsResponseData;
 import dev.quorumlog.broker.transport.kafka.exchange.ClusterView;
 import dev.quorumlog.broker.transport.kafka.exchange.Exchange;
 import dev.quorumlog.broker.transport.kafka.wire.Codes;
 import dev.quorumlog.broker.transport.kafka.wire.Limits;
+import io.netty.channel.Channel;
+import io.netty.util.AttributeKey;
 import io.netty.util.concurrent.Ticker;
 import java.util.concurrent.TimeUnit;
 import org.apache.kafka.common.message.FetchResponseData;
+import org.apache.kafka.common.message.ListOffsetsResponseData;
 import org.apache.kafka.common.message.ProduceResponseData;
 import org.apache.kafka.common.protocol.ApiMessage;
 
@@ -52,7 +52,7 @@ final class DeadEnd {
     // One partition that works must not keep a client from finding the leaders of the others.
     boolean refused = hasRefusal(answer);
     if ((!refused && movesRecords(answer))
- || (exchange.mustKeepAsking() && channel.hasAttr(MAY_BE_KCAT))) {
+        || (exchange.mustKeepAsking() && channel.hasAttr(MAY_BE_KCAT))) {
       servedAt = now;
     } else if (now - (refused ? checkedAt : Math.max(checkedAt, servedAt)) >= PATIENCE_NANOS) {
       checkedAt = now;

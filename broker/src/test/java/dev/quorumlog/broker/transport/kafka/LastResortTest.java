@@ -1,8 +1,5 @@
 package dev.quorumlog.broker.transport.kafka;
 
-import org.apache.kafka.common.message.ApiVersionsResponseData;
-import org.apache.kafka.common.message.ApiVersionsRequestData;
-import org.junit.jupiter.params.provider.CsvSource;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.quorumlog.broker.contract.call.LogOperations;
@@ -11,6 +8,8 @@ import dev.quorumlog.v1.ListOffsetsResponse;
 import dev.quorumlog.v1.MetadataResponse;
 import dev.quorumlog.v1.OffsetAnswer;
 import java.util.List;
+import org.apache.kafka.common.message.ApiVersionsRequestData;
+import org.apache.kafka.common.message.ApiVersionsResponseData;
 import org.apache.kafka.common.message.ListOffsetsRequestData;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsPartition;
 import org.apache.kafka.common.message.ListOffsetsRequestData.ListOffsetsTopic;
@@ -18,6 +17,7 @@ import org.apache.kafka.common.message.ListOffsetsResponseData;
 import org.apache.kafka.common.protocol.Errors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whom a replica with no leader tells where to start. */
@@ -29,7 +29,6 @@ class LastResortTest {
   private final FakeApi api = new FakeApi();
   private final FakeClient client = new FakeClient(api);
   private MetadataResponse view = MetadataResponse.getDefaultInstance();
-
 
   @ParameterizedTest
   @ValueSource(longs = {EARLIEST, 1_700_000_000_000L})

@@ -171,7 +171,10 @@ public final class OffsetLookups {
   }
 
   private static void fence(
-      Exchange exchange, List<Lookup> lookups, Outcome<ListOffsetsResponse> outcome, ClusterView view) {
+      Exchange exchange,
+      List<Lookup> lookups,
+      Outcome<ListOffsetsResponse> outcome,
+      ClusterView view) {
     for (int index = 0; index < lookups.size(); index++) {
       Lookup lookup = lookups.get(index);
       OffsetQuery query = lookup.query();

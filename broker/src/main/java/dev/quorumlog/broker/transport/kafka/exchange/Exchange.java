@@ -1,7 +1,5 @@
 package dev.quorumlog.broker.transport.kafka.exchange;
 
-import io.netty.util.concurrent.EventExecutor;
-import dev.quorumlog.v1.OffsetQuery;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -26,10 +24,12 @@ import dev.quorumlog.v1.AclRule;
 import dev.quorumlog.v1.Broker;
 import dev.quorumlog.v1.ErrorCode;
 import dev.quorumlog.v1.MetadataRequest;
+import dev.quorumlog.v1.OffsetQuery;
 import dev.quorumlog.v1.Refusal;
 import dev.quorumlog.v1.WriteResult;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.util.concurrent.EventExecutor;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.List;

@@ -22,7 +22,8 @@ public record Shared(
     Executor inflaters,
     MemoryBudget ordinaryFrames,
     MemoryBudget largeFrames,
-    FetchSessions fetchSessions, LastResort lastResort) {
+    FetchSessions fetchSessions,
+    LastResort lastResort) {
   public Shared(Api api, int nodeId, Executor inflaters) {
     this(
         api,
@@ -31,12 +32,14 @@ public record Shared(
         inflaters,
         new MemoryBudget(api.memory().limitBytes() / 2),
         new MemoryBudget(api.memory().limitBytes() / 4),
-        new FetchSessions(api.memory().limitBytes() / 4), new LastResort());
+        new FetchSessions(api.memory().limitBytes() / 4),
+        new LastResort());
   }
 
   /** For another listener of the same node, within the same memory. */
   public Shared on(ListenerName other) {
-    return new Shared(api, nodeId, other, inflaters, ordinaryFrames, largeFrames, fetchSessions, lastResort);
+    return new Shared(
+        api, nodeId, other, inflaters, ordinaryFrames, largeFrames, fetchSessions, lastResort);
   }
 
   /** A broker with the Kafka address of this listener, which is empty if it has no such one. */

@@ -5,11 +5,10 @@ import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.index.Cursor;
 import dev.quorumlog.store.index.Database;
 import dev.quorumlog.store.index.Head;
-import dev.quorumlog.store.journal.BlockJournal;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.channels.FileChannel;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.rocksdb.ReadOptions;
@@ -21,15 +20,13 @@ import org.rocksdb.RocksDBException;
  */
 public final class PayloadReader implements AutoCloseable {
   private final Database database;
-  private final SealedTables sealed;
+  private final SealedReader sealed;
   private final Set<String> damagedTables;
   private final TableSearch search;
-  private @Nullable FileChannel file;
-  private long segmentOfFile = Head.INLINE;
   private @Nullable Cursor cursor;
   private long segmentOfCursor = Head.INLINE;
 
-  PayloadReader(Database database, SealedTables sealed, Set<String> damagedTables) {
+  PayloadReader(Database database, SealedReader sealed, Set<String> damagedTables) {
     this.database = database;
     this.sealed = sealed;
     this.damagedTables = damagedTables;
@@ -38,12 +35,17 @@ public final class PayloadReader implements AutoCloseable {
 
   /** The whole entry; null if its payload is damaged, or no longer where the head says. */
   public @Nullable Entry read(long slot, Head head) throws RocksDBException {
+    return read(slot, head, List.of());
+  }
+
+  /** The same, when it is known which heads come next. */
+  @Nullable Entry read(long slot, Head head, List<Head> next) throws RocksDBException {
     if (head.isInline()) {
       return head.entry();
     }
     try {
       byte[] payload =
-          head.place().isSealed() ? readSealed(head) : checked(head, readFlushed(slot, head));
+          head.place().isSealed() ? sealed.read(head, next) : checked(head, readFlushed(slot, head));
       return payload == null
           ? null
           : head.entry().withPayload(UnsafeByteOperations.unsafeWrap(payload));
@@ -57,15 +59,6 @@ public final class PayloadReader implements AutoCloseable {
     return payload == null || !head.place().isKnown() || head.place().matches(payload)
         ? payload
         : null;
-  }
-
-  private byte @Nullable [] readSealed(Head head) throws IOException {
-    if (segmentOfFile != head.segment()) {
-      closeFile();
-      file = sealed.open(head.segment(), FileChannel::open);
-      segmentOfFile = head.segment();
-    }
-    return file == null ? null : BlockJournal.readPayload(file, head);
   }
 
   private byte @Nullable [] readFlushed(long slot, Head head) throws RocksDBException, IOException {
@@ -101,15 +94,6 @@ public final class PayloadReader implements AutoCloseable {
     }
   }
 
-  private void closeFile() throws IOException {
-    FileChannel open = file;
-    file = null;
-    segmentOfFile = Head.INLINE;
-    if (open != null) {
-      open.close();
-    }
-  }
-
   private void closeCursor() {
     if (cursor != null) {
       cursor.close();
@@ -122,7 +106,7 @@ public final class PayloadReader implements AutoCloseable {
   public void close() {
     closeCursor();
     try {
-      closeFile();
+      sealed.close();
     } catch (IOException e) {
       throw new UncheckedIOException(e.toString(), e);
     }

@@ -1,7 +1,9 @@
 package dev.quorumlog.store.payload;
 
+import com.google.common.base.Ticker;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.Entries;
+import dev.quorumlog.store.directory.DirectIo;
 import dev.quorumlog.store.index.Head;
 import dev.quorumlog.store.index.Index;
 import java.util.ArrayList;
@@ -16,10 +18,12 @@ import org.rocksdb.RocksDBException;
  */
 public final class Payloads {
   private final Index index;
+  private final DirectIo directIo;
   private final SealedTables sealed;
   private final Set<String> damagedTables = ConcurrentHashMap.newKeySet();
 
-  public Payloads(Index index) {
+  public Payloads(Index index, DirectIo directIo) {
+    this.directIo = directIo;
     this.index = index;
     sealed = new SealedTables(index.database());
   }
@@ -44,7 +48,7 @@ public final class Payloads {
       List<Entry> entries = new ArrayList<>(heads.size());
       try (PayloadReader reader = newReader()) {
         for (Head head : heads) {
-          Entry entry = reader.read(slot, head);
+          Entry entry = reader.read(slot, head, heads.subList(entries.size() + 1, heads.size()));
           if (entry == null) {
             break;
           }
@@ -63,6 +67,6 @@ public final class Payloads {
   }
 
   public PayloadReader newReader() {
-    return new PayloadReader(index.database(), sealed, damagedTables);
+    return new PayloadReader(index.database(), new SealedReader(sealed::open, directIo, Ticker.systemTicker()), damagedTables);
   }
 }

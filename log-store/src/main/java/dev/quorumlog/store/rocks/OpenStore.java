@@ -102,7 +102,7 @@ final class OpenStore implements AutoCloseable {
     mark = recovered.mark();
     repairs.addAndGet(recovered.hasRepaired() ? 1 : 0);
 
-    payloads = new Payloads(new Index(database, Garbage.load(database)));
+    payloads = new Payloads(new Index(database, Garbage.load(database)), directIo);
     payloads.sealed().deleteLeftovers();
     journals = new JournalFiles(path, options.segmentBytes());
     recovered.journals().forEach(journals::addFull);

@@ -11,6 +11,8 @@ import dev.quorumlog.store.journal.SyncMark;
 import dev.quorumlog.store.payload.Payloads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -96,12 +98,15 @@ public final class Writer implements AutoCloseable {
         slotsToRead.add(put.slot());
       }
     }
-    // Slots do not depend on each other, so those for the page cache can go first, in one run.
+    // Slots do not depend on each other. So each one's payloads can lie together, to be read as
+    // one, and those for the page cache can go first, in one run.
+    List<Change> bySlot = new ArrayList<>(changes);
+    bySlot.sort(Comparator.comparingLong(Change::slot));
     write(
         draft -> {
           for (boolean isCached : new boolean[] {true, false}) {
             journal.usePageCache(isCached);
-            for (Change change : changes) {
+            for (Change change : bySlot) {
               if (slotsToRead.contains(change.slot()) == isCached) {
                 draft.apply(change);
                 filledBytes += slotsInSegment.add(change.slot()) ? HINT_BYTES : 0;

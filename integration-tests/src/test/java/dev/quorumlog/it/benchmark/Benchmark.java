@@ -320,9 +320,7 @@ public final class Benchmark implements Callable<Integer> {
   }
 
   private void measure(Contender contender, Throughput throughput) {
-    throughput
-        .warm(contender, Tuning.DEFAULT)
-        .forEach(run -> throughput.add(contender, BURSTS, run));
+    throughput.bursts(contender, 12, Tuning.DEFAULT, BURSTS);
     if (parts.contains(Part.THROUGHPUT)) {
       if (contender.driver() instanceof KafkaDriver) {
         throughput.sustained(contender);
@@ -350,9 +348,7 @@ public final class Benchmark implements Callable<Integer> {
         var driver = new KafkaDriver(brokers.bootstrap(0), keys.clientSettings());
         var contender = new Contender(inTheClear.name(), brokers, driver, false);
         Starts.start(contender);
-        throughput
-            .warm(contender, Tuning.DEFAULT)
-            .forEach(run -> throughput.add(contender, "over TLS", run));
+        throughput.bursts(contender, 12, Tuning.DEFAULT, "over TLS");
         throughput.read(contender, "over TLS", false);
       }
     }

@@ -39,7 +39,7 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
           Stream.of(
               rule(AclRule.Operation.ALL, "bench-").setPrefix(true),
               rule(AclRule.Operation.ALL, "kafka-cluster").setResource(AclRule.Resource.CLUSTER)));
-      new Throughput(rounds, seconds, results).warm(contender, Tuning.DEFAULT);
+      new Throughput(rounds, seconds, results).warm(contender, 12, Tuning.DEFAULT);
       for (int round = -1; round < rounds * PAIRS_A_ROUND; round++) {
         // Pairs take turns in their order, so that a drift favours neither side.
         boolean fewFirst = round % 2 == 0;

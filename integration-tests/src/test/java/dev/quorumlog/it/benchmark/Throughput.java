@@ -20,11 +20,16 @@ record Throughput(int rounds, double seconds, Results results) {
   /** About 700 MB. */
   private static final int STORED_RECORDS = 2_000_000;
 
+  /** Each shape takes paths of its own, so each is warmed. */
+  void bursts(Contender contender, int partitions, Tuning tuning, String shape) {
+    warm(contender, partitions, tuning).forEach(run -> add(contender, shape, run));
+  }
+
   /** Runs until three runs are, together, neither faster nor cheaper than the three before. */
-  List<Flood> warm(Contender contender, Tuning tuning) {
+  List<Flood> warm(Contender contender, int partitions, Tuning tuning) {
     List<Flood> runs = new ArrayList<>();
     while (runs.size() < MAX_WARM_RUNS && !isFlat(runs)) {
-      Flood run = contender.flood(12, tuning, seconds);
+      Flood run = contender.flood(partitions, tuning, seconds);
       System.err.printf(
           "Warming %s: %s records/s, %s ms/MB%n",
           contender.name(),
@@ -49,15 +54,7 @@ record Throughput(int rounds, double seconds, Results results) {
     }
   }
 
-  /** The first run only warms the paths of that shape. */
-  void bursts(Contender contender, int partitions, Tuning tuning, String shape) {
-    contender.flood(partitions, tuning, seconds);
-    for (int round = 0; round < rounds; round++) {
-      add(contender, shape, contender.flood(partitions, tuning, seconds));
-    }
-  }
-
-  void add(Contender contender, String shape, Flood run) {
+  private void add(Contender contender, String shape, Flood run) {
     results.add(
         "Produce, " + shape + " (thousand records/s)",
         contender.name(),

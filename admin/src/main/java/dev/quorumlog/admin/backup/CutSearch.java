@@ -1,5 +1,8 @@
 package dev.quorumlog.admin.backup;
 
+import static java.util.concurrent.CompletableFuture.supplyAsync;
+
+import com.google.common.collect.Maps;
 import dev.quorumlog.admin.command.CommandFailedException;
 import dev.quorumlog.admin.command.Polling;
 import dev.quorumlog.admin.command.Session;
@@ -22,6 +25,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 
 /**
  * Finds a {@link Cut}: it reads all ends while no transaction commits and no commit marker is on
@@ -36,18 +42,19 @@ final class CutSearch {
   /** Each group takes a call, and producers wait for those that are made during a hold. */
   private static final int MAX_GROUPS_IN_HOLD = 500;
 
+  /** Over a slow link, one call after another would outlast the hold. */
+  private static final int GROUPS_AT_ONCE = 16;
+
   private final Session session;
   private final Admin admin;
   private final Target cluster;
-  private final List<GroupSummary> groups;
-  private final Map<String, List<Commit>> commits = new TreeMap<>();
+  private Map<String, List<Commit>> commits = Map.of();
   private boolean mayHold = true;
 
   private CutSearch(Session session, Target cluster) {
     this.session = session;
     this.cluster = cluster;
     admin = session.admin();
-    groups = listGroups(admin);
   }
 
   static Cut find(Session session, Target cluster) {
@@ -79,7 +86,7 @@ final class CutSearch {
       hold(HOLD_MILLIS);
       CommitCount before =
           Polling.until(this::count, now -> now.getUnfinished() == 0, MARKER_PAUSE, MARKER_WAIT);
-      return attempt(before, groups.size() <= MAX_GROUPS_IN_HOLD);
+      return attempt(before, commits.size() <= MAX_GROUPS_IN_HOLD);
     } finally {
       hold(0);
     }
@@ -99,10 +106,8 @@ final class CutSearch {
   }
 
   private Optional<Cut> attempt(CommitCount before, boolean readsOffsets) {
-    for (GroupSummary group : groups) {
-      if (readsOffsets && group.getType() != GroupType.GROUP_TYPE_SHARE) {
-        commits.put(group.getGroup(), new Groups(admin).commits(group.getGroup()));
-      }
+    if (readsOffsets) {
+      commits = readOffsets();
     }
     // This waits for the broker's metadata to be current, so it comes before the list of topics.
     List<Setting> settings =
@@ -116,6 +121,23 @@ final class CutSearch {
     return before.getUnfinished() == 0 && before.equals(count())
         ? Optional.of(new Cut(settings, metadata, commits, bounds))
         : Optional.empty();
+  }
+
+  /** The groups are listed each time, since a transaction's commit can be a group's first. */
+  private Map<String, List<Commit>> readOffsets() {
+    ExecutorService threads = Executors.newFixedThreadPool(GROUPS_AT_ONCE);
+    try {
+      Map<String, CompletableFuture<List<Commit>>> reads = new TreeMap<>();
+      for (GroupSummary group : listGroups(admin)) {
+        String name = group.getGroup();
+        if (group.getType() != GroupType.GROUP_TYPE_SHARE) {
+          reads.put(name, supplyAsync(() -> new Groups(admin).commits(name), threads));
+        }
+      }
+      return new TreeMap<>(Maps.transformValues(reads, CompletableFuture::join));
+    } finally {
+      threads.shutdownNow();
+    }
   }
 
   private CommitCount count() {

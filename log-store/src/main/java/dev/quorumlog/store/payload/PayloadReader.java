@@ -45,7 +45,9 @@ public final class PayloadReader implements AutoCloseable {
     }
     try {
       byte[] payload =
-          head.place().isSealed() ? sealed.read(head, next) : checked(head, readFlushed(slot, head));
+          head.place().isSealed()
+              ? sealed.read(head, next)
+              : checked(head, readFlushed(slot, head));
       return payload == null
           ? null
           : head.entry().withPayload(UnsafeByteOperations.unsafeWrap(payload));

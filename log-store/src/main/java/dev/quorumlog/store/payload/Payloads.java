@@ -67,6 +67,9 @@ public final class Payloads {
   }
 
   public PayloadReader newReader() {
-    return new PayloadReader(index.database(), new SealedReader(sealed::open, directIo, Ticker.systemTicker()), damagedTables);
+    return new PayloadReader(
+        index.database(),
+        new SealedReader(sealed::open, directIo, Ticker.systemTicker()),
+        damagedTables);
   }
 }

@@ -103,7 +103,8 @@ final class SealedReader implements AutoCloseable {
   private @Nullable FileChannel open(long wanted, boolean direct) throws IOException {
     if (segment != wanted || isFileDirect != direct) {
       close();
-      file = sealed.open(wanted, path -> direct ? directIo.open(path, READ) : FileChannel.open(path));
+      file =
+          sealed.open(wanted, path -> direct ? directIo.open(path, READ) : FileChannel.open(path));
       segment = wanted;
       isFileDirect = direct;
     }

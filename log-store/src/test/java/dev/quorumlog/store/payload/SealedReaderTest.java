@@ -40,7 +40,9 @@ class SealedReaderTest {
   void payloadsOfAnySizeAndSpacingComeBackWhole(long nanos) throws IOException {
     for (int i = 0; i < 200; i++) {
       int[] gaps = {30, 30, 30, 5000, 70_000};
-      add(gaps[random.nextInt(gaps.length)], 4096 + random.nextInt(i % 20 == 19 ? 700_000 : 40_000));
+      add(
+          gaps[random.nextInt(gaps.length)],
+          4096 + random.nextInt(i % 20 == 19 ? 700_000 : 40_000));
     }
     add(30, (512 << 10) - 1);
 

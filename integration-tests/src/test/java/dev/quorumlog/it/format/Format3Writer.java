@@ -14,8 +14,9 @@ import dev.quorumlog.it.kafka.JavaClients;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /** Adds to {@link Contents} what the first release could not store. */
 record Format3Writer(Cluster cluster) {
@@ -113,15 +114,18 @@ record Format3Writer(Cluster cluster) {
         .build();
   }
 
+  /** Locks are not stored, so a job comes again if leaders move back after a restart. */
   static List<SharedRecord> take(ShareConsumer worker, int count) {
-    List<SharedRecord> jobs = new ArrayList<>();
+    Map<Long, SharedRecord> jobs = new TreeMap<>();
     Patience.await(count + " jobs")
         .until(
             () -> {
-              jobs.addAll(worker.poll(Duration.ofMillis(100)));
+              worker
+                  .poll(Duration.ofMillis(100))
+                  .forEach(job -> jobs.put(job.record().offset(), job));
               return jobs.size() >= count;
             });
-    return jobs;
+    return List.copyOf(jobs.values());
   }
 
   static ConnectionSettings connection(Cluster cluster) {

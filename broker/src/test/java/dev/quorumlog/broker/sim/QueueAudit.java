@@ -125,8 +125,11 @@ final class QueueAudit {
     } catch (RefusedException e) {
       return false;
     }
+    var written = cluster.invariants.history(topic.group(partition.number())).latest().batches();
     for (LogRecord record : records) {
+      // The loss report names what the operator skipped, even if a good copy has come back since.
       if (!done.contains(new Job(partition.number(), PlainRecords.of(record)))
+          && !written.floorEntry(record.offset()).getValue().skipped
           && givenUp.size() < LISTED
           && givenUp.stream().noneMatch(run -> covers(run, record.offset()))) {
         throw new Violation(

@@ -96,7 +96,8 @@ final class Jobs {
 
   /** Accounts for every record, given those that the logs held before the work was finished. */
   List<Anomaly> check(List<Stored> records) {
-    Set<Job> seen = Set.copyOf(delivered);
+    // Set.copyOf probes linearly, which takes minutes for an hour of neighbouring offsets.
+    Set<Job> seen = new HashSet<>(delivered);
     Set<Job> dead = deadLetters();
     List<Anomaly> all = new ArrayList<>(anomalies);
     Set<Job> readable = new HashSet<>();

@@ -130,16 +130,20 @@ abstract class CoordinatorScript extends TransactionScript {
     }
   }
 
-  /** A Kafka client's connection to the present coordinator, in version 1 of the protocol. */
+  /** A Kafka client's connection to the present coordinator, by default in version 1. */
   final class Socket {
     final int broker = coordinator();
     final KafkaOrigin origin;
 
     Socket() {
+      this(true);
+    }
+
+    Socket(boolean version1) {
       cluster.runFor(5);
       origin =
           KafkaOrigin.newBuilder()
-              .setVersion1(true)
+              .setVersion1(version1)
               .setConnectedAt(cluster.node(broker).steadyNanos())
               .build();
     }

@@ -1,5 +1,6 @@
 package dev.quorumlog.broker.sim;
 
+import static dev.quorumlog.v1.ErrorCode.CONCURRENT_TRANSACTIONS;
 import static dev.quorumlog.v1.ErrorCode.INVALID_PRODUCER_EPOCH;
 import static dev.quorumlog.v1.ErrorCode.INVALID_PRODUCER_ID_MAPPING;
 import static dev.quorumlog.v1.ErrorCode.INVALID_TXN_STATE;
@@ -99,6 +100,29 @@ class FencingScenarioTest extends CoordinatorScript {
 
     assertThat(write(producer, log, "late", 0, false)).isEqualTo(INVALID_TXN_STATE);
     assertThat(stored()).isEmpty();
+  }
+
+  @Test
+  void aCommitThatOvertakesTheFirstBatchIsSentBackByANewCoordinatorToo() {
+    TransactionalProducer first = init(60_000);
+    write(first, log, "one");
+    TransactionalProducer second = end(first, true);
+    failOver();
+
+    assertThat(new Socket(false).end(second, true)).isEqualTo(CONCURRENT_TRANSACTIONS);
+    write(second, log, "two");
+    assertThat(new Socket(false).end(second, true)).isEqualTo(NONE);
+
+    awaitStable();
+    assertThat(committed()).containsExactly("one", "two");
+  }
+
+  @Test
+  void aCommitOfNothingIsSentBackOnceAndThenRefused() {
+    TransactionalProducer producer = init(60_000);
+
+    assertThat(new Socket(false).end(producer, true)).isEqualTo(CONCURRENT_TRANSACTIONS);
+    assertThat(new Socket(false).end(producer, true)).isEqualTo(INVALID_TXN_STATE);
   }
 
   @Test

@@ -41,6 +41,7 @@ class DifferentialIT {
           Map.entry("values of follower.replication.throttled.replicas", "Ranges of values"),
           Map.entry("read back leader.replication.throttled.replicas", "Ranges of values"),
           Map.entry("read back follower.replication.throttled.replicas", "Ranges of values"),
+          Map.entry("commit nothing in version 2", "A commit ahead of its first batch"),
           Map.entry("end over an older connection", "A delayed EndTxn before v5"),
           Map.entry(
               "new heartbeat in no group",

@@ -93,6 +93,7 @@ final class TransactionScript {
   private void versionTwo() {
     takeOver();
     out.codes("commit nothing in version 2", end(true), 5);
+    out.codes("commit nothing again in version 2", end(true), 5);
     out.codes("stage offsets in version 2", stage(8), 5);
     var ended = (EndTxnResponseData) out.ask(end(false), 5);
     out.note("abort in version 2", ended.errorCode() + " " + (ended.producerEpoch() - epoch));

@@ -197,10 +197,26 @@ record ProducerCalls(
     }
     id.requireHolder(producerId, epoch);
     checkConnection(id, request.getOrigin(), id.row.hasOpen());
+    if (commit && request.hasOrigin() && !version1 && !id.row.hasOpen()) {
+      sendBackOnce(id);
+    }
     if (id.row.hasOpen() || id.mayBeOpen || (!commit && !version1)) {
       transitions.end(id, commit, version1);
     } else {
       checkRepeats(id, id.row.getLastKeptEpoch() ? id.row.getLast() : Outcome.NONE, commit);
+    }
+  }
+
+  /**
+   * Kafka's Java producer can send a commit ahead of its transaction's first batch. Told to try
+   * again, it sends the batch first. Any other answer would end it, or commit without the batch.
+   */
+  private static void sendBackOnce(TransactionalId id) {
+    if (id.sentBackEpoch != id.row.getEpoch()) {
+      id.sentBackEpoch = id.row.getEpoch();
+      throw new RefusedException(
+          ErrorCode.CONCURRENT_TRANSACTIONS,
+          "%s has no open transaction yet. Try again.".formatted(quote(id.name)));
     }
   }
 

@@ -30,6 +30,9 @@ final class TransactionalId {
   /** When the newest Kafka connection that has used the id in this term was opened. */
   long connectedAt = Long.MIN_VALUE;
 
+  /** The last epoch at which a commit came before any transaction, and was told to try again. */
+  int sentBackEpoch = -1;
+
   /** Markers are on their way, or written, for every transaction up to this number. */
   long markedThrough;
 

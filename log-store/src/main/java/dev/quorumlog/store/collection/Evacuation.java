@@ -2,8 +2,10 @@ package dev.quorumlog.store.collection;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import dev.quorumlog.raft.Entry;
 import dev.quorumlog.store.index.Database;
+import dev.quorumlog.store.index.Head;
 import dev.quorumlog.store.index.Index;
 import dev.quorumlog.store.index.PayloadKey;
 import dev.quorumlog.store.payload.PayloadReader;
@@ -13,6 +15,7 @@ import dev.quorumlog.store.payload.Span;
 import dev.quorumlog.store.write.Writer;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.rocksdb.ColumnFamilyHandle;
@@ -26,6 +29,11 @@ import org.rocksdb.RocksDBException;
 final class Evacuation {
   /** Bounds how long one step keeps the writer waiting. */
   private static final int STEP_BYTES = 1 << 20;
+
+  /** Sealed payloads that lie together are read with one call. The others keep their order. */
+  private static final Comparator<Residents.Resident> AS_SEALED =
+      Comparator.comparingLong(
+          each -> each.head().place().isSealed() ? each.head().place().position() : 0);
 
   private record Move(Residents.Resident resident, Entry entry) {}
 
@@ -77,16 +85,20 @@ final class Evacuation {
   }
 
   /** Says whether none of them is left behind. */
-  private boolean moveAll(List<Residents.Resident> all) throws RocksDBException {
+  private boolean moveAll(List<Residents.Resident> residents) throws RocksDBException {
+    List<Residents.Resident> all = residents.stream().sorted(AS_SEALED).toList();
+    List<Head> heads = Lists.transform(all, Residents.Resident::head);
     boolean isComplete = true;
     List<Move> moves = new ArrayList<>();
     long bytes = 0;
     try (PayloadReader reader = payloads.newReader()) {
-      for (Residents.Resident resident : all) {
+      for (int at = 0; at < all.size(); at++) {
         if (stopping.getAsBoolean()) {
           return false;
         }
-        Entry entry = reader.read(resident.slot(), resident.head());
+        Residents.Resident resident = all.get(at);
+        Entry entry =
+            reader.read(resident.slot(), resident.head(), heads.subList(at + 1, all.size()));
         if (entry == null) {
           isComplete &= !index.isCurrent(resident.slot(), resident.head());
           continue;

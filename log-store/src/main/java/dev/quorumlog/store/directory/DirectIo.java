@@ -66,7 +66,8 @@ public final class DirectIo {
     } catch (ClosedChannelException interrupted) {
       throw interrupted;
     } catch (IOException e) {
-      LoggerFactory.getLogger(DirectIo.class).debug("A read at byte {} failed", position, e);
+      LoggerFactory.getLogger(DirectIo.class)
+          .warn("A read at byte {} failed: {}", position, e.toString());
       return false;
     }
   }

@@ -39,7 +39,7 @@ public final class PayloadReader implements AutoCloseable {
   }
 
   /** The same, when it is known which heads come next. */
-  @Nullable Entry read(long slot, Head head, List<Head> next) throws RocksDBException {
+  public @Nullable Entry read(long slot, Head head, List<Head> next) throws RocksDBException {
     if (head.isInline()) {
       return head.entry();
     }

@@ -45,6 +45,10 @@ final class SealedReader implements AutoCloseable {
   private long segment = Head.INLINE;
   private boolean isFileDirect;
   private int slowReads;
+
+  /** A bad sector takes seconds to fail, and would fail again in each piece that spans it. */
+  private boolean hasFailed;
+
   private long pieceStart;
   private long pieceEnd;
 
@@ -80,7 +84,7 @@ final class SealedReader implements AutoCloseable {
       return false;
     }
     long gapBytes = isCold ? DISK_GAP_BYTES : DirectIo.BLOCK_BYTES;
-    for (Head later : next) {
+    for (Head later : hasFailed ? List.<Head>of() : next) {
       boolean isNear = start(later) >= to && start(later) - to <= gapBytes;
       if (!later.place().isSealed()
           || later.segment() != head.segment()
@@ -97,6 +101,7 @@ final class SealedReader implements AutoCloseable {
     slowReads += clock.read() - began > CACHED_NANOS + bytes ? 1 : 0;
     pieceStart = from;
     pieceEnd = from + piece.position();
+    hasFailed |= pieceEnd < to;
     return end(head) <= pieceEnd;
   }
 

@@ -18,7 +18,12 @@ import java.util.function.Consumer;
  * retention or an unclean election has removed any, but never sees a record.
  */
 final class Lookahead {
-  private static final int READ_BYTES = 512 << 10;
+  private static final int MIN_READ_BYTES = 512 << 10;
+  private static final int MAX_READ_BYTES = 4 << 20;
+
+  /** Workers wait during a read. If they need another within this time, it is twice as large. */
+  private static final int BUSY_MILLIS = 50;
+
   private static final int POLL_MILLIS = 5_000;
   private static final int RETRY_MILLIS = 50;
 
@@ -40,6 +45,8 @@ final class Lookahead {
   private final List<Runnable> refreshes = new ArrayList<>(0);
   private Reading reading = Reading.NOTHING;
   private long reads;
+  private int readBytes = MIN_READ_BYTES;
+  private long busyUntilMillis = Long.MIN_VALUE;
   private boolean trusted;
   private boolean justPlaced;
   private boolean atEnd;
@@ -130,11 +137,13 @@ final class Lookahead {
     }
     reading = kind;
     long number = ++reads;
+    boolean busy = !atEnd && host.nowMillis() < busyUntilMillis;
+    readBytes = busy ? Math.min(2 * readBytes, MAX_READ_BYTES) : MIN_READ_BYTES;
     var read =
         host.read(key.group(), key.log())
             .setOffset(progress.nextOffset())
             .setLastEpoch(progress.lastEpoch())
-            .setMaxBytes(isWanted() ? READ_BYTES : 1);
+            .setMaxBytes(isWanted() ? readBytes : 1);
     var request =
         ReadRequest.newBuilder()
             .addReads(read)
@@ -172,6 +181,7 @@ final class Lookahead {
       progress.skipEmpty(batches);
       endOffset = OptionalLong.of(result.getEndOffset());
       atEnd = known >= result.getEndOffset();
+      busyUntilMillis = host.nowMillis() + BUSY_MILLIS;
       trusted = true;
       justPlaced = false;
       endRefreshes();

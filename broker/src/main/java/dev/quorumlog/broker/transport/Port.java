@@ -53,6 +53,8 @@ public record Port(
                     SslContext tls = lock.tls();
                     if (tls != null) {
                       SslHandler handler = tls.newHandler(connection.alloc());
+                      // Merging small writes would cost a copy of every large one.
+                      handler.setWrapDataSize(0);
                       connection.attr(TLS).set(handler.engine());
                       connection.pipeline().addFirst(handler);
                     }

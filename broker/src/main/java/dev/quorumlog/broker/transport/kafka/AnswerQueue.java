@@ -41,7 +41,8 @@ final class AnswerQueue {
     int last = chunks.size() - 1;
     for (ByteBuf chunk : chunks.subList(0, last)) {
       int bytes = chunk.readableBytes();
-      channel.write(chunk).addListener(written -> stall.moved(bytes));
+      // With TLS, the client can then decrypt one chunk while the next is encrypted.
+      channel.writeAndFlush(chunk).addListener(written -> stall.moved(bytes));
     }
     channel.write(chunks.get(last)).addListener(written -> onSent(memory));
     // One disk sync answers many requests, and those answers share a system call.

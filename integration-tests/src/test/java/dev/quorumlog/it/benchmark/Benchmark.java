@@ -71,7 +71,7 @@ public final class Benchmark implements Callable<Integer> {
   @Option(
       names = "--transaction-minutes",
       description = "The most that the part on transactions takes. It runs fewer to keep to this.")
-  private double transactionMinutes = 8;
+  private double transactionMinutes = 25;
 
   @Option(names = "--members", description = "Of the large group. The small one has at most 20.")
   private int members = 1000;

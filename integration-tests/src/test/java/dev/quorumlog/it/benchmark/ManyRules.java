@@ -2,6 +2,7 @@ package dev.quorumlog.it.benchmark;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.math.StatsAccumulator;
 import dev.quorumlog.client.Admin;
 import dev.quorumlog.client.ConnectionSettings;
 import dev.quorumlog.it.benchmark.Driver.Tuning;
@@ -25,13 +26,14 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
   private static final String SHAPE = "Produce, 12 partitions, default batches, ";
 
   /** Runs differ by more than the 5% that is looked for, so it takes many. */
-  private static final int PAIRS_A_ROUND = 3;
+  private static final int TURNS_A_ROUND = 4;
 
   static Results measure(Brokers brokers, int rounds, double seconds) {
     var contender =
         new Contender("quorumlog", brokers, new KafkaDriver(brokers.bootstrap(0)), false);
     Starts.start(contender);
     var results = new Results(List.of(contender.name()));
+    var percents = new StatsAccumulator();
     try (Admin admin =
         Admin.create(ConnectionSettings.of(brokers.bootstrap(QuorumlogBrokers.GRPC)))) {
       var rules = new ManyRules(contender, admin, seconds);
@@ -40,29 +42,37 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
               rule(AclRule.Operation.ALL, "bench-").setPrefix(true),
               rule(AclRule.Operation.ALL, "kafka-cluster").setResource(AclRule.Resource.CLUSTER)));
       new Throughput(rounds, seconds, results).warm(contender, 12, Tuning.DEFAULT);
-      for (int round = -1; round < rounds * PAIRS_A_ROUND; round++) {
-        // Pairs take turns in their order, so that a drift favours neither side.
-        boolean fewFirst = round % 2 == 0;
-        double few = fewFirst ? rules.produce() : 0;
-        double many = rules.produceWithMany();
-        few = fewFirst ? few : rules.produce();
-        if (round >= 0) {
-          results.add(SHAPE + "2 rules (thousand records/s)", contender.name(), few / 1000);
-          results.add(SHAPE + "10,000 rules (thousand records/s)", contender.name(), many / 1000);
-          results.add(
-              "Produce with 10,000 rules (% of with 2)", contender.name(), 100 * many / few);
-        }
+      double before = rules.produce();
+      for (int turn = 0; turn < rounds * TURNS_A_ROUND; turn++) {
+        rules.addMany();
+        double many = rules.produce();
+        rules.deleteMany();
+        double after = rules.produce();
+        results.add(SHAPE + "2 rules (thousand records/s)", contender.name(), after / 1000);
+        results.add(SHAPE + "10,000 rules (thousand records/s)", contender.name(), many / 1000);
+        // Against the runs on both sides, so that a drift favours neither.
+        double percent = 200 * many / (before + after);
+        results.add("Produce with 10,000 rules (% of with 2)", contender.name(), percent);
+        percents.add(percent);
+        before = after;
       }
     }
+    results.add("The mean of those (%)", contender.name(), percents.mean());
+    results.add(
+        "The mean's standard error",
+        contender.name(),
+        percents.sampleStandardDeviation() / Math.sqrt(percents.count()));
     return results;
   }
 
+  /** The first run is not counted: in it the collector copies new rules until they are old. */
   private double produce() {
+    contender.flood(12, Tuning.DEFAULT, seconds / 2);
     return contender.flood(12, Tuning.DEFAULT, seconds).recordsPerSecond();
   }
 
   /** All are the producer's own, and half are prefixes, of every length that its topic has. */
-  private double produceWithMany() {
+  private void addMany() {
     add(
         IntStream.range(2, 10_000)
             .mapToObj(
@@ -70,16 +80,15 @@ record ManyRules(Contender contender, Admin admin, double seconds) {
                     rule(AclRule.Operation.WRITE, "x".repeat(index % 31) + index)
                         .setPrefix(index % 2 == 0)
                         .setDeny(index % 3 == 0)));
-    contender.brokers().awaitIdle();
-    double rate = produce();
+  }
+
+  private void deleteMany() {
     admin
         .access()
         .deleteAcls(
             DeleteAclsRequest.newBuilder()
                 .addFilters(AclFilter.newBuilder().setOperation(AclRule.Operation.WRITE))
                 .build());
-    contender.brokers().awaitIdle();
-    return rate;
   }
 
   private void add(Stream<AclRule.Builder> rules) {

@@ -4,9 +4,11 @@ import com.google.common.util.concurrent.Futures;
 import dev.quorumlog.it.kit.Patience;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
@@ -29,11 +31,18 @@ record Queues(
     long backlog,
     Instant end,
     Results results) {
-  private static final int WARM_RUNS = 5;
+  /** Both systems get faster for this many runs. */
+  private static final int WARM_RUNS = 18;
+
+  /** For a contender whose brokers another has warmed. */
+  private static final int LATER_WARM_RUNS = 3;
+
   private static final byte[] JOB = new byte[Contender.RECORD_BYTES];
 
   void compare() {
-    contenders.forEach(this::rate);
+    Set<Brokers> warmed = new HashSet<>();
+    contenders.forEach(
+        each -> rate(each, warmed.add(each.brokers()) ? WARM_RUNS : LATER_WARM_RUNS));
     for (int round = 0; round < rounds; round++) {
       for (Contender contender : contenders) {
         if (!contender.flushEachWrite() && (round == 0 || Instant.now().isBefore(end))) {
@@ -46,7 +55,7 @@ record Queues(
     }
   }
 
-  private void rate(Contender contender) {
+  private void rate(Contender contender, int warmRuns) {
     String topic = createQueue(contender);
     long written = fill(contender, topic, backlog);
     try (var workers = new Workers(contender, topic, OptionalInt.empty())) {
@@ -55,7 +64,7 @@ record Queues(
       if (contender.brokers() instanceof KafkaBrokers kafka) {
         kafka.flushInternalLog("__share_group_state", contender.flushEachWrite());
       }
-      for (int run = -WARM_RUNS; run < rounds; run++) {
+      for (int run = -warmRuns; run < rounds; run++) {
         workers.rest(true);
         written +=
             fill(contender, topic, Math.max(0, backlog - (written - workers.accepted.get())));

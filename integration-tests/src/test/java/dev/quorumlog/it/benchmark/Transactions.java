@@ -17,7 +17,7 @@ import org.HdrHistogram.Histogram;
 final class Transactions {
   private static final int RECORDS = 10;
   private static final int MANY_PRODUCERS = 16;
-  private static final int FILLING_PRODUCERS = 64;
+  private static final int FILLING_PRODUCERS = 256;
 
   private final List<Contender> contenders;
   private final int rounds;
@@ -34,7 +34,7 @@ final class Transactions {
 
   void compare() {
     List<Contender> systems = List.of(contenders.get(0), contenders.get(2));
-    systems.forEach(contender -> rate(contender, MANY_PRODUCERS, 6 * seconds));
+    systems.forEach(contender -> rate(contender, MANY_PRODUCERS, 12 * seconds));
     for (int round = 0; round < rounds; round++) {
       for (Contender each : contenders) {
         results.add(

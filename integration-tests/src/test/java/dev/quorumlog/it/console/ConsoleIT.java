@@ -7,6 +7,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
+import dev.quorumlog.v1.AlterClusterSettingsRequest;
 import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.InitTransactionsRequest;
@@ -58,11 +59,8 @@ class ConsoleIT {
       deletesATopicOnlyByItsName();
       changesATopicsCopies();
 
-      open("/console/brokers");
-      browser.awaitText("td", "up");
-      cluster.kill(1);
-      browser.awaitText(".notice", "This is out of date");
-      assertThat(browser.texts(".old table")).isNotEmpty();
+      showsAMove();
+      greysWhatAFrozenOrKilledBrokerLastSaid();
       assertThat(browser.errors()).isEmpty();
     }
   }
@@ -289,6 +287,34 @@ class ConsoleIT {
     browser.press("Change the copies");
     Patience.await("one copy")
         .until(() -> cluster.describe("jobs-dead").getReplicationFactor() == 1);
+  }
+
+  private void showsAMove() {
+    cluster.createTopic("slow", "1");
+    produce("slow", ("key|" + "x".repeat(500_000) + "\n").repeat(20));
+    var crawl =
+        AlterClusterSettingsRequest.newBuilder()
+            .putSet("replica.move.max.bytes.per.second", "1024");
+    cluster.node(1).admin().alterClusterSettings(crawl.build());
+    cluster
+        .cli()
+        .run("partition", "reassign", "slow", "0", "--replicas", "2", "--no-wait")
+        .succeeded();
+    open("/console/brokers");
+    browser.await("td", cells -> cells.containsSequence("slow/0", "2", "1", "1"));
+    cluster.cli().run("partition", "reassign", "slow", "0", "--cancel").succeeded();
+    browser.awaitText("main", "No partition is moving.");
+  }
+
+  private void greysWhatAFrozenOrKilledBrokerLastSaid() {
+    cluster.node(1).pause();
+    browser.awaitText(".notice", "This broker is slow to answer. This is out of date");
+    browser.await(".old table", tables -> tables.isNotEmpty());
+    cluster.node(1).resume();
+    browser.await(".old", parts -> parts.isEmpty());
+    cluster.kill(1);
+    browser.awaitText(".notice", "This broker does not answer. This is out of date");
+    browser.await(".old table", tables -> tables.isNotEmpty());
   }
 
   private void open(String path) {

@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.zip.CRC32C;
@@ -68,6 +69,19 @@ class SealedReaderTest {
     payloads.set(23, null);
 
     assertThat(read(file, nanos)).containsExactlyElementsOf(payloads);
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {FROM_MEMORY, FROM_DISK})
+  void afterAFailedReadEachPayloadIsReadByItself(long nanos) throws IOException {
+    addRuns();
+    byte[] file = Arrays.copyOf(content.toByteArray(), (int) heads.get(20).place().position());
+    Collections.fill(payloads.subList(20, 24), null);
+    Collections.rotate(heads, 4);
+    Collections.rotate(payloads, 4);
+
+    assertThat(read(file, nanos)).containsExactlyElementsOf(payloads);
+    assertThat(ticks / 2).isEqualTo(24);
   }
 
   /** Six runs of four. */

@@ -57,10 +57,11 @@ public final class DirectIo {
     try {
       for (long at = position; into.hasRemaining(); ) {
         int count = file.read(into, at);
-        if (count < 0) {
+        at += count;
+        // A direct read from the end of a partial block would be an error.
+        if (count < 0 || (into.hasRemaining() && at >= file.size())) {
           return false;
         }
-        at += count;
       }
       return true;
     } catch (ClosedChannelException interrupted) {

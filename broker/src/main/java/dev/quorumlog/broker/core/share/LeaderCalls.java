@@ -23,7 +23,7 @@ import java.util.TreeSet;
 
 /** What a partition's leader does for share groups. It keeps nothing between calls. */
 public record LeaderCalls(ShareHost host, Partitions partitions, Coordinators coordinators) {
-  private static final int OUTLINED_BATCHES = 1_000;
+  static final int OUTLINED_BATCHES = 1_000;
 
   public void register(Handlers handlers) {
     handlers

@@ -181,7 +181,9 @@ final class Lookahead {
       progress.skipEmpty(batches);
       endOffset = OptionalLong.of(result.getEndOffset());
       atEnd = known >= result.getEndOffset();
-      busyUntilMillis = host.nowMillis() + BUSY_MILLIS;
+      // Of small batches, a larger read would list no more.
+      boolean isFull = outline.getBatchesCount() >= LeaderCalls.OUTLINED_BATCHES;
+      busyUntilMillis = isFull ? Long.MIN_VALUE : host.nowMillis() + BUSY_MILLIS;
       trusted = true;
       justPlaced = false;
       endRefreshes();

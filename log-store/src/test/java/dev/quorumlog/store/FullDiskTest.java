@@ -40,7 +40,7 @@ class FullDiskTest {
 
     private static void fillOnce(Path disk, Path directory, int entryBytes) throws IOException {
       try (RocksLogStore store = openWithEntries(directory, entryBytes)) {
-        fill(disk);
+        takeWhatIsFreeNow(disk);
         store.write(puts(2, 1, 3, entryBytes));
         assertDeletingFreesSpace(store, disk, entryBytes);
       }
@@ -99,6 +99,15 @@ class FullDiskTest {
       // Up to 1.5 MB of what is freed goes to the reserve and to the newest journals.
       Stores.eventually(
           () -> assertThat(disk.toFile().getUsableSpace()).isGreaterThan(COUNT * entryBytes / 2));
+    }
+
+    /** Unlike {@link #fill}, this leaves the room that the store gives up while it writes. */
+    private static void takeWhatIsFreeNow(Path disk) {
+      try {
+        Files.write(disk.resolve("filler"), new byte[(int) disk.toFile().getUsableSpace()]);
+      } catch (IOException e) {
+        assertThat(e).hasMessageContaining("No space left");
+      }
     }
 
     private static void fill(Path disk) {

@@ -6,7 +6,11 @@ import sys
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer
 
 bootstrap, source, target = sys.argv[1:]
-producer = Producer({"bootstrap.servers": bootstrap, "transactional.id": target})
+# Without a connection that closes, librdkafka 2.14 may wait for ever for a group coordinator that
+# has left the metadata: https://github.com/confluentinc/librdkafka/issues/5511
+producer = Producer(
+    {"bootstrap.servers": bootstrap, "transactional.id": target, "connections.max.idle.ms": 2000}
+)
 consumer = Consumer(
     {
         "bootstrap.servers": bootstrap,

@@ -7,7 +7,7 @@ import com.google.protobuf.ByteString;
 import dev.quorumlog.it.kit.Cluster;
 import dev.quorumlog.it.kit.Patience;
 import dev.quorumlog.it.kit.TestClusters;
-import dev.quorumlog.v1.AlterClusterSettingsRequest;
+import dev.quorumlog.v1.ClusterStatusRequest;
 import dev.quorumlog.v1.ElectUncleanRequest;
 import dev.quorumlog.v1.FetchOffsetsRequest;
 import dev.quorumlog.v1.InitTransactionsRequest;
@@ -291,18 +291,19 @@ class ConsoleIT {
 
   private void showsAMove() {
     cluster.createTopic("slow", "1");
-    produce("slow", ("key|" + "x".repeat(500_000) + "\n").repeat(20));
-    var crawl =
-        AlterClusterSettingsRequest.newBuilder()
-            .putSet("replica.move.max.bytes.per.second", "1024");
-    cluster.node(1).admin().alterClusterSettings(crawl.build());
+    cluster.kill(2);
+    Patience.await("the controller knows")
+        .ignoreExceptions()
+        .until(
+            () -> cluster.node(1).admin().clusterStatus(ClusterStatusRequest.getDefaultInstance()),
+            status -> status.hasController() && !status.getNodes(1).getBroker().getLive());
     cluster
         .cli()
         .run("partition", "reassign", "slow", "0", "--replicas", "2", "--no-wait")
         .succeeded();
     open("/console/brokers");
     browser.await("td", cells -> cells.containsSequence("slow/0", "2", "1", "1"));
-    cluster.cli().run("partition", "reassign", "slow", "0", "--cancel").succeeded();
+    cluster.start(2);
     browser.awaitText("main", "No partition is moving.");
   }
 

@@ -42,6 +42,8 @@ class ConsoleIT {
     cluster =
         CLUSTERS.start(
             Cluster.brokers(3)
+                // A producer that an earlier test left open may still be calling these ports.
+                .set("auto.create.topics.enable", false)
                 .set("offsets.topic.num.partitions", 1)
                 .set("transaction.state.log.num.partitions", 1));
     try (Browser started = new Browser(cluster.spareAddress(), cluster.directory())) {
